@@ -1,0 +1,101 @@
+// Package translate holds what the translators of CEL, jq and templates share.
+//
+// A translator takes a [Request] and returns a [Result]: one Go function, a
+// message.Condition for CEL and a message.Render otherwise. It knows nothing of
+// YAML or of the relay around the expression.
+package translate
+
+import (
+	"github.com/dave/jennifer/jen"
+)
+
+// Import paths of the packages that all translated code uses.
+const (
+	Runtime        = "github.com/hikyakuc/hikyakuc/runtime"
+	MessagePackage = Runtime + "/message"
+	ValuePackage   = Runtime + "/value"
+)
+
+// A Request asks for one expression to be translated.
+type Request struct {
+	// Func names the function to declare. It has been claimed in Unit.
+	Func string
+	// Text is the expression, with its references still in it.
+	Text string
+	// Unit is the generated package that the function joins.
+	Unit *Unit
+	// NoFold leaves constant subexpressions to run time, so that tests reach the runtime.
+	NoFold bool
+}
+
+// A Result is a translated expression. If a problem is an error, nothing else in it counts.
+type Result struct {
+	// Func declares the function, as [Declare] makes it.
+	Func jen.Code
+	// Decls are what Func needs at package level, such as compiled regexes.
+	Decls []jen.Code
+	// Refs are the distinct references in the text. If there are any, the
+	// declared function takes their values, in this order, and returns the
+	// function that works on messages.
+	Refs []Ref
+	// Interpreted says which construct makes the expression run on its
+	// library. It is empty if the expression became Go.
+	Interpreted string
+	// Reads lists the places in the body that the text names.
+	Reads    []Read
+	Problems []Problem
+}
+
+// A Span is a range of bytes in [Request.Text].
+type Span struct{ From, To int }
+
+// A Read is a chain of constant object keys from the root of the body.
+type Read struct {
+	Keys []string
+	At   Span
+}
+
+// A Problem is a mistake, or with Warning set a likely one, in an expression.
+type Problem struct {
+	At      Span
+	Warning bool
+	Message string
+	Help    string
+}
+
+// Failed reports whether any problem is an error.
+func (r *Result) Failed() bool {
+	for _, p := range r.Problems {
+		if !p.Warning {
+			return true
+		}
+	}
+	return false
+}
+
+// ConditionSignature is that of a message.Condition, whose parameter is msg.
+func ConditionSignature() *jen.Statement {
+	return jen.Params(jen.Id("msg").Op("*").Qual(MessagePackage, "Message")).Params(jen.Bool(), jen.Error())
+}
+
+// RenderSignature is that of a message.Render, whose parameters are dst and msg.
+func RenderSignature() *jen.Statement {
+	return jen.Params(jen.Id("dst").Index().Byte(), jen.Id("msg").Op("*").Qual(MessagePackage, "Message")).
+		Params(jen.Index().Byte(), jen.Error())
+}
+
+// Declare returns the declaration of a function with one of the two signatures.
+// With refs, it instead declares a function that takes their values as strings,
+// named by [Ref.Ident], runs setup and returns the function.
+func Declare(name string, signature *jen.Statement, refs []Ref, setup, body []jen.Code) jen.Code {
+	if len(refs) == 0 {
+		return jen.Func().Id(name).Add(signature).Block(append(setup, body...)...)
+	}
+	params := make([]jen.Code, len(refs))
+	for i, ref := range refs {
+		params[i] = jen.Id(ref.Ident())
+	}
+	return jen.Func().Id(name).Params(jen.List(params...).String()).Func().Add(signature).Block(
+		append(setup, jen.Return(jen.Func().Add(signature).Block(body...)))...,
+	)
+}

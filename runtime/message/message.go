@@ -1,0 +1,173 @@
+// Package message defines what flows through a relay, and its wire form.
+//
+// A [Message] computes its id, content type and JSON index on first use, so
+// even reading one belongs to a single goroutine. [Message.Clone] makes a copy
+// for another. Bodies, headers and attributes are never changed in place, which
+// is what makes copies cheap.
+package message
+
+import (
+	"bytes"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+)
+
+// Content types that the relay itself assigns.
+const (
+	TypeJSON   = "application/json"
+	TypeText   = "text/plain; charset=utf-8"
+	TypeBinary = "application/octet-stream"
+)
+
+// A Message is a body with its envelope.
+type Message struct {
+	Source     string // the name of the source
+	Protocol   string // the type of the source
+	Subject    string // a path or topic
+	Header     Header
+	Attributes Attributes
+	ReceivedAt time.Time // in UTC
+	Trace      *Trace    // nil if the message is not traced
+
+	id          string
+	ulid        ulid // the id, unless one was set
+	contentType string
+	sniff       Sniff
+	body        []byte
+	doc         *value.Doc // shared by copies that have the same body
+	arena       *Arena     // set while the message lives in borrowed memory
+}
+
+// A Trace places a message in a distributed trace. Both ids are in hex.
+type Trace struct{ TraceID, SpanID string }
+
+// A Render appends to dst what a template or jq program makes of a message. A
+// jq program writes its first output as JSON, or nothing if it has none.
+type Render func(dst []byte, m *Message) ([]byte, error)
+
+// A Condition is a compiled CEL expression.
+type Condition func(m *Message) (bool, error)
+
+// New returns a message received now, with a fresh id. It keeps body, which
+// the caller must not change.
+func New(body []byte) *Message {
+	now := time.Now().UTC()
+	return &Message{ReceivedAt: now, ulid: newULID(now), body: body}
+}
+
+// ID returns the id that was set, or else the message's ULID.
+func (m *Message) ID() string {
+	if m.id == "" {
+		m.id = m.ulid.String()
+	}
+	return m.id
+}
+
+// SetID replaces the ULID with the sender's own id.
+func (m *Message) SetID(id string) { m.id = id }
+
+// IdempotencyKey returns the attribute idempotency_key, or else the id.
+func (m *Message) IdempotencyKey() string {
+	if key, _ := m.Attributes.Get("idempotency_key"); key.Text() != "" {
+		return key.Text()
+	}
+	return m.ID()
+}
+
+// Body returns the body, which the caller must not change.
+func (m *Message) Body() []byte { return m.body }
+
+// BodyText returns the body as a string that is good for as long as the body.
+func (m *Message) BodyText() string { return value.View(m.body) }
+
+// SetBody replaces the body. The content type stays what it was.
+func (m *Message) SetBody(body []byte) {
+	m.ContentType()
+	m.body, m.doc = body, nil
+}
+
+// Render runs render on m. The result is good for as long as m's body.
+func (m *Message) Render(render Render) ([]byte, error) {
+	if m.arena != nil {
+		return m.arena.render(render, m)
+	}
+	return render(make([]byte, 0, min(len(m.body), 256)), m)
+}
+
+// JSON returns the body as scanned for paths, scanning it on first use.
+func (m *Message) JSON(paths *value.Paths) *value.Doc {
+	if m.doc != nil && m.doc.Covers(paths) {
+		return m.doc
+	}
+	if m.doc == nil || m.doc.Covers(nil) { // a scanned Doc may have other readers
+		m.doc = m.arena.newDoc()
+	}
+	m.doc.Scan(m.body, paths)
+	return m.doc
+}
+
+// A Sniff says how to tell a content type from a body.
+type Sniff uint8
+
+// SniffText gives [TypeJSON] or [TypeText]. SniffAny also gives [TypeBinary],
+// for what is not UTF-8.
+const (
+	SniffText Sniff = iota + 1
+	SniffAny
+)
+
+// Sniff makes the content type depend on the present body.
+func (m *Message) Sniff(s Sniff) { m.sniff = s }
+
+// SetContentType sets the content type and leaves the headers alone.
+func (m *Message) SetContentType(contentType string) { m.contentType, m.sniff = contentType, 0 }
+
+// ContentType returns the media type of the body, which may be empty.
+func (m *Message) ContentType() string {
+	switch {
+	case m.sniff == 0:
+	case m.JSON(nil).Valid():
+		m.SetContentType(TypeJSON)
+	case m.sniff == SniffText || utf8.Valid(m.body):
+		m.SetContentType(TypeText)
+	default:
+		m.SetContentType(TypeBinary)
+	}
+	return m.contentType
+}
+
+// Copy returns a message that can be edited apart from m, by the same
+// goroutine and for as long as m lives. Their body is scanned once for both.
+func (m *Message) Copy() *Message {
+	if m.doc == nil {
+		m.doc = m.arena.newDoc()
+	}
+	c := m.arena.newMessage()
+	*c = *m
+	return c
+}
+
+// Clone returns a message that can outlive m and go to another goroutine.
+func (m *Message) Clone() *Message {
+	c := *m
+	if c.arena != nil {
+		c.body, c.Header, c.Attributes = bytes.Clone(c.body), slices.Clone(c.Header), slices.Clone(c.Attributes)
+		c.arena, c.doc = nil, nil
+	} else if c.doc != nil && !c.doc.Covers(nil) {
+		c.doc = nil
+	}
+	return &c
+}
+
+// SetHeader gives the header with a canonical name one value.
+func (m *Message) SetHeader(name, text string) {
+	m.Header = m.Header.appendWith(m.arena.fields(len(m.Header)+1), name, text)
+}
+
+// SetAttribute sets an attribute. v must not be a view of a body.
+func (m *Message) SetAttribute(name string, v value.Value) {
+	m.Attributes = m.Attributes.appendWith(m.arena.members(len(m.Attributes)+1), name, v)
+}
