@@ -1,0 +1,47 @@
+package driver
+
+import (
+	"context"
+
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+)
+
+// A Destination takes messages out. It is safe for concurrent use once open.
+type Destination interface {
+	// Open claims what is local. It must not need a remote system to be up. An
+	// error stops the relay from starting.
+	Open(h *Host) error
+	// Send makes one attempt, and returns when the receiver has the message or
+	// ctx ends. It must not change m, nor use it afterwards. The reply may be
+	// nil. An error that is no [*Error] counts as a failure to connect.
+	Send(ctx context.Context, m *message.Message) (*Reply, error)
+	// Close is called when no Send is in progress.
+	Close() error
+}
+
+// A Reply is what a receiver answered.
+type Reply struct {
+	// Status, Header and Body are filled if the host wants the reply.
+	Status int
+	Header message.Header
+	Body   []byte
+}
+
+// A BatchSender can send several messages in one call.
+type BatchSender interface {
+	// SendBatch is Send for each of msgs, with the error for msgs[i] in errs[i].
+	SendBatch(ctx context.Context, msgs []*message.Message, errs []error)
+}
+
+// A Stream is a local destination on which order matters, such as a pipe. A
+// write that blocks is backpressure, not a fault, so it has no timeout.
+type Stream interface {
+	BatchSender
+	// Sink names what it writes to. Order is kept among streams with one sink.
+	Sink() string
+	// BodyOnly reports that it reads nothing of a message but the body, so
+	// the relay need not add the idempotency header or the attempt's number.
+	BodyOnly() bool
+	// Sync returns once all that was written would survive a power cut.
+	Sync() error
+}

@@ -1,0 +1,80 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+)
+
+// Class is the broad kind of a failed attempt.
+type Class uint8
+
+// Unless a tag says otherwise, all but Permanent are retried.
+const (
+	Transient Class = iota
+	RateLimited
+	Timeout
+	Permanent
+)
+
+func (c Class) String() string {
+	return [...]string{"transient", "rate_limited", "timeout", "permanent"}[c]
+}
+
+// An Error is a failed attempt, described for the retry policy.
+type Error struct {
+	Class Class
+	// Tags are what retry_on and never_on match. Those of the class are implied.
+	Tags []string
+	// RetryAfter is how long the receiver asked to be left alone.
+	RetryAfter time.Duration
+	// Detail is what the receiver said. It goes to logs and dead letters, and
+	// not to the sender of the message.
+	Detail string
+	Err    error
+}
+
+// Fail returns err with a class and tags.
+func Fail(class Class, err error, tags ...string) *Error {
+	return &Error{Class: class, Tags: tags, Err: err}
+}
+
+func (e *Error) Error() string { return e.Err.Error() }
+func (e *Error) Unwrap() error { return e.Err }
+
+// Classify returns the [*Error] in err, or else takes err for a fault of the network.
+func Classify(err error) *Error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return Fail(Timeout, err)
+	}
+	return Fail(Transient, err, "connect")
+}
+
+// TemplateError returns the error for a key whose template failed.
+func TemplateError(key string, err error) *Error {
+	return Fail(Permanent, fmt.Errorf("%s: %w", key, err), "template")
+}
+
+// StatusError returns the error for an HTTP status outside 2xx.
+func StatusError(status int) *Error {
+	code := strconv.Itoa(status)
+	e := Fail(Transient, errors.New("status "+code), code)
+	switch status / 100 {
+	case 4:
+		e.Class, e.Tags = Permanent, append(e.Tags, "4xx")
+	case 5:
+		e.Tags = append(e.Tags, "5xx")
+	}
+	switch status {
+	case 408, 504:
+		e.Class = Timeout
+	case 429:
+		e.Class = RateLimited
+	}
+	return e
+}

@@ -1,0 +1,76 @@
+// Package host holds what a running relay lends to its parts.
+package host
+
+import (
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
+)
+
+// A Host is one part's view of the relay.
+type Host struct {
+	*Relay
+	// Name is the name of the source, destination or route.
+	Name string
+	// Log names that part in each record.
+	Log *slog.Logger
+	// DeadLetters is set for the endpoint of the dead-letter queue.
+	DeadLetters bool
+	// WantReply is set for a destination whose replies somebody reads.
+	WantReply bool
+}
+
+// Relay is what all parts share. It outlives reloads.
+type Relay struct {
+	RelayName string
+	Logger    *slog.Logger
+	Metrics   metric.Registry
+	Masker    *secret.Masker
+	// Fail shuts the relay down, as a signal would, and makes it exit with an error.
+	Fail func(error)
+
+	mu        sync.Mutex
+	shared    map[any]any
+	summaries []*logs.Summary
+}
+
+// Part returns the view of a part, whose kind is "source", "destination" or the like.
+func (r *Relay) Part(kind, name string) *Host {
+	return &Host{Relay: r, Name: name, Log: r.Logger.With(kind, name)}
+}
+
+// Shared returns the value that all parts hold under key, calling create for
+// the first that asks. A key should have a type of its own package.
+func Shared[K comparable, V any](r *Relay, key K, create func() V) V {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.shared == nil {
+		r.shared = map[any]any{}
+	}
+	if _, ok := r.shared[key]; !ok {
+		r.shared[key] = create()
+	}
+	return r.shared[key].(V)
+}
+
+// Warnings returns a summary of a warning that may repeat, flushed when the relay ends.
+func (h *Host) Warnings(msg string, period time.Duration) *logs.Summary {
+	s := logs.Summarise(h.Log.Warn, msg, period)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.summaries = append(h.summaries, s)
+	return s
+}
+
+// FlushLogs writes what the summaries are holding back.
+func (r *Relay) FlushLogs() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, s := range r.summaries {
+		s.Flush()
+	}
+}

@@ -1,0 +1,106 @@
+// Package secret finds a relay's secrets and keeps them out of what it writes.
+package secret
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+)
+
+// shortest is the length below which masking would only garble other text.
+const shortest = 3
+
+// A Masker replaces secrets in text with their names. It never forgets one, so
+// that values from before a reload stay hidden. The zero Masker knows none, and
+// it is safe for concurrent use.
+type Masker struct {
+	mu       sync.Mutex
+	known    [][2]string // spelling, mask
+	replacer atomic.Pointer[strings.Replacer]
+}
+
+// Add hides a secret, as it is and as common encodings spell it.
+func (m *Masker) Add(name, secret string) {
+	if len(secret) < shortest {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, s := range spellings(secret) {
+		if pair := [2]string{s, "‹secret:" + name + "›"}; len(s) >= shortest && !slices.Contains(m.known, pair) {
+			m.known = append(m.known, pair)
+		}
+	}
+	// Longest first, so that a secret inside another does not expose the rest.
+	slices.SortStableFunc(m.known, func(a, b [2]string) int { return cmp.Compare(len(b[0]), len(a[0])) })
+	var pairs []string
+	for _, pair := range m.known {
+		pairs = append(pairs, pair[:]...)
+	}
+	m.replacer.Store(strings.NewReplacer(pairs...))
+}
+
+func spellings(secret string) []string {
+	quoted := strconv.Quote(secret)
+	all := []string{
+		secret,
+		strings.TrimSpace(secret),
+		quoted[1 : len(quoted)-1],
+		string(value.AppendEscaped(nil, secret)),
+		url.QueryEscape(secret),
+		url.PathEscape(secret),
+		(&url.URL{Path: secret}).EscapedPath(),
+	}
+	for _, enc := range []*base64.Encoding{base64.StdEncoding, base64.RawStdEncoding, base64.URLEncoding, base64.RawURLEncoding} {
+		all = append(all, enc.EncodeToString([]byte(secret)))
+	}
+	return all
+}
+
+// Mask returns text without the secrets in it.
+func (m *Masker) Mask(text string) string {
+	if r := m.replacer.Load(); r != nil {
+		return r.Replace(text)
+	}
+	return text
+}
+
+// MaskError returns an error with err's text, masked, and nothing else of err.
+func (m *Masker) MaskError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(m.Mask(err.Error()))
+}
+
+// MaskValue returns v with every string in it masked.
+func (m *Masker) MaskValue(v value.Value) value.Value {
+	if m.replacer.Load() == nil {
+		return v
+	}
+	switch v = v.Expand(); v.Kind() {
+	case value.KindString:
+		return value.String(m.Mask(v.Text()))
+	case value.KindArray:
+		var items []value.Value
+		for item := range v.Items() {
+			items = append(items, m.MaskValue(item))
+		}
+		return value.Array(items)
+	case value.KindObject:
+		var members []value.Member
+		for key, member := range v.All() {
+			members = append(members, value.Member{Key: key, Value: m.MaskValue(member)})
+		}
+		return value.Object(members)
+	}
+	return v
+}

@@ -1,0 +1,90 @@
+// Package router picks the destinations of a message.
+package router
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+)
+
+// A Router is one link of a route's chain. A false When, an error or an empty
+// choice passes the message to the next.
+type Router struct {
+	// Type names the kind of router in metrics and reports.
+	Type string
+	// When, if set, says which messages the router sees.
+	When message.Condition
+	// Decide must be safe for concurrent use.
+	Decide func(ctx context.Context, m *message.Message) (Decision, error)
+	// Waits marks a router that does I/O. Only such a router may edit the message.
+	Waits bool
+}
+
+// A Decision is a router's answer.
+type Decision struct {
+	// To names the destinations, each once. The caller must not change it.
+	To []string
+}
+
+// If returns r limited to the messages for which when holds.
+func (r Router) If(when message.Condition) Router {
+	r.When = when
+	return r
+}
+
+// Static sends every message to the same destinations.
+func Static(to ...string) Router {
+	to = union(nil, to)
+	return Router{Type: "static", Decide: func(context.Context, *message.Message) (Decision, error) {
+		return Decision{To: to}, nil
+	}}
+}
+
+// A Rule picks destinations for the messages for which When holds without error.
+type Rule struct {
+	When message.Condition
+	To   []string
+}
+
+// FirstMatch picks the destinations of the first rule that holds, or else otherwise.
+func FirstMatch(rules []Rule, otherwise ...string) Router { return match(rules, otherwise, false) }
+
+// AllMatches picks the destinations of every rule that holds, or else otherwise.
+func AllMatches(rules []Rule, otherwise ...string) Router { return match(rules, otherwise, true) }
+
+func match(rules []Rule, otherwise []string, all bool) Router {
+	rules, otherwise = slices.Clone(rules), union(nil, otherwise)
+	for i := range rules {
+		rules[i].To = union(nil, rules[i].To)
+	}
+	return Router{Type: "rules", Decide: func(_ context.Context, m *message.Message) (Decision, error) {
+		var to []string
+		for _, rule := range rules {
+			switch holds, err := rule.When(m); {
+			case !holds || err != nil:
+			case !all:
+				return Decision{To: rule.To}, nil
+			case to == nil:
+				to = rule.To
+			default:
+				to = union(to, rule.To)
+			}
+		}
+		if to == nil {
+			to = otherwise
+		}
+		return Decision{To: to}, nil
+	}}
+}
+
+// union returns names followed by those of more that are new. It leaves names' array alone.
+func union(names, more []string) []string {
+	names = slices.Clip(names)
+	for _, name := range more {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,34 @@
+package settings
+
+// LineInput is a source that reads one message from each line of stdin.
+type LineInput struct {
+	// Whether a line is a body or a whole envelope. Default: body.
+	Format string `key:"format" enum:"body envelope"`
+}
+
+// FileInput is a source that reads one message from each line of a file.
+type FileInput struct {
+	// The file.
+	Path string `key:"path,required"`
+	LineInput
+	// Keep reading as the file grows or is rotated.
+	Follow bool `key:"follow"`
+}
+
+// LineOutput is a destination that writes each message as a line of stdout or stderr.
+type LineOutput struct {
+	// Whether to write the whole envelope or only the body. Default: envelope.
+	Format string `key:"format" enum:"envelope body"`
+	// What to write in place of the message's body.
+	Body Template `key:"body" is:"body"`
+}
+
+// FileOutput is a destination that appends each message to a file as a line.
+type FileOutput struct {
+	// The file. It is created if need be, and so is its folder.
+	Path string `key:"path,required"`
+	LineOutput
+}
+
+func (LineInput) driver()  {}
+func (LineOutput) driver() {}

@@ -1,0 +1,46 @@
+package settings
+
+// Route takes the messages of some sources to destinations.
+type Route struct {
+	// The name that logs, metrics and dead letters know it by.
+	Name string `key:"name,required,fixed" is:"name"`
+	// The sources that it takes messages from.
+	From []string `key:"from,required,fixed" is:"source"`
+	// Send every message to these destinations. Set this or router.
+	To []string `key:"to,fixed,wired" is:"destination"`
+	// Skip the messages for which this is false.
+	Filter CEL `key:"filter,wired"`
+	// What becomes of a message on which one of the route's filters fails, as
+	// when a field is missing. Default: keep.
+	OnFilterError string `key:"on_filter_error" enum:"keep drop dead_letter"`
+	// Steps applied after the filter and before the router.
+	Transforms []Transform `key:"transforms,wired"`
+	// Picks destinations for each message. Set this or to.
+	Router *Router `key:"router,wired"`
+}
+
+// Router picks destinations for a message.
+type Router struct {
+	// How it decides.
+	Type string `key:"type,required,fixed" enum:"static rules"`
+	// Pass to the next router the messages for which this is false or fails.
+	When CEL `key:"when"`
+	// static: the destinations.
+	To []string `key:"to,fixed" is:"destination"`
+	// rules: tried in order.
+	Rules []Rule `key:"rules"`
+	// rules: stop at the first match, or take all of them. Default: first.
+	Match string `key:"match,fixed" enum:"first all"`
+	// rules: the destinations when nothing matches. Without it, the next router decides.
+	Default []string `key:"default,fixed" is:"destination"`
+	// Routers to try, in order, when this one picks nothing.
+	Fallback []Router `key:"fallback"`
+}
+
+// Rule is one case of a rules router.
+type Rule struct {
+	// The condition. One that fails counts as false.
+	When CEL `key:"when,required"`
+	// The destinations.
+	To []string `key:"to,required,fixed" is:"destination"`
+}

@@ -1,0 +1,60 @@
+package settings
+
+import (
+	"cmp"
+	"time"
+)
+
+// Server is about the relay as a process.
+type Server struct {
+	// The HTTP API for probes, metrics and operators.
+	Admin Admin `key:"admin,wired"`
+	// How long after a signal the relay has to finish its work and exit. Default: 20s.
+	ShutdownGrace time.Duration `key:"shutdown_grace"`
+	// How many sends each destination may have in flight, unless it sets concurrency. Default: 256.
+	Workers int `key:"workers"`
+	// What /readyz looks at.
+	Readiness Readiness `key:"readiness"`
+}
+
+// WithDefaults returns s with every key set.
+func (s Server) WithDefaults() Server {
+	s.ShutdownGrace = cmp.Or(s.ShutdownGrace, 20*time.Second)
+	s.Workers = cmp.Or(s.Workers, 256)
+	s.Readiness.Destinations = cmp.Or(s.Readiness.Destinations, new(true))
+	return s
+}
+
+// Admin is the HTTP API for probes, metrics and operators.
+type Admin struct {
+	// The address to serve on. Default: :9090.
+	Listen string `key:"listen" is:"address"`
+	// Leave the API out of the relay.
+	Disabled bool `key:"disabled,fixed,wired"`
+}
+
+// Address returns where the API listens.
+func (a Admin) Address() string { return cmp.Or(a.Listen, ":9090") }
+
+// Readiness says what /readyz looks at.
+type Readiness struct {
+	// Not ready while a required destination and all its fallbacks are down. Default: true.
+	Destinations *bool `key:"destinations"`
+}
+
+// Buffer bounds the messages that have been taken in and are not finished.
+type Buffer struct {
+	// Where they are kept. Default: memory.
+	Type string `key:"type,fixed,wired" enum:"memory"`
+	// How many there may be. Default: 10000.
+	Size int `key:"size"`
+	// How large they may be together. Default: 64MiB.
+	MaxBytes Size `key:"max_bytes"`
+}
+
+// WithDefaults returns b with every key set.
+func (b Buffer) WithDefaults() Buffer {
+	b.Size = cmp.Or(b.Size, 10000)
+	b.MaxBytes = cmp.Or(b.MaxBytes, 64<<20)
+	return b
+}

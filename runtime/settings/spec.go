@@ -1,0 +1,28 @@
+package settings
+
+// Spec is the top level of hikyaku.yaml.
+type Spec struct {
+	// The version of the spec format.
+	Version int `key:"version,required,fixed" min:"1" max:"1"`
+	// The relay's name, used in logs, dead letters and shared keys.
+	Name string `key:"name,required,fixed" is:"name"`
+	// Where each secret comes from: env:NAME or file:///path, or several joined
+	// by commas and tried in order. Use one as {{secrets.NAME}}.
+	Secrets Map[string] `key:"secrets,fixed"`
+	// The delivery policy that destinations inherit, key by key.
+	Defaults Policy `key:"defaults"`
+	// Where messages come from.
+	Sources []Source `key:"sources,required"`
+	// Where messages can go.
+	Destinations []Destination `key:"destinations,required"`
+	// Where a message is kept when it cannot be delivered. Default: stderr.
+	DeadLetter *DeadLetter `key:"dead_letter"`
+	// Which messages go where.
+	Routes []Route `key:"routes,required"`
+	// The admin API, concurrency and shutdown.
+	Server Server `key:"server"`
+	// Logs and metrics.
+	Observability Observability `key:"observability"`
+	// The bounds on messages that are not finished yet.
+	Buffer Buffer `key:"buffer"`
+}

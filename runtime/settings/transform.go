@@ -1,0 +1,47 @@
+package settings
+
+// Transform is one step. It has one operation, which content_type may accompany.
+type Transform struct {
+	// Drop the messages for which this is false.
+	Filter CEL `key:"filter"`
+	// Replace the body with this program's first output. No output drops the message.
+	JQ JQ `key:"jq"`
+	// Replace the body with this text.
+	Template Template `key:"template" is:"body"`
+	// Edit headers.
+	Headers *HeaderOps `key:"headers"`
+	// Convert the body.
+	Codec string `key:"codec,fixed" enum:"json text base64_encode base64_decode form_to_json cloudevents"`
+	// The new content type: alone, or for the output of jq or template.
+	ContentType string `key:"content_type"`
+	// Replace the values at these JSONPaths with "[redacted]".
+	Redact []string `key:"redact,fixed" is:"jsonpath"`
+	// Refuse a body that does not match a JSON Schema.
+	Validate *SchemaCheck `key:"validate"`
+}
+
+// HeaderOps edits headers: remove first, then set, then add.
+type HeaderOps struct {
+	// Headers to replace.
+	Set Map[Template] `key:"set" is:"header"`
+	// Values to append.
+	Add Map[Template] `key:"add" is:"header"`
+	// Headers to delete, in any case.
+	Remove []string `key:"remove"`
+}
+
+// SchemaCheck holds a body to a JSON Schema, which is built into the relay.
+type SchemaCheck struct {
+	// The schema. Set this or file.
+	Schema JSON `key:"schema,fixed"`
+	// A JSON or YAML file with the schema, beside the spec or in the working directory.
+	File string `key:"file,fixed"`
+	// On a route: where a refused message goes instead of the dead letters.
+	OnInvalid *OnInvalid `key:"on_invalid"`
+}
+
+// OnInvalid says where a message goes that its schema refuses.
+type OnInvalid struct {
+	// The destinations. The message has the attribute schema.error.
+	To []string `key:"to,required,fixed" is:"destination"`
+}
