@@ -1,0 +1,105 @@
+package cel
+
+import (
+	"go/token"
+	"go/types"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dave/jennifer/jen"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
+)
+
+// A generator writes the function for one expression.
+type generator struct {
+	*tree
+	req   translate.Request
+	decls []jen.Code // at package level
+	setup []jen.Code // run once, with the values of references
+	block []jen.Code // the statements being written
+	loops []*loop    // those around the block, outermost first
+	taken map[string]bool
+
+	budgeted bool
+}
+
+// reserved are the names that generated functions use without declaring them
+// as locals. The rest have a capital or an underscore, which no local has.
+var reserved = []string{
+	"budget", "cel", "err", "init", "interpreter", "main", "math", "message", "msg", "regexp", "strings", "value", "zone",
+}
+
+// local returns a new name for a variable, as near to a wish as it can be.
+func (g *generator) local(wish string) string {
+	base := strings.Map(func(r rune) rune {
+		if r < 'a' || r > 'z' {
+			return -1
+		}
+		return r
+	}, strings.ToLower(wish))
+	if !token.IsIdentifier(base) || slices.Contains(reserved, base) || types.Universe.Lookup(base) != nil ||
+		types.Universe.Lookup(base+"64") != nil {
+		base = "item"
+	}
+	name := base
+	for n := 2; g.taken[name] || name == g.req.Func; n++ {
+		name = base + strconv.Itoa(n)
+	}
+	g.taken[name] = true
+	return name
+}
+
+func (g *generator) emit(statements ...jen.Code) { g.block = append(g.block, statements...) }
+
+// nested returns the statements that write emits.
+func (g *generator) nested(write func()) []jen.Code {
+	outer := g.block
+	g.block = nil
+	write()
+	inner := g.block
+	g.block = outer
+	return inner
+}
+
+// declare computes an expression at its stage, and returns the name that holds it.
+func (g *generator) declare(noun string, at stage, expr jen.Code) *jen.Statement {
+	if at == constant {
+		name := g.req.Unit.Claim(g.req.Func, noun)
+		g.decls = append(g.decls, jen.Var().Id(name).Op("=").Add(expr))
+		return jen.Id(name)
+	}
+	name := g.local(noun)
+	if statement := jen.Id(name).Op(":=").Add(expr); at == start {
+		g.setup = append(g.setup, statement)
+	} else {
+		g.emit(statement)
+	}
+	return jen.Id(name)
+}
+
+// ahead moves the work of an operand out of the function, if it needs no message.
+func (g *generator) ahead(o operand) operand {
+	if o.stage != perMessage && o.typ == boxed && !o.simple {
+		o.expr, o.simple = g.declare("operand", o.stage, o.expr), true
+	}
+	return o
+}
+
+// charged counts an operand against the budget, if it stands in a loop.
+func (g *generator) charged(method string, o operand) operand {
+	if len(g.loops) == 0 || o.stage != perMessage {
+		return o
+	}
+	return operand{expr: jen.Id("budget").Dot(method).Call(o.value())}
+}
+
+// function returns the body of the condition.
+func (g *generator) function() []jen.Code {
+	body := g.nested(func() { g.answer(g.Expr()) })
+	if g.budgeted {
+		return append([]jen.Code{jen.Var().Id("budget").Qual(runtimePackage, "Budget")}, body...)
+	}
+	return body
+}

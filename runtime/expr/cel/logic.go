@@ -1,0 +1,47 @@
+package cel
+
+// IsTrue reports whether v is the bool true.
+func (v Value) IsTrue() bool { return v.json.Bool() }
+
+// IsFalse reports whether v is the bool false.
+func (v Value) IsFalse() bool { return v.kind() == kindBool && !v.json.Bool() }
+
+// AsBool returns v if it is a bool, and otherwise an error.
+func (v Value) AsBool() Value {
+	if k := v.kind(); k != kindBool && k != kindError {
+		return fail("expected a bool, got " + k.String())
+	}
+	return v
+}
+
+// Result returns v as the answer of a condition.
+func (v Value) Result() (bool, error) {
+	if v.kind() == kindBool {
+		return v.json.Bool(), nil
+	}
+	return false, v.AsBool().err()
+}
+
+// Not is !v.
+func (v Value) Not() Value {
+	if v.kind() == kindBool {
+		return Bool(!v.json.Bool())
+	}
+	return v.AsBool()
+}
+
+// And is v && w: false if either is, even if the other is an error.
+func (v Value) And(w Value) Value {
+	if v.IsTrue() || w.IsFalse() {
+		v = w
+	}
+	return v.AsBool()
+}
+
+// Or is v || w: true if either is, even if the other is an error.
+func (v Value) Or(w Value) Value {
+	if v.IsFalse() || w.IsTrue() {
+		v = w
+	}
+	return v.AsBool()
+}
