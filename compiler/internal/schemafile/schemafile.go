@@ -1,0 +1,102 @@
+// Package schemafile gathers the documents of a JSON Schema, to be built into a relay.
+//
+// It follows $ref from file to file and never to the network, and proves that
+// the schema compiles. The documents are the same on every machine. Errors are
+// one line, with no position in the spec.
+package schemafile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hikyakuc/hikyakuc/internal/schemaset"
+	"github.com/hikyakuc/hikyakuc/runtime/transform/validate"
+)
+
+const (
+	inlineName = "inline-schema"
+	maxBytes   = 4 << 20
+)
+
+// Inline returns the documents of a schema written in the spec, itself first.
+// Files that it refers to are looked up as [File] does.
+func Inline(schemaJSON []byte, specDir string) ([]validate.Document, error) {
+	text, err := fromJSON(schemaJSON)
+	if err != nil {
+		return nil, err
+	}
+	return gather(validate.Document{URL: inlineName, JSON: text}, specDir, ".")
+}
+
+// File returns the documents of the schema in a JSON or YAML file, itself first.
+// It looks beside the spec, then in the working directory.
+func File(path, specDir string) ([]validate.Document, error) {
+	text, found, err := read(path, []string{specDir, "."})
+	if err != nil {
+		return nil, err
+	}
+	root := url.URL{Path: "/" + filepath.Base(found)}
+	return gather(validate.Document{URL: root.EscapedPath()[1:], JSON: text}, filepath.Dir(found))
+}
+
+func gather(root validate.Document, dirs ...string) ([]validate.Document, error) {
+	documents := []validate.Document{root}
+	_, err := schemaset.Compile(root.URL, func(name string) (string, error) {
+		if name == root.URL {
+			return root.JSON, nil
+		}
+		u, err := url.Parse(name)
+		if err != nil || u.Host != "" || u.Scheme != "" && u.Scheme != "file" {
+			return "", fmt.Errorf("$ref %s is not a file, and schemas are never fetched (a relative $ref follows $id, if there is one)", name)
+		}
+		text, _, err := read(filepath.FromSlash(u.Path), dirs)
+		if err != nil {
+			return "", fmt.Errorf("$ref: %w", err)
+		}
+		documents = append(documents, validate.Document{URL: name, JSON: text})
+		return text, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	// The library meets references in the order of its maps.
+	slices.SortFunc(documents[1:], func(a, b validate.Document) int { return strings.Compare(a.URL, b.URL) })
+	return documents, nil
+}
+
+// read returns the JSON of the file at path in the first of dirs that has it.
+func read(path string, dirs []string) (text, found string, err error) {
+	for _, dir := range dirs {
+		if found = path; !filepath.IsAbs(path) {
+			found = filepath.Join(dir, path)
+		}
+		if text, err = readFile(found); err == nil {
+			return text, found, nil
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return "", "", fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return "", "", fmt.Errorf("%s: no such file", path)
+}
+
+func readFile(path string) (string, error) {
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return "", err
+	case !info.Mode().IsRegular():
+		return "", errors.New("not a regular file")
+	case info.Size() > maxBytes:
+		return "", errors.New("larger than the limit of 4MiB")
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	return decode(data, filepath.Ext(path))
+}

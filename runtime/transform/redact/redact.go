@@ -1,0 +1,49 @@
+// Package redact is the transform that blanks values in a JSON body.
+package redact
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hikyakuc/hikyakuc/internal/jsonpath"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/transform"
+)
+
+var errNotJSON = errors.New("redact: the body is not JSON")
+
+// Step replaces the values at the JSONPaths with "[redacted]". A body in which
+// they select nothing keeps its bytes. If a path is malformed, which the
+// compiler rules out, every message fails.
+func Step(paths ...string) transform.Step {
+	parsed, pathErr := parse(paths)
+	render := func(dst []byte, m *message.Message) ([]byte, error) {
+		doc := m.JSON(nil)
+		if !doc.Valid() {
+			return dst, errNotJSON
+		}
+		dst, _, err := jsonpath.Redact(dst, doc.Root(), parsed)
+		return dst, err
+	}
+	return transform.Step{Apply: func(_ context.Context, m *message.Message) error {
+		if pathErr != nil {
+			return pathErr
+		}
+		body, err := m.Render(render)
+		if err == nil && len(body) > 0 {
+			m.SetBody(body)
+		}
+		return err
+	}}
+}
+
+func parse(paths []string) (_ []jsonpath.Path, err error) {
+	parsed := make([]jsonpath.Path, len(paths))
+	for i, path := range paths {
+		if parsed[i], err = jsonpath.Parse(path); err != nil {
+			return nil, fmt.Errorf("redact: %s: %w", path, err)
+		}
+	}
+	return parsed, nil
+}
