@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
 // Bool parses the spellings that YAML has had for true and false.
@@ -147,6 +149,14 @@ func URL(text string, schemes []string) error {
 func Path(text string) error {
 	if !strings.HasPrefix(text, "/") || strings.ContainsAny(text, "?#") {
 		return errors.New(`must start with "/" and have no query`)
+	}
+	return nil
+}
+
+// Token checks that text can be an HTTP method or the name of a header.
+func Token(text string) error {
+	if !message.ValidName(text) {
+		return errors.New("must be a name of letters, digits and dashes, with no space or colon")
 	}
 	return nil
 }

@@ -43,8 +43,8 @@ type Intake interface {
 	// Reserve waits for room to read a large body into, until ctx ends.
 	Reserve(ctx context.Context, bytes int) (release func(), err error)
 	// Reject logs and counts input that cannot become a message, such as a line
-	// that is "too_large" or "invalid". If its sender is not told, lost is true,
-	// and the relay exits with an error should it reach the end of its input.
+	// that is "too_large" or "invalid". With lost set, the relay's exit
+	// status will show that not all of its input got through.
 	Reject(reason string, lost bool, err error)
 	// NewLane returns a way in for messages that come in runs and take no ack.
 	NewLane() Lane

@@ -2,6 +2,7 @@
 package host
 
 import (
+	"context"
 	"log/slog"
 	"sync"
 	"time"
@@ -18,6 +19,8 @@ type Host struct {
 	Name string
 	// Log names that part in each record.
 	Log *slog.Logger
+	// Metrics makes series. It is [metric.Off] in a relay without metrics.
+	Metrics metric.Registry
 	// DeadLetters is set for the endpoint of the dead-letter queue.
 	DeadLetters bool
 	// WantReply is set for a destination whose replies somebody reads.
@@ -28,10 +31,14 @@ type Host struct {
 type Relay struct {
 	RelayName string
 	Logger    *slog.Logger
-	Metrics   metric.Registry
+	Registry  metric.Registry
 	Masker    *secret.Masker
+	// Work ends when shutdown gives up on the work in hand.
+	Work context.Context
 	// Fail shuts the relay down, as a signal would, and makes it exit with an error.
 	Fail func(error)
+	// State reports how the relay is doing. It may be called once all parts are open.
+	State func() State
 
 	mu        sync.Mutex
 	shared    map[any]any
@@ -40,7 +47,7 @@ type Relay struct {
 
 // Part returns the view of a part, whose kind is "source", "destination" or the like.
 func (r *Relay) Part(kind, name string) *Host {
-	return &Host{Relay: r, Name: name, Log: r.Logger.With(kind, name)}
+	return &Host{Relay: r, Name: name, Log: r.Logger.With(kind, name), Metrics: r.Registry}
 }
 
 // Shared returns the value that all parts hold under key, calling create for

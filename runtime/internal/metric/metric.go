@@ -43,3 +43,15 @@ func (off) GaugeFunc(*Desc, func() float64, ...string) {}
 func (off) Add(float64)                                {}
 func (off) Set(float64)                                {}
 func (off) Observe(float64)                            {}
+
+// Lazy returns a counter that is looked up each time it is used, for rare
+// events whose series should not exist before the first.
+func Lazy(r Registry, d *Desc, labels ...string) Counter { return lazy{r, d, labels} }
+
+type lazy struct {
+	registry Registry
+	desc     *Desc
+	labels   []string
+}
+
+func (l lazy) Add(n float64) { l.registry.Counter(l.desc, l.labels...).Add(n) }

@@ -1,0 +1,68 @@
+// Package prometheus keeps a relay's metrics, and serves them to the admin API.
+package prometheus
+
+import (
+	"net/http"
+	"sync"
+
+	prom "github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+)
+
+const namespace = "hikyaku"
+
+// New returns an empty registry, but for the metrics of Go and of the process.
+func New() metric.Registry {
+	return &registry{
+		Handler:  promhttp.HandlerFor(prom.DefaultGatherer, promhttp.HandlerOpts{}),
+		families: map[*metric.Desc]prom.Collector{},
+	}
+}
+
+// A registry fills the library's default one, which has those collectors already.
+type registry struct {
+	http.Handler
+
+	mu       sync.Mutex
+	families map[*metric.Desc]prom.Collector
+}
+
+func family[V prom.Collector](r *registry, d *metric.Desc, create func() V) V {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.families[d] == nil {
+		r.families[d] = create()
+		prom.MustRegister(r.families[d])
+	}
+	return r.families[d].(V)
+}
+
+func (r *registry) Counter(d *metric.Desc, labels ...string) metric.Counter {
+	return family(r, d, func() *prom.CounterVec {
+		return prom.NewCounterVec(prom.CounterOpts{Namespace: namespace, Name: d.Name, Help: d.Help}, d.Labels)
+	}).WithLabelValues(labels...)
+}
+
+func (r *registry) Gauge(d *metric.Desc, labels ...string) metric.Gauge {
+	return family(r, d, func() *prom.GaugeVec {
+		return prom.NewGaugeVec(prom.GaugeOpts{Namespace: namespace, Name: d.Name, Help: d.Help}, d.Labels)
+	}).WithLabelValues(labels...)
+}
+
+func (r *registry) Histogram(d *metric.Desc, labels ...string) metric.Histogram {
+	return family(r, d, func() *prom.HistogramVec {
+		return prom.NewHistogramVec(prom.HistogramOpts{Namespace: namespace, Name: d.Name, Help: d.Help, Buckets: d.Buckets}, d.Labels)
+	}).WithLabelValues(labels...)
+}
+
+func (r *registry) GaugeFunc(d *metric.Desc, read func() float64, labels ...string) {
+	opts := prom.GaugeOpts{Namespace: namespace, Name: d.Name, Help: d.Help, ConstLabels: prom.Labels{}}
+	for i, name := range d.Labels {
+		opts.ConstLabels[name] = labels[i]
+	}
+	gauge := prom.NewGaugeFunc(opts, read)
+	prom.Unregister(gauge) // after a reload, the new function takes over
+	prom.MustRegister(gauge)
+}

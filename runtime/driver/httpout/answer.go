@@ -1,0 +1,97 @@
+package httpout
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+)
+
+const maxRedirects = 10
+
+// follow sends r, and goes on to wherever the answers point.
+func (d *destination) follow(ctx context.Context, r *request) (*driver.Reply, error) {
+	limit := maxDetail
+	if d.wantReply {
+		limit = maxReply
+	}
+	for range maxRedirects + 1 {
+		reply, err := d.transport.exchange(ctx, r, limit)
+		if err != nil {
+			return nil, err
+		}
+		location := reply.Header.Get("Location")
+		switch reply.Status {
+		case 301, 302, 303, 307, 308:
+		default:
+			location = ""
+		}
+		if location == "" {
+			return reply, nil
+		}
+		if err := d.redirect(r, reply.Status, location); err != nil {
+			return nil, err
+		}
+	}
+	return nil, errors.New("stopped after 10 redirects")
+}
+
+// redirect turns r into the request that a redirect asks for.
+func (d *destination) redirect(r *request, status int, location string) error {
+	if status == 301 && len(r.body) > 0 {
+		return driver.Fail(driver.Permanent, errors.New("status 301: following it would drop the body; change url to the new address"), "301")
+	}
+	next, err := r.url.Parse(location)
+	if err != nil || next.Scheme != "http" && next.Scheme != "https" {
+		return errors.New("redirected to something that is not an HTTP URL")
+	}
+	if status < 307 && r.method != "GET" && r.method != "HEAD" {
+		d.redirected.Log("status", status)
+		r.method, r.body = "GET", nil
+		r.remove("Content-Type")
+		r.remove("Content-Encoding")
+	}
+	if !trusted(r.url, next) { // the spec's headers are where credentials go
+		r.remove("Authorization")
+		for _, header := range d.settings.Headers {
+			if header.Name != "Content-Type" && header.Name != "User-Agent" {
+				r.remove(header.Name)
+			}
+		}
+	}
+	r.url = next
+	return nil
+}
+
+func trusted(from, to *url.URL) bool {
+	return strings.EqualFold(from.Hostname(), to.Hostname()) && (to.Scheme == "https" || from.Scheme == "http")
+}
+
+func statusError(reply *driver.Reply) error {
+	err := driver.StatusError(reply.Status)
+	err.RetryAfter = retryAfter(reply.Header)
+	// Part of a body is never quoted: the cut could fall inside a secret and defeat masking.
+	if len(reply.Body) <= maxDetail && utf8.Valid(reply.Body) {
+		err.Detail = strings.TrimSpace(string(reply.Body))
+	}
+	return err
+}
+
+func retryAfter(h message.Header) time.Duration {
+	text := h.Get("Retry-After")
+	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, 1e9) * float64(time.Second))
+	}
+	for _, layout := range []string{time.RFC1123, time.RFC850, time.ANSIC} {
+		if at, err := time.Parse(layout, text); err == nil {
+			return time.Until(at)
+		}
+	}
+	return 0
+}

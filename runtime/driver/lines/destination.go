@@ -1,0 +1,136 @@
+package lines
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// ToStdout returns a destination that writes to standard output.
+func ToStdout(s settings.LineOutput) driver.Destination {
+	return &destination{settings: s, out: appender{file: os.Stdout}}
+}
+
+// ToStderr returns a destination that writes to standard error, between the log's lines.
+func ToStderr(s settings.LineOutput) driver.Destination {
+	return &destination{settings: s, out: appender{file: os.Stderr}}
+}
+
+// ToFile returns a destination that appends to a file.
+func ToFile(s settings.FileOutput) driver.Destination {
+	return &destination{settings: s.LineOutput, path: s.Path}
+}
+
+type destination struct {
+	settings settings.LineOutput
+	path     string // empty for a standard stream
+	host     *driver.Host
+	out      appender
+}
+
+func (d *destination) Open(h *driver.Host) error {
+	if d.host = h; d.path == "" {
+		return nil
+	}
+	mode := os.FileMode(0o644)
+	if h.DeadLetters {
+		mode = 0o600
+	}
+	if err := os.MkdirAll(filepath.Dir(d.path), 0o755); err != nil {
+		return err
+	}
+	return d.out.open(d.path, mode)
+}
+
+func (d *destination) Close() error {
+	if d.path == "" {
+		return nil
+	}
+	return d.out.file.Close()
+}
+
+func (d *destination) Sink() string { return filepath.Clean(d.out.file.Name()) }
+func (d *destination) BodyOnly() bool {
+	return d.settings.Format == "body" && d.settings.Body.Func == nil
+}
+
+func (d *destination) Sync() error {
+	if !d.out.regular {
+		return nil
+	}
+	return d.classify(d.out.file.Sync())
+}
+
+func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Reply, error) {
+	var errs [1]error
+	d.SendBatch(ctx, []*message.Message{m}, errs[:])
+	return nil, errs[0]
+}
+
+// A page is encoded lines, and where each message's line ends.
+type page struct {
+	text []byte
+	ends []int
+}
+
+var pages = sync.Pool{New: func() any { return new(page) }}
+
+func (d *destination) SendBatch(_ context.Context, msgs []*message.Message, errs []error) {
+	p := pages.Get().(*page)
+	defer pages.Put(p)
+	p.text, p.ends = p.text[:0], p.ends[:0]
+	for i, m := range msgs {
+		if text, err := d.appendLine(p.text, m); err == nil {
+			p.text = text
+		} else {
+			errs[i] = driver.TemplateError("body", err)
+		}
+		p.ends = append(p.ends, len(p.text))
+	}
+	written, err := d.out.write(p.text)
+	if err == nil {
+		return
+	}
+	err = d.classify(err)
+	for i, end := range p.ends {
+		if end > written && errs[i] == nil {
+			errs[i] = err
+		}
+	}
+}
+
+func (d *destination) appendLine(dst []byte, m *message.Message) ([]byte, error) {
+	body, err := d.settings.Body.Body(m)
+	if err != nil {
+		return nil, err
+	}
+	if d.settings.Format == "body" {
+		return append(append(dst, bytes.TrimRight(body, "\n")...), '\n'), nil
+	}
+	if d.settings.Body.IsSet() {
+		m = m.Copy()
+		m.SetBody(body)
+	}
+	dst, err = message.AppendWire(dst, m)
+	return append(dst, '\n'), err
+}
+
+func (d *destination) classify(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case d.path == "" && errors.Is(err, syscall.EPIPE): // its reader has gone for good
+		d.host.Fail(fmt.Errorf("destination %q: %w", d.host.Name, err))
+		return driver.Fail(driver.Permanent, err, "io")
+	}
+	return driver.Fail(driver.Transient, err, "io")
+}

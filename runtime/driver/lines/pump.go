@@ -1,0 +1,135 @@
+package lines
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"sync"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+)
+
+// maxLanes is where reading and writing, which take turns, become the limit.
+const maxLanes = 4
+
+// A pump feeds one stream to the relay. Its lanes take turns to read a chunk,
+// route their chunks in parallel, and deliver them in the order read.
+type pump struct {
+	in        driver.Intake
+	subject   string
+	envelopes bool
+
+	reading sync.Mutex // held across a read, which may block for good
+	reader  reader
+
+	mu        sync.Mutex
+	turn      sync.Cond
+	issued    int // chunks read
+	delivered int
+	backlog   bool // whole lines have been read that are in no chunk yet
+	stopped   bool
+	ended     chan error
+}
+
+// run returns when r or ctx has ended and every line read has been handed over.
+// A lane may stay blocked in a read of r after that.
+func (p *pump) run(ctx context.Context, r io.Reader) (err error) {
+	p.reader = reader{r: r, limit: p.in.MaxBodyBytes(10 << 20)}
+	p.turn.L, p.ended = &p.mu, make(chan error, 1)
+	for range min(runtime.GOMAXPROCS(0), maxLanes) {
+		go p.work(ctx, p.in.NewLane())
+	}
+	select {
+	case err = <-p.ended:
+	case <-ctx.Done():
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.delivered < p.issued || p.backlog {
+		p.turn.Wait()
+	}
+	if p.stopped = true; errors.Is(err, io.EOF) || ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+func (p *pump) work(ctx context.Context, lane driver.Lane) {
+	var c chunk
+	for {
+		ticket, ok := p.read(ctx, &c)
+		if !ok {
+			return
+		}
+		invalid := p.fill(lane, c.lines)
+		lane.Route()
+
+		p.mu.Lock()
+		for p.delivered < ticket {
+			p.turn.Wait()
+		}
+		p.mu.Unlock()
+		for _, err := range c.skipped {
+			p.in.Reject("too_large", true, err)
+		}
+		for _, err := range invalid {
+			p.in.Reject("invalid", true, err)
+		}
+		lane.Deliver()
+		p.mu.Lock()
+		p.delivered++
+		p.turn.Broadcast()
+		p.mu.Unlock()
+	}
+}
+
+// read fills c and returns its place in line. After ctx has ended, it still
+// hands out the lines that had been read before.
+func (p *pump) read(ctx context.Context, c *chunk) (ticket int, ok bool) {
+	p.reading.Lock()
+	defer p.reading.Unlock()
+	if p.reader.r == nil {
+		return 0, false
+	}
+	if p.reader.err == nil {
+		p.reader.err = ctx.Err()
+	}
+	err := p.reader.next(c)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.stopped {
+		if p.reader.r = nil; len(c.lines) > 0 {
+			p.in.Reject("shutdown", true, fmt.Errorf("line %d and %d more came after intake had stopped", c.lines[0].number, len(c.lines)-1))
+		}
+		return 0, false
+	}
+	if err != nil {
+		p.reader.r = nil
+		p.ended <- err
+	}
+	p.issued++
+	p.backlog = err == nil && bytes.IndexByte(p.reader.rest, '\n') >= 0
+	return p.issued - 1, true
+}
+
+// fill adds a message for each line, and returns an error for each that holds none.
+func (p *pump) fill(lane driver.Lane, lines []line) (invalid []error) {
+	for _, l := range lines {
+		if !p.envelopes {
+			m := lane.Add(l.text)
+			m.Subject = p.subject
+			m.Sniff(message.SniffText)
+			m.SetAttribute("line", value.Int(int64(l.number)))
+		} else if m, err := message.ParseWire(l.text); err == nil {
+			lane.Adopt(m)
+		} else {
+			invalid = append(invalid, fmt.Errorf("line %d: %w", l.number, err))
+		}
+	}
+	return invalid
+}

@@ -1,0 +1,110 @@
+package lines
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+const (
+	chunkBytes = 128 << 10
+	chunkLines = 1024
+)
+
+var errUTF16 = errors.New("the input is UTF-16; save it as UTF-8")
+
+// A chunk is whole lines, in memory that is used again for a later chunk.
+type chunk struct {
+	buf     []byte
+	lines   []line
+	skipped []error // one for each line over the limit
+}
+
+type line struct {
+	number int
+	text   []byte
+}
+
+// A reader cuts a stream into chunks.
+type reader struct {
+	r     io.Reader
+	limit int
+
+	rest       []byte // read, and not yet in a chunk
+	number     int    // of the last line seen
+	discarding bool   // inside a line that is over the limit
+	err        error  // from r
+}
+
+// next fills c with the lines that are at hand, waiting only if there are none.
+// It leaves out blank lines. c may hold lines even if there is an error.
+func (r *reader) next(c *chunk) error {
+	if cap(c.buf) > 8*chunkBytes && len(r.rest) < chunkBytes/2 {
+		c.buf = nil // a long line is over
+	}
+	c.buf = append(slices.Grow(c.buf[:0], chunkBytes), r.rest...)
+	c.lines, c.skipped = c.lines[:0], c.skipped[:0]
+	start, searched := 0, 0
+	for len(c.lines) < chunkLines {
+		if n := bytes.IndexByte(c.buf[searched:], '\n'); n >= 0 {
+			if err := r.add(c, c.buf[start:searched+n]); err != nil {
+				return err
+			}
+			start, searched = searched+n+1, searched+n+1
+			continue
+		}
+		if r.err != nil {
+			return r.finish(c, c.buf[start:])
+		}
+		if len(c.lines)+len(c.skipped) > 0 {
+			break
+		}
+		c.buf, start = c.buf[:copy(c.buf, c.buf[start:])], 0
+		if len(c.buf) > r.limit+len("\ufeff\r") {
+			c.buf, r.discarding = c.buf[:0], true
+		}
+		searched = len(c.buf)
+		r.fill(c)
+	}
+	r.rest = append(r.rest[:0], c.buf[start:]...)
+	return nil
+}
+
+// fill reads once, and no more than a chunk, so that little is left over after a long line.
+func (r *reader) fill(c *chunk) {
+	if len(c.buf) == cap(c.buf) {
+		c.buf = append(make([]byte, 0, min(2*len(c.buf), r.limit+chunkBytes)), c.buf...)
+	}
+	var n int
+	n, r.err = r.r.Read(c.buf[len(c.buf):min(cap(c.buf), len(c.buf)+chunkBytes)])
+	c.buf = c.buf[:len(c.buf)+n]
+}
+
+// finish handles what is left when the stream ends: at a true end, a last line needs no newline.
+func (r *reader) finish(c *chunk, last []byte) error {
+	r.rest = nil
+	if errors.Is(r.err, io.EOF) && (len(last) > 0 || r.discarding) {
+		if err := r.add(c, last); err != nil {
+			return err
+		}
+	}
+	return r.err
+}
+
+func (r *reader) add(c *chunk, text []byte) error {
+	if r.number++; r.number == 1 && (bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff"))) {
+		return errUTF16
+	}
+	// Files joined by cat have a byte-order mark at the start of each.
+	text = bytes.TrimPrefix(bytes.TrimSuffix(text, []byte("\r")), []byte("\ufeff"))
+	switch {
+	case r.discarding || len(text) > r.limit:
+		r.discarding = false
+		c.skipped = append(c.skipped, fmt.Errorf("line %d is longer than max_body_bytes (%d)", r.number, r.limit))
+	case len(text) > 0 && (text[0] == '{' || len(bytes.TrimSpace(text)) > 0):
+		c.lines = append(c.lines, line{r.number, text})
+	}
+	return nil
+}

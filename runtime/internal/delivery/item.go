@@ -1,0 +1,84 @@
+package delivery
+
+import (
+	"errors"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+)
+
+// An Item is one message on its way to one destination.
+type Item struct {
+	// Message is as the route left it. Each hop works on its own copy.
+	Message *message.Message
+	// Hop is the latest hop, and Earlier the failed ones before it.
+	Hop     Hop
+	Earlier []Hop
+	Reply   *driver.Reply
+
+	sent *message.Message // the latest hop's copy
+}
+
+// Attempts returns the number of sends over all hops.
+func (it *Item) Attempts() int {
+	n := it.Hop.Attempts
+	for _, h := range it.Earlier {
+		n += h.Attempts
+	}
+	return n
+}
+
+// A Hop is the part that one destination of a fallback chain had in a delivery.
+type Hop struct {
+	Destination string
+	Endpoint    string // empty if none was reached
+	Attempts    int
+	Outcome     Outcome
+	Err         error
+	Duration    time.Duration
+}
+
+// Outcome is how a hop ended.
+type Outcome uint8
+
+// Cancelled means that the relay is shutting down, or that a hedge lost.
+const (
+	OK Outcome = iota
+	Filtered
+	Exhausted
+	Permanent
+	BreakerOpen
+	Budget
+	TransformError
+	Deadline
+	Cancelled
+)
+
+func (o Outcome) String() string {
+	return [...]string{"ok", "filtered", "exhausted", "permanent", "breaker_open", "budget", "error", "deadline", "cancelled"}[o]
+}
+
+// Succeeded reports whether the delivery needs no further hop.
+func (o Outcome) Succeeded() bool { return o <= Filtered }
+
+// Explain returns the text of err with what the receiver said, for operators.
+func Explain(err error) string {
+	if e, ok := errors.AsType[*driver.Error](err); ok && e.Detail != "" {
+		return err.Error() + ": " + e.Detail
+	}
+	return err.Error()
+}
+
+// A Parcel is items that walk a chain together and in order. An endpoint that
+// takes batches gets them in one call, and only those that failed again. A
+// Parcel can be reused, and then allocates nothing.
+type Parcel struct {
+	Items []*Item
+
+	open []*Item // those that no hop has taken yet
+	live []*Item // those that the present hop is sending
+	msgs []*message.Message
+	errs []error
+	slot *slots // where it holds a slot, if anywhere
+}

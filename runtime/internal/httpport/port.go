@@ -1,0 +1,102 @@
+// Package httpport lets several parts of a relay serve HTTP on one address.
+package httpport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+)
+
+// Patience is how long a client has to send its headers and the start of its body.
+const Patience = 10 * time.Second
+
+// A Port is a bound address, and the handlers of its paths.
+type Port struct {
+	relay    *host.Relay
+	listener net.Listener
+	server   *http.Server
+	paths    map[string]http.Handler
+	serve    sync.Once
+	err      error
+}
+
+type address string
+
+// Open binds addr, unless another part has, and adds a handler for path. An
+// exact path wins, and then the longest that ends in a slash. All calls of
+// Open come before any of Run.
+func Open(h *host.Host, addr, path string, handler http.Handler) (*Port, error) {
+	p := host.Shared(h.Relay, address(addr), func() *Port {
+		p := &Port{relay: h.Relay, paths: map[string]http.Handler{}}
+		p.server = NewServer(h.Logger, p)
+		p.listener, p.err = net.Listen("tcp", addr)
+		return p
+	})
+	if p.err != nil {
+		return nil, p.err
+	}
+	if p.paths[path] != nil {
+		return nil, fmt.Errorf("path %s on %s is already served", path, addr)
+	}
+	p.paths[path] = handler
+	h.Log.Info("listening", "address", p.listener.Addr().String(), "path", path)
+	return p, nil
+}
+
+// NewServer returns a server that slow and idle clients cannot tie up.
+func NewServer(log *slog.Logger, handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler:        handler,
+		ReadTimeout:    Patience,
+		IdleTimeout:    11 * time.Minute, // outlasts load balancers, so that they close first
+		MaxHeaderBytes: 64 << 10,
+		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+	}
+}
+
+func (p *Port) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	for path := r.URL.Path; path != ""; path = path[:strings.LastIndexByte(path[:len(path)-1], '/')+1] {
+		if handler := p.paths[path]; handler != nil {
+			handler.ServeHTTP(w, r)
+			return
+		}
+	}
+	http.NotFound(w, r)
+}
+
+// Run serves until ctx ends and every open request has its answer. It may be
+// called by each part that opened p.
+func (p *Port) Run(ctx context.Context) error {
+	p.serve.Do(func() {
+		stopped := make(chan struct{})
+		context.AfterFunc(ctx, func() {
+			p.shutDown()
+			close(stopped)
+		})
+		if p.err = p.server.Serve(p.listener); errors.Is(p.err, http.ErrServerClosed) {
+			<-stopped
+			p.err = nil
+		}
+	})
+	return p.err
+}
+
+func (p *Port) shutDown() {
+	if p.server.Shutdown(p.relay.Work) == nil {
+		return
+	}
+	// The deliveries have been cancelled, and their callers are being told.
+	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
+	defer cancel()
+	if p.server.Shutdown(ctx) != nil {
+		p.server.Close()
+	}
+}

@@ -1,0 +1,84 @@
+// Package steps runs the transforms of a route or a destination.
+package steps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/transform"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+)
+
+// A List is transforms, and what to do when a filter cannot be evaluated.
+type List struct {
+	steps         []transform.Step
+	onFilterError string
+	host          *host.Host
+	filterErrors  metric.Counter
+	warnings      *logs.Summary
+}
+
+// New returns the list of a part whose scope is "route" or "destination".
+func New(h *host.Host, scope string, steps []transform.Step, onFilterError string) *List {
+	return &List{
+		steps: steps, onFilterError: onFilterError, host: h,
+		filterErrors: h.Metrics.Counter(metric.FilterErrors, scope, h.Name),
+		warnings:     h.Warnings("filter could not be evaluated", time.Minute),
+	}
+}
+
+// Empty reports whether Apply would do nothing.
+func (l *List) Empty() bool { return len(l.steps) == 0 }
+
+// Waits reports whether any step does I/O.
+func (l *List) Waits() bool {
+	return slices.ContainsFunc(l.steps, func(s transform.Step) bool { return s.Waits })
+}
+
+// Apply edits m, and stops at the first step that drops it or fails.
+func (l *List) Apply(ctx context.Context, m *message.Message) (err error) {
+	defer Recover(&err)
+	for _, step := range l.steps {
+		if err = step.Apply(ctx, m); err == nil {
+			continue
+		}
+		if failed, ok := errors.AsType[*transform.FilterError](err); ok {
+			err = l.FilterFailed(m, failed.Err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// FilterFailed reports a filter's error and applies on_filter_error. It marks m
+// and returns nil to keep it, [transform.ErrDrop] to drop it, or else the error.
+func (l *List) FilterFailed(m *message.Message, err error) error {
+	text := l.host.Masker.Mask(err.Error())
+	l.filterErrors.Add(1)
+	switch l.onFilterError {
+	case "dead_letter":
+		return &transform.FilterError{Err: err}
+	case "drop":
+		l.warnings.Log("id", m.ID(), "error", text, "action", "drop")
+		return transform.ErrDrop
+	}
+	l.warnings.Log("id", m.ID(), "error", text, "action", "keep")
+	m.SetAttribute("transform.filter_error", value.String(text))
+	return nil
+}
+
+// Recover, when deferred, turns a panic into an error, so that it fails one message only.
+func Recover(err *error) {
+	if p := recover(); p != nil {
+		*err = fmt.Errorf("panic: %v", p)
+	}
+}

@@ -1,0 +1,198 @@
+package relay
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/internal/scalar"
+	"github.com/hikyakuc/hikyakuc/internal/secretref"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// An Env supplies the values that a spec leaves until start. Its parsing
+// methods take the path of the key that they serve and never fail: they note
+// the problem, so that the relay can name every one before it exits.
+type Env struct {
+	file     map[string]string // from --env-file
+	secrets  map[string]string
+	unset    []string // variables that were asked for in vain
+	problems []error
+}
+
+// options are the relay's flags.
+type options struct {
+	envFile string
+	vars    map[string]string
+}
+
+// describe resolves p's secrets, teaching them to masker, and describes the relay.
+func describe(p Program, o options, masker *secret.Masker) (Config, *Env) {
+	env := &Env{secrets: map[string]string{}}
+	if o.envFile != "" {
+		var err error
+		if env.file, err = secret.ReadEnvFile(o.envFile); err != nil {
+			env.note("--env-file", err)
+		}
+	}
+	for _, s := range p.Secrets {
+		text, err := env.resolve(s.Value, o.vars)
+		env.note("secret "+s.Name, err)
+		env.secrets[s.Name] = text
+		masker.Add(s.Name, text)
+	}
+	return p.Describe(env), env
+}
+
+// errProvider marks a secret that may exist but could not be read.
+var errProvider = errors.New("cannot read")
+
+// resolve returns the first value that a chain of references finds.
+func (e *Env) resolve(chain string, vars map[string]string) (string, error) {
+	refs, err := secretref.Parse(chain)
+	if err != nil {
+		return "", err
+	}
+	var tried []string
+	for _, ref := range refs {
+		ref, missing := ref.Expand(vars)
+		if len(missing) > 0 {
+			return "", fmt.Errorf("needs --var %s=VALUE", strings.Join(missing, "=VALUE --var "))
+		}
+		switch text, err := e.fetch(ref); {
+		case err == nil && text != "":
+			return text, nil
+		case err != nil && !errors.Is(err, fs.ErrNotExist):
+			return "", fmt.Errorf("%w %v: %w", errProvider, ref, err)
+		}
+		tried = append(tried, ref.String())
+	}
+	return "", fmt.Errorf("missing or empty in %s", strings.Join(tried, " and "))
+}
+
+func (e *Env) fetch(ref secretref.Ref) (string, error) {
+	if ref.Scheme == "env" {
+		text, _ := e.lookup(ref.Location)
+		return text, nil
+	}
+	data, err := os.ReadFile(ref.Location)
+	// Editors and echo end a file with a line break that is no part of the secret.
+	text, cut := strings.CutSuffix(string(data), "\n")
+	if cut {
+		text = strings.TrimSuffix(text, "\r")
+	}
+	return text, err
+}
+
+func (e *Env) lookup(name string) (string, bool) {
+	if text, ok := os.LookupEnv(name); ok {
+		return text, true
+	}
+	text, ok := e.file[name]
+	return text, ok
+}
+
+func (e *Env) note(key string, err error) {
+	if err != nil {
+		e.problems = append(e.problems, fmt.Errorf("%s: %w", key, err))
+	}
+}
+
+// Var returns the value of {{env.name}}, which is empty if the variable is unset.
+func (e *Env) Var(name string) string {
+	text, ok := e.lookup(name)
+	if !ok && !slices.Contains(e.unset, name) {
+		e.unset = append(e.unset, name)
+	}
+	return text
+}
+
+// Secret returns the value of {{secrets.name}}.
+func (e *Env) Secret(name string) string { return e.secrets[name] }
+
+// Bool parses true or false.
+func (e *Env) Bool(key, text string) bool {
+	b, err := scalar.Bool(text)
+	e.note(key, err)
+	return b
+}
+
+// Int parses an integer from low to high.
+func (e *Env) Int(key, text string, low, high int) int {
+	n, err := scalar.Int(text, low, high)
+	e.note(key, err)
+	return n
+}
+
+// Float parses a number from low to high.
+func (e *Env) Float(key, text string, low, high float64) float64 {
+	f, err := scalar.Float(text, low, high)
+	e.note(key, err)
+	return f
+}
+
+// Percent parses a share.
+func (e *Env) Percent(key, text string) settings.Percent {
+	f, err := scalar.Percent(text)
+	e.note(key, err)
+	return settings.Percent(f)
+}
+
+// Duration parses a duration.
+func (e *Env) Duration(key, text string) time.Duration {
+	d, err := scalar.Duration(text)
+	e.note(key, err)
+	return d
+}
+
+// Size parses a byte count.
+func (e *Env) Size(key, text string) settings.Size {
+	n, err := scalar.Size(text)
+	e.note(key, err)
+	return settings.Size(n)
+}
+
+// OneOf checks that text is among choices, or is empty and so means the default.
+func (e *Env) OneOf(key, text string, choices ...string) string {
+	if text != "" {
+		e.note(key, scalar.OneOf(text, choices))
+	}
+	return text
+}
+
+// NotEmpty checks that there is text.
+func (e *Env) NotEmpty(key, text string) string {
+	if text == "" {
+		e.note(key, errors.New("must not be empty"))
+	}
+	return text
+}
+
+// Address checks that text is host:port.
+func (e *Env) Address(key, text string) string {
+	e.note(key, scalar.Address(text))
+	return text
+}
+
+// Path checks that text is a request path.
+func (e *Env) Path(key, text string) string {
+	e.note(key, scalar.Path(text))
+	return text
+}
+
+// Token checks that text can be a method or the name of a header.
+func (e *Env) Token(key, text string) string {
+	e.note(key, scalar.Token(text))
+	return text
+}
+
+// URL checks that text is a URL with one of the schemes.
+func (e *Env) URL(key, text string, schemes ...string) string {
+	e.note(key, scalar.URL(text, schemes))
+	return text
+}

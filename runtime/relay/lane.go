@@ -1,0 +1,141 @@
+package relay
+
+import (
+	"slices"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+)
+
+// A lane is the [driver.Lane] of a source. Its messages stay in its arena while
+// it writes them to streams itself; only one with another kind of destination
+// is copied out and becomes a job.
+type lane struct {
+	source *source
+	arena  message.Arena
+	msgs   []*message.Message
+	legs   []leg
+	ends   []int // for each message, the index after its last leg
+
+	parcels []parcel // by sink
+	failed  []*leg
+}
+
+// A parcel is consecutive items for one destination.
+type parcel struct {
+	delivery.Parcel
+	to *destination
+}
+
+func (s *source) NewLane() driver.Lane { return &lane{source: s} }
+
+func (ln *lane) Add(body []byte) *message.Message {
+	if len(ln.msgs) == 0 {
+		ln.arena.Reset()
+	}
+	m := ln.arena.New(body)
+	ln.msgs = append(ln.msgs, m)
+	return m
+}
+
+func (ln *lane) Adopt(m *message.Message) { ln.msgs = append(ln.msgs, m) }
+
+func (ln *lane) Route() {
+	for _, m := range ln.msgs {
+		ln.source.stamp(m)
+		ln.legs = ln.source.plan(ln.legs, m)
+		ln.ends = append(ln.ends, len(ln.legs))
+	}
+}
+
+func (ln *lane) Deliver() {
+	s := ln.source
+	s.received.Add(float64(len(ln.msgs)))
+	ln.writeStreams()
+	ln.keepFailures()
+
+	var settled [driver.Failed]float64
+	start := 0
+	for i, end := range ln.ends {
+		legs := ln.legs[start:end]
+		start = end
+		if len(legs) == 0 {
+			settled[s.nowhere().Status]++
+		} else if !allEnded(legs) {
+			ln.queue(newJob(s, ln.msgs[i].ID(), slices.Clone(legs), nil))
+		} else if o := outcomeOf(legs); o.Status == driver.Failed {
+			s.settle(ln.msgs[i].ID(), o, nil)
+		} else {
+			settled[o.Status]++
+		}
+	}
+	for status, n := range settled {
+		s.acked[status].Add(n)
+	}
+	ln.msgs, ln.legs, ln.ends = ln.msgs[:0], ln.legs[:0], ln.ends[:0]
+}
+
+func allEnded(legs []leg) bool {
+	for i := range legs {
+		if !legs[i].ended {
+			return false
+		}
+	}
+	return true
+}
+
+// writeStreams delivers the legs that end in a stream, in as few writes as
+// keep the order on each.
+func (ln *lane) writeStreams() {
+	for i := range ln.legs {
+		l := &ln.legs[i]
+		if l.to == nil || l.to.sink == 0 {
+			continue
+		}
+		for len(ln.parcels) <= l.to.sink {
+			ln.parcels = append(ln.parcels, parcel{})
+		}
+		p := &ln.parcels[l.to.sink]
+		if p.to != l.to {
+			ln.flush(p)
+			p.to = l.to
+		}
+		p.Items, l.ended = append(p.Items, &l.Item), true
+	}
+	for i := range ln.parcels {
+		ln.flush(&ln.parcels[i])
+	}
+}
+
+func (ln *lane) flush(p *parcel) {
+	if len(p.Items) > 0 {
+		p.to.Deliver(ln.source.relay.Work, &p.Parcel)
+		p.Items = p.Items[:0]
+	}
+}
+
+// keepFailures stores the dead letters of failed routes and failed writes together.
+func (ln *lane) keepFailures() {
+	ln.failed = ln.failed[:0]
+	for i := range ln.legs {
+		if l := &ln.legs[i]; l.ended || l.to == nil {
+			if l.ended = true; l.needsDeadLetter() {
+				ln.failed = append(ln.failed, l)
+			}
+			l.reportDrop()
+		}
+	}
+	if len(ln.failed) > 0 {
+		ln.failed[0].route.graph.deadLetters.keep(ln.source.relay.lastChance, ln.failed...)
+	}
+}
+
+// queue starts j once there is room. The message has been read and has no
+// sender to go back to, so at shutdown it goes in regardless, to be dead-lettered.
+func (ln *lane) queue(j *job) {
+	if r := ln.source.relay; ln.source.admit(r.Work, j, true) != nil {
+		r.buffer.admit(j, true, true)
+	}
+	j.start()
+}
