@@ -1,0 +1,25 @@
+package redact
+
+import (
+	"testing"
+
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+)
+
+func TestStep(t *testing.T) {
+	for _, c := range []struct {
+		path, body, want string
+		fails            bool
+	}{
+		{"$.pin", `{"pin": 1, "id": 9007199254740993}`, `{"id":9007199254740993,"pin":"[redacted]"}`, false},
+		{"$.pin", ` {"z": 1, "a": 2} `, ` {"z": 1, "a": 2} `, false},
+		{"$.pin", `{} {"pin":1}`, `{} {"pin":1}`, true},
+		{"$.pin", ``, ``, true},
+		{"pin", `{"pin":1}`, `{"pin":1}`, true},
+	} {
+		m := message.New([]byte(c.body))
+		if err := Step(c.path).Apply(t.Context(), m); (err != nil) != c.fails || m.BodyText() != c.want {
+			t.Errorf("%s: got %s, %v", c.body, m.Body(), err)
+		}
+	}
+}
