@@ -1,7 +1,6 @@
 package tmpl
 
 import (
-	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
@@ -67,11 +66,8 @@ func Truncate(n int64, s string) (string, error) {
 	return s[:n], nil
 }
 
-// SHA256 returns the hash of s in lower-case hex.
-func SHA256(s string) string {
-	sum := sha256.Sum256([]byte(s))
-	return hex.EncodeToString(sum[:])
-}
+// Hex returns a SHA-256 hash in lower-case hex.
+func Hex(sum [32]byte) string { return hex.EncodeToString(sum[:]) }
 
 // EncodeBase64 returns s in standard, padded base64.
 func EncodeBase64(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }

@@ -57,7 +57,7 @@ func init() {
 		"contains":  {2, 2, "PART TEXT", textual{pkg: "strings", name: "Contains", tests: true}.translate},
 		"hasPrefix": {2, 2, "PREFIX TEXT", textual{pkg: "strings", name: "HasPrefix", tests: true}.translate},
 		"replace":   {3, 3, "OLD NEW TEXT", textual{pkg: runtimePackage, name: "Replace", fails: true}.translate},
-		"sha256":    {1, 1, "TEXT", textual{pkg: runtimePackage, name: "SHA256"}.translate},
+		"sha256":    {1, 1, "TEXT", (*translator).sha256},
 		"b64enc":    {1, 1, "TEXT", textual{pkg: runtimePackage, name: "EncodeBase64"}.translate},
 		"b64dec":    {1, 1, "TEXT", textual{pkg: runtimePackage, name: "DecodeBase64", fails: true}.translate},
 		"now":       {0, 0, "", textual{pkg: runtimePackage, name: "Now"}.translate},

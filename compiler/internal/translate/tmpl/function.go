@@ -41,8 +41,8 @@ type local struct {
 
 func newFunction() *function { return &function{block: new(block), taken: map[string]int{}} }
 
-// reserved are the package, parameters and imports of translated code.
-var reserved = strings.Fields("main dst msg err start budget dot tmpl value message strconv strings time url")
+// reserved are the package, parameters and imports of translated code, less any final digits.
+var reserved = strings.Fields("main dst msg err start budget dot tmpl value message strconv strings time url sha")
 
 // local makes a variable named after hint.
 func (f *function) local(hint string) *local {

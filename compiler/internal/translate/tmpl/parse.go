@@ -45,7 +45,7 @@ func (t *translator) parse() bool {
 	}
 	for _, use := range t.uses {
 		if !placed[use] {
-			t.problem(use.At, `a key can be written as (index .json "`+use.Ref.String()+`")`,
+			t.problem(use.At, `a key can be written as (index .json "`+use.String()+`")`,
 				"a reference is a value, and cannot be part of a name")
 		}
 	}

@@ -44,6 +44,12 @@ func (t *translator) truncate(c invocation) operand {
 	return t.tried(kindString, "short", helper("Truncate", t.as(kindInt, c.name, ops[0]), t.as(kindString, c.name, ops[1])))
 }
 
+// sha256 names the hash in generated code, so that only a relay that uses it links it.
+func (t *translator) sha256(c invocation) operand {
+	text := t.scanned(c, t.arguments(c)[0])
+	return t.computed(kindString, helper("Hex", jen.Qual("crypto/sha256", "Sum256").Call(jen.Index().Byte().Call(text))))
+}
+
 func (t *translator) json(c invocation) operand {
 	layout := jen.Qual("time", "RFC3339Nano")
 	switch op := numeric(t.arguments(c)[0]); op.kind {
