@@ -2,6 +2,7 @@ package cel
 
 import (
 	"cmp"
+	"math"
 	"strconv"
 	"strings"
 
@@ -10,8 +11,13 @@ import (
 
 // Equal is v == w. Values of different types are unequal, except numbers.
 func (v Value) Equal(w Value) Value {
-	if v.Failed() || w.Failed() {
-		return mismatch("==", v, w)
+	switch {
+	case v.isString() && w.isString():
+		return Bool(v.text() == w.text())
+	case v.Failed():
+		return v
+	case w.Failed():
+		return w
 	}
 	return Bool(equal(v, w, 0))
 }
@@ -82,6 +88,12 @@ func (v Value) GreaterEqual(w Value) Value { return ordered(">=", v, w, 0, 1) }
 
 // ordered reports whether comparing v with w gives low or high.
 func ordered(operator string, v, w Value, low, high int) Value {
+	if v.box == nil && w.box == &intBox { // the usual case: a number of the body and an int literal
+		if n, ok := v.json.Int(); ok {
+			order := cmp.Compare(n, w.int())
+			return Bool(order == low || order == high)
+		}
+	}
 	if order, ok := compare(v, w); ok {
 		return Bool(order == low || order == high)
 	}
@@ -130,7 +142,7 @@ func compareNumbers(v, w Value) (order int, ok bool) {
 	}
 	f, g := v.float(), w.float()
 	if f != g || (v.computed() || w.computed()) && !v.untouched() && !w.untouched() {
-		return cmp.Compare(f, g), f == f && g == g //nolint:staticcheck // NaN differs from itself
+		return cmp.Compare(f, g), !math.IsNaN(f) && !math.IsNaN(g)
 	}
 	return value.CompareNumbers(v.number(), w.number()), true
 }

@@ -187,6 +187,15 @@ func (v Value) In(w Value) Value {
 	return Bool(false)
 }
 
+// Among is v in a list of strings, which are sorted.
+func (v Value) Among(sorted []string) Value {
+	if v.Failed() {
+		return v
+	}
+	_, found := slices.BinarySearch(sorted, v.text())
+	return Bool(found && v.isString())
+}
+
 // Size is size(v).
 func (v Value) Size() Value {
 	switch v.kind() {

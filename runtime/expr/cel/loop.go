@@ -29,6 +29,9 @@ func (v Value) weight() int {
 	if text, ok := v.json.Escaped(); ok {
 		return valueBytes + len(text)
 	}
+	if digits, ok := v.json.Digits(); ok {
+		return valueBytes + len(digits)
+	}
 	return valueBytes + len(v.text()) + valueBytes*v.json.Len()
 }
 

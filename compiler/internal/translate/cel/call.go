@@ -93,6 +93,7 @@ var (
 		operators.Equals: "==", operators.NotEquals: "!=",
 		operators.Less: "<", operators.LessEquals: "<=", operators.Greater: ">", operators.GreaterEquals: ">=",
 	}
+	opposites   = map[string]string{"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 	stringTests = map[string]string{"startsWith": "HasPrefix", "endsWith": "HasSuffix", "contains": "Contains"}
 )
 
@@ -108,15 +109,43 @@ func (g *generator) call(e ast.Expr) operand {
 	case name == "matches":
 		return g.matches(e, g.expr(args[0]), g.expr(args[1]))
 	case name == operators.In:
-		key, literal := stringLiteral(args[0])
-		if keys, ok := g.chain(args[1]); ok && literal && len(keys) == 1 && lookups[keys[0]] != "" && !isPresenceTest(args[1]) {
-			o, _ := g.read([]string{keys[0], key}, true)
-			return o
-		}
+		return g.membership(e, args[0], args[1])
 	case strings.HasPrefix(name, "get") && len(args) == 2:
 		return g.apply(e, name, g.inZone(g.expr(args[0]), args[1]))
 	}
 	return g.apply(e, name, g.exprs(args)...)
+}
+
+// membership is item in container.
+func (g *generator) membership(e, item, container ast.Expr) operand {
+	key, literal := stringLiteral(item)
+	if keys, ok := g.chain(container); ok && literal && len(keys) == 1 && lookups[keys[0]] != "" {
+		o, _ := g.read([]string{keys[0], key}, true)
+		return o
+	}
+	o := g.expr(item)
+	if choices, ok := stringList(container); ok && o.stage == perMessage && !g.req.NoFold {
+		slices.Sort(choices)
+		sorted := jen.Index().String().ValuesFunc(func(list *jen.Group) {
+			for _, choice := range choices {
+				list.Lit(choice)
+			}
+		})
+		return operand{expr: o.value().Dot("Among").Call(g.declare("choices", constant, sorted))}
+	}
+	return g.apply(e, operators.In, o, g.expr(container))
+}
+
+// stringList returns the items of a list of string literals.
+func stringList(e ast.Expr) (items []string, ok bool) {
+	for _, element := range e.AsList().Elements() {
+		item, ok := stringLiteral(element)
+		if !ok {
+			return nil, false
+		}
+		items = append(items, item)
+	}
+	return items, e.Kind() == ast.ListKind
 }
 
 // apply calls a function of CEL, which is plain Go where the types allow.
@@ -152,8 +181,9 @@ func native(name string, args []operand) (operand, bool) {
 	case a.typ == boxed || a.typ != b.typ || !slices.ContainsFunc(args, func(o operand) bool { return o.known == nil }):
 	case name == operators.Equals || name == operators.NotEquals || comparisons[name] != "" && a.typ != goBool:
 		o.expr, o.infix = a.term().Op(comparisons[name]).Add(b.term()), true
+		o.not = a.term().Op(opposites[comparisons[name]]).Add(b.term())
 	case name == operators.LogicalNot && a.typ == goBool:
-		o.expr = a.is(false)
+		o.expr, o.not, o.infix = a.is(false), a.expr, a.not != nil
 	case stringTests[name] != "" && a.typ == goString:
 		o.expr = jen.Qual("strings", stringTests[name]).Call(a.expr, b.expr)
 	case name == "size" && a.typ == goString:

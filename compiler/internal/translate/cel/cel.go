@@ -30,7 +30,7 @@ func Translate(req translate.Request) translate.Result {
 	result := translate.Result{Refs: translate.Distinct(translate.Uses(req.Text))}
 	t, problems := check(src)
 	if t == nil {
-		result.Problems = problems
+		result.Problems = inOrder(problems)
 		return result
 	}
 	t.inspect(t.Expr(), nil)
@@ -45,8 +45,13 @@ func Translate(req translate.Request) translate.Result {
 		result.Func = translate.Declare(req.Func, translate.ConditionSignature(), result.Refs, g.setup, body)
 		result.Decls, result.Problems = g.decls, t.problems
 	}
-	slices.SortStableFunc(result.Problems, func(a, b translate.Problem) int { return a.At.From - b.At.From })
+	result.Problems = inOrder(result.Problems)
 	return result
+}
+
+func inOrder(problems []translate.Problem) []translate.Problem {
+	slices.SortStableFunc(problems, func(a, b translate.Problem) int { return a.At.From - b.At.From })
+	return problems
 }
 
 // check returns the checked tree, or else the problems.
@@ -66,7 +71,6 @@ func check(src *source) (*tree, []translate.Problem) {
 			t.typeProblem(issue)
 		}
 		t.inspect(t.Expr(), nil)
-		slices.SortStableFunc(t.problems, func(a, b translate.Problem) int { return a.At.From - b.At.From })
 		return nil, t.problems
 	}
 	t = newTree(src, checked.NativeRep())

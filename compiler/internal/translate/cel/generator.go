@@ -79,6 +79,14 @@ func (g *generator) declare(noun string, at stage, expr jen.Code) *jen.Statement
 	return jen.Id(name)
 }
 
+// accumulator returns a variable of a type that starts as o.
+func (g *generator) accumulator(noun string, o operand, typ goType) operand {
+	if o.spare && o.typ == typ {
+		return o
+	}
+	return operand{expr: g.declare(noun, perMessage, g.ahead(o).as(typ)), typ: typ, simple: true, spare: true}
+}
+
 // ahead moves the work of an operand out of the function, if it needs no message.
 func (g *generator) ahead(o operand) operand {
 	if o.stage != perMessage && o.typ == boxed && !o.simple {

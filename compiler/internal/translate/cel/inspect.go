@@ -159,11 +159,11 @@ func (t *tree) inspectArithmetic(e, number, other ast.Expr) {
 	if !ok {
 		return
 	}
-	help := fmt.Sprintf("write int(%s)", t.quote(t.extent(number)))
+	fix := fmt.Sprintf("int(%s)", t.quote(t.extent(number)))
 	if !isCall(e, operators.Modulo) {
-		help = fmt.Sprintf("write %d.0 in place of %s, or %s", n, t.quote(t.mark(other)), help[len("write "):])
+		fix = fmt.Sprintf("%d.0 in place of %s, or %s", n, t.quote(t.mark(other)), fix)
 	}
-	t.warn(t.extent(e), "this always fails: a number in the body is a double, and CEL does no arithmetic between a double and an int", help)
+	t.warn(t.extent(e), "this always fails: a number in the body is a double, and CEL does no arithmetic between a double and an int", "write "+fix)
 }
 
 func (t *tree) inspectPattern(e ast.Expr) {

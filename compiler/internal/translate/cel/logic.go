@@ -65,7 +65,7 @@ func (g *generator) answerJunction(e ast.Expr) {
 			continue
 		case o.typ == goBool:
 		case held.expr == nil:
-			held.expr = g.declare(c.noun, perMessage, o.value())
+			held = g.accumulator(c.noun, o, boxed)
 			o = held
 		default:
 			g.emit(held.code().Op("=").Add(held.expr).Dot(c.method).Call(o.value()))
@@ -136,7 +136,7 @@ func (g *generator) junction(e ast.Expr) operand {
 		return o
 	}
 	g.emit(branches[0].statements...)
-	result := operand{expr: g.declare(c.noun, perMessage, g.ahead(branches[0].operand).as(typ)), typ: typ, simple: true}
+	result := g.accumulator(c.noun, branches[0].operand, typ)
 	for _, b := range branches[1:] {
 		open, next := result.is(!c.decider), b.code()
 		if typ == boxed {
@@ -153,7 +153,7 @@ func (g *generator) conditional(condition, then, otherwise ast.Expr) operand {
 		return g.expr(choose(known, then, otherwise))
 	}
 	yes, no := g.branch(then), g.branch(otherwise)
-	result := named(g.local("choice"), boxed)
+	result := operand{expr: jen.Id(g.local("choice")), simple: true, spare: true}
 	if o.typ == goBool && yes.typ == no.typ {
 		result.typ = yes.typ
 	}

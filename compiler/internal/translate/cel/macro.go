@@ -52,7 +52,7 @@ func (g *generator) loop(c ast.ComprehensionExpr, items operand, body func()) {
 // quantifier is all or exists.
 func (g *generator) quantifier(c ast.ComprehensionExpr, items operand, join connective, predicate ast.Expr) operand {
 	initial := items.value().Dot("Start").Call(helper("Bool", jen.Lit(!join.decider)))
-	result := operand{expr: g.declare(join.noun, perMessage, initial), simple: true}
+	result := g.accumulator(join.noun, operand{expr: initial}, boxed)
 	g.loop(c, items, func() {
 		next := result.code().Dot(join.method).Call(g.ahead(g.expr(predicate)).value())
 		g.emit(jen.If(result.code().Op("=").Add(next), result.is(join.decider)).Block(jen.Break()))
@@ -61,7 +61,7 @@ func (g *generator) quantifier(c ast.ComprehensionExpr, items operand, join conn
 }
 
 func (g *generator) existsOne(c ast.ComprehensionExpr, items operand, predicate ast.Expr) operand {
-	count := operand{expr: g.declare("count", perMessage, items.value().Dot("Start").Call(helper("Int", jen.Lit(0))))}
+	count := g.accumulator("count", operand{expr: items.value().Dot("Start").Call(helper("Int", jen.Lit(0)))}, boxed)
 	g.loop(c, items, func() {
 		next := count.code().Dot("Count").Call(g.ahead(g.expr(predicate)).value())
 		g.emit(jen.If(count.code().Op("=").Add(next), count.code().Dot("Failed").Call()).Block(jen.Break()))

@@ -40,7 +40,9 @@ type operand struct {
 	stage  stage
 	known  *rt.Value // its value, if folding found it
 	simple bool      // a name or literal: there is nothing to compute ahead
+	spare  bool      // a variable that nothing else reads, so it may be assigned
 	infix  bool      // it needs parentheses inside another operator
+	not    jen.Code  // its negation, if that reads better than !
 }
 
 func (o operand) code() *jen.Statement { return jen.Add(o.expr) }
@@ -73,6 +75,8 @@ func (o operand) is(want bool) *jen.Statement {
 	switch {
 	case o.typ == goBool && want:
 		return o.code()
+	case o.not != nil:
+		return jen.Add(o.not)
 	case o.typ == goBool:
 		return jen.Op("!").Add(o.term())
 	case want:
