@@ -1,0 +1,379 @@
+package jq
+
+import (
+	"math"
+	"strings"
+
+	"github.com/dave/jennifer/jen"
+
+	"github.com/hikyakuc/hikyakuc/runtime/expr/jq"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+)
+
+const timefmtPackage = "github.com/itchyny/timefmt-go"
+
+// methods are the builtins that are one method of jq.Run, which takes the input and the arguments.
+var methods = map[string]struct {
+	name  string
+	shape shape
+}{
+	"length/0": {"Length", fallible}, "utf8bytelength/0": {"ByteLength", fallible}, "type/0": {"Type", total},
+	"keys/0": {"Keys", fallible}, "has/1": {"Has", fallible}, "add/0": {"AddAll", fallible},
+	"to_entries/0": {"ToEntries", fallible}, "from_entries/0": {"FromEntries", fallible},
+	"reverse/0": {"Reverse", fallible}, "flatten/1": {"Flatten", fallible}, "transpose/0": {"Transpose", fallible},
+	"combinations/0": {"Combinations", yielding}, "tostream/0": {"ToStream", yielding},
+	"setpath/2": {"SetPath", fallible}, "delpaths/1": {"DelPaths", fallible},
+
+	"contains/1": {"Contains", fallible}, "inside/1": {"Inside", fallible}, "bsearch/1": {"Bsearch", fallible},
+	"indices/1": {"Indices", fallible}, "index/1": {"FirstIndex", fallible}, "rindex/1": {"LastIndex", fallible},
+	"sort/0": {"Sort", fallible}, "unique/0": {"Unique", fallible}, "min/0": {"Min", fallible}, "max/0": {"Max", fallible},
+
+	"toboolean/0": {"ToBoolean", fallible}, "tonumber/0": {"ToNumber", fallible}, "tostring/0": {"ToString", total},
+	"tojson/0": {"ToJSON", total}, "fromjson/0": {"FromJSON", fallible},
+	"isnan/0": {"IsNaN", predicate}, "isinfinite/0": {"IsInfinite", predicate},
+	"isfinite/0": {"IsFinite", predicate}, "isnormal/0": {"IsNormal", predicate}, "mktime/0": {"MakeTime", fallible},
+
+	"startswith/1": {"StartsWith", fallible}, "endswith/1": {"EndsWith", fallible},
+	"ltrimstr/1": {"TrimPrefix", fallible}, "rtrimstr/1": {"TrimSuffix", fallible}, "trimstr/1": {"TrimAffix", fallible},
+	"trim/0": {"Trim", fallible}, "ltrim/0": {"TrimLeft", fallible}, "rtrim/0": {"TrimRight", fallible},
+	"ascii_downcase/0": {"Downcase", fallible}, "ascii_upcase/0": {"Upcase", fallible},
+	"explode/0": {"Explode", fallible}, "implode/0": {"Implode", fallible}, "split/1": {"Split", fallible}, "join/1": {"Join", fallible},
+
+	"format/1": {"Format", fallible}, "_tohtml/0": {"HTML", total}, "_touri/0": {"URI", total}, "_tourid/0": {"DecodeURI", fallible},
+	"_tocsv/0": {"CSV", fallible}, "_totsv/0": {"TSV", fallible}, "_tosh/0": {"Shell", fallible},
+	"_tobase64/0": {"Base64", total}, "_tobase64d/0": {"DecodeBase64", fallible},
+}
+
+// keyed are the builtins whose method takes the array and the key of each item.
+var keyed = map[string]string{
+	"sort_by/1": "SortBy", "group_by/1": "GroupBy", "unique_by/1": "UniqueBy", "min_by/1": "MinBy", "max_by/1": "MaxBy",
+}
+
+// selectors are the builtins that keep values of some kinds.
+var selectors = map[string][]value.Kind{
+	"nulls/0": {value.KindNull}, "booleans/0": {value.KindBool}, "numbers/0": {value.KindNumber}, "strings/0": {value.KindString},
+	"arrays/0": {value.KindArray}, "objects/0": {value.KindObject}, "iterables/0": {value.KindArray, value.KindObject},
+}
+
+// mathFunctions gives the function of package math, or with "jq.", of the runtime.
+var mathFunctions = map[string]string{
+	"floor/0": "Floor", "ceil/0": "Ceil", "round/0": "Round", "trunc/0": "Trunc", "rint/0": "RoundToEven", "nearbyint/0": "RoundToEven",
+	"fabs/0": "Abs", "sqrt/0": "Sqrt", "cbrt/0": "Cbrt", "significand/0": "jq.Significand",
+	"exp/0": "Exp", "exp2/0": "Exp2", "exp10/0": "jq.Exp10", "expm1/0": "Expm1",
+	"log/0": "Log", "log2/0": "Log2", "log10/0": "Log10", "log1p/0": "Log1p", "logb/0": "Logb",
+	"sin/0": "Sin", "cos/0": "Cos", "tan/0": "Tan", "asin/0": "Asin", "acos/0": "Acos", "atan/0": "Atan",
+	"sinh/0": "Sinh", "cosh/0": "Cosh", "tanh/0": "Tanh", "asinh/0": "Asinh", "acosh/0": "Acosh", "atanh/0": "Atanh",
+	"gamma/0": "Gamma", "tgamma/0": "Gamma", "lgamma/0": "jq.Lgamma", "erf/0": "Erf", "erfc/0": "Erfc",
+	"j0/0": "J0", "j1/0": "J1", "y0/0": "Y0", "y1/0": "Y1",
+	"pow/2": "Pow", "atan2/2": "Atan2", "hypot/2": "Hypot", "copysign/2": "Copysign", "fdim/2": "Dim",
+	"fmod/2": "Mod", "remainder/2": "Remainder", "fmin/2": "jq.Fmin", "fmax/2": "jq.Fmax",
+	"nextafter/2": "Nextafter", "nexttoward/2": "Nextafter", "ldexp/2": "jq.Ldexp", "scalb/2": "jq.Ldexp", "scalbln/2": "jq.Ldexp",
+}
+
+// builtin returns the node for a builtin, or nil if it has no translation.
+func (l *lowerer) builtin(key string, args []node) node {
+	name, _, _ := strings.Cut(key, "/")
+	if m, ok := methods[key]; ok {
+		return method(m.name, m.shape, append([]node{dot}, args...)...)
+	}
+	if m, ok := keyed[key]; ok {
+		return method(m, fallible, dot, mapped(&collect{body: args[0]}))
+	}
+	if kinds, ok := selectors[key]; ok {
+		return keep(isKind(kinds...))
+	}
+	if f, ok := mathFunctions[key]; ok {
+		code := jen.Qual("math", f)
+		if ours, ok := strings.CutPrefix(f, "jq."); ok {
+			code = rt(ours)
+		}
+		if len(args) == 0 {
+			return method("Math", fallible, dot).with(jen.Lit(name), code)
+		}
+		return method("Math2", fallible, args...).with(jen.Lit(name), code)
+	}
+	for _, group := range []func(string, []node) node{valueBuiltin, pathBuiltin, timeBuiltin, l.controlBuiltin, l.regexpBuiltin} {
+		if n := group(key, args); n != nil {
+			return n
+		}
+	}
+	return nil
+}
+
+func (n *native) with(fixed ...jen.Code) node {
+	n.fixed = fixed
+	return n
+}
+
+func mapped(f node) node              { return &collect{body: chain(each, f)} }
+func isKind(kinds ...value.Kind) node { return &ofKind{kinds: kinds} }
+func refuse(message string) node      { return &raise{value: text(message)} }
+
+func relate(left node, operator string, right node) node {
+	return &compare{operator: operator, left: left, right: right}
+}
+
+func valueBuiltin(key string, args []node) node {
+	switch key {
+	case "env/0", "$ENV":
+		return constant(value.Object(nil))
+	case "nan/0":
+		return constant(value.Float(math.NaN()))
+	case "infinite/0":
+		return constant(value.Float(math.Inf(1)))
+	case "not/0":
+		return &not{operand: dot}
+	case "abs/0":
+		return when(relate(dot, "<", number(0)), method("Negate", fallible, dot), dot)
+	case "values/0":
+		return when(isKind(value.KindNull), nothing, dot)
+	case "scalars/0":
+		return when(isKind(value.KindArray, value.KindObject), nothing, dot)
+	case "finites/0":
+		return keep(method("IsFinite", predicate, dot))
+	case "normals/0":
+		return keep(method("IsNormal", predicate, dot))
+	case "in/1":
+		return method("Has", fallible, args[0], dot)
+	case "map/1":
+		return mapped(args[0])
+	case "add/1":
+		return &sum{body: args[0]}
+	case "flatten/0":
+		return method("Flatten", fallible, dot, number(math.MaxInt32))
+	case "with_entries/1":
+		return chain(method("ToEntries", fallible, dot), mapped(args[0]), method("FromEntries", fallible, dot))
+	case "range/1":
+		return method("Range", yielding, number(0), args[0], number(1))
+	case "range/2", "range/3":
+		args = append(args, number(1))
+		return let("from", args[0], func(from node) node {
+			return let("to", args[1], func(to node) node { return method("Range", yielding, from, to, args[2]) })
+		})
+	case "INDEX/1":
+		return valueBuiltin("INDEX/2", []node{each, args[0]})
+	case "INDEX/2":
+		row := &read{variable: &variable{"row"}}
+		return &fold{
+			pattern: pattern{bindings: []binding{{args[0], row.variable}}},
+			start:   constant(value.Object(nil)),
+			update:  &assign{target: member(dot, chain(row, args[1], method("ToString", total, dot))), value: row},
+		}
+	case "JOIN/2", "JOIN/3", "JOIN/4":
+		return let("table", args[0], func(table node) node {
+			if len(args) == 2 {
+				return mapped(&collect{body: both(dot, member(table, args[1]))})
+			}
+			return chain(args[1], &collect{body: both(dot, member(table, args[2]))}, append(args, dot)[3])
+		})
+	}
+	return nil
+}
+
+func descend(step node) node {
+	return repeatedly(func(again node) node { return both(dot, chain(step, again)) }, step)
+}
+
+func pathBuiltin(key string, args []node) node {
+	everything := func() node { return descend(&iterate{optional: true}) }
+	switch key {
+	case "first/0":
+		return member(dot, number(0))
+	case "last/0":
+		return member(dot, number(-1))
+	case "nth/1":
+		return member(dot, args[0])
+	case "recurse/0":
+		return everything()
+	case "recurse/1":
+		return descend(args[0])
+	case "recurse/2":
+		return descend(chain(args[0], keep(args[1])))
+	case "path/1":
+		return &pathOf{body: args[0]}
+	case "getpath/1":
+		return &getPath{path: args[0]}
+	case "del/1":
+		return method("DelPaths", fallible, dot, &collect{body: &pathOf{body: args[0]}})
+	case "paths/0":
+		return &pathOf{body: chain(&iterate{optional: true}, everything())}
+	case "paths/1":
+		return chain(&pathOf{body: chain(everything(), keep(args[0]))}, keep(relate(dot, "!=", constant(value.Array(nil)))))
+	case "pick/1":
+		at := &read{variable: &variable{"path"}}
+		return let("whole", dot, func(whole node) node {
+			return &fold{
+				pattern: pattern{bindings: []binding{{&pathOf{body: args[0]}, at.variable}}},
+				start:   null,
+				update:  method("SetPath", fallible, dot, at, method("GetPath", fallible, whole, at)),
+			}
+		})
+	case "fromstream/1":
+		event := &read{variable: &variable{"event"}}
+		return &fold{
+			pattern: pattern{bindings: []binding{{args[0], event.variable}}},
+			start:   null,
+			update:  method("TakeEvent", fallible, dot, event),
+			extract: when(member(dot, text("e")), member(dot, text("v")), nothing),
+		}
+	case "truncate_stream/1":
+		at := member(dot, number(0))
+		return let("depth", dot, func(depth node) node {
+			deeper := relate(method("Length", fallible, at), ">", depth)
+			return chain(null, args[0], keep(deeper), &modify{target: at, update: &slice{target: dot, from: depth, to: null}})
+		})
+	}
+	return nil
+}
+
+func timeBuiltin(key string, args []node) node {
+	utc, local := jen.Qual("time", "UTC"), jen.Qual("time", "Local")
+	format := jen.Qual(timefmtPackage, "Format")
+	switch key {
+	case "now/0":
+		return method("Now", total)
+	case "gmtime/0":
+		return method("BreakTime", fallible, dot).with(jen.Lit("gmtime"), utc)
+	case "localtime/0":
+		return method("BreakTime", fallible, dot).with(jen.Lit("localtime"), local)
+	case "strftime/1":
+		return method("FormatTime", fallible, dot, args[0]).with(jen.Lit("strftime"), utc, format)
+	case "strflocaltime/1":
+		return method("FormatTime", fallible, dot, args[0]).with(jen.Lit("strflocaltime"), local, format)
+	case "strptime/1":
+		return method("ParseTime", fallible, dot, args[0]).with(jen.Qual(timefmtPackage, "Parse"))
+	case "todate/0", "todateiso8601/0":
+		return timeBuiltin("strftime/1", []node{text("%Y-%m-%dT%H:%M:%SZ")})
+	case "fromdate/0", "fromdateiso8601/0":
+		return chain(timeBuiltin("strptime/1", []node{text("%Y-%m-%dT%H:%M:%S%z")}), method("MakeTime", fallible, dot))
+	}
+	return nil
+}
+
+func (l *lowerer) controlBuiltin(key string, args []node) node {
+	switch key {
+	case "empty/0":
+		return nothing
+	case "select/1":
+		return keep(args[0])
+	case "error/0", "error/1":
+		return &raise{value: append(args, dot)[0]}
+	case "halt/0":
+		l.halts = true
+		return method("Halt", total, null)
+	case "halt_error/0":
+		l.halts = true
+		return method("Halt", total, dot)
+	case "last/1":
+		return &last{body: args[0]}
+	case "repeat/1":
+		return repeatedly(func(again node) node { return both(args[0], again) })
+	case "while/2":
+		return repeatedly(func(again node) node { return when(args[0], both(dot, chain(args[1], again)), nothing) }, args...)
+	case "until/2":
+		return repeatedly(func(again node) node { return when(args[0], dot, chain(args[1], again)) }, args...)
+	case "skip/2":
+		return counted(args[0], "skip doesn't support negative count", func(n node) node { return &countdown{from: n, body: args[1]} })
+	case "limit/2":
+		return limit(args[0], args[1])
+	case "combinations/1":
+		copies := limit(args[0], repeatedly(func(again node) node { return both(dot, again) }))
+		return method("Combinations", yielding, &collect{body: copies})
+	}
+	n := stoppingBuiltin(key, args)
+	l.stops = l.stops || n != nil
+	return n
+}
+
+// counted runs body with each count, and fails on a negative one.
+func counted(count node, negative string, body func(n node) node) node {
+	return let("count", count, func(n node) node { return when(relate(n, ">=", number(0)), body(n), refuse(negative)) })
+}
+
+func limit(count, body node) node {
+	return counted(count, "limit doesn't support negative count", func(n node) node {
+		stop := &label{name: "limit"}
+		stop.body = &countdown{from: n, body: body, stop: stop}
+		return when(relate(n, ">", number(0)), stop, nothing)
+	})
+}
+
+// stoppingBuiltin covers the builtins that take only the first output of something.
+func stoppingBuiltin(key string, args []node) node {
+	exists := func(outputs, found, absent node) node { return &first{body: both(chain(outputs, found), absent)} }
+	switch key {
+	case "first/1":
+		return &first{body: args[0]}
+	case "nth/2":
+		return counted(args[0], "nth doesn't support negative index", func(n node) node {
+			return &first{body: &countdown{from: n, body: args[1]}}
+		})
+	case "isempty/1":
+		return exists(args[0], no, yes)
+	case "any/0", "all/0":
+		return stoppingBuiltin(key[:4]+"2", []node{each, dot})
+	case "any/1", "all/1":
+		return stoppingBuiltin(key[:4]+"2", []node{each, args[0]})
+	case "any/2":
+		return exists(chain(args[0], keep(args[1])), yes, no)
+	case "all/2":
+		return exists(chain(args[0], when(args[1], nothing, dot)), no, yes)
+	case "IN/1", "IN/2":
+		return exists(keep(relate(args[0], "==", append(args, dot)[1])), yes, no)
+	case "map_values/1":
+		return &modify{target: each, update: args[0]}
+	case "walk/1":
+		return &native{method: "Walk", shape: yielding, operands: []node{dot}, closure: args[0]}
+	}
+	return nil
+}
+
+func (l *lowerer) regexpBuiltin(key string, args []node) node {
+	name, _, _ := strings.Cut(key, "/")
+	search := func(method string, re, flags, replacement node) node {
+		l.checkRegexp(name, len(args), re, flags)
+		return let("pattern", re, func(re node) node {
+			n := &native{method: method, regexp: true, operands: []node{dot, re, flags}, closure: replacement}
+			if name == "test" || name == "split" {
+				return n
+			}
+			return chain(n, each)
+		})
+	}
+	global := func(flags node) node {
+		if s, ok := literalString(flags); ok || flags == null {
+			return text(s + "g")
+		}
+		return method("Add", fallible, flags, text("g"))
+	}
+	flagsAt := func(i int) node { return append(args, null)[i] }
+	methods := map[string]string{"test": "Test", "match": "Match", "capture": "Capture", "scan": "Scan", "splits": "Splits", "split": "Splits"}
+	switch key {
+	case "test/1", "match/1", "capture/1":
+		if _, ok := literalString(args[0]); ok {
+			return search(methods[name], args[0], null, nil)
+		}
+		return let("pattern", args[0], func(arg node) node {
+			return search(methods[name], method("RegexpOf", total, arg), method("FlagsOf", total, arg), nil)
+		})
+	case "test/2", "match/2", "capture/2":
+		return search(methods[name], args[0], args[1], nil)
+	case "scan/1", "scan/2", "splits/1", "splits/2", "split/2":
+		return search(methods[name], args[0], global(flagsAt(1)), nil)
+	case "sub/2", "sub/3":
+		return search("Sub", args[0], flagsAt(2), args[1])
+	case "gsub/2", "gsub/3":
+		return search("Sub", args[0], global(flagsAt(2)), args[1])
+	}
+	return nil
+}
+
+// checkRegexp warns, and no more, since try may catch the error.
+func (l *lowerer) checkRegexp(name string, arity int, re, flags node) {
+	source, _ := literalString(re)
+	letters, _ := literalString(flags)
+	if err := jq.CheckRegexp(source, letters); err != nil {
+		l.warn(l.src.find(name, arity, l.uses[signature(name, arity)]), name+" always fails: "+err.Error(),
+			"regular expressions are in RE2 syntax, and the flags are g, i and m")
+	}
+}

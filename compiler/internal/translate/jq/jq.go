@@ -1,0 +1,98 @@
+// Package jq translates jq programs to Go.
+//
+// gojq parses a program. Its tree is lowered to a small set of nodes, with
+// names resolved and most builtins spelled out in terms of those nodes, and the
+// nodes become calls of package runtime/expr/jq. What has no exact translation
+// runs on the interpreter instead.
+package jq
+
+import (
+	"slices"
+
+	"github.com/dave/jennifer/jen"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
+)
+
+const (
+	runtimePackage     = translate.Runtime + "/expr/jq"
+	interpreterPackage = runtimePackage + "/interpreter"
+)
+
+// Translate declares a message.Render that appends the program's first output
+// as JSON, or nothing if it has none. An error fails it, even after an output.
+func Translate(req translate.Request) translate.Result { return translateProgram(req, false) }
+
+// TranslateAll is [Translate] for a function that appends every output, as one array.
+func TranslateAll(req translate.Request) translate.Result { return translateProgram(req, true) }
+
+func translateProgram(req translate.Request, all bool) translate.Result {
+	src := newSource(req.Text)
+	query, problem := src.parse()
+	if problem != nil {
+		return translate.Result{Problems: []translate.Problem{*problem}}
+	}
+	prog := lower(src, query, !req.NoFold)
+	slices.SortStableFunc(prog.problems, func(a, b translate.Problem) int { return a.At.From - b.At.From })
+	result := translate.Result{
+		Refs:        translate.Distinct(translate.Uses(req.Text)),
+		Problems:    prog.problems,
+		Interpreted: prog.interpreted,
+	}
+	if result.Failed() {
+		return result
+	}
+	if problem := src.compile(); problem != nil {
+		result.Problems = append(result.Problems, *problem)
+		return result
+	}
+
+	// A trial finds out whether the program can be translated, and leaves the unit alone.
+	trial := newGenerator(prog, new(translate.Unit), req.Func)
+	trial.function(all)
+	for _, keys := range trial.reads {
+		result.Reads = append(result.Reads, translate.Read{Keys: keys, At: src.findKeys(keys)})
+	}
+	if result.Interpreted == "" {
+		result.Interpreted = trial.interpreted
+	}
+
+	var setup, body []jen.Code
+	if result.Interpreted != "" {
+		setup, body, result.Decls = interpret(req, src, all, len(result.Refs) > 0)
+	} else {
+		g := newGenerator(prog, req.Unit, req.Func)
+		setup, body = g.function(all)
+		result.Decls = g.decls
+	}
+	result.Func = translate.Declare(req.Func, translate.RenderSignature(), result.Refs, setup, body)
+	return result
+}
+
+// interpret returns the parts of a function that runs the program on gojq.
+func interpret(req translate.Request, src *source, all, hasRefs bool) (setup, body, decls []jen.Code) {
+	args := []jen.Code{jen.Lit(src.text)}
+	for _, s := range src.slots {
+		args = append(args, s.code())
+	}
+	compiled := jen.Qual(interpreterPackage, "MustCompile").Call(args...)
+	name, method := "program", "First"
+	if all {
+		method = "All"
+	}
+	if hasRefs {
+		setup = append(setup, jen.Id(name).Op(":=").Add(compiled))
+	} else {
+		name = req.Unit.Claim(req.Func, "program")
+		decls = append(decls, jen.Var().Id(name).Op("=").Add(compiled))
+	}
+	return setup, []jen.Code{jen.Return(jen.Id(name).Dot(method).Call(jen.Id("dst"), jen.Id("msg")))}, decls
+}
+
+// code returns the slot's value.Value.
+func (s slot) code() *jen.Statement {
+	if s.retyped {
+		return rt("Retype").Call(jen.Id(s.Ident()))
+	}
+	return val("String").Call(jen.Id(s.Ident()))
+}

@@ -1,0 +1,590 @@
+package jq
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/itchyny/gojq"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
+	"github.com/hikyakuc/hikyakuc/runtime/expr/jq"
+	"github.com/hikyakuc/hikyakuc/runtime/expr/jq/interpreter"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+)
+
+// A program is a lowered query.
+type program struct {
+	src         *source
+	root        node
+	refs        []*variable // by slot
+	counts      counter
+	problems    []translate.Problem
+	interpreted string
+
+	halts   bool // it may stop without failing, half-way through an output
+	retries bool // it has ?//, which catches errors from all that follows
+}
+
+// A lowerer turns gojq's tree into nodes.
+type lowerer struct {
+	program
+	fold      bool
+	scope     []name
+	functions []*function
+	uses      map[string]int // how often each name has been met
+	stops     bool           // something abandons a generator after an output
+}
+
+// A name is $variable, function/arity or *$label, with the one thing that it means.
+type name struct {
+	text      string
+	variable  *variable
+	function  *function
+	parameter *parameter
+	label     *label
+}
+
+func lower(src *source, query *gojq.Query, fold bool) *program {
+	l := &lowerer{program: program{src: src}, fold: fold, uses: map[string]int{}}
+	for i, s := range src.slots {
+		v := &variable{s.Name}
+		l.refs, l.scope = append(l.refs, v), append(l.scope, name{text: interpreter.Variable(i), variable: v})
+	}
+	l.root = l.query(query)
+	if l.retries && l.stops {
+		l.unsupported("?// together with a builtin or operator that takes only a first output")
+	}
+	l.counts = newCounter(l.functions)
+	return &l.program
+}
+
+func (l *lowerer) unsupported(construct string) node {
+	l.interpreted = cmp.Or(l.interpreted, construct)
+	return nothing
+}
+
+func (l *lowerer) lookup(text string) (name, bool) {
+	for _, n := range slices.Backward(l.scope) {
+		if n.text == text {
+			return n, true
+		}
+	}
+	return name{}, false
+}
+
+func (l *lowerer) restoreScope(size int) { l.scope = l.scope[:size] }
+
+func signature(name string, arity int) string {
+	if name[0] == '$' {
+		return name
+	}
+	return name + "/" + strconv.Itoa(arity)
+}
+
+func (l *lowerer) query(q *gojq.Query) node {
+	defer l.restoreScope(len(l.scope))
+	var defined []*function
+	for _, def := range q.FuncDefs {
+		defined = append(defined, l.function(def))
+	}
+	n := l.operation(q)
+	for _, f := range slices.Backward(defined) {
+		n = &define{function: f, rest: n}
+	}
+	return n
+}
+
+// queryOr lowers a query that may be absent.
+func (l *lowerer) queryOr(q *gojq.Query, absent node) node {
+	if q == nil {
+		return absent
+	}
+	return l.query(q)
+}
+
+// function lowers a definition and leaves it in scope.
+func (l *lowerer) function(def *gojq.FuncDef) *function {
+	if slices.Contains(operatorFunctions, def.Name) {
+		l.unsupported("a definition of " + def.Name + ", which operators call")
+	}
+	f := &function{name: def.Name, byValue: true, open: true}
+	l.scope = append(l.scope, name{text: signature(def.Name, len(def.Args)), function: f})
+	defer l.restoreScope(len(l.scope))
+	for _, arg := range def.Args {
+		p := &parameter{name: strings.TrimPrefix(arg, "$")}
+		f.params, l.scope = append(f.params, p), append(l.scope, name{text: signature(p.name, 0), parameter: p})
+		if arg[0] == '$' {
+			p.variable = &variable{arg}
+			l.scope = append(l.scope, name{text: arg, variable: p.variable})
+		}
+	}
+	f.body, f.open = l.query(def.Body), false
+	var values pattern
+	for _, p := range f.params {
+		f.byValue = f.byValue && p.variable != nil && !p.called
+		if p.variable != nil {
+			values.bindings = append(values.bindings, binding{&callParameter{parameter: p}, p.variable})
+		}
+	}
+	if !f.byValue {
+		f.body = &bind{pattern: values, body: f.body}
+	}
+	l.functions = append(l.functions, f)
+	return f
+}
+
+var operatorFunctions = []string{"_assign", "_modify", "_add", "_subtract", "_multiply", "_divide", "_modulo", "_alternative"}
+
+var arithmetic = map[gojq.Operator]string{
+	gojq.OpAdd: "Add", gojq.OpSub: "Subtract", gojq.OpMul: "Multiply", gojq.OpDiv: "Divide", gojq.OpMod: "Modulo",
+	gojq.OpUpdateAdd: "Add", gojq.OpUpdateSub: "Subtract", gojq.OpUpdateMul: "Multiply", gojq.OpUpdateDiv: "Divide", gojq.OpUpdateMod: "Modulo",
+}
+
+func (l *lowerer) operation(q *gojq.Query) node {
+	if q.Term != nil {
+		return l.term(q.Term, q.Term.SuffixList)
+	}
+	if len(q.Patterns) > 0 {
+		return &bind{pattern: l.patterns(l.query(q.Left), q.Patterns), body: l.query(q.Right)}
+	}
+	left, right := l.query(q.Left), l.query(q.Right)
+	switch q.Op {
+	case gojq.OpPipe:
+		return chain(left, right)
+	case gojq.OpComma:
+		if c, ok := left.(*comma); ok {
+			return both(append(c.items, right)...)
+		}
+		return both(left, right)
+	case gojq.OpAlt:
+		return &alternative{left: left, right: right}
+	case gojq.OpAnd, gojq.OpOr:
+		return &logic{and: q.Op == gojq.OpAnd, left: left, right: right}
+	case gojq.OpEq, gojq.OpNe, gojq.OpLt, gojq.OpLe, gojq.OpGt, gojq.OpGe:
+		return &compare{operator: q.Op.String(), left: left, right: right}
+	case gojq.OpAdd, gojq.OpSub, gojq.OpMul, gojq.OpDiv, gojq.OpMod:
+		return method(arithmetic[q.Op], fallible, left, right)
+	case gojq.OpModify:
+		l.stops = true
+		return &modify{target: left, update: right}
+	}
+	return let("operand", right, func(x node) node {
+		switch q.Op {
+		case gojq.OpAssign:
+			return &assign{target: left, value: x, path: constantPath(q.Left.Term)}
+		case gojq.OpUpdateAlt:
+			return &modify{target: left, update: &alternative{left: dot, right: x}}
+		}
+		return &modify{target: left, update: method(arithmetic[q.Op], fallible, dot, x)}
+	})
+}
+
+// term lowers t with suffixes in place of its own.
+func (l *lowerer) term(t *gojq.Term, suffixes []*gojq.Suffix) node {
+	if len(suffixes) == 0 {
+		return l.primary(t)
+	}
+	before, suffix := suffixes[:len(suffixes)-1], suffixes[len(suffixes)-1]
+	if !suffix.Optional {
+		return l.suffix(l.term(t, before), suffix)
+	}
+	if n := len(before) - 1; n >= 0 && !before[n].Optional { // ? covers only the suffix before it
+		return chain(l.term(t, before[:n]), attempt(l.suffix(dot, before[n])))
+	}
+	return attempt(l.term(t, before))
+}
+
+// attempt is body?, without making an error where a test will do.
+func attempt(body node) node {
+	if body == each {
+		return &iterate{optional: true}
+	}
+	if f, ok := body.(*field); ok && f.target == dot && len(f.keys) == 1 {
+		return when(isKind(value.KindObject, value.KindNull), body, nothing)
+	}
+	return &try{body: body}
+}
+
+func (l *lowerer) suffix(target node, s *gojq.Suffix) node {
+	switch x := s.Index; {
+	case s.Iter:
+		return chain(target, each)
+	case x.Name != "":
+		return member(target, text(x.Name))
+	case x.Str != nil:
+		return member(target, l.interpolation(x.Str, "@text"))
+	case x.IsSlice:
+		return &slice{target: target, from: l.queryOr(x.Start, null), to: l.queryOr(x.End, null)}
+	default:
+		return member(target, l.query(x.Start))
+	}
+}
+
+func (l *lowerer) primary(t *gojq.Term) node {
+	if v, ok := constantOf(t); ok {
+		return constant(v)
+	}
+	switch t.Type {
+	case gojq.TermTypeIdentity:
+		return dot
+	case gojq.TermTypeRecurse:
+		return l.call("recurse")
+	case gojq.TermTypeNull:
+		return null
+	case gojq.TermTypeTrue:
+		return yes
+	case gojq.TermTypeFalse:
+		return no
+	case gojq.TermTypeIndex:
+		return l.suffix(dot, &gojq.Suffix{Index: t.Index})
+	case gojq.TermTypeFunc:
+		args := make([]node, len(t.Func.Args))
+		for i, arg := range t.Func.Args {
+			args[i] = l.query(arg)
+		}
+		return l.call(t.Func.Name, args...)
+	case gojq.TermTypeObject:
+		return l.object(t.Object)
+	case gojq.TermTypeArray:
+		return l.array(t.Array)
+	case gojq.TermTypeUnary:
+		name := "Negate"
+		if t.Unary.Op == gojq.OpAdd {
+			name = "Plus"
+		}
+		return method(name, fallible, l.term(t.Unary.Term, t.Unary.Term.SuffixList))
+	case gojq.TermTypeFormat:
+		if t.Str == nil {
+			return l.format(t.Format)
+		}
+		return l.interpolation(t.Str, t.Format)
+	case gojq.TermTypeString:
+		return l.interpolation(t.Str, "@text")
+	case gojq.TermTypeIf:
+		return l.branch(t.If.Cond, t.If.Then, t.If.Elif, t.If.Else)
+	case gojq.TermTypeTry:
+		if t.Try.Catch == nil {
+			return attempt(l.query(t.Try.Body))
+		}
+		return &try{body: l.query(t.Try.Body), handler: l.query(t.Try.Catch)}
+	case gojq.TermTypeReduce:
+		defer l.restoreScope(len(l.scope))
+		r := t.Reduce
+		return &fold{start: l.query(r.Start), pattern: l.patterns(l.query(r.Query), r.Patterns), update: l.query(r.Update)}
+	case gojq.TermTypeForeach:
+		defer l.restoreScope(len(l.scope))
+		f := t.Foreach
+		return &fold{start: l.query(f.Start), pattern: l.patterns(l.query(f.Query), f.Patterns), update: l.query(f.Update), extract: l.queryOr(f.Extract, dot)}
+	case gojq.TermTypeLabel:
+		defer l.restoreScope(len(l.scope))
+		n := &label{name: t.Label.Ident}
+		l.scope = append(l.scope, name{text: "*" + n.name, label: n})
+		n.body = l.query(t.Label.Body)
+		return n
+	case gojq.TermTypeBreak:
+		n, ok := l.lookup("*" + t.Break)
+		if !ok {
+			l.problems = append(l.problems, translate.Problem{
+				At: l.src.find(t.Break, 0, 0), Message: "unknown label " + t.Break, Help: "break must stand inside label " + t.Break + " | ...",
+			})
+		}
+		return &leave{label: n.label}
+	}
+	return l.query(t.Query)
+}
+
+func (l *lowerer) branch(condition, then *gojq.Query, more []*gojq.IfElif, otherwise *gojq.Query) node {
+	if len(more) == 0 {
+		return when(l.query(condition), l.query(then), l.queryOr(otherwise, dot))
+	}
+	return when(l.query(condition), l.query(then), l.branch(more[0].Cond, more[0].Then, more[1:], otherwise))
+}
+
+// call resolves a function or variable.
+func (l *lowerer) call(called string, args ...node) node {
+	key := signature(called, len(args))
+	defer func() { l.uses[key]++ }()
+	switch n, _ := l.lookup(key); {
+	case n.variable != nil:
+		return &read{variable: n.variable}
+	case n.parameter != nil:
+		n.parameter.called = true
+		return &callParameter{parameter: n.parameter}
+	case n.function != nil:
+		n.function.recursive = n.function.recursive || n.function.open
+		return &call{function: n.function, args: args}
+	}
+	if n := l.builtin(key, args); n != nil {
+		return n
+	}
+	_, refused := unavailable[called]
+	if !refused && (called[0] == '_' || slices.Contains(libraryFunctions(), key)) {
+		return l.unsupported("the builtin " + key)
+	}
+	var inScope []string
+	for _, n := range l.scope[len(l.refs):] {
+		if n.label == nil {
+			inScope = append(inScope, n.text)
+		}
+	}
+	p := undefined(called, len(args), inScope)
+	p.At = l.src.find(called, len(args), l.uses[key])
+	l.problems = append(l.problems, p)
+	return nothing
+}
+
+func (l *lowerer) array(a *gojq.Array) node {
+	if a.Query == nil {
+		return constant(value.Array(nil))
+	}
+	body := l.query(a.Query)
+	if values, ok := l.literals(itemsOf(body)); ok {
+		return constant(value.Array(values))
+	}
+	return &collect{body: body}
+}
+
+func itemsOf(n node) []node {
+	if c, ok := n.(*comma); ok {
+		return c.items
+	}
+	return []node{n}
+}
+
+// literals returns the values of nodes, if they are to be folded.
+func (l *lowerer) literals(nodes []node) ([]value.Value, bool) {
+	values := make([]value.Value, len(nodes))
+	for i, n := range nodes {
+		lit, ok := n.(*literal)
+		if !ok || !l.fold {
+			return nil, false
+		}
+		values[i] = lit.value
+	}
+	return values, true
+}
+
+func (l *lowerer) object(o *gojq.Object) node {
+	n := new(object)
+	for _, kv := range o.KeyVals {
+		var key, implied node
+		switch {
+		case kv.KeyQuery != nil:
+			key = l.query(kv.KeyQuery)
+		case kv.KeyString != nil:
+			key = l.interpolation(kv.KeyString, "@text")
+		case kv.Key[0] != '$':
+			key = text(kv.Key)
+		case kv.Val != nil:
+			key = l.call(kv.Key)
+		default:
+			key, implied = text(kv.Key[1:]), l.call(kv.Key)
+		}
+		if kv.Val == nil && implied == nil {
+			if _, ok := key.(*literal); !ok {
+				l.unsupported("an interpolated key without a value")
+			}
+			implied = member(dot, key)
+		}
+		n.keys, n.values = append(n.keys, key), append(n.values, l.queryOr(kv.Val, implied))
+	}
+	keys, keysKnown := n.constantKeys()
+	values, valuesKnown := l.literals(n.values)
+	if !keysKnown || !valuesKnown {
+		return n
+	}
+	members := make([]value.Member, len(keys))
+	for i, key := range keys {
+		members[i] = value.Member{Key: key, Value: values[i]}
+	}
+	return constant(value.Object(members))
+}
+
+func (o *object) constantKeys() ([]string, bool) {
+	keys := make([]string, len(o.keys))
+	for i, key := range o.keys {
+		var ok bool
+		if keys[i], ok = literalString(key); !ok {
+			return nil, false
+		}
+	}
+	return keys, true
+}
+
+func (l *lowerer) interpolation(s *gojq.String, format string) node {
+	if s.Queries == nil {
+		return text(s.Str)
+	}
+	convert := l.format(format)
+	builtin, _ := convert.(*native)
+	if builtin != nil && builtin.method == "ToString" {
+		convert = dot // Concat does that
+	}
+	parts := make([]node, len(s.Queries))
+	for i, q := range s.Queries {
+		if parts[i] = l.query(q); q.Term.Str == nil {
+			parts[i] = chain(parts[i], convert)
+		}
+	}
+	if builtin == nil {
+		return l.unsupported("interpolation through a redefined format")
+	}
+	return method("Concat", total, parts...)
+}
+
+func (l *lowerer) format(format string) node {
+	name := "_to" + format[1:]
+	switch format {
+	case "@text":
+		name = "tostring"
+	case "@json":
+		name = "tojson"
+	}
+	if _, ok := methods[signature(name, 0)]; ok {
+		return l.call(name)
+	}
+	l.warn(l.src.find(format, 0, 0), "unknown format "+format+": using it fails the message",
+		"the formats are @text, @json, @html, @uri, @urid, @csv, @tsv, @sh, @base64 and @base64d")
+	return l.call("format", text(format[1:]))
+}
+
+func (l *lowerer) warn(at translate.Span, message, help string) {
+	l.problems = append(l.problems, translate.Problem{At: at, Warning: true, Message: message, Help: help})
+}
+
+// patterns lowers "source as a ?// b", and leaves the variables in scope.
+func (l *lowerer) patterns(source node, patterns []*gojq.Pattern) pattern {
+	if len(patterns) == 1 {
+		return pattern{bindings: l.destructure(source, patterns[0], l.declare)}
+	}
+	l.retries = true
+	whole := &variable{"whole"}
+	p := pattern{bindings: []binding{{source, whole}}}
+	shared := func(name string) *variable {
+		i := slices.IndexFunc(p.variables, func(v *variable) bool { return v.name == name })
+		if i < 0 {
+			i, p.variables = len(p.variables), append(p.variables, l.declare(name))
+		}
+		return p.variables[i]
+	}
+	for _, alternative := range patterns { // the key of one may read a variable of another
+		eachVariable(alternative, func(name string) { shared(name) })
+	}
+	for _, alternative := range patterns {
+		p.alternatives = append(p.alternatives, l.destructure(&read{variable: whole}, alternative, shared))
+	}
+	return p
+}
+
+func eachVariable(p *gojq.Pattern, visit func(string)) {
+	if p == nil {
+		return
+	}
+	if p.Name != "" {
+		visit(p.Name)
+	}
+	for _, item := range p.Array {
+		eachVariable(item, visit)
+	}
+	for _, entry := range p.Object {
+		if strings.HasPrefix(entry.Key, "$") {
+			visit(entry.Key)
+		}
+		eachVariable(entry.Val, visit)
+	}
+}
+
+func (l *lowerer) declare(text string) *variable {
+	v := &variable{text}
+	l.scope = append(l.scope, name{text: text, variable: v})
+	return v
+}
+
+func (l *lowerer) destructure(source node, p *gojq.Pattern, declare func(string) *variable) []binding {
+	if p.Name != "" {
+		return []binding{{source, declare(p.Name)}}
+	}
+	whole := &read{variable: &variable{"whole"}}
+	bindings := []binding{{source, whole.variable}}
+	for i, item := range p.Array {
+		bindings = append(bindings, l.destructure(method("Element", fallible, whole, number(i)), item, declare)...)
+	}
+	for _, entry := range p.Object {
+		key := text(strings.TrimPrefix(entry.Key, "$"))
+		if entry.KeyString != nil {
+			key = l.interpolation(entry.KeyString, "@text")
+		} else if entry.KeyQuery != nil {
+			key = l.query(entry.KeyQuery)
+		}
+		part := chain(whole, member(dot, key))
+		if strings.HasPrefix(entry.Key, "$") {
+			v := declare(entry.Key)
+			bindings, part = append(bindings, binding{part, v}), &read{variable: v}
+		}
+		if entry.Val != nil {
+			bindings = append(bindings, l.destructure(part, entry.Val, declare)...)
+		}
+	}
+	return bindings
+}
+
+// constantOf returns a number, with its sign, or a plain string. It ignores t's suffixes.
+func constantOf(t *gojq.Term) (value.Value, bool) {
+	switch {
+	case t.Type == gojq.TermTypeNumber:
+		return jq.ParseNumber(t.Number)
+	case t.Type == gojq.TermTypeString && t.Str.Queries == nil:
+		return value.String(t.Str.Str), true
+	case t.Type == gojq.TermTypeUnary && t.Unary.Term.Type == gojq.TermTypeNumber && len(t.Unary.Term.SuffixList) == 0:
+		return jq.ParseNumber(t.Unary.Op.String() + t.Unary.Term.Number)
+	}
+	return value.Null, false
+}
+
+// constantPath returns the path that t spells, or nil.
+func constantPath(t *gojq.Term) []value.Value {
+	if t == nil {
+		return nil
+	}
+	var path []value.Value
+	suffixes := t.SuffixList
+	if t.Type == gojq.TermTypeIndex {
+		suffixes = append([]*gojq.Suffix{{Index: t.Index}}, suffixes...)
+	} else if t.Type != gojq.TermTypeQuery {
+		return nil
+	} else if path = constantPath(t.Query.Term); path == nil {
+		return nil
+	}
+	for _, s := range suffixes {
+		key, ok := constantKey(s.Index)
+		if !ok {
+			return nil
+		}
+		path = append(path, key)
+	}
+	return path
+}
+
+func constantKey(x *gojq.Index) (value.Value, bool) {
+	of := func(q *gojq.Query) (value.Value, bool) {
+		if q == nil || q.Term == nil || len(q.Term.SuffixList) > 0 {
+			return value.Null, q == nil
+		}
+		return constantOf(q.Term)
+	}
+	switch {
+	case x == nil:
+		return value.Null, false
+	case x.Name != "":
+		return value.String(x.Name), true
+	case x.Str != nil:
+		return value.String(x.Str.Str), x.Str.Queries == nil
+	case !x.IsSlice:
+		return of(x.Start)
+	}
+	from, fromKnown := of(x.Start)
+	to, toKnown := of(x.End)
+	return new(jq.Run).SliceKey(from, to), fromKnown && toKnown
+}

@@ -1,0 +1,320 @@
+package jq
+
+import (
+	"github.com/dave/jennifer/jen"
+
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+)
+
+// A node is a filter: given an input, it yields outputs.
+type node interface{ isNode() }
+
+type filter struct{ _ byte } // not empty, so that each node has its own address
+
+func (*filter) isNode() {}
+
+// Names, once resolved, are known by their address.
+type (
+	variable struct{ name string }
+
+	parameter struct {
+		name     string
+		variable *variable // if it is written $name
+		called   bool
+	}
+
+	function struct {
+		name      string
+		params    []*parameter
+		body      node
+		byValue   bool // no parameter is called as a filter
+		recursive bool
+		single    bool // it yields exactly one output
+		open      bool // its body is being lowered
+	}
+)
+
+// A binding gives a variable each output of source.
+type binding struct {
+	source   node
+	variable *variable
+}
+
+// A pattern is what stands before and after "as".
+type pattern struct {
+	bindings     []binding
+	alternatives [][]binding // of ?//, tried after bindings
+	variables    []*variable // all that the alternatives bind
+}
+
+// Nodes that can also follow paths.
+type (
+	identity struct{ filter }
+	empty    struct{ filter }
+	pipe     struct {
+		filter
+		left, right node
+	}
+	comma struct {
+		filter
+		items []node
+	}
+	field struct {
+		filter
+		target node
+		keys   []string
+	}
+	index struct {
+		filter
+		target, key node
+	}
+	slice struct {
+		filter
+		target, from, to node
+	}
+	getPath struct {
+		filter
+		path node
+	}
+	iterate struct {
+		filter
+		optional bool
+	}
+	branch struct {
+		filter
+		condition, then, otherwise node
+	}
+	alternative struct {
+		filter
+		left, right node
+	}
+	try struct {
+		filter
+		body, handler node // the handler may be nil
+	}
+	raise struct {
+		filter
+		value node
+	}
+	bind struct {
+		filter
+		pattern
+		body node
+	}
+	label struct {
+		filter
+		name string
+		body node
+	}
+	leave struct {
+		filter
+		label *label
+	}
+	first struct {
+		filter
+		body node
+	}
+	// countdown is limit, which leaves stop at zero, or without stop, skip.
+	countdown struct {
+		filter
+		from, body node
+		stop       *label
+	}
+	// A loop runs body, which ends in again to go round. It needs no stack if
+	// none of feeds, the nodes that lead there, yields many outputs.
+	loop struct {
+		filter
+		body  node
+		feeds []node
+	}
+	again struct {
+		filter
+		loop *loop
+	}
+	define struct {
+		filter
+		function *function
+		rest     node
+	}
+	call struct {
+		filter
+		function *function
+		args     []node
+	}
+	callParameter struct {
+		filter
+		parameter *parameter
+	}
+)
+
+// Nodes that only make values.
+type (
+	literal struct {
+		filter
+		value value.Value
+	}
+	read struct {
+		filter
+		variable *variable
+	}
+	collect struct {
+		filter
+		body node
+	}
+	// sum is [body] | add.
+	sum struct {
+		filter
+		body node
+	}
+	last struct {
+		filter
+		body node
+	}
+	object struct {
+		filter
+		keys, values []node
+	}
+	compare struct {
+		filter
+		operator    string
+		left, right node
+	}
+	// logic is "and", or else "or".
+	logic struct {
+		filter
+		and         bool
+		left, right node
+	}
+	not struct {
+		filter
+		operand node
+	}
+	ofKind struct {
+		filter
+		kinds []value.Kind
+	}
+	// A fold is reduce, or with extract, foreach.
+	fold struct {
+		filter
+		pattern
+		start, update, extract node
+	}
+	pathOf struct {
+		filter
+		body node
+	}
+	// assign puts the one output of value at each path of target, or at path.
+	assign struct {
+		filter
+		target, value node
+		path          []value.Value // if target is constant, which gojq does not follow first
+	}
+	modify struct {
+		filter
+		target, update node
+	}
+	// A native calls a method of jq.Run with each combination of its operands'
+	// outputs. The last operand varies slowest.
+	native struct {
+		filter
+		method   string
+		shape    shape
+		fixed    []jen.Code // arguments before the operands
+		operands []node
+		closure  node // an argument after them, passed as a jq.Filter
+		regexp   bool // the first argument is a *jq.Patterns
+	}
+)
+
+// A shape is how a method of jq.Run gives its result.
+type shape uint8
+
+const (
+	fallible  shape = iota // a value and an error
+	total                  // a value
+	predicate              // a bool
+	yielding               // to a jq.Yield, with an error
+)
+
+var (
+	dot     node = &identity{}
+	nothing node = &empty{}
+	each    node = &iterate{}
+	null         = constant(value.Null)
+	yes          = constant(value.Bool(true))
+	no           = constant(value.Bool(false))
+)
+
+func constant(v value.Value) node { return &literal{value: v} }
+func text(s string) node          { return constant(value.String(s)) }
+func number(n int) node           { return constant(value.Int(int64(n))) }
+func both(items ...node) node     { return &comma{items: items} }
+
+func literalString(n node) (string, bool) {
+	if l, ok := n.(*literal); ok && l.value.Kind() == value.KindString {
+		return l.value.Text(), true
+	}
+	return "", false
+}
+
+func method(name string, s shape, operands ...node) *native {
+	return &native{method: name, shape: s, operands: operands}
+}
+
+func when(condition, then, otherwise node) node {
+	return &branch{condition: condition, then: then, otherwise: otherwise}
+}
+
+func keep(condition node) node { return when(condition, dot, nothing) }
+
+// chain pipes stages together. Pipes nest to the right, so that neighbours meet and can fuse.
+func chain(stages ...node) node {
+	if len(stages) == 1 {
+		return stages[0]
+	}
+	left, right := stages[0], chain(stages[1:]...)
+	if p, ok := left.(*pipe); ok {
+		return chain(p.left, p.right, right)
+	}
+	next, rest := right, dot
+	if p, ok := right.(*pipe); ok {
+		next, rest = p.left, p.right
+	}
+	items, collects := left.(*collect)
+	call, _ := next.(*native)
+	switch {
+	case left == dot:
+		return right
+	case right == dot:
+		return left
+	case collects && call != nil && call.method == "AddAll":
+		return chain(&sum{body: items.body}, rest)
+	}
+	return &pipe{left: left, right: right}
+}
+
+func member(target, key node) node {
+	name, ok := literalString(key)
+	if !ok {
+		return &index{target: target, key: key}
+	}
+	if f, ok := target.(*field); ok {
+		return &field{target: f.target, keys: append(f.keys[:len(f.keys):len(f.keys)], name)}
+	}
+	return &field{target: target, keys: []string{name}}
+}
+
+// let is source as $name | body, where body is given the node that reads $name.
+func let(name string, source node, body func(node) node) node {
+	if _, ok := source.(*literal); ok {
+		return body(source)
+	}
+	v := &variable{name}
+	return &bind{pattern: pattern{bindings: []binding{{source, v}}}, body: body(&read{variable: v})}
+}
+
+func repeatedly(body func(again node) node, feeds ...node) node {
+	l := &loop{feeds: feeds}
+	l.body = body(&again{loop: l})
+	return l
+}

@@ -1,0 +1,143 @@
+// Package interpreter runs a jq program on gojq, with the input, output and
+// errors of a translated one. Relays link it for programs that were not
+// translated, and tests hold the translator to it.
+//
+// A run is bounded in time, and in the size of its output, but not in memory.
+package interpreter
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"math/big"
+	"strconv"
+	"time"
+
+	"github.com/itchyny/gojq"
+
+	"github.com/hikyakuc/hikyakuc/runtime/expr/jq"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+)
+
+const (
+	timeLimit = time.Second
+	maxValues = 256 << 20 / 40 // in one output
+)
+
+// A Program is a compiled jq program. It is safe for concurrent use.
+type Program struct {
+	code *gojq.Code
+	refs []any
+}
+
+// Compile compiles source, in which [Variable](i) stands for refs[i].
+func Compile(source string, refs ...value.Value) (*Program, error) {
+	query, err := Parse(source)
+	if err != nil {
+		return nil, err
+	}
+	p := new(Program)
+	var names []string
+	for i, ref := range refs {
+		names, p.refs = append(names, Variable(i)), append(p.refs, ref.Any())
+	}
+	p.code, err = gojq.Compile(query, gojq.WithVariables(names))
+	return p, err
+}
+
+// MustCompile is [Compile] for a program that has been checked.
+func MustCompile(source string, refs ...value.Value) *Program {
+	p, err := Compile(source, refs...)
+	if err != nil {
+		panic(err)
+	}
+	return p
+}
+
+// First is a [message.Render] that appends the first output, if there is one.
+func (p *Program) First(dst []byte, m *message.Message) ([]byte, error) {
+	return p.render(dst, m, false)
+}
+
+// All is a [message.Render] that appends every output, as one array.
+func (p *Program) All(dst []byte, m *message.Message) ([]byte, error) {
+	return p.render(dst, m, true)
+}
+
+func (p *Program) render(dst []byte, m *message.Message, all bool) ([]byte, error) {
+	run, doc := jq.Run{All: all, Private: len(p.refs) > 0}, m.JSON(nil)
+	return run.Do(dst, m.Body(), doc, func() error {
+		input := doc.Root().Any()
+		ctx, cancel := context.WithTimeout(context.Background(), timeLimit)
+		defer cancel()
+		for outputs := p.code.RunWithContext(ctx, input, p.refs...); ; {
+			output, ok := outputs.Next()
+			if !ok {
+				return nil
+			}
+			if err, failed := output.(error); failed {
+				return outcome(err)
+			}
+			var c converter
+			v := c.convert(output, 0)
+			if c.count > maxValues {
+				return jq.ErrTooBig
+			}
+			run.Write(v)
+			run.End()
+		}
+	})
+}
+
+func outcome(err error) error {
+	if halt, ok := errors.AsType[*gojq.HaltError](err); ok && halt.Value() == nil {
+		return nil
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return jq.ErrTooLong
+	}
+	return err
+}
+
+// A converter turns gojq's values into ours, giving up on any that cannot be written.
+type converter struct{ count int }
+
+func (c *converter) convert(v any, depth int) value.Value {
+	if c.count++; c.count > maxValues || depth > value.MaxDepth {
+		return value.Null
+	}
+	switch v := v.(type) {
+	case bool:
+		return value.Bool(v)
+	case int:
+		return value.Int(int64(v))
+	case float64:
+		return value.Float(v)
+	case *big.Int:
+		return value.Number(v.String())
+	case json.Number:
+		return value.Number(string(v))
+	case string:
+		return value.String(v)
+	case []any:
+		items := make([]value.Value, len(v))
+		for i, item := range v {
+			items[i] = c.convert(item, depth+1)
+		}
+		return value.Array(items)
+	case map[string]any:
+		members := make([]value.Member, 0, len(v))
+		for key, member := range v {
+			members = append(members, value.Member{Key: key, Value: c.convert(member, depth+1)})
+		}
+		return value.Object(members)
+	}
+	return value.Null
+}
+
+const variablePrefix = "$__reference_"
+
+// Variable returns the name by which a program reads reference i. Interpolated
+// on its own, it is part of the literal: a format such as @uri leaves it alone.
+func Variable(i int) string { return variablePrefix + strconv.Itoa(i) }

@@ -1,0 +1,236 @@
+// Package jq holds what jq programs call once they are translated to Go.
+//
+// Its functions give the results and error messages of gojq, on values that
+// may be views of a body. Most are methods of a [Run], which counts what they
+// cost. One that stands for a builtin takes the input and then the arguments.
+//
+// The package has no tables that name its builtins, so a relay links only the
+// ones that it calls.
+package jq
+
+import (
+	"errors"
+	"math/bits"
+	"strings"
+	"unsafe"
+
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+)
+
+// Limits, and what counts against them. A unit of work is about a nanosecond.
+const (
+	maxWork    = 1_000_000_000
+	maxBuilt   = 256 << 20
+	maxStack   = bits.UintSize << 21 // an eighth of where Go gives up, as frames are estimated
+	stepWork   = 25
+	termWork   = 4
+	frameBytes = 128 // of stack, for each term of a function
+	walkTerms  = 8   // the size of a builtin that calls itself
+
+	itemBytes   = int(unsafe.Sizeof(value.Value{}))
+	memberBytes = int(unsafe.Sizeof(value.Member{}))
+)
+
+var (
+	// ErrTooLong stops a program that has done about a second's work.
+	ErrTooLong = errors.New("program stopped: over the limit of about a second's work")
+	// ErrTooBig stops a program that has built 256MiB of values.
+	ErrTooBig = errors.New("program stopped: over the limit of 256MiB of values built")
+	// ErrTooDeep stops runaway recursion.
+	ErrTooDeep = errors.New("program stopped: over the limit of recursion")
+
+	errNotJSON = errors.New("the body is not JSON")
+)
+
+// A Yield receives one output. Its error ends the generator, which returns it.
+type Yield = func(value.Value) error
+
+// A Filter is a program passed as an argument.
+type Filter = func(in value.Value, yield Yield) error
+
+// A Run is one run of a program on one message. The zero Run is ready for [Run.Do].
+type Run struct {
+	// All writes every output, as one array, in place of the first.
+	All bool
+	// Private keeps values out of the error that Do returns.
+	Private bool
+
+	out   []byte
+	start int // of the outputs in out
+	kept  int // the end of the last output that counts
+
+	work, built int64
+	stack       int
+
+	rescans  int64 // how many more bytes of views may be scanned
+	expanded map[*byte]value.Value
+	arrays   map[*value.Value][]value.Value // long results of +, with room to grow
+	texts    map[*byte][]byte
+}
+
+// An abort is the panic that carries an error past every try, to Do.
+type abort struct{ err error }
+
+// Do runs program, and returns dst with its output. doc is the scan of body.
+func (r *Run) Do(dst, body []byte, doc *value.Doc, program func() error) ([]byte, error) {
+	if !doc.Valid() && len(body) > 0 {
+		return dst, errNotJSON
+	}
+	if r.out = dst; r.All {
+		r.out = append(dst, '[')
+	}
+	r.start, r.kept = len(r.out), len(r.out)
+	r.rescans = 2*value.LazyDepth*int64(len(body)) + 1<<16
+	if err := r.guard(program); err != nil {
+		return dst, err
+	}
+	if r.All {
+		return value.Close(r.out[:r.kept], ']'), nil
+	}
+	return r.out[:r.kept], nil
+}
+
+func (r *Run) guard(program func() error) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			a, ok := p.(abort)
+			if !ok {
+				panic(p)
+			}
+			err = a.err
+		}
+	}()
+	if err := program(); err != nil {
+		return r.report(err)
+	}
+	return nil
+}
+
+// report returns an error that holds no view of the body.
+func (r *Run) report(err error) error {
+	text := err.Error()
+	if e, ok := err.(*failure); ok && e.raised { //nolint:errorlint // failures are never wrapped
+		text = "error: " + r.text(e.value)
+	}
+	if r.Private { // every message begins with plain words
+		if i := strings.IndexAny(text, `:("[{-0123456789`); i >= 0 {
+			text = strings.TrimSpace(text[:i]) + " (values withheld: the program holds a reference)"
+		}
+	}
+	return errors.New(strings.Clone(text))
+}
+
+// Step counts one turn of a loop.
+func (r *Run) Step() { r.spend(stepWork) }
+
+// Steps counts one turn of a loop whose body has so many terms.
+func (r *Run) Steps(terms int) { r.spend(stepWork + terms*termWork) }
+
+// Enter counts a call of a function that has so many terms.
+func (r *Run) Enter(terms int) {
+	r.Steps(terms)
+	if r.stack += (terms + 2) * frameBytes; r.stack > maxStack {
+		panic(abort{ErrTooDeep})
+	}
+}
+
+// Leave undoes [Run.Enter].
+func (r *Run) Leave(terms int) { r.stack -= (terms + 2) * frameBytes }
+
+func (r *Run) spend(work int) { r.spendEach(1, work) }
+
+func (r *Run) spendEach(n, work int) {
+	if r.work += int64(n) * int64(work); r.work > maxWork {
+		panic(abort{ErrTooLong})
+	}
+}
+
+// build counts n things of a size, before they are allocated.
+func (r *Run) build(n, size int) {
+	if r.built += int64(n) * int64(size); r.built > maxBuilt {
+		panic(abort{ErrTooBig})
+	}
+	r.spendEach(n, size)
+}
+
+// open counts a scan of v. Once a program has scanned the body many times over,
+// because it is deep or looked into from a loop, views are decoded and kept.
+func (r *Run) open(v value.Value) value.Value {
+	const small = 256
+	raw, ok := v.Raw()
+	if !ok {
+		return v
+	}
+	if r.rescans -= int64(len(raw)); r.rescans >= 0 || len(raw) < small {
+		r.spend(len(raw))
+		return v
+	}
+	key := unsafe.StringData(raw)
+	expanded, ok := r.expanded[key]
+	if !ok {
+		if r.expanded == nil {
+			r.expanded = map[*byte]value.Value{}
+		}
+		r.build(len(raw), 4)
+		expanded = v.Expand()
+		r.expanded[key] = expanded
+	}
+	return expanded
+}
+
+// items returns the items of an array, which the caller must not change.
+func (r *Run) items(v value.Value) []value.Value {
+	v = r.open(v)
+	items := v.Slice()
+	if _, ok := v.Raw(); ok {
+		r.spendEach(len(items), 2*stepWork)
+	}
+	return items
+}
+
+// members is items for an object.
+func (r *Run) members(v value.Value) []value.Member {
+	v = r.open(v)
+	members := v.Members()
+	if _, ok := v.Raw(); ok {
+		r.spendEach(len(members), 4*stepWork)
+	}
+	return members
+}
+
+// str returns the text of a string that is about to be read through.
+func (r *Run) str(v value.Value) string {
+	s := v.Text()
+	r.spend(len(s))
+	return s
+}
+
+func (r *Run) newItems(capacity int) []value.Value {
+	r.build(capacity, itemBytes)
+	return make([]value.Value, 0, capacity)
+}
+
+func (r *Run) newMembers(capacity int) []value.Member {
+	r.build(capacity, memberBytes)
+	return make([]value.Member, 0, capacity)
+}
+
+// newString counts a string whose size was bounded by that of its source.
+func (r *Run) newString(s string) value.Value {
+	r.build(len(s), 1)
+	return value.String(s)
+}
+
+func isString(v value.Value) bool { return v.Kind() == value.KindString }
+func isNumber(v value.Value) bool { return v.Kind() == value.KindNumber }
+func isArray(v value.Value) bool  { return v.Kind() == value.KindArray }
+func isObject(v value.Value) bool { return v.Kind() == value.KindObject }
+func isNull(v value.Value) bool   { return v.Kind() == value.KindNull }
+
+func integer(n int) value.Value { return value.Int(int64(n)) }
+
+// Truthy reports whether v is neither null nor false.
+func Truthy(v value.Value) bool { return v.Kind() > value.KindBool || v.Bool() }
+
+// Iterable reports whether v is an array or an object.
+func Iterable(v value.Value) bool { return v.Kind() >= value.KindArray }
