@@ -162,6 +162,8 @@ func (r *Run) Entries(v value.Value) iter.Seq2[value.Value, value.Value] {
 }
 
 func (r *Run) each(v value.Value, yield func(key, item value.Value) bool) {
+	r.Enter(walkTerms) // its frames stay on the stack below yield
+	defer r.Leave(walkTerms)
 	if v = r.open(v); isObject(v) {
 		for key, member := range v.All() {
 			if r.spend(2 * stepWork); !yield(value.String(key), member) {

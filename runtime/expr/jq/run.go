@@ -162,7 +162,7 @@ func (r *Run) open(v value.Value) value.Value {
 		return v
 	}
 	if r.rescans -= int64(len(raw)); r.rescans >= 0 || len(raw) < small {
-		r.spend(len(raw))
+		r.spend(2*stepWork + len(raw))
 		return v
 	}
 	key := unsafe.StringData(raw)

@@ -15,6 +15,7 @@ func (g *generator) places(n *assign, in operand, s *scope, use func(jen.Code)) 
 		return
 	}
 	var p path
+	g.terms += len(n.path)
 	for _, key := range n.path {
 		p.keys = append(p.keys, g.literal(key).code)
 	}

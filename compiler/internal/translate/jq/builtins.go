@@ -347,19 +347,19 @@ func (l *lowerer) regexpBuiltin(key string, args []node) node {
 		return method("Add", fallible, flags, text("g"))
 	}
 	flagsAt := func(i int) node { return append(args, null)[i] }
-	methods := map[string]string{"test": "Test", "match": "Match", "capture": "Capture", "scan": "Scan", "splits": "Splits", "split": "Splits"}
+	searches := map[string]string{"test": "Test", "match": "Match", "capture": "Capture", "scan": "Scan", "splits": "Splits", "split": "Splits"}
 	switch key {
 	case "test/1", "match/1", "capture/1":
 		if _, ok := literalString(args[0]); ok {
-			return search(methods[name], args[0], null, nil)
+			return search(searches[name], args[0], null, nil)
 		}
 		return let("pattern", args[0], func(arg node) node {
-			return search(methods[name], method("RegexpOf", total, arg), method("FlagsOf", total, arg), nil)
+			return search(searches[name], method("RegexpOf", total, arg), method("FlagsOf", total, arg), nil)
 		})
 	case "test/2", "match/2", "capture/2":
-		return search(methods[name], args[0], args[1], nil)
+		return search(searches[name], args[0], args[1], nil)
 	case "scan/1", "scan/2", "splits/1", "splits/2", "split/2":
-		return search(methods[name], args[0], global(flagsAt(1)), nil)
+		return search(searches[name], args[0], global(flagsAt(1)), nil)
 	case "sub/2", "sub/3":
 		return search("Sub", args[0], flagsAt(2), args[1])
 	case "gsub/2", "gsub/3":

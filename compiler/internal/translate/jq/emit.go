@@ -11,6 +11,9 @@ import (
 
 // emit writes the code that gives k each output of n. If in has a path, so do they.
 func (g *generator) emit(n node, in operand, s *scope, k sink) {
+	if in.path != nil {
+		g.terms += len(in.path.keys) // it may be spelled out again
+	}
 	if !g.admit() {
 		return
 	}
@@ -99,7 +102,7 @@ func (g *generator) compute(n node, in operand, s *scope, k sink) {
 	case *collect:
 		k.take(g.collect(n, in, s))
 	case *sum:
-		sum := jen.Op("&").Id(g.declare("sum", rt("Sum")).name)
+		sum := address(g.declare("sum", rt("Sum")))
 		g.emit(n.body, in, s, simple(func(o operand) { g.add(run("Include", sum, o.code)) }))
 		k.take(held(g.obtain("total", run("Total", sum))))
 	case *last:
@@ -117,7 +120,10 @@ func (g *generator) compute(n node, in operand, s *scope, k sink) {
 	case *fold:
 		g.emit(n.start, in, s, then(func(start operand) { g.fold(n, start, in, s, k) }))
 	case *pathOf:
-		g.paths(n.body, in, s, func(o operand) { k.take(held(g.define("path", val("Array").Call(o.path.code())))) })
+		in.path = new(path)
+		g.emit(n.body, in, s, sink{cheap: k.cheap, safe: k.safe, take: func(o operand) {
+			k.take(held(g.define("path", val("Array").Call(o.path.code()))))
+		}})
 	case *assign:
 		k.take(g.assign(n, in, s))
 	case *modify:
@@ -132,14 +138,25 @@ func (g *generator) literal(v value.Value) operand {
 	if v.Len() == 0 {
 		return operand{code: valueCode(v)}
 	}
+	if nestsDeeper(v, maxNesting) {
+		g.unsupported("very deep nesting")
+		return operand{code: val("Null")}
+	}
 	name := g.unit.Claim(g.name, "constant")
 	g.decls = append(g.decls, jen.Var().Id(name).Op("=").Add(valueCode(v)))
 	return operand{code: jen.Id(name)}
 }
 
+func nestsDeeper(v value.Value, levels int) bool {
+	return levels < 0 ||
+		slices.ContainsFunc(v.Slice(), func(item value.Value) bool { return nestsDeeper(item, levels-1) }) ||
+		slices.ContainsFunc(v.Members(), func(m value.Member) bool { return nestsDeeper(m.Value, levels-1) })
+}
+
 func (g *generator) field(o operand, keys []string) operand {
 	const maxRecordedKeys = 32
 	hint := keys[len(keys)-1]
+	g.terms += len(keys) - 1
 	names, steps := []jen.Code{o.code}, []jen.Code(nil)
 	for _, key := range keys {
 		names, steps = append(names, jen.Lit(key)), append(steps, valueCode(value.String(key)))
@@ -164,7 +181,7 @@ func (g *generator) field(o operand, keys []string) operand {
 
 func (g *generator) index(hint string, o operand, key jen.Code) operand {
 	if o.draft != nil {
-		return drafted(g.obtain(hint, run("Child", jen.Op("&").Id(o.draft.name), key))).from(o, key)
+		return drafted(g.obtain(hint, run("Child", address(o.draft), key))).from(o, key)
 	}
 	return held(g.obtain(hint, run("Index", o.code, key))).from(o, key)
 }

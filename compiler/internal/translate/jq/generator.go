@@ -11,8 +11,9 @@ import (
 
 // Bounds on generated code. A program past one is interpreted.
 const (
-	maxNesting   = 64 // of Go blocks
-	termsPerByte = 16 // of source, which only inlined functions can exceed
+	maxNesting   = 64   // of Go blocks
+	maxTerms     = 4000 // Go takes minutes over much longer functions
+	termsPerByte = 16   // of source, which only inlined functions can exceed
 )
 
 // A generator writes the Go for one program.
@@ -50,7 +51,7 @@ type path struct {
 func held(l *local) operand { return operand{code: l.code(), local: l} }
 
 func drafted(l *local) operand {
-	return operand{code: run("Value", jen.Op("&").Id(l.name)), draft: l}
+	return operand{code: run("Value", address(l)), draft: l}
 }
 
 // plain returns the value without its path.
@@ -171,6 +172,9 @@ func (g *generator) admit() bool {
 	if g.terms++; g.terms > termsPerByte*len(g.src.text)+64 {
 		g.unsupported("functions that grow too large when inlined")
 	}
+	if g.terms > maxTerms {
+		g.unsupported("a very long program")
+	}
 	if g.depth > maxNesting {
 		g.unsupported("very deep nesting")
 	}
@@ -289,7 +293,7 @@ func (g *generator) join(n node, in operand, k sink, body func(sink)) {
 	g.gather(n, in, k, body)
 }
 
-// gather runs body, and then gives k the last output, if n may have none.
+// gather runs body, and then gives k its last output, if it had one.
 func (g *generator) gather(n node, in operand, k sink, body func(sink)) {
 	result := g.variable("result", in)
 	if g.counts.single(n) {
@@ -305,12 +309,14 @@ func (g *generator) gather(n node, in operand, k sink, body func(sink)) {
 	g.choose(found.code(), func() { k.take(result) }, nil)
 }
 
-// metered counts body's terms as work each time it runs, if there are more than free.
+// metered counts body's terms as work each time it runs, unless there are fewer than free.
 func (g *generator) metered(free int, body func()) {
 	room, before := jen.Null(), g.terms
 	g.add(room)
 	body()
-	if terms := g.terms - before; terms >= free {
+	if terms := g.terms - before; terms == 0 && free == 0 {
+		room.Add(run("Step"))
+	} else if terms >= free {
 		room.Add(run("Steps", jen.Lit(terms)))
 	}
 }

@@ -136,6 +136,8 @@ func TestBehaviour(t *testing.T) {
 		{program: `reduce range(60) as $i (1; [., .])`, fails: tooLong},
 		{program: `reduce range(60) as $i (3; . * .)`, fails: tooLong},
 		{program: `def f: 1 + f; try f catch 1`, fails: tooDeep},
+		{program: `def f: ` + strings.Repeat(".[] | ", 8) + `f; reduce range(1e6) as $i (1; {a: .}) | f`, fails: tooDeep},
+		{program: `def f: ` + strings.Repeat(".a", 2000) + ` | f | .a; f`, fails: tooDeep},
 		{program: `def f(g): g, f(g | g); f(.) | empty`, fails: tooDeep},
 		{program: `reduce range(1e6) as $i (1; [.]) | tojson`, fails: tooDeep},
 		{program: `reduce range(20000) as $i (1; [.])`, fails: "nested deeper"},

@@ -9,10 +9,12 @@ import (
 	"github.com/itchyny/gojq"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
-	"github.com/hikyakuc/hikyakuc/runtime/expr/jq"
 	"github.com/hikyakuc/hikyakuc/runtime/expr/jq/interpreter"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
+
+// maxProblems is where unknown names stop being looked up.
+const maxProblems = 100
 
 // A program is a lowered query.
 type program struct {
@@ -323,6 +325,9 @@ func (l *lowerer) call(called string, args ...node) node {
 	if !refused && (called[0] == '_' || slices.Contains(libraryFunctions(), key)) {
 		return l.unsupported("the builtin " + key)
 	}
+	if len(l.problems) >= maxProblems {
+		return nothing
+	}
 	var inScope []string
 	for _, n := range l.scope[len(l.refs):] {
 		if n.label == nil {
@@ -452,139 +457,4 @@ func (l *lowerer) format(format string) node {
 
 func (l *lowerer) warn(at translate.Span, message, help string) {
 	l.problems = append(l.problems, translate.Problem{At: at, Warning: true, Message: message, Help: help})
-}
-
-// patterns lowers "source as a ?// b", and leaves the variables in scope.
-func (l *lowerer) patterns(source node, patterns []*gojq.Pattern) pattern {
-	if len(patterns) == 1 {
-		return pattern{bindings: l.destructure(source, patterns[0], l.declare)}
-	}
-	l.retries = true
-	whole := &variable{"whole"}
-	p := pattern{bindings: []binding{{source, whole}}}
-	shared := func(name string) *variable {
-		i := slices.IndexFunc(p.variables, func(v *variable) bool { return v.name == name })
-		if i < 0 {
-			i, p.variables = len(p.variables), append(p.variables, l.declare(name))
-		}
-		return p.variables[i]
-	}
-	for _, alternative := range patterns { // the key of one may read a variable of another
-		eachVariable(alternative, func(name string) { shared(name) })
-	}
-	for _, alternative := range patterns {
-		p.alternatives = append(p.alternatives, l.destructure(&read{variable: whole}, alternative, shared))
-	}
-	return p
-}
-
-func eachVariable(p *gojq.Pattern, visit func(string)) {
-	if p == nil {
-		return
-	}
-	if p.Name != "" {
-		visit(p.Name)
-	}
-	for _, item := range p.Array {
-		eachVariable(item, visit)
-	}
-	for _, entry := range p.Object {
-		if strings.HasPrefix(entry.Key, "$") {
-			visit(entry.Key)
-		}
-		eachVariable(entry.Val, visit)
-	}
-}
-
-func (l *lowerer) declare(text string) *variable {
-	v := &variable{text}
-	l.scope = append(l.scope, name{text: text, variable: v})
-	return v
-}
-
-func (l *lowerer) destructure(source node, p *gojq.Pattern, declare func(string) *variable) []binding {
-	if p.Name != "" {
-		return []binding{{source, declare(p.Name)}}
-	}
-	whole := &read{variable: &variable{"whole"}}
-	bindings := []binding{{source, whole.variable}}
-	for i, item := range p.Array {
-		bindings = append(bindings, l.destructure(method("Element", fallible, whole, number(i)), item, declare)...)
-	}
-	for _, entry := range p.Object {
-		key := text(strings.TrimPrefix(entry.Key, "$"))
-		if entry.KeyString != nil {
-			key = l.interpolation(entry.KeyString, "@text")
-		} else if entry.KeyQuery != nil {
-			key = l.query(entry.KeyQuery)
-		}
-		part := chain(whole, member(dot, key))
-		if strings.HasPrefix(entry.Key, "$") {
-			v := declare(entry.Key)
-			bindings, part = append(bindings, binding{part, v}), &read{variable: v}
-		}
-		if entry.Val != nil {
-			bindings = append(bindings, l.destructure(part, entry.Val, declare)...)
-		}
-	}
-	return bindings
-}
-
-// constantOf returns a number, with its sign, or a plain string. It ignores t's suffixes.
-func constantOf(t *gojq.Term) (value.Value, bool) {
-	switch {
-	case t.Type == gojq.TermTypeNumber:
-		return jq.ParseNumber(t.Number)
-	case t.Type == gojq.TermTypeString && t.Str.Queries == nil:
-		return value.String(t.Str.Str), true
-	case t.Type == gojq.TermTypeUnary && t.Unary.Term.Type == gojq.TermTypeNumber && len(t.Unary.Term.SuffixList) == 0:
-		return jq.ParseNumber(t.Unary.Op.String() + t.Unary.Term.Number)
-	}
-	return value.Null, false
-}
-
-// constantPath returns the path that t spells, or nil.
-func constantPath(t *gojq.Term) []value.Value {
-	if t == nil {
-		return nil
-	}
-	var path []value.Value
-	suffixes := t.SuffixList
-	if t.Type == gojq.TermTypeIndex {
-		suffixes = append([]*gojq.Suffix{{Index: t.Index}}, suffixes...)
-	} else if t.Type != gojq.TermTypeQuery {
-		return nil
-	} else if path = constantPath(t.Query.Term); path == nil {
-		return nil
-	}
-	for _, s := range suffixes {
-		key, ok := constantKey(s.Index)
-		if !ok {
-			return nil
-		}
-		path = append(path, key)
-	}
-	return path
-}
-
-func constantKey(x *gojq.Index) (value.Value, bool) {
-	of := func(q *gojq.Query) (value.Value, bool) {
-		if q == nil || q.Term == nil || len(q.Term.SuffixList) > 0 {
-			return value.Null, q == nil
-		}
-		return constantOf(q.Term)
-	}
-	switch {
-	case x == nil:
-		return value.Null, false
-	case x.Name != "":
-		return value.String(x.Name), true
-	case x.Str != nil:
-		return value.String(x.Str.Str), x.Str.Queries == nil
-	case !x.IsSlice:
-		return of(x.Start)
-	}
-	from, fromKnown := of(x.Start)
-	to, toKnown := of(x.End)
-	return new(jq.Run).SliceKey(from, to), fromKnown && toKnown
 }

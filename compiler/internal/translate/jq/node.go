@@ -293,13 +293,14 @@ func chain(stages ...node) node {
 	return &pipe{left: left, right: right}
 }
 
+// member is target[key]. It may take target apart.
 func member(target, key node) node {
 	name, ok := literalString(key)
 	if !ok {
 		return &index{target: target, key: key}
 	}
 	if f, ok := target.(*field); ok {
-		return &field{target: f.target, keys: append(f.keys[:len(f.keys):len(f.keys)], name)}
+		return &field{target: f.target, keys: append(f.keys, name)}
 	}
 	return &field{target: target, keys: []string{name}}
 }

@@ -47,12 +47,13 @@ type local struct {
 func (l *local) code() *jen.Statement { return jen.Id(l.name) }
 
 // reserved are the lower-case names that generated code uses for other things.
-// The package-level names that it uses all have a capital letter.
+// The package-level names that it uses all have a capital letter, and none is
+// one word followed by Value.
 var reserved = []string{
 	"dst", "msg", "doc", "run", "err", "jq", "value", "message", "math", "time", "timefmt", "timefmtgo", "interpreter",
 }
 
-// newLocal names a variable after hint, in lower case and unlike any other in the function.
+// newLocal names a variable after hint, unlike any other in the function.
 func (w *writer) newLocal(hint string) *local {
 	base := strings.Map(func(r rune) rune {
 		if r < 'a' || r > 'z' {
@@ -60,8 +61,10 @@ func (w *writer) newLocal(hint string) *local {
 		}
 		return r
 	}, strings.ToLower(hint))
-	if len(base) > 20 || translate.Identifier(base) != base || slices.Contains(reserved, base) {
+	if base == "" || len(base) > 20 {
 		base = "v"
+	} else if translate.Identifier(base) != base || slices.Contains(reserved, base) {
+		base += "Value"
 	}
 	l := &local{name: base, writes: 1}
 	if w.names[base]++; w.names[base] > 1 {
