@@ -80,6 +80,8 @@ type Diagnostic struct {
 	Severity Severity `json:"severity"`
 	Message  string   `json:"message"`
 	Help     string   `json:"help"`
+	// HideSource keeps a line that may hold a secret from being printed.
+	HideSource bool `json:"-"`
 }
 
 // Helpf sets the advice that follows the message.

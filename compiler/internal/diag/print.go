@@ -20,7 +20,7 @@ func (l *List) Print(w io.Writer, color bool) {
 	for _, d := range l.Sorted() {
 		hue := map[Severity]string{Error: "1;31", Warning: "1;33"}[d.Severity]
 		fmt.Fprintf(w, "%s: %s: %s\n", paint("1", d.At.String()), paint(hue, string(d.Severity)), printable(d.Message))
-		if line, indent, marks := d.At.excerpt(); line != "" {
+		if line, indent, marks := d.At.excerpt(); line != "" && !d.HideSource {
 			fmt.Fprintf(w, "%5d | %s\n      | %s%s\n", d.At.Line(), line, indent, paint(hue, marks))
 		}
 		if d.Help != "" {

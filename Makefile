@@ -1,0 +1,29 @@
+GO ?= go
+
+.PHONY: build demo test lint golden bench clean
+
+build: ## bin/hikyakuc
+	$(GO) build -o bin/hikyakuc ./cmd/hikyakuc
+
+demo: build ## compile an example and send messages through it
+	bin/hikyakuc build examples/orders/hikyaku.yaml -o bin/orders
+	@echo; echo '--- in: examples/orders/orders.jsonl'; cat examples/orders/orders.jsonl
+	@echo; echo '--- out'; bin/orders < examples/orders/orders.jsonl
+
+test: ## every test; one that needs a missing server is skipped
+	$(GO) test -timeout 20m ./...
+
+lint: ## needs golangci-lint
+	@test -z "$$(gofmt -l .)" || { echo 'not formatted:'; gofmt -l .; exit 1; }
+	$(GO) vet ./...
+	golangci-lint run
+	cd bench/yardsticks && $(GO) vet ./... && golangci-lint run
+
+golden: ## rewrite golden/*/want; review the diff
+	$(GO) test ./golden -update
+
+bench: build ## needs two cores, python3, jq, GNU time, wrk and nginx
+	bench/run
+
+clean:
+	rm -rf bin dist

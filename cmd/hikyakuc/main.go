@@ -1,0 +1,142 @@
+// Command hikyakuc compiles a relay spec into a small static program.
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/hikyakuc/hikyakuc/compiler"
+	"github.com/hikyakuc/hikyakuc/internal/version"
+)
+
+// The exit statuses besides success.
+const (
+	exitNo             = 1 // the command ran, and its answer is no
+	exitUsage          = 2 // bad flags, spec or secret
+	exitInfrastructure = 3
+)
+
+// An exitError ends the program with a status other than exitUsage, or with no message.
+type exitError struct {
+	status int
+	err    error // nil if all has been said
+}
+
+func (e *exitError) Error() string { return fmt.Sprint(e.err) }
+
+func infrastructure(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &exitError{exitInfrastructure, err}
+}
+
+func main() {
+	err := newRoot().Execute()
+	if err == nil {
+		return
+	}
+	exit, ok := errors.AsType[*exitError](err)
+	if !ok {
+		exit = &exitError{exitUsage, err}
+	}
+	if exit.err != nil {
+		fmt.Fprintln(os.Stderr, "hikyakuc:", exit.err)
+	}
+	os.Exit(exit.status)
+}
+
+// globals are the flags of every command.
+type globals struct {
+	files   []string
+	vars    []string
+	envFile string
+	color   string
+	verbose bool
+}
+
+func newRoot() *cobra.Command {
+	g := new(globals)
+	root := &cobra.Command{
+		Use:   "hikyakuc",
+		Short: "Compile a message relay from hikyaku.yaml",
+		Long: "hikyakuc checks a relay spec, translates its expressions to Go and builds one static binary.\n\n" +
+			"SPEC is files or folders, or - for stdin. The default is hikyaku.yaml.",
+		Example:       "  hikyakuc build hikyaku.yaml -o relay",
+		Version:       version.Version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(*cobra.Command, []string) error {
+			if !slices.Contains([]string{"auto", "always", "never"}, g.color) {
+				return errors.New("--color must be auto, always or never")
+			}
+			return nil
+		},
+	}
+	flags := root.PersistentFlags()
+	flags.StringArrayVarP(&g.files, "file", "f", nil, "a file or folder of the spec; may be repeated")
+	flags.StringArrayVar(&g.vars, "var", nil, "set ${NAME} in secret references, as `NAME=TEXT`; may be repeated")
+	flags.StringVar(&g.envFile, "env-file", "", "read variables that the environment lacks from `FILE`")
+	flags.StringVar(&g.color, "color", "auto", "auto, always or never")
+	flags.BoolVarP(&g.verbose, "verbose", "v", false, "list each step of a build")
+	root.AddCommand(validateCommand(g), buildCommand(g), generateCommand(g), runCommand(g), explainCommand(g), schemaCommand(), versionCommand())
+	return root
+}
+
+// paths returns the spec's files and folders.
+func (g *globals) paths(args []string) []string {
+	if paths := slices.Concat(g.files, args); len(paths) > 0 {
+		return paths
+	}
+	return []string{"hikyaku.yaml"}
+}
+
+// load returns the relay, after printing what there is to say about its spec.
+func (g *globals) load(args []string, noInterpreter bool) (*compiler.Relay, error) {
+	relay, diags, err := compiler.Load(g.paths(args), compiler.Options{Stdin: os.Stdin, NoInterpreter: noInterpreter})
+	if err != nil {
+		return nil, err
+	}
+	if diags.Print(os.Stderr, g.colored(os.Stderr)); relay == nil {
+		return nil, fmt.Errorf("the spec has %s", count(diags.Errors(), "error"))
+	}
+	return relay, nil
+}
+
+// relayFlags returns the flags that are for the relay itself.
+func (g *globals) relayFlags() []string {
+	var flags []string
+	if g.envFile != "" {
+		flags = append(flags, "--env-file", g.envFile)
+	}
+	for _, v := range g.vars {
+		flags = append(flags, "--var", v)
+	}
+	return flags
+}
+
+func (g *globals) colored(f *os.File) bool {
+	return g.color == "always" || g.color == "auto" && os.Getenv("NO_COLOR") == "" && interactive(f)
+}
+
+func interactive(f *os.File) bool { return term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" }
+
+func printJSON(v any) error {
+	enc := json.NewEncoder(os.Stdout)
+	enc.SetIndent("", "  ")
+	enc.SetEscapeHTML(false)
+	return infrastructure(enc.Encode(v))
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

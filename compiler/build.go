@@ -1,0 +1,124 @@
+package compiler
+
+import (
+	"context"
+	"debug/buildinfo"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/emit"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/toolchain"
+)
+
+// GenerateOptions say how to write a relay's source.
+type GenerateOptions struct {
+	// Standalone adds a go.mod and a copy of the runtime.
+	Standalone bool
+	// DryRun only reports what would change.
+	DryRun bool
+}
+
+// Generate brings the Go package in dir up to date, and returns the paths in it
+// that were stale. It replaces or removes only files that it wrote.
+func (r *Relay) Generate(dir string, o GenerateOptions) (stale []string, err error) {
+	files, err := emit.Files(r.plan)
+	if err != nil {
+		return nil, err
+	}
+	if o.Standalone {
+		files = toolchain.Standalone(files, r.Name())
+	}
+	update, err := toolchain.PlanUpdate(dir, files)
+	if err != nil {
+		return nil, err
+	}
+	if !o.DryRun {
+		err = update.Apply()
+	}
+	return update.Changes(), err
+}
+
+// BuildOptions say how to build a relay.
+type BuildOptions struct {
+	// Platform is os/arch. It defaults to the compiler's own.
+	Platform string
+	// Progress, if set, is told of each package compiled and module downloaded.
+	Progress func(step string)
+}
+
+// CheckPlatform returns an error unless relays can be built for a platform.
+func CheckPlatform(platform string) error {
+	_, err := toolchain.ParsePlatform(platform)
+	return err
+}
+
+// A Binary is a built relay.
+type Binary struct {
+	Path     string
+	Size     int64
+	Platform string
+	// Modules lists the paths of the third-party modules linked.
+	Modules []string
+}
+
+// Build writes a static, stripped, reproducible binary to path.
+func (r *Relay) Build(ctx context.Context, path string, o BuildOptions) (*Binary, error) {
+	platform, err := toolchain.ParsePlatform(o.Platform)
+	if err != nil {
+		return nil, err
+	}
+	files, err := emit.Files(r.plan)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() || path == "" || os.IsPathSeparator(path[len(path)-1]) {
+		return nil, fmt.Errorf("%s is a folder; name the file to write", path)
+	}
+	if err := (toolchain.Build{Package: files, Output: path, Platform: platform, Progress: o.Progress}).Run(ctx); err != nil {
+		return nil, err
+	}
+	stat, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	b := &Binary{Path: path, Size: stat.Size(), Platform: platform.String()}
+	if info, err := buildinfo.ReadFile(path); err == nil { // there is none in a device such as /dev/null
+		for _, dep := range info.Deps {
+			b.Modules = append(b.Modules, dep.Path)
+		}
+	}
+	return b, nil
+}
+
+// cacheAge is how long a relay stays in the cache unused.
+const cacheAge = 7 * 24 * time.Hour
+
+// Cached returns the path of the relay's binary for this machine, building it
+// into the user's cache unless it is there.
+func (r *Relay) Cached(ctx context.Context, progress func(step string)) (string, error) {
+	files, err := emit.Files(r.plan)
+	if err != nil {
+		return "", err
+	}
+	dir, err := toolchain.CacheDir("relays")
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, toolchain.Runtime().Hash()+"-"+toolchain.Files(files).Hash()+toolchain.Host.Suffix())
+	if now := time.Now(); os.Chtimes(path, now, now) == nil {
+		return path, nil
+	}
+	entries, _ := os.ReadDir(dir) // pruning is best effort
+	for _, e := range entries {
+		if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > cacheAge {
+			os.Remove(filepath.Join(dir, e.Name()))
+		}
+	}
+	partial := fmt.Sprintf("%s.%d", path, os.Getpid())
+	if err := (toolchain.Build{Package: files, Output: partial, Platform: toolchain.Host, Progress: progress}).Run(ctx); err != nil {
+		return "", err
+	}
+	return path, os.Rename(partial, path)
+}

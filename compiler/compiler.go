@@ -1,0 +1,78 @@
+// Package compiler turns a relay spec into Go source or a binary.
+//
+// The phases run one way: load, check, plan, emit, build. [Load] runs the first
+// three, and needs no Go toolchain, secret or network.
+package compiler
+
+import (
+	"io"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/check"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/jsonschema"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/plan"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/report"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+)
+
+// Options say how to load a spec.
+type Options struct {
+	// Stdin is read for the path "-".
+	Stdin io.Reader
+	// NoInterpreter makes an error of each expression that cannot become Go.
+	NoInterpreter bool
+}
+
+// A Relay is a spec that has passed every check, and so will build.
+type Relay struct{ plan *plan.Plan }
+
+// Load reads and checks the spec in paths, which are files or folders. The relay
+// is nil if any diagnostic is an error. The error is for a path that cannot be read.
+func Load(paths []string, o Options) (*Relay, *Diagnostics, error) {
+	diags := new(Diagnostics)
+	s, err := spec.Load(paths, o.Stdin, &diags.list)
+	if s == nil {
+		return nil, diags, err
+	}
+	check.Spec(s, &diags.list)
+	p := plan.New(s, &diags.list)
+	if p != nil && o.NoInterpreter {
+		for _, e := range p.Expressions {
+			if e.Interpreted != "" {
+				e.Origin.Errorf(&diags.list, "%s needs the interpreter: %s", e.Origin.Label(), e.Interpreted).
+					Helpf("rewrite it, or build without --no-interpreter")
+			}
+		}
+	}
+	if diags.Errors() > 0 {
+		return nil, diags, nil
+	}
+	return &Relay{p}, diags, nil
+}
+
+// Name returns the name that the spec gives the relay.
+func (r *Relay) Name() string { return r.plan.Spec.Name }
+
+// Diagnostics are the errors and warnings about a spec.
+type Diagnostics struct{ list diag.List }
+
+// Errors returns the number of errors.
+func (d *Diagnostics) Errors() int { return d.list.Count(diag.Error) }
+
+// Warnings returns the number of warnings.
+func (d *Diagnostics) Warnings() int { return d.list.Count(diag.Warning) }
+
+// Print writes each with its source line, in source order.
+func (d *Diagnostics) Print(w io.Writer, color bool) { d.list.Print(w, color) }
+
+// MarshalJSON returns {"diagnostics": [{"at", "severity", "message", "help"}]}.
+func (d *Diagnostics) MarshalJSON() ([]byte, error) { return d.list.MarshalJSON() }
+
+// A Report says what a relay is made of, and why. It marshals to JSON.
+type Report = report.Report
+
+// Explain returns the report on r.
+func (r *Relay) Explain() *Report { return report.New(r.plan) }
+
+// Schema returns the JSON Schema of the spec format.
+func Schema() ([]byte, error) { return jsonschema.Text() }

@@ -1,0 +1,79 @@
+// Package catalog is the table of drivers: which keys each type takes, and
+// which code it links.
+package catalog
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// A Driver is one type of source or destination, in one mode.
+type Driver struct {
+	Type string
+	// Mode is listen, poll or subscribe for the sources that have modes.
+	Mode string
+	// Settings is the struct of its own keys.
+	Settings reflect.Type
+	// Package, below runtime/driver, has the function Constructor, which takes Settings.
+	Package, Constructor string
+	// Stream marks a destination that is a driver.Stream.
+	Stream bool
+}
+
+// A Table lists the drivers of one side. Of a type's modes, the first is its default.
+type Table []Driver
+
+// Sources lists the types of source.
+var Sources = Table{
+	{Type: "http", Mode: "listen", Settings: keys[settings.HTTPListen](), Package: "httpin", Constructor: "Listen"},
+	{Type: "stdin", Settings: keys[settings.LineInput](), Package: "lines", Constructor: "FromStdin"},
+	{Type: "file", Settings: keys[settings.FileInput](), Package: "lines", Constructor: "FromFile"},
+}
+
+// Destinations lists the types of destination.
+var Destinations = Table{
+	{Type: "http", Settings: keys[settings.HTTP](), Package: "httpout", Constructor: "New"},
+	{Type: "https", Settings: keys[settings.HTTP](), Package: "httpout", Constructor: "New"},
+	{Type: "stdout", Settings: keys[settings.LineOutput](), Package: "lines", Constructor: "ToStdout", Stream: true},
+	{Type: "stderr", Settings: keys[settings.LineOutput](), Package: "lines", Constructor: "ToStderr", Stream: true},
+	{Type: "file", Settings: keys[settings.FileOutput](), Package: "lines", Constructor: "ToFile", Stream: true},
+	{Type: "fault", Settings: keys[settings.FaultOutput](), Package: "fault", Constructor: "New"},
+}
+
+// FormatTypes lists every type of the spec format, so that one without a driver
+// here is not mistaken for a misspelling.
+var FormatTypes = []string{
+	"https", "ws", "wss", "sse", "grpc", "tcp", "udp", "schedule", "smtp", "group", "openai", "model",
+	"kafka", "nats", "jetstream", "mqtt", "amqp", "redis",
+	"sqs", "sns", "eventbridge", "s3", "pubsub", "gcs", "servicebus", "eventhubs",
+}
+
+func keys[T settings.Driver]() reflect.Type { return reflect.TypeFor[T]() }
+
+// Modes returns the drivers of a type.
+func (t Table) Modes(typ string) Table {
+	return slices.DeleteFunc(slices.Clone(t), func(d Driver) bool { return d.Type != typ })
+}
+
+// Types returns the distinct types, in the table's order.
+func (t Table) Types() []string {
+	var types []string
+	for _, d := range t {
+		if !slices.Contains(types, d.Type) {
+			types = append(types, d.Type)
+		}
+	}
+	return types
+}
+
+// Of returns the driver that decoded keys belong to.
+func (t Table) Of(typ string, keys settings.Driver) (Driver, bool) {
+	for _, d := range t {
+		if d.Type == typ && reflect.PointerTo(d.Settings) == reflect.TypeOf(keys) {
+			return d, true
+		}
+	}
+	return Driver{}, false
+}

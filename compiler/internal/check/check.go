@@ -1,0 +1,156 @@
+// Package check finds the mistakes in a spec that involve more than one value.
+package check
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+	"github.com/hikyakuc/hikyakuc/internal/secretref"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+type checker struct {
+	*spec.Spec
+	diags    *diag.List
+	declared map[string]*names // by kind
+}
+
+// names are the declared names of one kind.
+type names struct {
+	list []string
+	at   map[string]diag.Pos
+}
+
+// Spec reports all that it finds to diags. It accepts a spec that did not load cleanly.
+func Spec(s *spec.Spec, diags *diag.List) {
+	c := &checker{Spec: s, diags: diags, declared: map[string]*names{}}
+	for _, kind := range []string{"source", "destination", "route", "store", "secret"} {
+		c.declared[kind] = &names{at: map[string]diag.Pos{}}
+	}
+	for _, o := range s.Origins {
+		if o.Key.Is == "name" && c.declared[o.Kind] != nil && o.Parent.Parent.Parent.Parent == nil {
+			c.declare(o.Kind, o)
+		}
+	}
+	c.secrets()
+	for _, o := range s.Origins {
+		c.references(o)
+		if !o.Invalid {
+			c.value(o)
+		}
+	}
+	c.fallbackCycles()
+	c.sharedResources()
+}
+
+// value applies the rules of one struct, wherever in the spec it is.
+func (c *checker) value(o *spec.Origin) {
+	switch v := o.Field.(type) {
+	case *settings.Destination:
+		c.destination(v)
+	case **settings.DeadLetter:
+		c.deadLetter(*v)
+	case *settings.Retry:
+		c.retry(v)
+	case *settings.Route:
+		c.route(v)
+	case *settings.Transform:
+		c.transform(v)
+	case *settings.Server:
+		c.server(v)
+	case *settings.Template:
+		c.literalURL(o)
+	}
+}
+
+// errorf reports an error at the value that field points to, which the spec must set.
+func (c *checker) errorf(field any, format string, args ...any) *diag.Diagnostic {
+	return c.Of(field).Errorf(c.diags, format, args...)
+}
+
+// refuse reports an error at the key of each field that the spec sets. Its message follows the key's name.
+func (c *checker) refuse(why string, fields ...any) { c.atKeys(diag.Error, why, fields) }
+
+// ignored is refuse for keys that are allowed and do nothing.
+func (c *checker) ignored(why string, fields ...any) {
+	c.atKeys(diag.Warning, "has no effect "+why, fields)
+}
+
+func (c *checker) atKeys(severity diag.Severity, why string, fields []any) {
+	for _, field := range fields {
+		if o := c.Of(field); o != nil {
+			o.Report(c.diags, severity, o.KeyAt, "%s %s", o.Key.Name, why)
+		}
+	}
+}
+
+// exactlyOne reports unless the struct that holder points to sets one of two fields.
+func (c *checker) exactlyOne(holder, a, b any, both string) {
+	switch {
+	case c.Has(a) && c.Has(b):
+		c.refuse("cannot be set beside "+c.Of(a).Key.Name, b)
+	case !c.Has(a) && !c.Has(b):
+		c.errorf(holder, "needs %s", both)
+	}
+}
+
+func (c *checker) declare(kind string, o *spec.Origin) {
+	n := c.declared[kind]
+	if first, repeated := n.at[o.Text]; repeated {
+		c.diags.Errorf(o.At, "%s name %q is already used at %v", kind, o.Text, first)
+		return
+	}
+	n.list, n.at[o.Text] = append(n.list, o.Text), o.At
+}
+
+// references checks that the names and secrets in a value are declared.
+func (c *checker) references(o *spec.Origin) {
+	if _, isName := o.Field.(*string); isName && c.declared[o.Key.Is] != nil && !o.Invalid {
+		c.resolve(o, o.At, o.Key.Is, o.Text)
+	}
+	for _, use := range o.Uses {
+		if use.Secret && !o.Invalid {
+			c.resolve(o, o.Within(use.At), "secret", use.Name)
+		}
+	}
+}
+
+func (c *checker) resolve(o *spec.Origin, at diag.Pos, kind, name string) {
+	n := c.declared[kind]
+	if _, ok := n.at[name]; ok {
+		return
+	}
+	d := o.Report(c.diags, diag.Error, at, "unknown %s %q", kind, name)
+	if near, ok := diag.Nearest(name, n.list); ok {
+		d.Helpf("did you mean %q (declared at %v)?", near, n.at[near])
+	} else if d.Help = diag.DidYouMean(name, n.list); kind == "secret" {
+		d.Helpf("declare it under secrets, as in %[1]s: env:%[1]s", name)
+	}
+}
+
+var identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+func (c *checker) secrets() {
+	for i := range c.Secrets {
+		name, ref := c.Of(&c.Secrets[i].Name), c.Of(&c.Secrets[i].Value)
+		if c.declare("secret", name); !identifier.MatchString(name.Text) && !name.Invalid {
+			name.Errorf(c.diags, "secret name %q must be letters, digits and underscores, and not start with a digit", name.Text)
+		}
+		if ref.Invalid {
+			continue
+		}
+		// The report points at the name, as the text may be the secret itself.
+		refs, err := secretref.Parse(ref.Text)
+		if err != nil {
+			name.Errorf(c.diags, "secret %q %v", name.Text, err).HideSource = true
+		}
+		for _, r := range refs {
+			if schemes := []string{"env", "file"}; !slices.Contains(schemes, r.Scheme) {
+				d := name.Errorf(c.diags, "secret %q has a reference of an unknown kind", name.Text)
+				d.Help, d.HideSource = diag.DidYouMean(r.Scheme, schemes), true
+			}
+		}
+	}
+}

@@ -1,0 +1,72 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/tmpl"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+func (c *checker) destination(d *settings.Destination) {
+	if driver, _ := catalog.Destinations.Of(d.Type, d.Driver); driver.Stream {
+		c.ignored("on type "+d.Type+", where a write that blocks pauses the source", &d.Timeout)
+	}
+	for i := range d.Transforms {
+		if v := d.Transforms[i].Validate; v != nil {
+			c.refuse("is for a route's validate; on a destination, use fallback", &v.OnInvalid)
+		}
+	}
+}
+
+func (c *checker) literalURL(o *spec.Origin) {
+	if o.Key.Is != "url" {
+		return
+	}
+	if !tmpl.Literal(o.Text) {
+		o.Errorf(c.diags, "%s cannot depend on the message", o.Key.Name)
+	} else if scheme, _, ok := strings.Cut(o.Text, "://"); ok && !strings.Contains(scheme, "{{") && !slices.Contains(o.Key.Schemes, strings.ToLower(scheme)) {
+		o.Errorf(c.diags, "%s must start with %s://", o.Key.Name, strings.Join(o.Key.Schemes, ":// or "))
+	}
+}
+
+func (c *checker) deadLetter(d *settings.DeadLetter) {
+	c.ignored("on dead_letter", &d.Retry.RetryOn)
+	for i, name := range d.Fallback {
+		if o := c.Of(&d.Fallback[i]); name != "stdout" && name != "stderr" && !o.Invalid {
+			c.resolve(o, o.At, "destination", name)
+		}
+	}
+}
+
+func (c *checker) retry(r *settings.Retry) {
+	if r.MaxBackoff != 0 && r.MaxBackoff < r.Backoff {
+		c.errorf(&r.MaxBackoff, "max_backoff (%v) is below backoff (%v)", r.MaxBackoff, r.Backoff)
+	}
+}
+
+func (c *checker) fallbackCycles() {
+	byName := map[string]*settings.Destination{}
+	for i := range c.Destinations {
+		byName[c.Destinations[i].Name] = &c.Destinations[i]
+	}
+	visited := map[*settings.Destination]bool{}
+	var visit func(d *settings.Destination, path []string)
+	visit = func(d *settings.Destination, path []string) {
+		if d == nil || visited[d] {
+			return
+		}
+		visited[d], path = true, append(path, d.Name)
+		for i, next := range d.Fallback {
+			if start := slices.Index(path, next); start >= 0 && next != "" {
+				c.errorf(&d.Fallback[i], "fallbacks form a cycle: %s -> %s", strings.Join(path[start:], " -> "), next)
+			}
+			visit(byName[next], path)
+		}
+	}
+	for i := range c.Destinations {
+		visit(&c.Destinations[i], nil)
+	}
+}

@@ -1,0 +1,92 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+const maxRouterDepth = 8
+
+func (c *checker) route(r *settings.Route) {
+	if !c.Of(r).Misspelt {
+		c.exactlyOne(r, &r.To, &r.Router, `"to" or "router"`)
+	}
+	c.notEmpty(&r.To, len(r.To))
+	if r.Router != nil {
+		c.router(r.Router, 1)
+	}
+	if r.Filter == "" && !slices.ContainsFunc(r.Transforms, func(t settings.Transform) bool { return t.Filter != "" }) {
+		c.ignored("on a route with no filter", &r.OnFilterError)
+	}
+}
+
+func (c *checker) notEmpty(list any, length int) {
+	if o := c.Of(list); o != nil && !o.Invalid && length == 0 {
+		o.Errorf(c.diags, "%s must not be empty", o.Key.Name)
+	}
+}
+
+// needs reports unless the struct that holder points to sets field, whose key is named.
+func (c *checker) needs(holder, field any, what, key string) {
+	if !c.Has(field) && !c.Of(holder).Misspelt {
+		c.errorf(holder, "%s needs %q", what, key)
+	}
+}
+
+func (c *checker) router(r *settings.Router, depth int) {
+	if depth > maxRouterDepth {
+		c.errorf(r, "routers are nested more than %d deep", maxRouterDepth)
+		return
+	}
+	what := "a " + r.Type + " router"
+	switch r.Type {
+	case "static":
+		c.needs(r, &r.To, what, "to")
+		c.notEmpty(&r.To, len(r.To))
+		c.ignored("on "+what, &r.Rules, &r.Match, &r.Default)
+	case "rules":
+		c.needs(r, &r.Rules, what, "rules")
+		c.notEmpty(&r.Rules, len(r.Rules))
+		c.ignored("on "+what, &r.To)
+	}
+	for i := range r.Fallback {
+		c.router(&r.Fallback[i], depth+1)
+	}
+}
+
+func (c *checker) transform(t *settings.Transform) {
+	var operations []*spec.Origin
+	for _, field := range []any{&t.Filter, &t.JQ, &t.Template, &t.Headers, &t.Codec, &t.Redact, &t.Validate} {
+		if o := c.Of(field); o != nil && (o.Invalid || o.Text != "" || !isText(field)) {
+			operations = append(operations, o)
+		}
+	}
+	slices.SortFunc(operations, func(a, b *spec.Origin) int { return a.KeyAt.Compare(b.KeyAt) })
+	switch {
+	case len(operations) == 0:
+		if t.ContentType == "" && !c.Of(t).Misspelt {
+			c.errorf(t, "a transform needs an operation").Helpf("choose from filter, jq, template, headers, codec, content_type, redact, validate")
+		}
+	case len(operations) > 1:
+		c.refuse("cannot share a step with "+operations[0].Key.Name+"; give each its own item in the list", operations[1].Field)
+	case t.Validate != nil:
+		c.refuse("cannot be set beside validate", &t.ContentType)
+	case t.JQ == "" && !t.Template.IsSet():
+		c.ignored("beside "+operations[0].Key.Name+"; give it a step of its own", &t.ContentType)
+	}
+	c.notEmpty(&t.Redact, len(t.Redact))
+	if v := t.Validate; v != nil && !c.Of(v).Invalid && !c.Of(v).Misspelt {
+		c.exactlyOne(v, &v.Schema, &v.File, `"schema" or "file"`)
+	}
+}
+
+// isText reports whether field is an operation that is unset when it is empty.
+func isText(field any) bool {
+	switch field.(type) {
+	case *settings.CEL, *settings.JQ, *settings.Template, *string:
+		return true
+	}
+	return false
+}

@@ -1,0 +1,170 @@
+// Package jsonschema describes the spec format to editors.
+//
+// The schema accepts whatever the checker does. It refuses what is wrong with a
+// value taken alone; references between parts, and expressions, need the checker.
+package jsonschema
+
+import (
+	"encoding/json"
+	"math"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+type object = map[string]any
+
+const (
+	referencePattern = `\{\{\s*(env|secrets)\.[A-Za-z_][A-Za-z0-9_]*\s*\}\}`
+	decimal          = `([0-9][0-9_]*\.?[0-9]*|\.[0-9]+)`
+)
+
+// Text returns the schema as indented JSON.
+func Text() ([]byte, error) {
+	g := generator{defs: object{"reference": object{"type": "string", "pattern": referencePattern}}}
+	root := g.object(reflect.TypeFor[settings.Spec]())
+	root["$schema"], root["title"], root["$defs"] = "https://json-schema.org/draft/2020-12/schema", "hikyaku.yaml", g.defs
+	text, err := json.MarshalIndent(root, "", "  ")
+	return append(text, '\n'), err
+}
+
+type generator struct{ defs object }
+
+func (g generator) object(t reflect.Type) object {
+	properties, required := g.properties(spec.Keys(t))
+	schema := object{"type": "object", "properties": properties, "additionalProperties": false}
+	if required != nil {
+		schema["required"] = required
+	}
+	if table := spec.Drivers(t); table != nil {
+		properties["type"].(object)["enum"] = table.Types()
+		schema["allOf"] = g.drivers(table, properties)
+	}
+	return schema
+}
+
+// drivers returns what each type demands of its keys, and adds those keys to all.
+func (g generator) drivers(table catalog.Table, all object) (cases []object) {
+	for _, typ := range table.Types() {
+		var modes []object
+		for _, d := range table.Modes(typ) {
+			properties, required := g.properties(spec.Keys(d.Settings))
+			for name, property := range properties {
+				if all[name] == nil {
+					all[name] = object{"description": property.(object)["description"]}
+				}
+			}
+			modes = append(modes, object{"properties": properties, "required": append([]string{}, required...)})
+		}
+		cases = append(cases, object{
+			"if":   object{"properties": object{"type": object{"const": typ}}, "required": []string{"type"}},
+			"then": object{"anyOf": modes},
+		})
+	}
+	for _, c := range cases {
+		for _, mode := range c["then"].(object)["anyOf"].([]object) {
+			for _, name := range spec.RefusedElsewhere {
+				if own := mode["properties"].(object); own[name] == nil && len(asObject(all[name])) == 1 {
+					own[name] = false
+				}
+			}
+		}
+	}
+	return cases
+}
+
+func asObject(v any) object {
+	o, _ := v.(object)
+	return o
+}
+
+func (g generator) properties(keys []spec.Key) (properties object, required []string) {
+	properties = object{}
+	for _, k := range keys {
+		schema := g.value(k, k.Field.Type)
+		if k.Required {
+			required = append(required, k.Name)
+		} else {
+			schema = object{"anyOf": []object{schema, {"type": "null"}}}
+		}
+		schema["description"] = spec.Doc(k)
+		properties[k.Name] = schema
+	}
+	return properties, required
+}
+
+func (g generator) value(k spec.Key, t reflect.Type) object {
+	switch {
+	case t.Kind() == reflect.Pointer:
+		return g.value(k, t.Elem())
+	case t == reflect.TypeFor[settings.JSON]():
+		return object{"type": []string{"object", "boolean"}}
+	case spec.IsMap(t):
+		return object{"type": "object", "additionalProperties": g.value(k, t.Elem().Field(1).Type)}
+	case t.Kind() == reflect.Slice:
+		schema := object{"type": "array", "items": g.value(k, t.Elem())}
+		if k.Required {
+			schema["minItems"] = 1
+		}
+		return schema
+	case t.Kind() == reflect.Struct && t != reflect.TypeFor[settings.Template]():
+		if g.defs[t.Name()] == nil {
+			g.defs[t.Name()] = object{} // a router holds routers
+			g.defs[t.Name()] = g.object(t)
+		}
+		return object{"$ref": "#/$defs/" + t.Name()}
+	}
+	forms := scalar(k, t)
+	if !k.Fixed {
+		forms = append(forms, object{"$ref": "#/$defs/reference"})
+	}
+	if len(forms) == 1 {
+		return forms[0]
+	}
+	return object{"anyOf": forms}
+}
+
+// scalar returns the ways to write a single value.
+func scalar(k spec.Key, t reflect.Type) []object {
+	text := func(pattern string) object { return object{"type": "string", "pattern": pattern} }
+	number := object{"type": "number", "minimum": k.Min}
+	if k.Max < math.MaxInt32 {
+		number["maximum"] = k.Max
+	}
+	switch t {
+	case reflect.TypeFor[bool]():
+		return []object{{"type": "boolean"}, text(`^([Tt]rue|[Ff]alse|[Yy]es|[Nn]o|[Oo]n|[Oo]ff|TRUE|FALSE|YES|NO|ON|OFF)$`)}
+	case reflect.TypeFor[int]():
+		number["type"] = "integer"
+		return []object{number, text(`^-?[0-9_]+$`)}
+	case reflect.TypeFor[float64]():
+		return []object{number, text(`^` + decimal + `$`)}
+	case reflect.TypeFor[time.Duration]():
+		return []object{text(`^(0|(` + decimal + `(d|h|m|s|ms|us|µs|ns))+)$`), {"const": 0}}
+	case reflect.TypeFor[settings.Size]():
+		return []object{number, text(`^` + decimal + ` *([kKmMgG]([iI]?[bB])?|[bB])?$`)}
+	case reflect.TypeFor[settings.Percent]():
+		number["maximum"] = 1
+		return []object{number, text(`^` + decimal + ` *%?$`)}
+	}
+	schema := object{"type": []string{"string", "number", "boolean"}}
+	switch {
+	case len(k.Enum) > 0 && k.Required:
+		return []object{{"enum": k.Enum}}
+	case len(k.Enum) > 0:
+		return []object{{"enum": append(slices.Clip(k.Enum), "")}}
+	case k.Is == "name":
+		schema["pattern"] = spec.NamePattern
+	case k.Is == "address":
+		return []object{text(`^$|:[0-9]{1,5}$`)}
+	case k.Is == "path":
+		return []object{text(`^(/|$)`)}
+	case k.Required:
+		schema["minLength"] = 1
+	}
+	return []object{schema}
+}

@@ -1,0 +1,163 @@
+package plan
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/schemafile"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/cel"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/jq"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/tmpl"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/transform/validate"
+)
+
+const maxExpressionBytes = 64 << 10
+
+// Language is what an expression is written in.
+type Language string
+
+// The three languages of a spec.
+const (
+	CEL      Language = "cel"
+	JQ       Language = "jq"
+	Template Language = "template"
+)
+
+// An Expression is a piece of the spec that became a Go function.
+type Expression struct {
+	Name     string // of the function
+	Language Language
+	Origin   *spec.Origin
+	translate.Result
+}
+
+// translate turns the value into Go if it is an expression.
+func (p *planner) translate(o *spec.Origin) {
+	if o.Invalid || o.Text == "" {
+		return
+	}
+	e, translator, helpers := &Expression{Origin: o}, cel.Translate, "expr/cel"
+	switch o.Field.(type) {
+	case *settings.CEL:
+		e.Language = CEL
+	case *settings.JQ:
+		e.Language, translator, helpers = JQ, jq.Translate, "expr/jq"
+	case *settings.Template:
+		place := p.place(o)
+		// A reference in a JSON body may need escaping, which takes code.
+		if tmpl.Literal(o.Text) && (len(o.Uses) == 0 || place != tmpl.Body && place != tmpl.JSONBody) {
+			return
+		}
+		e.Language, helpers = Template, "expr/tmpl"
+		translator = func(req translate.Request) translate.Result { return tmpl.Translate(req, place) }
+	default:
+		return
+	}
+	if len(o.Text) > maxExpressionBytes {
+		o.Errorf(p.diags, "%s is longer than the limit of 64KiB for an expression", o.Label())
+		return
+	}
+	e.Name = p.Unit.Claim(nameWords(o)...)
+	e.Result = translator(translate.Request{Func: e.Name, Text: o.Text, Unit: p.Unit})
+	for _, problem := range e.Problems {
+		severity := diag.Error
+		if problem.Warning {
+			severity = diag.Warning
+		}
+		o.Report(p.diags, severity, o.Within(problem.At), "%s: %s", o.Label(), problem.Message).Help = problem.Help
+	}
+	p.Expressions, p.expressions[o] = append(p.Expressions, e), e
+	if p.link(helpers, "", o.Field); e.Interpreted != "" {
+		p.link(helpers+"/interpreter", "", o.Field)
+	}
+}
+
+// nameWords returns the words of a function's name: its owner's, then what it is.
+func nameWords(o *spec.Origin) []string {
+	owner := o.Name
+	if owner == "" {
+		owner = o.Kind
+	}
+	key, entry, _ := strings.Cut(o.Label(), ".")
+	switch {
+	case o.Key.Is == "header":
+		key = "header"
+	case key == "jq" || key == "url":
+		key = strings.ToUpper(key)
+	}
+	return []string{owner, entry, key}
+}
+
+// place says where a template's output lands, and so how it is escaped.
+func (p *planner) place(o *spec.Origin) tmpl.Place {
+	switch o.Key.Is {
+	case "url":
+		return tmpl.URL
+	case "header":
+		return tmpl.Header
+	case "body":
+		switch declared := strings.ToLower(declaredType(o.Parent)); {
+		case strings.Contains(declared, "json"):
+			return tmpl.JSONBody
+		case declared == "" || strings.Contains(declared, "{{"):
+			return tmpl.Body
+		}
+	}
+	return tmpl.Text
+}
+
+// declaredType returns the content type that stands beside a body template, if any.
+func declaredType(holder *spec.Origin) string {
+	var keys settings.Driver
+	switch v := holder.Field.(type) {
+	case *settings.Transform:
+		return v.ContentType
+	case *settings.Destination:
+		keys = v.Driver
+	case **settings.DeadLetter:
+		keys = (*v).Driver
+	}
+	if http, ok := keys.(*settings.HTTP); ok {
+		for _, h := range http.Headers {
+			if strings.EqualFold(h.Name, "Content-Type") {
+				return h.Value.Text
+			}
+		}
+	}
+	return ""
+}
+
+// function returns the function of the expression that field points to, or nil if there is none.
+func (p *planner) function(field any) Node {
+	e := p.expressions[p.Spec.Of(field)]
+	if e == nil {
+		return nil
+	}
+	if len(e.Refs) == 0 {
+		return Name{Name: e.Name}
+	}
+	f := call(Name{Name: e.Name})
+	for _, ref := range e.Refs {
+		f.Args = append(f.Args, lookup(ref))
+	}
+	return f
+}
+
+func (p *planner) readSchema(check *settings.SchemaCheck) (documents []validate.Document) {
+	var err error
+	o := p.Spec.Of(&check.Schema)
+	if o != nil && !o.Invalid {
+		documents, err = schemafile.Inline([]byte(check.Schema), filepath.Dir(o.At.File.Name))
+	} else if o = p.Spec.Of(&check.File); o != nil && !o.Invalid {
+		documents, err = schemafile.File(check.File, filepath.Dir(o.At.File.Name))
+	}
+	if err != nil {
+		o.Errorf(p.diags, "validate: %v", err)
+	}
+	p.schemas[check] = documents
+	return documents
+}

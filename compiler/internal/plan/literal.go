@@ -1,0 +1,140 @@
+package plan
+
+import (
+	"reflect"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// literal returns the settings that field points to as they were written, or
+// nil if nothing in them is set.
+func (p *planner) literal(field any) Node { return p.value(reflect.ValueOf(field).Elem()) }
+
+// arguments is literal for a struct that a constructor needs even if it is empty.
+func (p *planner) arguments(field any) Node {
+	if n := p.literal(field); n != nil {
+		return n
+	}
+	return Composite{Type: typeOf(reflect.TypeOf(field).Elem())}
+}
+
+func (p *planner) value(v reflect.Value) Node {
+	o := p.Spec.Of(v.Addr().Interface())
+	switch t := v.Type(); {
+	case t == reflect.TypeFor[settings.Template]():
+		return p.template(o)
+	case t.Kind() == reflect.Struct:
+		return p.object(v)
+	case o == nil:
+		return nil
+	case t.Kind() == reflect.Pointer:
+		return p.pointer(v)
+	case t.Kind() == reflect.Slice:
+		c := Composite{Type: typeOf(t)}
+		for i := range v.Len() {
+			c.Items = append(c.Items, Item{Value: untyped(p.value(v.Index(i)))})
+		}
+		return c
+	case len(o.Uses) > 0:
+		return deferred(o, t)
+	}
+	return Const{v.Interface()}
+}
+
+func (p *planner) object(v reflect.Value) Node {
+	c := Composite{Type: typeOf(v.Type())}
+	for f := range v.Type().Fields() {
+		if spec.KeyOf(f).Wired || f.Type.Kind() == reflect.Interface {
+			continue
+		}
+		if n := p.value(v.Field(f.Index[0])); n != nil {
+			c.Items = append(c.Items, Item{f.Name, n})
+		}
+	}
+	if c.Items == nil {
+		return nil
+	}
+	return c
+}
+
+func (p *planner) pointer(v reflect.Value) Node {
+	if v.Elem().Kind() != reflect.Struct {
+		return call(Name{Name: "new"}, p.value(v.Elem()))
+	}
+	c, _ := p.object(v.Elem()).(Composite)
+	c.Type = typeOf(v.Type())
+	return c
+}
+
+// untyped drops the type of a list's element.
+func untyped(n Node) Node {
+	if c, ok := n.(Composite); ok || n == nil {
+		c.Type = nil
+		return c
+	}
+	return n
+}
+
+func (p *planner) template(o *spec.Origin) Node {
+	if o == nil {
+		return nil
+	}
+	t := &Type{Name: runtime("settings", "Template")}
+	if f := p.function(o.Field); f != nil {
+		return fields(t, Item{"Func", f})
+	}
+	if len(o.Uses) > 0 && o.Key.Is == "url" {
+		return fields(t, Item{"Text", deferred(o, reflect.TypeFor[string]())})
+	}
+	return fields(t, Item{"Text", concat(o)})
+}
+
+// deferred returns the call that parses and checks a value with references when the relay starts.
+func deferred(o *spec.Origin, t reflect.Type) Node {
+	k, args := o.Key, []Node{Const{o.Path}, concat(o)}
+	switch t {
+	case reflect.TypeFor[bool]():
+		return env("Bool", args...)
+	case reflect.TypeFor[int]():
+		return env("Int", append(args, Const{int(k.Min)}, Const{int(k.Max)})...)
+	case reflect.TypeFor[float64]():
+		return env("Float", append(args, Const{k.Min}, Const{k.Max})...)
+	case reflect.TypeFor[time.Duration](), reflect.TypeFor[settings.Size](), reflect.TypeFor[settings.Percent]():
+		return env(t.Name(), args...)
+	}
+	switch method := map[string]string{"address": "Address", "path": "Path", "token": "Token", "url": "URL"}[k.Is]; {
+	case len(k.Enum) > 0:
+		return env("OneOf", append(args, texts(k.Enum)...)...)
+	case method != "":
+		return env(method, append(args, texts(k.Schemes)...)...)
+	case k.Required:
+		return env("NotEmpty", args...)
+	}
+	return args[1]
+}
+
+// concat returns a scalar's text with each reference looked up.
+func concat(o *spec.Origin) Node {
+	var parts Concat
+	done := 0
+	for _, use := range o.Uses {
+		if use.At.From > done {
+			parts = append(parts, Const{o.Text[done:use.At.From]})
+		}
+		parts, done = append(parts, lookup(use.Ref)), use.At.To
+	}
+	if done < len(o.Text) || done == 0 {
+		parts = append(parts, Const{o.Text[done:]})
+	}
+	return parts
+}
+
+func lookup(ref translate.Ref) Node {
+	if ref.Secret {
+		return env("Secret", Const{ref.Name})
+	}
+	return env("Var", Const{ref.Name})
+}

@@ -1,0 +1,105 @@
+// Package plan decides what a relay is made of: the Go for each expression, the
+// packages to link and how their parts are put together. Code generation and
+// reports read nothing else.
+package plan
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/transform/validate"
+)
+
+// A Plan is a relay, ready to be written as Go.
+type Plan struct {
+	Spec *spec.Spec
+	// Hash identifies the text of the spec and of the files built into the relay.
+	Hash        string
+	Drivers     []string
+	Packages    []Package
+	Expressions []*Expression
+	Unit        *translate.Unit
+	// Program is a relay.Program but for its function Describe, which returns Config.
+	Program, Config Composite
+}
+
+// A Package is code that the relay links, and the first thing in the spec that needs it.
+type Package struct {
+	Path    string
+	Because string
+	At      diag.Pos // unset if it is there by default
+}
+
+type planner struct {
+	*Plan
+	diags       *diag.List
+	expressions map[*spec.Origin]*Expression
+	schemas     map[*settings.SchemaCheck][]validate.Document
+}
+
+// New translates the expressions of s and reads the files that it names,
+// reporting their faults. It returns nil if diags then holds any error.
+func New(s *spec.Spec, diags *diag.List) *Plan {
+	p := &planner{
+		Plan: &Plan{Spec: s, Unit: new(translate.Unit)}, diags: diags,
+		expressions: map[*spec.Origin]*Expression{}, schemas: map[*settings.SchemaCheck][]validate.Document{},
+	}
+	p.Unit.Claim("describe")
+	hash := sha256.New()
+	for _, f := range s.Files {
+		hash.Write([]byte(f.Text))
+	}
+	for _, o := range s.Origins {
+		if check, ok := o.Field.(**settings.SchemaCheck); ok && !o.Invalid {
+			for _, doc := range p.readSchema(*check) {
+				hash.Write([]byte(doc.JSON))
+			}
+		}
+		p.translate(o)
+	}
+	if diags.Count(diag.Error) > 0 {
+		return nil
+	}
+	p.Hash = fmt.Sprintf("%x", hash.Sum(nil))
+	p.wire()
+	slices.SortFunc(p.Packages, func(a, b Package) int { return strings.Compare(a.Path, b.Path) })
+	return p.Plan
+}
+
+// libraries lists what a runtime package brings with it from outside the module.
+var libraries = map[string][]string{
+	"admin":                {"net/http"},
+	"admin/prometheus":     {"github.com/prometheus/client_golang"},
+	"driver/httpin":        {"net/http"},
+	"driver/httpout":       {"net/http"},
+	"expr/cel/interpreter": {"github.com/google/cel-go"},
+	"expr/jq/interpreter":  {"github.com/itchyny/gojq"},
+	"transform/validate":   {"github.com/santhosh-tekuri/jsonschema/v5"},
+}
+
+// link returns a name in a runtime package, which the value that field points to needs.
+func (p *planner) link(pkg, name string, field any) Name {
+	o := p.Spec.Of(field)
+	because := o.Owner()
+	if o.Kind == "" {
+		because = o.Path
+	} else if o.Parent.Kind != "" {
+		because = o.Key.Name + " of " + because
+	}
+	p.need(pkg, because, o.KeyAt)
+	return runtime(pkg, name)
+}
+
+func (p *planner) need(pkg, because string, at diag.Pos) {
+	for _, path := range append([]string{translate.Runtime + "/" + pkg}, libraries[pkg]...) {
+		if !slices.ContainsFunc(p.Packages, func(known Package) bool { return known.Path == path }) {
+			p.Packages = append(p.Packages, Package{path, because, at})
+		}
+	}
+}

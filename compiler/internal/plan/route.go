@@ -1,0 +1,127 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+func (p *planner) route(r *settings.Route) Node {
+	var routers []Node
+	if r.Router == nil {
+		routers = []Node{call(p.link("router", "Static", &r.To), texts(r.To)...)}
+	}
+	for _, router := range Chain(r.Router) {
+		routers = append(routers, p.router(router))
+	}
+	var addsSecrets Node
+	if o := p.Spec.Of(&r.Transforms); o != nil && usesSecret(o) {
+		addsSecrets = Const{true}
+	}
+	return fields(nil,
+		Item{"Settings", p.literal(r)},
+		Item{"Filter", p.function(&r.Filter)},
+		Item{"Transforms", p.transforms(r.Transforms)},
+		Item{"Routers", list(runtime("router", "Router"), routers)},
+		Item{"AddsSecrets", addsSecrets},
+	)
+}
+
+// Chain returns a router and its fallbacks in the order that they are tried.
+func Chain(r *settings.Router) []*settings.Router {
+	if r == nil {
+		return nil
+	}
+	chain := []*settings.Router{r}
+	for i := range r.Fallback {
+		chain = append(chain, Chain(&r.Fallback[i])...)
+	}
+	return chain
+}
+
+func usesSecret(o *spec.Origin) bool {
+	return slices.ContainsFunc(o.Uses, func(u translate.Use) bool { return u.Secret }) || slices.ContainsFunc(o.Children, usesSecret)
+}
+
+func (p *planner) router(r *settings.Router) Node {
+	var router Call
+	switch r.Type {
+	case "static":
+		router = call(p.link("router", "Static", r), texts(r.To)...)
+	case "rules":
+		constructor := "FirstMatch"
+		if r.Match == "all" {
+			constructor = "AllMatches"
+		}
+		rules := each(r.Rules, func(rule *settings.Rule) Node {
+			return fields(nil, Item{"When", p.function(&rule.When)}, Item{"To", p.literal(&rule.To)})
+		})
+		router = call(p.link("router", constructor, r), append([]Node{list(runtime("router", "Rule"), rules)}, texts(r.Default)...)...)
+	}
+	if when := p.function(&r.When); when != nil {
+		return call(Name{Of: router, Name: "If"}, when)
+	}
+	return router
+}
+
+var codecs = map[string]string{
+	"json": "JSON", "text": "Text", "base64_encode": "Base64Encode", "base64_decode": "Base64Decode",
+	"form_to_json": "FormToJSON", "cloudevents": "CloudEvents",
+}
+
+func (p *planner) transforms(steps []settings.Transform) Node {
+	return list(runtime("transform", "Step"), each(steps, p.transform))
+}
+
+func (p *planner) transform(t *settings.Transform) Node {
+	contentType := p.literal(&t.ContentType)
+	if contentType == nil {
+		contentType = Const{""}
+	}
+	switch {
+	case t.Filter != "":
+		return call(p.link("transform", "Filter", &t.Filter), p.function(&t.Filter))
+	case t.JQ != "":
+		return call(p.link("transform", "JQ", &t.JQ), p.function(&t.JQ), contentType)
+	case t.Template.IsSet():
+		return call(p.link("transform", "Template", &t.Template), p.render(&t.Template), contentType)
+	case t.Headers != nil:
+		return call(p.link("transform", "Headers", &t.Headers),
+			orNil(p.literal(&t.Headers.Remove)), p.headerValues(t.Headers.Set), p.headerValues(t.Headers.Add))
+	case t.Codec != "":
+		return call(p.link("transform", codecs[t.Codec], &t.Codec))
+	case t.Redact != nil:
+		return call(p.link("transform/redact", "Step", &t.Redact), texts(t.Redact)...)
+	case t.Validate != nil:
+		return p.validate(t.Validate)
+	}
+	return call(p.link("transform", "ContentType", &t.ContentType), contentType)
+}
+
+// render returns a template as a message.Render.
+func (p *planner) render(t *settings.Template) Node {
+	if f := p.function(t); f != nil {
+		return f
+	}
+	return Name{Of: p.arguments(t), Name: "Append"}
+}
+
+func (p *planner) headerValues(headers settings.Map[settings.Template]) Node {
+	return orNil(list(runtime("transform", "HeaderValue"), each(headers, func(h *settings.Entry[settings.Template]) Node {
+		return fields(nil, Item{"Name", p.literal(&h.Name)}, Item{"Value", p.render(&h.Value)})
+	})))
+}
+
+func (p *planner) validate(check *settings.SchemaCheck) Node {
+	var documents []Node
+	for _, doc := range p.schemas[check] {
+		documents = append(documents, fields(nil, Item{"URL", Const{doc.URL}}, Item{"JSON", Const{doc.JSON}}))
+	}
+	step := call(p.link("transform/validate", "Step", check), list(runtime("transform/validate", "Document"), documents))
+	if check.OnInvalid != nil {
+		step.Args = append(step.Args, texts(slices.Compact(slices.Clone(check.OnInvalid.To)))...)
+	}
+	return step
+}

@@ -1,0 +1,234 @@
+package spec
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// A decoder fills settings from nodes.
+type decoder struct {
+	spec  *Spec
+	diags *diag.List
+}
+
+// child decodes n into v, as a part of parent.
+func (d *decoder) child(parent *Origin, k Key, step string, keyAt diag.Pos, n *node, v reflect.Value) {
+	o := &Origin{
+		Field: v.Addr().Interface(), Key: k, Path: strings.TrimPrefix(parent.Path+step, "."), Parent: parent,
+		Kind: parent.Kind, Name: parent.Name, At: n.at, KeyAt: keyAt, node: n,
+	}
+	d.spec.Origins, d.spec.byField[o.Field] = append(d.spec.Origins, o), o
+	parent.Children = append(parent.Children, o)
+	if v.Kind() == reflect.Pointer {
+		v.Set(reflect.New(v.Type().Elem()))
+		v = v.Elem()
+		d.spec.byField[v.Addr().Interface()] = o
+	}
+	switch t := v.Type(); {
+	case t == reflect.TypeFor[settings.JSON]():
+		d.json(o, v)
+	case IsMap(t):
+		d.mapping(o, v)
+	case t.Kind() == reflect.Slice:
+		d.list(o, v)
+	case t.Kind() == reflect.Struct && t != reflect.TypeFor[settings.Template]():
+		d.object(o, v)
+	case d.expect(o, scalarNode):
+		d.scalar(o, v)
+	}
+}
+
+func (d *decoder) expect(o *Origin, want kind) bool {
+	n := o.node
+	if o.Invalid = n.kind != want || n.tag == reported; !o.Invalid || n.tag == reported {
+		return !o.Invalid
+	}
+	subject := o.Label()
+	if strings.HasSuffix(o.Path, "]") {
+		subject = "an item of " + subject
+	}
+	problem := o.Errorf(d.diags, "%s must be %v, not %v", subject, want, n.kind)
+	switch {
+	case want == sequence && n.kind == scalarNode:
+		problem.Helpf("write [%s]", n.text)
+	case want == scalarNode && n.kind != null:
+		problem.Helpf("quote text that starts with { or [, or holds \": \"")
+	}
+	return false
+}
+
+func (d *decoder) list(o *Origin, v reflect.Value) {
+	if !d.expect(o, sequence) {
+		return
+	}
+	if o.Key.Required && len(o.node.items) == 0 {
+		o.Errorf(d.diags, "%s must not be empty", o.Key.Name)
+	}
+	v.Set(reflect.MakeSlice(v.Type(), len(o.node.items), len(o.node.items)))
+	for i, item := range o.node.items {
+		d.child(o, o.Key, fmt.Sprintf("[%d]", i), item.at, item, v.Index(i))
+	}
+}
+
+func (d *decoder) mapping(o *Origin, v reflect.Value) {
+	if !d.expect(o, mapping) {
+		return
+	}
+	nameKey := Key{Name: "a name in " + o.Key.Name, Fixed: o.Key.Fixed, Required: true}
+	if o.Key.Is == "header" {
+		nameKey.Is = "token"
+	}
+	v.Set(reflect.MakeSlice(v.Type(), len(o.node.entries), len(o.node.entries)))
+	for i, e := range o.node.entries {
+		name := *e.key
+		name.kind = scalarNode // a key such as null is text too
+		d.child(o, nameKey, "", e.key.at, &name, v.Index(i).Field(0))
+		d.child(o, o.Key, "."+e.key.text, e.key.at, e.value, v.Index(i).Field(1))
+	}
+}
+
+func (d *decoder) object(o *Origin, v reflect.Value) {
+	if !d.expect(o, mapping) {
+		return
+	}
+	d.nameOwner(o, v.Type())
+	known := d.fields(o, v, Keys(v.Type()))
+	table := Drivers(v.Type())
+	driver, chosen := d.driver(o, table)
+	if chosen {
+		own := reflect.New(driver.Settings)
+		v.FieldByName("Driver").Set(own)
+		d.spec.byField[own.Interface()] = o
+		known = append(known, d.fields(o, own.Elem(), Keys(driver.Settings))...)
+	}
+	misspelt := map[string]bool{}
+	for _, e := range o.node.entries {
+		if !slices.Contains(known, e.key.text) && (chosen || table == nil || o.node.get("type") == nil) {
+			if meant := d.strayKey(o, e.key, known, table, driver); meant != "" {
+				misspelt[meant], o.Misspelt = true, true
+			}
+		}
+	}
+	required := Keys(v.Type())
+	if chosen {
+		required = slices.Concat(required, Keys(driver.Settings))
+	}
+	for _, k := range required {
+		if k.Required && o.node.get(k.Name) == nil && !misspelt[k.Name] {
+			o.Report(d.diags, diag.Error, o.node.start(), "missing key %q%s", k.Name, o.within())
+		}
+	}
+}
+
+// start is the position that stands for a whole mapping: its first key.
+func (n *node) start() diag.Pos {
+	if len(n.entries) > 0 {
+		return n.entries[0].key.at
+	}
+	return n.at
+}
+
+// within says which nested mapping a key is in, where the owner alone would not.
+func (o *Origin) within() string {
+	if o.Parent == nil || o.Kind != o.Parent.Kind {
+		return ""
+	}
+	return " in " + o.Key.Name
+}
+
+// nameOwner makes a source, destination or the like the owner of all inside it.
+func (d *decoder) nameOwner(o *Origin, t reflect.Type) {
+	if o.Kind != "" || o.Parent == nil {
+		return
+	}
+	if o.Kind = o.Key.Name; strings.HasSuffix(o.Path, "]") {
+		o.Kind = strings.ToLower(t.Name())
+		if name := o.node.get("name"); name != nil {
+			o.Name = name.text
+		}
+	}
+	o.At = o.node.start()
+}
+
+// fields decodes the keys that are set, in the order written, and returns the names of all.
+func (d *decoder) fields(o *Origin, v reflect.Value, keys []Key) (names []string) {
+	for _, k := range keys {
+		names = append(names, k.Name)
+	}
+	for _, e := range o.node.entries {
+		if i := slices.Index(names, e.key.text); i >= 0 && e.value.kind != null {
+			d.child(o, keys[i], "."+e.key.text, e.key.at, e.value, v.FieldByIndex(keys[i].Field.Index))
+		}
+	}
+	return names
+}
+
+// driver returns the row of table that the keys type and mode choose.
+func (d *decoder) driver(o *Origin, table catalog.Table) (catalog.Driver, bool) {
+	typ := o.node.get("type")
+	if table == nil || typ == nil || typ.kind != scalarNode || strings.Contains(typ.text, "{{") {
+		return catalog.Driver{}, false
+	}
+	modes := table.Modes(typ.text)
+	switch mode := o.node.get("mode"); {
+	case len(modes) == 0 && slices.Contains(catalog.FormatTypes, typ.text):
+		o.Report(d.diags, diag.Error, typ.at, "this compiler has no %s driver for %ss", typ.text, side(table)).
+			Helpf("choose from %s", strings.Join(table.Types(), ", "))
+	case len(modes) == 0:
+		o.Report(d.diags, diag.Error, typ.at, "unknown %s type %q", side(table), typ.text).Help = diag.DidYouMean(typ.text, table.Types())
+	case mode != nil && side(table) == "source":
+		if i := slices.IndexFunc(modes, func(m catalog.Driver) bool { return m.Mode == mode.text }); i >= 0 {
+			return modes[i], true
+		}
+		if slices.Contains([]string{"listen", "poll", "subscribe"}, mode.text) {
+			o.Report(d.diags, diag.Error, mode.at, "type %s has no mode %s", typ.text, mode.text)
+		}
+	case len(modes) > 1 && o.node.get("url") != nil && o.node.get("listen") == nil:
+		return modes[1], true
+	default:
+		return modes[0], true
+	}
+	return catalog.Driver{}, false
+}
+
+func side(table catalog.Table) string {
+	if &table[0] == &catalog.Sources[0] {
+		return "source"
+	}
+	return "destination"
+}
+
+// strayKey reports a key that its mapping does not have, and returns the key that may be meant.
+func (d *decoder) strayKey(o *Origin, key *node, known []string, table catalog.Table, driver catalog.Driver) string {
+	var elsewhere []string
+	for _, other := range table {
+		if slices.ContainsFunc(Keys(other.Settings), func(k Key) bool { return k.Name == key.text }) {
+			elsewhere = append(elsewhere, strings.TrimSpace(other.Type+" "+other.Mode))
+		}
+	}
+	if elsewhere != nil && driver.Type == "" {
+		return "" // the missing type is the fault
+	}
+	if elsewhere != nil {
+		severity, format := diag.Warning, "%s has no effect on type %s"
+		if slices.Contains(RefusedElsewhere, key.text) {
+			severity, format = diag.Error, "%s cannot be used with type %s"
+		}
+		o.Report(d.diags, severity, key.at, format, key.text, strings.TrimSpace(driver.Type+" "+driver.Mode)).
+			Helpf("it is a key of %s", strings.Join(elsewhere, ", "))
+		return ""
+	}
+	problem := o.Report(d.diags, diag.Error, key.at, "unknown key %q%s", key.text, o.within())
+	problem.Help = diag.DidYouMean(key.text, known)
+	meant, _ := diag.Nearest(key.text, known)
+	if strings.Contains(key.text, "\u00a0") {
+		problem.Helpf("it holds a no-break space (U+00A0); use plain spaces")
+	}
+	return meant
+}

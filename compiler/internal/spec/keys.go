@@ -1,0 +1,89 @@
+package spec
+
+import (
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// A Key is what a field of package settings says about one key.
+type Key struct {
+	Name   string
+	Field  reflect.StructField // its Index is from the outermost struct
+	Holder reflect.Type        // the struct that declares it
+
+	Required, Fixed, Wired bool
+	Enum                   []string
+	Min, Max               float64
+	// Is is the first word of the tag "is", and Schemes the rest.
+	Is      string
+	Schemes []string
+}
+
+var keyCache sync.Map // reflect.Type → []Key
+
+// Keys returns the keys of a settings struct, with those of the structs that it embeds.
+func Keys(t reflect.Type) []Key {
+	if keys, ok := keyCache.Load(t); ok {
+		return keys.([]Key)
+	}
+	var keys []Key
+	for _, f := range reflect.VisibleFields(t) {
+		if f.Tag.Get("key") == "" {
+			continue
+		}
+		k := KeyOf(f)
+		if k.Holder = t; len(f.Index) > 1 {
+			k.Holder = t.FieldByIndex(f.Index[:len(f.Index)-1]).Type
+		}
+		keys = append(keys, k)
+	}
+	keyCache.Store(t, keys)
+	return keys
+}
+
+// KeyOf reads the tags of a field.
+func KeyOf(f reflect.StructField) Key {
+	options := strings.Split(f.Tag.Get("key"), ",")
+	k := Key{
+		Name: options[0], Field: f, Enum: strings.Fields(f.Tag.Get("enum")), Max: math.MaxInt32,
+		Required: slices.Contains(options[1:], "required"),
+		Fixed:    slices.Contains(options[1:], "fixed"),
+		Wired:    slices.Contains(options[1:], "wired"),
+	}
+	k.Min, _ = strconv.ParseFloat(f.Tag.Get("min"), 64)
+	if limit, err := strconv.ParseFloat(f.Tag.Get("max"), 64); err == nil {
+		k.Max = limit
+	}
+	if is := strings.Fields(f.Tag.Get("is")); len(is) > 0 {
+		k.Is, k.Schemes = is[0], is[1:]
+	}
+	return k
+}
+
+// Drivers returns the table from which a struct takes more keys, by its type, or nil.
+func Drivers(t reflect.Type) catalog.Table {
+	if _, ok := t.FieldByName("Driver"); !ok {
+		return nil
+	}
+	if t == reflect.TypeFor[settings.Source]() {
+		return catalog.Sources
+	}
+	return catalog.Destinations
+}
+
+// IsMap reports whether t is a settings.Map.
+func IsMap(t reflect.Type) bool { return strings.HasPrefix(t.Name(), "Map[") }
+
+// RefusedElsewhere lists the keys that are an error on a type that lacks them.
+// Any other key of another type only draws a warning.
+var RefusedElsewhere = []string{
+	"ack", "auth", "cron", "failover_urls", "fault", "format", "frame", "from", "health_check", "hedge", "members",
+	"oauth2", "respond", "sign", "split", "strategy", "timezone", "to",
+}

@@ -1,0 +1,93 @@
+// Package spec reads YAML files into the structs of package settings.
+//
+// It reports what is wrong with one value taken alone, and leaves what concerns
+// several to package check. Where each value stood, and the references in it,
+// are kept beside the structs and found by the address of the field.
+package spec
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// A Spec is a loaded spec. It must not be copied, nor its slices grown.
+type Spec struct {
+	settings.Spec
+	Files []*diag.File
+	// Origins holds every value that was written, parents before children.
+	Origins []*Origin
+
+	byField map[any]*Origin
+}
+
+// An Origin is where a value came from.
+type Origin struct {
+	// Field points to where the value was put.
+	Field any
+	// Key describes it. For an item of a list or map, that is the list's key.
+	Key      Key
+	Path     string // such as routes[0].to[1]
+	Parent   *Origin
+	Children []*Origin
+	// Kind and Name say what it belongs to, such as route "orders". Either may be empty.
+	Kind, Name string
+	// At is the value, and KeyAt its key if it has one.
+	At, KeyAt diag.Pos
+	// Text is a scalar as written, and Uses are the references in it.
+	Text string
+	Uses []translate.Use
+	// Invalid marks a value that has been reported, and is left zero.
+	Invalid bool
+	// Misspelt marks a mapping with an unknown key that is near a known one,
+	// which may be why that one is missing.
+	Misspelt bool
+
+	node *node
+}
+
+// Of returns the origin of the value that field points to, or nil if the spec did not set it.
+func (s *Spec) Of(field any) *Origin { return s.byField[field] }
+
+// Has reports whether the spec sets the value that field points to.
+func (s *Spec) Has(field any) bool { return s.byField[field] != nil }
+
+// Owner returns what the value belongs to, as messages name it.
+func (o *Origin) Owner() string {
+	if o.Name == "" {
+		return o.Kind
+	}
+	return fmt.Sprintf("%s %q", o.Kind, o.Name)
+}
+
+// Errorf reports an error at the value, naming its owner.
+func (o *Origin) Errorf(l *diag.List, format string, args ...any) *diag.Diagnostic {
+	return o.Report(l, diag.Error, o.At, format, args...)
+}
+
+// Report reports a fault of the value at a position of the caller's choice.
+func (o *Origin) Report(l *diag.List, severity diag.Severity, at diag.Pos, format string, args ...any) *diag.Diagnostic {
+	prefix := ""
+	if o.Kind != "" {
+		prefix = o.Owner() + ": "
+	}
+	return l.Addf(severity, at, "%s%s", prefix, fmt.Sprintf(format, args...))
+}
+
+// Within returns the position of a range of the scalar's text.
+func (o *Origin) Within(s translate.Span) diag.Pos {
+	from := o.node.offset(s.From)
+	return diag.Pos{File: o.At.File, From: from, To: max(o.node.offset(s.To-1)+1, from)}
+}
+
+// Label names the value as a user would: its key, or for an item of a map, the entry's name too.
+func (o *Origin) Label() string {
+	if o.Parent != nil && o.Parent.Field != nil && IsMap(reflect.TypeOf(o.Parent.Field).Elem()) {
+		return o.Key.Name + strings.TrimPrefix(o.Path, o.Parent.Path)
+	}
+	return o.Key.Name
+}

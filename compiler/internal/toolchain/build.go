@@ -1,0 +1,150 @@
+// Package toolchain turns a generated package into a binary with the go command.
+//
+// The build happens inside a cached copy of the embedded runtime, which is never
+// written to: the generated files are laid over it. So the result does not
+// depend on the working directory, or on any go.mod, go.work or GOFLAGS there.
+package toolchain
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"go/version"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+const (
+	minimumGo = "go1.26"
+	installGo = "install it from https://go.dev/dl/ and put it on PATH"
+)
+
+// A Build says how to build a package.
+type Build struct {
+	Package  Files
+	Output   string
+	Platform Platform
+	// Progress, if set, is told of each package compiled and module downloaded.
+	Progress func(step string)
+}
+
+// Run writes a static, stripped, reproducible binary.
+func (b Build) Run(ctx context.Context) error {
+	module, err := unpack()
+	if err != nil {
+		return err
+	}
+	env, err := findGo(ctx, module)
+	if err != nil {
+		return err
+	}
+	output, err := filepath.Abs(b.Output)
+	if err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp("", "hikyakuc-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	overlay, err := b.overlay(scratch)
+	if err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, "go", "build", "-v", "-overlay", overlay, "-trimpath", "-buildvcs=false", "-ldflags=-s", "-o", output, "./relay")
+	cmd.Dir, cmd.Env = module, append(env, b.Platform.environment()...)
+	return b.watch(cmd)
+}
+
+// overlay writes the package into scratch, and returns the file that makes it appear in the module.
+func (b Build) overlay(scratch string) (string, error) {
+	scratch, err := filepath.Abs(scratch)
+	if err != nil {
+		return "", err
+	}
+	replace := map[string]string{}
+	for name := range b.Package {
+		replace[filepath.Join("relay", name)] = filepath.Join(scratch, name)
+	}
+	text, err := json.Marshal(map[string]map[string]string{"Replace": replace})
+	if err != nil {
+		return "", err
+	}
+	if err := b.Package.Write(scratch); err != nil {
+		return "", err
+	}
+	path := filepath.Join(scratch, "overlay.json")
+	return path, os.WriteFile(path, text, 0o644)
+}
+
+var progressLine = regexp.MustCompile(`^(go: downloading .*|[\w./-]+)$`)
+
+// watch runs the build, passing its progress on and keeping the rest for an error.
+func (b Build) watch(cmd *exec.Cmd) error {
+	stderr, err := cmd.StderrPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	var output strings.Builder
+	for lines := bufio.NewReader(stderr); err == nil; {
+		var line string
+		line, err = lines.ReadString('\n')
+		if step := strings.TrimSpace(line); !progressLine.MatchString(step) {
+			output.WriteString(line)
+		} else if b.Progress != nil {
+			b.Progress(strings.TrimPrefix(step, "go: "))
+		}
+	}
+	if err := cmd.Wait(); err != nil {
+		return explain(err, strings.TrimSpace(output.String()))
+	}
+	return nil
+}
+
+var missingModule = regexp.MustCompile(`(?m)([\w.-]+\.[a-z]+/\S+@v[^\s:]+): `)
+
+func explain(err error, output string) error {
+	switch {
+	case output == "":
+		return fmt.Errorf("go build: %w", err)
+	case strings.HasPrefix(output, "# github.com/hikyakuc/hikyakuc/relay"):
+		return fmt.Errorf("internal error: the generated code does not compile; please report this with the spec\n%s", output)
+	case missingModule.MatchString(output) || strings.Contains(output, "module lookup disabled"):
+		return fmt.Errorf("this relay needs Go modules that are not in the module cache and could not be downloaded; "+
+			"build it once with network access, or set GOPROXY\n%s", output)
+	}
+	return fmt.Errorf("go build failed:\n%s", output)
+}
+
+var goVersion = regexp.MustCompile(`go1\.\d+(\.\d+)?`)
+
+// findGo returns the environment in which the go command is new enough and
+// takes no flags but ours.
+func findGo(ctx context.Context, module string) ([]string, error) {
+	needed := "Go " + strings.TrimPrefix(minimumGo, "go") + " or later"
+	path, err := exec.LookPath("go")
+	if err != nil {
+		return nil, fmt.Errorf("building needs %s, and there is no go command on PATH; %s", needed, installGo)
+	}
+	env := append(os.Environ(), "PWD="+module, "CGO_ENABLED=0", "GO111MODULE=on", "GOWORK=off", "GOFLAGS=-mod=readonly", "GOEXPERIMENT=", "GOFIPS140=off")
+	found := "a go command that does not tell its version"
+	// An older Go may still be allowed to fetch a newer one.
+	for _, env := range [][]string{append(env[:len(env):len(env)], "GOTOOLCHAIN=local"), env} {
+		cmd := exec.CommandContext(ctx, "go", "version")
+		cmd.Dir, cmd.Env = module, env
+		out, _ := cmd.Output() // what matters is whether it names a version
+		if v := goVersion.Find(out); v != nil {
+			if found = string(v); version.Compare(found, minimumGo) >= 0 {
+				return env, nil
+			}
+		}
+	}
+	return nil, fmt.Errorf("building needs %s, and found %s at %s; %s", needed, found, path, installGo)
+}
