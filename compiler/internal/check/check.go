@@ -62,6 +62,7 @@ func (c *checker) value(o *spec.Origin) {
 		c.server(v)
 	case *settings.Template:
 		c.literalURL(o)
+		c.literalHeader(o)
 	}
 }
 
@@ -98,6 +99,9 @@ func (c *checker) exactlyOne(holder, a, b any, both string) {
 
 func (c *checker) declare(kind string, o *spec.Origin) {
 	n := c.declared[kind]
+	if o.Text == "" { // already reported
+		return
+	}
 	if first, repeated := n.at[o.Text]; repeated {
 		c.diags.Errorf(o.At, "%s name %q is already used at %v", kind, o.Text, first)
 		return
@@ -119,8 +123,8 @@ func (c *checker) references(o *spec.Origin) {
 
 func (c *checker) resolve(o *spec.Origin, at diag.Pos, kind, name string) {
 	n := c.declared[kind]
-	if _, ok := n.at[name]; ok {
-		return
+	if _, ok := n.at[name]; ok || len(n.list) == 0 && (kind == "source" || kind == "destination") {
+		return // with none declared, the fault is in that section, and has been reported
 	}
 	d := o.Report(c.diags, diag.Error, at, "unknown %s %q", kind, name)
 	if near, ok := diag.Nearest(name, n.list); ok {
@@ -144,12 +148,11 @@ func (c *checker) secrets() {
 		// The report points at the name, as the text may be the secret itself.
 		refs, err := secretref.Parse(ref.Text)
 		if err != nil {
-			name.Errorf(c.diags, "secret %q %v", name.Text, err).HideSource = true
+			name.Errorf(c.diags, "secret %q %v", name.Text, err)
 		}
 		for _, r := range refs {
 			if schemes := []string{"env", "file"}; !slices.Contains(schemes, r.Scheme) {
-				d := name.Errorf(c.diags, "secret %q has a reference of an unknown kind", name.Text)
-				d.Help, d.HideSource = diag.DidYouMean(r.Scheme, schemes), true
+				name.Errorf(c.diags, "secret %q has a reference of an unknown kind", name.Text).Help = diag.DidYouMean(r.Scheme, schemes)
 			}
 		}
 	}

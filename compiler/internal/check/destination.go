@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/tmpl"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -29,6 +30,13 @@ func (c *checker) literalURL(o *spec.Origin) {
 		o.Errorf(c.diags, "%s cannot depend on the message", o.Key.Name)
 	} else if scheme, _, ok := strings.Cut(o.Text, "://"); ok && !strings.Contains(scheme, "{{") && !slices.Contains(o.Key.Schemes, strings.ToLower(scheme)) {
 		o.Errorf(c.diags, "%s must start with %s://", o.Key.Name, strings.Join(o.Key.Schemes, ":// or "))
+	}
+}
+
+func (c *checker) literalHeader(o *spec.Origin) {
+	if o.Key.Is == "header" && tmpl.Literal(o.Text) && strings.ContainsAny(o.Text, "\r\n\x00") {
+		o.Report(c.diags, diag.Warning, o.At, "%s holds a line break or NUL, which fails every message", o.Label()).
+			Helpf("write it on one line, or after >-")
 	}
 }
 

@@ -66,7 +66,7 @@ func (c *checker) transform(t *settings.Transform) {
 	slices.SortFunc(operations, func(a, b *spec.Origin) int { return a.KeyAt.Compare(b.KeyAt) })
 	switch {
 	case len(operations) == 0:
-		if t.ContentType == "" && !c.Of(t).Misspelt {
+		if o := c.Of(&t.ContentType); (o == nil || o.Text == "" && !o.Invalid) && !c.Of(t).Misspelt {
 			c.errorf(t, "a transform needs an operation").Helpf("choose from filter, jq, template, headers, codec, content_type, redact, validate")
 		}
 	case len(operations) > 1:

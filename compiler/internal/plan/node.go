@@ -113,8 +113,11 @@ func typeOf(t reflect.Type) *Type {
 	}
 	name, _, generic := strings.Cut(t.Name(), "[")
 	typ := &Type{Name: Name{Package: t.PkgPath(), Name: name}}
-	if generic { // a settings.Map, whose argument is the value of its entries
-		typ.Argument = typeOf(t.Elem().Field(1).Type)
+	if generic { // a settings.Map or Entry, whose argument is an entry's value
+		if t.Kind() == reflect.Slice {
+			t = t.Elem()
+		}
+		typ.Argument = typeOf(t.Field(1).Type)
 	}
 	return typ
 }

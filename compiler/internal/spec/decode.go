@@ -80,7 +80,7 @@ func (d *decoder) mapping(o *Origin, v reflect.Value) {
 	if !d.expect(o, mapping) {
 		return
 	}
-	nameKey := Key{Name: "a name in " + o.Key.Name, Fixed: o.Key.Fixed, Required: true}
+	nameKey := Key{Name: "a key in " + o.Key.Name, Fixed: o.Key.Fixed, Required: true}
 	if o.Key.Is == "header" {
 		nameKey.Is = "token"
 	}

@@ -125,12 +125,12 @@ func (p *parser) checkEncoding(f *diag.File) bool {
 // join makes one mapping of the documents of all files.
 func join(documents []*node, diags *diag.List) *node {
 	root := &node{kind: mapping, at: documents[0].at}
+	index := map[string]int{}
 	for _, doc := range documents {
 		for _, e := range doc.entries {
-			i := slices.IndexFunc(root.entries, func(first entry) bool { return first.key.text == e.key.text })
-			switch {
-			case i < 0:
-				root.entries = append(root.entries, e)
+			switch i, seen := index[e.key.text]; {
+			case !seen:
+				index[e.key.text], root.entries = len(root.entries), append(root.entries, e)
 			case root.entries[i].value.kind == null:
 				root.entries[i] = e
 			case e.value.kind != null:
@@ -152,7 +152,7 @@ func joinSection(first, next entry, diags *diag.List) *node {
 			if known := joined.get(e.key.text); known == nil {
 				joined.entries = append(slices.Clip(joined.entries), e)
 			} else if known.text != e.value.text {
-				diags.Errorf(e.value.at, "secret %q has another reference at %v", e.key.text, known.at)
+				diags.Errorf(e.value.at, "secret %q has another reference at %v", e.key.text, known.at).HideSource = true
 			}
 		}
 	case both(scalarNode):

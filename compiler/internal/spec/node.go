@@ -146,8 +146,10 @@ func (p *parser) convert(y *yaml.Node) *node {
 }
 
 func (p *parser) fill(n *node, y *yaml.Node) {
-	if n.tag = y.ShortTag(); !strings.HasPrefix(n.tag, "!!") {
-		p.diags.Errorf(n.at, "YAML tag %s means nothing here", n.tag).Helpf("quote a value that starts with !")
+	// The lone tag "!" is refused too: YAML would drop it from "! has(x)" and invert the condition.
+	if n.tag = y.ShortTag(); !strings.HasPrefix(n.tag, "!!") || y.Kind == yaml.ScalarNode && hasLoneTag(p.file.Text, n.at.From) {
+		p.diags.Errorf(n.at, "YAML reads the ! as a tag, not as text").Helpf("quote a value that starts with !")
+		n.tag = reported
 	}
 	switch y.Kind {
 	case yaml.SequenceNode:

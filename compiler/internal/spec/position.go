@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -51,6 +52,11 @@ func skipProperties(text string, at int) int {
 		at = len(text) - len(strings.TrimLeft(text[at+end:], " \t\n"))
 	}
 	return at
+}
+
+// hasLoneTag reports whether the scalar that starts at an offset has the tag "!".
+func hasLoneTag(text string, at int) bool {
+	return slices.Contains(strings.Fields(text[at:skipProperties(text, at)]), "!")
 }
 
 func (n *node) quoted() bool { return n.style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 }

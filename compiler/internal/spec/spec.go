@@ -75,7 +75,9 @@ func (o *Origin) Report(l *diag.List, severity diag.Severity, at diag.Pos, forma
 	if o.Kind != "" {
 		prefix = o.Owner() + ": "
 	}
-	return l.Addf(severity, at, "%s%s", prefix, fmt.Sprintf(format, args...))
+	d := l.Addf(severity, at, "%s%s", prefix, fmt.Sprintf(format, args...))
+	d.HideSource = o.Path == "secrets" || strings.HasPrefix(o.Path, "secrets.") // someone may have pasted the secret itself
+	return d
 }
 
 // Within returns the position of a range of the scalar's text.
