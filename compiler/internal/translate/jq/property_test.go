@@ -3,6 +3,7 @@ package jq
 import (
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -134,6 +135,10 @@ func setting(t *testing.T, name string, fallback uint64) uint64 {
 	return n
 }
 
+// cutPreview matches a fault of gojq: when a deletion fails on a value from which
+// it has already deleted something, the message breaks off at that place.
+var cutPreview = regexp.MustCompile(`delpaths\(.* but got: (array|object) \([^()]*[\[,:]\)`)
+
 // agree runs programs on random bodies, and holds them to the interpreter. The
 // message of an error is compared where the program catches it.
 func agree(t *testing.T, r *rand.Rand, programs []string, bodies int) {
@@ -166,6 +171,9 @@ func agree(t *testing.T, r *rand.Rand, programs []string, bodies int) {
 	for i, got := range p.Run(t) {
 		program, body := trials[i][0], trials[i][1]
 		want := oracle(program, body)
+		if !got.Panicked && got.Error == "" && cutPreview.Match(want.Output) {
+			continue
+		}
 		if program != reported && (got.Panicked || (got.Error == "") != (want.Error == "") || string(got.Output) != string(want.Output)) {
 			reported = program
 			t.Errorf("%s\n  on %s\n got %.600s\nwant %.600s", program, body, show(got), show(want))
