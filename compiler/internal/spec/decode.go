@@ -182,7 +182,7 @@ func (d *decoder) driver(o *Origin, table catalog.Table) (catalog.Driver, bool) 
 			Helpf("choose from %s", strings.Join(table.Types(), ", "))
 	case len(modes) == 0:
 		o.Report(d.diags, diag.Error, typ.at, "unknown %s type %q", side(table), typ.text).Help = diag.DidYouMean(typ.text, table.Types())
-	case mode != nil && side(table) == "source":
+	case mode != nil && mode.text != "" && side(table) == "source":
 		if i := slices.IndexFunc(modes, func(m catalog.Driver) bool { return m.Mode == mode.text }); i >= 0 {
 			return modes[i], true
 		}

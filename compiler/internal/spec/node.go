@@ -3,6 +3,7 @@ package spec
 import (
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -102,13 +103,17 @@ func (p *parser) syntaxError(err error) {
 	}
 	at := p.pos(e.Mark.Line, e.Mark.Column)
 	d := p.fatalf(at, "invalid YAML: %s", e.Message)
-	line, _, _ := strings.Cut(p.file.Text[strings.LastIndexByte(p.file.Text[:at.From], '\n')+1:], "\n")
+	start := strings.LastIndexByte(p.file.Text[:at.From], '\n') + 1
+	line, _, _ := strings.Cut(p.file.Text[start:], "\n")
+	afterColon := strings.LastIndex(p.file.Text[:start], ":\u00a0") // the parser stumbles only on a later line
 	indent := line[:len(line)-len(strings.TrimLeft(line, " \t\u00a0"))]
 	switch {
 	case strings.Contains(indent, "\t"):
 		d.Helpf("indent with spaces, not tabs")
 	case strings.Contains(line, "\u00a0"):
 		d.Helpf("this line has a no-break space (U+00A0); use plain spaces")
+	case afterColon >= 0:
+		d.Helpf("the colon at %v has a no-break space (U+00A0) after it; use plain spaces", diag.Pos{File: p.file, From: afterColon})
 	case strings.Contains(line, "{{") || strings.Contains(e.Message, "mapping values"):
 		d.Helpf("quote a value that starts with { or holds \": \", and check the indentation")
 	case e.ContextMsg != "":
@@ -145,9 +150,11 @@ func (p *parser) convert(y *yaml.Node) *node {
 	return n
 }
 
+var coreTags = []string{"!!map", "!!seq", "!!str", "!!int", "!!float", "!!bool", "!!null", "!!timestamp", "!!merge"}
+
 func (p *parser) fill(n *node, y *yaml.Node) {
 	// The lone tag "!" is refused too: YAML would drop it from "! has(x)" and invert the condition.
-	if n.tag = y.ShortTag(); !strings.HasPrefix(n.tag, "!!") || y.Kind == yaml.ScalarNode && hasLoneTag(p.file.Text, n.at.From) {
+	if n.tag = y.ShortTag(); !slices.Contains(coreTags, n.tag) || y.Kind == yaml.ScalarNode && hasLoneTag(p.file.Text, n.at.From) {
 		p.diags.Errorf(n.at, "YAML reads the ! as a tag, not as text").Helpf("quote a value that starts with !")
 		n.tag = reported
 	}

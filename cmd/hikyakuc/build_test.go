@@ -1,0 +1,131 @@
+//go:build unix
+
+package main
+
+import (
+	"debug/buildinfo"
+	"debug/elf"
+	"encoding/json"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestBuildIgnoresItsSurroundings(t *testing.T) {
+	t.Parallel()
+	plain := newProject(t, pipeSpec)
+	plain.run(0, hikyakuc, "build")
+
+	p := newProject(t, pipeSpec)
+	theirs := map[string]string{"go.mod": "module theirs\n\ngo 1.20\n", "go.work": "go 1.20\n\nuse .\n", "vendor/modules.txt": ""}
+	for name, text := range theirs {
+		p.write(name, text)
+	}
+	p.env = []string{
+		"HOME=" + p.path("home"), "XDG_CACHE_HOME=" + p.path("cache"), "TZ=Asia/Tokyo",
+		"GOFLAGS=-mod=vendor -tags=netgo", "GOWORK=" + p.path("go.work"), "CGO_ENABLED=1", "GOAMD64=v3",
+	}
+	p.write("home/.config/go/telemetry/mode", "off") // or go may still be writing there when the test ends
+	p.run(0, "sh", "-c", `umask 077 && "$0" build "$1" -o relay`, hikyakuc, p.path("hikyaku.yaml"))
+	if p.read("relay") != plain.read("relay") {
+		t.Error("the two binaries differ")
+	}
+	for name, text := range theirs {
+		if p.read(name) != text || p.exists("go.sum") {
+			t.Errorf("%s was changed, or a go.sum added", name)
+		}
+	}
+	stdout, _ := p.run(0, "./relay", "--version")
+	p.contains(stdout, "compiler: hikyakuc", "sha256:")
+}
+
+func TestBuildExplainsAMissingOrOldGo(t *testing.T) {
+	p := newProject(t, pipeSpec)
+	p.env = []string{"PATH=" + p.path("bin")}
+	_, stderr := p.run(exitInfrastructure, hikyakuc, "build")
+	p.contains(stderr, "no go command", "Go 1.26 or later", "https://go.dev/dl/")
+
+	p.write("bin/go", "#!/bin/sh\necho go version go1.19.4 linux/amd64\n")
+	_, stderr = p.run(exitInfrastructure, hikyakuc, "build")
+	p.contains(stderr, "found go1.19.4", "Go 1.26 or later", "https://go.dev/dl/")
+}
+
+func TestBuildLinksOnlyWhatTheSpecUses(t *testing.T) {
+	t.Parallel()
+	spec := strings.NewReplacer("type: stdin", `type: http, listen: "127.0.0.1:0"`, "disabled: true", `listen: "127.0.0.1:0"`).Replace(pipeSpec)
+	p := newProject(t, spec+"    filter: msg.json.a > 1\n    transforms: [jq: '{a}']\nobservability: { metrics: { prometheus: false } }\n")
+	stdout, _ := p.run(0, hikyakuc, "build", "--no-interpreter")
+	p.contains(stdout, "built relay", "2 compiled to Go, 0 interpreted")
+	info, err := buildinfo.ReadFile(p.path("relay"))
+	p.must(err)
+	for _, dep := range info.Deps {
+		t.Errorf("%s is linked", dep.Path)
+	}
+	if f, err := elf.Open(p.path("relay")); err == nil { // where the platform has ELF
+		defer f.Close()
+		if f.Section(".interp") != nil || f.Section(".symtab") != nil {
+			t.Error("the relay is not static and stripped")
+		}
+	}
+}
+
+func TestSecretsAreReadAtStartAndNeverBuiltIn(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, pipeSpec+`    transforms: [template: "{{secrets.FIRST}} {{secrets.SECOND}}"]
+secrets: { FIRST: "env:TEST_FIRST", SECOND: "env:TEST_SECOND" }
+buffer: { size: "{{env.TEST_SIZE}}" }
+`)
+	p.env = []string{"TEST_FIRST=marker-at-build"}
+	p.run(0, hikyakuc, "build")
+	if strings.Contains(p.read("relay"), "marker-at-build") {
+		t.Error("the secret is in the binary")
+	}
+	p.env = nil
+	_, stderr := p.run(exitUsage, "./relay")
+	p.contains(stderr, "TEST_FIRST", "TEST_SECOND", "TEST_SIZE")
+	p.env = []string{"TEST_FIRST=a", "TEST_SECOND=b", "TEST_SIZE=5"}
+	p.delivers("{}", "a b", "./relay")
+}
+
+func TestMaxSizeRefusesALargerRelay(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, pipeSpec)
+	_, stderr := p.run(exitNo, hikyakuc, "build", "--max-size", "100KB")
+	if p.contains(stderr, "over --max-size 100KB"); p.exists("relay") {
+		t.Error("the relay was left behind")
+	}
+	p.run(0, hikyakuc, "build", "--max-size", "100MB")
+}
+
+func TestAnUntranslatedExpressionIsInterpreted(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, pipeSpec+"    filter: msg.json.n > 1\n    transforms: [jq: .n | frexp]\n")
+	stdout, _ := p.run(0, hikyakuc, "explain", "--json")
+	var report struct {
+		Expressions []struct {
+			At, Language, Reason string
+			Native               bool
+		}
+		Packages []struct{ Path, Because string }
+	}
+	p.must(json.Unmarshal([]byte(stdout), &report))
+	if e := report.Expressions; len(e) != 2 || !e[0].Native || e[0].Language != "cel" ||
+		e[1].Native || e[1].At != "hikyaku.yaml:11:22" || !strings.Contains(e[1].Reason, "frexp") {
+		t.Errorf("expressions: %+v", e)
+	}
+	because := map[string]string{}
+	for _, pkg := range report.Packages {
+		because[filepath.Base(pkg.Path)] = pkg.Because
+	}
+	if p.contains(because["gojq"], `jq of route "all"`); because["cel-go"] != "" {
+		t.Errorf("cel-go is listed for %s", because["cel-go"])
+	}
+
+	_, stderr := p.run(exitUsage, hikyakuc, "build", "--no-interpreter")
+	if !regexp.MustCompile(`hikyaku.yaml:11:22: error: .*frexp`).MatchString(stderr) || p.exists("relay") {
+		t.Errorf("--no-interpreter did not refuse it:\n%s", stderr)
+	}
+	p.run(0, hikyakuc, "build")
+	p.delivers(`{"n":8}`, "[0.5,4]", "./relay")
+}

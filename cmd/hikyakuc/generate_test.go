@@ -1,0 +1,47 @@
+package main
+
+import "testing"
+
+const withFilter = pipeSpec + "    filter: msg.json.a > 1\n"
+
+func TestGenerateKeepsAFolderUpToDate(t *testing.T) {
+	p := newProject(t, withFilter)
+	if p.run(exitNo, hikyakuc, "generate", "-o", "a", "--check"); p.exists("a") {
+		t.Error("--check wrote the folder")
+	}
+	p.write("a/notes.go", "package main\n")
+	p.run(0, hikyakuc, "generate", "-o", "a")
+	p.run(0, hikyakuc, "generate", "-o", "b", p.path("hikyaku.yaml"))
+	if p.read("a/main.go") != p.read("b/main.go") || p.read("a/routes.go") != p.read("b/routes.go") {
+		t.Error("one spec gave different bytes")
+	}
+	p.run(0, hikyakuc, "generate", "-o", "a", "--check")
+
+	p.write("hikyaku.yaml", pipeSpec)
+	_, stderr := p.run(exitNo, hikyakuc, "generate", "-o", "a", "--check")
+	p.contains(stderr, "main.go", "routes.go")
+	if p.run(0, hikyakuc, "generate", "-o", "a"); p.exists("a/routes.go") || p.read("a/notes.go") != "package main\n" {
+		t.Error("want routes.go removed and notes.go kept")
+	}
+}
+
+func TestGenerateRefusesToReplaceAForeignFile(t *testing.T) {
+	for _, name := range []string{"main.go", "routes.go", "go.mod", "go.sum"} {
+		p := newProject(t, withFilter)
+		p.write(name, "theirs")
+		_, stderr := p.run(exitUsage, hikyakuc, "generate", "-o", ".", "--standalone")
+		if p.contains(stderr, name+" was not written by hikyakuc"); p.read(name) != "theirs" || p.exists("hikyakuc") {
+			t.Errorf("%s: the folder was changed", name)
+		}
+	}
+}
+
+func TestStandaloneBuildsWithPlainGo(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, withFilter)
+	p.run(0, hikyakuc, "generate", "-o", "out", "--standalone")
+	p.run(0, hikyakuc, "generate", "-o", "out", "--standalone", "--check")
+	p.env = []string{"GOFLAGS=-mod=readonly", "GOWORK=off", "CGO_ENABLED=0"}
+	p.run(0, "go", "build", "-C", "out", "-trimpath", "-o", p.path("relay.exe")) // -trimpath lets folders share the build cache
+	p.delivers("{\"a\":1}\n{\"a\":2}", `{"a":2}`, p.path("relay.exe"))
+}

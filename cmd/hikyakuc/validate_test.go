@@ -1,0 +1,45 @@
+package main
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestEveryMistakeIsReportedInOneRun(t *testing.T) {
+	p := newProject(t, strings.Replace(pipeSpec, "[out]", "[otu]", 1)+"    filter: 1 > > 2\n    transfroms: []\n")
+	positions := []string{"hikyaku.yaml:9:10", "hikyaku.yaml:10:17", "hikyaku.yaml:11:5"}
+	for _, command := range []string{"validate", "build", "explain", "run"} {
+		_, stderr := p.run(exitUsage, hikyakuc, command)
+		p.contains(stderr, positions[0]+": error:", positions[1]+": error:", positions[2]+": error:", "3 errors")
+	}
+
+	stdout, _ := p.run(exitUsage, hikyakuc, "validate", "--json")
+	var report struct {
+		Diagnostics []struct{ At, Severity, Message, Help string }
+	}
+	p.must(json.Unmarshal([]byte(stdout), &report))
+	var got []string
+	for _, d := range report.Diagnostics {
+		if got = append(got, d.At); d.Severity != "error" || d.Message == "" {
+			t.Errorf("incomplete: %+v", d)
+		}
+	}
+	if !slices.Equal(got, positions) {
+		t.Fatalf("errors at %v, want %v", got, positions)
+	}
+	p.contains(report.Diagnostics[2].Help, `"transforms"`)
+}
+
+func TestValidateNeedsNoGoAndPassesWarnings(t *testing.T) {
+	p := newProject(t, pipeSpec)
+	p.env = []string{"PATH=", "HOME="}
+	stdout, _ := p.run(0, hikyakuc, "validate", "--json")
+	p.contains(stdout, `"diagnostics": []`)
+
+	p.stdin = pipeSpec + "    on_filter_error: drop\n"
+	stdout, stderr := p.run(0, hikyakuc, "validate", "-f", "-")
+	p.contains(stdout, "pipe is valid")
+	p.contains(stderr, "stdin:10:5: warning:")
+}

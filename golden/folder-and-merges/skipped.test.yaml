@@ -1,0 +1,1 @@
+this: is no part of the spec

@@ -1,0 +1,2 @@
+routes:
+  - jq: .a | {id: .id}

@@ -1,0 +1,1 @@
+routes: &self [*self]

@@ -1,0 +1,2 @@
+name: "open
+version: 1
