@@ -19,8 +19,8 @@ lint: ## needs golangci-lint
 	golangci-lint run
 	cd bench/yardsticks && $(GO) vet ./... && golangci-lint run
 
-golden: ## rewrite golden/*/want; review the diff
-	$(GO) test ./golden -update
+golden: ## rewrite golden/*/want and docs/keys.md; review the diff
+	$(GO) test ./golden ./compiler/internal/keydoc -update
 
 bench: build ## needs two cores, python3, jq, GNU time, wrk and nginx
 	bench/run
