@@ -88,7 +88,7 @@ func (l *listener) refuse(err error) answer {
 func newMessage(r *request, body []byte) *message.Message {
 	m := message.New(body)
 	m.Subject = r.path
-	m.Header = slices.DeleteFunc(r.header, func(f message.Field) bool { return driver.Credential(f.Name) })
+	m.Header = driver.Received(r.header)
 	m.SetContentType(m.Header.Get("Content-Type"))
 	m.Attributes = message.Attributes{
 		{Key: "http.method", Value: value.String(r.method)},
