@@ -81,14 +81,15 @@ func (f *follower) Read(p []byte) (int, error) {
 }
 
 // look opens the successor if the file was truncated or another has its path.
-// A file that was only replaced is still read to its end.
+// A file that was only replaced is still read to its end, and is followed until
+// the new one has content, since its writer may not have moved yet.
 func (f *follower) look() (truncated bool) {
 	current, err := f.file.Stat()
 	if err != nil || !current.Mode().IsRegular() {
 		return false
 	}
 	truncated = current.Size() < f.offset
-	if named, err := os.Stat(f.path); err == nil && (truncated || !os.SameFile(current, named)) {
+	if named, err := os.Stat(f.path); err == nil && (truncated || !os.SameFile(current, named) && named.Size() > 0) {
 		f.successor, _ = os.Open(f.path) // if it has gone again, the next look will tell
 	}
 	return truncated
