@@ -7,19 +7,28 @@ import (
 	"runtime/metrics"
 )
 
-// tuneGC replaces Go's rule of letting the heap double, unless GOGC is set. A
-// relay's heap is either tiny, where collecting every 4 MB wastes time, or full
-// of buffered bodies, which are cheap to collect and expensive to double.
-func tuneGC() {
-	if _, set := os.LookupEnv("GOGC"); set {
+// tuneGC replaces Go's rule of letting the heap double, unless GOGC or
+// GOMEMLIMIT is set. A relay's heap is either tiny, where collecting every 4 MB
+// wastes time, or full of buffered bodies, which are cheap to collect and
+// expensive to double.
+//
+// A burst can fill the buffer before the next retuning gets to run, so a soft
+// limit a little above the buffer's stands behind it. That limit rises with
+// what is in use, or the collector would never rest.
+func tuneGC(bufferBytes int64) {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
 	const headroom = 12 << 20
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	floor := bufferBytes + 2*headroom
+	debug.SetMemoryLimit(floor)
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
 	var retune func(struct{})
 	retune = func(struct{}) {
-		metrics.Read(live)
-		debug.SetGCPercent(int(min(max(100*headroom/(live[0].Value.Uint64()+1), 25), 200)))
+		metrics.Read(samples)
+		live, stacks := int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
+		debug.SetGCPercent(int(min(max(100*headroom/(live+1), 25), 200)))
+		debug.SetMemoryLimit(max(floor, live+live/8+stacks+headroom))
 		runtime.AddCleanup(new(*byte), retune, struct{}{}) // runs after the next collection
 	}
 	runtime.AddCleanup(new(*byte), retune, struct{}{})

@@ -73,7 +73,7 @@ func execute(p Program, args []string) int {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	signal.Ignore(syscall.SIGPIPE) // a closed stdout is a failed write, whose messages must be kept
-	tuneGC()
+	tuneGC(int64(config.Buffer.WithDefaults().MaxBytes))
 	return newRelay(p.Name, config, log, masker).run(config, signals)
 }
 
