@@ -1,0 +1,66 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/hikyakuc/hikyakuc/e2e/rig"
+)
+
+// benchRelay builds a benchmark's spec, with more appended, and holds it to a size.
+func benchRelay(t *testing.T, name, more string, maxSize int64) *rig.Binary {
+	t.Helper()
+	spec, err := os.ReadFile("../bench/" + name)
+	must(t, err)
+	relay := rig.BuildNative(t, string(spec)+more)
+	if t.Logf("%d bytes, with %v", relay.Size, relay.Modules); relay.Size > maxSize {
+		t.Errorf("that is over %d bytes", maxSize)
+	}
+	return relay
+}
+
+// benchJob returns the benchmark's events, and what jq makes of them.
+func benchJob(t *testing.T, count string) (events string, want []string) {
+	t.Helper()
+	data, err := exec.Command(rig.Need(t, "python3", "python3"), "../bench/events.py", count).Output()
+	must(t, err)
+	jq := exec.Command(rig.Need(t, "jq", "jq"), "--compact-output", "--sort-keys", "--from-file", "../bench/peers/job.jq")
+	jq.Stdin = strings.NewReader(string(data))
+	out, err := jq.Output()
+	if must(t, err); len(out) == 0 {
+		t.Fatal("jq kept no event")
+	}
+	return string(data), rig.Lines(string(out))
+}
+
+func TestPipeBenchmarkIsSmallAndAgreesWithJQ(t *testing.T) {
+	t.Parallel()
+	relay := benchRelay(t, "pipe.yaml", "", 3_200_000)
+	events, want := benchJob(t, "3000")
+	equal(t, "output", rig.Lines(relay.Run(t, rig.Options{Stdin: events}).Stdout), want)
+}
+
+func TestWebhookBenchmarkIsSmallAndAgreesWithJQ(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		name, more string
+		maxSize    int64
+	}{
+		{"with metrics", "", 10_500_000},
+		{"without", "observability: {metrics: {prometheus: false}}\n", 8_000_000},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			relay, sink := benchRelay(t, "webhook.yaml", c.more, c.maxSize), rig.NewSink(t)
+			events, want := benchJob(t, "200")
+			p := relay.Start(t, rig.Options{Env: rig.Env{"RELAY_PORT": "0", "SINK_PORT": strings.TrimPrefix(sink.URL, "http://127.0.0.1:")}})
+			for _, event := range rig.Lines(events) {
+				equal(t, "status", rig.Post(t, p.URL("events"), event).Code, 200)
+			}
+			equal(t, "sent", sink.Bodies(), want)
+			equal(t, "serves metrics", rig.Get(t, p.Admin()+"/metrics").Code == 200, c.more == "")
+		})
+	}
+}
