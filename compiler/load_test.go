@@ -119,6 +119,10 @@ func TestSizeLimits(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "4MiB") {
 		t.Errorf("a spec over the limit: got error %v", err)
 	}
+	repeated := "a: [&a " + strings.Repeat("x", 1<<20) + strings.Repeat(", *a", 300) + "]"
+	if _, diags := load(t, []byte(repeated)); !strings.Contains(diags, "256MB of text") {
+		t.Errorf("long text with many aliases: got %.2000s", diags)
+	}
 	long := bytes.Replace(manyRoutes(1), []byte("> 1"), []byte(strings.Repeat("+ 1 ", 16<<10)+"> 1"), 1)
 	if _, diags := load(t, long); !strings.Contains(diags, "limit of 64KiB") || len(diags) > 1000 {
 		t.Errorf("an expression over the limit: got %.2000s", diags)

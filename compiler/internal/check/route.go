@@ -78,7 +78,7 @@ func (c *checker) transform(t *settings.Transform) {
 	}
 	c.notEmpty(&t.Redact, len(t.Redact))
 	if v := t.Validate; v != nil && !c.Of(v).Invalid && !c.Of(v).Misspelt {
-		c.exactlyOne(v, &v.Schema, &v.File, `"schema" or "file"`)
+		c.exactlyOne(v, &v.Schema, &v.File, `"schema" or "file" in validate`)
 	}
 }
 

@@ -12,7 +12,11 @@ import (
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
 )
 
-const maxNodes = 1_000_000
+const (
+	maxNodes = 1_000_000
+	// Long text counts as many nodes, or aliases could make gigabytes of Go from it.
+	bytesPerNode = 256
+)
 
 type kind uint8
 
@@ -78,7 +82,7 @@ func (p *parser) parse(f *diag.File) (documents []*node) {
 		n := p.convert(&doc)
 		switch p.total += n.size; {
 		case p.total > maxNodes:
-			p.fatalf(n.at, "the spec has more than 1,000,000 values once its aliases are expanded")
+			p.fatalf(n.at, "the spec has more than 1,000,000 values, or 256MB of text, once its aliases are expanded")
 			return nil
 		case n.kind == mapping:
 			documents = append(documents, n)
@@ -116,6 +120,8 @@ func (p *parser) syntaxError(err error) {
 		d.Helpf("the colon at %v has a no-break space (U+00A0) after it; use plain spaces", diag.Pos{File: p.file, From: afterColon})
 	case strings.Contains(line, "{{") || strings.Contains(e.Message, "mapping values"):
 		d.Helpf("quote a value that starts with { or holds \": \", and check the indentation")
+	case strings.Contains(e.Message, "cannot start any token"):
+		d.Helpf("remove the character, or quote the value that starts with it")
 	case e.ContextMsg != "":
 		d.Helpf("%s that starts at %v", e.ContextMsg, p.pos(e.ContextMark.Line, e.ContextMark.Column))
 	}
@@ -171,6 +177,7 @@ func (p *parser) fill(n *node, y *yaml.Node) {
 		if n.text, n.style = y.Value, y.Style; n.tag != "!!null" {
 			n.kind = scalarNode
 		}
+		n.size += len(n.text) / bytesPerNode
 		n.at.From = skipProperties(p.file.Text, n.at.From)
 		_, last := utf8.DecodeLastRuneInString(n.text)
 		if n.at.To = n.offset(len(n.text)-last) + last; n.quoted() {
