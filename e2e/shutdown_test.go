@@ -47,10 +47,8 @@ func TestSecondSignalEndsTheGracePeriod(t *testing.T) {
 func TestShutdownDeadLettersLinesThatItCannotDeliver(t *testing.T) {
 	t.Parallel()
 	sink := rig.NewSink(t, rig.Reply{}, rig.Reply{Code: 503}, rig.Never)
-	p := rig.Build(t, feederSpec).Start(t, rig.Options{Env: rig.Env{"SINK": sink.URL, "GRACE": "1h"}})
-	input := numbered(300) // one write to a pipe, so one read, and more than the buffer holds
-	_, err := io.WriteString(p.Stdin, input)
-	must(t, err)
+	input := numbered(1500) // few enough for one read, and far more than the buffer holds
+	p := rig.Build(t, feederSpec).Start(t, rig.Options{Env: rig.Env{"SINK": sink.URL, "GRACE": "1h"}, Stdin: input})
 	got := []string{sink.Await(10)[0].Body}
 	p.Signal(syscall.SIGINT)
 	p.AwaitLog("relay is stopping")

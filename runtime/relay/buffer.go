@@ -32,14 +32,12 @@ func newBuffer(s settings.Buffer) *buffer {
 
 // admit counts j in if there is room, or else returns a channel that closes
 // when there may be. An impatient sender gives up on a best-effort destination
-// sooner. An empty buffer has room for anything, and force makes room.
-func (b *buffer) admit(j *job, patient, force bool) <-chan struct{} {
+// sooner. An empty buffer has room for anything.
+func (b *buffer) admit(j *job, patient bool) <-chan struct{} {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.jobs > 0 && !force {
-		if b.jobs >= b.maxJobs || b.bytes+j.size > b.maxBytes || !b.shareLeft(j, patient) {
-			return b.whenFreed()
-		}
+	if b.jobs > 0 && (b.jobs >= b.maxJobs || b.bytes+j.size > b.maxBytes || !b.shareLeft(j, patient)) {
+		return b.whenFreed()
 	}
 	b.jobs++
 	b.bytes += j.size

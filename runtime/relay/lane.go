@@ -59,11 +59,16 @@ func (ln *lane) Deliver() {
 	start := 0
 	for i, end := range ln.ends {
 		legs := ln.legs[start:end]
-		start = end
+		queued := !allEnded(legs)
+		if queued && !ln.queue(ln.msgs[i].ID(), legs) {
+			ln.abandon(ln.legs[start:])
+			queued = false
+		}
+		if start = end; queued {
+			continue
+		}
 		if len(legs) == 0 {
 			settled[s.nowhere().Status]++
-		} else if !allEnded(legs) {
-			ln.queue(newJob(s, ln.msgs[i].ID(), slices.Clone(legs), nil))
 		} else if o := outcomeOf(legs); o.Status == driver.Failed {
 			s.settle(ln.msgs[i].ID(), o, nil)
 		} else {
@@ -117,25 +122,51 @@ func (ln *lane) flush(p *parcel) {
 
 // keepFailures stores the dead letters of failed routes and failed writes together.
 func (ln *lane) keepFailures() {
-	ln.failed = ln.failed[:0]
 	for i := range ln.legs {
 		if l := &ln.legs[i]; l.ended || l.to == nil {
-			if l.ended = true; l.needsDeadLetter() {
-				ln.failed = append(ln.failed, l)
-			}
-			l.reportDrop()
+			ln.end(l)
 		}
 	}
-	if len(ln.failed) > 0 {
-		ln.failed[0].route.graph.deadLetters.keep(ln.source.relay.lastChance, ln.failed...)
-	}
+	ln.keep()
 }
 
-// queue starts j once there is room. The message has been read and has no
-// sender to go back to, so at shutdown it goes in regardless, to be dead-lettered.
-func (ln *lane) queue(j *job) {
-	if r := ln.source.relay; ln.source.admit(r.Work, j, true) != nil {
-		r.buffer.admit(j, true, true)
+// queue starts a job for legs once there is room, unless shutdown comes first.
+func (ln *lane) queue(id string, legs []leg) bool {
+	work := ln.source.relay.Work
+	j := newJob(ln.source, id, slices.Clone(legs), nil)
+	if work.Err() != nil || ln.source.admit(work, j, true) != nil {
+		return false
 	}
 	j.start()
+	return true
+}
+
+// abandon ends the legs that shutdown has overtaken. Their messages have been
+// read and have no sender to go back to, so they are dead-lettered, and in one
+// write, since little time is left.
+func (ln *lane) abandon(legs []leg) {
+	for i := range legs {
+		if l := &legs[i]; !l.ended {
+			// This sends nothing, and records why.
+			l.to.Deliver(ln.source.relay.Work, &delivery.Parcel{Items: []*delivery.Item{&l.Item}})
+			ln.end(l)
+		}
+	}
+	ln.keep()
+}
+
+// end accounts for a leg whose delivery, if it has one, is over.
+func (ln *lane) end(l *leg) {
+	if l.ended = true; l.needsDeadLetter() {
+		ln.failed = append(ln.failed, l)
+	}
+	l.reportDrop()
+}
+
+// keep stores the dead letters of the legs that have ended since it last did.
+func (ln *lane) keep() {
+	if len(ln.failed) > 0 {
+		ln.failed[0].route.graph.deadLetters.keep(ln.source.relay.lastChance, ln.failed...)
+		ln.failed = ln.failed[:0]
+	}
 }

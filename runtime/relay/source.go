@@ -99,14 +99,14 @@ func (s *source) nowhere() driver.Outcome {
 
 // admit counts j into the buffer. If patient, it waits for room until ctx ends.
 func (s *source) admit(ctx context.Context, j *job, patient bool) error {
-	freed := s.relay.buffer.admit(j, patient, false)
+	freed := s.relay.buffer.admit(j, patient)
 	if freed == nil {
 		return nil
 	}
 	if s.backpressure.Add(1); !patient {
 		return driver.ErrBusy
 	}
-	for ; freed != nil; freed = s.relay.buffer.admit(j, patient, false) {
+	for ; freed != nil; freed = s.relay.buffer.admit(j, patient) {
 		select {
 		case <-freed:
 		case <-ctx.Done():

@@ -17,6 +17,9 @@ type appender struct {
 
 	writing sync.Mutex
 	torn    bool // the file ends in the middle of a line
+
+	syncing sync.Mutex
+	next    func() error // the sync that has not begun yet; mu guards it
 }
 
 // A group is the lines of several callers, and how writing them went.
@@ -107,4 +110,23 @@ func (a *appender) flush(text []byte) (int, error) {
 	n, err := a.file.Write(text)
 	a.torn = n > 0 && text[n-1] != '\n'
 	return n, err
+}
+
+// sync makes what has been written durable. Callers that arrive during one
+// sync share the next.
+func (a *appender) sync() error {
+	a.mu.Lock()
+	if a.next == nil {
+		a.next = sync.OnceValue(func() error {
+			a.syncing.Lock()
+			defer a.syncing.Unlock()
+			a.mu.Lock()
+			a.next = nil
+			a.mu.Unlock()
+			return a.file.Sync()
+		})
+	}
+	next := a.next
+	a.mu.Unlock()
+	return next()
 }

@@ -67,7 +67,7 @@ func (d *destination) Sync() error {
 	if !d.out.regular {
 		return nil
 	}
-	return d.classify(d.out.file.Sync())
+	return d.classify(d.out.sync())
 }
 
 func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Reply, error) {
