@@ -12,7 +12,7 @@ type Destination interface {
 	// error stops the relay from starting.
 	Open(h *Host) error
 	// Send makes one attempt, and returns when the receiver has the message or
-	// ctx ends. It must not change m, nor use it afterwards. The reply may be
+	// ctx ends. It must not change m, nor use it or ctx afterwards. The reply may be
 	// nil. An error that is no [*Error] counts as a failure to connect.
 	Send(ctx context.Context, m *message.Message) (*Reply, error)
 	// Close is called when no Send is in progress.

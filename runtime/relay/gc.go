@@ -27,7 +27,7 @@ func tuneGC(bufferBytes int64) {
 	retune = func(struct{}) {
 		metrics.Read(samples)
 		live, stacks := int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
-		debug.SetGCPercent(int(min(max(100*headroom/(live+1), 25), 200)))
+		debug.SetGCPercent(int(min(max(100*headroom/(live+1), 25), 400)))
 		debug.SetMemoryLimit(max(floor, live+live/8+stacks+headroom))
 		runtime.AddCleanup(new(*byte), retune, struct{}{}) // runs after the next collection
 	}

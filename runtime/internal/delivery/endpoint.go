@@ -19,9 +19,10 @@ type Endpoint struct {
 	Name   string
 	Driver driver.Destination
 
-	batcher driver.BatchSender // the driver, if it is one
-	stream  driver.Stream      // likewise
-	breaker *breaker.Breaker
+	batcher  driver.BatchSender // the driver, if it is one
+	stream   driver.Stream      // likewise
+	breaker  *breaker.Breaker
+	timeouts timeouts
 
 	succeeded metric.Counter
 	failed    [driver.Permanent + 1]metric.Counter
@@ -32,6 +33,7 @@ func newEndpoint(h *host.Host, name string, s settings.CircuitBreaker, drv drive
 	e := &Endpoint{
 		Name:      name,
 		Driver:    drv,
+		timeouts:  timeouts{parent: h.Work},
 		succeeded: h.Metrics.Counter(metric.Attempts, h.Name, name, "ok"),
 		duration:  h.Metrics.Histogram(metric.Duration, h.Name, name),
 	}
@@ -56,7 +58,13 @@ func (e *Endpoint) Up() bool { return e.Breaker() != breaker.Open }
 // send makes one attempt for items, and leaves each one's error in its hop.
 func (e *Endpoint) send(ctx context.Context, p *Parcel, items []*Item, timeout time.Duration, durable bool) breaker.Verdict {
 	start, limited := time.Now(), ctx
-	if e.stream == nil {
+	switch {
+	case e.stream != nil:
+	case ctx == e.timeouts.parent:
+		t := e.timeouts.start(timeout)
+		defer e.timeouts.stop(t)
+		limited = t.ctx
+	default:
 		var cancel context.CancelFunc
 		limited, cancel = context.WithDeadline(ctx, start.Add(timeout))
 		defer cancel()
