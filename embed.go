@@ -7,5 +7,5 @@ import "embed"
 
 // Source is this module without its compiler.
 //
-//go:embed go.mod go.sum internal runtime
+//go:embed go.mod go.sum internal runtime stores
 var Source embed.FS

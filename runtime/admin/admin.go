@@ -2,7 +2,6 @@
 package admin
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -12,33 +11,49 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/version"
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/reply"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
+// A Feature adds routes to the part of the API that needs the token.
+type Feature func(h *driver.Host, mux *http.ServeMux)
+
 // New returns the API, not yet serving.
-func New(s settings.Admin) relay.Admin { return &api{settings: s} }
+func New(s settings.Admin, features ...Feature) relay.Admin {
+	return &api{settings: s, features: features}
+}
 
 type api struct {
 	settings settings.Admin
+	features []Feature
 	server   *http.Server
 }
 
 func (a *api) Open(h *driver.Host) error {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, http.StatusOK, map[string]string{"status": "ok", "version": version.Version})
+		reply.JSON(w, h, http.StatusOK, map[string]string{"status": "ok", "version": version.Version})
 	})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		code, state := http.StatusOK, h.State()
 		if !state.Ready {
 			code = http.StatusServiceUnavailable
 		}
-		writeJSON(w, code, state)
+		reply.JSON(w, h, code, state)
 	})
-	if metrics, ok := h.Metrics.(http.Handler); ok {
-		mux.Handle("GET /metrics", metrics)
+	metrics, ok := h.Metrics.(http.Handler)
+	if !ok {
+		metrics = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			reply.Error(w, h, http.StatusNotFound, errors.New("metrics are off"))
+		})
 	}
+	mux.Handle("GET /metrics", metrics)
+	guarded := http.NewServeMux()
+	for _, add := range a.features {
+		add(h, guarded)
+	}
+	mux.Handle("/", a.guard(h, guarded))
 
 	listener, err := net.Listen("tcp", a.settings.Address())
 	if err != nil {
@@ -74,10 +89,4 @@ func (a *api) Probe() error {
 		return fmt.Errorf("/healthz answered %s", resp.Status)
 	}
 	return nil
-}
-
-func writeJSON(w http.ResponseWriter, code int, body any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(code)
-	_ = json.NewEncoder(w).Encode(body) // the caller may have left
 }

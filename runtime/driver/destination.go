@@ -21,10 +21,10 @@ type Destination interface {
 
 // A Reply is what a receiver answered.
 type Reply struct {
-	// Status, Header and Body are filled if the host wants the reply.
 	Status int
 	Header message.Header
-	Body   []byte
+	// Body is whole only if the host wants the reply.
+	Body []byte
 }
 
 // A BatchSender can send several messages in one call.

@@ -68,7 +68,7 @@ type Lane interface {
 
 // An Ack tells a sender what became of its message.
 type Ack interface {
-	// Settle must not block. It reports whether the sender is still there to
+	// Settle must not block for long. It reports whether the sender is still there to
 	// hear the outcome, and so would send a failed message again.
 	Settle(Outcome) bool
 }
@@ -80,6 +80,8 @@ type Outcome struct {
 	Err error
 	// Invalid is set if its first dead letter came from a schema.
 	Invalid bool
+	// Duplicate is set if it was filtered out by dedupe.
+	Duplicate bool
 }
 
 // Status is the kind of an outcome. Of those that a message's routes reach,

@@ -41,16 +41,27 @@ func (b *buffer) admit(j *job, patient bool) <-chan struct{} {
 	}
 	b.jobs++
 	b.bytes += j.size
-	for i := range j.legs {
-		if l := &j.legs[i]; l.to != nil && !l.ended {
-			if l.to.Messages == 0 {
-				b.loads[l.to.Load] = true
+	b.count(j.legs)
+	return nil
+}
+
+// extend counts in the legs that a job in the buffer has gained.
+func (b *buffer) extend(legs []leg) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.count(legs)
+}
+
+func (b *buffer) count(legs []leg) {
+	for i := range legs {
+		if load := legs[i].load(); load != nil {
+			if load.Messages == 0 {
+				b.loads[load] = true
 			}
-			l.to.Messages++
-			l.to.Bytes += l.size()
+			load.Messages++
+			load.Bytes += legs[i].size
 		}
 	}
-	return nil
 }
 
 // shareLeft keeps destinations that are not answering to half of the buffer,
@@ -69,26 +80,26 @@ func (b *buffer) shareLeft(j *job, patient bool) bool {
 		return true
 	}
 	// One message always goes through to a destination, or it could never show that it answers.
-	stalled := func(l *leg) bool { return l.to != nil && !l.ended && l.to.Messages > 0 && !l.to.Answering() }
-	if slices.ContainsFunc(j.legs, func(l leg) bool { return stalled(&l) && (l.to.Required || patient && !l.to.Failing()) }) {
+	stalled := func(l *leg) bool { return l.load() != nil && l.load().Messages > 0 && !l.load().Answering() }
+	if slices.ContainsFunc(j.legs, func(l leg) bool { return stalled(&l) && (l.required() || patient && !l.to.Failing()) }) {
 		return false
 	}
 	for i := range j.legs {
-		if l := &j.legs[i]; stalled(l) && !l.to.Required {
-			l.ended = true
+		if l := &j.legs[i]; stalled(l) && !l.required() {
+			l.ended, l.Hop = true, delivery.Hop{Destination: l.to.Name, Outcome: delivery.Cancelled, Err: errBacklog}
 			l.to.drop(l.Message.ID(), errBacklog)
 		}
 	}
 	return true
 }
 
-// release counts out a leg that has ended, and with last set, its job.
-func (b *buffer) release(j *job, to *destination, size int64, last bool) {
+// release counts out a leg that has ended, if any, and with last set, its job.
+func (b *buffer) release(j *job, l *leg, last bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if to != nil {
-		to.Messages--
-		to.Bytes -= size
+	if l != nil && l.load() != nil {
+		l.load().Messages--
+		l.load().Bytes -= l.size
 	}
 	if last {
 		b.jobs--

@@ -11,11 +11,13 @@ package relay
 
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/transform"
+	"github.com/hikyakuc/hikyakuc/stores"
 )
 
 // UpgradeHikyakucToRunGeneratedCodeV1 is named by generated code, so that a
@@ -40,6 +42,8 @@ type Config struct {
 	Destinations []Destination
 	Routes       []Route
 	DeadLetter   DeadLetter
+	// Stores starts with the default one.
+	Stores []Store
 
 	Defaults settings.Policy
 	Server   settings.Server
@@ -55,7 +59,18 @@ type Config struct {
 // A Source is where messages come from.
 type Source struct {
 	Settings settings.Source
-	Driver   driver.Source
+	// Stages see its messages, in this order, before its routes do.
+	Stages []Stage
+	Driver driver.Source
+}
+
+// A Stage is an optional feature of intake, such as dedupe.
+type Stage = intake.Stage
+
+// A Store is shared state.
+type Store struct {
+	Name string
+	Open stores.Opener
 }
 
 // A Destination is where messages can go.

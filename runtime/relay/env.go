@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,6 +22,7 @@ import (
 type Env struct {
 	file     map[string]string // from --env-file
 	secrets  map[string]string
+	masker   *secret.Masker
 	unset    []string // variables that were asked for in vain
 	problems []error
 }
@@ -33,7 +35,7 @@ type options struct {
 
 // describe resolves p's secrets, teaching them to masker, and describes the relay.
 func describe(p Program, o options, masker *secret.Masker) (Config, *Env) {
-	env := &Env{secrets: map[string]string{}}
+	env := &Env{secrets: map[string]string{}, masker: masker}
 	if o.envFile != "" {
 		var err error
 		if env.file, err = secret.ReadEnvFile(o.envFile); err != nil {
@@ -114,6 +116,31 @@ func (e *Env) Var(name string) string {
 
 // Secret returns the value of {{secrets.name}}.
 func (e *Env) Secret(name string) string { return e.secrets[name] }
+
+// Key returns the first of names that is a declared secret or a variable with a
+// value, and keeps it out of logs. It is empty if there is none.
+func (e *Env) Key(names ...string) string {
+	for _, name := range names {
+		if text := cmp.Or(e.secrets[name], e.Lookup(name)); text != "" {
+			e.masker.Add(name, text)
+			return text
+		}
+	}
+	return ""
+}
+
+// Lookup returns a variable that may well be unset.
+func (e *Env) Lookup(name string) string {
+	text, _ := e.lookup(name)
+	return text
+}
+
+// Missing stops the relay from starting, saying what it needs.
+func (e *Env) Missing(what string) {
+	if !slices.ContainsFunc(e.problems, func(err error) bool { return err.Error() == what }) {
+		e.problems = append(e.problems, errors.New(what))
+	}
+}
 
 // Bool parses true or false.
 func (e *Env) Bool(key, text string) bool {

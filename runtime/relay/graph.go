@@ -21,6 +21,8 @@ type graph struct {
 	byName       map[string]*destination
 	deadLetters  *deadLetters
 	opened       []driver.Destination
+	modelChecks  []func() error
+	streams      bool // some destination is a stream
 }
 
 // A destination is a [delivery.Destination] with what the relay adds.
@@ -40,7 +42,12 @@ func (r *relay) openGraph(c Config) (*graph, error) {
 		return nil, errors.Join(fmt.Errorf("dead_letter: %w", err), g.close())
 	}
 	for _, config := range c.Routes {
-		rt := newRoute(r.Part("route", config.Settings.Name), config, g)
+		h := r.Part("route", config.Settings.Name)
+		rt, err := newRoute(h, config, g, r.server.Workers)
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("route %q: %w", h.Name, err), g.close())
+		}
+		g.modelChecks = append(g.modelChecks, h.ModelChecks...)
 		for _, from := range config.Settings.From {
 			if routes := g.routes[from]; len(routes) == 0 || routes[len(routes)-1] != rt {
 				g.routes[from] = append(routes, rt)
@@ -68,6 +75,7 @@ func (g *graph) openDestinations(r *relay, c Config) error {
 			sinks[d.Sink()] = len(sinks)
 		}
 		d.sink = sinks[d.Sink()]
+		g.streams = g.streams || d.sink != 0
 		g.destinations, g.byName[s.Name], chains[s.Name] = append(g.destinations, d), d, d.Destination
 	}
 	for _, d := range g.destinations {

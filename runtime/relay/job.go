@@ -2,10 +2,13 @@ package relay
 
 import (
 	"errors"
+	"slices"
 	"sync/atomic"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/workers"
 )
 
@@ -19,6 +22,11 @@ type job struct {
 	legs   []leg
 	size   int64
 
+	// If somebody watches, the report is passed to them when all legs have ended.
+	report  *report.Message
+	watcher func(*report.Message)
+	outcome driver.Outcome
+
 	// Each counts one more than the legs, for the goroutine that starts them.
 	awaited atomic.Int32 // until the source is told
 	running atomic.Int32 // until the job leaves the buffer
@@ -28,53 +36,84 @@ type job struct {
 func newJob(s *source, id string, legs []leg, ack driver.Ack) *job {
 	j := &job{source: s, id: id, ack: ack, legs: legs}
 	for i := range legs {
-		l := &legs[i]
-		if l.ended {
-			l.Message, l.received = nil, nil
-			continue
-		}
-		j.size += l.size()
-		l.detach()
+		j.size += legs[i].detach()
 	}
 	return j
 }
 
-// start runs a job that the buffer has admitted.
-func (j *job) start() {
+// start runs a job that the buffer has admitted. With inOrder, it writes to streams itself.
+func (j *job) start(inOrder bool) {
 	j.awaited.Store(1)
 	j.running.Store(1)
-	for i := range j.legs {
-		l := &j.legs[i]
+	j.launch(j.legs, inOrder)
+	j.leave(true, nil)
+}
+
+func (j *job) launch(legs []leg, inOrder bool) {
+	work := j.source.relay.Work
+	var here []*leg
+	for i := range legs {
+		l := &legs[i]
 		if l.ended {
 			continue
 		}
 		if j.running.Add(1); l.awaited() {
 			j.awaited.Add(1)
 		}
-		if done := func() { j.finish(l) }; l.to == nil {
-			workers.Go(done)
-		} else {
-			l.to.Start(j.source.relay.Work, &l.Item, done)
+		switch {
+		case l.deferred:
+			l.route.queue.Run(func() { j.route(l) })
+		case inOrder && (l.to == nil || l.to.sink != 0):
+			here = append(here, l)
+		case l.to == nil:
+			workers.Go(func() { j.finish(l) })
+		default:
+			l.to.Start(work, &l.Item, func() { j.finish(l) })
 		}
 	}
-	j.leave(true, nil, 0)
+	for _, l := range here {
+		if l.to != nil {
+			l.to.Deliver(work, &delivery.Parcel{Items: []*delivery.Item{&l.Item}})
+		}
+		j.finish(l)
+	}
+}
+
+// route runs a route that does I/O, and starts the legs that it gives.
+func (j *job) route(l *leg) {
+	r := j.source.relay
+	l.then = l.route.plan(r.Work, nil, l.received, l.report)
+	for i := range l.then {
+		next := &l.then[i]
+		if next.detach(); next.to == nil && r.Work.Err() != nil {
+			next.Hop.Outcome = delivery.Cancelled // the route is not to blame
+		}
+	}
+	r.buffer.extend(l.then)
+	j.launch(l.then, false)
+	j.leave(true, l)
 }
 
 // finish ends a leg whose delivery, if it has one, is over.
 func (j *job) finish(l *leg) {
-	size := l.size()
 	if l.reportDrop(); l.needsDeadLetter() && l.Hop.Outcome != delivery.Cancelled {
 		l.route.graph.deadLetters.keep(j.source.relay.lastChance, l)
 	}
-	j.leave(l.awaited(), l.to, size)
+	j.leave(l.awaited(), l)
 }
 
-func (j *job) leave(awaited bool, to *destination, size int64) {
+// leave counts out a leg, or with nil, the goroutine that started them.
+func (j *job) leave(awaited bool, l *leg) {
 	if awaited && j.awaited.Add(-1) == 0 {
 		j.settle()
 	}
-	if last := j.running.Add(-1) == 0; last || to != nil {
-		j.source.relay.buffer.release(j, to, size, last)
+	last := j.running.Add(-1) == 0
+	if last && j.watcher != nil {
+		describeOutcome(j.report, j.legs, j.outcome)
+		j.watcher(j.report)
+	}
+	if last || l != nil {
+		j.source.relay.buffer.release(j, l, last)
 	}
 }
 
@@ -82,18 +121,38 @@ func (j *job) leave(awaited bool, to *destination, size int64) {
 // sender to repeat if it is there to hear that, and is dead-lettered if not.
 func (j *job) settle() {
 	var interrupted []*leg
-	for i := range j.legs {
-		if l := &j.legs[i]; l.awaited() && !l.ended && l.Hop.Outcome == delivery.Cancelled {
+	for l := range leaves(j.legs) {
+		if l.required() && !l.ended && l.Hop.Outcome == delivery.Cancelled {
 			interrupted = append(interrupted, l)
 		}
 	}
 	if len(interrupted) > 0 {
-		if j.ack != nil && j.ack.Settle(driver.Outcome{Status: driver.Failed, Err: errShutdown}) {
+		if j.outcome = (driver.Outcome{Status: driver.Failed, Err: errShutdown}); j.ack != nil && j.ack.Settle(j.outcome) {
 			j.source.acked[driver.Failed].Add(1)
 			return
 		}
 		j.ack = nil
 		interrupted[0].route.graph.deadLetters.keep(j.source.relay.lastChance, interrupted...)
 	}
-	j.source.settle(j.id, outcomeOf(j.legs), j.ack)
+	j.outcome = outcomeOf(j.legs)
+	j.record()
+	j.source.settle(j.id, j.outcome, j.ack)
+}
+
+// record tells the history of each route what became of its deliveries.
+func (j *job) record() {
+	for first := range leaves(j.legs) {
+		if first.records == nil || j.outcome.Status == driver.Failed { // it will come again
+			continue
+		}
+		var deliveries []decision.Delivery
+		for _, l := range slices.Collect(leaves(j.legs)) {
+			if l.route == first.route {
+				deliveries = append(deliveries, l.summary())
+			}
+		}
+		for _, record := range first.records {
+			record(deliveries)
+		}
+	}
 }

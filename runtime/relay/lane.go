@@ -28,7 +28,12 @@ type parcel struct {
 	to *destination
 }
 
-func (s *source) NewLane() driver.Lane { return &lane{source: s} }
+func (s *source) NewLane() driver.Lane {
+	if s.staged || slices.ContainsFunc(s.routes, func(r *route) bool { return r.queue != nil }) {
+		return newSlowLane(s)
+	}
+	return &lane{source: s}
+}
 
 func (ln *lane) Add(body []byte) *message.Message {
 	if len(ln.msgs) == 0 {
@@ -44,7 +49,9 @@ func (ln *lane) Adopt(m *message.Message) { ln.msgs = append(ln.msgs, m) }
 func (ln *lane) Route() {
 	for _, m := range ln.msgs {
 		ln.source.stamp(m)
-		ln.legs = ln.source.plan(ln.legs, m)
+		for _, r := range ln.source.routes {
+			ln.legs = r.plan(ln.source.relay.Work, ln.legs, m, nil)
+		}
 		ln.ends = append(ln.ends, len(ln.legs))
 	}
 }
@@ -137,7 +144,7 @@ func (ln *lane) queue(id string, legs []leg) bool {
 	if work.Err() != nil || ln.source.admit(work, j, true) != nil {
 		return false
 	}
-	j.start()
+	j.start(false)
 	return true
 }
 

@@ -3,29 +3,73 @@ package relay
 import (
 	"errors"
 	"fmt"
+	"iter"
+	"strings"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/transform"
 )
 
-// A leg is one thing that a route owes for a message: a delivery or, if the
-// route itself failed, a dead letter.
+// A leg is one thing that a route owes for a message: a delivery, a dead letter
+// if the route itself failed, or the routing itself if that has to wait.
 type leg struct {
 	delivery.Item
 	route *route
-	to    *destination // nil if the route failed
+	to    *destination // nil unless it is a delivery
 	fault error        // why the route failed
-	// received is the message as it came in, if a dead letter would hold that.
+	// received is the message as it came in, if a dead letter or the route needs that.
 	received *message.Message
 
-	ended     bool
+	deferred bool  // the route has not run yet
+	then     []leg // what it gave when it had
+
+	watched bool // the ack waits for it even if it is best-effort
+	// records, on the first leg of a route, write its history.
+	records []func([]decision.Delivery)
+	report  *report.Route
+
+	size      int64 // roughly the memory that it keeps alive
+	ended     bool  // before its job began
 	keepError error // why its dead letter could not be stored
 }
 
+// leaves iterates over legs, with those that a deferred one gave in its place.
+func leaves(legs []leg) iter.Seq[*leg] {
+	return func(yield func(*leg) bool) {
+		for i := range legs {
+			given := legs[i : i+1]
+			if legs[i].deferred {
+				given = legs[i].then
+			}
+			for j := range given {
+				if !yield(&given[j]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// required reports whether l must succeed or be dead-lettered.
+func (l *leg) required() bool { return l.to == nil || l.to.Required }
+
 // awaited reports whether the source's ack waits for l.
-func (l *leg) awaited() bool { return l.to == nil || l.to.Required }
+func (l *leg) awaited() bool { return l.required() || l.watched }
+
+// load returns where the buffer counts l, if anywhere.
+func (l *leg) load() *delivery.Load {
+	switch {
+	case l.deferred:
+		return &l.route.queue.Load
+	case l.to != nil && !l.ended:
+		return l.to.Load
+	}
+	return nil
+}
 
 // needsDeadLetter is for a leg whose delivery, if it has one, is over.
 func (l *leg) needsDeadLetter() bool {
@@ -39,6 +83,9 @@ func (l *leg) reason() string {
 	}
 	if _, ok := errors.AsType[*transform.InvalidError](l.fault); ok {
 		return "schema"
+	}
+	if errors.Is(l.fault, errShutdown) {
+		return "shutdown"
 	}
 	if errors.Is(l.fault, errNoRoute) {
 		return "no_route"
@@ -54,18 +101,32 @@ func (l *leg) cause() error {
 	return l.Hop.Err
 }
 
-// detach gives l its own copies of its messages, for another goroutine.
-func (l *leg) detach() {
+// detach gives l its own copies of its messages, for another goroutine, and returns its size.
+func (l *leg) detach() int64 {
+	if l.ended {
+		l.Message, l.received = nil, nil
+	}
 	if l.Message != nil {
 		l.Message = l.Message.Clone()
 	}
 	if l.received != nil {
 		l.received = l.received.Clone()
 	}
+	l.size = sizeOf(l.Message) + sizeOf(l.received)
+	return l.size
 }
 
-// size is roughly the memory that l keeps alive.
-func (l *leg) size() int64 { return sizeOf(l.Message) + sizeOf(l.received) }
+// summary returns what history keeps of a delivery that has ended.
+func (l *leg) summary() decision.Delivery {
+	d := decision.Delivery{Destination: l.to.Name, Required: l.to.Required, Filtered: l.Hop.Outcome == delivery.Filtered}
+	if !l.Hop.Outcome.Succeeded() {
+		return d
+	}
+	if d.ServedBy = l.Hop.Destination; l.Reply != nil {
+		d.Reroute = strings.FieldsFunc(l.Reply.Header.Get("X-Hikyaku-Reroute"), func(r rune) bool { return r == ',' || r == ' ' })
+	}
+	return d
+}
 
 func sizeOf(m *message.Message) int64 {
 	if m == nil {
@@ -80,7 +141,7 @@ func sizeOf(m *message.Message) int64 {
 
 // reportDrop accounts for l if it was a best-effort delivery that failed.
 func (l *leg) reportDrop() {
-	if !l.awaited() && !l.Hop.Outcome.Succeeded() {
+	if !l.required() && !l.Hop.Outcome.Succeeded() {
 		l.to.drop(l.Message.ID(), l.Hop.Err)
 	}
 }
@@ -88,9 +149,9 @@ func (l *leg) reportDrop() {
 // outcomeOf sums up the legs of a message, of which the awaited ones have ended.
 func outcomeOf(legs []leg) driver.Outcome {
 	o := driver.Outcome{Status: driver.Filtered}
-	for i := range legs {
-		switch l := &legs[i]; {
-		case !l.awaited() || !l.needsDeadLetter():
+	for l := range leaves(legs) {
+		switch {
+		case !l.required() || !l.needsDeadLetter():
 			o.Status = max(o.Status, driver.Delivered)
 		case l.keepError != nil:
 			return driver.Outcome{Status: driver.Failed, Err: fmt.Errorf("%w; no dead letter was stored: %w", l.cause(), l.keepError)}

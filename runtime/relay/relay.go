@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/stores"
 )
 
 // A relay is a running [Config].
@@ -24,6 +26,7 @@ type relay struct {
 	buffer  *buffer
 	graph   *graph
 	sources []*source
+	stores  []namedStore
 	admin   Admin
 
 	// Shutdown ends Work shortly before the grace period does, which leaves a
@@ -40,6 +43,8 @@ type relay struct {
 func newRelay(name string, c Config, log *slog.Logger, masker *secret.Masker) *relay {
 	r := &relay{server: c.Server.WithDefaults(), admin: c.Admin, failure: make(chan error, 1)}
 	r.Relay = &host.Relay{RelayName: name, Logger: log, Registry: metric.Off, Masker: masker, Fail: r.fail, State: r.state}
+	r.Store, r.ProbeModels = r.store, c.Server.Readiness.Models
+	r.Declared = func(name string) bool { return r.graph.byName[name] != nil }
 	if c.Metrics != nil {
 		r.Registry = c.Metrics()
 	}
@@ -80,6 +85,7 @@ func (r *relay) run(c Config, signals <-chan os.Signal) int {
 	}
 	r.draining.Store(true)
 	stopIntake()
+	defer time.AfterFunc(r.server.ShutdownGrace-r.server.ShutdownGrace/50, r.cancelAll).Stop()
 	finished := r.await(drained, signals)
 	if finished {
 		failure = errors.Join(failure, r.close())
@@ -87,8 +93,30 @@ func (r *relay) run(c Config, signals <-chan os.Signal) int {
 	return r.exitStatus(finished, failure)
 }
 
-func (r *relay) open(c Config) (err error) {
-	if r.graph, err = r.openGraph(c); err != nil {
+type namedStore struct {
+	name string
+	stores.Store
+}
+
+func (r *relay) store(name string) stores.Store {
+	return r.stores[max(slices.IndexFunc(r.stores, func(s namedStore) bool { return s.name == name }), 0)].Store
+}
+
+// openRoutes opens all that comes after intake.
+func (r *relay) openRoutes(c Config) (err error) {
+	for _, s := range c.Stores {
+		store, err := s.Open(r.RelayName, r.Logger.With("store", s.Name))
+		if err != nil {
+			return fmt.Errorf("store %q: %w", s.Name, err)
+		}
+		r.stores = append(r.stores, namedStore{s.Name, store})
+	}
+	r.graph, err = r.openGraph(c)
+	return err
+}
+
+func (r *relay) open(c Config) error {
+	if err := r.openRoutes(c); err != nil {
 		return err
 	}
 	for _, s := range c.Sources {
@@ -147,7 +175,11 @@ func (r *relay) await(drained <-chan struct{}, signals <-chan os.Signal) bool {
 }
 
 func (r *relay) close() error {
+	r.Finish(r.lastChance)
 	err := r.graph.close()
+	for _, s := range r.stores {
+		err = errors.Join(err, s.Close())
+	}
 	if r.admin != nil {
 		err = errors.Join(err, r.admin.Close())
 	}
@@ -177,21 +209,4 @@ func (r *relay) exitStatus(finished bool, failure error) int {
 	}
 	r.Logger.Info("relay stopped")
 	return exitOK
-}
-
-func (r *relay) state() host.State {
-	state := host.State{Ready: !r.draining.Load(), Stores: map[string]string{}, Sources: map[string]string{}}
-	for _, d := range r.graph.destinations {
-		up := d.Up()
-		if d.Required && !up && *r.server.Readiness.Destinations {
-			state.Ready = false
-		}
-		member := host.MemberState{Name: d.Endpoint.Name, Healthy: true, Breaker: d.Endpoint.Breaker().String()}
-		state.Destinations = append(state.Destinations,
-			host.DestinationState{Name: d.Name, Required: d.Required, Up: up, Members: []host.MemberState{member}})
-	}
-	for _, s := range r.sources {
-		state.Sources[s.name] = "ok"
-	}
-	return state
 }

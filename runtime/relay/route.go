@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"time"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/steps"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
@@ -24,8 +27,10 @@ type route struct {
 	filter      message.Condition
 	steps       *steps.List
 	routers     []link
-	waits       bool // a step or a router does I/O
+	recorders   []decision.Recorder
 	addsSecrets bool
+	// queue is set if a step or a router does I/O, and holds the messages that wait for it.
+	queue *delivery.Queue
 
 	invalid, diverted metric.Counter
 }
@@ -36,14 +41,14 @@ type link struct {
 	decided, skipped, fellBack metric.Counter
 }
 
-func newRoute(h *host.Host, c Route, g *graph) *route {
+func newRoute(h *host.Host, c Route, g *graph, workers int) (*route, error) {
 	r := &route{
 		name: h.Name, graph: g, filter: c.Filter, addsSecrets: c.AddsSecrets,
 		steps:    steps.New(h, "route", c.Transforms, c.Settings.OnFilterError),
 		invalid:  metric.Lazy(h.Metrics, metric.SchemaInvalid, h.Name),
 		diverted: metric.Lazy(h.Metrics, metric.RouteDecisions, h.Name, "validate"),
 	}
-	r.waits = r.steps.Waits() || slices.ContainsFunc(c.Routers, func(r router.Router) bool { return r.Waits })
+	waits := r.steps.Waits()
 	for i, rt := range c.Routers {
 		l := link{Router: rt, decided: h.Metrics.Counter(metric.RouteDecisions, h.Name, rt.Type)}
 		if rt.When != nil {
@@ -52,54 +57,118 @@ func newRoute(h *host.Host, c Route, g *graph) *route {
 		if i > 0 {
 			l.fellBack = h.Metrics.Counter(metric.RouterFallback, h.Name, rt.Type)
 		}
-		r.routers = append(r.routers, l)
+		if rt.Recorder != nil {
+			r.recorders = append(r.recorders, rt.Recorder)
+		}
+		if rt.Open != nil {
+			if err := rt.Open(h); err != nil {
+				return nil, err
+			}
+		}
+		r.routers, waits = append(r.routers, l), waits || rt.Waits
 	}
-	return r
+	if waits {
+		r.queue = delivery.NewQueue(workers)
+	}
+	return r, nil
+}
+
+// A choice is what a route makes of a message.
+type choice struct {
+	routed *message.Message
+	to     []string // empty if it was filtered out or failed
+	err    error
+
+	explain bool // keep the trail
+	trail   []report.Router
 }
 
 // plan appends the legs that the route owes for m, which it leaves unchanged.
-func (r *route) plan(ctx context.Context, legs []leg, m *message.Message) []leg {
-	routed, to, err := r.decide(ctx, m)
-	if err != nil {
-		legs = append(legs, leg{route: r, received: m, fault: err})
+// It fills in rep, if there is one.
+func (r *route) plan(ctx context.Context, legs []leg, m *message.Message, rep *report.Route) []leg {
+	c := choice{explain: rep != nil || r.recorders != nil}
+	var start time.Time
+	if r.recorders != nil {
+		start = time.Now()
 	}
-	for _, name := range to {
+	if r.decide(ctx, m, &c); rep != nil {
+		describeChoice(rep, &c)
+	}
+	if c.err != nil {
+		return append(legs, leg{route: r, received: m, fault: c.err, report: rep})
+	}
+	first := len(legs)
+	for _, name := range c.to {
 		legs = append(legs, leg{})
 		l := &legs[len(legs)-1]
-		l.route, l.to, l.Message = r, r.graph.byName[name], routed
+		l.route, l.to, l.Message, l.report = r, r.graph.byName[name], c.routed, rep
 		if r.addsSecrets {
 			l.received = m
 		}
 	}
+	if r.recorders != nil && len(c.to) > 0 && c.trail != nil {
+		r.remember(legs[first:], &c, start)
+	}
 	return legs
 }
 
-// decide returns the message as the route leaves it and where it goes, which
-// is nowhere if it was filtered out.
-func (r *route) decide(ctx context.Context, m *message.Message) (routed *message.Message, to []string, err error) {
-	defer steps.Recover(&err)
-	var filterErr error
-	if r.filter != nil {
-		var keep bool
-		if keep, filterErr = r.filter(m); !keep && filterErr == nil {
-			return nil, nil, nil
+// remember arranges for legs to be recorded in the route's history.
+func (r *route) remember(legs []leg, c *choice, start time.Time) {
+	var asked []*decision.Detail
+	for _, tried := range c.trail {
+		if tried.Detail != nil {
+			asked = append(asked, tried.Detail)
 		}
 	}
-	if routed = m; filterErr != nil || !r.steps.Empty() || r.waits {
-		routed = m.Copy()
+	for _, recorder := range r.recorders {
+		if record := recorder.Begin(c.routed, start, asked, c.trail[len(c.trail)-1].Detail != nil); record != nil {
+			legs[0].records = append(legs[0].records, record)
+		}
 	}
-	if filterErr != nil {
-		err = r.steps.FilterFailed(routed, filterErr)
+	for i := range legs {
+		if l := &legs[i]; l.to.sink == 0 { // so that whoever finds it misrouted can say so
+			l.Message = l.Message.Copy()
+			l.Message.SetHeader("X-Hikyaku-Message-Id", l.Message.ID())
+		}
+		legs[i].watched = legs[0].records != nil
 	}
-	if err == nil {
-		err = r.steps.Apply(ctx, routed)
+}
+
+// decide fills in c for m.
+func (r *route) decide(ctx context.Context, m *message.Message, c *choice) {
+	defer steps.Recover(&c.err)
+	var err error
+	if r.filter != nil {
+		var keep bool
+		if keep, err = r.filter(m); !keep && err == nil {
+			return
+		}
+	}
+	if c.routed = m; err != nil || !r.steps.Empty() || r.queue != nil {
+		c.routed = m.Copy()
 	}
 	if err != nil {
-		to, err = r.divert(routed, err)
-		return routed, to, err
+		err = r.steps.FilterFailed(c.routed, err)
 	}
-	to, err = r.pick(ctx, routed)
-	return routed, to, err
+	if err == nil {
+		err = r.steps.Apply(ctx, c.routed)
+	}
+	if err != nil {
+		c.to, c.err = r.divert(c.routed, err)
+	} else {
+		c.to, c.err = r.pick(ctx, c)
+	}
+}
+
+// turnsAway reports whether the route's filter is sure to skip m.
+func (r *route) turnsAway(m *message.Message) (skipped bool) {
+	var err error
+	defer steps.Recover(&err)
+	if r.filter == nil {
+		return false
+	}
+	keep, err := r.filter(m)
+	return !keep && err == nil
 }
 
 // divert handles a message that did not get through the transforms.
@@ -119,24 +188,33 @@ func (r *route) divert(m *message.Message, err error) ([]string, error) {
 	return invalid.To, nil
 }
 
-func (r *route) pick(ctx context.Context, m *message.Message) ([]string, error) {
+func (r *route) pick(ctx context.Context, c *choice) ([]string, error) {
 	failure := errNoRoute
 	for i := range r.routers {
 		l := &r.routers[i]
+		var d router.Decision
+		var err error
+		asked := true
 		if l.When != nil {
-			if holds, err := l.When(m); !holds || err != nil {
-				l.skipped.Add(1)
-				continue
-			}
+			holds, err := l.When(c.routed)
+			asked = holds && err == nil
 		}
-		decision, err := l.Decide(ctx, m)
-		if err != nil {
+		if asked {
+			d, err = l.Decide(ctx, c.routed)
+		}
+		if c.explain {
+			c.trail = append(c.trail, report.Router{Type: l.Type, Skipped: !asked, To: d.To, Err: err, Detail: d.Detail})
+		}
+		switch {
+		case !asked:
+			l.skipped.Add(1)
+		case err != nil:
 			failure = fmt.Errorf("%w; %s router: %w", errNoRoute, l.Type, err)
-		} else if len(decision.To) > 0 {
+		case len(d.To) > 0:
 			if l.decided.Add(1); i > 0 {
 				l.fellBack.Add(1)
 			}
-			return decision.To, nil
+			return d.To, nil
 		}
 	}
 	return nil, failure

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -22,6 +25,8 @@ type source struct {
 	settings settings.Source
 	driver   driver.Source
 	routes   []*route
+	take     intake.Func // the stages, and then the routes
+	staged   bool
 
 	received, unrouted, backpressure metric.Counter
 	acked                            [driver.Failed + 1]metric.Counter
@@ -41,6 +46,10 @@ func newSource(r *relay, c Source) *source {
 	for status := range s.acked {
 		s.acked[status] = h.Metrics.Counter(metric.Acked, name, driver.Status(status).String())
 	}
+	s.take = func(ctx context.Context, o intake.Offer) error { return s.run(ctx, o, s.routes, nil) }
+	for _, stage := range slices.Backward(c.Stages) {
+		s.take, s.staged = stage.Wrap(h, s.take), true
+	}
 	return s
 }
 
@@ -49,28 +58,39 @@ func (s *source) MaxBodyBytes(fallback int) int {
 }
 
 func (s *source) Offer(m *message.Message, ack driver.Ack) error {
-	return s.take(context.Background(), m, ack, false)
+	s.stamp(m)
+	return s.take(s.relay.Work, intake.Offer{Message: m, Ack: ack})
 }
 
 func (s *source) Submit(ctx context.Context, m *message.Message, ack driver.Ack) error {
-	return s.take(ctx, m, ack, true)
+	s.stamp(m)
+	return s.take(ctx, intake.Offer{Message: m, Ack: ack, Patient: true})
 }
 
-func (s *source) take(ctx context.Context, m *message.Message, ack driver.Ack, patient bool) error {
-	s.stamp(m)
-	id := m.ID()
-	legs := s.plan(nil, m)
+// run takes a message through routes. If there is a watcher, it gets the report.
+func (s *source) run(ctx context.Context, o intake.Offer, routes []*route, watcher func(*report.Message)) error {
+	m, id := o.Message, o.Message.ID()
+	var rep *report.Message
+	if watcher != nil {
+		rep = newReport(m, routes)
+	}
+	legs := s.plan(routes, m, rep, o.InOrder && s.relay.graph.streams)
 	if len(legs) == 0 {
+		outcome := s.nowhere()
 		s.received.Add(1)
-		s.settle(id, s.nowhere(), ack)
+		if s.settle(id, outcome, o.Ack); watcher != nil {
+			describeOutcome(rep, nil, outcome)
+			watcher(rep)
+		}
 		return nil
 	}
-	j := newJob(s, id, legs, ack)
-	if err := s.admit(ctx, j, patient); err != nil {
+	j := newJob(s, id, legs, o.Ack)
+	j.report, j.watcher = rep, watcher
+	if err := s.admit(ctx, j, o.Patient); err != nil {
 		return err
 	}
 	s.received.Add(1)
-	j.start()
+	j.start(o.InOrder)
 	return nil
 }
 
@@ -81,9 +101,18 @@ func (s *source) stamp(m *message.Message) {
 	}
 }
 
-func (s *source) plan(legs []leg, m *message.Message) []leg {
-	for _, r := range s.routes {
-		legs = r.plan(s.relay.Work, legs, m)
+// plan returns the legs for m. A route that does I/O is deferred, unless here is set.
+func (s *source) plan(routes []*route, m *message.Message, rep *report.Message, here bool) (legs []leg) {
+	for i, r := range routes {
+		var entry *report.Route
+		if rep != nil {
+			entry = rep.Routes[i]
+		}
+		if r.queue == nil || here || r.turnsAway(m) {
+			legs = r.plan(s.relay.Work, legs, m, entry)
+		} else {
+			legs = append(legs, leg{route: r, deferred: true, received: m, report: entry})
+		}
 	}
 	return legs
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
@@ -19,12 +21,18 @@ type Router struct {
 	Decide func(ctx context.Context, m *message.Message) (Decision, error)
 	// Waits marks a router that does I/O. Only such a router may edit the message.
 	Waits bool
+	// Open, if set, is called once, before Decide.
+	Open func(*driver.Host) error
+	// Recorder, if set, hears of every decision of the route.
+	Recorder decision.Recorder
 }
 
 // A Decision is a router's answer.
 type Decision struct {
 	// To names the destinations, each once. The caller must not change it.
 	To []string
+	// Detail, if set, says how the router came to it, even beside an error.
+	Detail *decision.Detail
 }
 
 // If returns r limited to the messages for which when holds.

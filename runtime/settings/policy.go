@@ -62,6 +62,8 @@ type RetryBudget struct {
 	Ratio float64 `key:"ratio" max:"1"`
 	// Retries a second that are allowed regardless. Default: 10.
 	MinPerSecond float64 `key:"min_per_second"`
+	// Where replicas share the counts, in fixed windows. Default: nowhere.
+	Store string `key:"store,fixed" is:"store"`
 }
 
 // Inherit fills the keys that p leaves unset from defaults, and then from the built-in values.
@@ -74,6 +76,7 @@ func (p Policy) Inherit(defaults Policy) Policy {
 			Enabled:      cmp.Or(p.RetryBudget.Enabled, defaults.RetryBudget.Enabled, new(true)),
 			Ratio:        cmp.Or(p.RetryBudget.Ratio, defaults.RetryBudget.Ratio, 0.2),
 			MinPerSecond: cmp.Or(p.RetryBudget.MinPerSecond, defaults.RetryBudget.MinPerSecond, 10),
+			Store:        cmp.Or(p.RetryBudget.Store, defaults.RetryBudget.Store),
 		},
 		CircuitBreaker: p.CircuitBreaker.Inherit(defaults.CircuitBreaker),
 	}

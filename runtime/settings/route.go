@@ -22,7 +22,7 @@ type Route struct {
 // Router picks destinations for a message.
 type Router struct {
 	// How it decides.
-	Type string `key:"type,required,fixed" enum:"static rules"`
+	Type string `key:"type,required,fixed" enum:"static rules ai sticky"`
 	// Pass to the next router the messages for which this is false or fails.
 	When CEL `key:"when"`
 	// static: the destinations.
@@ -33,6 +33,9 @@ type Router struct {
 	Match string `key:"match,fixed" enum:"first all"`
 	// rules: the destinations when nothing matches. Without it, the next router decides.
 	Default []string `key:"default,fixed" is:"destination"`
+	AI
+	// ai and sticky: remember where each key's messages went.
+	History *History `key:"history"`
 	// Routers to try, in order, when this one picks nothing.
 	Fallback []Router `key:"fallback"`
 }
@@ -43,4 +46,16 @@ type Rule struct {
 	When CEL `key:"when,required"`
 	// The destinations.
 	To []string `key:"to,required,fixed" is:"destination"`
+}
+
+// Chain returns r and its fallbacks, in the order that they are tried.
+func (r *Router) Chain() []*Router {
+	if r == nil {
+		return nil
+	}
+	chain := []*Router{r}
+	for i := range r.Fallback {
+		chain = append(chain, r.Fallback[i].Chain()...)
+	}
+	return chain
 }

@@ -29,6 +29,9 @@ func (s Server) WithDefaults() Server {
 type Admin struct {
 	// The address to serve on. Default: :9090.
 	Listen string `key:"listen" is:"address"`
+	// The bearer token of all routes but the probes and metrics. Without one, only
+	// callers on this machine may use them.
+	Token string `key:"token" is:"credential"`
 	// Leave the API out of the relay.
 	Disabled bool `key:"disabled,fixed,wired"`
 }
@@ -40,6 +43,8 @@ func (a Admin) Address() string { return cmp.Or(a.Listen, ":9090") }
 type Readiness struct {
 	// Not ready while a required destination and all its fallbacks are down. Default: true.
 	Destinations *bool `key:"destinations"`
+	// Not ready while every model of an ai router fails. Each probe is a request, at most every 30s.
+	Models bool `key:"models"`
 }
 
 // Buffer bounds the messages that have been taken in and are not finished.

@@ -14,9 +14,9 @@
 //	wired     the compiler turns it into code, and leaves it out of literals
 //
 // The tags "enum", "min" and "max" limit its values. The tag "is" gives a
-// format (name, token, address, path, jsonpath, url followed by its schemes), what a
-// name refers to (source, destination, store), or where a template's output
-// lands (body, header, url). An embedded struct lends its keys.
+// format (name, token, credential, address, path, jsonpath, url followed by its
+// schemes), what a name refers to (source, destination, store, model), or where a
+// template's output lands (body, header, url, key). An embedded struct lends its keys.
 package settings
 
 import (

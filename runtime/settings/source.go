@@ -10,6 +10,8 @@ type Source struct {
 	Mode string `key:"mode,fixed,wired" enum:"listen poll subscribe"`
 	// The largest message accepted. Default: 10MiB.
 	MaxBodyBytes Size `key:"max_body_bytes"`
+	// Drop repeats of a message.
+	Dedupe *Dedupe `key:"dedupe,wired"`
 
 	Driver Driver
 }

@@ -15,6 +15,13 @@ type Spec struct {
 	Sources []Source `key:"sources,required"`
 	// Where messages can go.
 	Destinations []Destination `key:"destinations,required"`
+	// Where history, caches, budgets and dedupe keys are kept. The first is the
+	// default. With none, that is the relay's memory.
+	Stores []Store `key:"stores"`
+	// The models of ai routers.
+	Models Models `key:"models"`
+	// Where those models are served.
+	Genkit Genkit `key:"genkit"`
 	// Where a message is kept when it cannot be delivered. Default: stderr.
 	DeadLetter *DeadLetter `key:"dead_letter"`
 	// Which messages go where.

@@ -16,7 +16,8 @@ type Driver struct {
 	Mode string
 	// Settings is the struct of its own keys.
 	Settings reflect.Type
-	// Package, below runtime/driver, has the function Constructor, which takes Settings.
+	// Package has the function Constructor, which takes Settings. It is below
+	// runtime/driver, or for a store, below stores.
 	Package, Constructor string
 	// Stream marks a destination that is a driver.Stream.
 	Stream bool
@@ -40,6 +41,12 @@ var Destinations = Table{
 	{Type: "stderr", Settings: keys[settings.LineOutput](), Package: "lines", Constructor: "ToStderr", Stream: true},
 	{Type: "file", Settings: keys[settings.FileOutput](), Package: "lines", Constructor: "ToFile", Stream: true},
 	{Type: "fault", Settings: keys[settings.FaultOutput](), Package: "fault", Constructor: "New"},
+}
+
+// Stores lists the types of store.
+var Stores = Table{
+	{Type: "redis", Settings: keys[settings.Redis](), Package: "redis", Constructor: "Opener"},
+	{Type: "memory", Settings: keys[settings.MemoryStore](), Package: "memory", Constructor: "Opener"},
 }
 
 // FormatTypes lists every type of the spec format, so that one without a driver

@@ -2,6 +2,7 @@
 package check
 
 import (
+	"reflect"
 	"regexp"
 	"slices"
 
@@ -41,6 +42,7 @@ func Spec(s *spec.Spec, diags *diag.List) {
 			c.value(o)
 		}
 	}
+	c.models()
 	c.fallbackCycles()
 	c.sharedResources()
 }
@@ -58,6 +60,12 @@ func (c *checker) value(o *spec.Origin) {
 		c.route(v)
 	case *settings.Transform:
 		c.transform(v)
+	case *settings.Store:
+		c.store(v)
+	case **settings.TLS:
+		c.tls(*v)
+	case *settings.Genkit:
+		c.genkit(v)
 	case *settings.Server:
 		c.server(v)
 	case *settings.Template:
@@ -156,4 +164,14 @@ func (c *checker) secrets() {
 			}
 		}
 	}
+}
+
+// fieldsOf returns the fields that the spec sets in holder and that a struct embedded there declares.
+func (c *checker) fieldsOf(holder any, embedded reflect.Type) (fields []any) {
+	for _, o := range c.Of(holder).Children {
+		if o.Key.Holder == embedded {
+			fields = append(fields, o.Field)
+		}
+	}
+	return fields
 }

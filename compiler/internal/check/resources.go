@@ -15,7 +15,7 @@ func (c *checker) server(s *settings.Server) {
 		return
 	}
 	const why = "while the admin API is disabled"
-	c.ignored(why, &s.Admin.Listen, &s.Readiness)
+	c.ignored(why, &s.Admin.Listen, &s.Admin.Token, &s.Readiness)
 	if metrics := &c.Observability.Metrics; metrics.Prometheus != nil && *metrics.Prometheus {
 		c.ignored(why, &metrics.Prometheus)
 	}

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
@@ -16,6 +17,7 @@ func (c *checker) route(r *settings.Route) {
 	c.notEmpty(&r.To, len(r.To))
 	if r.Router != nil {
 		c.router(r.Router, 1)
+		c.chain(r.Router.Chain())
 	}
 	if r.Filter == "" && !slices.ContainsFunc(r.Transforms, func(t settings.Transform) bool { return t.Filter != "" }) {
 		c.ignored("on a route with no filter", &r.OnFilterError)
@@ -50,6 +52,23 @@ func (c *checker) router(r *settings.Router, depth int) {
 		c.needs(r, &r.Rules, what, "rules")
 		c.notEmpty(&r.Rules, len(r.Rules))
 		c.ignored("on "+what, &r.To)
+	case "ai":
+		c.ai(r)
+		c.ignored("on an ai router", &r.To, &r.Rules, &r.Match, &r.Default)
+	case "sticky":
+		c.needs(r, &r.History, what, "history")
+		c.ignored("on "+what, &r.To, &r.Rules, &r.Match, &r.Default)
+		if r.History != nil {
+			c.ignored("on "+what+", which always follows the last message", &r.History.Sticky, &r.History.OnStoreError)
+		}
+	default:
+		return
+	}
+	if r.Type != "ai" {
+		c.ignored("on "+what, c.fieldsOf(r, reflect.TypeFor[settings.AI]())...)
+	}
+	if r.Type == "static" || r.Type == "rules" {
+		c.ignored("on "+what, &r.History)
 	}
 	for i := range r.Fallback {
 		c.router(&r.Fallback[i], depth+1)

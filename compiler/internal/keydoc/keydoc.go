@@ -28,7 +28,7 @@ func Markdown() string {
 		t := w.queue[i]
 		fmt.Fprintf(w, "\n## %s\n", t.Name())
 		w.table(t)
-		if t == reflect.TypeFor[settings.Source]() || t == reflect.TypeFor[settings.Destination]() {
+		if slices.Contains([]string{"Source", "Destination", "Store"}, t.Name()) {
 			w.drivers(t)
 		} else if spec.Drivers(t) != nil {
 			w.WriteString("\nIt also takes the keys of its [type of destination](#destination).\n")
@@ -52,6 +52,9 @@ func (w *writer) drivers(t reflect.Type) {
 		titles[d.Settings] = append(titles[d.Settings], strings.TrimSpace(d.Type+" "+d.Mode))
 	}
 	for _, keys := range order {
+		if spec.Keys(keys) == nil {
+			continue
+		}
 		fmt.Fprintf(w, "\n### %s: %s\n", t.Name(), strings.Join(titles[keys], ", "))
 		w.table(keys)
 	}

@@ -99,6 +99,8 @@ func (p *planner) place(o *spec.Origin) tmpl.Place {
 		return tmpl.URL
 	case "header":
 		return tmpl.Header
+	case "key":
+		return tmpl.Key
 	case "body":
 		switch declared := strings.ToLower(declaredType(o.Parent)); {
 		case strings.Contains(declared, "json"):
@@ -116,6 +118,10 @@ func declaredType(holder *spec.Origin) string {
 	switch v := holder.Field.(type) {
 	case *settings.Transform:
 		return v.ContentType
+	case **settings.Router:
+		return stateType(*v)
+	case *settings.Router:
+		return stateType(v)
 	case *settings.Destination:
 		keys = v.Driver
 	case **settings.DeadLetter:
@@ -127,6 +133,13 @@ func declaredType(holder *spec.Origin) string {
 				return h.Value.Text
 			}
 		}
+	}
+	return ""
+}
+
+func stateType(r *settings.Router) string {
+	if r.StateJSON {
+		return "application/json"
 	}
 	return ""
 }

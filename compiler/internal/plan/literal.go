@@ -110,7 +110,7 @@ func deferred(o *spec.Origin, t reflect.Type) Node {
 		return env("OneOf", append(args, texts(k.Enum)...)...)
 	case method != "":
 		return env(method, append(args, texts(k.Schemes)...)...)
-	case k.Required:
+	case k.Required || k.Is == "credential": // an empty one would switch a check off
 		return env("NotEmpty", args...)
 	}
 	return args[1]

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"path"
 	"reflect"
 	"strings"
 
@@ -56,8 +57,13 @@ func (Composite) node() {}
 func (Const) node()     {}
 func (Concat) node()    {}
 
-// runtime names something in a package below runtime/.
-func runtime(pkg, name string) Name { return Name{Package: translate.Runtime + "/" + pkg, Name: name} }
+// runtime names something in a package below runtime/, or if pkg starts with a slash, below the module's root.
+func runtime(pkg, name string) Name {
+	if strings.HasPrefix(pkg, "/") {
+		return Name{Package: path.Dir(translate.Runtime) + pkg, Name: name}
+	}
+	return Name{Package: translate.Runtime + "/" + pkg, Name: name}
+}
 
 func call(f Name, args ...Node) Call { return Call{f, args} }
 

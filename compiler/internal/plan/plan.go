@@ -41,6 +41,10 @@ type planner struct {
 	diags       *diag.List
 	expressions map[*spec.Origin]*Expression
 	schemas     map[*settings.SchemaCheck][]validate.Document
+
+	// The first things in the spec that need a store and that keep history, if any.
+	storeUser any
+	history   *settings.History
 }
 
 // New translates the expressions of s and reads the files that it names,
@@ -74,13 +78,19 @@ func New(s *spec.Spec, diags *diag.List) *Plan {
 
 // libraries lists what a runtime package brings with it from outside the module.
 var libraries = map[string][]string{
-	"admin":                {"net/http"},
-	"admin/prometheus":     {"github.com/prometheus/client_golang"},
-	"driver/httpin":        {"net/http"},
-	"driver/httpout":       {"net/http"},
-	"expr/cel/interpreter": {"github.com/google/cel-go"},
-	"expr/jq/interpreter":  {"github.com/itchyny/gojq"},
-	"transform/validate":   {"github.com/santhosh-tekuri/jsonschema/v5"},
+	"admin":                     {"net/http"},
+	"admin/prometheus":          {"github.com/prometheus/client_golang"},
+	"ai/systemone":              {"net/http"},
+	"ai/generative/anthropic":   {"github.com/firebase/genkit/go"},
+	"ai/generative/googlegenai": {"github.com/firebase/genkit/go"},
+	"ai/generative/ollama":      {"github.com/firebase/genkit/go"},
+	"ai/generative/openai":      {"github.com/firebase/genkit/go"},
+	"/stores/redis":             {"github.com/redis/go-redis/v9"},
+	"driver/httpin":             {"net/http"},
+	"driver/httpout":            {"net/http"},
+	"expr/cel/interpreter":      {"github.com/google/cel-go"},
+	"expr/jq/interpreter":       {"github.com/itchyny/gojq"},
+	"transform/validate":        {"github.com/santhosh-tekuri/jsonschema/v5"},
 }
 
 // link returns a name in a runtime package, which the value that field points to needs.
@@ -97,7 +107,7 @@ func (p *planner) link(pkg, name string, field any) Name {
 }
 
 func (p *planner) need(pkg, because string, at diag.Pos) {
-	for _, path := range append([]string{translate.Runtime + "/" + pkg}, libraries[pkg]...) {
+	for _, path := range append([]string{runtime(pkg, "").Package}, libraries[pkg]...) {
 		if !slices.ContainsFunc(p.Packages, func(known Package) bool { return known.Path == path }) {
 			p.Packages = append(p.Packages, Package{path, because, at})
 		}

@@ -13,7 +13,7 @@ func (p *planner) route(r *settings.Route) Node {
 	if r.Router == nil {
 		routers = []Node{call(p.link("router", "Static", &r.To), texts(r.To)...)}
 	}
-	for _, router := range Chain(r.Router) {
+	for _, router := range r.Router.Chain() {
 		routers = append(routers, p.router(router))
 	}
 	var addsSecrets Node
@@ -29,18 +29,6 @@ func (p *planner) route(r *settings.Route) Node {
 	)
 }
 
-// Chain returns a router and its fallbacks in the order that they are tried.
-func Chain(r *settings.Router) []*settings.Router {
-	if r == nil {
-		return nil
-	}
-	chain := []*settings.Router{r}
-	for i := range r.Fallback {
-		chain = append(chain, Chain(&r.Fallback[i])...)
-	}
-	return chain
-}
-
 func usesSecret(o *spec.Origin) bool {
 	return slices.ContainsFunc(o.Uses, func(u translate.Use) bool { return u.Secret }) || slices.ContainsFunc(o.Children, usesSecret)
 }
@@ -50,6 +38,11 @@ func (p *planner) router(r *settings.Router) Node {
 	switch r.Type {
 	case "static":
 		router = call(p.link("router", "Static", r), texts(r.To)...)
+	case "ai":
+		router = p.ai(r)
+	case "sticky":
+		p.keepsHistory(r.History)
+		router = call(p.link("router/sticky", "Router", r), p.arguments(r.History))
 	case "rules":
 		constructor := "FirstMatch"
 		if r.Match == "all" {

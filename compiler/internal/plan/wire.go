@@ -14,19 +14,18 @@ func relayType(name string) *Type { return &Type{Name: runtime("relay", name)} }
 func (p *planner) wire() {
 	s := p.Spec
 	p.need("relay", "every relay", diag.Pos{})
-	admin, metrics := p.admin()
 	p.Config = fields(relayType("Config"),
 		Item{"Sources", list(runtime("relay", "Source"), each(s.Sources, p.source))},
 		Item{"Destinations", list(runtime("relay", "Destination"), each(s.Destinations, p.destination))},
 		Item{"Routes", list(runtime("relay", "Route"), each(s.Routes, p.route))},
 		Item{"DeadLetter", p.deadLetter(s.DeadLetter)},
+		Item{"Stores", p.stores()},
 		Item{"Defaults", p.literal(&s.Defaults)},
 		Item{"Server", p.literal(&s.Server)},
 		Item{"Buffer", p.literal(&s.Buffer)},
 		Item{"Logs", p.literal(&s.Observability.Logs)},
-		Item{"Metrics", metrics},
-		Item{"Admin", admin},
 	)
+	p.Config.Items = append(p.Config.Items, p.admin()...)
 	slices.Sort(p.Drivers)
 	p.Drivers = slices.Compact(p.Drivers)
 	p.Program = fields(relayType("Program"),
@@ -46,8 +45,14 @@ func each[T any](items []T, describe func(*T) Node) []Node {
 }
 
 func (p *planner) source(s *settings.Source) Node {
+	var stages []Node
+	if s.Dedupe != nil {
+		p.needsStore(s.Dedupe)
+		stages = append(stages, call(p.link("dedupe", "New", s.Dedupe), p.arguments(s.Dedupe)))
+	}
 	return fields(nil,
 		Item{"Settings", p.literal(s)},
+		Item{"Stages", list(runtime("relay", "Stage"), stages)},
 		Item{"Driver", p.driver(catalog.Sources, s.Type, s.Driver)},
 	)
 }
@@ -86,15 +91,20 @@ func (p *planner) deadLetter(d *settings.DeadLetter) Node {
 	return fields(relayType("DeadLetter"), items...)
 }
 
-func (p *planner) admin() (admin, metrics Node) {
+// admin must come after all that may add routes to it.
+func (p *planner) admin() (items []Item) {
 	s := p.Spec
 	if s.Server.Admin.Disabled {
-		return nil, nil
+		return nil
 	}
 	p.need("admin", "server.admin is not disabled", diag.Pos{})
 	if on := s.Observability.Metrics.Prometheus; on == nil || *on {
 		p.need("admin/prometheus", "observability.metrics.prometheus is not false", diag.Pos{})
-		metrics = runtime("admin/prometheus", "New")
+		items = append(items, Item{"Metrics", runtime("admin/prometheus", "New")})
 	}
-	return call(runtime("admin", "New"), p.arguments(&s.Server.Admin)), metrics
+	api := call(runtime("admin", "New"), p.arguments(&s.Server.Admin))
+	if p.history != nil {
+		api.Args = append(api.Args, p.link("admin/historyapi", "Register", p.history))
+	}
+	return append(items, Item{"Admin", api})
 }

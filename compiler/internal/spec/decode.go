@@ -198,8 +198,11 @@ func (d *decoder) driver(o *Origin, table catalog.Table) (catalog.Driver, bool) 
 }
 
 func side(table catalog.Table) string {
-	if &table[0] == &catalog.Sources[0] {
+	switch &table[0] {
+	case &catalog.Sources[0]:
 		return "source"
+	case &catalog.Stores[0]:
+		return "store"
 	}
 	return "destination"
 }

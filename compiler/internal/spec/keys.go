@@ -72,8 +72,11 @@ func Drivers(t reflect.Type) catalog.Table {
 	if _, ok := t.FieldByName("Driver"); !ok {
 		return nil
 	}
-	if t == reflect.TypeFor[settings.Source]() {
+	switch t {
+	case reflect.TypeFor[settings.Source]():
 		return catalog.Sources
+	case reflect.TypeFor[settings.Store]():
+		return catalog.Stores
 	}
 	return catalog.Destinations
 }

@@ -38,6 +38,9 @@ func (a answer) with(name, text string) answer {
 func busy(id string) answer { return status(503, id, "busy", driver.ErrBusy).with("Retry-After", "1") }
 
 func answerFor(id string, o driver.Outcome) answer {
+	if o.Duplicate {
+		return status(200, id, "duplicate", nil)
+	}
 	a := status(200, id, o.Status.String(), o.Err)
 	switch {
 	case o.Status == driver.Failed:

@@ -1,6 +1,7 @@
 package tmpl
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -190,4 +191,15 @@ func (n number) Format(f fmt.State, verb rune) {
 	default:
 		fmt.Fprintf(f, fmt.FormatString(f, verb), n.v.Float())
 	}
+}
+
+var errEmptyKeyPart = errors.New("a part of the key is missing or empty")
+
+// AppendKeyPart is Append for a key, and fails if that prints nothing.
+func AppendKeyPart(dst []byte, v value.Value) ([]byte, error) {
+	out := Append(dst, v)
+	if len(out) == len(dst) {
+		return dst, errEmptyKeyPart
+	}
+	return out, nil
 }

@@ -24,7 +24,7 @@ var (
 // attempt sends items to e until each has succeeded or may not be tried again.
 // It reuses the array of items.
 func (d *Destination) attempt(ctx context.Context, p *Parcel, e *Endpoint, items []*Item) {
-	d.budget.countFirstTry()
+	d.budget.countFirstTry(ctx)
 	for n := 1; ; n++ {
 		permit, ok := d.admit(ctx, p, e, items, n)
 		if !ok {
@@ -68,7 +68,7 @@ func (d *Destination) admit(ctx context.Context, p *Parcel, e *Endpoint, items [
 	switch {
 	case !ok:
 		refuse(items, BreakerOpen, errBreakerOpen)
-	case n > 1 && !d.budget.spend():
+	case n > 1 && !d.budget.spend(ctx):
 		e.breaker.Report(permit, breaker.Abandoned)
 		refuse(items, Budget, errBudget)
 		ok = false

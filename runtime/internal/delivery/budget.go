@@ -1,12 +1,16 @@
 package delivery
 
 import (
+	"context"
 	"math"
+	"strconv"
 	"sync"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/window"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/stores"
 )
 
 const budgetWindow = 10 * time.Second
@@ -14,38 +18,71 @@ const budgetWindow = 10 * time.Second
 // A budget limits a destination's retries. A nil budget allows them all.
 type budget struct {
 	settings settings.RetryBudget
+	store    stores.KV // if set, its counts decide for as long as it answers
+	prefix   string
 
 	mu    sync.Mutex
 	tries window.Window // retries are marked
 }
 
-func newBudget(s settings.RetryBudget) *budget {
+func newBudget(h *host.Host, s settings.RetryBudget) *budget {
 	if !*s.Enabled {
 		return nil
 	}
-	return &budget{settings: s, tries: window.New(budgetWindow)}
+	b := &budget{settings: s, prefix: "budget:" + h.Name, tries: window.New(budgetWindow)}
+	if s.Store != "" {
+		b.store = h.Store(s.Store)
+	}
+	return b
 }
 
-func (b *budget) countFirstTry() {
-	if b != nil {
-		b.mu.Lock()
-		b.tries.Add(window.Counts{All: 1})
-		b.mu.Unlock()
+func (b *budget) countFirstTry(ctx context.Context) {
+	if b == nil {
+		return
+	}
+	b.mu.Lock()
+	b.tries.Add(window.Counts{All: 1})
+	b.mu.Unlock()
+	if b.store != nil {
+		_, _ = b.store.Incr(ctx, b.key("req", time.Now()), 2*budgetWindow) // the local count stands in
 	}
 }
 
 // spend takes one retry, if one is left.
-func (b *budget) spend() bool {
+func (b *budget) spend(ctx context.Context) bool {
 	if b == nil {
 		return true
 	}
+	counts, shared := b.shared(ctx)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.left(b.tries.Add(window.Counts{})) < 1 {
+	if !shared {
+		counts = b.tries.Add(window.Counts{})
+	}
+	if b.left(counts) < 1 {
 		return false
 	}
 	b.tries.Add(window.Counts{All: 1, Marked: 1})
 	return true
+}
+
+// shared counts a retry in the store, and returns the counts of all replicas before it.
+func (b *budget) shared(ctx context.Context) (window.Counts, bool) {
+	if b.store == nil {
+		return window.Counts{}, false
+	}
+	now := time.Now()
+	text, _, err := b.store.Get(ctx, b.key("req", now))
+	if err != nil {
+		return window.Counts{}, false
+	}
+	first, _ := strconv.Atoi(string(text)) // none is 0
+	retries, err := b.store.Incr(ctx, b.key("retry", now), 2*budgetWindow)
+	return window.Counts{All: first + int(retries) - 1, Marked: int(retries) - 1}, err == nil
+}
+
+func (b *budget) key(kind string, at time.Time) string {
+	return b.prefix + ":" + kind + ":" + strconv.FormatInt(at.Unix()/int64(budgetWindow.Seconds()), 10)
 }
 
 func (b *budget) remaining() float64 {

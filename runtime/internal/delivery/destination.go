@@ -56,7 +56,7 @@ func New(h *host.Host, s settings.Destination, transforms []transform.Step, drv 
 		keyHeader: message.CanonicalName(cmp.Or(s.IdempotencyHeader, "Idempotency-Key")),
 		fallback:  s.Fallback,
 		slots:     &slots{free: s.Concurrency},
-		budget:    newBudget(s.RetryBudget),
+		budget:    newBudget(h, s.RetryBudget),
 		failures:  h.Warnings("attempt failed", 10*time.Second),
 	}
 	if stream := d.Endpoint.stream; stream != nil && stream.BodyOnly() {
@@ -79,6 +79,9 @@ func (d *Destination) Link(byName map[string]*Destination) {
 	}
 	visit(d)
 }
+
+// Chain returns d and its fallbacks, in the order tried. The caller must not change it.
+func (d *Destination) Chain() []*Destination { return d.chain }
 
 // Sink names the stream that d writes to, or is empty if d is no stream.
 func (d *Destination) Sink() string {

@@ -4,12 +4,14 @@ package host
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
+	"github.com/hikyakuc/hikyakuc/stores"
 )
 
 // A Host is one part's view of the relay.
@@ -25,6 +27,8 @@ type Host struct {
 	DeadLetters bool
 	// WantReply is set for a destination whose replies somebody reads.
 	WantReply bool
+	// ModelChecks are what a route's routers add for readiness, if it probes models.
+	ModelChecks []func() error
 }
 
 // Relay is what all parts share. It outlives reloads.
@@ -40,7 +44,15 @@ type Relay struct {
 	// State reports how the relay is doing. It may be called once all parts are open.
 	State func() State
 
+	// Store returns the store with a name, or the default one for "".
+	Store func(name string) stores.Store
+	// Declared reports whether a destination has the name.
+	Declared func(destination string) bool
+	// ProbeModels says that readiness depends on each route's ModelChecks.
+	ProbeModels bool
+
 	mu        sync.Mutex
+	closers   []func(context.Context)
 	shared    map[any]any
 	summaries []*logs.Summary
 }
@@ -79,5 +91,22 @@ func (r *Relay) FlushLogs() {
 	defer r.mu.Unlock()
 	for _, s := range r.summaries {
 		s.Flush()
+	}
+}
+
+// OnClose adds something to finish once the last message has, before drivers and stores close.
+func (r *Relay) OnClose(finish func(context.Context)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.closers = append(r.closers, finish)
+}
+
+// Finish runs what OnClose was given, the latest first.
+func (r *Relay) Finish(ctx context.Context) {
+	r.mu.Lock()
+	closers := r.closers
+	r.mu.Unlock()
+	for _, finish := range slices.Backward(closers) {
+		finish(ctx)
 	}
 }

@@ -7,6 +7,8 @@ type State struct {
 	// Stores and Sources map names to "ok" or an error.
 	Stores  map[string]string `json:"stores"`
 	Sources map[string]string `json:"sources,omitempty"`
+	// Models says why an ai router has no model that answers.
+	Models string `json:"models,omitempty"`
 }
 
 // DestinationState is the part of [State] about one destination.

@@ -104,3 +104,13 @@ func (m *Masker) MaskValue(v value.Value) value.Value {
 	}
 	return v
 }
+
+// MaskJSON returns valid JSON text with every string in it masked.
+func (m *Masker) MaskJSON(text []byte) []byte {
+	if m.Mask(value.View(text)) == value.View(text) {
+		return text
+	}
+	v, _ := value.Parse(value.View(text))
+	masked, _ := value.Append(nil, m.MaskValue(v)) // what was JSON can be written again
+	return masked
+}

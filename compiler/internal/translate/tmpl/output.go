@@ -31,6 +31,8 @@ func (t *translator) action(n *parse.ActionNode) {
 	}
 	fn, _ := lastCommand(n.Pipe).Args[0].(*parse.IdentifierNode)
 	switch at := t.positions[spot{int(n.Pos), beforeOutput}]; {
+	case t.strict: // or the messages that lack a field would share what is left of the key
+		t.tryAppend(helper("AppendKeyPart", jen.Id("dst"), t.printable(t.load(op))))
 	case at.within(escape.Plain, escape.Start), fn != nil && (fn.Ident == "json" || fn.Ident == "urlquery"):
 		t.inPath = t.inPath || at.has(escape.Path)
 		t.write(op)

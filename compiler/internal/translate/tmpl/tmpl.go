@@ -29,6 +29,7 @@ const (
 	JSONBody              // declared to be JSON
 	URL
 	Header // the value of one
+	Key    // Text that says whose a message is: it fails if an action prints nothing
 )
 
 const runtimePackage = translate.Runtime + "/expr/tmpl"
@@ -40,7 +41,7 @@ func Literal(text string) bool {
 
 // Translate declares a message.Render for the template in req.
 func Translate(req translate.Request, place Place) translate.Result {
-	t := &translator{req: req, uses: translate.Uses(req.Text), defined: map[definition]string{}}
+	t := &translator{req: req, strict: place == Key, uses: translate.Uses(req.Text), defined: map[definition]string{}}
 	t.result.Refs = translate.Distinct(t.uses)
 	if t.parse() {
 		t.positions = t.follow(t.firstPosition(place))
@@ -53,6 +54,7 @@ func Translate(req translate.Request, place Place) translate.Result {
 type translator struct {
 	req    translate.Request
 	result translate.Result
+	strict bool // an action must print something
 
 	uses      []translate.Use
 	trees     map[string]*parse.Tree

@@ -1,0 +1,54 @@
+package admin
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"strings"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/reply"
+)
+
+// guard lets through the callers that have the token or, if there is none, that are on this machine.
+func (a *api) guard(h *driver.Host, mux *http.ServeMux) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch token := a.settings.Token; {
+		case token != "" && !hasToken(r, token):
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			reply.Error(w, h, http.StatusUnauthorized, errors.New("unauthorized"))
+		case token == "" && !local(r):
+			reply.Error(w, h, http.StatusForbidden, errors.New("without server.admin.token, this route answers only direct callers on this machine"))
+		default:
+			if _, pattern := mux.Handler(r); pattern == "" {
+				reply.Error(w, h, http.StatusNotFound, fmt.Errorf("this relay has no route %s %s", r.Method, r.URL.Path))
+				return
+			}
+			mux.ServeHTTP(w, r)
+		}
+	})
+}
+
+func hasToken(r *http.Request, token string) bool {
+	given, ok := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(token)) // hides its length too
+	return subtle.ConstantTimeCompare(a[:], b[:]) == 1 && ok
+}
+
+// local reports whether r comes from loopback, and not through a proxy or a web page there.
+func local(r *http.Request) bool {
+	for _, name := range []string{"Origin", "Forwarded", "X-Forwarded-For"} {
+		if r.Header[name] != nil {
+			return false
+		}
+	}
+	// A page whose name was rebound to loopback sends no Origin with a GET.
+	if site := r.Header.Get("Sec-Fetch-Site"); site != "" && site != "none" {
+		return false
+	}
+	peer, err := netip.ParseAddrPort(r.RemoteAddr)
+	return err == nil && peer.Addr().IsLoopback()
+}

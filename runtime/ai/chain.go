@@ -1,0 +1,119 @@
+package ai
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/internal/backoff"
+	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/intercept"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// A chain puts a question to one model after another. It is the only layer that retries.
+type chain struct {
+	host   *host.Host
+	links  []link
+	retry  settings.ModelRetry
+	budget *budget
+}
+
+type link struct {
+	model.Model
+	latency metric.Histogram
+	tokens  metric.Counter
+}
+
+func newChain(h *host.Host, c Config) chain {
+	ch := chain{host: h, budget: newBudget(h, c), retry: settings.ModelRetry{
+		Attempts:   cmp.Or(c.Retry.Attempts, 3),
+		Backoff:    cmp.Or(c.Retry.Backoff, 500*time.Millisecond),
+		MaxBackoff: cmp.Or(c.Retry.MaxBackoff, max(c.Retry.Backoff, 10*time.Second)),
+	}}
+	for _, m := range c.Models {
+		if !slices.ContainsFunc(ch.links, func(l link) bool { return l.Name() == m.Name() }) {
+			ch.links = append(ch.links, link{m, h.Metrics.Histogram(metric.AILatency, h.Name, m.Name()), h.Metrics.Counter(metric.AITokens, h.Name, m.Name())})
+		}
+	}
+	return ch
+}
+
+// ask returns the first usable answer, and adds each model that gave none to
+// hops. Each gets an even share of the time that ctx has left, so that one that
+// hangs does not starve the rest.
+func (c *chain) ask(ctx context.Context, q *model.Question, hops *[]string) (*model.Answer, error) {
+	deadline, _ := ctx.Deadline()
+	for i := 0; ; i++ {
+		l := &c.links[i]
+		share, cancel := context.WithTimeout(ctx, time.Until(deadline)/time.Duration(len(c.links)-i))
+		answer, err := c.try(share, l, q)
+		if cancel(); err == nil || errors.Is(err, errOverBudget) {
+			return answer, err
+		}
+		*hops = append(*hops, c.host.Masker.Mask(l.Name()+": "+err.Error()))
+		if i+1 == len(c.links) || ctx.Err() != nil {
+			return nil, fmt.Errorf("model %s: %w", l.Name(), err)
+		}
+		c.host.Metrics.Counter(metric.ModelFallback, c.host.Name, l.Name(), c.links[i+1].Name(), string(model.Classify(err).Reason)).Add(1)
+	}
+}
+
+func (c *chain) try(ctx context.Context, l *link, q *model.Question) (*model.Answer, error) {
+	for n := 1; ; n++ {
+		if err := c.budget.charge(ctx); err != nil {
+			return nil, err
+		}
+		answer, failure := c.request(ctx, l, q)
+		if failure == nil {
+			return answer, nil
+		}
+		wait := backoff.Wait(n, c.retry.Backoff, c.retry.MaxBackoff, "equal")
+		if failure.RetryAfter > 0 {
+			wait = min(failure.RetryAfter, c.retry.MaxBackoff)
+		}
+		deadline, _ := ctx.Deadline()
+		if !failure.Retryable() || n == c.retry.Attempts || wait >= time.Until(deadline) || backoff.Sleep(ctx, wait) != nil {
+			return nil, failure
+		}
+	}
+}
+
+func (c *chain) request(ctx context.Context, l *link, q *model.Question) (*model.Answer, *model.Error) {
+	start := time.Now()
+	answer, err := askSafely(ctx, l.Model, q)
+	l.latency.Observe(time.Since(start).Seconds())
+	var failure *model.Error
+	var tokens int
+	if err != nil {
+		failure = model.Classify(err)
+		tokens = failure.Tokens
+	} else {
+		tokens = answer.Tokens
+	}
+	l.tokens.Add(float64(max(tokens, 0)))
+	c.budget.spend(max(tokens, 0))
+	return answer, failure
+}
+
+// askSafely makes a failed request of a panic, or of an answer that does not fit the question.
+func askSafely(ctx context.Context, m model.Model, q *model.Question) (a *model.Answer, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			a, err = nil, &model.Error{Reason: model.Other, Err: fmt.Errorf("panic: %v", p)}
+		}
+	}()
+	if a, err = intercept.Ask(ctx, m, q); err != nil {
+		return nil, err
+	}
+	want := max(len(q.Candidates), 1)
+	if len(a.P) != want || a.Choice < 0 || a.Choice >= want || slices.ContainsFunc(a.P, func(p float64) bool { return !(p >= 0 && p <= 1) }) {
+		return nil, &model.Error{Reason: model.BadOutput, Tokens: a.Tokens, Err: errors.New("the answer does not fit the question")}
+	}
+	return a, nil
+}

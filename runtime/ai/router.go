@@ -1,0 +1,234 @@
+// Package ai is the router that asks a model.
+//
+// It goes in this order: budget, state, history, cache, sticky, questions. If it
+// fails, is unsure or runs out of time, the route's next router decides, so
+// neither a model nor a store can hold a message up for longer than the timeout.
+package ai
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/history"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/router"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+	"github.com/hikyakuc/hikyakuc/stores"
+)
+
+// Config describes one ai router.
+type Config struct {
+	Settings settings.AI
+	History  *settings.History
+	// Models are tried in order. They are all of one engine.
+	Models     []model.Model
+	Generative bool
+	Retry      settings.ModelRetry
+	// Fingerprint stands for the router's templates in cache keys.
+	Fingerprint string
+}
+
+type aiRouter struct {
+	Config
+	view    view
+	history *history.History // nil without one
+	chain   chain
+	cache   *cache // likewise
+
+	host     *host.Host
+	outcomes map[string]metric.Counter
+	sticky   map[string]metric.Counter
+	turns    metric.Histogram
+	failures *logs.Summary
+}
+
+// Router returns the router, not yet open.
+func Router(c Config) router.Router {
+	r := &aiRouter{Config: c}
+	out := router.Router{Type: "ai", Waits: true, Open: r.open, Decide: r.decide}
+	if c.History != nil {
+		r.history = &history.History{Settings: *c.History, View: r, ReadOnly: c.Settings.Shadow}
+		if !c.Settings.Shadow {
+			out.Recorder = r.history
+		}
+	}
+	return out
+}
+
+func (r *aiRouter) open(h *host.Host) (err error) {
+	r.host, r.failures = h, h.Warnings("ai router failed, and the next router decides", 10*time.Second)
+	if r.view, err = newView(r.Settings); err != nil {
+		return err
+	}
+	r.chain, r.cache = newChain(h, r.Config), newCache(h, r.Config)
+	r.outcomes = counters(h, metric.AIDecisions, "chosen", "low_confidence", "shadow", "cached", "sticky", "error", "over_budget")
+	if r.history != nil {
+		r.history.Open(h)
+		r.turns = h.Metrics.Histogram(metric.HistoryTurns, h.Name)
+		r.sticky = counters(h, metric.Sticky, "follow_up", "new", "no_history")
+	}
+	if h.ProbeModels {
+		h.ModelChecks = append(h.ModelChecks, newProbe(h, r.Config).check)
+	}
+	return nil
+}
+
+func counters(h *host.Host, d *metric.Desc, outcomes ...string) map[string]metric.Counter {
+	byOutcome := map[string]metric.Counter{}
+	for _, outcome := range outcomes {
+		byOutcome[outcome] = h.Metrics.Counter(d, h.Name, outcome)
+	}
+	return byOutcome
+}
+
+func (r *aiRouter) decide(ctx context.Context, m *message.Message) (router.Decision, error) {
+	// A little is kept back, so that the next router too has decided within the timeout.
+	timeout := cmp.Or(r.Settings.Timeout, 10*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, timeout-min(timeout/10, 250*time.Millisecond))
+	defer cancel()
+
+	d := &decision.Detail{Engine: "decision"}
+	if r.Generative {
+		d.Engine = "generative"
+	}
+	if r.history != nil {
+		d.Owner = r.history
+	}
+	outcome, err := r.consult(ctx, m, d)
+	if err != nil {
+		if outcome = "error"; errors.Is(err, errOverBudget) {
+			outcome = "over_budget"
+		}
+		r.outcomes[outcome].Add(1)
+		r.failures.Log("id", m.ID(), "error", err.Error())
+		return router.Decision{Detail: d}, err
+	}
+	if d.LowConfidence && !r.Settings.FallbackOnLowConfidence {
+		d.Destinations = append(d.Destinations, r.Settings.OnLowConfidence...)
+	}
+	if r.Settings.Shadow {
+		r.outcomes["shadow"].Add(1)
+		r.host.Log.Info("shadow decision", "id", m.ID(), "destinations", d.Destinations, "model", d.Model, "confidence", d.Confidence)
+		d.Why = "it is a shadow; " + d.Why
+		setAttribute(m, "ai.shadow", map[string]any{"destinations": d.Destinations, "model": d.Model, "confidence": d.Confidence, "decision": d})
+		return router.Decision{Detail: d}, nil
+	}
+	if r.outcomes[outcome].Add(1); len(d.Destinations) > 0 {
+		setAttribute(m, "ai.decision", d)
+	}
+	return router.Decision{To: d.Destinations, Detail: d}, nil
+}
+
+func setAttribute(m *message.Message, name string, v any) {
+	if text, err := json.Marshal(v); err == nil {
+		parsed, _ := value.Parse(string(text))
+		m.SetAttribute(name, parsed)
+	}
+}
+
+// consult fills d, and returns the outcome that the metric counts.
+func (r *aiRouter) consult(ctx context.Context, m *message.Message, d *decision.Detail) (outcome string, err error) {
+	if err := r.chain.budget.check(); err != nil {
+		return "", err
+	}
+	q, records, err := r.question(ctx, m, d)
+	if err != nil {
+		return "", err
+	}
+	cacheKey := r.cache.key(m, q)
+	if r.cache.load(ctx, cacheKey, d) {
+		return "cached", nil
+	}
+	if r.stick(ctx, *q, records, d) {
+		return "sticky", nil
+	}
+	q.Candidates, q.Multi = r.Settings.Candidates, r.Settings.Multi
+	answer, err := r.chain.ask(ctx, q, &d.ModelHops)
+	if err != nil {
+		return "", err
+	}
+	if r.judge(answer, d); d.LowConfidence {
+		return "low_confidence", nil
+	}
+	r.cache.save(ctx, cacheKey, d)
+	return "chosen", nil
+}
+
+// question returns the turns for m, and the records that are among them.
+func (r *aiRouter) question(ctx context.Context, m *message.Message, d *decision.Detail) (*model.Question, []stores.CallRecord, error) {
+	state, isJSON, err := r.view.state(m)
+	if err != nil {
+		return nil, nil, fmt.Errorf("state: %w", err)
+	}
+	d.State = history.Cut(state, r.view.maxBytes)
+	var records []stores.CallRecord
+	if r.history != nil {
+		if records, err = r.history.Read(ctx, m); err != nil && r.History.OnStoreError == "fallback" {
+			return nil, nil, fmt.Errorf("history: %w", err)
+		}
+	}
+	d.System, d.Turns = r.Turns(records, state)
+	if d.HistoryTurns = len(d.Turns) / 2; r.history != nil {
+		r.turns.Observe(float64(d.HistoryTurns))
+	}
+	q := &model.Question{System: d.System, Turns: d.Turns}
+	q.JSON = r.Settings.StateJSON && isJSON && len(q.Turns) == 1 && len(d.State) == len(state)
+	return q, records[len(records)-d.HistoryTurns:], nil
+}
+
+// stick decides for a follow-up, and reports whether it did.
+func (r *aiRouter) stick(ctx context.Context, q model.Question, records []stores.CallRecord, d *decision.Detail) bool {
+	if r.history == nil || !r.History.Sticky.Enabled || r.History.Sticky.Mode == "off" {
+		return false
+	}
+	target := r.history.Target(records)
+	if target == nil {
+		r.sticky["no_history"].Add(1)
+		return false
+	}
+	p, why := 1.0, "sticky always_last: the last message of its key went there"
+	if r.History.Sticky.Mode != "always_last" {
+		// Half the time is left for the candidates, which decide if this question fails.
+		deadline, _ := ctx.Deadline()
+		ctx, cancel := context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
+		q.FollowUp = true
+		answer, err := r.chain.ask(ctx, &q, &d.ModelHops)
+		if err == nil {
+			p, d.Model, d.FollowUp = answer.P[0], answer.Model, &answer.P[0]
+		}
+		threshold := cmp.Or(r.History.Sticky.FollowUpThreshold, 0.8)
+		if err != nil || p < threshold {
+			r.sticky["new"].Add(1)
+			return false
+		}
+		why = fmt.Sprintf("it follows up the last message of its key (p=%.2f, at least %.2f)", p, threshold)
+	}
+	r.sticky["follow_up"].Add(1)
+	d.Sticky, d.Destinations, d.Confidence, d.Why = true, target, p, why
+	for _, name := range target {
+		d.Answers = append(d.Answers, stores.Answer{Candidate: name, P: p, Chosen: true})
+	}
+	return true
+}
+
+// Describe, with Turns and Uncache, makes r a [history.View].
+func (r *aiRouter) Describe(m *message.Message, summary settings.Template) string {
+	return history.Cut(r.view.describe(m, summary), r.view.maxBytes)
+}
+
+func (r *aiRouter) Turns(records []stores.CallRecord, state string) (string, []decision.Turn) {
+	return r.view.turns(records, state)
+}
+
+func (r *aiRouter) Uncache(ctx context.Context, key string) error { return r.cache.drop(ctx, key) }

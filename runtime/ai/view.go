@@ -1,0 +1,158 @@
+package ai
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/hikyakuc/hikyakuc/internal/jsonpath"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/history"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+	"github.com/hikyakuc/hikyakuc/stores"
+)
+
+const historyNote = "The turns are the past messages of one key and where each was routed, oldest first. Route the last message."
+
+var errUnredactable = errors.New("it starts as JSON and is not valid, so it cannot be redacted")
+
+// A view turns messages into the text that a model is shown.
+type view struct {
+	settings settings.AI
+	redact   []jsonpath.Path
+	maxBytes int
+}
+
+func newView(s settings.AI) (view, error) {
+	v := view{settings: s, maxBytes: int(min(cmp.Or(s.Input.MaxBytes, 8<<10), 1<<30))}
+	for _, text := range s.Input.Redact {
+		path, err := jsonpath.Parse(text)
+		if err != nil {
+			return v, err
+		}
+		v.redact = append(v.redact, path)
+	}
+	return v, nil
+}
+
+// state returns m as the model sees it, before any cut, and whether that is JSON.
+func (v *view) state(m *message.Message) (text string, isJSON bool, err error) {
+	if text, err = v.render(m, v.settings.State); err != nil {
+		return "", false, err
+	}
+	if v.settings.StateJSON || v.redact != nil {
+		if root, ok := value.Parse(strings.TrimPrefix(text, "\ufeff")); ok {
+			text, err = v.encode(m, root)
+			return text, true, err
+		}
+		if v.redact != nil && opensAsJSON(text) {
+			return "", false, errUnredactable
+		}
+	}
+	var lines strings.Builder
+	for _, h := range v.headers(m) {
+		lines.WriteString(h.Key + ": " + h.Value.Text() + "\n")
+	}
+	if lines.Len() > 0 {
+		lines.WriteString("\n")
+	}
+	lines.WriteString(strings.ToValidUTF8(text, "\ufffd"))
+	return lines.String(), false, nil
+}
+
+func opensAsJSON(text string) bool {
+	text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
+	return strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
+}
+
+// render runs t, or returns the body if there is none. The template sees the
+// body redacted, so that it cannot copy a value to where no path would find it.
+func (v *view) render(m *message.Message, t settings.Template) (string, error) {
+	if !t.IsSet() {
+		return m.BodyText(), nil
+	}
+	if v.redact == nil {
+		return t.Render(m)
+	}
+	root, ok := value.Parse(m.BodyText())
+	body, matched, err := jsonpath.Redact(nil, root, v.redact)
+	switch {
+	case err != nil:
+		return "", err
+	case !ok && opensAsJSON(m.BodyText()):
+		return "", errUnredactable
+	case ok && matched:
+		m = m.Copy()
+		m.SetBody(body)
+	}
+	return t.Render(m)
+}
+
+// encode writes a JSON state, redacted and with its headers.
+func (v *view) encode(m *message.Message, root value.Value) (string, error) {
+	text, matched, err := jsonpath.Redact(nil, root, v.redact)
+	if err != nil {
+		return "", err
+	}
+	headers := v.headers(m)
+	if matched && headers == nil {
+		return value.View(text), nil
+	}
+	if matched {
+		root, _ = value.Parse(value.View(text))
+	}
+	if headers != nil {
+		members := []value.Member{{Key: "message", Value: root}}
+		if root.Kind() == value.KindObject {
+			members = slices.Clone(root.Members())
+		}
+		root = value.Object(append(members, value.Member{Key: "headers", Value: value.Object(headers)}))
+	}
+	text, err = value.Append(nil, root)
+	return value.View(text), err
+}
+
+func (v *view) headers(m *message.Message) (shown []value.Member) {
+	for _, name := range v.settings.Input.Headers {
+		name = message.CanonicalName(name)
+		if text := m.Header.Get(name); text != "" {
+			shown = append(shown, value.Member{Key: name, Value: value.String(text)})
+		}
+	}
+	return shown
+}
+
+// describe returns the summary if one is set, else the state, and nothing if that fails.
+func (v *view) describe(m *message.Message, summary settings.Template) string {
+	var text string
+	var err error
+	if summary.IsSet() {
+		text, err = v.render(m, summary)
+	} else {
+		text, _, err = v.state(m)
+	}
+	if err != nil {
+		return ""
+	}
+	return text
+}
+
+// turns fits history and state into the byte cap. The oldest calls go first,
+// and the state is cut only when none is left.
+func (v *view) turns(records []stores.CallRecord, state string) (system string, turns []decision.Turn) {
+	turns = append(history.Turns(records), decision.Turn{Role: "user", Content: history.Cut(state, v.maxBytes)})
+	size := 0
+	for _, t := range turns {
+		size += len(t.Content)
+	}
+	for ; size > v.maxBytes && len(turns) > 1; turns = turns[2:] {
+		size -= len(turns[0].Content) + len(turns[1].Content)
+	}
+	if system = strings.TrimSpace(v.settings.Instructions); len(turns) > 1 {
+		system = strings.TrimSpace(system + "\n" + historyNote)
+	}
+	return system, turns
+}

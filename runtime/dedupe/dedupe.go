@@ -1,0 +1,159 @@
+// Package dedupe drops the messages of a source whose key has been seen.
+//
+// While a message is in flight its key is only leased, and the lease is renewed.
+// The key is kept for the ttl once the message is safe. So a refusal, a failure
+// or a crash frees it for the sender's retry, and a copy that comes meanwhile
+// waits to see which it will be. If the store fails, messages pass.
+package dedupe
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/internal/backoff"
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/stores"
+)
+
+const (
+	leaseTTL   = 5 * time.Second
+	renewAfter = leaseTTL / 3
+	// copyWait is how long a caller's copy waits for the first before it is refused as busy.
+	copyWait = 25 * time.Second
+	// leaseMark starts the value of a leased key. That of a kept key is the message's id.
+	leaseMark = "\x00lease:"
+)
+
+// New returns the stage.
+func New(s settings.Dedupe) intake.Stage { return &stage{settings: s} }
+
+type stage struct {
+	settings settings.Dedupe
+	prefix   string
+	store    stores.Store
+	deduped  metric.Counter
+	filtered metric.Counter
+	failures *logs.Summary
+}
+
+func (s *stage) Wrap(h *driver.Host, next intake.Func) intake.Func {
+	s.prefix, s.store = "dedupe:"+h.Name+":", h.Store(s.settings.Store)
+	s.deduped = h.Metrics.Counter(metric.Deduped, h.Name)
+	s.filtered = h.Metrics.Counter(metric.Acked, h.Name, driver.Filtered.String())
+	s.failures = h.Warnings("message was not checked for being a duplicate", 10*time.Second)
+	return func(ctx context.Context, o intake.Offer) error { return s.take(ctx, o, next) }
+}
+
+func (s *stage) take(ctx context.Context, o intake.Offer, next intake.Func) error {
+	key, err := s.settings.Key.Render(o.Message)
+	if err != nil {
+		s.failures.Log("id", o.Message.ID(), "error", "key: "+err.Error())
+	}
+	if err != nil || strings.TrimSpace(key) == "" {
+		return next(ctx, o)
+	}
+	l := &lease{stage: s, key: s.prefix + key, token: []byte(leaseMark + rand.Text()), id: o.Message.ID(), ack: o.Ack}
+	switch duplicate, err := l.claim(ctx, o.Patient); {
+	case err != nil:
+		return err
+	case duplicate:
+		s.deduped.Add(1)
+		s.filtered.Add(1)
+		if o.Ack != nil {
+			o.Ack.Settle(driver.Outcome{Status: driver.Filtered, Duplicate: true})
+		}
+		return nil
+	}
+	l.hold()
+	o.Ack = l
+	if err = next(ctx, o); err != nil {
+		l.end(false)
+	}
+	return err
+}
+
+// A lease is a claim on a key, and the [driver.Ack] that ends it.
+type lease struct {
+	stage *stage
+	key   string
+	token []byte
+	id    string
+	ack   driver.Ack
+
+	mu      sync.Mutex
+	renewal *time.Timer // nil once it has ended
+}
+
+// claim takes the key, unless a message with it is safe. It waits while another holds the lease.
+func (l *lease) claim(ctx context.Context, patient bool) (duplicate bool, err error) {
+	store, start := l.stage.store, time.Now()
+	for n := 1; ; n++ {
+		var held []byte
+		var found bool
+		claimed, err := store.SetNX(ctx, l.key, l.token, leaseTTL)
+		if err == nil && !claimed {
+			held, found, err = store.Get(ctx, l.key)
+		}
+		switch {
+		case err != nil && ctx.Err() == nil:
+			l.stage.failures.Log("id", l.id, "error", err.Error())
+			return false, nil
+		case claimed || bytes.Equal(held, l.token): // a repeated request can find its own first try
+			return false, nil
+		case found && !bytes.HasPrefix(held, []byte(leaseMark)):
+			return true, nil
+		case !patient && time.Since(start) > copyWait:
+			return false, driver.ErrBusy
+		}
+		if err := backoff.Sleep(ctx, backoff.Wait(n, time.Millisecond, 100*time.Millisecond, "equal")); err != nil {
+			return false, err
+		}
+	}
+}
+
+func (l *lease) hold() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.renewal = time.AfterFunc(renewAfter, func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.renewal == nil {
+			return
+		}
+		ctx, store := context.Background(), l.stage.store
+		if renewed, err := store.CompareAndSwap(ctx, l.key, l.token, l.token, leaseTTL); err == nil && !renewed {
+			_, _ = store.SetNX(ctx, l.key, l.token, leaseTTL) // the store lost it; the next renewal tries again
+		}
+		l.renewal.Reset(renewAfter)
+	})
+}
+
+// Settle ends the lease before the sender hears, so that its next message finds the key as it should be.
+func (l *lease) Settle(o driver.Outcome) bool {
+	l.end(o.Status != driver.Failed)
+	return l.ack != nil && l.ack.Settle(o)
+}
+
+func (l *lease) end(safe bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.renewal != nil {
+		l.renewal.Stop()
+		l.renewal = nil
+	}
+	// If the store fails here, the lease runs out by itself.
+	if ctx, s := context.Background(), l.stage; !safe {
+		_, _ = s.store.CompareAndSwap(ctx, l.key, l.token, nil, leaseTTL)
+	} else if err := s.store.Set(ctx, l.key, []byte(l.id), cmp.Or(s.settings.TTL, time.Hour)); err != nil {
+		s.failures.Log("id", l.id, "error", err.Error())
+	}
+}

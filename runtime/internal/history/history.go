@@ -1,0 +1,155 @@
+// Package history remembers where each key's messages went, for routers to go by.
+//
+// Records are written in the background, after delivery, and a store that is
+// down never stops a message. Until a record is stored, this process reads it
+// from memory, so a follow-up sent the moment a message is answered sees it.
+// Other replicas see it a round trip later.
+package history
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/stores"
+)
+
+// A View is how a router shows messages and their history to a model.
+type View interface {
+	// Describe returns what a record may hold of m: the state, or if summary is set, that.
+	Describe(m *message.Message, summary settings.Template) string
+	// Turns returns what the model is sent for records and the present state.
+	Turns(records []stores.CallRecord, state string) (system string, turns []decision.Turn)
+	// Uncache drops a cached decision.
+	Uncache(ctx context.Context, cacheKey string) error
+}
+
+// A History is the history of one router. It is safe for concurrent use once open.
+type History struct {
+	Settings settings.History
+	// View is nil for a router that has no model.
+	View View
+	// ReadOnly marks the history of a shadow router.
+	ReadOnly bool
+
+	host    *host.Host
+	store   stores.Store
+	writer  *writer
+	earlier []*History // those of the route's earlier routers
+
+	hits, misses, failedReads, readErrors, corrections metric.Counter
+	failures                                           *logs.Summary
+}
+
+// Open finds the store, and makes the history known to the admin API.
+func (h *History) Open(route *host.Host) {
+	h.host, h.store = route, route.Store(h.Settings.Store)
+	h.writer = writerOf(route, h.store)
+	h.earlier = Of(route.Relay).add(h)
+	for _, e := range h.earlier {
+		h.Settings.TTL = cmp.Or(h.Settings.TTL, e.Settings.TTL)
+	}
+	window := &h.Settings.Window
+	window.MaxEntries = cmp.Or(window.MaxEntries, 10)
+	window.MaxAge = min(cmp.Or(window.MaxAge, h.Settings.TTL), h.Settings.TTL)
+
+	h.hits = route.Metrics.Counter(metric.HistoryReads, route.Name, "hit")
+	h.misses = route.Metrics.Counter(metric.HistoryReads, route.Name, "empty")
+	h.failedReads = route.Metrics.Counter(metric.HistoryReads, route.Name, "error")
+	h.readErrors = route.Metrics.Counter(metric.HistoryErrors, "read")
+	h.corrections = route.Metrics.Counter(metric.Feedback, route.Name)
+	h.failures = route.Warnings("history could not be read", 10*time.Second)
+}
+
+// key returns whose history m belongs to, or "" if nobody's.
+func (h *History) key(m *message.Message) string {
+	if key, err := h.Settings.Key.Render(m); err == nil && strings.TrimSpace(key) != "" {
+		return key
+	}
+	return ""
+}
+
+// Read returns the window of m's key, oldest first. It is empty if m has no key.
+func (h *History) Read(ctx context.Context, m *message.Message) ([]stores.CallRecord, error) {
+	key := h.key(m)
+	if key == "" {
+		return nil, nil
+	}
+	records, err := h.recent(ctx, key)
+	switch {
+	case err != nil:
+		h.failedReads.Add(1)
+		h.readErrors.Add(1)
+		h.failures.Log("error", err.Error())
+	case len(records) == 0:
+		h.misses.Add(1)
+	default:
+		h.hits.Add(1)
+	}
+	return records, err
+}
+
+func (h *History) recent(ctx context.Context, key string) ([]stores.CallRecord, error) {
+	// Taken first: a record that is written meanwhile is then in one or both.
+	unwritten := h.writer.unwritten(h.host.Name, key)
+	window := stores.Window(h.Settings.Window)
+	records, err := h.store.Recent(ctx, h.host.Name, key, window)
+	if err != nil {
+		return nil, err
+	}
+	for _, rec := range unwritten {
+		stored := slices.ContainsFunc(records, func(r stores.CallRecord) bool { return r.MsgID == rec.MsgID })
+		if !stored && time.Since(rec.At) <= window.MaxAge {
+			records = append(records, rec)
+		}
+	}
+	return records[max(len(records)-window.MaxEntries, 0):], nil
+}
+
+// Target returns where a follow-up to the newest of records should go, if anywhere.
+func (h *History) Target(records []stores.CallRecord) []string {
+	if len(records) == 0 {
+		return nil
+	}
+	last := &records[len(records)-1]
+	var names []string
+	switch {
+	case last.Feedback != nil:
+		names = last.Feedback.Correct
+	case last.Outcome == delivered || last.Outcome == fellBack:
+		for _, a := range last.Decision {
+			if a.Chosen {
+				names = append(names, a.Candidate)
+			}
+		}
+		if names == nil {
+			names = last.DeliveredTo
+		}
+	}
+	return h.declared(names) // the record may be older than the spec
+}
+
+// declared returns those of names that are destinations, each once.
+func (h *History) declared(names []string) (kept []string) {
+	for _, name := range names {
+		if h.host.Declared(name) && !slices.Contains(kept, name) {
+			kept = append(kept, name)
+		}
+	}
+	return kept
+}
+
+func (h *History) uncache(ctx context.Context, rec stores.CallRecord) error {
+	if rec.CacheKey == "" || h.View == nil {
+		return nil
+	}
+	return h.View.Uncache(ctx, rec.CacheKey)
+}

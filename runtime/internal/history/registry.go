@@ -1,0 +1,200 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/stores"
+)
+
+// ErrNoHistory says that there is no such route, or that it keeps no history.
+var ErrNoHistory = errors.New("no route of that name keeps history")
+
+// A Registry is the histories of a relay, as operators reach them.
+type Registry struct {
+	mu     sync.Mutex
+	routes map[string][]*History
+}
+
+type registryKey struct{}
+
+// Of returns the registry of a relay.
+func Of(r *host.Relay) *Registry {
+	return host.Shared(r, registryKey{}, func() *Registry { return &Registry{routes: map[string][]*History{}} })
+}
+
+// add registers h, and returns the histories before it in its route.
+func (r *Registry) add(h *History) []*History {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	earlier := r.routes[h.host.Name]
+	if len(earlier) > 0 && earlier[0].host != h.host { // they are from before a reload
+		earlier = nil
+	}
+	r.routes[h.host.Name] = append(slices.Clip(earlier), h)
+	return earlier
+}
+
+// histories returns those of a route, or of all routes if it is empty.
+func (r *Registry) histories(route string) (all []*History, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(r.routes)) {
+		if route == "" || name == route {
+			all = append(all, r.routes[name]...)
+		}
+	}
+	if all == nil {
+		return nil, ErrNoHistory
+	}
+	return all, nil
+}
+
+// firstOnStore reports whether no earlier router of h's route uses its store.
+func (h *History) firstOnStore() bool {
+	return !slices.ContainsFunc(h.earlier, func(e *History) bool { return e.store == h.store })
+}
+
+// A Page is one key's history, as a model would be sent it.
+type Page struct {
+	Route   string              `json:"route"`
+	Key     string              `json:"key"`
+	System  string              `json:"system,omitempty"`
+	Records []stores.CallRecord `json:"records"`
+	Turns   []decision.Turn     `json:"turns"`
+}
+
+// Show returns the window of a key.
+func (r *Registry) Show(ctx context.Context, route, key string) (*Page, error) {
+	all, err := r.histories(route)
+	if err != nil {
+		return nil, err
+	}
+	records, err := all[0].recent(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	const next = "(the next message)"
+	page := &Page{Route: route, Key: key, Records: append([]stores.CallRecord{}, records...)}
+	if view := all[0].View; view != nil {
+		page.System, page.Turns = view.Turns(records, next)
+	} else {
+		page.Turns = append(Turns(records), decision.Turn{Role: "user", Content: next})
+	}
+	return page, nil
+}
+
+// A thorough store says which records it changed, so that no cached decision outlives them.
+type thorough interface {
+	Correct(ctx context.Context, msgID string, fb stores.Feedback) ([]stores.CallRecord, error)
+	Purge(ctx context.Context, route, key string) ([]stores.CallRecord, error)
+}
+
+// Correct sets feedback on a message's record in every route, and returns one of them.
+func (r *Registry) Correct(ctx context.Context, msgID string, fb stores.Feedback) (stores.CallRecord, error) {
+	all, _ := r.histories("")
+	var corrected []stores.CallRecord
+	var errs []error
+	asked := map[stores.Store]bool{}
+	for _, h := range all {
+		if asked[h.store] {
+			continue
+		}
+		asked[h.store] = true
+		h.writer.await(ctx, func(w *write) bool { return w.record.MsgID == msgID })
+		records, err := correct(ctx, h.store, msgID, fb)
+		if corrected = append(corrected, records...); !errors.Is(err, stores.ErrNotFound) {
+			errs = append(errs, err)
+		}
+	}
+	for _, rec := range corrected {
+		if histories, _ := r.histories(rec.Route); histories != nil {
+			histories[0].corrections.Add(1)
+			errs = append(errs, uncacheAll(ctx, histories, rec))
+		}
+	}
+	if err := errors.Join(errs...); err != nil {
+		return stores.CallRecord{}, err
+	}
+	if corrected == nil {
+		return stores.CallRecord{}, stores.ErrNotFound
+	}
+	return corrected[0], nil
+}
+
+func correct(ctx context.Context, store stores.Store, msgID string, fb stores.Feedback) ([]stores.CallRecord, error) {
+	if t, ok := store.(thorough); ok {
+		return t.Correct(ctx, msgID, fb)
+	}
+	rec, err := store.Feedback(ctx, msgID, fb)
+	if err != nil {
+		return nil, err
+	}
+	return []stores.CallRecord{rec}, nil
+}
+
+func uncacheAll(ctx context.Context, histories []*History, records ...stores.CallRecord) error {
+	for _, h := range histories {
+		for _, rec := range records {
+			if err := h.uncache(ctx, rec); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Forget removes a key's records and their cached decisions. A message that is
+// still being delivered is caught by the store's tombstone.
+func (r *Registry) Forget(ctx context.Context, route, key string) error {
+	all, err := r.histories(route)
+	for _, h := range all {
+		if err == nil && h.firstOnStore() {
+			err = h.forget(ctx, key, all)
+		}
+	}
+	return err
+}
+
+func (h *History) forget(ctx context.Context, key string, all []*History) error {
+	route := h.host.Name
+	// The cache goes first: if that fails, the records are still there to say what is left.
+	records, err := h.store.Recent(ctx, route, key, stores.Window{})
+	if err == nil {
+		err = uncacheAll(ctx, all, records...)
+	}
+	if err != nil {
+		return err
+	}
+	if t, ok := h.store.(thorough); ok {
+		records, err = t.Purge(ctx, route, key)
+	} else {
+		records, err = nil, h.store.Forget(ctx, route, key)
+	}
+	h.writer.await(ctx, func(w *write) bool { return w.record.Route == route && w.record.Key == key })
+	return errors.Join(err, ctx.Err(), uncacheAll(ctx, all, records...))
+}
+
+// Export calls fn with the records of a route, or of all, that are no older than
+// since or their ttl.
+func (r *Registry) Export(ctx context.Context, route string, since time.Time, fn func(stores.CallRecord) error) error {
+	all, err := r.histories(route)
+	for _, h := range all {
+		if err != nil || !h.firstOnStore() {
+			continue
+		}
+		h.writer.await(ctx, func(w *write) bool { return w.record.Route == h.host.Name })
+		from := time.Now().Add(-h.Settings.TTL)
+		if since.After(from) {
+			from = since
+		}
+		err = h.store.Records(ctx, h.host.Name, from, fn)
+	}
+	return err
+}

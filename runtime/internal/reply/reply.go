@@ -1,0 +1,31 @@
+// Package reply writes the admin API's answers, with secrets masked.
+package reply
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+)
+
+// Line writes v as one line of JSON.
+func Line(w io.Writer, h *host.Host, v any) error {
+	text, err := json.Marshal(v)
+	if err == nil {
+		_, err = w.Write(append(h.Masker.MaskJSON(text), '\n'))
+	}
+	return err
+}
+
+// JSON answers with v.
+func JSON(w http.ResponseWriter, h *host.Host, code int, v any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	_ = Line(w, h, v) // the caller may have left
+}
+
+// Error answers with {"error": text}.
+func Error(w http.ResponseWriter, h *host.Host, code int, err error) {
+	JSON(w, h, code, map[string]string{"error": err.Error()})
+}

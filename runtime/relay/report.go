@@ -1,0 +1,94 @@
+package relay
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+)
+
+// newReport returns the report on m, with an empty entry for each of routes.
+func newReport(m *message.Message, routes []*route) *report.Message {
+	rep := &report.Message{ID: m.ID(), Source: m.Source, Routes: []*report.Route{}}
+	for _, r := range routes {
+		rep.Routes = append(rep.Routes, &report.Route{Route: r.name})
+	}
+	return rep
+}
+
+// describeChoice fills in what a route made of a message before any delivery.
+func describeChoice(rep *report.Route, c *choice) {
+	rep.Routers, rep.Filtered = c.trail, c.err == nil && len(c.to) == 0
+	if c.err != nil {
+		rep.Error = c.err.Error()
+	}
+	if c.routed == nil {
+		return
+	}
+	filterError, _ := c.routed.Attributes.Get("transform.filter_error")
+	if rep.FilterError = filterError.Text(); len(c.to) == 0 {
+		return
+	}
+	d := &report.Decision{Destinations: c.to, Router: "validate"}
+	for i, r := range c.trail {
+		if d.Router = r.Type; i+1 < len(c.trail) {
+			d.RouterHops = append(d.RouterHops, r.Type+": "+r.Why())
+		} else if x := r.Detail; x != nil {
+			d.Model, d.Confidence, d.Reason, d.LowConfidence, d.Cached = x.Model, x.Confidence, cmp.Or(x.Reason, x.Why), x.LowConfidence, x.Cached
+		}
+	}
+	for _, name := range []string{"ai.decision", "ai.shadow", "schema.error"} {
+		if v, ok := c.routed.Attributes.Get(name); ok {
+			if d.Attributes == nil {
+				d.Attributes = map[string]any{}
+			}
+			d.Attributes[name] = v.Any()
+		}
+	}
+	rep.Decision = d
+}
+
+// describeOutcome completes a report from legs, which have all ended.
+func describeOutcome(rep *report.Message, legs []leg, o driver.Outcome) {
+	if rep.Status = o.Status.String(); o.Err != nil {
+		rep.Error = o.Err.Error()
+	}
+	for l := range leaves(legs) {
+		stored := l.needsDeadLetter() && l.keepError == nil && o.Status == driver.DeadLettered
+		if l.report.DeadLettered = l.report.DeadLettered || stored; l.to != nil {
+			d := describeDelivery(l.to, &l.Item)
+			d.DeadLettered = stored
+			l.report.Deliveries = append(l.report.Deliveries, d)
+		}
+	}
+}
+
+func describeDelivery(to *destination, it *delivery.Item) report.Delivery {
+	d := report.Delivery{
+		Destination: to.Name, Required: to.Required, Attempts: it.Attempts(),
+		Filtered: it.Hop.Outcome == delivery.Filtered,
+	}
+	for _, hop := range append(slices.Clip(it.Earlier), it.Hop) {
+		h := report.Hop{Destination: hop.Destination, Endpoint: hop.Endpoint, Attempts: hop.Attempts, Outcome: hop.Outcome.String(), DurationNS: int64(hop.Duration)}
+		if hop.Err != nil {
+			h.Error = delivery.Explain(hop.Err)
+		}
+		d.Hops, d.Error = append(d.Hops, h), h.Error
+	}
+	if it.Hop.Outcome.Succeeded() {
+		d.ServedBy, d.Endpoint = it.Hop.Destination, it.Hop.Endpoint
+	}
+	return d
+}
+
+func describePlan(to *destination) report.Plan {
+	p := report.Plan{Destination: to.Name, Required: to.Required, Breakers: map[string]string{}}
+	for _, hop := range to.Chain() {
+		p.Chain = append(p.Chain, hop.Name)
+		p.Breakers[hop.Endpoint.Name] = hop.Endpoint.Breaker().String()
+	}
+	return p
+}

@@ -1,0 +1,91 @@
+package settings
+
+import "time"
+
+// Models holds what all ai routers share.
+type Models struct {
+	// The model of the generative engine, as provider/name.
+	Default string `key:"default" is:"model"`
+	// The model of the decision engine, as provider/name.
+	Decision string `key:"decision" is:"model"`
+	// How a failed request is repeated before the next model is tried.
+	Retry ModelRetry `key:"retry"`
+	// The models to try next.
+	Fallback ModelFallback `key:"fallback"`
+}
+
+// ModelRetry says how a failed request to a model is repeated.
+type ModelRetry struct {
+	// Tries of each model. Default: 3.
+	Attempts int `key:"attempts"`
+	// The first wait, which doubles after each try. Default: 500ms.
+	Backoff time.Duration `key:"backoff"`
+	// The longest wait. Default: 10s.
+	MaxBackoff time.Duration `key:"max_backoff"`
+}
+
+// ModelFallback lists the models to try when the first fails.
+type ModelFallback struct {
+	// For the generative engine.
+	Default []string `key:"default" is:"model"`
+	// For the decision engine.
+	Decision []string `key:"decision" is:"model"`
+}
+
+// Genkit says where models are served.
+type Genkit struct {
+	// Accepted for the interpreter's sake. A plugin is linked if, and only if, a model needs it.
+	Plugins []string `key:"plugins,fixed,wired" enum:"systemone googlegenai anthropic openai openrouter ollama llmfake"`
+	// The servers of decision models.
+	SystemOne SystemOne `key:"systemone"`
+	// The server of ollama/ models.
+	Ollama Ollama `key:"ollama"`
+	// The server of openai/ models.
+	OpenAI OpenAI `key:"openai"`
+}
+
+// SystemOne says where decision models are served.
+type SystemOne struct {
+	// Accepted for the interpreter's sake. A model's prefix picks its server.
+	Servers []string `key:"servers,fixed,wired" enum:"typesafe openrouter workersai ollama"`
+	// Other servers that speak the protocol.
+	Custom []SystemOneServer `key:"custom"`
+	// The account of cloudflare-decisions/ models. Default: $CLOUDFLARE_ACCOUNT_ID.
+	WorkersAIAccountID string `key:"workersai_account_id"`
+	// The server of ollama-decisions/ models. Default: genkit.ollama.url.
+	OllamaURL string `key:"ollama_url" is:"url http https"`
+	// The server of typesafe/ models. Default: $TYPESAFE_BASE_URL, else TypeSafe's own.
+	TypeSafeBaseURL string `key:"typesafe_base_url" is:"url http https"`
+	// The server of openrouter-decisions/ models. Default: OpenRouter's own.
+	OpenRouterBaseURL string `key:"openrouter_base_url" is:"url http https"`
+}
+
+// SystemOneServer is a server of decision models.
+type SystemOneServer struct {
+	// The prefix of its models' names.
+	Provider string `key:"provider,required,fixed"`
+	// Its root.
+	BaseURL string `key:"base_url,required" is:"url http https"`
+	// Where below the root it takes questions. Default: /v1/systemone.
+	Path string `key:"path" is:"path"`
+	// Where below the root it lists its models.
+	ModelsPath string `key:"models_path" is:"path"`
+	// Sent as a bearer token.
+	APIKey string `key:"api_key"`
+	// More headers to send.
+	Headers Map[string] `key:"headers" is:"header"`
+	// Has no effect, since a state is always text.
+	Images bool `key:"images,wired"`
+}
+
+// Ollama is an Ollama server.
+type Ollama struct {
+	// Default: http://localhost:11434.
+	URL string `key:"url" is:"url http https"`
+}
+
+// OpenAI is a server with OpenAI's API.
+type OpenAI struct {
+	// Default: $OPENAI_BASE_URL, else OpenAI's own.
+	BaseURL string `key:"base_url" is:"url http https"`
+}

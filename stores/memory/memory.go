@@ -1,0 +1,112 @@
+// Package memory is a store in the relay's own memory. It is bounded: when it
+// is full, what was used longest ago goes first, whatever its ttl.
+package memory
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/stores"
+)
+
+// The bounds on values, and likewise on history.
+const (
+	maxEntries = 1_000_000
+	maxBytes   = 64 << 20
+)
+
+type store struct {
+	mu     sync.Mutex
+	values *lru[string, []byte]
+	keys   *lru[routeKey, *past]
+	index  map[string]map[string]string // message id → route → key
+}
+
+// New returns an empty store.
+func New() stores.Store { return NewCache(maxEntries) }
+
+// NewCache returns a store that keeps at most so many values.
+func NewCache(entries int) stores.Store {
+	s := &store{values: newLRU[string, []byte](entries, nil), index: map[string]map[string]string{}}
+	s.keys = newLRU[routeKey](maxEntries, func(p *past) { s.unindex(p.records) })
+	return s
+}
+
+// Opener returns what opens a store of type memory.
+func Opener(settings.MemoryStore) stores.Opener {
+	return func(string, *slog.Logger) (stores.Store, error) { return New(), nil }
+}
+
+func (*store) Health() error { return nil }
+func (*store) Close() error  { return nil }
+
+func (s *store) put(k string, v []byte, expires time.Time) {
+	s.values.put(k, bytes.Clone(v), len(k)+len(v), expires)
+}
+
+func (s *store) Get(_ context.Context, k string) ([]byte, bool, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if e := s.values.get(k); e != nil {
+		return bytes.Clone(e.value), true, nil
+	}
+	return nil, false, nil
+}
+
+func (s *store) Set(_ context.Context, k string, v []byte, ttl time.Duration) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.put(k, v, time.Now().Add(ttl))
+	return nil
+}
+
+func (s *store) SetNX(_ context.Context, k string, v []byte, ttl time.Duration) (bool, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.values.get(k) != nil {
+		return false, nil
+	}
+	s.put(k, v, time.Now().Add(ttl))
+	return true, nil
+}
+
+func (s *store) CompareAndSwap(_ context.Context, k string, old, next []byte, ttl time.Duration) (bool, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if e := s.values.get(k); e == nil || !bytes.Equal(e.value, old) {
+		return false, nil
+	}
+	if next == nil {
+		s.values.remove(k)
+	} else {
+		s.put(k, next, time.Now().Add(ttl))
+	}
+	return true, nil
+}
+
+func (s *store) Incr(_ context.Context, k string, ttl time.Duration) (n int64, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	expires := time.Now().Add(ttl)
+	if e := s.values.get(k); e != nil {
+		if n, err = strconv.ParseInt(string(e.value), 10, 64); err != nil {
+			return 0, errors.New("the value is not a counter")
+		}
+		expires = e.expires
+	}
+	s.put(k, strconv.AppendInt(nil, n+1, 10), expires)
+	return n + 1, nil
+}
+
+func (s *store) Delete(_ context.Context, k string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.values.remove(k)
+	return nil
+}
