@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"net/url"
-	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
+	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
 const maxRedirects = 10
@@ -75,23 +73,10 @@ func trusted(from, to *url.URL) bool {
 
 func statusError(reply *driver.Reply) error {
 	err := driver.StatusError(reply.Status)
-	err.RetryAfter = retryAfter(reply.Header)
+	err.RetryAfter = backoff.RetryAfter(reply.Header.Get("Retry-After"))
 	// Part of a body is never quoted: the cut could fall inside a secret and defeat masking.
 	if len(reply.Body) <= maxDetail && utf8.Valid(reply.Body) {
 		err.Detail = strings.TrimSpace(string(reply.Body))
 	}
 	return err
-}
-
-func retryAfter(h message.Header) time.Duration {
-	text := h.Get("Retry-After")
-	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds > 0 {
-		return time.Duration(min(seconds, 1e9) * float64(time.Second))
-	}
-	for _, layout := range []string{time.RFC1123, time.RFC850, time.ANSIC} {
-		if at, err := time.Parse(layout, text); err == nil {
-			return time.Until(at)
-		}
-	}
-	return 0
 }

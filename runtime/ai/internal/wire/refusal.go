@@ -1,0 +1,77 @@
+package wire
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/hikyakuc/hikyakuc/internal/backoff"
+	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+)
+
+const maxExplanation = 300
+
+// A Refusal is a reply in which a server declines a request.
+type Refusal struct {
+	Status int
+	Header http.Header
+	Body   string
+}
+
+// Failure classifies r, and quotes the server's explanation. Servers echo what
+// they were sent, so every word that is also in the turns or a secret is starred out.
+func (r *Refusal) Failure(turns []model.Turn, secrets ...string) *model.Error {
+	root, _ := value.Parse(r.Body)
+	status := r.Status
+	// OpenRouter reports a late failure with status 200, and the real one in the body.
+	fault, _ := root.Get("error")
+	if code, _ := fault.Get("code"); status/100 == 2 && code.Float() >= 400 && code.Float() < 600 {
+		status = int(code.Float())
+	}
+	e := &model.Error{Reason: model.ReasonOf(status), RetryAfter: max(backoff.RetryAfter(r.Header.Get("Retry-After")), 0)}
+	e.Err = fmt.Errorf("status %d", status)
+	if text := explanation(root, 3); text != "" {
+		private := slices.Clone(secrets)
+		for _, t := range turns {
+			private = append(private, t.Content, string(value.AppendEscaped(nil, t.Content)))
+		}
+		e.Err = fmt.Errorf("status %d: %s", status, withhold(text, strings.Join(private, " ")))
+	}
+	return e
+}
+
+// explanation finds the text in any of the shapes that servers give their errors.
+func explanation(v value.Value, depth int) string {
+	if v.Kind() == value.KindString || depth == 0 {
+		return v.Text()
+	}
+	if first, ok := v.Index(0); ok {
+		return explanation(first, depth-1)
+	}
+	for _, key := range []string{"error", "errors", "detail", "message", "msg"} {
+		member, _ := v.Get(key)
+		if text := explanation(member, depth-1); text != "" {
+			return text
+		}
+	}
+	return ""
+}
+
+// withhold returns the start of text on one line, without the words that private holds.
+func withhold(text, private string) string {
+	inWord := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+	var out strings.Builder
+	for text != "" && out.Len() < maxExplanation {
+		rest := strings.TrimLeftFunc(text, inWord)
+		word := text[:len(text)-len(rest)]
+		if len(word) > 2 && strings.Contains(private, word) || len(word) > 64 {
+			word = "***"
+		}
+		text = strings.TrimLeftFunc(rest, func(r rune) bool { return !inWord(r) })
+		fmt.Fprintf(&out, "%s%.8s", word, rest[:len(rest)-len(text)])
+	}
+	return strings.Join(strings.Fields(out.String()), " ")
+}
