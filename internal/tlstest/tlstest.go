@@ -1,0 +1,82 @@
+// Package tlstest makes certificates for tests on loopback.
+package tlstest
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"net"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// Files are the paths of an authority's certificate and of two that it signed,
+// all in PEM. The server's is for localhost, 127.0.0.1 and ::1.
+type Files struct {
+	CA                    string
+	ServerCert, ServerKey string
+	ClientCert, ClientKey string
+}
+
+// New makes a new authority, in a folder that goes when the test ends.
+func New(t testing.TB) Files {
+	t.Helper()
+	ca := issue(t, nil, "authority", &x509.Certificate{IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign})
+	server := issue(t, ca, "server", &x509.Certificate{
+		DNSNames: []string{"localhost"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback},
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	})
+	client := issue(t, ca, "client", &x509.Certificate{ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}})
+	return Files{ca.certFile, server.certFile, server.keyFile, client.certFile, client.keyFile}
+}
+
+// Server returns the keys of a listener that demands a client certificate.
+func (f Files) Server() *settings.TLS {
+	return &settings.TLS{CertFile: f.ServerCert, KeyFile: f.ServerKey, ClientCAFile: f.CA}
+}
+
+// Client returns the keys of a client that such a listener accepts.
+func (f Files) Client() *settings.TLS {
+	return &settings.TLS{CertFile: f.ClientCert, KeyFile: f.ClientKey, CAFile: f.CA}
+}
+
+type identity struct {
+	cert              *x509.Certificate
+	key               *ecdsa.PrivateKey
+	certFile, keyFile string
+}
+
+// issue completes cert and has it signed: by itself, if signer is nil.
+func issue(t testing.TB, signer *identity, name string, cert *x509.Certificate) *identity {
+	t.Helper()
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	must(t, err)
+	cert.Subject = pkix.Name{CommonName: name}
+	cert.NotBefore, cert.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
+	dir := t.TempDir()
+	id := &identity{cert, key, filepath.Join(dir, name+".pem"), filepath.Join(dir, name+".key")}
+	if signer == nil {
+		signer = id
+	}
+	signed, err := x509.CreateCertificate(rand.Reader, cert, signer.cert, key.Public(), signer.key)
+	must(t, err)
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	must(t, err)
+	must(t, os.WriteFile(id.certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}), 0o600))
+	must(t, os.WriteFile(id.keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), 0o600))
+	return id
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
