@@ -1,0 +1,169 @@
+package redis
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/hikyakuc/hikyakuc/internal/backoff"
+	"github.com/hikyakuc/hikyakuc/internal/breaker"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// A client makes requests under the store's timeout, retry and breaker.
+type client struct {
+	server    server
+	cluster   *goredis.ClusterClient // the server, if it is one
+	timeout   time.Duration
+	retry     settings.Retry
+	breaker   *breaker.Breaker
+	passwords []string
+	log       *slog.Logger
+
+	failure atomic.Pointer[error] // that of the latest try, or nil
+	used    atomic.Bool           // since the watcher last looked
+	opened  bool                  // the log has said so; guarded by the breaker
+	stop    context.CancelFunc
+	watcher sync.WaitGroup
+}
+
+func newClient(s settings.Redis, log *slog.Logger) (c *client, err error) {
+	c = &client{
+		timeout:   cmp.Or(s.Timeout, 50*time.Millisecond),
+		retry:     s.Retry.Inherit(settings.Retry{Attempts: 2, Backoff: 10 * time.Millisecond, MaxBackoff: time.Second, Jitter: "equal"}),
+		passwords: []string{s.Password},
+		log:       log,
+	}
+	if s.Sentinel != nil {
+		c.passwords = append(c.passwords, s.Sentinel.Password)
+	}
+	// The window is short, or a busy minute would outweigh an outage for most of the next.
+	defaults := settings.CircuitBreaker{MinRequests: 5, OpenFor: 2 * time.Second, HalfOpenMax: 1, Window: 5 * time.Second}
+	c.breaker = breaker.New(s.CircuitBreaker.Inherit(defaults), c.logBreaker)
+	c.server, err = connect(s, c.timeout)
+	c.cluster, _ = c.server.(*goredis.ClusterClient)
+	return c, err
+}
+
+// A repetition says whether a request may be sent again when nobody knows if it ran.
+type repetition bool
+
+const (
+	repeatable repetition = true
+	atMostOnce repetition = false
+)
+
+// do runs a command. A nil reply is no error.
+func (c *client) do(ctx context.Context, r repetition, args ...any) (reply any, err error) {
+	return c.doOn(ctx, c.server, r, args...)
+}
+
+func (c *client) doOn(ctx context.Context, s server, r repetition, args ...any) (reply any, err error) {
+	err = c.attempt(ctx, r, func(ctx context.Context) (err error) {
+		reply, err = send(ctx, s, args)
+		return err
+	})
+	return reply, err
+}
+
+// eval runs a script, and sends its text only to a server that lacks it.
+func (c *client) eval(ctx context.Context, r repetition, s script, keys []any, args ...any) (reply any, err error) {
+	command := slices.Concat([]any{"evalsha", s.hash, len(keys)}, keys, args)
+	err = c.attempt(ctx, r, func(ctx context.Context) (err error) {
+		if reply, err = send(ctx, c.server, command); refusedWith(err, "NOSCRIPT") {
+			command[0], command[1] = "eval", s.text
+			reply, err = send(ctx, c.server, command)
+		}
+		return err
+	})
+	return reply, err
+}
+
+// unrepeated is a command that go-redis may redirect but not retry, as it would on a cluster.
+type unrepeated struct{ *goredis.Cmd }
+
+func (unrepeated) NoRetry() bool { return true }
+
+func send(ctx context.Context, s server, args []any) (any, error) {
+	cmd := goredis.NewCmd(ctx, args...)
+	if err := s.Process(ctx, unrepeated{cmd}); err != nil && !errors.Is(err, goredis.Nil) {
+		return nil, err
+	}
+	return cmd.Val(), nil
+}
+
+// attempt is the one layer of retries.
+func (c *client) attempt(ctx context.Context, r repetition, request func(context.Context) error) error {
+	for n := 1; ctx.Err() == nil; n++ {
+		permit, allowed := c.breaker.Allow()
+		if !allowed {
+			return c.openError()
+		}
+		bounded, cancel := context.WithTimeout(ctx, c.timeout)
+		err := request(bounded)
+		cancel()
+		verdict := judge(ctx, err)
+		c.note(verdict, err)
+		c.breaker.Report(permit, verdict)
+		switch {
+		case err == nil:
+			return nil
+		case verdict == breaker.Abandoned:
+			return cmp.Or(ctx.Err(), context.DeadlineExceeded)
+		case n >= c.retry.Attempts || !mayRetry(r, err):
+			return c.describe(err)
+		}
+		_ = backoff.Sleep(ctx, backoff.Wait(n, c.retry.Backoff, c.retry.MaxBackoff, c.retry.Jitter)) // the loop checks ctx
+	}
+	return ctx.Err()
+}
+
+// judge says what the outcome of a try shows about the server.
+func judge(ctx context.Context, err error) breaker.Verdict {
+	if err == nil || refusedWith(err, "WRONGTYPE", "ERR value is not an integer") {
+		return breaker.Passed
+	}
+	// A socket can notice the caller's deadline before the context does.
+	if deadline, ok := ctx.Deadline(); ctx.Err() != nil || ok && time.Until(deadline) <= 0 {
+		return breaker.Abandoned
+	}
+	return breaker.Failed
+}
+
+func mayRetry(r repetition, err error) bool {
+	if _, answered := errors.AsType[goredis.Error](err); answered {
+		return refusedWith(err, "LOADING", "READONLY", "TRYAGAIN", "CLUSTERDOWN", "MASTERDOWN", "BUSY")
+	}
+	op, ok := errors.AsType[*net.OpError](err)
+	return r == repeatable || ok && op.Op == "dial"
+}
+
+// refusedWith reports whether err is a reply that starts with one of codes.
+func refusedWith(err error, codes ...string) bool {
+	reply, ok := errors.AsType[goredis.Error](err)
+	return ok && slices.ContainsFunc(codes, func(code string) bool { return strings.HasPrefix(reply.Error(), code) })
+}
+
+// describe returns err as callers see it. It wraps nothing, since a server may quote a password back.
+func (c *client) describe(err error) error {
+	if e, ok := errors.AsType[net.Error](err); ok && e.Timeout() {
+		return fmt.Errorf("redis: no answer within %v", c.timeout)
+	}
+	text := strings.TrimPrefix(err.Error(), "redis: ")
+	for _, password := range c.passwords {
+		if password != "" {
+			text = strings.ReplaceAll(text, password, "[redacted]")
+		}
+	}
+	return errors.New("redis: " + text)
+}
