@@ -57,7 +57,7 @@ func regionalFilter(env_REGION, env_COUNT string) func(msg *message.Message) (bo
 //	{n, label: "in {{env.REGION}}", limit: {{env.COUNT}}}
 func regionalJQ(env_REGION, env_COUNT string) func(dst []byte, msg *message.Message) ([]byte, error) {
 	region := value.String(env_REGION)
-	count := jq.Retype(env_COUNT)
+	count := value.Retype(env_COUNT)
 	return func(dst []byte, msg *message.Message) ([]byte, error) {
 		run, doc := jq.Run{Private: true}, msg.JSON(bodyPaths)
 		return run.Do(dst, msg.Body(), doc, func() error {

@@ -107,7 +107,7 @@ func TestLinksNothingHeavy(t *testing.T) {
 
 func TestScalar(t *testing.T) {
 	for text, want := range map[string]any{
-		"": "", "null": "null", "True": true, "false": false, "yes": "yes", "-12": int64(-12), "0x1f": int64(31),
+		"": "", "null": nil, "True": true, "false": false, "yes": "yes", "-12": int64(-12), "0x1f": int64(31),
 		"18446744073709551615": uint64(1<<64 - 1), "1e3": 1000.0, ".5": 0.5, "nan": "nan", "1_000": "1_000", "1.2.3": "1.2.3",
 	} {
 		if got := cel.Scalar(text).Native(); got != want {

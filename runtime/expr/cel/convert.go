@@ -3,9 +3,10 @@ package cel
 import (
 	"math"
 	"strconv"
-	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 // parsed returns v, unless parsing it from a string failed.
@@ -121,27 +122,15 @@ func (v Value) ToString() Value {
 	return mismatch("string", v)
 }
 
-// Scalar returns the value of an environment variable that stands outside a
-// string: a bool, an integer or a float if YAML spells one so, or else the text.
+// Scalar is [value.Retype] with integers as int or uint, like those written in an expression.
 func Scalar(text string) Value {
-	switch text {
-	case "true", "True", "TRUE":
-		return Bool(true)
-	case "false", "False", "FALSE":
-		return Bool(false)
-	}
-	base := 10
-	if strings.HasPrefix(text, "0x") || strings.HasPrefix(text, "0o") {
-		base = 0
-	}
-	if n, err := strconv.ParseInt(text, base, 64); err == nil {
+	v := value.Retype(text)
+	if n, ok := v.Int(); ok {
 		return Int(n)
 	}
-	if n, err := strconv.ParseUint(text, base, 64); err == nil {
+	digits, _ := v.Digits()
+	if n, err := strconv.ParseUint(digits, 10, 64); err == nil {
 		return Uint(n)
 	}
-	if f, err := strconv.ParseFloat(text, 64); err == nil && strings.Trim(text, "0123456789+-.eE") == "" {
-		return Double(f)
-	}
-	return String(text)
+	return Value{json: v}
 }

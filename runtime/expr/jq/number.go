@@ -105,29 +105,6 @@ func ParseNumber(text string) (value.Value, bool) {
 	return value.Number(digits), true
 }
 
-// Retype returns what an environment variable means outside a string literal:
-// a boolean or number if YAML reads it as one, and otherwise a string.
-func Retype(text string) value.Value {
-	switch text {
-	case "true", "True", "TRUE":
-		return value.Bool(true)
-	case "false", "False", "FALSE":
-		return value.Bool(false)
-	}
-	if n, ok := ParseNumber(text); ok {
-		if written, ok := value.Parse(text); ok {
-			return written
-		}
-		return n
-	}
-	if strings.HasPrefix(text, "0x") || strings.HasPrefix(text, "0o") {
-		if n, err := strconv.ParseInt(text, 0, 64); err == nil {
-			return value.Int(n)
-		}
-	}
-	return value.String(text)
-}
-
 // ToNumber is tonumber.
 func (r *Run) ToNumber(v value.Value) (value.Value, error) {
 	if isNumber(v) {

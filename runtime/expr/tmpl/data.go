@@ -112,35 +112,3 @@ func Envelope(m *message.Message, doc *value.Doc, timeLayout string) value.Value
 		{Key: "subject", Value: value.String(m.Subject)},
 	})
 }
-
-// Scalar reads the value of an environment variable as a plain YAML scalar.
-func Scalar(text string) value.Value {
-	word := strings.TrimSpace(text)
-	switch word {
-	case "":
-		return value.String(text)
-	case "~", "null", "Null", "NULL":
-		return value.Null
-	case "true", "True", "TRUE":
-		return value.Bool(true)
-	case "false", "False", "FALSE":
-		return value.Bool(false)
-	}
-	if !strings.Contains("+-.0123456789", word[:1]) {
-		return value.String(text)
-	}
-	base := 10
-	if strings.HasPrefix(word, "0x") || strings.HasPrefix(word, "0o") {
-		base = 0
-	}
-	if n, err := strconv.ParseInt(word, base, 64); err == nil {
-		return value.Int(n)
-	}
-	if v, ok := value.Parse(word); ok {
-		return v
-	}
-	if f, err := strconv.ParseFloat(word, 64); err == nil && strings.Trim(word, "+-.0123456789eE") == "" {
-		return value.Float(f)
-	}
-	return value.String(text)
-}

@@ -44,14 +44,3 @@ func TestHoldDecodesALargeViewOnce(t *testing.T) {
 		t.Error("it was decoded again")
 	}
 }
-
-func TestScalar(t *testing.T) {
-	for text, want := range map[string]string{
-		"": `""`, "~": "null", "True": "true", "yes": `"yes"`, "42": "42", "+7": "7", "0x10": "16", "1.50": "1.50", ".5": "0.5",
-		"123456789012345678901": "123456789012345678901", "1.2.3": `"1.2.3"`, "-Inf": `"-Inf"`, "[1]": `"[1]"`,
-	} {
-		if got, _ := JSON(Scalar(text)); got != want {
-			t.Errorf("%q: got %s", text, got)
-		}
-	}
-}

@@ -92,7 +92,7 @@ func interpret(req translate.Request, src *source, all, hasRefs bool) (setup, bo
 // code returns the slot's value.Value.
 func (s slot) code() *jen.Statement {
 	if s.retyped {
-		return rt("Retype").Call(jen.Id(s.Ident()))
+		return val("Retype").Call(jen.Id(s.Ident()))
 	}
 	return val("String").Call(jen.Id(s.Ident()))
 }
