@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
 const maxRedirects = 10
@@ -57,6 +59,7 @@ func (d *destination) redirect(r *request, status int, location string) error {
 	}
 	if !trusted(r.url, next) { // the spec's headers are where credentials go
 		r.remove("Authorization")
+		r.header = slices.DeleteFunc(r.header, func(f message.Field) bool { return d.holdsSecret(f.Value) }) // set by a transform
 		for _, header := range d.settings.Headers {
 			if header.Name != "Content-Type" && header.Name != "User-Agent" {
 				r.remove(header.Name)
@@ -71,12 +74,12 @@ func trusted(from, to *url.URL) bool {
 	return strings.EqualFold(from.Hostname(), to.Hostname()) && (to.Scheme == "https" || from.Scheme == "http")
 }
 
-func statusError(reply *driver.Reply) error {
+func (d *destination) statusError(reply *driver.Reply) error {
 	err := driver.StatusError(reply.Status)
 	err.RetryAfter = backoff.RetryAfter(reply.Header.Get("Retry-After"))
 	// Part of a body is never quoted: the cut could fall inside a secret and defeat masking.
 	if len(reply.Body) <= maxDetail && utf8.Valid(reply.Body) {
-		err.Detail = strings.TrimSpace(string(reply.Body))
+		err.Detail = d.urlPieces.Mask(d.secrets.Mask(strings.TrimSpace(string(reply.Body))))
 	}
 	return err
 }

@@ -8,7 +8,6 @@ package httpout
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/url"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -49,6 +49,8 @@ type destination struct {
 	url        *url.URL
 	wantReply  bool
 	redirected *logs.Summary
+	secrets    *secret.Masker
+	urlPieces  secret.Masker // empty unless the URL holds a secret
 }
 
 func (d *destination) Open(h *driver.Host) (err error) {
@@ -58,11 +60,17 @@ func (d *destination) Open(h *driver.Host) (err error) {
 	for i, header := range d.settings.Headers {
 		d.settings.Headers[i].Name = message.CanonicalName(header.Name)
 	}
-	if d.url, err = url.Parse(d.settings.URL.Text); err != nil {
-		return errors.New("url is not valid")
+	d.secrets = h.Masker
+	if d.url, err = parseURL(d.settings.URL.Text, d.secrets); err != nil {
+		return err
+	}
+	if d.holdsSecret(d.settings.URL.Text) {
+		hideURL(&d.urlPieces, d.url)
 	}
 	return nil
 }
+
+func (d *destination) holdsSecret(text string) bool { return d.secrets.Mask(text) != text }
 
 func (d *destination) Close() error {
 	d.transport.close()
@@ -79,7 +87,7 @@ func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Rep
 		return nil, err
 	}
 	if reply.Status/100 != 2 {
-		return nil, statusError(reply)
+		return nil, d.statusError(reply)
 	}
 	reply.Body = reply.Body[:min(len(reply.Body), maxReply)]
 	return reply, nil
@@ -97,8 +105,7 @@ func (d *destination) render(m *message.Message) (r *request, err error) {
 		r.set("Content-Type", contentType)
 	}
 	if user := r.url.User; user != nil {
-		password, _ := user.Password()
-		r.set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+		r.set("Authorization", "Basic "+basicCredentials(user))
 	}
 	for _, header := range d.settings.Headers {
 		text, err := header.Value.Render(m)

@@ -62,6 +62,11 @@ func spellings(secret string) []string {
 	for _, enc := range []*base64.Encoding{base64.StdEncoding, base64.RawStdEncoding, base64.URLEncoding, base64.RawURLEncoding} {
 		all = append(all, enc.EncodeToString([]byte(secret)))
 	}
+	// A jq error quotes up to 30 bytes of a value, and marks where it cut.
+	escaped := string(value.AppendEscaped(nil, secret))
+	for n := shortest + 1; n < min(len(escaped), 30); n++ {
+		all = append(all, escaped[:n]+" ...")
+	}
 	return all
 }
 

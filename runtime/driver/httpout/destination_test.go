@@ -1,0 +1,78 @@
+package httpout
+
+import (
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// send makes one attempt, in a relay that has one secret.
+func send(t *testing.T, url, known string, header ...message.Field) error {
+	t.Helper()
+	relay := &host.Relay{Logger: slog.New(slog.DiscardHandler), Masker: new(secret.Masker)}
+	relay.Masker.Add("S", known)
+	d := New(settings.HTTP{URL: settings.Template{Text: url}})
+	if err := d.Open(relay.Part("destination", "out")); err != nil {
+		t.Fatal(err)
+	}
+	defer d.Close()
+	m := message.New([]byte("{}"))
+	m.Header = header
+	_, err := d.Send(t.Context(), m)
+	return err
+}
+
+func serve(t *testing.T, handler http.HandlerFunc) string {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func TestURLArrivesWhole(t *testing.T) {
+	targets := make(chan string, 1)
+	origin := serve(t, func(_ http.ResponseWriter, r *http.Request) { targets <- r.RequestURI })
+	for written, want := range map[string]string{
+		"/a b?q=a b&r=é&s=%2F": "/a%20b?q=a%20b&r=%C3%A9&s=%2F",
+		"/to#ken?k=to#ken":     "/to%23ken?k=to%23ken",
+		"/page#fragment":       "/page",
+	} {
+		if err := send(t, origin+written, "to#ken"); err != nil {
+			t.Errorf("%s: %v", written, err)
+		} else if got := <-targets; got != want {
+			t.Errorf("%s arrived as %s, want %s", written, got, want)
+		}
+	}
+}
+
+func TestAnswerThatQuotesASecretURLRevealsNothing(t *testing.T) {
+	origin := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.WriteHeader(http.StatusNotFound)
+		fmt.Fprintf(w, "Cannot POST %s %s %s %s", r.RequestURI, strings.ReplaceAll(r.URL.Path, "/", `\/`), r.FormValue("k"), r.Header.Get("Authorization"))
+	})
+	url := strings.Replace(origin, "//", "//user:password@", 1) + "/hooks/MARKERpath?k=MARKER%2Bquery"
+	detail := driver.Classify(send(t, url, url)).Detail
+	if !strings.HasPrefix(detail, "Cannot POST") || strings.Contains(detail, "MARKER") || strings.Contains(detail, "dXNlcjpw") {
+		t.Errorf("the detail is %q", detail)
+	}
+}
+
+func TestRedirectToAnotherHostDropsHeadersThatHoldASecret(t *testing.T) {
+	headers := make(chan http.Header, 1)
+	other := serve(t, func(_ http.ResponseWriter, r *http.Request) { headers <- r.Header })
+	origin := serve(t, http.RedirectHandler(strings.Replace(other, "127.0.0.1", "localhost", 1), http.StatusTemporaryRedirect).ServeHTTP)
+	if err := send(t, origin, "MARKER", message.Field{Name: "X-Key", Value: "key MARKER"}, message.Field{Name: "X-Plain", Value: "kept"}); err != nil {
+		t.Fatal(err)
+	}
+	if h := <-headers; h.Get("X-Key") != "" || h.Get("X-Plain") != "kept" {
+		t.Errorf("the other host got %v", h)
+	}
+}
