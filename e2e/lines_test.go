@@ -63,6 +63,14 @@ func TestUTF16InputIsRefusedByName(t *testing.T) {
 	}
 }
 
+func TestCRLineEndsAreNamed(t *testing.T) {
+	t.Parallel()
+	for input, want := range map[string]int{"{}\r{}\r": 1, strings.Repeat("{}\r", 1<<20): 1, "{}\r": 0, "{}\r\n{}\r\n": 0} {
+		r := rig.Build(t, pipeSpec).Run(t, pipe(input, nil))
+		equal(t, "warnings", strings.Count(r.Stderr, "CR line ends"), want)
+	}
+}
+
 func TestOverlongLineIsReportedAndReadingGoesOn(t *testing.T) {
 	t.Parallel()
 	long, full := strings.Repeat("a", 1<<20)+"\n", strings.Repeat("b", 2<<20)+"\n"

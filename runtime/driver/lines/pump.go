@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"runtime"
 	"sync"
 
@@ -21,6 +22,7 @@ const maxLanes = 4
 // route their chunks in parallel, and deliver them in the order read.
 type pump struct {
 	in        driver.Intake
+	log       *slog.Logger
 	subject   string
 	envelopes bool
 
@@ -39,7 +41,7 @@ type pump struct {
 // run returns when r or ctx has ended and every line read has been handed over.
 // A lane may stay blocked in a read of r after that.
 func (p *pump) run(ctx context.Context, r io.Reader) (err error) {
-	p.reader = reader{r: r, limit: p.in.MaxBodyBytes(10 << 20)}
+	p.reader = reader{r: r, limit: p.in.MaxBodyBytes(10 << 20), log: p.log}
 	p.turn.L, p.ended = &p.mu, make(chan error, 1)
 	for range min(runtime.GOMAXPROCS(0), maxLanes) {
 		go p.work(ctx, p.in.NewLane())

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"slices"
 )
 
@@ -31,10 +32,12 @@ type line struct {
 type reader struct {
 	r     io.Reader
 	limit int
+	log   *slog.Logger
 
 	rest       []byte // read, and not yet in a chunk
 	number     int    // of the last line seen
 	discarding bool   // inside a line that is over the limit
+	warned     bool   // of line ends
 	err        error  // from r
 }
 
@@ -80,6 +83,10 @@ func (r *reader) fill(c *chunk) {
 	var n int
 	n, r.err = r.r.Read(c.buf[len(c.buf):min(cap(c.buf), len(c.buf)+chunkBytes)])
 	c.buf = c.buf[:len(c.buf)+n]
+	if read := c.buf[len(c.buf)-n:]; r.number == 0 && !r.warned && bytes.IndexByte(read, '\n') < 0 && bytes.IndexByte(read[:max(n-1, 0)], '\r') >= 0 {
+		r.warned = true
+		r.log.Warn("the input seems to have CR line ends, and is read as one line; save it with LF or CRLF")
+	}
 }
 
 // finish handles what is left when the stream ends: at a true end, a last line needs no newline.

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"os"
 	"time"
 
@@ -31,10 +32,11 @@ func FromFile(s settings.FileInput) driver.Source { return &source{settings: s} 
 type source struct {
 	settings settings.FileInput
 	file     *os.File
+	log      *slog.Logger
 }
 
-func (s *source) Open(*driver.Host) (err error) {
-	if s.file == nil {
+func (s *source) Open(h *driver.Host) (err error) {
+	if s.log = h.Log; s.file == nil {
 		s.file, err = os.Open(s.settings.Path)
 	}
 	return err
@@ -42,7 +44,7 @@ func (s *source) Open(*driver.Host) (err error) {
 
 func (s *source) Run(ctx context.Context, in driver.Intake) error {
 	for {
-		p := &pump{in: in, subject: s.settings.Path, envelopes: s.settings.Format == "envelope"}
+		p := &pump{in: in, log: s.log, subject: s.settings.Path, envelopes: s.settings.Format == "envelope"}
 		if !s.settings.Follow {
 			return p.run(ctx, s.file)
 		}
