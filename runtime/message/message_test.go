@@ -3,6 +3,7 @@ package message
 import (
 	"bytes"
 	"net/textproto"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -45,6 +46,31 @@ func TestParseWireRefuses(t *testing.T) {
 		if _, err := ParseWire([]byte(line)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)
 		}
+	}
+}
+
+func TestEnvelopeDoesNotKeepItsOldBodyAlive(t *testing.T) {
+	const fields = `{"id":"m1","source":"s","protocol":"p","subject":"t","headers":{"A":["b"]},"content_type":"c",`
+	const rest = `"attributes":{"k":"v"},"received_at":"2026-01-02T03:04:05Z","trace_id":"1","span_id":"2"}`
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	before := heap()
+	line := []byte(fields + `"body_text":"` + strings.Repeat("a", 8<<20) + `",` + rest)
+	m, err := ParseWire(line)
+	if err != nil {
+		t.Fatal(err)
+	}
+	clear(line)
+	m.SetBody(nil)
+	if kept := heap() - before; kept > 4<<20 {
+		t.Errorf("a message with no body keeps %d bytes", kept)
+	}
+	if got, _ := AppendWire(nil, m); string(got) != fields+rest {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -90,10 +90,11 @@ func nearDepthLimit(text string) bool {
 	return !ok
 }
 
-// ParseWire reads a line that [AppendWire] wrote. The message shares no memory
-// with it. Only the id is required; a missing time is now.
+// ParseWire reads a line that [AppendWire] wrote. Each field gets memory of its
+// own, so that none keeps the line or a replaced body alive. Only the id is
+// required; a missing time is now.
 func ParseWire(line []byte) (*Message, error) {
-	wire, ok := value.Parse(string(line))
+	wire, ok := value.Parse(value.View(line))
 	if !ok || wire.Kind() != value.KindObject {
 		return nil, errors.New("envelope is not a JSON object")
 	}
@@ -116,15 +117,15 @@ func (m *Message) setWireField(key string, v value.Value) (err error) {
 	want := value.KindString
 	switch key {
 	case "id":
-		m.id = v.Text()
+		m.id = strings.Clone(v.Text())
 	case "source":
-		m.Source = v.Text()
+		m.Source = strings.Clone(v.Text())
 	case "protocol":
-		m.Protocol = v.Text()
+		m.Protocol = strings.Clone(v.Text())
 	case "subject":
-		m.Subject = v.Text()
+		m.Subject = strings.Clone(v.Text())
 	case "content_type":
-		m.contentType = v.Text()
+		m.contentType = strings.Clone(v.Text())
 	case "body":
 		m.body, err = inlineBody(v)
 		return err
@@ -134,17 +135,17 @@ func (m *Message) setWireField(key string, v value.Value) (err error) {
 		m.body, err = base64.StdEncoding.DecodeString(v.Text())
 	case "headers":
 		want = value.KindObject
-		m.Header, err = parseHeader(v)
+		m.Header, err = parseHeader(detach(v))
 	case "attributes":
 		want = value.KindObject
-		m.Attributes = v.Members()
+		m.Attributes = detach(v).Members()
 	case "received_at":
-		m.ReceivedAt, err = time.Parse(time.RFC3339Nano, v.Text())
+		m.ReceivedAt, err = time.Parse(time.RFC3339Nano, strings.Clone(v.Text())) // its error quotes the text
 		m.ReceivedAt = m.ReceivedAt.UTC()
 	case "trace_id":
-		m.trace().TraceID = v.Text()
+		m.trace().TraceID = strings.Clone(v.Text())
 	case "span_id":
-		m.trace().SpanID = v.Text()
+		m.trace().SpanID = strings.Clone(v.Text())
 	default:
 		return nil
 	}
@@ -152,6 +153,14 @@ func (m *Message) setWireField(key string, v value.Value) (err error) {
 		return fmt.Errorf("want %v, found %v", want, v.Kind())
 	}
 	return err
+}
+
+// detach returns a copy of an object that is a view.
+func detach(v value.Value) value.Value {
+	if text, ok := v.Raw(); ok {
+		v, _ = value.Parse(strings.Clone(text))
+	}
+	return v
 }
 
 func (m *Message) trace() *Trace {
