@@ -13,46 +13,32 @@ import (
 // maxWrappers is how many "result" objects may stand around a reply.
 const maxWrappers = 3
 
-// at returns the value under a list of keys, or null.
-func at(v value.Value, keys ...string) value.Value {
-	for _, key := range keys {
-		v, _ = v.Get(key)
-	}
-	return v
-}
-
-// refused reports whether a reply is a failure, whatever its status.
-func refused(root value.Value) bool {
-	success := at(root, "success")
-	return success.Kind() == value.KindBool && !success.Bool() || at(root, "error").Kind() == value.KindObject
-}
-
 func (c *client) decode(root value.Value, q *model.Question) (*model.Answer, error) {
-	answers := at(root, "answers")
+	answers := wire.At(root, "answers")
 	for range maxWrappers {
-		if inner := at(root, "result"); answers.Kind() == value.KindNull && inner.Kind() == value.KindObject {
-			root, answers = inner, at(inner, "answers")
+		if inner := wire.At(root, "result"); answers.Kind() == value.KindNull && inner.Kind() == value.KindObject {
+			root, answers = inner, wire.At(inner, "answers")
 		}
 	}
-	usage := at(root, "usage")
-	a := &model.Answer{Model: c.name, Tokens: int(at(usage, "input_tokens").Float() + at(usage, "output_tokens").Float())}
-	if served := at(root, "model").Text(); served != "" {
+	usage := wire.At(root, "usage")
+	a := &model.Answer{Model: c.name, Tokens: int(wire.At(usage, "input_tokens").Float() + wire.At(usage, "output_tokens").Float())}
+	if served := wire.At(root, "model").Text(); served != "" {
 		a.Model = c.prefix + "/" + served[strings.LastIndexByte(served, '/')+1:]
 	}
 	var err error
 	switch {
 	case answers.Kind() != value.KindObject:
-		err = errors.New("the reply is not JSON with answers")
+		err = errors.New("the reply has no answers")
 	case q.FollowUp:
 		a.P = make([]float64, 1)
-		a.P[0], err = probability(at(answers, followUpID, "noul"), followUpID)
+		a.P[0], err = probability(wire.At(answers, followUpID, "noul"), followUpID)
 	case q.Multi:
 		a.P = make([]float64, len(q.Candidates))
 		for i := 0; i < len(a.P) && err == nil; i++ {
-			a.P[i], err = probability(at(answers, idOf(q.Candidates, i), "noul"), q.Candidates[i].Name)
+			a.P[i], err = probability(wire.At(answers, idOf(q.Candidates, i), "noul"), q.Candidates[i].Name)
 		}
 	default:
-		err = readChoice(a, at(answers, choiceID), q)
+		err = readChoice(a, wire.At(answers, choiceID), q)
 	}
 	if err != nil {
 		return nil, wire.BadOutput(a.Tokens, err.Error())
@@ -62,7 +48,7 @@ func (c *client) decode(root value.Value, q *model.Question) (*model.Answer, err
 
 // readChoice ignores the reply's confidence, which each server puts on a scale of its own.
 func readChoice(a *model.Answer, answer value.Value, q *model.Question) (err error) {
-	choice, probabilities := at(answer, "choice").Text(), at(answer, "probabilities")
+	choice, probabilities := wire.At(answer, "choice").Text(), wire.At(answer, "probabilities")
 	a.P, a.Choice = make([]float64, len(q.Candidates)), -1
 	for i, c := range q.Candidates {
 		id := idOf(q.Candidates, i)

@@ -21,23 +21,15 @@ const standardPath = "/v1/systemone"
 // TypeSafe returns a typesafe/ model.
 func TypeSafe(env model.Env, s settings.Genkit, name string) model.Model {
 	base := cmp.Or(s.SystemOne.TypeSafeBaseURL, env.Lookup("TYPESAFE_BASE_URL"))
-	key := keyOf(env, name, base, "TYPESAFE_API_KEY")
+	key := wire.Key(env, name, base, "TYPESAFE_API_KEY")
 	return newClient(env, name, cmp.Or(base, "https://api.typesafe.ai"), standardPath, key)
 }
 
 // OpenRouter returns an openrouter-decisions/ model.
 func OpenRouter(env model.Env, s settings.Genkit, name string) model.Model {
 	base := s.SystemOne.OpenRouterBaseURL
-	key := keyOf(env, name, base, "OPENROUTER_API_KEY")
+	key := wire.Key(env, name, base, "OPENROUTER_API_KEY")
 	return newClient(env, name, cmp.Or(base, "https://openrouter.ai"), "/api/alpha/decisions", key)
-}
-
-// keyOf requires a key for a provider's own server. One at another base may need none.
-func keyOf(env model.Env, name, base, variable string) string {
-	if base != "" {
-		return env.Key(variable)
-	}
-	return wire.Key(env, name, variable)
 }
 
 // WorkersAI returns a cloudflare-decisions/ model.
@@ -46,10 +38,11 @@ func WorkersAI(env model.Env, s settings.Genkit, name string) model.Model {
 	if account == "" {
 		env.Missing("model " + name + " needs genkit.systemone.workersai_account_id, or CLOUDFLARE_ACCOUNT_ID")
 	}
-	base := cmp.Or(env.Lookup("CLOUDFLARE_BASE_URL"), "https://api.cloudflare.com/client/v4")
-	c := newClient(env, name, base, "/accounts/"+account+"/ai/run", wire.Key(env, name, "CLOUDFLARE_API_TOKEN"))
+	base := env.Lookup("CLOUDFLARE_BASE_URL")
+	key := wire.Key(env, name, base, "CLOUDFLARE_API_TOKEN")
+	c := newClient(env, name, cmp.Or(base, "https://api.cloudflare.com/client/v4"), "/accounts/"+account+"/ai/run", key)
 	if strings.HasPrefix(c.id, "@cf/") {
-		c.url, c.id = c.url.JoinPath(c.id), path.Base(c.id)
+		c.server.URL, c.id = c.server.URL.JoinPath(c.id), path.Base(c.id)
 	} else {
 		c.wrapped = true
 	}
@@ -70,8 +63,7 @@ func Custom(env model.Env, s settings.Genkit, name string) model.Model {
 	}
 	c := newClient(env, name, server.BaseURL, cmp.Or(server.Path, standardPath), server.APIKey)
 	for _, h := range server.Headers {
-		c.header.Set(h.Name, h.Value)
-		c.secrets = append(c.secrets, h.Value)
+		c.server.SetSecret(h.Name, h.Value)
 	}
 	return c
 }

@@ -14,27 +14,24 @@ import (
 
 const maxExplanation = 300
 
-// A Refusal is a reply in which a server declines a request.
-type Refusal struct {
-	Status int
-	Header http.Header
-	Body   string
+// refused reports whether a reply is a failure, whatever its status.
+func refused(reply value.Value) bool {
+	success := At(reply, "success")
+	return success.Kind() == value.KindBool && !success.Bool() || At(reply, "error").Kind() >= value.KindString
 }
 
-// Failure classifies r, and quotes the server's explanation. Servers echo what
-// they were sent, so every word that is also in the turns or a secret is starred out.
-func (r *Refusal) Failure(turns []model.Turn, secrets ...string) *model.Error {
-	root, _ := value.Parse(r.Body)
-	status := r.Status
+// refusal classifies a failure, and quotes the server's explanation. Servers echo
+// what they were sent, so every word that is also in the turns or a secret is starred out.
+func (s *Server) refusal(resp *http.Response, reply value.Value, turns []model.Turn) *model.Error {
+	status := resp.StatusCode
 	// OpenRouter reports a late failure with status 200, and the real one in the body.
-	fault, _ := root.Get("error")
-	if code, _ := fault.Get("code"); status/100 == 2 && code.Float() >= 400 && code.Float() < 600 {
-		status = int(code.Float())
+	if code := At(reply, "error", "code").Float(); status/100 == 2 && code >= 400 && code < 600 {
+		status = int(code)
 	}
-	e := &model.Error{Reason: model.ReasonOf(status), RetryAfter: max(backoff.RetryAfter(r.Header.Get("Retry-After")), 0)}
+	e := &model.Error{Reason: model.ReasonOf(status), RetryAfter: max(backoff.RetryAfter(resp.Header.Get("Retry-After")), 0)}
 	e.Err = fmt.Errorf("status %d", status)
-	if text := explanation(root, 3); text != "" {
-		private := slices.Clone(secrets)
+	if text := explanation(reply, 3); text != "" {
+		private := slices.Clone(s.secrets)
 		for _, t := range turns {
 			private = append(private, t.Content, string(value.AppendEscaped(nil, t.Content)))
 		}
@@ -52,8 +49,7 @@ func explanation(v value.Value, depth int) string {
 		return explanation(first, depth-1)
 	}
 	for _, key := range []string{"error", "errors", "detail", "message", "msg"} {
-		member, _ := v.Get(key)
-		if text := explanation(member, depth-1); text != "" {
+		if text := explanation(At(v, key), depth-1); text != "" {
 			return text
 		}
 	}

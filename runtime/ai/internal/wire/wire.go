@@ -3,24 +3,24 @@
 package wire
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/version"
 	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
-// MaxReply is the most that is read of a model's reply.
-const MaxReply = 8 << 20
+const maxReply = 8 << 20
 
-// ErrTooLarge is the failure of a reply past [MaxReply].
-var ErrTooLarge = errors.New("the reply is larger than 8 MiB")
-
-// Transport pools the connections to all models, so they outlive a reload.
-var Transport = &http.Transport{
+// transport pools the connections to all models, so they outlive a reload.
+var transport = &http.Transport{
 	Proxy:               http.ProxyFromEnvironment,
 	DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
 	TLSHandshakeTimeout: 10 * time.Second,
@@ -30,26 +30,91 @@ var Transport = &http.Transport{
 	IdleConnTimeout:     90 * time.Second,
 }
 
-// Key returns the first of the named keys that is set, and reports to env if none is.
-func Key(env model.Env, modelName string, names ...string) string {
+// A Server is where a model is served. It must not change once it is in use.
+type Server struct {
+	URL *url.URL
+	// Header is for the caller to send with every request.
+	Header  http.Header
+	secrets []string
+}
+
+// NewServer returns the server at a base URL, and reports to env if that is no URL.
+func NewServer(env model.Env, modelName, base string) *Server {
+	u, err := url.Parse(base)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		env.Missing(fmt.Sprintf("model %s needs a base URL that starts with http:// or https://", modelName))
+		u = &url.URL{}
+	}
+	if u.Path == "" {
+		u.Path = "/" // or JoinPath would make a relative one
+	}
+	s := &Server{URL: u, Header: http.Header{
+		"Content-Type": {"application/json"},
+		"Accept":       {"application/json"},
+		"User-Agent":   {"hikyakuc/" + version.Version},
+	}}
+	if u.User != nil {
+		password, _ := u.User.Password()
+		s.secrets = []string{password}
+		s.SetSecret("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)))
+	}
+	return s
+}
+
+// SetSecret sets a header whose text no error may quote. It ignores an empty text.
+func (s *Server) SetSecret(header, text string) {
+	if text != "" {
+		s.Header.Set(header, text)
+		s.secrets = append(s.secrets, text)
+	}
+}
+
+// SetBearer sets the key, if there is one.
+func (s *Server) SetBearer(key string) {
+	if key != "" {
+		s.SetSecret("Authorization", "Bearer "+key)
+	}
+}
+
+// Exchange sends one request that holds the turns, and returns the JSON object
+// of a successful reply. It follows no redirect, which could carry a key elsewhere.
+func (s *Server) Exchange(req *http.Request, turns []model.Turn) (value.Value, error) {
+	resp, err := transport.RoundTrip(req)
+	if err != nil {
+		return value.Null, err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxReply+1))
+	reply, _ := value.Parse(value.View(body))
+	switch {
+	case resp.StatusCode/100 != 2 || refused(reply):
+		return value.Null, s.refusal(resp, reply, turns)
+	case err != nil:
+		return value.Null, err
+	case len(body) > maxReply:
+		return value.Null, BadOutput(0, "the reply is larger than 8 MiB")
+	case reply.Kind() != value.KindObject:
+		return value.Null, BadOutput(0, "the reply is not a JSON object")
+	}
+	return reply, nil
+}
+
+// Key returns the first of the named keys that is set. A provider's own server
+// needs one, and env hears if there is none. A server at another base may not.
+func Key(env model.Env, modelName, otherBase string, names ...string) string {
 	key := env.Key(names...)
-	if key == "" {
+	if key == "" && otherBase == "" {
 		env.Missing(fmt.Sprintf("model %s needs %s, as a secret or in the environment", modelName, names[0]))
 	}
 	return key
 }
 
-// URL parses the address of a model's server, and reports to env if it is none.
-func URL(env model.Env, modelName, address string) *url.URL {
-	u, err := url.Parse(address)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		env.Missing(fmt.Sprintf("model %s needs a base URL that starts with http:// or https://", modelName))
-		return &url.URL{}
+// At returns the value under a list of keys, or null.
+func At(v value.Value, keys ...string) value.Value {
+	for _, key := range keys {
+		v, _ = v.Get(key)
 	}
-	if u.Path == "" {
-		u.Path = "/" // or JoinPath would make a relative one
-	}
-	return u
+	return v
 }
 
 // BadOutput is the failure of a reply that cannot be used, and that cost tokens.
