@@ -1,0 +1,103 @@
+// Package generative asks language models through Genkit. Each folder below it
+// links one plugin.
+//
+// A [Client] is a Genkit model that makes one request for each call, and knows
+// nothing of routing. [ForRouting] puts routing questions to one.
+//
+// Models are called directly, not through genkit.Generate, so no prompt is taken
+// for a format string and no tool is run.
+package generative
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/firebase/genkit/go/ai"
+
+	"github.com/hikyakuc/hikyakuc/runtime/ai/internal/wire"
+	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+)
+
+// A Plugin is what differs between providers.
+type Plugin struct {
+	// Define returns the model with an id. It is called once, at first use, and
+	// must give Genkit [BaseURL] and [NoKey] in place of the real ones.
+	Define func(id string, opts *ai.ModelOptions) (ai.Model, error)
+	// Config goes with a request that has none.
+	Config map[string]any
+	// Constrained says that the server can hold its output to a schema.
+	Constrained bool
+	// Usage reads a reply's cost, for a plugin that does not.
+	Usage func(reply value.Value) *ai.GenerationUsage
+}
+
+// A Client calls one model. It is safe for concurrent use.
+type Client struct {
+	name   string
+	server *wire.Server
+	plugin Plugin
+	model  func() (ai.Model, error)
+}
+
+// NewClient returns the client of a model named provider/id. It opens nothing.
+func NewClient(name string, server *wire.Server, p Plugin) *Client {
+	return &Client{name: name, server: server, plugin: p, model: sync.OnceValues(func() (ai.Model, error) {
+		confineGenkit()
+		supports := &ai.ModelSupports{Multiturn: true, SystemRole: true}
+		if p.Constrained {
+			supports.Constrained = ai.ConstrainedSupportAll
+		}
+		_, id, _ := strings.Cut(name, "/")
+		return p.Define(id, &ai.ModelOptions{Label: name, Supports: supports})
+	})}
+}
+
+// confineGenkit keeps Genkit from opening its developer port, from exporting
+// prompts as telemetry, and from sending requests of its own.
+var confineGenkit = sync.OnceFunc(func() {
+	os.Unsetenv("GENKIT_ENV")
+	os.Unsetenv("GENKIT_TELEMETRY_SERVER")
+	registerScheme()
+})
+
+// Generate sends exactly one request. Its errors quote neither that nor the reply.
+func (c *Client) Generate(ctx context.Context, req ai.ModelRequest) (*ai.ModelResponse, error) {
+	m, err := c.model()
+	if err != nil {
+		return nil, &model.Error{Reason: model.Other, Err: fmt.Errorf("its plugin does not start: %w", err)}
+	}
+	if req.Config == nil && c.plugin.Config != nil {
+		req.Config = c.plugin.Config
+	}
+	ctx, call := newCall(ctx, c.server, req.Messages)
+	defer call.end(nil)
+	resp := generateSafely(ctx, m, &req)
+	switch {
+	case resp != nil:
+		if c.plugin.Usage != nil {
+			resp.Usage = c.plugin.Usage(call.reply)
+		}
+		return resp, nil
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case call.reply.Kind() == value.KindNull:
+		return nil, &model.Error{Reason: model.InvalidArgument, Err: errors.New("its plugin refuses the request")}
+	}
+	return nil, wire.BadOutput(0, "the reply holds no message")
+}
+
+// generateSafely returns nil for any failure. Plugins panic on replies that they
+// do not expect, and their errors quote whole prompts.
+func generateSafely(ctx context.Context, m ai.Model, req *ai.ModelRequest) *ai.ModelResponse {
+	defer func() { _ = recover() }()
+	resp, err := m.Generate(ctx, req, nil)
+	if err != nil {
+		return nil
+	}
+	return resp
+}
