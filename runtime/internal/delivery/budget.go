@@ -66,19 +66,29 @@ func (b *budget) spend(ctx context.Context) bool {
 	return true
 }
 
-// shared counts a retry in the store, and returns the counts of all replicas before it.
+// shared returns the counts of all replicas, and then counts a retry in the store
+// if they allow one. Counting refused ones too would use up what later traffic earns.
 func (b *budget) shared(ctx context.Context) (window.Counts, bool) {
 	if b.store == nil {
 		return window.Counts{}, false
 	}
 	now := time.Now()
-	text, _, err := b.store.Get(ctx, b.key("req", now))
+	first, err := b.stored(ctx, b.key("req", now))
 	if err != nil {
 		return window.Counts{}, false
 	}
-	first, _ := strconv.Atoi(string(text)) // none is 0
-	retries, err := b.store.Incr(ctx, b.key("retry", now), 2*budgetWindow)
-	return window.Counts{All: first + int(retries) - 1, Marked: int(retries) - 1}, err == nil
+	retries, err := b.stored(ctx, b.key("retry", now))
+	if counts := (window.Counts{All: first + retries, Marked: retries}); err != nil || b.left(counts) < 1 {
+		return counts, err == nil
+	}
+	taken, err := b.store.Incr(ctx, b.key("retry", now), 2*budgetWindow) // another replica may have been quicker
+	return window.Counts{All: first + int(taken) - 1, Marked: int(taken) - 1}, err == nil
+}
+
+func (b *budget) stored(ctx context.Context, key string) (int, error) {
+	text, _, err := b.store.Get(ctx, key)
+	n, _ := strconv.Atoi(string(text)) // none is 0
+	return n, err
 }
 
 func (b *budget) key(kind string, at time.Time) string {
