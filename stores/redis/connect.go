@@ -14,8 +14,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-// A server is what is used of go-redis. It is this small so that the linker
-// drops the library's hundreds of command methods.
+// A server is a single Redis, or a cluster as a whole.
 type server interface {
 	Process(context.Context, goredis.Cmder) error
 	Close() error
