@@ -22,7 +22,7 @@ lint: ## needs golangci-lint
 golden: ## rewrite golden/*/want and docs/keys.md; review the diff
 	$(GO) test ./golden ./compiler/internal/keydoc -update
 
-bench: build ## needs two cores, python3, jq, GNU time, wrk and nginx
+bench: build ## needs two cores, python3, jq, GNU time, wrk, nginx and redis-server
 	bench/run
 
 clean:

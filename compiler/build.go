@@ -23,7 +23,7 @@ type GenerateOptions struct {
 // Generate brings the Go package in dir up to date, and returns the paths in it
 // that were stale. It replaces or removes only files that it wrote.
 func (r *Relay) Generate(dir string, o GenerateOptions) (stale []string, err error) {
-	files, err := emit.Files(r.plan)
+	files, err := emit.Files(r.plan, emit.Relay)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (r *Relay) Build(ctx context.Context, path string, o BuildOptions) (*Binary
 	if err != nil {
 		return nil, err
 	}
-	files, err := emit.Files(r.plan)
+	files, err := emit.Files(r.plan, emit.Relay)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,17 @@ const cacheAge = 7 * 24 * time.Hour
 // Cached returns the path of the relay's binary for this machine, building it
 // into the user's cache unless it is there.
 func (r *Relay) Cached(ctx context.Context, progress func(step string)) (string, error) {
-	files, err := emit.Files(r.plan)
+	return r.cached(ctx, emit.Relay, progress)
+}
+
+// Workbench is [Relay.Cached] for the program that runs the same code under
+// hikyakuc's commands. Only hikyakuc knows its arguments.
+func (r *Relay) Workbench(ctx context.Context, progress func(step string)) (string, error) {
+	return r.cached(ctx, emit.Workbench, progress)
+}
+
+func (r *Relay) cached(ctx context.Context, entry emit.Entry, progress func(step string)) (string, error) {
+	files, err := emit.Files(r.plan, entry)
 	if err != nil {
 		return "", err
 	}

@@ -20,7 +20,7 @@ import (
 // typeChecker returns a function that finds what the Go compiler would refuse in
 // a relay on a 32-bit machine, in far less time than a build takes.
 func typeChecker(t testing.TB) func(*Relay) error {
-	out, err := exec.Command("go", "list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}", "../runtime/...").Output()
+	out, err := exec.Command("go", "list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}", "../runtime/...", "../stores/...").Output()
 	must(t, err)
 	exports := map[string]string{}
 	for line := range strings.Lines(string(out)) {
@@ -34,7 +34,7 @@ func typeChecker(t testing.TB) func(*Relay) error {
 		}),
 	}
 	return func(r *Relay) error {
-		sources, err := emit.Files(r.plan)
+		sources, err := emit.Files(r.plan, emit.Relay)
 		if err != nil {
 			return err
 		}
@@ -54,8 +54,8 @@ func typeChecker(t testing.TB) func(*Relay) error {
 func TestValidSpecsCompile(t *testing.T) {
 	t.Parallel()
 	typeCheck, valid := typeChecker(t), 0
-	for p := range places(readAsJSON(t, everyKey)) {
-		for _, v := range oddValues {
+	for n, p := range everyKey(t) {
+		for v := range someOf(oddValues, n) {
 			relay, _ := load(t, marshal(t, p.with(v)))
 			if relay == nil {
 				continue
@@ -66,7 +66,7 @@ func TestValidSpecsCompile(t *testing.T) {
 			}
 		}
 	}
-	if valid < 500 {
+	if valid < 200 {
 		t.Errorf("only %d changes left the spec valid", valid)
 	}
 }

@@ -9,13 +9,44 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"go.yaml.in/yaml/v4"
 )
 
-const everyKey = "testdata/every-key.yaml"
+// everyKey returns the places of the specs in testdata/keys, which between them
+// set every key. Each spec is small, since it is loaded again for each change.
+func everyKey(t testing.TB) (all []place) {
+	paths, _ := filepath.Glob("testdata/keys/*.yaml") // the pattern is well formed
+	seen := map[string]bool{}
+	for _, path := range paths {
+		doc := readAsJSON(t, path)
+		if relay, diags := load(t, marshal(t, doc)); relay == nil {
+			t.Fatalf("%s:\n%s", path, diags)
+		}
+		for p := range places(doc) {
+			if id := fmt.Sprint(p.path, p.value); !seen[id] {
+				seen[id], p.path = true, filepath.Base(path)+p.path
+				all = append(all, p)
+			}
+		}
+	}
+	return all
+}
+
+// someOf yields a quarter of the changes to the nth place. HIKYAKUC_SEED picks another.
+func someOf(changes []any, n int) iter.Seq[any] {
+	seed, _ := strconv.Atoi(os.Getenv("HIKYAKUC_SEED"))
+	return func(yield func(any) bool) {
+		for i := (n + seed) & 3; i < len(changes); i += 4 {
+			if !yield(changes[i]) {
+				return
+			}
+		}
+	}
+}
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -36,8 +67,8 @@ func load(t testing.TB, text []byte) (*Relay, string) {
 
 // specFiles returns the YAML files of the golden cases, the examples and the benchmarks.
 func specFiles(t testing.TB) []string {
-	paths := []string{everyKey}
-	for _, pattern := range []string{"../golden/*/*.y*ml", "../examples/*/hikyaku.yaml", "../bench/*.yaml"} {
+	var paths []string
+	for _, pattern := range []string{"testdata/keys/*.yaml", "../golden/*/*.y*ml", "../examples/*/hikyaku.yaml", "../bench/*.yaml"} {
 		matches, _ := filepath.Glob(pattern) // the patterns are well formed
 		if len(matches) == 0 {
 			t.Fatalf("nothing matches %s", pattern)

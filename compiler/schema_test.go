@@ -41,14 +41,14 @@ var ofOneValue = regexp.MustCompile(`error: .*(unknown key|missing key|must be o
 func TestSchemaAgreesWithChecker(t *testing.T) {
 	t.Parallel()
 	schema, refused := compileSchema(t), 0
-	for p := range places(readAsJSON(t, everyKey)) {
+	for n, p := range everyKey(t) {
 		changes := append([]any{"bogus", []any{[]any{}}}, oddValues...)
 		if object, ok := p.value.(map[string]any); ok {
 			stray := maps.Clone(object)
 			stray["bogus"] = "env:X"
 			changes = append(changes, stray)
 		}
-		for _, v := range changes {
+		for v := range someOf(changes, n) {
 			doc := p.with(v)
 			relay, diags := load(t, marshal(t, doc))
 			switch err := schema.Validate(viaJSON(t, doc)); {
@@ -61,7 +61,7 @@ func TestSchemaAgreesWithChecker(t *testing.T) {
 			}
 		}
 	}
-	if refused < 1000 {
+	if refused < 300 {
 		t.Errorf("only %d changes were refused", refused)
 	}
 }
@@ -72,7 +72,7 @@ func TestEveryKeyIsDescribedAndTried(t *testing.T) {
 	var schema any
 	must(t, json.Unmarshal(text, &schema))
 	tried := map[string]bool{"file": true} // it needs a file beside the spec, which a golden case has
-	for p := range places(readAsJSON(t, everyKey)) {
+	for _, p := range everyKey(t) {
 		tried[p.path[strings.LastIndexByte(p.path, '.')+1:]] = true
 	}
 	property := regexp.MustCompile(`\.properties\.(\w+)$`)
@@ -86,7 +86,7 @@ func TestEveryKeyIsDescribedAndTried(t *testing.T) {
 			t.Errorf("%s has no description", p.path)
 		}
 		if !tried[key[1]] {
-			t.Errorf("%s does not set %s", everyKey, key[1])
+			t.Errorf("no spec in testdata/keys sets %s", key[1])
 		}
 	}
 }

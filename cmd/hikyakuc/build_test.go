@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/hikyakuc/hikyakuc/internal/exit"
 )
 
 func TestBuildIgnoresItsSurroundings(t *testing.T) {
@@ -43,11 +45,11 @@ func TestBuildIgnoresItsSurroundings(t *testing.T) {
 func TestBuildExplainsAMissingOrOldGo(t *testing.T) {
 	p := newProject(t, pipeSpec)
 	p.env = []string{"PATH=" + p.path("bin")}
-	_, stderr := p.run(exitInfrastructure, hikyakuc, "build")
+	_, stderr := p.run(exit.Infrastructure, hikyakuc, "build")
 	p.contains(stderr, "no go command", "Go 1.26 or later", "https://go.dev/dl/")
 
 	p.write("bin/go", "#!/bin/sh\necho go version go1.19.4 linux/amd64\n")
-	_, stderr = p.run(exitInfrastructure, hikyakuc, "build")
+	_, stderr = p.run(exit.Infrastructure, hikyakuc, "build")
 	p.contains(stderr, "found go1.19.4", "Go 1.26 or later", "https://go.dev/dl/")
 }
 
@@ -82,7 +84,7 @@ buffer: { size: "{{env.TEST_SIZE}}" }
 		t.Error("the secret is in the binary")
 	}
 	p.env = nil
-	_, stderr := p.run(exitUsage, "./relay")
+	_, stderr := p.run(exit.Usage, "./relay")
 	p.contains(stderr, "TEST_FIRST", "TEST_SECOND", "TEST_SIZE")
 	p.env = []string{"TEST_FIRST=a", "TEST_SECOND=b", "TEST_SIZE=5"}
 	p.delivers("{}", "a b", "./relay")
@@ -91,7 +93,7 @@ buffer: { size: "{{env.TEST_SIZE}}" }
 func TestMaxSizeRefusesALargerRelay(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, pipeSpec)
-	_, stderr := p.run(exitNo, hikyakuc, "build", "--max-size", "100KB")
+	_, stderr := p.run(exit.No, hikyakuc, "build", "--max-size", "100KB")
 	if p.contains(stderr, "over --max-size 100KB"); p.exists("relay") {
 		t.Error("the relay was left behind")
 	}
@@ -122,7 +124,7 @@ func TestAnUntranslatedExpressionIsInterpreted(t *testing.T) {
 		t.Errorf("cel-go is listed for %s", because["cel-go"])
 	}
 
-	_, stderr := p.run(exitUsage, hikyakuc, "build", "--no-interpreter")
+	_, stderr := p.run(exit.Usage, hikyakuc, "build", "--no-interpreter")
 	if !regexp.MustCompile(`hikyaku.yaml:11:22: error: .*frexp`).MatchString(stderr) || p.exists("relay") {
 		t.Errorf("--no-interpreter did not refuse it:\n%s", stderr)
 	}

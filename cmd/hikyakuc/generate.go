@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hikyakuc/hikyakuc/compiler"
+	"github.com/hikyakuc/hikyakuc/internal/exit"
 )
 
 func generateCommand(g *globals) *cobra.Command {
@@ -28,7 +29,7 @@ func generateCommand(g *globals) *cobra.Command {
 				if len(stale) > 5 {
 					stale = append(stale[:5], "…")
 				}
-				return &exitError{exitNo, fmt.Errorf("%s is stale (%s); run generate without --check", dir, strings.Join(stale, ", "))}
+				return exit.With(exit.No, fmt.Errorf("%s is stale (%s); run generate without --check", dir, strings.Join(stale, ", ")))
 			}
 			return err
 		},

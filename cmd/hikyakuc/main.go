@@ -7,50 +7,19 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/hikyakuc/hikyakuc/compiler"
+	"github.com/hikyakuc/hikyakuc/internal/exit"
 	"github.com/hikyakuc/hikyakuc/internal/version"
 )
 
-// The exit statuses besides success.
-const (
-	exitNo             = 1 // the command ran, and its answer is no
-	exitUsage          = 2 // bad flags, spec or secret
-	exitInfrastructure = 3
-)
+func infrastructure(err error) error { return exit.With(exit.Infrastructure, err) }
 
-// An exitError ends the program with a status other than exitUsage, or with no message.
-type exitError struct {
-	status int
-	err    error // nil if all has been said
-}
-
-func (e *exitError) Error() string { return fmt.Sprint(e.err) }
-
-func infrastructure(err error) error {
-	if err == nil {
-		return nil
-	}
-	return &exitError{exitInfrastructure, err}
-}
-
-func main() {
-	err := newRoot().Execute()
-	if err == nil {
-		return
-	}
-	exit, ok := errors.AsType[*exitError](err)
-	if !ok {
-		exit = &exitError{exitUsage, err}
-	}
-	if exit.err != nil {
-		fmt.Fprintln(os.Stderr, "hikyakuc:", exit.err)
-	}
-	os.Exit(exit.status)
-}
+func main() { exit.Now(newRoot().Execute()) }
 
 // globals are the flags of every command.
 type globals struct {
@@ -86,6 +55,7 @@ func newRoot() *cobra.Command {
 	flags.StringVar(&g.color, "color", "auto", "auto, always or never")
 	flags.BoolVarP(&g.verbose, "verbose", "v", false, "list each step of a build")
 	root.AddCommand(validateCommand(g), buildCommand(g), generateCommand(g), runCommand(g), explainCommand(g), schemaCommand(), versionCommand())
+	root.AddCommand(routeCommand(g), aiCommand(g), historyCommand(g))
 	return root
 }
 
@@ -119,6 +89,35 @@ func (g *globals) relayFlags() []string {
 		flags = append(flags, "--var", v)
 	}
 	return flags
+}
+
+// environment returns what the flags add to the process's own.
+func (g *globals) environment() (compiler.Environment, error) {
+	e := compiler.Environment{File: g.envFile, Vars: map[string]string{}}
+	for _, v := range g.vars {
+		name, text, ok := strings.Cut(v, "=")
+		if e.Vars[name] = text; !ok {
+			return e, errors.New("--var must be NAME=TEXT")
+		}
+	}
+	return e, nil
+}
+
+// group returns a command that only holds others.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: use, Short: short, Example: commands[0].Example, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// require marks flags that must be given.
+func require(cmd *cobra.Command, flags ...string) {
+	for _, name := range flags {
+		cobra.CheckErr(cmd.MarkFlagRequired(name))
+	}
 }
 
 func (g *globals) colored(f *os.File) bool {

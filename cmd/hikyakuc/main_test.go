@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/hikyakuc/hikyakuc/internal/exit"
 )
 
 // hikyakuc is the path of the built command.
@@ -134,7 +136,7 @@ func TestMisuseExitsWithTwo(t *testing.T) {
 		"validate absent.yaml":       "absent.yaml",
 		"validate --color pink":      "--color",
 	} {
-		_, stderr := p.run(exitUsage, hikyakuc, strings.Fields(args)...)
+		_, stderr := p.run(exit.Usage, hikyakuc, strings.Fields(args)...)
 		p.contains(stderr, cause)
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/hikyakuc/hikyakuc/internal/exit"
 )
 
 func runCommand(g *globals) *cobra.Command {
@@ -40,8 +42,8 @@ func become(path string, args []string) error {
 	child := exec.Command(path, args...)
 	child.Stdin, child.Stdout, child.Stderr = os.Stdin, os.Stdout, os.Stderr
 	err := child.Run()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return &exitError{status: exit.ExitCode()}
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
+		return &exit.Error{Status: failed.ExitCode()}
 	}
 	return infrastructure(err)
 }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"syscall"
 	"testing"
+
+	"github.com/hikyakuc/hikyakuc/internal/exit"
 )
 
 func TestRunBecomesTheRelay(t *testing.T) {
@@ -17,7 +19,7 @@ func TestRunBecomesTheRelay(t *testing.T) {
 	p.delivers("a", "a key", hikyakuc, args...)
 
 	p.env = []string{"PATH="} // from here on the relay is in the cache
-	_, stderr := p.run(exitUsage, hikyakuc, "run", "--var", "STAGE=DEV")
+	_, stderr := p.run(exit.Usage, hikyakuc, "run", "--var", "STAGE=DEV")
 	p.contains(stderr, "secret KEY", "TEST_DEV")
 
 	cmd := p.command(hikyakuc, args...)

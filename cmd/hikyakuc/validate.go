@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hikyakuc/hikyakuc/compiler"
+	"github.com/hikyakuc/hikyakuc/internal/exit"
 )
 
 func validateCommand(g *globals) *cobra.Command {
@@ -37,7 +38,7 @@ func validateAsJSON(paths []string) error {
 		err = printJSON(diags)
 	}
 	if err == nil && relay == nil {
-		err = &exitError{status: exitUsage}
+		err = &exit.Error{Status: exit.Usage}
 	}
 	return err
 }

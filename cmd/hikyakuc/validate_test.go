@@ -5,17 +5,19 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/hikyakuc/hikyakuc/internal/exit"
 )
 
 func TestEveryMistakeIsReportedInOneRun(t *testing.T) {
 	p := newProject(t, strings.Replace(pipeSpec, "[out]", "[otu]", 1)+"    filter: 1 > > 2\n    transfroms: []\n")
 	positions := []string{"hikyaku.yaml:9:10", "hikyaku.yaml:10:17", "hikyaku.yaml:11:5"}
 	for _, command := range []string{"validate", "build", "explain", "run"} {
-		_, stderr := p.run(exitUsage, hikyakuc, command)
+		_, stderr := p.run(exit.Usage, hikyakuc, command)
 		p.contains(stderr, positions[0]+": error:", positions[1]+": error:", positions[2]+": error:", "3 errors")
 	}
 
-	stdout, _ := p.run(exitUsage, hikyakuc, "validate", "--json")
+	stdout, _ := p.run(exit.Usage, hikyakuc, "validate", "--json")
 	var report struct {
 		Diagnostics []struct{ At, Severity, Message, Help string }
 	}

@@ -9,6 +9,7 @@
 package rig
 
 import (
+	"net"
 	"os"
 	"os/exec"
 	"strings"
@@ -55,4 +56,13 @@ func must(t testing.TB, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// FreeAddress returns a loopback address that nothing listened on a moment ago.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer l.Close()
+	return l.Addr().String()
 }

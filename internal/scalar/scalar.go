@@ -160,3 +160,13 @@ func Token(text string) error {
 	}
 	return nil
 }
+
+// Dialable returns the address at which this machine reaches a listener on address.
+func Dialable(address string) string {
+	for _, everywhere := range []string{":", "0.0.0.0:", "[::]:"} {
+		if port, ok := strings.CutPrefix(address, everywhere); ok {
+			return "127.0.0.1:" + port
+		}
+	}
+	return address
+}

@@ -1,4 +1,4 @@
-// Package secretref parses the text that says where a secret comes from.
+// Package secretref parses the text that says where a secret comes from, and fetches it.
 package secretref
 
 import (

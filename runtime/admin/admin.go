@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/scalar"
 	"github.com/hikyakuc/hikyakuc/internal/version"
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
@@ -72,15 +73,8 @@ func (a *api) Open(h *driver.Host) error {
 func (a *api) Close() error { return a.server.Close() }
 
 func (a *api) Probe() error {
-	host, port, err := net.SplitHostPort(a.settings.Address())
-	if err != nil {
-		return err
-	}
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = "127.0.0.1"
-	}
 	client := http.Client{Timeout: 3 * time.Second, Transport: new(http.Transport)} // without a proxy
-	resp, err := client.Get("http://" + net.JoinHostPort(host, port) + "/healthz")
+	resp, err := client.Get("http://" + scalar.Dialable(a.settings.Address()) + "/healthz")
 	if err != nil {
 		return err
 	}

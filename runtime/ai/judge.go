@@ -46,7 +46,7 @@ func (r *aiRouter) judgeChoice(a *model.Answer, d *decision.Detail) {
 		d.Why = fmt.Sprintf("%s leads by %.2f, below min_margin %v", winner.Candidate, winner.Margin, s.MinMargin)
 	default:
 		winner.Chosen = true
-		d.Why = fmt.Sprintf("the model chose %s with p=%.2f", winner.Candidate, winner.P)
+		d.Why = fmt.Sprintf("it leads by %.2f, with p=%.2f", winner.Margin, winner.P)
 	}
 }
 

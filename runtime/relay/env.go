@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/scalar"
@@ -20,7 +17,7 @@ import (
 // methods take the path of the key that they serve and never fail: they note
 // the problem, so that the relay can name every one before it exits.
 type Env struct {
-	file     map[string]string // from --env-file
+	source   secretref.Environment
 	secrets  map[string]string
 	masker   *secret.Masker
 	unset    []string // variables that were asked for in vain
@@ -35,68 +32,20 @@ type options struct {
 
 // describe resolves p's secrets, teaching them to masker, and describes the relay.
 func describe(p Program, o options, masker *secret.Masker) (Config, *Env) {
-	env := &Env{secrets: map[string]string{}, masker: masker}
+	env := &Env{source: secretref.Environment{Vars: o.vars}, secrets: map[string]string{}, masker: masker}
 	if o.envFile != "" {
 		var err error
-		if env.file, err = secret.ReadEnvFile(o.envFile); err != nil {
+		if env.source.File, err = secretref.ReadEnvFile(o.envFile); err != nil {
 			env.note("--env-file", err)
 		}
 	}
 	for _, s := range p.Secrets {
-		text, err := env.resolve(s.Value, o.vars)
+		text, err := env.source.Resolve(s.Value)
 		env.note("secret "+s.Name, err)
 		env.secrets[s.Name] = text
 		masker.Add(s.Name, text)
 	}
 	return p.Describe(env), env
-}
-
-// errProvider marks a secret that may exist but could not be read.
-var errProvider = errors.New("cannot read")
-
-// resolve returns the first value that a chain of references finds.
-func (e *Env) resolve(chain string, vars map[string]string) (string, error) {
-	refs, err := secretref.Parse(chain)
-	if err != nil {
-		return "", err
-	}
-	var tried []string
-	for _, ref := range refs {
-		ref, missing := ref.Expand(vars)
-		if len(missing) > 0 {
-			return "", fmt.Errorf("needs --var %s=VALUE", strings.Join(missing, "=VALUE --var "))
-		}
-		switch text, err := e.fetch(ref); {
-		case err == nil && text != "":
-			return text, nil
-		case err != nil && !errors.Is(err, fs.ErrNotExist):
-			return "", fmt.Errorf("%w %v: %w", errProvider, ref, err)
-		}
-		tried = append(tried, ref.String())
-	}
-	return "", fmt.Errorf("missing or empty in %s", strings.Join(tried, " and "))
-}
-
-func (e *Env) fetch(ref secretref.Ref) (string, error) {
-	if ref.Scheme == "env" {
-		text, _ := e.lookup(ref.Location)
-		return text, nil
-	}
-	data, err := os.ReadFile(ref.Location)
-	// Editors and echo end a file with a line break that is no part of the secret.
-	text, cut := strings.CutSuffix(string(data), "\n")
-	if cut {
-		text = strings.TrimSuffix(text, "\r")
-	}
-	return text, err
-}
-
-func (e *Env) lookup(name string) (string, bool) {
-	if text, ok := os.LookupEnv(name); ok {
-		return text, true
-	}
-	text, ok := e.file[name]
-	return text, ok
 }
 
 func (e *Env) note(key string, err error) {
@@ -107,7 +56,7 @@ func (e *Env) note(key string, err error) {
 
 // Var returns the value of {{env.name}}, which is empty if the variable is unset.
 func (e *Env) Var(name string) string {
-	text, ok := e.lookup(name)
+	text, ok := e.source.Lookup(name)
 	if !ok && !slices.Contains(e.unset, name) {
 		e.unset = append(e.unset, name)
 	}
@@ -130,17 +79,19 @@ func (e *Env) Key(names ...string) string {
 }
 
 // Lookup returns a variable that may well be unset.
-func (e *Env) Lookup(name string) string {
-	text, _ := e.lookup(name)
-	return text
-}
+func (e *Env) Lookup(name string) string { return e.source.Getenv(name) }
 
 // Missing stops the relay from starting, saying what it needs.
 func (e *Env) Missing(what string) {
 	if !slices.ContainsFunc(e.problems, func(err error) bool { return err.Error() == what }) {
-		e.problems = append(e.problems, errors.New(what))
+		e.problems = append(e.problems, modelNeed(what))
 	}
 }
+
+// A modelNeed is something without which a model cannot be asked.
+type modelNeed string
+
+func (n modelNeed) Error() string { return string(n) }
 
 // Bool parses true or false.
 func (e *Env) Bool(key, text string) bool {

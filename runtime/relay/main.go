@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/hikyakuc/hikyakuc/internal/secretref"
 	"github.com/hikyakuc/hikyakuc/internal/version"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
@@ -108,7 +109,7 @@ func refuseToStart(env *Env, masker *secret.Masker) int {
 	status := exitUsage
 	for _, problem := range env.problems {
 		fmt.Fprintln(os.Stderr, "error:", masker.Mask(problem.Error()))
-		if errors.Is(problem, errProvider) {
+		if errors.Is(problem, secretref.ErrUnreadable) {
 			status = exitInfrastructure
 		}
 	}

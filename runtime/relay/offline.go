@@ -21,7 +21,11 @@ import (
 func OpenOffline(p Program, o offline.Options) (offline.Relay, error) {
 	masker := new(secret.Masker)
 	c, env := describe(p, options{envFile: o.EnvFile, vars: o.Vars}, masker)
-	if len(env.problems) > 0 && !o.Lenient {
+	env.problems = slices.DeleteFunc(env.problems, func(err error) bool {
+		_, ofModel := errors.AsType[modelNeed](err)
+		return o.Needs == offline.Nothing || o.Needs == offline.Models && !ofModel
+	})
+	if len(env.problems) > 0 {
 		return nil, fmt.Errorf("%w:\n%w", offline.ErrEnvironment, masker.MaskError(errors.Join(env.problems...)))
 	}
 	c.Metrics, c.Admin, c.Server.Readiness.Models = nil, nil, false

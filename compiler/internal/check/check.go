@@ -16,6 +16,8 @@ type checker struct {
 	*spec.Spec
 	diags    *diag.List
 	declared map[string]*names // by kind
+	// The destinations that are named as a fallback, and anywhere else.
+	fellBackTo, entered map[string]bool
 }
 
 // names are the declared names of one kind.
@@ -26,13 +28,18 @@ type names struct {
 
 // Spec reports all that it finds to diags. It accepts a spec that did not load cleanly.
 func Spec(s *spec.Spec, diags *diag.List) {
-	c := &checker{Spec: s, diags: diags, declared: map[string]*names{}}
+	c := &checker{Spec: s, diags: diags, declared: map[string]*names{}, fellBackTo: map[string]bool{}, entered: map[string]bool{}}
 	for _, kind := range []string{"source", "destination", "route", "store", "secret"} {
 		c.declared[kind] = &names{at: map[string]diag.Pos{}}
 	}
 	for _, o := range s.Origins {
 		if o.Key.Is == "name" && c.declared[o.Kind] != nil && o.Parent.Parent.Parent.Parent == nil {
 			c.declare(o.Kind, o)
+		}
+		if o.Key.Is == "destination" && o.Key.Name == "fallback" {
+			c.fellBackTo[o.Text] = true
+		} else if o.Key.Is == "destination" {
+			c.entered[o.Text] = true
 		}
 	}
 	c.secrets()

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +15,9 @@ import (
 func (c *checker) destination(d *settings.Destination) {
 	if driver, _ := catalog.Destinations.Of(d.Type, d.Driver); driver.Stream {
 		c.ignored("on type "+d.Type+", where a write that blocks pauses the source", &d.Timeout)
+	}
+	if !c.entered[d.Name] && c.fellBackTo[d.Name] {
+		c.ignored("on a destination that is only a fallback; the first of the chain decides", &d.Deadline, &d.Required)
 	}
 	for i := range d.Transforms {
 		if v := d.Transforms[i].Validate; v != nil {
@@ -49,7 +53,17 @@ func (c *checker) deadLetter(d *settings.DeadLetter) {
 	}
 }
 
+var errorTag = regexp.MustCompile(`^(?i:connect|timeout|template|egress|oauth2|io|[45]xx|[1-5][0-9][0-9])$|:|\{\{`)
+
 func (c *checker) retry(r *settings.Retry) {
+	for _, tags := range [][]string{r.RetryOn, r.NeverOn} {
+		for i, tag := range tags {
+			if o := c.Of(&tags[i]); !o.Invalid && !errorTag.MatchString(tag) {
+				o.Report(c.diags, diag.Warning, o.At, "no error has the tag %q", tag).
+					Helpf("use connect, timeout, 4xx, 5xx, a status such as 503, or a protocol's code such as smtp:450")
+			}
+		}
+	}
 	if r.MaxBackoff != 0 && r.MaxBackoff < r.Backoff {
 		c.errorf(&r.MaxBackoff, "max_backoff (%v) is below backoff (%v)", r.MaxBackoff, r.Backoff)
 	}

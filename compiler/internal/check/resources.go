@@ -25,7 +25,7 @@ func (c *checker) server(s *settings.Server) {
 func (c *checker) sharedResources() {
 	var stdin *spec.Origin
 	var listeners []*settings.HTTPListen
-	followed := map[string]*spec.Origin{}
+	read := map[string]*spec.Origin{}
 	for i := range c.Sources {
 		switch keys := c.Sources[i].Driver.(type) {
 		case *settings.LineInput:
@@ -34,9 +34,7 @@ func (c *checker) sharedResources() {
 			}
 			stdin = c.Of(&c.Sources[i])
 		case *settings.FileInput:
-			if keys.Follow {
-				followed[filepath.Clean(keys.Path)] = c.Of(keys)
-			}
+			read[filepath.Clean(keys.Path)] = c.Of(keys)
 		case *settings.HTTPListen:
 			if keys.Listen != "" {
 				c.listener(keys, listeners)
@@ -45,7 +43,7 @@ func (c *checker) sharedResources() {
 		}
 	}
 	for i := range c.Routes {
-		c.loops(&c.Routes[i], followed)
+		c.loops(&c.Routes[i], read)
 	}
 }
 
@@ -74,9 +72,9 @@ func clash(a, b string) bool {
 	return portA == portB && portA != "0" && portA != "" && (hostA == hostB || everywhere(hostA) || everywhere(hostB))
 }
 
-// loops finds a route that, with no filter to stop it, appends to the file that it follows.
-func (c *checker) loops(r *settings.Route, followed map[string]*spec.Origin) {
-	if len(followed) == 0 || r.Filter != "" || len(r.Transforms) > 0 {
+// loops finds a route that, with no filter to stop it, appends to the file that it reads.
+func (c *checker) loops(r *settings.Route, read map[string]*spec.Origin) {
+	if len(read) == 0 || r.Filter != "" || len(r.Transforms) > 0 {
 		return
 	}
 	for _, d := range c.Destinations {
@@ -84,9 +82,9 @@ func (c *checker) loops(r *settings.Route, followed map[string]*spec.Origin) {
 		if !ok {
 			continue
 		}
-		source := followed[filepath.Clean(out.Path)]
+		source := read[filepath.Clean(out.Path)]
 		if i := slices.Index(r.To, d.Name); i >= 0 && source != nil && slices.Contains(r.From, source.Name) {
-			c.errorf(&r.To[i], "%q appends to the file that %s follows, without end", d.Name, source.Owner())
+			c.errorf(&r.To[i], "%q appends to the file that %s reads, without end", d.Name, source.Owner())
 		}
 	}
 }

@@ -153,7 +153,7 @@ func scalar(k spec.Key, t reflect.Type) []object {
 	}
 	schema := object{"type": []string{"string", "number", "boolean"}}
 	switch {
-	case len(k.Enum) > 0 && k.Required:
+	case len(k.Enum) > 0 && (k.Required || k.Field.Type.Kind() == reflect.Slice):
 		return []object{{"enum": k.Enum}}
 	case len(k.Enum) > 0:
 		return []object{{"enum": append(slices.Clip(k.Enum), "")}}

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/internal/schemaset"
+	"github.com/hikyakuc/hikyakuc/internal/yamljson"
 	"github.com/hikyakuc/hikyakuc/runtime/transform/validate"
 )
 
@@ -27,7 +28,7 @@ const (
 // Inline returns the documents of a schema written in the spec, itself first.
 // Files that it refers to are looked up as [File] does.
 func Inline(schemaJSON []byte, specDir string) ([]validate.Document, error) {
-	text, err := fromJSON(schemaJSON)
+	text, err := yamljson.Text(schemaJSON, ".json")
 	if err != nil {
 		return nil, err
 	}
@@ -98,5 +99,5 @@ func readFile(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return decode(data, filepath.Ext(path))
+	return yamljson.Text(data, filepath.Ext(path))
 }

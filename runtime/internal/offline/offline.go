@@ -14,12 +14,21 @@ var ErrEnvironment = errors.New("the environment lacks what the spec needs")
 
 // Options say how to open a relay.
 type Options struct {
-	EnvFile string
-	Vars    map[string]string
-	// Lenient goes on without the secrets and variables that are missing.
-	Lenient  bool
+	EnvFile  string
+	Vars     map[string]string
+	Needs    Needs
 	LogLevel string
 }
+
+// Needs says which secrets and variables a command cannot do without.
+type Needs uint8
+
+// Any other that is missing reads as empty.
+const (
+	Everything Needs = iota
+	Models
+	Nothing
+)
 
 // A Relay is safe for concurrent use. Its reports are not masked.
 type Relay interface {

@@ -1,18 +1,22 @@
-package schemafile
+// Package yamljson reads the files of a user that are not specs: schemas, tests and cases.
+package yamljson
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 )
 
-// decode returns a JSON or YAML file as compact JSON.
-func decode(data []byte, extension string) (string, error) {
+// Text returns a JSON or YAML file as compact JSON.
+func Text(data []byte, extension string) (string, error) {
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	switch {
 	case !utf8.Valid(data):
@@ -23,6 +27,39 @@ func decode(data []byte, extension string) (string, error) {
 		return fromJSON(data)
 	}
 	return fromYAML(data)
+}
+
+// Load decodes a file into v, by its json tags. An unknown key is an error.
+func Load(path string, v any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	text, err := Text(data, filepath.Ext(path))
+	if err == nil {
+		decoder := json.NewDecoder(strings.NewReader(text))
+		decoder.DisallowUnknownFields()
+		err = decoder.Decode(v)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s: %s cannot be of type %s", path, cmp.Or(wrong.Field, "the whole file"), wrong.Value)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %s", path, strings.Replace(err.Error(), "json: unknown field", "unknown key", 1))
+	}
+	return nil
+}
+
+// A Scalar is text that may be written as a number or a boolean too.
+type Scalar string
+
+// UnmarshalJSON keeps the spelling of whatever is not a string.
+func (s *Scalar) UnmarshalJSON(text []byte) error {
+	if strings.IndexByte(`"{[n`, text[0]) >= 0 {
+		return json.Unmarshal(text, (*string)(s))
+	}
+	*s = Scalar(text)
+	return nil
 }
 
 func fromJSON(data []byte) (string, error) {

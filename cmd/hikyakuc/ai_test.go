@@ -1,0 +1,69 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/modeltest"
+)
+
+func example(t *testing.T, name string) string {
+	text, err := os.ReadFile(filepath.Join("../../examples", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func TestAITestScoresCases(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, example(t, "ai-triage/hikyaku.yaml"))
+	p.write("cases.yaml", "\ufeff"+strings.ReplaceAll(example(t, "ai-triage/cases.yaml"), "\n", "\r\n"))
+	stdout, _ := p.run(0, hikyakuc, "ai", "test", "--cases", "cases.yaml", "--min-accuracy", "0.85")
+	p.contains(stdout, "6 of 7 correct", "precision", "Confusion", "█", "twice  expected billing  got front-desk")
+	stdout, _ = p.run(exit.No, hikyakuc, "ai", "test", "--cases", "cases.yaml", "--min-accuracy", "0.9", "--json")
+	p.contains(stdout, `"correct": 6`, `"fell_back": 2`)
+
+	for cases, cause := range map[string]string{
+		"cases: []":                              "no cases",
+		"cases: [{body: a, expects: [billing]}]": `unknown key "expects"`,
+		"cases: [{body: a, expect: [biling]}]":   `"biling", which is no destination`,
+		"cases: [{expect: [billing]}]":           `one of "data" and "body"`,
+	} {
+		p.write("bad.yaml", cases)
+		_, stderr := p.run(exit.Usage, hikyakuc, "ai", "test", "--cases", "bad.yaml")
+		p.contains(stderr, cause)
+	}
+
+	stdout, _ = p.run(0, hikyakuc, "route", "--dry-run", "--data", `{"email": "kept@out", "text": "good morning"}`)
+	p.contains(stdout, `"email":"[redacted]"`, "0.33", "below min_confidence 0.5", "static router chose front-desk", "would send to front-desk")
+	stdout, _ = p.run(0, hikyakuc, "route", "--data", `{"text": "late parcel"}`)
+	p.contains(stdout, "shipping: late parcel\n", "outcome: delivered\n")
+}
+
+func TestReplayNeedsNoKeyOrServer(t *testing.T) {
+	t.Parallel()
+	server := modeltest.NewServer(t, modeltest.Reply{Choice: "shipping"})
+	p := newProject(t, strings.Replace(example(t, "ai-triage/hikyaku.yaml"), "llmfake-decisions/clef", "typesafe/jev", 1))
+	p.write("cases.yaml", example(t, "ai-triage/cases.yaml"))
+	test := func(status int, args ...string) (string, string) {
+		return p.run(status, hikyakuc, append([]string{"ai", "test", "--cases", "cases.yaml"}, args...)...)
+	}
+	p.env = []string{"TYPESAFE_BASE_URL=" + server.URL, "TYPESAFE_API_KEY=marker-key"}
+	stdout, _ := test(0, "--record", "answers.jsonl")
+	p.contains(stdout, "2 of 7 correct")
+
+	p.env[1] = "TYPESAFE_API_KEY="
+	stdout, _ = test(0, "--replay", "answers.jsonl")
+	p.contains(stdout, "2 of 7 correct")
+
+	p.write("cases.yaml", "cases: [{body: new, expect: [billing]}]")
+	_, stderr := test(exit.Usage, "--replay", "answers.jsonl")
+	p.contains(stderr, "--record it again")
+	if n := len(server.Requests()); n != 7 {
+		t.Errorf("the model was asked %d times", n)
+	}
+}

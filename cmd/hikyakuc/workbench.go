@@ -1,0 +1,92 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hikyakuc/hikyakuc/internal/order"
+)
+
+// workbench builds the spec's code with the workbench's entry point, and hands the process over to that.
+func (g *globals) workbench(cmd *cobra.Command, args []string, o order.Order) error {
+	env, err := g.environment()
+	if err != nil {
+		return err
+	}
+	relay, err := g.load(args, false)
+	if err != nil {
+		return err
+	}
+	report, done := g.progress()
+	path, err := relay.Workbench(cmd.Context(), report)
+	if done(); err != nil {
+		return infrastructure(err)
+	}
+	o.EnvFile, o.Vars = env.File, env.Vars
+	o.Color, o.Progress, o.Verbose = g.colored(os.Stdout), interactive(os.Stderr), g.verbose
+	text, err := json.Marshal(o)
+	if err != nil {
+		return err
+	}
+	return become(path, []string{string(text)})
+}
+
+func jsonFlag(cmd *cobra.Command, to *bool) { cmd.Flags().BoolVar(to, "json", false, "print JSON") }
+
+func messageFlags(cmd *cobra.Command, m *order.Message) {
+	flags := cmd.Flags()
+	flags.StringVarP(&m.Data, "data", "d", "", "the body: `TEXT`, @FILE, or @- for stdin")
+	flags.StringArrayVarP(&m.Headers, "header", "H", nil, "a header, as `'Name: value'`; may be repeated")
+	flags.StringArrayVar(&m.Attributes, "attr", nil, "an attribute, as `NAME=TEXT`; may be repeated")
+	flags.StringVar(&m.ContentType, "content-type", "", "the body's `TYPE` (default: JSON or text, as it looks)")
+	flags.StringVar(&m.Subject, "subject", "", "the path or topic")
+}
+
+func routeCommand(g *globals) *cobra.Command {
+	o := order.Order{Route: new(order.Route)}
+	cmd := &cobra.Command{
+		Use:     "route [SPEC]",
+		Short:   "Put one message through the routes, and show what each did",
+		Example: `  hikyakuc route --source tickets --data '{"text": "my parcel is late"}' --dry-run`,
+		RunE:    func(cmd *cobra.Command, args []string) error { return g.workbench(cmd, args, o) },
+	}
+	cmd.Flags().StringVar(&o.Route.Source, "source", "", "the `NAME` of the source that it comes from (default: the only one)")
+	cmd.Flags().BoolVar(&o.Route.DryRun, "dry-run", false, "ask models and read stores, but deliver and record nothing")
+	messageFlags(cmd, &o.Route.Message)
+	jsonFlag(cmd, &o.JSON)
+	return cmd
+}
+
+func aiCommand(g *globals) *cobra.Command {
+	t := new(order.AITest)
+	o := order.Order{AITest: t}
+	cmd := &cobra.Command{
+		Use:   "test [SPEC]",
+		Short: "Score an ai route on labelled cases",
+		Example: "  hikyakuc ai test --route triage --cases cases.yaml --record answers.jsonl\n" +
+			"  hikyakuc ai test --route triage --cases cases.yaml --replay answers.jsonl --min-accuracy 0.9",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !(t.MinAccuracy >= 0 && t.MinAccuracy <= 1) {
+				return errors.New("--min-accuracy must be from 0 to 1")
+			}
+			if t.Bins < 1 || t.Bins > 100 {
+				return errors.New("--bins must be from 1 to 100")
+			}
+			return g.workbench(cmd, args, o)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&t.Route, "route", "", "the `NAME` of the route (default: the only one with an ai router)")
+	flags.StringVar(&t.Cases, "cases", "", "the `FILE` of cases")
+	flags.Float64Var(&t.MinAccuracy, "min-accuracy", 0, "exit 1 below this `SHARE`, from 0 to 1")
+	flags.IntVar(&t.Bins, "bins", 10, "the number of calibration bins")
+	flags.StringVar(&t.Record, "record", "", "save the models' answers in `FILE`")
+	flags.StringVar(&t.Replay, "replay", "", "take the answers from `FILE`, with no key or network")
+	cmd.MarkFlagsMutuallyExclusive("record", "replay")
+	require(cmd, "cases")
+	jsonFlag(cmd, &o.JSON)
+	return group("ai", "Measure ai routers", cmd)
+}

@@ -1,0 +1,28 @@
+version: 1
+name: keys
+secrets: { KEY: "env:KEY" }
+stores: [{ name: local, type: memory }]
+sources:
+  - { name: hook, type: http, mode: listen, listen: "127.0.0.1:0", path: /a, methods: [POST], max_body_bytes: 8GiB }
+  - { name: in, type: stdin, format: envelope, dedupe: { key: "{{.id}}", ttl: 1m, store: local } }
+  - { name: log, type: file, path: in.jsonl, follow: true, format: body }
+destinations:
+  - name: api
+    type: http
+    url: http://127.0.0.1/
+    method: PUT
+    headers: { X-Key: "{{secrets.KEY}}" }
+    body: "{{.id}}"
+    fallback: [out]
+    required: false
+    idempotent: true
+    idempotency_header: X-Id
+    concurrency: 2
+    transforms: [codec: json]
+  - { name: out, type: stdout, format: body, body: text }
+  - { name: disk, type: file, path: out.jsonl }
+  - name: chaos
+    type: fault
+    fault: { fail: 50%, fail_first: 1, latency: 1ms, error: status, status: 500, retry_after: 1s, seed: -1 }
+dead_letter: { type: file, path: dead.jsonl, retry: { attempts: 1 }, fallback: [stdout, disk] }
+routes: [{ name: all, from: [hook], to: [out] }]

@@ -1,0 +1,20 @@
+package admin
+
+import (
+	"net/http"
+	"testing"
+)
+
+func TestWithoutATokenOnlyDirectLocalCallersPass(t *testing.T) {
+	for _, c := range []struct {
+		peer, header string
+		want         bool
+	}{
+		{"127.0.0.1:1", "Accept", true}, {"[::1]:1", "Accept", true}, {"192.0.2.1:1", "Accept", false},
+		{"127.0.0.1:1", "Origin", false}, {"127.0.0.1:1", "Forwarded", false}, {"127.0.0.1:1", "X-Forwarded-For", false},
+	} {
+		if got := local(&http.Request{RemoteAddr: c.peer, Header: http.Header{c.header: {"x"}}}); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}

@@ -1,0 +1,161 @@
+package workbench
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/order"
+	"github.com/hikyakuc/hikyakuc/internal/yamljson"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/intercept"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/score"
+	"github.com/hikyakuc/hikyakuc/runtime/relay"
+	"github.com/hikyakuc/hikyakuc/runtime/router"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// casesAtOnce is gentle on a provider's rate limit.
+const casesAtOnce = 4
+
+type aiCase struct {
+	sample
+	Name   yamljson.Scalar `json:"name"`
+	Data   json.RawMessage `json:"data"`
+	Body   json.RawMessage `json:"body"`
+	Expect []string        `json:"expect"`
+}
+
+// aiTest dry-runs each case with no history and no cache, so that a score depends on the cases alone.
+func (b *bench) aiTest(ctx context.Context, o *order.AITest) error {
+	needs := offline.Models
+	var answers *tape
+	if o.Replay != "" {
+		var err error
+		if answers, err = loadTape(o.Replay); err != nil {
+			return err
+		}
+		ctx, needs = intercept.With(ctx, answers.replay), offline.Nothing
+	} else if o.Record != "" {
+		answers = newTape()
+		ctx = intercept.With(ctx, answers.record)
+	}
+	r, err := b.open(needs, noEndpoints, memoryStores)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	route, err := b.aiRoute(o.Route)
+	if err != nil {
+		return err
+	}
+	cases, err := b.loadCases(o.Cases)
+	if err != nil {
+		return err
+	}
+	results := b.runCases(ctx, r, route, cases)
+	if o.Record != "" {
+		if err := answers.save(o.Record); err != nil {
+			return exit.With(exit.Infrastructure, err)
+		}
+	} else if o.Replay != "" && answers.missed > 0 {
+		return fmt.Errorf("%s has no answer to %d of the questions; the spec or the cases have changed, so --record it again", o.Replay, answers.missed)
+	}
+	s := score.New(route.Name, results, o.Bins, o.MinAccuracy)
+	if err := b.show(r, s, func(w io.Writer) { s.Write(w, b.colors) }); err != nil || s.Accuracy >= o.MinAccuracy {
+		return err
+	}
+	return exit.With(exit.No, fmt.Errorf("accuracy %.3f is below --min-accuracy %v", s.Accuracy, o.MinAccuracy))
+}
+
+func (b *bench) aiRoute(name string) (settings.Route, error) {
+	var names []string
+	routes := map[string]settings.Route{}
+	for _, r := range b.config.Routes {
+		if slices.ContainsFunc(r.Routers, func(r router.Router) bool { return r.Type == "ai" }) {
+			names, routes[r.Settings.Name] = append(names, r.Settings.Name), r.Settings
+		}
+	}
+	name, err := theOne("--route", name, "route with an ai router", names)
+	return routes[name], err
+}
+
+func (b *bench) loadCases(path string) ([]aiCase, error) {
+	var file struct {
+		Cases []aiCase `json:"cases"`
+	}
+	if err := yamljson.Load(path, &file); err != nil {
+		return nil, err
+	}
+	if len(file.Cases) == 0 {
+		return nil, fmt.Errorf("%s has no cases", path)
+	}
+	var errs []error
+	for i := range file.Cases {
+		c := &file.Cases[i]
+		c.Name = cmp.Or(c.Name, yamljson.Scalar(fmt.Sprint("case ", i+1)))
+		if (c.Data == nil) == (c.Body == nil) || c.Expect == nil {
+			errs = append(errs, fmt.Errorf(`%s: %q needs "expect", and one of "data" and "body"`, path, c.Name))
+		}
+		for _, name := range c.Expect {
+			if !slices.ContainsFunc(b.config.Destinations, func(d relay.Destination) bool { return d.Settings.Name == name }) {
+				errs = append(errs, fmt.Errorf("%s: %q expects %q, which is no destination", path, c.Name, name))
+			}
+		}
+	}
+	return file.Cases, errors.Join(errs...)
+}
+
+func (b *bench) runCases(ctx context.Context, r offline.Relay, route settings.Route, cases []aiCase) []score.Result {
+	results := make([]score.Result, len(cases))
+	var taken atomic.Int64
+	finished := make(chan struct{})
+	for range casesAtOnce {
+		go func() {
+			for i := taken.Add(1) - 1; i < int64(len(cases)); i = taken.Add(1) - 1 {
+				results[i] = runCase(ctx, r, route, &cases[i])
+				finished <- struct{}{}
+			}
+		}()
+	}
+	for done := range cases {
+		b.progress(done, len(cases))
+		<-finished
+	}
+	b.progress(len(cases), len(cases))
+	return results
+}
+
+func runCase(ctx context.Context, r offline.Relay, route settings.Route, c *aiCase) score.Result {
+	written := c.Body
+	if written == nil {
+		written = c.Data
+	}
+	start := time.Now()
+	rep, err := r.DryRun(ctx, route.From[0], route.Name, c.message(bodyOf(written)))
+	result := score.Result{Name: string(c.Name), Expect: c.Expect, Got: []string{}, Latency: time.Since(start)}
+	if err != nil {
+		result.Error = err.Error()
+		return result
+	}
+	routed := rep.Routes[0]
+	if result.Error = routed.Error; routed.Filtered {
+		result.Error = "the route filters it out"
+	}
+	if d := routed.Decision; d != nil {
+		result.Got, result.Router, result.Model, result.Confidence = d.Destinations, d.Router, d.Model, d.Confidence
+	}
+	for _, tried := range routed.Routers {
+		if tried.Err != nil && result.Error == "" {
+			result.Error = tried.Err.Error()
+		}
+	}
+	return result
+}

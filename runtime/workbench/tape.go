@@ -1,0 +1,94 @@
+package workbench
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
+)
+
+const tapeVersion = 1
+
+// A tape holds what models answered. Its file has a line for each question, in
+// an order that suits version control, and no text of a message.
+type tape struct {
+	mu     sync.Mutex
+	takes  map[string]take
+	missed int // questions that a replay had no answer to
+}
+
+// A take is a model's last reply to one question.
+type take struct {
+	Version int `json:"v"`
+	// Question is a hash of the model's name and all that it was sent.
+	Question string        `json:"question"`
+	Answer   *model.Answer `json:"answer,omitempty"`
+	Error    string        `json:"error,omitempty"`
+}
+
+func newTape() *tape { return &tape{takes: map[string]take{}} }
+
+func loadTape(path string) (*tape, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	t := newTape()
+	for lines := json.NewDecoder(bytes.NewReader(text)); lines.More(); {
+		var next take
+		if err := lines.Decode(&next); err != nil || next.Version != tapeVersion {
+			return nil, fmt.Errorf("%s is not a file that this hikyakuc's --record writes", path)
+		}
+		t.takes[next.Question] = next
+	}
+	return t, nil
+}
+
+func (t *tape) save(path string) error {
+	var text bytes.Buffer
+	for _, question := range slices.Sorted(maps.Keys(t.takes)) {
+		if err := json.NewEncoder(&text).Encode(t.takes[question]); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile(path, text.Bytes(), 0o644)
+}
+
+func digest(m model.Model, q *model.Question) string {
+	text, _ := json.Marshal(q) // it is all strings
+	return fmt.Sprintf("%x", sha256.Sum256(append([]byte(m.Name()+"\n"), text...)))[:32]
+}
+
+func (t *tape) record(ctx context.Context, m model.Model, q *model.Question) (*model.Answer, error) {
+	answer, err := m.Ask(ctx, q)
+	next := take{Version: tapeVersion, Question: digest(m, q), Answer: answer}
+	if err != nil { // only its kind: the text may quote a URL with a secret in it
+		next.Answer, next.Error = nil, string(model.Classify(err).Reason)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.takes[next.Question] = next
+	return answer, err
+}
+
+// replay fails in a way that is not retried, since the tape would say the same again.
+func (t *tape) replay(_ context.Context, m model.Model, q *model.Question) (*model.Answer, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	saved, ok := t.takes[digest(m, q)]
+	if !ok {
+		t.missed++
+	}
+	if saved.Answer == nil {
+		return nil, &model.Error{Reason: model.Other, Err: errors.New("it failed when recorded: " + saved.Error)}
+	}
+	return saved.Answer, nil
+}

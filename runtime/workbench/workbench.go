@@ -1,0 +1,145 @@
+// Package workbench runs a relay's generated code under the commands of hikyakuc
+// that try it out, so that what is tried is what ships. No relay links it.
+package workbench
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/order"
+	"github.com/hikyakuc/hikyakuc/internal/terminal"
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/relay"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/stores/memory"
+)
+
+// Main carries out the order in its argument on p, and exits.
+func Main(p relay.Program) {
+	b := &bench{program: p}
+	if len(os.Args) != 2 || json.Unmarshal([]byte(os.Args[1]), &b.Order) != nil {
+		exit.Now(errors.New("only hikyakuc runs a workbench"))
+	}
+	b.colors = terminal.Palette(b.Color)
+	// Genkit takes these signals for itself, after which they would end nothing.
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() { exit.Now(exit.With(exit.No, fmt.Errorf("stopped by signal: %v", <-signals))) }()
+	exit.Now(b.run(context.Background()))
+}
+
+type bench struct {
+	order.Order
+	program relay.Program
+	colors  terminal.Palette
+	// config is that of the relay opened last.
+	config relay.Config
+}
+
+func (b *bench) run(ctx context.Context) error {
+	switch {
+	case b.Route != nil:
+		return b.route(ctx, b.Route)
+	case b.AITest != nil:
+		return b.aiTest(ctx, b.AITest)
+	}
+	return errors.New("the order has no command")
+}
+
+// open opens the relay, after each of changes has had its configuration.
+func (b *bench) open(needs offline.Needs, changes ...func(*relay.Config)) (offline.Relay, error) {
+	p := b.program
+	p.Describe = func(env *relay.Env) relay.Config {
+		b.config = b.program.Describe(env)
+		for _, change := range changes {
+			change(&b.config)
+		}
+		return b.config
+	}
+	o := offline.Options{EnvFile: b.EnvFile, Vars: b.Vars, Needs: needs, LogLevel: "error"}
+	if b.Verbose {
+		o.LogLevel = "debug"
+	}
+	r, err := relay.OpenOffline(p, o)
+	if err != nil && !errors.Is(err, offline.ErrEnvironment) {
+		err = exit.With(exit.Infrastructure, err)
+	}
+	return r, err
+}
+
+// memoryStores is a change that starts every store empty, and keeps it in this process.
+func memoryStores(c *relay.Config) {
+	for i := range c.Stores {
+		c.Stores[i].Open = memory.Opener(settings.MemoryStore{})
+	}
+}
+
+// noEndpoints is a change for commands that deliver nothing, so that no file is even created.
+func noEndpoints(c *relay.Config) {
+	for i := range c.Destinations {
+		c.Destinations[i].Driver = nowhere{}
+	}
+	c.DeadLetter.Driver = nowhere{}
+}
+
+type nowhere struct{}
+
+func (nowhere) Open(*driver.Host) error { return nil }
+func (nowhere) Close() error            { return nil }
+
+func (nowhere) Send(context.Context, *message.Message) (*driver.Reply, error) {
+	return nil, errors.New("this command delivers nothing")
+}
+
+// theOne returns name if it is among choices, or the only choice if name is empty.
+func theOne(flag, name, kind string, choices []string) (string, error) {
+	switch {
+	case slices.Contains(choices, name):
+		return name, nil
+	case len(choices) == 0:
+		return "", fmt.Errorf("the spec has no %s", kind)
+	case name != "":
+		return "", fmt.Errorf("there is no %s named %q; choose from %s", kind, name, strings.Join(choices, ", "))
+	case len(choices) > 1:
+		return "", fmt.Errorf("give %s, one of %s", flag, strings.Join(choices, ", "))
+	}
+	return choices[0], nil
+}
+
+// show prints result as JSON if that was asked for, and else what describe writes. Secrets are masked.
+func (b *bench) show(r offline.Relay, result any, describe func(w io.Writer)) error {
+	var out strings.Builder
+	if b.JSON {
+		encoder := json.NewEncoder(&out)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		if err := encoder.Encode(result); err != nil {
+			return err
+		}
+	} else {
+		describe(&out)
+	}
+	_, err := io.WriteString(os.Stdout, r.Mask(out.String()))
+	return exit.With(exit.Infrastructure, err)
+}
+
+// progress shows on a terminal how far a long task is, and clears the line at its end.
+func (b *bench) progress(done, total int) {
+	if !b.Progress {
+		return
+	}
+	if fmt.Fprint(os.Stderr, "\r\x1b[K"); done < total {
+		fmt.Fprintf(os.Stderr, "%s %d of %d", terminal.Bar(float64(done)/float64(total), 20), done, total)
+	}
+}
