@@ -128,6 +128,38 @@ func TestCorrectionAndForgettingDropTheCachedDecision(t *testing.T) {
 	r.asked(3)
 }
 
+func TestForgetReachesTheCacheOfAFallbackRouter(t *testing.T) {
+	r := start(t)
+	for i, route := range []string{"behind", "bare"} {
+		r.routes(route, ticket("c", "one"), "a")
+		r.admin(200, "DELETE", "/v1/history/"+route+"/c", "")
+		r.routes(route, ticket("c", "one"), "a")
+		r.asked(2 * (i + 1))
+	}
+}
+
+func TestForgetReachesTheCacheOfARepeatedMessage(t *testing.T) {
+	r := start(t)
+	r.routes("again", ticket("c", "one"), "a", "Idempotency-Key", "m1")
+	r.routes("again", ticket("c", "one"), "a", "Idempotency-Key", "m1")
+	r.admin(200, "DELETE", "/v1/history/again/c", "")
+	r.routes("again", ticket("c", "one"), "a")
+	r.asked(3)
+}
+
+func TestModelBehindAStickyRouterKeepsItsState(t *testing.T) {
+	r := start(t)
+	r.routes("behind", ticket("c", "first words"), "a")
+	r.routes("behind", ticket("c", "next words"), "a")
+	r.contains(r.admin(200, "GET", "/v1/history/behind/c", ""), "first words", "next words")
+}
+
+func TestStickyRoutersSummaryIsRedacted(t *testing.T) {
+	r := start(t)
+	r.routes("brief", `{"who": "c", "card": "marker"}`, "a")
+	r.contains(r.admin(200, "GET", "/v1/history/brief/c", ""), `"state":"paid by [redacted]"`)
+}
+
 func TestAdminRefusals(t *testing.T) {
 	r := start(t)
 	r.admin(400, "POST", "/v1/feedback", `{"msg_id": "m"}`)

@@ -26,7 +26,7 @@ server:
   readiness: { models: "{{env.PROBE}}" }
 observability: { logs: { level: debug } }
 sources:
-` + sources("single", "multi", "chain", "shadow", "budget", "cache", "history", "last", "summary", "none", "sticky", "json") + `
+` + sources("single", "multi", "chain", "shadow", "budget", "cache", "history", "last", "summary", "none", "sticky", "json", "behind", "bare", "brief", "again") + `
   - { name: dedupe, type: http, listen: "127.0.0.1:0", path: /dedupe, dedupe: { key: "{{.json.id}}" } }
 destinations:
   - { name: a, type: stdout, format: body, body: "a {{json .attributes}}" }
@@ -66,6 +66,20 @@ routes:
     from: [sticky]
     router: { type: sticky, history: *history, fallback: [{ type: rules, rules: [{ when: 'msg.json.text == "b"', to: [b] }], default: [a] }] }
   - { name: json, from: [json], router: { <<: *ai, state_json: true, state: '{"n": {{.json.n}}}', input: { headers: [X-Shop] } } }
+  - name: behind
+    from: [behind]
+    router:
+      type: sticky
+      history: *history
+      fallback: [{ <<: &second { type: ai, candidates: [{ name: a, description: Apples }, { name: b, description: Beans }] }, cache: {}, history: *history }]
+  - { name: bare, from: [bare], router: { type: sticky, history: *history, fallback: [{ <<: *second, cache: {} }] } }
+  - name: brief
+    from: [brief]
+    router:
+      type: sticky
+      history: { <<: *history, record: { state: summary, summary: "paid by {{.json.card}}" } }
+      fallback: [{ <<: *second, input: { redact: [$.card] } }]
+  - { name: again, from: [again], router: { <<: *ai, cache: {}, history: *history } }
   - { name: dedupe, from: [dedupe], to: [sink] }
 `
 

@@ -72,6 +72,7 @@ func (r *aiRouter) open(h *host.Host) (err error) {
 	}
 	r.chain, r.cache = newChain(h, r.Config), newCache(h, r.Config)
 	r.outcomes = counters(h, metric.AIDecisions, "chosen", "low_confidence", "shadow", "cached", "sticky", "error", "over_budget")
+	history.AddView(h, r)
 	if r.history != nil {
 		r.history.Open(h)
 		r.turns = h.Metrics.Histogram(metric.HistoryTurns, h.Name)

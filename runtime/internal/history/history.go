@@ -40,10 +40,10 @@ type History struct {
 	// ReadOnly marks the history of a shadow router.
 	ReadOnly bool
 
-	host    *host.Host
-	store   stores.Store
-	writer  *writer
-	earlier []*History // those of the route's earlier routers
+	host   *host.Host
+	store  stores.Store
+	writer *writer
+	route  *route
 
 	hits, misses, failedReads, readErrors, corrections metric.Counter
 	failures                                           *logs.Summary
@@ -53,8 +53,8 @@ type History struct {
 func (h *History) Open(route *host.Host) {
 	h.host, h.store = route, route.Store(h.Settings.Store)
 	h.writer = writerOf(route, h.store)
-	h.earlier = Of(route.Relay).add(h)
-	for _, e := range h.earlier {
+	h.route = routeOf(route)
+	for _, e := range h.route.histories() {
 		h.Settings.TTL = cmp.Or(h.Settings.TTL, e.Settings.TTL)
 	}
 	window := &h.Settings.Window
@@ -67,6 +67,7 @@ func (h *History) Open(route *host.Host) {
 	h.readErrors = route.Metrics.Counter(metric.HistoryErrors, "read")
 	h.corrections = route.Metrics.Counter(metric.Feedback, route.Name)
 	h.failures = route.Warnings("history could not be read", 10*time.Second)
+	h.route.add(h)
 }
 
 // key returns whose history m belongs to, or "" if nobody's.
@@ -93,6 +94,10 @@ func (h *History) Read(ctx context.Context, m *message.Message) ([]stores.CallRe
 		h.misses.Add(1)
 	default:
 		h.hits.Add(1)
+	}
+	// A message that comes again replaces its record, and forget could no longer find what that had cached.
+	if i := slices.IndexFunc(records, func(r stores.CallRecord) bool { return r.MsgID == m.ID() }); i >= 0 && !decision.IsDryRun(ctx) {
+		_ = h.route.uncache(ctx, records[i]) // it expires anyway
 	}
 	return records, err
 }
@@ -145,11 +150,4 @@ func (h *History) declared(names []string) (kept []string) {
 		}
 	}
 	return kept
-}
-
-func (h *History) uncache(ctx context.Context, rec stores.CallRecord) error {
-	if rec.CacheKey == "" || h.View == nil {
-		return nil
-	}
-	return h.View.Uncache(ctx, rec.CacheKey)
 }

@@ -28,18 +28,24 @@ const maxSummary = 8 << 10
 // Begin makes h a [decision.Recorder].
 func (h *History) Begin(m *message.Message, at time.Time, asked []*decision.Detail, served bool) func([]decision.Delivery) {
 	key := h.key(m)
-	if key == "" || slices.ContainsFunc(h.earlier, func(e *History) bool { return !e.ReadOnly && e.store == h.store && e.key(m) == key }) {
+	if key == "" || slices.ContainsFunc(h.above(), func(e *History) bool { return !e.ReadOnly && e.store == h.store && e.key(m) == key }) {
 		return nil
 	}
 	rec := stores.CallRecord{
-		Version: stores.RecordVersion, MsgID: strings.Clone(m.ID()), At: at.UTC(), Route: h.host.Name, Key: key,
+		Version: stores.RecordVersion, MsgID: strings.Clone(m.ID()), At: at.UTC(), Route: h.host.Name, Key: strings.Clone(key),
 		Decision: []stores.Answer{}, DeliveredTo: []string{}, Outcome: delivered,
 	}
 	var own *decision.Detail
-	if i := slices.IndexFunc(asked, func(d *decision.Detail) bool { return d.Owner == h }); i >= 0 {
-		own = asked[i]
-		rec.CacheKey = own.CacheKey
+	var cacheKeys []string
+	for _, d := range asked {
+		if d.Owner == h {
+			own = d
+		}
+		if d.CacheKey != "" {
+			cacheKeys = append(cacheKeys, d.CacheKey)
+		}
 	}
+	rec.CacheKey = strings.Join(cacheKeys, cacheKeySeparator)
 	rec.State = h.host.Masker.Mask(h.state(m, own))
 	if served && asked[len(asked)-1].Answers != nil {
 		d := asked[len(asked)-1]
@@ -49,20 +55,24 @@ func (h *History) Begin(m *message.Message, at time.Time, asked []*decision.Deta
 	}
 	return func(deliveries []decision.Delivery) {
 		h.conclude(&rec, deliveries)
-		h.writer.enqueue(h, rec)
+		if !h.writer.enqueue(h, rec) {
+			_ = h.route.uncache(context.Background(), rec) // with no record, forget could not find it
+		}
 	}
 }
 
 func (h *History) state(m *message.Message, own *decision.Detail) string {
 	record := h.Settings.Record
-	switch {
-	case record.State == "summary" && h.View == nil:
+	switch views := h.route.views(); {
+	case record.State == "summary" && h.View != nil:
+		return h.View.Describe(m, record.Summary)
+	case record.State == "summary" && views != nil:
+		return views[0].Describe(m, record.Summary) // what the route hides from its model stays out of records
+	case record.State == "summary":
 		summary, _ := record.Summary.Render(m) // a failure leaves the record without one
 		return Cut(summary, maxSummary)
 	case record.State == "none" || h.View == nil:
 		return ""
-	case record.State == "summary":
-		return h.View.Describe(m, record.Summary)
 	case own != nil && own.State != "":
 		return own.State
 	}
@@ -87,7 +97,7 @@ func (h *History) conclude(rec *stores.CallRecord, deliveries []decision.Deliver
 	}
 	if rec.Feedback != nil {
 		h.corrections.Add(1)
-		_ = h.uncache(context.Background(), *rec) // if the cache is down, nobody reads it either
+		_ = h.route.uncache(context.Background(), *rec) // if the cache is down, nobody reads it either
 	}
 }
 

@@ -19,27 +19,29 @@ var ErrNoHistory = errors.New("no route of that name keeps history")
 // A Registry is the histories of a relay, as operators reach them.
 type Registry struct {
 	mu     sync.Mutex
-	routes map[string][]*History
+	routes map[string]*route
 }
 
 type registryKey struct{}
 
 // Of returns the registry of a relay.
 func Of(r *host.Relay) *Registry {
-	return host.Shared(r, registryKey{}, func() *Registry { return &Registry{routes: map[string][]*History{}} })
+	return host.Shared(r, registryKey{}, func() *Registry { return &Registry{routes: map[string]*route{}} })
 }
 
-// add registers h, and returns the histories before it in its route.
-func (r *Registry) add(h *History) []*History {
+// routeOf returns the route that h is opening, in place of any from before a reload.
+func routeOf(h *host.Host) *route {
+	r := Of(h.Relay)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	earlier := r.routes[h.host.Name]
-	if len(earlier) > 0 && earlier[0].host != h.host { // they are from before a reload
-		earlier = nil
+	if known := r.routes[h.Name]; known == nil || known.host != h {
+		r.routes[h.Name] = &route{host: h}
 	}
-	r.routes[h.host.Name] = append(slices.Clip(earlier), h)
-	return earlier
+	return r.routes[h.Name]
 }
+
+// AddView makes a router's cache and redaction known to the histories of its route.
+func AddView(h *host.Host, v View) { routeOf(h).addView(v) }
 
 // histories returns those of a route, or of all routes if it is empty.
 func (r *Registry) histories(route string) (all []*History, err error) {
@@ -47,18 +49,13 @@ func (r *Registry) histories(route string) (all []*History, err error) {
 	defer r.mu.Unlock()
 	for _, name := range slices.Sorted(maps.Keys(r.routes)) {
 		if route == "" || name == route {
-			all = append(all, r.routes[name]...)
+			all = append(all, r.routes[name].histories()...)
 		}
 	}
 	if all == nil {
 		return nil, ErrNoHistory
 	}
 	return all, nil
-}
-
-// firstOnStore reports whether no earlier router of h's route uses its store.
-func (h *History) firstOnStore() bool {
-	return !slices.ContainsFunc(h.earlier, func(e *History) bool { return e.store == h.store })
 }
 
 // A Page is one key's history, as a model would be sent it.
@@ -116,7 +113,7 @@ func (r *Registry) Correct(ctx context.Context, msgID string, fb stores.Feedback
 	for _, rec := range corrected {
 		if histories, _ := r.histories(rec.Route); histories != nil {
 			histories[0].corrections.Add(1)
-			errs = append(errs, uncacheAll(ctx, histories, rec))
+			errs = append(errs, histories[0].route.uncache(ctx, rec))
 		}
 	}
 	if err := errors.Join(errs...); err != nil {
@@ -139,35 +136,24 @@ func correct(ctx context.Context, store stores.Store, msgID string, fb stores.Fe
 	return []stores.CallRecord{rec}, nil
 }
 
-func uncacheAll(ctx context.Context, histories []*History, records ...stores.CallRecord) error {
-	for _, h := range histories {
-		for _, rec := range records {
-			if err := h.uncache(ctx, rec); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 // Forget removes a key's records and their cached decisions. A message that is
 // still being delivered is caught by the store's tombstone.
 func (r *Registry) Forget(ctx context.Context, route, key string) error {
 	all, err := r.histories(route)
 	for _, h := range all {
 		if err == nil && h.firstOnStore() {
-			err = h.forget(ctx, key, all)
+			err = h.forget(ctx, key)
 		}
 	}
 	return err
 }
 
-func (h *History) forget(ctx context.Context, key string, all []*History) error {
+func (h *History) forget(ctx context.Context, key string) error {
 	route := h.host.Name
 	// The cache goes first: if that fails, the records are still there to say what is left.
 	records, err := h.store.Recent(ctx, route, key, stores.Window{})
 	if err == nil {
-		err = uncacheAll(ctx, all, records...)
+		err = h.route.uncache(ctx, records...)
 	}
 	if err != nil {
 		return err
@@ -178,7 +164,7 @@ func (h *History) forget(ctx context.Context, key string, all []*History) error 
 		records, err = nil, h.store.Forget(ctx, route, key)
 	}
 	h.writer.await(ctx, func(w *write) bool { return w.record.Route == route && w.record.Key == key })
-	return errors.Join(err, ctx.Err(), uncacheAll(ctx, all, records...))
+	return errors.Join(err, ctx.Err(), h.route.uncache(ctx, records...))
 }
 
 // Export calls fn with the records of a route, or of all, that are no older than

@@ -62,8 +62,8 @@ func writerOf(h *host.Host, store stores.Store) *writer {
 	return w
 }
 
-// enqueue never blocks: it drops rec if the queue is full.
-func (w *writer) enqueue(h *History, rec stores.CallRecord) {
+// enqueue never blocks: it reports false, and drops rec, if the queue is full.
+func (w *writer) enqueue(h *History, rec stores.CallRecord) bool {
 	key := routeKey{rec.Route, rec.Key}
 	lane := &w.lanes[maphash.Comparable(w.seed, key)%writeLanes]
 	w.mu.Lock()
@@ -71,7 +71,7 @@ func (w *writer) enqueue(h *History, rec stores.CallRecord) {
 	if w.queued == queueSize {
 		w.full.Add(1)
 		w.failures.Log("error", "the queue of writes is full")
-		return
+		return false
 	}
 	next := &write{h, rec, make(chan struct{})}
 	w.queued++
@@ -79,6 +79,7 @@ func (w *writer) enqueue(h *History, rec stores.CallRecord) {
 	if *lane = append(*lane, next); len(*lane) == 1 {
 		workers.Go(func() { w.drain(lane, next) })
 	}
+	return true
 }
 
 func (w *writer) drain(lane *[]*write, next *write) {
@@ -105,8 +106,8 @@ func (w *writer) drain(lane *[]*write, next *write) {
 // with it, since a later forget could not find that.
 func (w *writer) store(next *write) {
 	ctx, h, rec := context.Background(), next.history, next.record
-	uncache := func(rec stores.CallRecord) { _ = h.uncache(ctx, rec) } // it expires anyway
-	options := stores.AppendOptions{MaxEntries: h.Settings.Window.MaxEntries, TTL: h.Settings.TTL, Dropped: uncache}
+	uncache := func(rec stores.CallRecord) { _ = h.route.uncache(ctx, rec) } // it expires anyway
+	options := stores.AppendOptions{MaxEntries: h.widestWindow(), TTL: h.Settings.TTL, Dropped: uncache}
 	for try := 1; ; try++ {
 		err := h.store.Append(ctx, rec.Route, rec.Key, rec, options)
 		switch {
