@@ -22,7 +22,7 @@ import (
 const (
 	User     = "relay"
 	Password = "relay-password-71"
-	Rules    = "~hikyaku:* +get +set +del +incr +pttl +pexpire +lpush +lrange +lset +lrem +hset +hget +hgetall +hdel +scan +eval +evalsha +select +cluster|shards +cluster|slots +asking"
+	Rules    = "~hikyaku:* +get +set +del +incr +pttl +pexpire +lpush +lrange +lset +lrem +hset +hget +hgetall +hdel +scan +eval +evalsha +select +ping +cluster|shards +cluster|slots +asking"
 )
 
 const (
@@ -111,23 +111,51 @@ func Cluster(t testing.TB) *Redis {
 	const size, slots = 3, 16384
 	r := newRedis(t)
 	for i := range size {
-		bus := 0
-		n := startNode(t, goredis.Options{}, func(port int) string {
-			bus = freePort(t)
-			return fmt.Sprintf("%sport %d\ncluster-enabled yes\ncluster-port %d\n", dataConfig, port, bus)
+		n := r.join(func(n *Node) {
+			n.do("cluster", "addslotsrange", i*slots/size, (i+1)*slots/size-1)
+			n.do("cluster", "set-config-epoch", i+1)
 		})
-		n.do("cluster", "addslotsrange", i*slots/size, (i+1)*slots/size-1)
-		n.do("cluster", "set-config-epoch", i+1)
-		for _, earlier := range r.Masters {
-			earlier.do("cluster", "meet", "127.0.0.1", n.port(), bus)
-		}
 		r.Masters = append(r.Masters, n)
 	}
 	for _, n := range r.Masters {
-		await(t, "the cluster", func() bool { return strings.Contains(n.Admin.ClusterInfo(t.Context()).Val(), "cluster_state:ok") })
+		n.awaitCluster()
 	}
 	r.Settings.Cluster = &settings.Cluster{Addrs: []string{r.Masters[0].Addr}}
 	return r
+}
+
+// join starts a node, prepares it, and introduces it to the masters.
+func (r *Redis) join(prepare func(*Node)) *Node {
+	r.t.Helper()
+	bus := 0
+	n := startNode(r.t, goredis.Options{}, func(port int) string {
+		bus = freePort(r.t)
+		return fmt.Sprintf("%sport %d\ncluster-enabled yes\ncluster-port %d\n", dataConfig, port, bus)
+	})
+	prepare(n)
+	for _, master := range r.Masters {
+		master.do("cluster", "meet", "127.0.0.1", n.port(), bus)
+	}
+	return n
+}
+
+func (n *Node) awaitCluster() {
+	n.t.Helper()
+	await(n.t, "the cluster", func() bool { return strings.Contains(n.Admin.ClusterInfo(n.t.Context()).Val(), "cluster_state:ok") })
+}
+
+// Takeover gives the first master of a cluster a replica, calls fail with that
+// master, and promotes the replica.
+func (r *Redis) Takeover(fail func(*Node)) {
+	r.t.Helper()
+	ctx, master := r.t.Context(), r.Masters[0]
+	replica := r.join(func(*Node) {})
+	replica.awaitCluster()
+	replica.do("cluster", "replicate", master.Admin.ClusterMyID(ctx).Val())
+	await(r.t, "the replica", func() bool { return replica.field("replication", "master_link_status") == "up" })
+	fail(master)
+	replica.do("cluster", "failover", "takeover")
+	r.Masters[0] = replica
 }
 
 // Dump returns the keys that start with prefix, less the prefix, and their values as text.

@@ -60,22 +60,3 @@ func connect(s settings.Redis, timeout time.Duration) (server, error) {
 	}
 	return nil, errors.New("a redis store needs addr, sentinel.addrs or cluster.addrs")
 }
-
-// masters returns the servers that between them hold every key.
-func (c *client) masters(ctx context.Context) ([]server, error) {
-	if c.cluster == nil {
-		return []server{c.server}, nil
-	}
-	var mu sync.Mutex
-	var all []server
-	err := c.attempt(ctx, repeatable, func(ctx context.Context) error {
-		all = nil
-		return c.cluster.ForEachMaster(ctx, func(_ context.Context, master *goredis.Client) error {
-			mu.Lock()
-			defer mu.Unlock()
-			all = append(all, master)
-			return nil
-		})
-	})
-	return all, err
-}

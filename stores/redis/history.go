@@ -3,7 +3,6 @@ package redis
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -161,34 +160,3 @@ func (s *store) Records(ctx context.Context, route string, since time.Time, fn f
 		return err
 	})
 }
-
-// scan calls fn once with the name of each list that matches pattern.
-func (s *store) scan(ctx context.Context, pattern string, fn func(string) error) error {
-	masters, err := s.masters(ctx)
-	if err != nil {
-		return err
-	}
-	seen := map[string]bool{} // SCAN may repeat itself
-	for _, master := range masters {
-		for cursor, more := "0", true; more; more = cursor != "0" {
-			reply, err := s.doOn(ctx, master, repeatable, "scan", cursor, "match", pattern, "count", 1000, "type", "list")
-			page, _ := reply.([]any)
-			if len(page) != 2 {
-				return cmp.Or(err, errBadScan)
-			}
-			cursor, _ = page[0].(string)
-			for _, name := range texts(page[1]) {
-				if seen[name] {
-					continue
-				}
-				seen[name] = true
-				if err := fn(name); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
-}
-
-var errBadScan = errors.New("redis: the reply to SCAN is malformed")

@@ -152,6 +152,51 @@ func TestMovedSlots(t *testing.T) {
 	}
 }
 
+func TestSlotOnTheMove(t *testing.T) {
+	t.Parallel()
+	r, ctx := redistest.Cluster(t), t.Context()
+	from, to := r.Masters[0].Admin, r.Masters[1].Admin
+	for i := 0; ; i++ {
+		k := strconv.Itoa(i)
+		slot := to.ClusterKeySlot(ctx, "hikyaku:shop:kv:"+k).Val()
+		if from.Do(ctx, "cluster", "setslot", slot, "migrating", to.ClusterMyID(ctx).Val()).Err() != nil && i < 100 {
+			continue // the slot is another node's
+		}
+		must(t, to.Do(ctx, "cluster", "setslot", slot, "importing", from.ClusterMyID(ctx).Val()).Err())
+		n, err := open(t, r.Settings, "shop").Incr(ctx, k, time.Hour)
+		must(t, err)
+		equal(t, n, 1)
+		equal(t, to.DBSize(ctx).Val(), 1)
+		return
+	}
+}
+
+func TestClusterFailover(t *testing.T) {
+	t.Parallel()
+	for name, fail := range map[string]func(*redistest.Node){"killed": (*redistest.Node).Kill, "frozen": (*redistest.Node).Freeze} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := redistest.Cluster(t)
+			s, patient := open(t, impatient(r.Settings), "shop"), open(t, r.Settings, "shop")
+			for i := range 20 {
+				add(t, patient, "r", strconv.Itoa(i), strconv.Itoa(i))
+			}
+			eventually(t, "a write", writes(t, s))
+			r.Takeover(fail)
+			for i := range 20 {
+				eventually(t, "a correction", func() bool {
+					_, err := s.Feedback(t.Context(), strconv.Itoa(i), stores.Feedback{})
+					return err == nil
+				})
+			}
+			eventually(t, "an export", func() bool {
+				n := 0
+				return s.Records(t.Context(), "", time.Time{}, func(stores.CallRecord) error { n++; return nil }) == nil && n == 21
+			})
+		})
+	}
+}
+
 func TestBadCredentials(t *testing.T) {
 	t.Parallel()
 	r := redistest.TLS(t)
