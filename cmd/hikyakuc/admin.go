@@ -50,7 +50,9 @@ func (c *adminClient) locate(specs []string) error {
 		c.address, err = relay.AdminAddress(env)
 	}
 	if err == nil && c.token == "" {
-		c.token, err = relay.AdminToken(env)
+		if c.token, err = relay.AdminToken(env); err != nil {
+			return fmt.Errorf("%w; or give --token", err)
+		}
 	}
 	return err
 }
@@ -78,9 +80,11 @@ func (c *adminClient) call(ctx context.Context, method, path string, body io.Rea
 		return resp.Body, nil
 	}
 	defer resp.Body.Close()
-	problem := struct{ Error string }{resp.Status}
-	_ = json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&problem) // the status will do
+	problem := struct{ Error string }{fmt.Sprintf("%s answers %s; is that the admin API of a relay that keeps history?", req.URL.Host, resp.Status)}
+	_ = json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&problem) // the relay's own words, if there are any
 	switch {
+	case resp.StatusCode == http.StatusUnauthorized && c.token == "":
+		return nil, errors.New("the relay wants a token; give --token or set HIKYAKU_ADMIN_TOKEN")
 	case resp.StatusCode == http.StatusUnauthorized:
 		return nil, errors.New("the relay refuses the token; give --token or set HIKYAKU_ADMIN_TOKEN")
 	case resp.StatusCode >= 500:

@@ -28,13 +28,22 @@ func TestAITestScoresCases(t *testing.T) {
 	p.contains(stdout, `"correct": 6`, `"fell_back": 2`)
 
 	for cases, cause := range map[string]string{
-		"cases: []":                              "no cases",
-		"cases: [{body: a, expects: [billing]}]": `unknown key "expects"`,
-		"cases: [{body: a, expect: [biling]}]":   `"biling", which is no destination`,
-		"cases: [{expect: [billing]}]":           `one of "data" and "body"`,
+		"cases: []":                                "no cases",
+		"cases: [{body: a, expects: [billing]}]":   `unknown key "expects"`,
+		"cases: [{body: a, expect: [biling]}]":     `"biling", which is no destination`,
+		"cases: [{expect: [billing]}]":             `one of "data" and "body"`,
+		"cases: [{body: a, expect: billing}]":      "expect must be a list",
+		"cases: [{body: a, route: x, expect: []}]": `"x", which is no route`,
+		"cases: []\n---\ncases: []":                "a second document",
+		"# cases: []":                              "only comments",
 	} {
 		p.write("bad.yaml", cases)
 		_, stderr := p.run(exit.Usage, hikyakuc, "ai", "test", "--cases", "bad.yaml")
+		p.contains(stderr, cause)
+	}
+
+	for file, cause := range map[string]string{"cases.yaml": "not a file that", "absent/answers.jsonl": "absent"} {
+		_, stderr := p.run(exit.Usage, hikyakuc, "ai", "test", "--cases", "cases.yaml", "--record", file)
 		p.contains(stderr, cause)
 	}
 
@@ -42,6 +51,20 @@ func TestAITestScoresCases(t *testing.T) {
 	p.contains(stdout, `"email":"[redacted]"`, "0.33", "below min_confidence 0.5", "static router chose front-desk", "would send to front-desk")
 	stdout, _ = p.run(0, hikyakuc, "route", "--data", `{"text": "late parcel"}`)
 	p.contains(stdout, "shipping: late parcel\n", "outcome: delivered\n")
+}
+
+func TestAITestWithTwoRoutesAndNoModel(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, strings.NewReplacer(
+		"llmfake-decisions/clef", "llmfake-decisions/down",
+		"routes:\n", "routes:\n  - { name: audit, from: [tickets], to: [support] }\n",
+	).Replace(example(t, "ai-triage/hikyaku.yaml")))
+	p.write("cases.yaml", "cases: [{route: triage, body: a, expect: [front-desk]}, {route: audit, body: b, expect: [support]}]")
+	stdout, stderr := p.run(0, hikyakuc, "ai", "test", "--cases", "cases.yaml")
+	p.contains(stdout, "1 of 1 correct")
+	p.contains(stderr, "left out 1 of 2 cases")
+	_, stderr = p.run(exit.Infrastructure, hikyakuc, "ai", "test", "--cases", "cases.yaml", "--record", "answers.jsonl")
+	p.contains(stderr, "no model answered")
 }
 
 func TestReplayNeedsNoKeyOrServer(t *testing.T) {

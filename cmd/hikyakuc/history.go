@@ -63,11 +63,16 @@ func (h *historyClient) show() *cobra.Command {
 			return printJSON(text)
 		}
 		var page struct {
-			System string
-			Turns  []struct{ Role, Content string }
+			System  string
+			Turns   []struct{ Role, Content string }
+			Records []json.RawMessage
 		}
 		if err := json.Unmarshal(text, &page); err != nil {
 			return infrastructure(err)
+		}
+		if len(page.Records) == 0 {
+			fmt.Fprintf(os.Stderr, "%q has no history on route %s\n", h.key, h.route)
+			return nil
 		}
 		if page.System != "" {
 			fmt.Println("system:", terminal.Text(page.System, "  "))
@@ -174,6 +179,7 @@ func eachRecord(export io.Reader, yield func(rec stores.CallRecord, line []byte)
 func printCases(export io.Reader) error {
 	type labeled struct {
 		Name   string   `yaml:"name"`
+		Route  string   `yaml:"route"`
 		Body   string   `yaml:"body"`
 		Expect []string `yaml:"expect,flow"`
 	}
@@ -183,7 +189,7 @@ func printCases(export io.Reader) error {
 			skipped++
 			return
 		}
-		cases = append(cases, labeled{rec.Route + " " + rec.MsgID, rec.State, rec.Feedback.Correct})
+		cases = append(cases, labeled{rec.Route + " " + rec.MsgID, rec.Route, rec.State, rec.Feedback.Correct})
 	})
 	if err != nil {
 		return err

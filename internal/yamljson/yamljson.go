@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"unicode/utf8"
 
@@ -42,12 +43,29 @@ func Load(path string, v any) error {
 		err = decoder.Decode(v)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s: %s cannot be of type %s", path, cmp.Or(wrong.Field, "the whole file"), wrong.Value)
+		key := wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:] // the rest can name Go's embedded types
+		return fmt.Errorf("%s: %s must be %s", path, cmp.Or(key, "the whole file"), shape(wrong.Type))
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %s", path, strings.Replace(err.Error(), "json: unknown field", "unknown key", 1))
 	}
 	return nil
+}
+
+// shape names a type as someone who writes YAML knows it.
+func shape(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Slice:
+		return "a list, as in [a, b]"
+	case reflect.Struct, reflect.Map:
+		return "a mapping, as in key: value"
+	case reflect.String:
+		return "text"
+	case reflect.Bool:
+		return "true or false"
+	default:
+		return "a number"
+	}
 }
 
 // A Scalar is text that may be written as a number or a boolean too.
@@ -75,11 +93,17 @@ func fromJSON(data []byte) (string, error) {
 }
 
 func fromYAML(data []byte) (string, error) {
-	var root yaml.Node
-	if err := yaml.Load(data, &root); err != nil {
+	var documents []yaml.Node
+	switch err := yaml.Load(data, &documents, yaml.WithAllDocuments()); {
+	case err != nil:
 		return "", oneLine(err)
+	case len(documents) == 0:
+		return "", errors.New("the file holds only comments")
+	case len(documents) > 1:
+		return "", fmt.Errorf("line %d: a second document starts here; make the file one", documents[1].Line)
 	}
-	keepText(&root)
+	root := &documents[0]
+	keepText(root)
 	var tree any
 	if err := root.Decode(&tree); err != nil {
 		return "", oneLine(err)

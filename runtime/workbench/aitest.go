@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -28,6 +29,7 @@ const casesAtOnce = 4
 type aiCase struct {
 	sample
 	Name   yamljson.Scalar `json:"name"`
+	Route  string          `json:"route"`
 	Data   json.RawMessage `json:"data"`
 	Body   json.RawMessage `json:"body"`
 	Expect []string        `json:"expect"`
@@ -44,6 +46,9 @@ func (b *bench) aiTest(ctx context.Context, o *order.AITest) error {
 		}
 		ctx, needs = intercept.With(ctx, answers.replay), offline.Nothing
 	} else if o.Record != "" {
+		if err := canRecord(o.Record); err != nil {
+			return err
+		}
 		answers = newTape()
 		ctx = intercept.With(ctx, answers.record)
 	}
@@ -56,12 +61,15 @@ func (b *bench) aiTest(ctx context.Context, o *order.AITest) error {
 	if err != nil {
 		return err
 	}
-	cases, err := b.loadCases(o.Cases)
+	cases, err := b.loadCases(o.Cases, route.Name)
 	if err != nil {
 		return err
 	}
 	results := b.runCases(ctx, r, route, cases)
 	if o.Record != "" {
+		if answers.allFailed() {
+			return exit.With(exit.Infrastructure, fmt.Errorf("no model answered, so nothing was recorded: %s", r.Mask(score.FirstError(results))))
+		}
 		if err := answers.save(o.Record); err != nil {
 			return exit.With(exit.Infrastructure, err)
 		}
@@ -87,15 +95,13 @@ func (b *bench) aiRoute(name string) (settings.Route, error) {
 	return routes[name], err
 }
 
-func (b *bench) loadCases(path string) ([]aiCase, error) {
+// loadCases returns the cases that name route, or no route.
+func (b *bench) loadCases(path, route string) ([]aiCase, error) {
 	var file struct {
 		Cases []aiCase `json:"cases"`
 	}
 	if err := yamljson.Load(path, &file); err != nil {
 		return nil, err
-	}
-	if len(file.Cases) == 0 {
-		return nil, fmt.Errorf("%s has no cases", path)
 	}
 	var errs []error
 	for i := range file.Cases {
@@ -104,13 +110,26 @@ func (b *bench) loadCases(path string) ([]aiCase, error) {
 		if (c.Data == nil) == (c.Body == nil) || c.Expect == nil {
 			errs = append(errs, fmt.Errorf(`%s: %q needs "expect", and one of "data" and "body"`, path, c.Name))
 		}
+		if c.Route != "" && !slices.ContainsFunc(b.config.Routes, func(r relay.Route) bool { return r.Settings.Name == c.Route }) {
+			errs = append(errs, fmt.Errorf("%s: %q is for %q, which is no route", path, c.Name, c.Route))
+		}
 		for _, name := range c.Expect {
 			if !slices.ContainsFunc(b.config.Destinations, func(d relay.Destination) bool { return d.Settings.Name == name }) {
 				errs = append(errs, fmt.Errorf("%s: %q expects %q, which is no destination", path, c.Name, name))
 			}
 		}
 	}
-	return file.Cases, errors.Join(errs...)
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
+	}
+	cases := slices.DeleteFunc(file.Cases, func(c aiCase) bool { return c.Route != "" && c.Route != route })
+	if len(cases) == 0 {
+		return nil, fmt.Errorf("%s has no cases for route %s", path, route)
+	}
+	if others := len(file.Cases) - len(cases); others > 0 {
+		fmt.Fprintf(os.Stderr, "left out %d of %d cases, which name another route\n", others, len(file.Cases))
+	}
+	return cases, nil
 }
 
 func (b *bench) runCases(ctx context.Context, r offline.Relay, route settings.Route, cases []aiCase) []score.Result {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -42,7 +43,7 @@ func loadTape(path string) (*tape, error) {
 		return nil, err
 	}
 	t := newTape()
-	for lines := json.NewDecoder(bytes.NewReader(text)); lines.More(); {
+	for lines := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff")))); lines.More(); {
 		var next take
 		if err := lines.Decode(&next); err != nil || next.Version != tapeVersion {
 			return nil, fmt.Errorf("%s is not a file that this hikyakuc's --record writes", path)
@@ -50,6 +51,28 @@ func loadTape(path string) (*tape, error) {
 		t.takes[next.Question] = next
 	}
 	return t, nil
+}
+
+// canRecord finds out, before any model is paid, whether path would be a mistake to write.
+func canRecord(path string) error {
+	_, err := loadTape(path)
+	if errors.Is(err, os.ErrNotExist) {
+		_, err = os.Stat(filepath.Dir(path))
+	}
+	if err != nil {
+		return fmt.Errorf("--record: %w; name another file", err)
+	}
+	return nil
+}
+
+// allFailed reports whether there were questions, and none has an answer.
+func (t *tape) allFailed() bool {
+	for _, saved := range t.takes {
+		if saved.Answer != nil {
+			return false
+		}
+	}
+	return len(t.takes) > 0
 }
 
 func (t *tape) save(path string) error {

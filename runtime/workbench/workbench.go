@@ -70,6 +70,8 @@ func (b *bench) open(needs offline.Needs, changes ...func(*relay.Config)) (offli
 	o := offline.Options{EnvFile: b.EnvFile, Vars: b.Vars, Needs: needs, LogLevel: "error"}
 	if b.Verbose {
 		o.LogLevel = "debug"
+	} else if b.Route != nil && b.Route.DryRun {
+		o.LogLevel = "warn" // only the log tells a store that is down from a key with no history
 	}
 	r, err := relay.OpenOffline(p, o)
 	if err != nil && !errors.Is(err, offline.ErrEnvironment) {

@@ -32,9 +32,19 @@ func (s *Score) Write(w io.Writer, colors terminal.Palette) {
 	if s.Correct < s.Cases {
 		section("Misses", s.misses)
 	}
-	if i := slices.IndexFunc(s.Results, func(r Result) bool { return r.Error != "" }); i >= 0 {
-		fmt.Fprintf(w, "\n%s %s\n", colors.Bad("First error:"), terminal.Text(s.Results[i].Name+": "+s.Results[i].Error, "  "))
+	if text := FirstError(s.Results); text != "" {
+		fmt.Fprintf(w, "\n%s %s\n", colors.Bad("First error:"), text)
 	}
+}
+
+// FirstError describes, for a terminal, the first result with an error. It is empty if there is none.
+func FirstError(results []Result) string {
+	for _, r := range results {
+		if r.Error != "" {
+			return terminal.Text(r.Name+": "+r.Error, "  ")
+		}
+	}
+	return ""
 }
 
 func (s *Score) destinations(w io.Writer) {
