@@ -114,6 +114,18 @@ func (b *Breaker) reportTrial(v Verdict) {
 	}
 }
 
+// Reset closes b, for a caller that knows better.
+func (b *Breaker) Reset() {
+	if b == nil {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.state != Closed {
+		b.move(Closed)
+	}
+}
+
 // State returns the present state.
 func (b *Breaker) State() State {
 	if b == nil {

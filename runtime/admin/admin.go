@@ -70,6 +70,8 @@ func (a *api) Open(h *driver.Host) error {
 	return nil
 }
 
+func (a *api) Reload(relay.Admin) {}
+
 func (a *api) Close() error { return a.server.Close() }
 
 func (a *api) Probe() error {

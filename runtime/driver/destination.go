@@ -6,7 +6,9 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
-// A Destination takes messages out. It is safe for concurrent use once open.
+// A Destination takes messages out. It is safe for concurrent use once open. A
+// reload opens a new one beside the old, and closes the old when its sends are
+// over, so whatever must outlive that belongs in [host.Shared].
 type Destination interface {
 	// Open claims what is local. It must not need a remote system to be up. An
 	// error stops the relay from starting.
@@ -25,6 +27,12 @@ type Reply struct {
 	Header message.Header
 	// Body is whole only if the host wants the reply.
 	Body []byte
+}
+
+// A Checker can find out, without sending a message, whether its receiver is up.
+type Checker interface {
+	// Check probes the receiver. Only http uses path, which may be empty.
+	Check(ctx context.Context, path string) error
 }
 
 // A BatchSender can send several messages in one call.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 // Host is what the relay lends to a driver: its name, a logger and metrics.
@@ -27,6 +28,19 @@ type Source interface {
 	Run(ctx context.Context, in Intake) error
 }
 
+// A Reloader is a running source that can take over new credentials.
+type Reloader interface {
+	// Reload is given the source as it would be made now, not opened. It checks
+	// and loads what it needs from that, and changes nothing until commit is called.
+	Reload(next Source) (commit func(), err error)
+}
+
+// A Reporter is a source that can be in trouble while it runs.
+type Reporter interface {
+	// Health returns the trouble, from what it has seen. It does not block.
+	Health() error
+}
+
 // ErrBusy says that the buffer has no room for a message.
 var ErrBusy = errors.New("the buffer is full")
 
@@ -34,6 +48,8 @@ var ErrBusy = errors.New("the buffer is full")
 type Intake interface {
 	// MaxBodyBytes returns the source's limit, or fallback if the spec sets none.
 	MaxBodyBytes(fallback int) int
+	// Settings returns the keys that every source has.
+	Settings() *settings.Source
 	// Offer hands m over, or returns [ErrBusy] at once. After a nil error the
 	// relay owns m, and settles ack exactly once, perhaps before Offer returns.
 	// A sender that cannot be told anything has a nil ack.
@@ -82,6 +98,10 @@ type Outcome struct {
 	Invalid bool
 	// Duplicate is set if it was filtered out by dedupe.
 	Duplicate bool
+	// Accepted is set, beside the status Delivered, if it is only queued or held so far.
+	Accepted bool
+	// Reply is that of the destination in the source's respond, if it gave one.
+	Reply *Reply
 }
 
 // Status is the kind of an outcome. Of those that a message's routes reach,

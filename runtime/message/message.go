@@ -83,6 +83,22 @@ func (m *Message) Body() []byte { return m.body }
 // BodyText returns the body as a string that is good for as long as the body.
 func (m *Message) BodyText() string { return value.View(m.body) }
 
+// Size returns roughly how much memory m keeps alive, beyond what every message does.
+func (m *Message) Size() int64 {
+	n := len(m.body) + len(m.Subject)
+	for _, f := range m.Header {
+		n += len(f.Name) + len(f.Value)
+	}
+	for _, a := range m.Attributes {
+		text, _ := a.Value.Raw()
+		if a.Value.Kind() == value.KindString {
+			text = a.Value.Text()
+		}
+		n += len(text)
+	}
+	return int64(n)
+}
+
 // SetBody replaces the body. The content type stays what it was.
 func (m *Message) SetBody(body []byte) {
 	m.ContentType()

@@ -3,10 +3,10 @@ package relay
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/wake"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -23,26 +23,30 @@ type buffer struct {
 	bytes    int64
 	reserved int64                   // for bodies still being read
 	loads    map[*delivery.Load]bool // every one that has held anything
-	freed    chan struct{}           // if anybody waits, closed when room is made
+	freed    wake.Broadcast
 }
 
 func newBuffer(s settings.Buffer) *buffer {
 	return &buffer{maxJobs: s.Size, maxBytes: int64(s.MaxBytes), loads: map[*delivery.Load]bool{}}
 }
 
-// admit counts j in if there is room, or else returns a channel that closes
-// when there may be. An impatient sender gives up on a best-effort destination
-// sooner. An empty buffer has room for anything.
-func (b *buffer) admit(j *job, patient bool) <-chan struct{} {
+// admit counts j in if there is room, or if forced. Otherwise it returns a
+// channel that closes when there may be, and the leg that is to blame, if one is.
+// An impatient sender gives up on a best-effort destination sooner. An empty
+// buffer has room for anything.
+func (b *buffer) admit(j *job, patient, forced bool) (freed <-chan struct{}, stalled *leg) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.jobs > 0 && (b.jobs >= b.maxJobs || b.bytes+j.size > b.maxBytes || !b.shareLeft(j, patient)) {
-		return b.whenFreed()
+	if b.jobs > 0 && !forced {
+		full := b.jobs >= b.maxJobs || b.bytes+j.size > b.maxBytes
+		if stalled = b.overShare(j, patient, !full); full || stalled != nil {
+			return b.freed.Next(), stalled
+		}
 	}
 	b.jobs++
 	b.bytes += j.size
 	b.count(j.legs)
-	return nil
+	return nil, nil
 }
 
 // extend counts in the legs that a job in the buffer has gained.
@@ -64,33 +68,57 @@ func (b *buffer) count(legs []leg) {
 	}
 }
 
-// shareLeft keeps destinations that are not answering to half of the buffer,
-// so that the others go on. It ends the best-effort legs of j that would exceed it.
-func (b *buffer) shareLeft(j *job, patient bool) bool {
-	if 2*(b.jobs+1) <= b.maxJobs && 2*(b.bytes+j.size) <= b.maxBytes {
-		return true
+// overShare keeps destinations that are not answering to half of the buffer, so
+// that the others go on. It returns a leg of j that must wait for that. If there
+// is none, it may shed the best-effort legs that would exceed it.
+func (b *buffer) overShare(j *job, patient, shed bool) *leg {
+	if b.inHalf(b.jobs+1, b.bytes+j.size) {
+		return nil
 	}
-	messages, bytes := 0, int64(0)
-	for load := range b.loads {
-		if load.Messages > 0 && !load.Answering() {
-			messages, bytes = messages+load.Messages, bytes+load.Bytes
-		}
-	}
-	if messages == 0 || 2*(messages+1) <= b.maxJobs && 2*(bytes+j.size) <= b.maxBytes {
-		return true
-	}
-	// One message always goes through to a destination, or it could never show that it answers.
-	stalled := func(l *leg) bool { return l.load() != nil && l.load().Messages > 0 && !l.load().Answering() }
-	if slices.ContainsFunc(j.legs, func(l leg) bool { return stalled(&l) && (l.required() || patient && !l.to.Failing()) }) {
-		return false
+	if messages, bytes := b.stuck(); messages == 0 || b.inHalf(messages+1, bytes+j.size) {
+		return nil
 	}
 	for i := range j.legs {
-		if l := &j.legs[i]; stalled(l) && !l.required() {
+		if l := &j.legs[i]; isStuck(l.load()) && (l.required() || patient && !l.to.Failing()) {
+			return l
+		}
+	}
+	for i := range j.legs {
+		if l := &j.legs[i]; shed && isStuck(l.load()) && !l.required() {
 			l.ended, l.Hop = true, delivery.Hop{Destination: l.to.Name, Outcome: delivery.Cancelled, Err: errBacklog}
 			l.to.drop(l.Message.ID(), errBacklog)
 		}
 	}
-	return true
+	return nil
+}
+
+func (b *buffer) inHalf(jobs int, bytes int64) bool {
+	return 2*jobs <= b.maxJobs && 2*bytes <= b.maxBytes
+}
+
+// isStuck lets one message through to any destination, or it could never show that it answers.
+func isStuck(load *delivery.Load) bool { return load != nil && load.Messages > 0 && !load.Answering() }
+
+// stuck returns what waits for destinations that are not answering.
+func (b *buffer) stuck() (messages int, bytes int64) {
+	for load := range b.loads {
+		if isStuck(load) {
+			messages, bytes = messages+load.Messages, bytes+load.Bytes
+		}
+	}
+	return messages, bytes
+}
+
+// eased returns a function that reports whether load has shrunk, or is answering again.
+func (b *buffer) eased(load *delivery.Load) func() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	before := load.Messages
+	return func() bool {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		return load.Messages < before || !isStuck(load)
+	}
 }
 
 // release counts out a leg that has ended, if any, and with last set, its job.
@@ -105,7 +133,7 @@ func (b *buffer) release(j *job, l *leg, last bool) {
 		b.jobs--
 		b.bytes -= j.size
 	}
-	b.wake()
+	b.freed.Wake()
 }
 
 // reserve waits until a body of n bytes fits beside the jobs and the other bodies.
@@ -117,7 +145,7 @@ func (b *buffer) reserve(ctx context.Context, n int64) (release func(), err erro
 			b.mu.Unlock()
 			return func() { b.unreserve(n) }, nil
 		}
-		freed := b.whenFreed()
+		freed := b.freed.Next()
 		b.mu.Unlock()
 		select {
 		case <-freed:
@@ -131,7 +159,7 @@ func (b *buffer) unreserve(n int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.reserved -= n
-	b.wake()
+	b.freed.Wake()
 }
 
 func (b *buffer) depth() int {
@@ -144,23 +172,9 @@ func (b *buffer) awaitEmpty() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for b.jobs > 0 {
-		freed := b.whenFreed()
+		freed := b.freed.Next()
 		b.mu.Unlock()
 		<-freed
 		b.mu.Lock()
-	}
-}
-
-func (b *buffer) whenFreed() <-chan struct{} {
-	if b.freed == nil {
-		b.freed = make(chan struct{})
-	}
-	return b.freed
-}
-
-func (b *buffer) wake() {
-	if b.freed != nil {
-		close(b.freed)
-		b.freed = nil
 	}
 }

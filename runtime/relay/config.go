@@ -10,7 +10,10 @@
 package relay
 
 import (
+	"github.com/hikyakuc/hikyakuc/internal/secretref"
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/core"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -31,8 +34,16 @@ type Program struct {
 	Drivers  []string
 	// Secrets says where each secret comes from.
 	Secrets settings.Map[string]
+	// Providers fetch the secrets that are in neither a variable nor a file, by scheme.
+	Providers []Provider
 	// Describe returns the relay as it is in an environment. It opens nothing.
 	Describe func(*Env) Config
+}
+
+// A Provider fetches the secrets of one scheme.
+type Provider struct {
+	Scheme string
+	Fetch  secretref.Provider
 }
 
 // A Config is a relay's parts, not yet opened. The compiler has checked that
@@ -54,18 +65,21 @@ type Config struct {
 	Metrics func() metric.Registry
 	// Admin, if set, serves the admin API.
 	Admin Admin
+	// Tracing, if set, makes spans.
+	Tracing Tracing
+	// Disk, if set, is the buffer.
+	Disk core.Disk
+	// Notifier, if set, sends alerts.
+	Notifier core.Extension
 }
 
 // A Source is where messages come from.
 type Source struct {
 	Settings settings.Source
-	// Stages see its messages, in this order, before its routes do.
-	Stages []Stage
-	Driver driver.Source
+	// Dedupe and Ordering are optional.
+	Dedupe, Ordering intake.Stage
+	Driver           driver.Source
 }
-
-// A Stage is an optional feature of intake, such as dedupe.
-type Stage = intake.Stage
 
 // A Store is shared state.
 type Store struct {
@@ -77,7 +91,19 @@ type Store struct {
 type Destination struct {
 	Settings   settings.Destination
 	Transforms []transform.Step
-	Driver     driver.Destination
+	Features   []Feature
+	// A group has members in place of a driver.
+	Driver  driver.Destination
+	Members []Member
+}
+
+// A Feature is an optional part of a destination, such as batching.
+type Feature = delivery.Feature
+
+// A Member is one endpoint of a group.
+type Member struct {
+	Name   string
+	Driver driver.Destination
 }
 
 // A Route takes messages from sources to destinations.
@@ -87,9 +113,9 @@ type Route struct {
 	Transforms []transform.Step
 	// Routers are tried in order.
 	Routers []router.Router
-	// AddsSecrets marks a route whose transforms may put a secret in the
-	// message. Its dead letters then hold the message as it was received.
-	AddsSecrets bool
+	// SecretTransforms follow Transforms, from the first that may put a secret in
+	// the message. What is stored of a message is stored as it was before them.
+	SecretTransforms []transform.Step
 }
 
 // DeadLetter is where messages are kept that cannot be delivered.
@@ -104,7 +130,17 @@ type DeadLetter struct {
 type Admin interface {
 	// Open starts serving.
 	Open(*driver.Host) error
+	// Reload takes over the token of next, which is not open.
+	Reload(next Admin)
 	Close() error
 	// Probe asks the API of another process, which runs the same relay, whether it is alive.
 	Probe() error
+}
+
+// Tracing exports spans.
+type Tracing interface {
+	// Open sets the host's Tracer, and has the host flush it at the end.
+	Open(*driver.Host) error
+	// Reload takes over the credentials of next, which is not open.
+	Reload(next Tracing)
 }

@@ -3,6 +3,7 @@ package relay
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
@@ -20,30 +21,39 @@ const deadLetterVersion = 1
 type deadLetters struct {
 	host   *host.Host
 	queue  *delivery.Destination
+	limit  context.Context // for its writes
 	stored *logs.Summary
 }
 
-func newDeadLetters(h *host.Host, queue *delivery.Destination) *deadLetters {
-	return &deadLetters{host: h, queue: queue, stored: h.Warnings("message dead-lettered", 10*time.Second)}
+func newDeadLetters(limit context.Context, h *host.Host, queue *delivery.Destination) *deadLetters {
+	return &deadLetters{host: h, queue: queue, limit: limit, stored: h.Warnings("message dead-lettered", 10*time.Second)}
 }
 
-// keep stores a dead letter for each leg, and notes in it if that failed.
+// keep stores a dead letter for each leg, and notes in it if that failed. Of ctx it takes only the trace.
 func (q *deadLetters) keep(ctx context.Context, legs ...*leg) {
 	var p delivery.Parcel
 	for _, l := range legs {
-		p.Items = append(p.Items, &delivery.Item{Message: q.letter(l)})
-	}
-	q.queue.Deliver(ctx, &p)
-	for i, l := range legs {
-		outcome, to := "failed", ""
-		if l.to != nil {
-			to = l.to.Name
+		it := &delivery.Item{Message: q.letter(l)}
+		if p.Items = append(p.Items, it); q.host.Tracer != nil {
+			_, span := q.host.Tracer.Start(ctx, "dead_letter", "id", it.Message.ID(), "reason", l.reason(), "route", l.route.name, "destination", l.destination())
+			defer func() { span.End(it.Hop.Err, "dlq.hop", it.Hop.Destination) }()
 		}
+	}
+	q.queue.Deliver(q.limit, &p)
+	for i, l := range legs {
+		outcome := "failed"
 		if l.keepError = p.Items[i].Hop.Err; l.keepError == nil {
 			outcome = "stored"
-			q.stored.Log("id", p.Items[i].Message.ID(), "route", l.route.name, "reason", l.reason(), "error", delivery.Explain(l.cause()))
+			q.announce(strings.Clone(p.Items[i].Message.ID()), l)
 		}
-		q.host.Metrics.Counter(metric.DeadLetters, to, outcome).Add(1)
+		q.host.Metrics.Counter(metric.DeadLetters, l.destination(), outcome).Add(1)
+	}
+}
+
+func (q *deadLetters) announce(id string, l *leg) {
+	why := q.host.Masker.Mask(delivery.Explain(l.cause()))
+	if q.stored.Log("id", id, "route", l.route.name, "reason", l.reason(), "error", why); q.host.Notify != nil {
+		q.host.Notify(host.Event{Kind: "dead_letter", Destination: l.destination(), Route: l.route.name, Reason: l.reason(), Error: why, MessageID: id})
 	}
 }
 
@@ -78,7 +88,7 @@ func (q *deadLetters) record(l *leg) value.Value {
 	}
 	r.text("destination", l.to.Name)
 	if l.received != nil {
-		r.set("as_received", value.Bool(true))
+		r.set("before_secrets", value.Bool(true))
 	}
 	var hops []value.Value
 	for _, hop := range append(slices.Clip(l.Earlier), l.Hop) {

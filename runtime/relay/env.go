@@ -22,6 +22,8 @@ type Env struct {
 	masker   *secret.Masker
 	unset    []string // variables that were asked for in vain
 	problems []error
+	// A reload compares these: every variable read, and by key, what only a restart can change.
+	vars, fixed map[string]string
 }
 
 // options are the relay's flags.
@@ -32,7 +34,13 @@ type options struct {
 
 // describe resolves p's secrets, teaching them to masker, and describes the relay.
 func describe(p Program, o options, masker *secret.Masker) (Config, *Env) {
-	env := &Env{source: secretref.Environment{Vars: o.vars}, secrets: map[string]string{}, masker: masker}
+	env := &Env{
+		source: secretref.Environment{Vars: o.vars, Providers: map[string]secretref.Provider{}}, masker: masker,
+		secrets: map[string]string{}, vars: map[string]string{}, fixed: map[string]string{},
+	}
+	for _, provider := range p.Providers {
+		env.source.Providers[provider.Scheme] = provider.Fetch
+	}
 	if o.envFile != "" {
 		var err error
 		if env.source.File, err = secretref.ReadEnvFile(o.envFile); err != nil {
@@ -54,10 +62,16 @@ func (e *Env) note(key string, err error) {
 	}
 }
 
+// fix is note for a value that a reload cannot change.
+func (e *Env) fix(key, text string, err error) {
+	e.fixed[key] = text
+	e.note(key, err)
+}
+
 // Var returns the value of {{env.name}}, which is empty if the variable is unset.
 func (e *Env) Var(name string) string {
 	text, ok := e.source.Lookup(name)
-	if !ok && !slices.Contains(e.unset, name) {
+	if e.vars[name] = text; !ok && !slices.Contains(e.unset, name) {
 		e.unset = append(e.unset, name)
 	}
 	return text
@@ -79,7 +93,10 @@ func (e *Env) Key(names ...string) string {
 }
 
 // Lookup returns a variable that may well be unset.
-func (e *Env) Lookup(name string) string { return e.source.Getenv(name) }
+func (e *Env) Lookup(name string) string {
+	e.vars[name] = e.source.Getenv(name)
+	return e.vars[name]
+}
 
 // Missing stops the relay from starting, saying what it needs.
 func (e *Env) Missing(what string) {
@@ -96,49 +113,49 @@ func (n modelNeed) Error() string { return string(n) }
 // Bool parses true or false.
 func (e *Env) Bool(key, text string) bool {
 	b, err := scalar.Bool(text)
-	e.note(key, err)
+	e.fix(key, text, err)
 	return b
 }
 
 // Int parses an integer from low to high.
 func (e *Env) Int(key, text string, low, high int) int {
 	n, err := scalar.Int(text, low, high)
-	e.note(key, err)
+	e.fix(key, text, err)
 	return n
 }
 
 // Float parses a number from low to high.
 func (e *Env) Float(key, text string, low, high float64) float64 {
 	f, err := scalar.Float(text, low, high)
-	e.note(key, err)
+	e.fix(key, text, err)
 	return f
 }
 
 // Percent parses a share.
 func (e *Env) Percent(key, text string) settings.Percent {
 	f, err := scalar.Percent(text)
-	e.note(key, err)
+	e.fix(key, text, err)
 	return settings.Percent(f)
 }
 
 // Duration parses a duration.
 func (e *Env) Duration(key, text string) time.Duration {
 	d, err := scalar.Duration(text)
-	e.note(key, err)
+	e.fix(key, text, err)
 	return d
 }
 
 // Size parses a byte count.
 func (e *Env) Size(key, text string) settings.Size {
 	n, err := scalar.Size(text)
-	e.note(key, err)
+	e.fix(key, text, err)
 	return settings.Size(n)
 }
 
 // OneOf checks that text is among choices, or is empty and so means the default.
 func (e *Env) OneOf(key, text string, choices ...string) string {
 	if text != "" {
-		e.note(key, scalar.OneOf(text, choices))
+		e.fix(key, text, scalar.OneOf(text, choices))
 	}
 	return text
 }
@@ -151,21 +168,27 @@ func (e *Env) NotEmpty(key, text string) string {
 	return text
 }
 
+// File checks that text is the name of a file that the relay keeps open.
+func (e *Env) File(key, text string) string {
+	e.fixed[key] = text
+	return e.NotEmpty(key, text)
+}
+
 // Address checks that text is host:port.
 func (e *Env) Address(key, text string) string {
-	e.note(key, scalar.Address(text))
+	e.fix(key, text, scalar.Address(text))
 	return text
 }
 
 // Path checks that text is a request path.
 func (e *Env) Path(key, text string) string {
-	e.note(key, scalar.Path(text))
+	e.fix(key, text, scalar.Path(text))
 	return text
 }
 
 // Token checks that text can be a method or the name of a header.
 func (e *Env) Token(key, text string) string {
-	e.note(key, scalar.Token(text))
+	e.fix(key, text, scalar.Token(text))
 	return text
 }
 

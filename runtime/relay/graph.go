@@ -5,119 +5,127 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 )
 
 // A graph is everything after intake: routes, destinations and dead letters.
 type graph struct {
-	routes       map[string][]*route // by source, in spec order
+	table        atomic.Pointer[table]
 	destinations []*destination
 	byName       map[string]*destination
 	deadLetters  *deadLetters
-	opened       []driver.Destination
-	modelChecks  []func() error
-	streams      bool // some destination is a stream
+	clients      []client // in the order of endpointsOf
+	streams      bool     // some destination is a stream
+}
+
+// A table is the routes, which a reload may replace.
+type table struct {
+	bySource    map[string][]*route // in spec order
+	byName      map[string]*route
+	modelChecks []func() error
 }
 
 // A destination is a [delivery.Destination] with what the relay adds.
 type destination struct {
 	*delivery.Destination
 	sink    int // from 1, the same for all that write to one stream; else 0
+	shadow  *shadow
 	dropped metric.Counter
 	drops   *logs.Summary
 }
 
-func (r *relay) openGraph(c Config) (*graph, error) {
-	g := &graph{routes: map[string][]*route{}, byName: map[string]*destination{}}
-	if err := g.openDestinations(r, c); err != nil {
+func (r *relay) openGraph() (*graph, error) {
+	g := &graph{byName: map[string]*destination{}}
+	clients, err := g.openClients(r)
+	if err != nil {
 		return nil, errors.Join(err, g.close())
 	}
-	if err := g.openDeadLetters(r, c.DeadLetter); err != nil {
-		return nil, errors.Join(fmt.Errorf("dead_letter: %w", err), g.close())
+	g.addDestinations(r, clients)
+	g.addDeadLetters(r, clients[""])
+	table, err := g.openRoutes(r, r.config.Routes)
+	if err != nil {
+		return nil, errors.Join(err, g.close())
 	}
-	for _, config := range c.Routes {
-		h := r.Part("route", config.Settings.Name)
-		rt, err := newRoute(h, config, g, r.server.Workers)
-		if err != nil {
-			return nil, errors.Join(fmt.Errorf("route %q: %w", h.Name, err), g.close())
-		}
-		g.modelChecks = append(g.modelChecks, h.ModelChecks...)
-		for _, from := range config.Settings.From {
-			if routes := g.routes[from]; len(routes) == 0 || routes[len(routes)-1] != rt {
-				g.routes[from] = append(routes, rt)
-			}
-		}
-	}
+	g.table.Store(table)
 	return g, nil
 }
 
-func (g *graph) openDestinations(r *relay, c Config) error {
-	chains, sinks := map[string]*delivery.Destination{}, map[string]int{"": 0}
-	for _, config := range c.Destinations {
+func (g *graph) addDestinations(r *relay, clients map[string][]*delivery.Client) {
+	chains := map[string]*delivery.Destination{}
+	for _, config := range r.config.Destinations {
 		s := config.Settings
-		s.Policy, s.Concurrency = s.Inherit(c.Defaults), cmp.Or(s.Concurrency, r.server.Workers)
+		s.Policy, s.Concurrency = s.Inherit(r.config.Defaults), cmp.Or(s.Concurrency, r.server.Workers)
 		h := r.Part("destination", s.Name)
-		if err := g.open(h, config.Driver); err != nil {
-			return fmt.Errorf("destination %q: %w", s.Name, err)
-		}
 		d := &destination{
-			Destination: delivery.New(h, s, config.Transforms, config.Driver),
+			Destination: delivery.New(h, s, config.Transforms, clients[s.Name]...),
 			dropped:     h.Metrics.Counter(metric.Dropped, s.Name),
 			drops:       h.Warnings("best-effort delivery dropped", 10*time.Second),
 		}
-		if _, known := sinks[d.Sink()]; !known {
-			sinks[d.Sink()] = len(sinks)
+		if s.Shadow {
+			d.shadow = newShadow(h, s.Sample)
 		}
-		d.sink = sinks[d.Sink()]
-		g.streams = g.streams || d.sink != 0
+		for _, add := range config.Features {
+			add(h, d.Destination)
+		}
 		g.destinations, g.byName[s.Name], chains[s.Name] = append(g.destinations, d), d, d.Destination
 	}
 	for _, d := range g.destinations {
 		d.Link(chains)
 	}
-	return nil
 }
 
-func (g *graph) openDeadLetters(r *relay, c DeadLetter) error {
-	h := r.Part("destination", "dead_letter")
-	h.DeadLetters = true
-	if err := g.open(h, c.Driver); err != nil {
-		return err
-	}
-	keepers := []delivery.Keeper{{Name: h.Name, Driver: c.Driver}}
-	for _, name := range c.Settings.Fallback {
-		drv := map[string]driver.Destination{"stdout": c.Stdout, "stderr": c.Stderr}[name]
+// addDeadLetters is given the queue's own clients. A destination of the same name comes before those.
+func (g *graph) addDeadLetters(r *relay, own []*delivery.Client) {
+	s, keepers := r.config.DeadLetter.Settings, []*delivery.Client{own[0]}
+	for _, name := range s.Fallback {
 		if d := g.byName[name]; d != nil {
-			drv = d.Endpoint.Driver
-		} else if err := g.open(h, drv); err != nil {
-			return err
+			keepers = append(keepers, d.Endpoints[0].Client)
+		} else {
+			keepers = append(keepers, own[slices.IndexFunc(own, func(c *delivery.Client) bool { return c.Name == name })])
 		}
-		keepers = append(keepers, delivery.Keeper{Name: name, Driver: drv})
 	}
-	g.deadLetters = newDeadLetters(h, delivery.NewDeadLetterQueue(h, c.Settings.Retry, r.server.Workers, keepers))
-	return nil
+	h := r.Part("destination", own[0].Name)
+	g.deadLetters = newDeadLetters(r.lastChance, h, delivery.NewDeadLetterQueue(h, s.Retry, r.server.Workers, keepers))
 }
 
-func (g *graph) open(h *host.Host, drv driver.Destination) error {
-	err := drv.Open(h)
-	if err == nil {
-		g.opened = append(g.opened, drv)
+func (g *graph) openRoutes(r *relay, routes []Route) (*table, error) {
+	t := &table{bySource: map[string][]*route{}, byName: map[string]*route{}}
+	for _, config := range routes {
+		h := r.Part("route", config.Settings.Name)
+		rt, err := newRoute(h, config, g, r.server.Workers)
+		if err != nil {
+			return nil, fmt.Errorf("route %q: %w", h.Name, err)
+		}
+		if old := g.table.Load(); old != nil {
+			rt.queue = old.byName[rt.name].queue
+		}
+		t.byName[rt.name], t.modelChecks = rt, append(t.modelChecks, h.ModelChecks...)
+		for _, from := range config.Settings.From {
+			if routes := t.bySource[from]; len(routes) == 0 || routes[len(routes)-1] != rt {
+				t.bySource[from] = append(routes, rt)
+			}
+		}
 	}
-	return err
+	return t, nil
 }
 
-func (g *graph) close() error {
-	var errs []error
-	for _, drv := range slices.Backward(g.opened) {
-		errs = append(errs, drv.Close())
+// findStreams numbers the sinks, once every feature is in place.
+func (g *graph) findStreams() {
+	sinks := map[string]int{}
+	for _, d := range g.destinations {
+		name := d.Sink()
+		if name == "" || d.shadow != nil {
+			d.Serialise()
+			continue
+		}
+		sinks[name] = cmp.Or(sinks[name], len(sinks)+1)
+		d.sink, g.streams = sinks[name], true
 	}
-	return errors.Join(errs...)
 }
 
 // drop accounts for a best-effort delivery that did not happen.

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"sync/atomic"
@@ -8,7 +9,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/workers"
 )
 
@@ -16,29 +17,37 @@ var errShutdown = errors.New("the relay is shutting down")
 
 // A job is a message with legs that run on other goroutines.
 type job struct {
-	source *source
-	id     string
-	ack    driver.Ack
-	legs   []leg
-	size   int64
-
-	// If somebody watches, the report is passed to them when all legs have ended.
-	report  *report.Message
-	watcher func(*report.Message)
-	outcome driver.Outcome
+	source   *source
+	work     context.Context
+	id       string
+	ack      driver.Ack
+	key      uint64 // as in its offer
+	progress intake.Progress
+	audience *audience
+	legs     []leg
+	size     int64
+	outcome  driver.Outcome
 
 	// Each counts one more than the legs, for the goroutine that starts them.
 	awaited atomic.Int32 // until the source is told
 	running atomic.Int32 // until the job leaves the buffer
 }
 
-// newJob takes over legs, and detaches those that have not ended from their goroutine.
-func newJob(s *source, id string, legs []leg, ack driver.Ack) *job {
-	j := &job{source: s, id: id, ack: ack, legs: legs}
+// adopt takes over legs.
+func (j *job) adopt(legs []leg) { j.legs, j.size = legs, j.detach(legs) }
+
+// detach ends the legs that were over before a restart, and takes the others from their goroutine.
+func (j *job) detach(legs []leg) (size int64) {
 	for i := range legs {
-		j.size += legs[i].detach()
+		l := &legs[i]
+		if j.progress != nil && !l.deferred && j.progress.Done(l.route.name, l.destination()) {
+			l.ended = true
+		}
+		l.key = j.key
+		l.watched = l.watched || j.key != 0 || l.to != nil && l.to == j.source.replier
+		size += l.detach()
 	}
-	return j
+	return size
 }
 
 // start runs a job that the buffer has admitted. With inOrder, it writes to streams itself.
@@ -50,11 +59,15 @@ func (j *job) start(inOrder bool) {
 }
 
 func (j *job) launch(legs []leg, inOrder bool) {
-	work := j.source.relay.Work
 	var here []*leg
 	for i := range legs {
 		l := &legs[i]
 		if l.ended {
+			continue
+		}
+		if l.isShadow() {
+			j.source.relay.shadows.start(j.work, l.to, l.Message)
+			j.mark(l)
 			continue
 		}
 		if j.running.Add(1); l.awaited() {
@@ -68,12 +81,13 @@ func (j *job) launch(legs []leg, inOrder bool) {
 		case l.to == nil:
 			workers.Go(func() { j.finish(l) })
 		default:
-			l.to.Start(work, &l.Item, func() { j.finish(l) })
+			l.Origin = l
+			l.to.Start(j.work, &l.Item, func() { j.finish(l) })
 		}
 	}
 	for _, l := range here {
 		if l.to != nil {
-			l.to.Deliver(work, &delivery.Parcel{Items: []*delivery.Item{&l.Item}})
+			l.to.Deliver(j.work, &delivery.Parcel{Items: []*delivery.Item{&l.Item}})
 		}
 		j.finish(l)
 	}
@@ -82,10 +96,10 @@ func (j *job) launch(legs []leg, inOrder bool) {
 // route runs a route that does I/O, and starts the legs that it gives.
 func (j *job) route(l *leg) {
 	r := j.source.relay
-	l.then = l.route.plan(r.Work, nil, l.received, l.report)
+	l.then = l.route.plan(j.work, nil, l.received, l.report)
+	j.detach(l.then)
 	for i := range l.then {
-		next := &l.then[i]
-		if next.detach(); next.to == nil && r.Work.Err() != nil {
+		if next := &l.then[i]; next.to == nil && r.Work.Err() != nil {
 			next.Hop.Outcome = delivery.Cancelled // the route is not to blame
 		}
 	}
@@ -97,9 +111,19 @@ func (j *job) route(l *leg) {
 // finish ends a leg whose delivery, if it has one, is over.
 func (j *job) finish(l *leg) {
 	if l.reportDrop(); l.needsDeadLetter() && l.Hop.Outcome != delivery.Cancelled {
-		l.route.graph.deadLetters.keep(j.source.relay.lastChance, l)
+		l.route.graph.deadLetters.keep(j.work, l)
+	}
+	if l.Hop.Outcome != delivery.Cancelled && l.keepError == nil {
+		j.mark(l)
 	}
 	j.leave(l.awaited(), l)
+}
+
+// mark notes that l need not be repeated, unless the end of the job is about to say so.
+func (j *job) mark(l *leg) {
+	if j.progress != nil && (len(j.legs) > 1 || j.legs[0].deferred) {
+		j.progress.Mark(l.route.name, l.destination())
+	}
 }
 
 // leave counts out a leg, or with nil, the goroutine that started them.
@@ -108,9 +132,8 @@ func (j *job) leave(awaited bool, l *leg) {
 		j.settle()
 	}
 	last := j.running.Add(-1) == 0
-	if last && j.watcher != nil {
-		describeOutcome(j.report, j.legs, j.outcome)
-		j.watcher(j.report)
+	if last {
+		j.audience.finished(j.legs, j.outcome)
 	}
 	if last || l != nil {
 		j.source.relay.buffer.release(j, l, last)
@@ -132,11 +155,23 @@ func (j *job) settle() {
 			return
 		}
 		j.ack = nil
-		interrupted[0].route.graph.deadLetters.keep(j.source.relay.lastChance, interrupted...)
+		interrupted[0].route.graph.deadLetters.keep(j.work, interrupted...)
 	}
 	j.outcome = outcomeOf(j.legs)
+	if j.source.replier != nil && j.outcome.Status != driver.Failed {
+		j.outcome.Reply = j.reply()
+	}
 	j.record()
 	j.source.settle(j.id, j.outcome, j.ack)
+}
+
+func (j *job) reply() *driver.Reply {
+	for l := range leaves(j.legs) {
+		if l.to == j.source.replier && l.Hop.Outcome == delivery.OK {
+			return l.Reply
+		}
+	}
+	return nil
 }
 
 // record tells the history of each route what became of its deliveries.
@@ -147,7 +182,7 @@ func (j *job) record() {
 		}
 		var deliveries []decision.Delivery
 		for _, l := range slices.Collect(leaves(j.legs)) {
-			if l.route == first.route {
+			if l.route == first.route && !l.isShadow() {
 				deliveries = append(deliveries, l.summary())
 			}
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
@@ -20,6 +21,7 @@ type lane struct {
 
 	parcels []parcel // by sink
 	failed  []*leg
+	tailed  bool // this run goes the slow way, for somebody to watch
 }
 
 // A parcel is consecutive items for one destination.
@@ -29,7 +31,7 @@ type parcel struct {
 }
 
 func (s *source) NewLane() driver.Lane {
-	if s.staged || slices.ContainsFunc(s.routes, func(r *route) bool { return r.queue != nil }) {
+	if s.staged || s.relay.Tracer != nil || slices.ContainsFunc(s.routes(), func(r *route) bool { return r.queue != nil }) {
 		return newSlowLane(s)
 	}
 	return &lane{source: s}
@@ -47,9 +49,13 @@ func (ln *lane) Add(body []byte) *message.Message {
 func (ln *lane) Adopt(m *message.Message) { ln.msgs = append(ln.msgs, m) }
 
 func (ln *lane) Route() {
+	if ln.tailed = ln.source.relay.tail.watches(ln.source.name); ln.tailed {
+		return
+	}
+	routes := ln.source.routes()
 	for _, m := range ln.msgs {
 		ln.source.stamp(m)
-		for _, r := range ln.source.routes {
+		for _, r := range routes {
 			ln.legs = r.plan(ln.source.relay.Work, ln.legs, m, nil)
 		}
 		ln.ends = append(ln.ends, len(ln.legs))
@@ -58,6 +64,15 @@ func (ln *lane) Route() {
 
 func (ln *lane) Deliver() {
 	s := ln.source
+	if ln.tailed {
+		slow := newSlowLane(s)
+		for _, m := range ln.msgs {
+			slow.Adopt(m.Clone())
+		}
+		slow.Deliver()
+		ln.msgs = ln.msgs[:0]
+		return
+	}
 	s.received.Add(float64(len(ln.msgs)))
 	ln.writeStreams()
 	ln.keepFailures()
@@ -140,8 +155,8 @@ func (ln *lane) keepFailures() {
 // queue starts a job for legs once there is room, unless shutdown comes first.
 func (ln *lane) queue(id string, legs []leg) bool {
 	work := ln.source.relay.Work
-	j := newJob(ln.source, id, slices.Clone(legs), nil)
-	if work.Err() != nil || ln.source.admit(work, j, true) != nil {
+	j := &job{source: ln.source, work: work, id: id}
+	if j.adopt(slices.Clone(legs)); work.Err() != nil || ln.source.admit(work, j, intake.Offer{Patient: true}) != nil {
 		return false
 	}
 	j.start(false)
@@ -173,7 +188,7 @@ func (ln *lane) end(l *leg) {
 // keep stores the dead letters of the legs that have ended since it last did.
 func (ln *lane) keep() {
 	if len(ln.failed) > 0 {
-		ln.failed[0].route.graph.deadLetters.keep(ln.source.relay.lastChance, ln.failed...)
+		ln.failed[0].route.graph.deadLetters.keep(ln.source.relay.Work, ln.failed...)
 		ln.failed = ln.failed[:0]
 	}
 }

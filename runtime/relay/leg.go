@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -21,8 +22,10 @@ type leg struct {
 	route *route
 	to    *destination // nil unless it is a delivery
 	fault error        // why the route failed
-	// received is the message as it came in, if a dead letter or the route needs that.
+	// received is the message as it came in, for a leg that is no delivery. For one
+	// that is, it is the message before the route put a secret in it, if it did.
 	received *message.Message
+	key      uint64
 
 	deferred bool  // the route has not run yet
 	then     []leg // what it gave when it had
@@ -57,6 +60,24 @@ func leaves(legs []leg) iter.Seq[*leg] {
 // required reports whether l must succeed or be dead-lettered.
 func (l *leg) required() bool { return l.to == nil || l.to.Required }
 
+func (l *leg) isShadow() bool { return l.to != nil && l.to.shadow != nil }
+
+// destination is empty for a leg that is no delivery.
+func (l *leg) destination() string {
+	if l.to == nil {
+		return ""
+	}
+	return l.to.Name
+}
+
+// waitsFor names the owner of l's load.
+func (l *leg) waitsFor() string { return cmp.Or(l.destination(), "route "+l.route.name) }
+
+// Provenance makes l an item's origin.
+func (l *leg) Provenance() delivery.Provenance {
+	return delivery.Provenance{Route: l.route.name, Key: l.key, Message: cmp.Or(l.received, l.Message), BeforeSecrets: l.received != nil}
+}
+
 // awaited reports whether the source's ack waits for l.
 func (l *leg) awaited() bool { return l.required() || l.watched }
 
@@ -65,7 +86,7 @@ func (l *leg) load() *delivery.Load {
 	switch {
 	case l.deferred:
 		return &l.route.queue.Load
-	case l.to != nil && !l.ended:
+	case l.to != nil && !l.ended && l.to.shadow == nil:
 		return l.to.Load
 	}
 	return nil
@@ -107,12 +128,11 @@ func (l *leg) detach() int64 {
 		l.Message, l.received = nil, nil
 	}
 	if l.Message != nil {
-		l.Message = l.Message.Clone()
+		l.Message, l.size = l.Message.Clone(), l.Message.Size()
 	}
 	if l.received != nil {
-		l.received = l.received.Clone()
+		l.received, l.size = l.received.Clone(), l.size+l.received.Size()
 	}
-	l.size = sizeOf(l.Message) + sizeOf(l.received)
 	return l.size
 }
 
@@ -128,17 +148,6 @@ func (l *leg) summary() decision.Delivery {
 	return d
 }
 
-func sizeOf(m *message.Message) int64 {
-	if m == nil {
-		return 0
-	}
-	n := len(m.Body()) + len(m.Subject)
-	for _, f := range m.Header {
-		n += len(f.Name) + len(f.Value)
-	}
-	return int64(n)
-}
-
 // reportDrop accounts for l if it was a best-effort delivery that failed.
 func (l *leg) reportDrop() {
 	if !l.required() && !l.Hop.Outcome.Succeeded() {
@@ -151,8 +160,11 @@ func outcomeOf(legs []leg) driver.Outcome {
 	o := driver.Outcome{Status: driver.Filtered}
 	for l := range leaves(legs) {
 		switch {
-		case !l.required() || !l.needsDeadLetter():
+		case !l.required():
 			o.Status = max(o.Status, driver.Delivered)
+		case !l.needsDeadLetter():
+			o.Status = max(o.Status, driver.Delivered)
+			o.Accepted = o.Accepted || l.Hop.Outcome == delivery.Held && o.Status == driver.Delivered
 		case l.keepError != nil:
 			return driver.Outcome{Status: driver.Failed, Err: fmt.Errorf("%w; no dead letter was stored: %w", l.cause(), l.keepError)}
 		case o.Status < driver.DeadLettered:

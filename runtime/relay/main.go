@@ -26,7 +26,7 @@ const (
 const usage = `This is the relay %q, built by hikyakuc.
 
 Usage:
-  %[2]s [flags]              run until the sources end, or SIGINT or SIGTERM
+  %[2]s [flags]              run until the sources end, or SIGINT or SIGTERM; SIGHUP reloads
   %[2]s [flags] check        resolve secrets and variables, and exit
   %[2]s [flags] healthcheck  ask the running relay whether it is alive
 
@@ -74,8 +74,11 @@ func execute(p Program, args []string) int {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	signal.Ignore(syscall.SIGPIPE) // a closed stdout is a failed write, whose messages must be kept
-	tuneGC(int64(config.Buffer.WithDefaults().MaxBytes))
-	return newRelay(p.Name, config, log, masker).run(config, signals)
+	tuneGC(int64(memoryLimits(config).MaxBytes))
+	r := newRelay(p.Name, config, log, masker)
+	r.reloads = &reloader{relay: r, program: p, options: o, env: env}
+	r.reloads.onHangUp()
+	return r.run(signals)
 }
 
 // parseArgs accepts flags on either side of the command.

@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/version"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
@@ -19,78 +17,90 @@ import (
 	"github.com/hikyakuc/hikyakuc/stores"
 )
 
+// The most that a relay with a disk buffer works on at once.
+const (
+	windowJobs  = 4096
+	windowBytes = 24 << 20
+)
+
 // A relay is a running [Config].
 type relay struct {
 	*host.Relay
+	config  Config // as at the start
 	server  settings.Server
 	buffer  *buffer
 	graph   *graph
 	sources []*source
 	stores  []namedStore
-	admin   Admin
+	shadows shadows
+	tail    tail
+	reloads *reloader // nil if it is offline
+	// inUse is held for reading by what an operator asks, and for good once the relay closes.
+	inUse sync.RWMutex
 
 	// Shutdown ends Work shortly before the grace period does, which leaves a
 	// moment to dead-letter what it interrupted. Those writes use lastChance.
 	lastChance context.Context
-	cancelWork context.CancelFunc
-	cancelAll  context.CancelFunc
+	failure    context.Context // ends with the first reason to stop with an error
 
-	failure  chan error // the first reason to stop with an error
-	draining atomic.Bool
-	lost     atomic.Int64 // pieces of input that got nowhere, unknown to their sender
+	endInput, stopSources, cancelWork, cancelAll context.CancelFunc
+
+	started, draining atomic.Bool
+	lost              atomic.Int64 // pieces of input that got nowhere, unknown to their sender
 }
 
 func newRelay(name string, c Config, log *slog.Logger, masker *secret.Masker) *relay {
-	r := &relay{server: c.Server.WithDefaults(), admin: c.Admin, failure: make(chan error, 1)}
-	r.Relay = &host.Relay{RelayName: name, Logger: log, Registry: metric.Off, Masker: masker, Fail: r.fail, State: r.state}
+	r := &relay{config: c, server: c.Server.WithDefaults(), buffer: newBuffer(memoryLimits(c))}
+	r.Relay = &host.Relay{RelayName: name, Logger: log, Registry: metric.Off, Masker: masker, State: r.state, Control: operator{r}}
 	r.Store, r.ProbeModels = r.store, c.Server.Readiness.Models
 	r.Declared = func(name string) bool { return r.graph.byName[name] != nil }
 	if c.Metrics != nil {
 		r.Registry = c.Metrics()
 	}
+	r.failure, r.Fail = context.WithCancelCause(context.Background())
 	r.lastChance, r.cancelAll = context.WithCancel(context.Background())
 	r.Work, r.cancelWork = context.WithCancel(r.lastChance)
-	r.buffer = newBuffer(c.Buffer.WithDefaults())
-	r.Registry.GaugeFunc(metric.QueueDepth, func() float64 { return float64(r.buffer.depth()) })
+	r.Stopping, r.stopSources = context.WithCancel(r.Work)
+	r.Ending, r.endInput = context.WithCancel(r.Stopping)
+	if c.Disk == nil {
+		r.Registry.GaugeFunc(metric.QueueDepth, func() float64 { return float64(r.buffer.depth()) })
+	}
 	return r
 }
 
-func (r *relay) fail(err error) {
-	select {
-	case r.failure <- err:
-	default:
+// memoryLimits returns the bounds on the messages that are in memory.
+func memoryLimits(c Config) settings.Buffer {
+	s := c.Buffer.WithDefaults()
+	if c.Disk != nil {
+		s.Size, s.MaxBytes = min(s.Size, windowJobs), min(s.MaxBytes, windowBytes)
 	}
+	return s
 }
 
-// run opens the relay, runs it to its end and returns its exit status.
-func (r *relay) run(c Config, signals <-chan os.Signal) int {
-	defer r.cancelAll()
-	if err := r.open(c); err != nil {
+// serve opens the relay, runs it until its sources have ended and its messages
+// are finished, and returns its exit status.
+func (r *relay) serve() int {
+	if err := r.open(); err != nil {
 		r.Logger.Error("relay cannot start", "error", err)
 		return exitInfrastructure
 	}
+	r.started.Store(true)
 	r.Logger.Info("relay started", "relay", r.RelayName, "version", version.Version)
-
-	intake, stopIntake := context.WithCancel(context.Background())
-	defer stopIntake()
-	drained := r.runSources(intake)
-
-	var failure error
-	select {
-	case <-drained:
-	case failure = <-r.failure:
-		r.Logger.Error("relay is stopping", "error", failure)
-	case s := <-signals:
-		r.Logger.Info("relay is stopping", "signal", s.String())
+	if r.config.Disk != nil {
+		r.config.Disk.Start()
 	}
-	r.draining.Store(true)
-	stopIntake()
-	defer time.AfterFunc(r.server.ShutdownGrace-r.server.ShutdownGrace/50, r.cancelAll).Stop()
-	finished := r.await(drained, signals)
-	if finished {
-		failure = errors.Join(failure, r.close())
+	var running sync.WaitGroup
+	for _, s := range r.sources {
+		running.Go(func() {
+			if err := s.driver.Run(r.Stopping, s); err != nil {
+				r.Fail(fmt.Errorf("source %q: %w", s.name, err))
+			}
+		})
 	}
-	return r.exitStatus(finished, failure)
+	running.Wait()
+	r.endInput()
+	r.Drain()
+	return r.exitStatus(r.close())
 }
 
 type namedStore struct {
@@ -103,110 +113,88 @@ func (r *relay) store(name string) stores.Store {
 }
 
 // openRoutes opens all that comes after intake.
-func (r *relay) openRoutes(c Config) (err error) {
+func (r *relay) openRoutes() (err error) {
+	c := &r.config
+	if c.Tracing != nil {
+		if err := c.Tracing.Open(r.Part("server", "traces")); err != nil {
+			return fmt.Errorf("traces: %w", err)
+		}
+	}
 	for _, s := range c.Stores {
-		store, err := s.Open(r.RelayName, r.Logger.With("store", s.Name))
+		store, err := r.openStore(s)
 		if err != nil {
-			return fmt.Errorf("store %q: %w", s.Name, err)
+			return err
 		}
 		r.stores = append(r.stores, namedStore{s.Name, store})
 	}
-	r.graph, err = r.openGraph(c)
-	return err
-}
-
-func (r *relay) open(c Config) error {
-	if err := r.openRoutes(c); err != nil {
+	if r.graph, err = r.openGraph(); err != nil {
 		return err
 	}
-	for _, s := range c.Sources {
-		src := newSource(r, s)
-		if err := s.Driver.Open(src.host); err != nil {
-			return fmt.Errorf("source %q: %w", s.Settings.Name, err)
+	if c.Notifier != nil {
+		if err := c.Notifier.Open(r.Part("server", "notify"), lent{r}); err != nil {
+			return err
 		}
-		r.sources = append(r.sources, src)
 	}
-	if r.admin != nil {
-		if err := r.admin.Open(r.Part("server", "admin")); err != nil {
+	if c.Disk != nil {
+		if err := r.openDisk(); err != nil {
+			return err
+		}
+	}
+	r.graph.findStreams()
+	for _, s := range c.Sources {
+		r.sources = append(r.sources, newSource(r, s))
+	}
+	return nil
+}
+
+func (r *relay) openStore(s Store) (stores.Store, error) {
+	store, err := s.Open(r.RelayName, r.Logger.With("store", s.Name))
+	if err != nil {
+		return nil, fmt.Errorf("store %q: %w", s.Name, err)
+	}
+	return store, nil
+}
+
+func (r *relay) openDisk() error {
+	var destinations []settings.Destination
+	for _, d := range r.config.Destinations {
+		destinations = append(destinations, d.Settings)
+	}
+	return r.config.Disk.Open(r.Part("server", "buffer"), lent{r}, r.config.Buffer.WithDefaults(), destinations)
+}
+
+func (r *relay) open() error {
+	if err := r.openRoutes(); err != nil {
+		return err
+	}
+	for _, s := range r.sources {
+		if err := s.driver.Open(s.host); err != nil {
+			return fmt.Errorf("source %q: %w", s.name, err)
+		}
+	}
+	if admin := r.config.Admin; admin != nil {
+		if err := admin.Open(r.Part("server", "admin")); err != nil {
 			return fmt.Errorf("admin API: %w", err)
 		}
 	}
 	return nil
 }
 
-// runSources returns a channel that closes when every source has ended and
-// every message is finished.
-func (r *relay) runSources(ctx context.Context) <-chan struct{} {
-	var running sync.WaitGroup
-	for _, s := range r.sources {
-		running.Go(func() {
-			if err := s.driver.Run(ctx, s); err != nil {
-				r.fail(fmt.Errorf("source %q: %w", s.name, err))
-			}
-		})
-	}
-	drained := make(chan struct{})
-	go func() {
-		running.Wait()
-		r.buffer.awaitEmpty()
-		close(drained)
-	}()
-	return drained
-}
-
-// await gives the work in hand its grace period, which a second signal cuts
-// short, and reports whether all of it came to an end.
-func (r *relay) await(drained <-chan struct{}, signals <-chan os.Signal) bool {
-	margin := min(r.server.ShutdownGrace/5, time.Second)
-	select {
-	case <-drained:
-		return true
-	case <-signals:
-	case <-time.After(r.server.ShutdownGrace - margin):
-	}
-	r.Logger.Warn("cancelling unfinished deliveries", "messages", r.buffer.depth())
-	r.cancelWork()
-	select {
-	case <-drained:
-		return true
-	case <-time.After(margin * 9 / 10):
-		return false
-	}
-}
-
+// close waits for the work in hand, and closes every part.
 func (r *relay) close() error {
-	r.Finish(r.lastChance)
+	r.inUse.Lock() //nolint:staticcheck // for good
+	r.buffer.awaitEmpty()
+	r.endInput()
+	r.shadows.await(r.cancelWork)
+	ctx, cancel := context.WithTimeout(r.lastChance, r.server.ShutdownGrace)
+	defer cancel()
+	r.Finish(ctx)
 	err := r.graph.close()
 	for _, s := range r.stores {
 		err = errors.Join(err, s.Close())
 	}
-	if r.admin != nil {
-		err = errors.Join(err, r.admin.Close())
-	}
-	if err != nil {
-		r.Logger.Error("closing failed", "error", err)
+	if r.config.Admin != nil {
+		err = errors.Join(err, r.config.Admin.Close())
 	}
 	return err
-}
-
-func (r *relay) exitStatus(finished bool, failure error) int {
-	r.FlushLogs()
-	select {
-	case late := <-r.failure: // it came with, or after, the end of the last source
-		r.Logger.Error("relay failed", "error", late)
-		failure = late
-	default:
-	}
-	switch lost := r.lost.Load(); {
-	case !finished:
-		r.Logger.Error("the grace period ended with messages unfinished", "messages", r.buffer.depth())
-		return exitIncomplete
-	case failure != nil:
-		return exitInfrastructure
-	case lost > 0:
-		r.Logger.Error("some input did not get through; see the errors above", "count", lost)
-		return exitIncomplete
-	}
-	r.Logger.Info("relay stopped")
-	return exitOK
 }

@@ -57,6 +57,10 @@ func describeOutcome(rep *report.Message, legs []leg, o driver.Outcome) {
 		rep.Error = o.Err.Error()
 	}
 	for l := range leaves(legs) {
+		if l.isShadow() {
+			l.report.Shadowed = append(l.report.Shadowed, l.to.Name)
+			continue
+		}
 		stored := l.needsDeadLetter() && l.keepError == nil && o.Status == driver.DeadLettered
 		if l.report.DeadLettered = l.report.DeadLettered || stored; l.to != nil {
 			d := describeDelivery(l.to, &l.Item)
@@ -86,9 +90,14 @@ func describeDelivery(to *destination, it *delivery.Item) report.Delivery {
 
 func describePlan(to *destination) report.Plan {
 	p := report.Plan{Destination: to.Name, Required: to.Required, Breakers: map[string]string{}}
+	if to.shadow != nil {
+		p.Shadow, p.Sample = true, to.shadow.sample
+	}
 	for _, hop := range to.Chain() {
 		p.Chain = append(p.Chain, hop.Name)
-		p.Breakers[hop.Endpoint.Name] = hop.Endpoint.Breaker().String()
+		for _, e := range hop.Endpoints {
+			p.Breakers[e.Name] = e.Breaker().String()
+		}
 	}
 	return p
 }

@@ -28,7 +28,7 @@ type route struct {
 	steps       *steps.List
 	routers     []link
 	recorders   []decision.Recorder
-	addsSecrets bool
+	secretSteps *steps.List // nil if there are none
 	// queue is set if a step or a router does I/O, and holds the messages that wait for it.
 	queue *delivery.Queue
 
@@ -43,12 +43,16 @@ type link struct {
 
 func newRoute(h *host.Host, c Route, g *graph, workers int) (*route, error) {
 	r := &route{
-		name: h.Name, graph: g, filter: c.Filter, addsSecrets: c.AddsSecrets,
+		name: h.Name, graph: g, filter: c.Filter,
 		steps:    steps.New(h, "route", c.Transforms, c.Settings.OnFilterError),
 		invalid:  metric.Lazy(h.Metrics, metric.SchemaInvalid, h.Name),
 		diverted: metric.Lazy(h.Metrics, metric.RouteDecisions, h.Name, "validate"),
 	}
 	waits := r.steps.Waits()
+	if c.SecretTransforms != nil {
+		r.secretSteps = steps.New(h, "route", c.SecretTransforms, c.Settings.OnFilterError)
+		waits = waits || r.secretSteps.Waits()
+	}
 	for i, rt := range c.Routers {
 		l := link{Router: rt, decided: h.Metrics.Counter(metric.RouteDecisions, h.Name, rt.Type)}
 		if rt.When != nil {
@@ -76,11 +80,19 @@ func newRoute(h *host.Host, c Route, g *graph, workers int) (*route, error) {
 // A choice is what a route makes of a message.
 type choice struct {
 	routed *message.Message
-	to     []string // empty if it was filtered out or failed
+	public *message.Message // what routed was before the secret steps, if it came to any
+	to     []string         // empty if it was filtered out or failed
 	err    error
 
-	explain bool // keep the trail
-	trail   []report.Router
+	uncounted bool // it is only a look ahead
+	explain   bool // keep the trail
+	trail     []report.Router
+}
+
+func (c *choice) count(counter metric.Counter) {
+	if !c.uncounted {
+		counter.Add(1)
+	}
 }
 
 // plan appends the legs that the route owes for m, which it leaves unchanged.
@@ -99,14 +111,15 @@ func (r *route) plan(ctx context.Context, legs []leg, m *message.Message, rep *r
 	}
 	first := len(legs)
 	for _, name := range c.to {
+		to := r.graph.byName[name]
+		if to.shadow != nil && !to.shadow.takes(c.routed) {
+			continue
+		}
 		legs = append(legs, leg{})
 		l := &legs[len(legs)-1]
-		l.route, l.to, l.Message, l.report = r, r.graph.byName[name], c.routed, rep
-		if r.addsSecrets {
-			l.received = m
-		}
+		l.route, l.to, l.Message, l.received, l.report = r, to, c.routed, c.public, rep
 	}
-	if r.recorders != nil && len(c.to) > 0 && c.trail != nil {
+	if r.recorders != nil && len(legs) > first && c.trail != nil {
 		r.remember(legs[first:], &c, start)
 	}
 	return legs
@@ -144,7 +157,7 @@ func (r *route) decide(ctx context.Context, m *message.Message, c *choice) {
 			return
 		}
 	}
-	if c.routed = m; err != nil || !r.steps.Empty() || r.queue != nil {
+	if c.routed = m; err != nil || !r.steps.Empty() || r.secretSteps != nil || r.queue != nil {
 		c.routed = m.Copy()
 	}
 	if err != nil {
@@ -153,8 +166,12 @@ func (r *route) decide(ctx context.Context, m *message.Message, c *choice) {
 	if err == nil {
 		err = r.steps.Apply(ctx, c.routed)
 	}
+	if err == nil && r.secretSteps != nil {
+		c.public = c.routed.Copy()
+		err = r.secretSteps.Apply(ctx, c.routed)
+	}
 	if err != nil {
-		c.to, c.err = r.divert(c.routed, err)
+		c.to, c.err = r.divert(c, err)
 	} else {
 		c.to, c.err = r.pick(ctx, c)
 	}
@@ -172,7 +189,7 @@ func (r *route) turnsAway(m *message.Message) (skipped bool) {
 }
 
 // divert handles a message that did not get through the transforms.
-func (r *route) divert(m *message.Message, err error) ([]string, error) {
+func (r *route) divert(c *choice, err error) ([]string, error) {
 	if errors.Is(err, transform.ErrDrop) {
 		return nil, nil
 	}
@@ -180,11 +197,11 @@ func (r *route) divert(m *message.Message, err error) ([]string, error) {
 	if !ok {
 		return nil, err
 	}
-	if r.invalid.Add(1); len(invalid.To) == 0 {
+	if c.count(r.invalid); len(invalid.To) == 0 {
 		return nil, err
 	}
-	r.diverted.Add(1)
-	m.SetAttribute("schema.error", value.String(invalid.Error()))
+	c.count(r.diverted)
+	c.routed.SetAttribute("schema.error", value.String(invalid.Error()))
 	return invalid.To, nil
 }
 
@@ -207,12 +224,12 @@ func (r *route) pick(ctx context.Context, c *choice) ([]string, error) {
 		}
 		switch {
 		case !asked:
-			l.skipped.Add(1)
+			c.count(l.skipped)
 		case err != nil:
 			failure = fmt.Errorf("%w; %s router: %w", errNoRoute, l.Type, err)
 		case len(d.To) > 0:
-			if l.decided.Add(1); i > 0 {
-				l.fellBack.Add(1)
+			if c.count(l.decided); i > 0 {
+				c.count(l.fellBack)
 			}
 			return d.To, nil
 		}

@@ -29,7 +29,7 @@ func (s doorbell) Settle(driver.Outcome) bool {
 
 func newSlowLane(s *source) *slowLane {
 	ln := &slowLane{source: s}
-	if slices.ContainsFunc(s.routes, func(r *route) bool { return r.recorders != nil }) {
+	if slices.ContainsFunc(s.routes(), func(r *route) bool { return r.recorders != nil }) {
 		ln.settled = make(doorbell, 1)
 	}
 	return ln
@@ -54,7 +54,7 @@ func (ln *slowLane) Deliver() {
 			o.Ack = ln.settled
 		}
 		if s.relay.Work.Err() != nil || s.take(s.relay.Work, o) != nil {
-			for _, r := range s.routes {
+			for _, r := range s.routes() {
 				overtaken = append(overtaken, &leg{route: r, received: m, fault: errShutdown})
 			}
 		} else if ln.settled != nil {
@@ -71,7 +71,7 @@ func (s *source) keepOvertaken(legs []*leg) {
 	if len(legs) == 0 {
 		return
 	}
-	legs[0].route.graph.deadLetters.keep(s.relay.lastChance, legs...)
+	legs[0].route.graph.deadLetters.keep(s.relay.Work, legs...)
 	for _, l := range legs {
 		s.settle(l.received.ID(), outcomeOf([]leg{*l}), nil)
 	}

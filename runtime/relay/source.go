@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
@@ -24,9 +25,11 @@ type source struct {
 	host     *host.Host
 	settings settings.Source
 	driver   driver.Source
-	routes   []*route
-	take     intake.Func // the stages, and then the routes
-	staged   bool
+	// replier is the destination in its respond, if any.
+	replier *destination
+	current atomic.Pointer[[]*route]
+	take    intake.Func // the stages, and then the routes
+	staged  bool
 
 	received, unrouted, backpressure metric.Counter
 	acked                            [driver.Failed + 1]metric.Counter
@@ -37,21 +40,53 @@ func newSource(r *relay, c Source) *source {
 	name := c.Settings.Name
 	h := r.Part("source", name)
 	s := &source{
-		name: name, relay: r, host: h, settings: c.Settings, driver: c.Driver, routes: r.graph.routes[name],
+		name: name, relay: r, host: h, settings: c.Settings, driver: c.Driver,
 		received:     h.Metrics.Counter(metric.Received, name),
 		unrouted:     h.Metrics.Counter(metric.Unrouted, name),
 		backpressure: h.Metrics.Counter(metric.Backpressure, name),
-		nacks:        h.Warnings("message failed, and its sender was told", 10*time.Second),
+		nacks:        h.Warnings("message failed, and is left to its sender or the disk buffer", 10*time.Second),
 	}
 	for status := range s.acked {
 		s.acked[status] = h.Metrics.Counter(metric.Acked, name, driver.Status(status).String())
 	}
-	s.take = func(ctx context.Context, o intake.Offer) error { return s.run(ctx, o, s.routes, nil) }
-	for _, stage := range slices.Backward(c.Stages) {
-		s.take, s.staged = stage.Wrap(h, s.take), true
+	if s.findRoutes(); c.Settings.Respond != nil {
+		s.replier = r.graph.byName[c.Settings.Respond.From]
+	}
+	s.take = func(ctx context.Context, o intake.Offer) error { return s.run(ctx, o, s.routes(), nil) }
+	stages := []intake.Stage{c.Dedupe, nil, c.Ordering}
+	if r.config.Disk != nil {
+		stages = []intake.Stage{c.Dedupe, r.config.Disk.Stage(c.Settings)}
+	} else if c.Settings.Ack == "accepted" {
+		stages[1] = acceptance{}
+	}
+	for _, stage := range slices.Backward(stages) {
+		if stage != nil {
+			s.take, s.staged = stage.Wrap(h, s.take), true
+		}
 	}
 	return s
 }
+
+// acceptance is the stage that acks a message as soon as it is in memory.
+type acceptance struct{}
+
+func (acceptance) Wrap(_ *driver.Host, next intake.Func) intake.Func {
+	return func(ctx context.Context, o intake.Offer) error {
+		ack := o.Ack
+		o.Ack = nil
+		err := next(ctx, o)
+		if err == nil && ack != nil {
+			ack.Settle(driver.Outcome{Status: driver.Delivered, Accepted: true})
+		}
+		return err
+	}
+}
+
+func (s *source) findRoutes() { s.current.Store(new(s.relay.graph.table.Load().bySource[s.name])) }
+
+func (s *source) routes() []*route { return *s.current.Load() }
+
+func (s *source) Settings() *settings.Source { return &s.settings }
 
 func (s *source) MaxBodyBytes(fallback int) int {
 	return cmp.Or(int(min(s.settings.MaxBodyBytes, math.MaxInt32/2)), fallback)
@@ -67,31 +102,34 @@ func (s *source) Submit(ctx context.Context, m *message.Message, ack driver.Ack)
 	return s.take(ctx, intake.Offer{Message: m, Ack: ack, Patient: true})
 }
 
-// run takes a message through routes. If there is a watcher, it gets the report.
-func (s *source) run(ctx context.Context, o intake.Offer, routes []*route, watcher func(*report.Message)) error {
-	m, id := o.Message, o.Message.ID()
-	var rep *report.Message
-	if watcher != nil {
-		rep = newReport(m, routes)
-	}
-	legs := s.plan(routes, m, rep, o.InOrder && s.relay.graph.streams)
+// run takes a message through routes. If there is an operator, it gets the report.
+func (s *source) run(ctx context.Context, o intake.Offer, routes []*route, operator func(*report.Message)) error {
+	id := o.Message.ID()
+	work, audience := s.gather(o.Message, routes, operator)
+	legs := s.plan(work, routes, o.Message, audience, o.InOrder && s.relay.graph.streams)
 	if len(legs) == 0 {
 		outcome := s.nowhere()
-		s.received.Add(1)
-		if s.settle(id, outcome, o.Ack); watcher != nil {
-			describeOutcome(rep, nil, outcome)
-			watcher(rep)
-		}
+		s.count(o, audience)
+		s.settle(id, outcome, o.Ack)
+		audience.finished(nil, outcome)
 		return nil
 	}
-	j := newJob(s, id, legs, o.Ack)
-	j.report, j.watcher = rep, watcher
-	if err := s.admit(ctx, j, o.Patient); err != nil {
+	j := &job{source: s, work: work, id: id, ack: o.Ack, key: o.Key, progress: o.Progress, audience: audience}
+	j.adopt(legs)
+	if err := s.admit(ctx, j, o); err != nil {
+		audience.refused(err)
 		return err
 	}
-	s.received.Add(1)
+	s.count(o, audience)
 	j.start(o.InOrder)
 	return nil
+}
+
+// count accounts for a message that has been let in. The disk buffer counts its own, once.
+func (s *source) count(o intake.Offer, a *audience) {
+	if a.admitted(); o.Progress == nil {
+		s.received.Add(1)
+	}
 }
 
 // stamp names the source in m. An envelope that was read back keeps its protocol.
@@ -102,16 +140,12 @@ func (s *source) stamp(m *message.Message) {
 }
 
 // plan returns the legs for m. A route that does I/O is deferred, unless here is set.
-func (s *source) plan(routes []*route, m *message.Message, rep *report.Message, here bool) (legs []leg) {
+func (s *source) plan(ctx context.Context, routes []*route, m *message.Message, a *audience, here bool) (legs []leg) {
 	for i, r := range routes {
-		var entry *report.Route
-		if rep != nil {
-			entry = rep.Routes[i]
-		}
 		if r.queue == nil || here || r.turnsAway(m) {
-			legs = r.plan(s.relay.Work, legs, m, entry)
+			legs = r.plan(ctx, legs, m, a.reportOn(i))
 		} else {
-			legs = append(legs, leg{route: r, deferred: true, received: m, report: entry})
+			legs = append(legs, leg{route: r, deferred: true, received: m, report: a.reportOn(i)})
 		}
 	}
 	return legs
@@ -119,30 +153,34 @@ func (s *source) plan(routes []*route, m *message.Message, rep *report.Message, 
 
 // nowhere returns the outcome of a message that has no legs.
 func (s *source) nowhere() driver.Outcome {
-	if len(s.routes) == 0 {
+	if len(s.routes()) == 0 {
 		s.unrouted.Add(1)
 		return driver.Outcome{Status: driver.Unrouted}
 	}
 	return driver.Outcome{Status: driver.Filtered}
 }
 
-// admit counts j into the buffer. If patient, it waits for room until ctx ends.
-func (s *source) admit(ctx context.Context, j *job, patient bool) error {
-	freed := s.relay.buffer.admit(j, patient)
-	if freed == nil {
-		return nil
-	}
-	if s.backpressure.Add(1); !patient {
-		return driver.ErrBusy
-	}
-	for ; freed != nil; freed = s.relay.buffer.admit(j, patient) {
+// admit counts j into the buffer. If o is patient, it waits for room until ctx ends.
+func (s *source) admit(ctx context.Context, j *job, o intake.Offer) error {
+	for counted := o.Progress != nil; ; counted = true {
+		freed, stalled := s.relay.buffer.admit(j, o.Patient, o.Admitted)
+		switch {
+		case freed == nil:
+			return nil
+		case stalled != nil && o.Progress != nil:
+			return &intake.Stalled{Name: stalled.waitsFor(), Eased: s.relay.buffer.eased(stalled.load())}
+		case !counted:
+			s.backpressure.Add(1)
+		}
+		if !o.Patient {
+			return driver.ErrBusy
+		}
 		select {
 		case <-freed:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
-	return nil
 }
 
 // settle counts the outcome of the message with the id, and passes it to ack.

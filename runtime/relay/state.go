@@ -1,29 +1,37 @@
 package relay
 
 import (
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 )
 
 func (r *relay) state() host.State {
-	state := host.State{Ready: !r.draining.Load(), Stores: map[string]string{}, Sources: map[string]string{}}
+	state := host.State{Ready: !r.draining.Load(), ListenersUp: r.Stopping.Err() == nil, Stores: map[string]string{}, Sources: map[string]string{}}
 	for _, d := range r.graph.destinations {
 		up := d.Up()
-		if d.Required && !up && *r.server.Readiness.Destinations {
+		// One that holds its messages can be down, and the relay still takes them.
+		if d.Required && !up && d.Gates[delivery.Hold] == nil && *r.server.Readiness.Destinations {
 			state.Ready = false
 		}
-		member := host.MemberState{Name: d.Endpoint.Name, Healthy: true, Breaker: d.Endpoint.Breaker().String()}
-		state.Destinations = append(state.Destinations,
-			host.DestinationState{Name: d.Name, Required: d.Required, Up: up, Members: []host.MemberState{member}})
+		entry := host.DestinationState{Name: d.Name, Required: d.Required, Up: up}
+		for _, e := range d.Endpoints {
+			entry.Members = append(entry.Members, host.MemberState{Name: e.Name, Healthy: !e.Unhealthy.Load(), Breaker: e.Breaker().String()})
+		}
+		state.Destinations = append(state.Destinations, entry)
 	}
 	for _, s := range r.sources {
 		state.Sources[s.name] = "ok"
+		if reporter, ok := s.driver.(driver.Reporter); ok {
+			state.Sources[s.name] = r.health(reporter.Health())
+		}
 	}
 	for i, s := range r.stores {
 		if state.Stores[s.name] = r.health(s.Health()); i == 0 {
 			state.Stores[s.name+" (default)"] = state.Stores[s.name]
 		}
 	}
-	for _, check := range r.graph.modelChecks {
+	for _, check := range r.graph.table.Load().modelChecks {
 		if err := check(); err != nil {
 			state.Ready, state.Models = false, r.health(err)
 		}

@@ -1,5 +1,7 @@
 package settings
 
+import "time"
+
 // Endpoint is something that messages are sent to.
 type Endpoint struct {
 	// The protocol.
@@ -27,6 +29,61 @@ type Destination struct {
 	Concurrency int `key:"concurrency"`
 	// Steps applied to this destination's copy of a message.
 	Transforms []Transform `key:"transforms,wired"`
+	Delay      `key:",wired"`
+	// Limits how often it is sent to.
+	RateLimit *RateLimit `key:"rate_limit,wired"`
+	// Sends messages in batches.
+	Batch *Batch `key:"batch,wired"`
+	// Keeps messages on disk through an outage. Needs buffer.type: disk.
+	Hold *Hold `key:"hold"`
+	// It gets copies on the side, which never delay, fail or dead-letter a message.
+	Shadow bool `key:"shadow,fixed"`
+	// The share of messages that a shadow gets. Default: 1.
+	Sample *float64 `key:"sample" max:"1"`
+}
+
+// Delay says when a message is due at a destination.
+type Delay struct {
+	// Deliver this long after the message was received.
+	DeliverAfter time.Duration `key:"deliver_after"`
+	// Deliver at this time, in RFC 3339. If it is empty, deliver_after applies.
+	DeliverAt Template `key:"deliver_at" is:"key"`
+}
+
+// RateLimit is a token bucket, which starts full.
+type RateLimit struct {
+	// Requests a second, on average. It may be a fraction.
+	PerSecond float64 `key:"per_second,required" min:"0.000001"`
+	// How many may go at once after a quiet time. Default: per_second, rounded up.
+	Burst int `key:"burst"`
+}
+
+// Batch sends many messages as one.
+type Batch struct {
+	// A batch goes when it has this many messages. Default: 100.
+	MaxMessages int `key:"max_messages"`
+	// Or when their bodies reach this size. Default: 1MiB.
+	MaxBytes Size `key:"max_bytes"`
+	// Or this long after its first message. Default: 1s.
+	MaxWait time.Duration `key:"max_wait"`
+	// How bodies are joined, for a protocol with no batches of its own. Default: ndjson.
+	Format string `key:"format" enum:"ndjson json_array"`
+}
+
+// Hold outlasts an outage of one destination.
+type Hold struct {
+	// How long a message may wait before it is dead-lettered.
+	MaxAge time.Duration `key:"max_age,required"`
+}
+
+// Notify sends alerts.
+type Notify struct {
+	// The events. Default: dead_letter, circuit_open.
+	On []string `key:"on" enum:"dead_letter circuit_open circuit_closed"`
+	// The destinations of the alerts.
+	To []string `key:"to,required,fixed" is:"destination"`
+	// At most one alert in this time for each event and subject. Default: 1m.
+	Every time.Duration `key:"every"`
 }
 
 // DeadLetter is the endpoint that keeps what could not be delivered.

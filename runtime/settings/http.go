@@ -1,15 +1,5 @@
 package settings
 
-// HTTPListen is a source that takes requests.
-type HTTPListen struct {
-	// The address to serve on. Sources can share one if their paths differ.
-	Listen string `key:"listen,required" is:"address"`
-	// The request path. One that ends in / also takes all below it. Default: /.
-	Path string `key:"path" is:"path"`
-	// The methods accepted. Default: POST, PUT.
-	Methods []string `key:"methods" is:"token"`
-}
-
 // HTTP is a destination that is sent one request for each message.
 type HTTP struct {
 	// Where to send it.
@@ -22,5 +12,11 @@ type HTTP struct {
 	Body Template `key:"body" is:"body"`
 }
 
-func (HTTPListen) driver() {}
-func (HTTP) driver()       {}
+// HTTPPoll is a source that fetches a URL at intervals.
+type HTTPPoll struct {
+	// What to fetch.
+	URL string `key:"url,required" is:"url http https"`
+}
+
+func (HTTP) driver()     {}
+func (HTTPPoll) driver() {}

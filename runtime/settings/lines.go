@@ -9,7 +9,7 @@ type LineInput struct {
 // FileInput is a source that reads one message from each line of a file.
 type FileInput struct {
 	// The file.
-	Path string `key:"path,required"`
+	Path string `key:"path,required" is:"file"`
 	LineInput
 	// Keep reading as the file grows or is rotated.
 	Follow bool `key:"follow"`
@@ -26,7 +26,7 @@ type LineOutput struct {
 // FileOutput is a destination that appends each message to a file as a line.
 type FileOutput struct {
 	// The file. It is created if need be, and so is its folder.
-	Path string `key:"path,required"`
+	Path string `key:"path,required" is:"file"`
 	LineOutput
 }
 

@@ -11,6 +11,9 @@ type Server struct {
 	Admin Admin `key:"admin,wired"`
 	// How long after a signal the relay has to finish its work and exit. Default: 20s.
 	ShutdownGrace time.Duration `key:"shutdown_grace"`
+	// How long after a signal listeners go on accepting, while /readyz already fails.
+	// It counts toward shutdown_grace. Default: 0.
+	DrainDelay time.Duration `key:"drain_delay"`
 	// How many sends each destination may have in flight, unless it sets concurrency. Default: 256.
 	Workers int `key:"workers"`
 	// What /readyz looks at.
@@ -49,17 +52,23 @@ type Readiness struct {
 
 // Buffer bounds the messages that have been taken in and are not finished.
 type Buffer struct {
-	// Where they are kept. Default: memory.
-	Type string `key:"type,fixed,wired" enum:"memory"`
+	// Where they are kept. On disk they survive a crash. Default: memory.
+	Type string `key:"type,fixed" enum:"memory disk"`
 	// How many there may be. Default: 10000.
 	Size int `key:"size"`
-	// How large they may be together. Default: 64MiB.
+	// How large they may be together. Default: 64MiB in memory, 1GiB on disk.
 	MaxBytes Size `key:"max_bytes"`
+	// disk: the file, which only one relay can have open.
+	Path string `key:"path" is:"file"`
+	// disk: a message counts as queued only once it would survive a power cut. Default: true.
+	Sync *bool `key:"sync"`
 }
 
 // WithDefaults returns b with every key set.
 func (b Buffer) WithDefaults() Buffer {
-	b.Size = cmp.Or(b.Size, 10000)
-	b.MaxBytes = cmp.Or(b.MaxBytes, 64<<20)
+	if b.Type == "disk" {
+		b.MaxBytes = cmp.Or(b.MaxBytes, 1<<30)
+	}
+	b.Size, b.MaxBytes, b.Sync = cmp.Or(b.Size, 10000), cmp.Or(b.MaxBytes, 64<<20), cmp.Or(b.Sync, new(true))
 	return b
 }

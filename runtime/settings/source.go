@@ -1,5 +1,7 @@
 package settings
 
+import "time"
+
 // Source holds the keys that every type of source has.
 type Source struct {
 	// The name that routes know it by.
@@ -12,6 +14,28 @@ type Source struct {
 	MaxBodyBytes Size `key:"max_body_bytes"`
 	// Drop repeats of a message.
 	Dedupe *Dedupe `key:"dedupe,wired"`
+	// When the sender is told of success: once the message is delivered or
+	// dead-lettered, or as soon as it is in the buffer. Default: delivered.
+	Ack string `key:"ack" enum:"delivered accepted"`
+	// Answer the caller with a destination's reply.
+	Respond *Respond `key:"respond"`
+	// Deliver the messages of one key one at a time, in the order that they came.
+	Ordering *Ordering `key:"ordering"`
 
 	Driver Driver
+}
+
+// Respond answers a caller with a destination's reply.
+type Respond struct {
+	// The destination.
+	From string `key:"from,required,fixed" is:"destination"`
+	// How long the caller is kept waiting. Default: 30s.
+	Timeout time.Duration `key:"timeout"`
+}
+
+// Ordering delivers the messages of one key one at a time.
+type Ordering struct {
+	// The key. A message for which it is empty or fails is not ordered. Default: the
+	// source's own unit, such as a partition or a connection.
+	Key Template `key:"key" is:"key"`
 }

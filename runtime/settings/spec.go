@@ -32,4 +32,6 @@ type Spec struct {
 	Observability Observability `key:"observability"`
 	// The bounds on messages that are not finished yet.
 	Buffer Buffer `key:"buffer"`
+	// Alerts about dead letters and circuit breakers.
+	Notify []Notify `key:"notify"`
 }

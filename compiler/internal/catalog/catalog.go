@@ -21,6 +21,9 @@ type Driver struct {
 	Package, Constructor string
 	// Stream marks a destination that is a driver.Stream.
 	Stream bool
+	// Answers marks a source that tells a waiting caller the outcome, and
+	// Ordered one whose messages have an ordering key of their own.
+	Answers, Ordered bool
 }
 
 // A Table lists the drivers of one side. Of a type's modes, the first is its default.
@@ -28,7 +31,10 @@ type Table []Driver
 
 // Sources lists the types of source.
 var Sources = Table{
-	{Type: "http", Mode: "listen", Settings: keys[settings.HTTPListen](), Package: "httpin", Constructor: "Listen"},
+	{Type: "http", Mode: "listen", Settings: keys[settings.HTTPListen](), Package: "httpin", Constructor: "Listen", Answers: true},
+	{Type: "http", Mode: "poll", Settings: keys[settings.HTTPPoll](), Package: "httppoll", Constructor: "New"},
+	{Type: "https", Mode: "listen", Settings: keys[settings.HTTPListen](), Package: "httpin", Constructor: "Listen", Answers: true},
+	{Type: "https", Mode: "poll", Settings: keys[settings.HTTPPoll](), Package: "httppoll", Constructor: "New"},
 	{Type: "stdin", Settings: keys[settings.LineInput](), Package: "lines", Constructor: "FromStdin"},
 	{Type: "file", Settings: keys[settings.FileInput](), Package: "lines", Constructor: "FromFile"},
 }
@@ -40,6 +46,7 @@ var Destinations = Table{
 	{Type: "stdout", Settings: keys[settings.LineOutput](), Package: "lines", Constructor: "ToStdout", Stream: true},
 	{Type: "stderr", Settings: keys[settings.LineOutput](), Package: "lines", Constructor: "ToStderr", Stream: true},
 	{Type: "file", Settings: keys[settings.FileOutput](), Package: "lines", Constructor: "ToFile", Stream: true},
+	{Type: "group", Settings: keys[settings.Group]()},
 	{Type: "fault", Settings: keys[settings.FaultOutput](), Package: "fault", Constructor: "New"},
 }
 
@@ -52,7 +59,7 @@ var Stores = Table{
 // FormatTypes lists every type of the spec format, so that one without a driver
 // here is not mistaken for a misspelling.
 var FormatTypes = []string{
-	"https", "ws", "wss", "sse", "grpc", "tcp", "udp", "schedule", "smtp", "group", "openai", "model",
+	"ws", "wss", "sse", "grpc", "tcp", "udp", "schedule", "smtp", "openai", "model",
 	"kafka", "nats", "jetstream", "mqtt", "amqp", "redis",
 	"sqs", "sns", "eventbridge", "s3", "pubsub", "gcs", "servicebus", "eventhubs",
 }

@@ -24,6 +24,9 @@ func (c *checker) ai(r *settings.Router) {
 	if r.FallbackOnLowConfidence {
 		c.ignored("beside fallback_on_low_confidence", &r.OnLowConfidence)
 	}
+	if r.Cache != nil {
+		c.constantKey(&r.Cache.Key)
+	}
 	if r.Cache != nil && r.Cache.Store != "" {
 		c.ignored("beside store", &r.Cache.Size)
 	}
@@ -111,6 +114,7 @@ func (c *checker) chain(routers []*settings.Router) {
 		if h == nil || c.Of(h).Invalid || r.Type != "ai" && r.Type != "sticky" {
 			continue
 		}
+		c.constantKey(&h.Key)
 		if o := c.Of(&h.TTL); o == nil && !hasTTL {
 			c.needs(h, &h.TTL, "history is never kept for good, so it", "ttl")
 		} else if o != nil && !o.Invalid && o.Uses == nil && h.TTL == 0 {

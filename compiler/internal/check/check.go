@@ -3,12 +3,9 @@ package check
 
 import (
 	"reflect"
-	"regexp"
-	"slices"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
-	"github.com/hikyakuc/hikyakuc/internal/secretref"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -16,6 +13,7 @@ type checker struct {
 	*spec.Spec
 	diags    *diag.List
 	declared map[string]*names // by kind
+	members  map[string]diag.Pos
 	// The destinations that are named as a fallback, and anywhere else.
 	fellBackTo, entered map[string]bool
 }
@@ -28,7 +26,7 @@ type names struct {
 
 // Spec reports all that it finds to diags. It accepts a spec that did not load cleanly.
 func Spec(s *spec.Spec, diags *diag.List) {
-	c := &checker{Spec: s, diags: diags, declared: map[string]*names{}, fellBackTo: map[string]bool{}, entered: map[string]bool{}}
+	c := &checker{Spec: s, diags: diags, declared: map[string]*names{}, members: map[string]diag.Pos{}, fellBackTo: map[string]bool{}, entered: map[string]bool{}}
 	for _, kind := range []string{"source", "destination", "route", "store", "secret"} {
 		c.declared[kind] = &names{at: map[string]diag.Pos{}}
 	}
@@ -47,6 +45,9 @@ func Spec(s *spec.Spec, diags *diag.List) {
 		c.references(o)
 		if !o.Invalid {
 			c.value(o)
+			c.inbound(o)
+			c.outbound(o)
+			c.observability(o)
 		}
 	}
 	c.models()
@@ -57,6 +58,10 @@ func Spec(s *spec.Spec, diags *diag.List) {
 // value applies the rules of one struct, wherever in the spec it is.
 func (c *checker) value(o *spec.Origin) {
 	switch v := o.Field.(type) {
+	case *settings.Source:
+		c.source(v)
+	case *settings.Buffer:
+		c.buffer(v)
 	case *settings.Destination:
 		c.destination(v)
 	case **settings.DeadLetter:
@@ -146,30 +151,6 @@ func (c *checker) resolve(o *spec.Origin, at diag.Pos, kind, name string) {
 		d.Helpf("did you mean %q (declared at %v)?", near, n.at[near])
 	} else if d.Help = diag.DidYouMean(name, n.list); kind == "secret" {
 		d.Helpf("declare it under secrets, as in %[1]s: env:%[1]s", name)
-	}
-}
-
-var identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-
-func (c *checker) secrets() {
-	for i := range c.Secrets {
-		name, ref := c.Of(&c.Secrets[i].Name), c.Of(&c.Secrets[i].Value)
-		if c.declare("secret", name); !identifier.MatchString(name.Text) && !name.Invalid {
-			name.Errorf(c.diags, "secret name %q must be letters, digits and underscores, and not start with a digit", name.Text)
-		}
-		if ref.Invalid {
-			continue
-		}
-		// The report points at the name, as the text may be the secret itself.
-		refs, err := secretref.Parse(ref.Text)
-		if err != nil {
-			name.Errorf(c.diags, "secret %q %v", name.Text, err)
-		}
-		for _, r := range refs {
-			if schemes := []string{"env", "file"}; !slices.Contains(schemes, r.Scheme) {
-				name.Errorf(c.diags, "secret %q has a reference of an unknown kind", name.Text).Help = diag.DidYouMean(r.Scheme, schemes)
-			}
-		}
 	}
 }
 

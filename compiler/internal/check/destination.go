@@ -17,8 +17,9 @@ func (c *checker) destination(d *settings.Destination) {
 		c.ignored("on type "+d.Type+", where a write that blocks pauses the source", &d.Timeout)
 	}
 	if !c.entered[d.Name] && c.fellBackTo[d.Name] {
-		c.ignored("on a destination that is only a fallback; the first of the chain decides", &d.Deadline, &d.Required)
+		c.ignored("on a destination that is only a fallback; the first of the chain decides", &d.Deadline, &d.Required, &d.DeliverAfter, &d.DeliverAt, &d.Batch, &d.Hold)
 	}
+	c.features(d)
 	for i := range d.Transforms {
 		if v := d.Transforms[i].Validate; v != nil {
 			c.refuse("is for a route's validate; on a destination, use fallback", &v.OnInvalid)
@@ -46,7 +47,13 @@ func (c *checker) literalHeader(o *spec.Origin) {
 
 func (c *checker) deadLetter(d *settings.DeadLetter) {
 	c.ignored("on dead_letter", &d.Retry.RetryOn)
+	if d.Type == "group" {
+		c.errorf(&d.Type, "dead_letter cannot be a group").Helpf("name further destinations in its fallback")
+	}
 	for i, name := range d.Fallback {
+		if next := c.destinationNamed(name); next != nil && (next.Type == "group" || next.Shadow) {
+			c.errorf(&d.Fallback[i], "%q is a group or a shadow, and cannot keep dead letters", name)
+		}
 		if o := c.Of(&d.Fallback[i]); name != "stdout" && name != "stderr" && !o.Invalid {
 			c.resolve(o, o.At, "destination", name)
 		}

@@ -11,6 +11,9 @@ import (
 )
 
 func (c *checker) server(s *settings.Server) {
+	if grace := c.Of(&s.ShutdownGrace); s.DrainDelay >= s.WithDefaults().ShutdownGrace && (grace == nil || grace.Uses == nil) {
+		c.errorf(&s.DrainDelay, "drain_delay must be shorter than shutdown_grace (%v), which it counts toward", s.WithDefaults().ShutdownGrace)
+	}
 	if !s.Admin.Disabled {
 		return
 	}

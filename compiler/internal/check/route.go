@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -18,6 +19,12 @@ func (c *checker) route(r *settings.Route) {
 	if r.Router != nil {
 		c.router(r.Router, 1)
 		c.chain(r.Router.Chain())
+	}
+	for i := c.PublicSteps(r); i < len(r.Transforms); i++ {
+		if o := c.Of(&r.Transforms[i].Redact); o != nil {
+			o.Report(c.diags, diag.Warning, o.KeyAt, "dead letters will not be redacted, as they are stored before the first step that uses a secret").
+				Helpf("move redact above that step")
+		}
 	}
 	if r.Filter == "" && !slices.ContainsFunc(r.Transforms, func(t settings.Transform) bool { return t.Filter != "" }) {
 		c.ignored("on a route with no filter", &r.OnFilterError)

@@ -105,7 +105,7 @@ func deferred(o *spec.Origin, t reflect.Type) Node {
 	case reflect.TypeFor[time.Duration](), reflect.TypeFor[settings.Size](), reflect.TypeFor[settings.Percent]():
 		return env(t.Name(), args...)
 	}
-	switch method := map[string]string{"address": "Address", "path": "Path", "token": "Token", "url": "URL"}[k.Is]; {
+	switch method := map[string]string{"address": "Address", "path": "Path", "file": "File", "token": "Token", "url": "URL"}[k.Is]; {
 	case len(k.Enum) > 0:
 		return env("OneOf", append(args, texts(k.Enum)...)...)
 	case method != "":

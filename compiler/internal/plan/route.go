@@ -3,8 +3,6 @@ package plan
 import (
 	"slices"
 
-	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
-	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -16,21 +14,14 @@ func (p *planner) route(r *settings.Route) Node {
 	for _, router := range r.Router.Chain() {
 		routers = append(routers, p.router(router))
 	}
-	var addsSecrets Node
-	if o := p.Spec.Of(&r.Transforms); o != nil && usesSecret(o) {
-		addsSecrets = Const{true}
-	}
+	public := p.Spec.PublicSteps(r)
 	return fields(nil,
 		Item{"Settings", p.literal(r)},
 		Item{"Filter", p.function(&r.Filter)},
-		Item{"Transforms", p.transforms(r.Transforms)},
+		Item{"Transforms", p.transforms(r.Transforms[:public])},
+		Item{"SecretTransforms", p.transforms(r.Transforms[public:])},
 		Item{"Routers", list(runtime("router", "Router"), routers)},
-		Item{"AddsSecrets", addsSecrets},
 	)
-}
-
-func usesSecret(o *spec.Origin) bool {
-	return slices.ContainsFunc(o.Uses, func(u translate.Use) bool { return u.Secret }) || slices.ContainsFunc(o.Children, usesSecret)
 }
 
 func (p *planner) router(r *settings.Router) Node {

@@ -24,8 +24,10 @@ func (p *planner) wire() {
 		Item{"Server", p.literal(&s.Server)},
 		Item{"Buffer", p.literal(&s.Buffer)},
 		Item{"Logs", p.literal(&s.Observability.Logs)},
+		Item{"Disk", p.disk()},
+		Item{"Notifier", p.notifier()},
 	)
-	p.Config.Items = append(p.Config.Items, p.admin()...)
+	p.Config.Items = append(p.Config.Items, p.observability()...)
 	slices.Sort(p.Drivers)
 	p.Drivers = slices.Compact(p.Drivers)
 	p.Program = fields(relayType("Program"),
@@ -33,6 +35,7 @@ func (p *planner) wire() {
 		Item{"SpecHash", Const{p.Hash}},
 		Item{"Drivers", list(Name{Name: "string"}, texts(p.Drivers))},
 		Item{"Secrets", p.literal(&s.Secrets)},
+		Item{"Providers", p.providers()},
 	)
 }
 
@@ -45,30 +48,82 @@ func each[T any](items []T, describe func(*T) Node) []Node {
 }
 
 func (p *planner) source(s *settings.Source) Node {
-	var stages []Node
+	var dedupe, ordering Node
 	if s.Dedupe != nil {
 		p.needsStore(s.Dedupe)
-		stages = append(stages, call(p.link("dedupe", "New", s.Dedupe), p.arguments(s.Dedupe)))
+		dedupe = p.feature("dedupe", s.Dedupe)
+	}
+	if s.Ordering != nil && p.Spec.Buffer.Type != "disk" {
+		ordering = p.feature("ordering", s.Ordering, p.arguments(&p.Spec.Buffer))
 	}
 	return fields(nil,
 		Item{"Settings", p.literal(s)},
-		Item{"Stages", list(runtime("relay", "Stage"), stages)},
+		Item{"Dedupe", dedupe},
+		Item{"Ordering", ordering},
 		Item{"Driver", p.driver(catalog.Sources, s.Type, s.Driver)},
 	)
 }
 
+// feature links a package, and calls its function New with the keys that ask for it.
+func (p *planner) feature(pkg string, keys any, more ...Node) Node {
+	return call(p.link(pkg, "New", keys), append([]Node{p.arguments(keys)}, more...)...)
+}
+
 func (p *planner) destination(d *settings.Destination) Node {
+	var features []Node
+	endpoints := Item{Key: "Driver"}
+	if g, ok := d.Driver.(*settings.Group); ok {
+		features, endpoints = []Node{p.feature("deliver/group", g)}, Item{"Members", p.members(d.Name, g)}
+	} else {
+		endpoints.Value = p.driver(catalog.Destinations, d.Type, d.Driver)
+	}
+	for _, key := range []any{&d.DeliverAt, &d.DeliverAfter} {
+		if p.Spec.Has(key) {
+			features = append(features, call(p.link("deliver/delay", "New", key), p.arguments(&d.Delay)))
+			break
+		}
+	}
+	if d.Batch != nil {
+		features = append(features, p.feature("deliver/batch", d.Batch))
+	}
+	if d.RateLimit != nil {
+		features = append(features, p.feature("deliver/ratelimit", d.RateLimit))
+	}
 	return fields(nil,
 		Item{"Settings", p.literal(d)},
 		Item{"Transforms", p.transforms(d.Transforms)},
-		Item{"Driver", p.driver(catalog.Destinations, d.Type, d.Driver)},
+		Item{"Features", list(runtime("relay", "Feature"), features)},
+		endpoints,
 	)
+}
+
+func (p *planner) members(group string, g *settings.Group) Node {
+	var members []Node
+	for i, m := range g.Members {
+		members = append(members, fields(nil, Item{"Name", Const{g.MemberName(group, i)}}, Item{"Driver", p.driver(catalog.Destinations, m.Type, m.Driver)}))
+	}
+	return list(runtime("relay", "Member"), members)
 }
 
 func (p *planner) driver(table catalog.Table, typ string, keys settings.Driver) Node {
 	row, _ := table.Of(typ, keys)
 	p.Drivers = append(p.Drivers, typ)
-	return call(p.link("driver/"+row.Package, row.Constructor, keys), p.arguments(keys))
+	args := slices.Concat([]Node{p.arguments(keys)}, p.inboundOptions(keys), p.outboundOptions(keys))
+	return call(p.link("driver/"+row.Package, row.Constructor, keys), args...)
+}
+
+func (p *planner) disk() Node {
+	if p.Spec.Buffer.Type != "disk" {
+		return nil
+	}
+	return call(p.link("buffer/disk", "New", &p.Spec.Buffer.Type))
+}
+
+func (p *planner) notifier() Node {
+	if len(p.Spec.Notify) == 0 {
+		return nil
+	}
+	return p.feature("notify", &p.Spec.Notify)
 }
 
 func (p *planner) deadLetter(d *settings.DeadLetter) Node {
@@ -89,22 +144,4 @@ func (p *planner) deadLetter(d *settings.DeadLetter) Node {
 		items = append(items, Item{"Stderr", stream("stderr", "fallback of dead_letter")})
 	}
 	return fields(relayType("DeadLetter"), items...)
-}
-
-// admin must come after all that may add routes to it.
-func (p *planner) admin() (items []Item) {
-	s := p.Spec
-	if s.Server.Admin.Disabled {
-		return nil
-	}
-	p.need("admin", "server.admin is not disabled", diag.Pos{})
-	if on := s.Observability.Metrics.Prometheus; on == nil || *on {
-		p.need("admin/prometheus", "observability.metrics.prometheus is not false", diag.Pos{})
-		items = append(items, Item{"Metrics", runtime("admin/prometheus", "New")})
-	}
-	api := call(runtime("admin", "New"), p.arguments(&s.Server.Admin))
-	if p.history != nil {
-		api.Args = append(api.Args, p.link("admin/historyapi", "Register", p.history))
-	}
-	return append(items, Item{"Admin", api})
 }

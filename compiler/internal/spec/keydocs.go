@@ -27,7 +27,7 @@ var fieldDocs = sync.OnceValue(func() map[string]string {
 			case *ast.TypeSpec:
 				holder = n.Name.Name
 			case *ast.Field:
-				if n.Tag != nil {
+				if n.Tag != nil && n.Names != nil {
 					docs[holder+"."+n.Names[0].Name] = strings.Join(strings.Fields(n.Doc.Text()), " ")
 				}
 			}

@@ -35,7 +35,7 @@ func Keys(t reflect.Type) []Key {
 	}
 	var keys []Key
 	for _, f := range reflect.VisibleFields(t) {
-		if f.Tag.Get("key") == "" {
+		if f.Anonymous || f.Tag.Get("key") == "" {
 			continue
 		}
 		k := KeyOf(f)

@@ -8,6 +8,7 @@ package spec
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
@@ -92,4 +93,22 @@ func (o *Origin) Label() string {
 		return o.Key.Name + strings.TrimPrefix(o.Path, o.Parent.Path)
 	}
 	return o.Key.Name
+}
+
+// PublicSteps returns how many of a route's transforms come before the first
+// that may put a secret in the message.
+func (s *Spec) PublicSteps(r *settings.Route) int {
+	for i := range r.Transforms {
+		t := &r.Transforms[i]
+		for _, field := range []any{&t.JQ, &t.Template, &t.Headers, &t.ContentType} {
+			if o := s.Of(field); o != nil && o.usesSecret() {
+				return i
+			}
+		}
+	}
+	return len(r.Transforms)
+}
+
+func (o *Origin) usesSecret() bool {
+	return slices.ContainsFunc(o.Uses, func(u translate.Use) bool { return u.Secret }) || slices.ContainsFunc(o.Children, (*Origin).usesSecret)
 }

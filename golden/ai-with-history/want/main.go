@@ -33,10 +33,8 @@ func describe(env *relay.Env) relay.Config {
 		Sources: []relay.Source{
 			{
 				Settings: settings.Source{Name: "in", Type: "stdin"},
-				Stages: []relay.Stage{
-					dedupe.New(settings.Dedupe{Key: settings.Template{Func: inKey}}),
-				},
-				Driver: lines.FromStdin(settings.LineInput{}),
+				Dedupe:   dedupe.New(settings.Dedupe{Key: settings.Template{Func: inKey}}),
+				Driver:   lines.FromStdin(settings.LineInput{}),
 			},
 		},
 		Destinations: []relay.Destination{

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/internal/breaker"
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
@@ -21,8 +23,37 @@ var (
 	errCancelled   = errors.New("the delivery was cancelled")
 )
 
-// attempt sends items to e until each has succeeded or may not be tried again.
-// It reuses the array of items.
+// Attempt sends items to e until each has succeeded or may not be tried again.
+// It reuses the array of items, and leaves p with no slot.
+func (d *Destination) Attempt(ctx context.Context, p *Parcel, e *Endpoint, items []*Item) {
+	switch {
+	case p.pack != nil && (!e.batches || e.sink != ""):
+		d.attemptPacked(ctx, p, e, items)
+	case e.batches:
+		d.attempt(ctx, p, e, items)
+	default:
+		for i := range items {
+			d.attempt(ctx, p, e, items[i:i+1])
+		}
+	}
+	p.releaseSlot()
+}
+
+// attemptPacked sends items as one message, and gives them all its outcome.
+func (d *Destination) attemptPacked(ctx context.Context, p *Parcel, e *Endpoint, items []*Item) {
+	var msgs []*message.Message
+	for _, it := range items {
+		msgs = append(msgs, it.sent)
+	}
+	m := p.pack(msgs)
+	d.stamp(m)
+	packed := &Item{Message: m, sent: m, Hop: Hop{Destination: d.Name}}
+	d.attempt(ctx, p, e, []*Item{packed})
+	for _, it := range items {
+		it.Join(packed, true)
+	}
+}
+
 func (d *Destination) attempt(ctx context.Context, p *Parcel, e *Endpoint, items []*Item) {
 	d.budget.countFirstTry(ctx)
 	for n := 1; ; n++ {
@@ -37,8 +68,12 @@ func (d *Destination) attempt(ctx context.Context, p *Parcel, e *Endpoint, items
 				it.sent.SetAttribute("delivery.attempt", value.Int(int64(n)))
 			}
 		}
-		verdict := e.send(ctx, p, items, d.policy.Timeout, d.durable)
-		e.breaker.Report(permit, verdict)
+		verdict := d.send(ctx, p, e, items, n)
+		if !p.Probe {
+			e.breaker.Report(permit, verdict)
+		} else if verdict == breaker.Passed {
+			e.breaker.Reset()
+		}
 		d.observe(verdict)
 		p.releaseSlot()
 
@@ -46,7 +81,7 @@ func (d *Destination) attempt(ctx context.Context, p *Parcel, e *Endpoint, items
 		items = slices.DeleteFunc(items, func(it *Item) bool {
 			again, pause := d.judge(ctx, it, n)
 			wait = max(wait, pause)
-			return !again
+			return !again || p.Probe
 		})
 		if len(items) == 0 {
 			return
@@ -64,16 +99,55 @@ func (d *Destination) admit(ctx context.Context, p *Parcel, e *Endpoint, items [
 		interrupt(ctx, items)
 		return breaker.Permit{}, false
 	}
-	permit, ok := e.breaker.Allow()
-	switch {
-	case !ok:
-		refuse(items, BreakerOpen, errBreakerOpen)
-	case n > 1 && !d.budget.spend(ctx):
-		e.breaker.Report(permit, breaker.Abandoned)
-		refuse(items, Budget, errBudget)
-		ok = false
+	var permit breaker.Permit
+	ok := p.Probe
+	if !ok {
+		permit, ok = e.breaker.Allow()
 	}
-	return permit, ok
+	if !ok {
+		refuse(items, BreakerOpen, errBreakerOpen)
+		return permit, false
+	}
+	if n > 1 && !d.budget.spend(ctx) {
+		refuse(items, Budget, errBudget)
+	} else if err := d.pace(ctx); err == nil {
+		return permit, true
+	} else if ctx.Err() != nil {
+		interrupt(ctx, items)
+	} else {
+		refuse(items, Deadline, err)
+	}
+	if !p.Probe {
+		e.breaker.Report(permit, breaker.Abandoned)
+	}
+	return permit, false
+}
+
+func (d *Destination) pace(ctx context.Context) error {
+	if d.Pace == nil {
+		return nil
+	}
+	return d.Pace(ctx)
+}
+
+// send makes try n.
+func (d *Destination) send(ctx context.Context, p *Parcel, e *Endpoint, items []*Item, n int) breaker.Verdict {
+	if d.tracer == nil {
+		return e.send(ctx, p, items, d.policy.Timeout, d.durable)
+	}
+	ctx, span := d.tracer.Start(ctx, "attempt", "destination", d.Name, "endpoint", e.Name, "attempt", n)
+	verdict := e.send(ctx, p, items, d.policy.Timeout, d.durable)
+	status, err := 0, items[0].Hop.Err
+	if err != nil {
+		for _, tag := range driver.Classify(err).Tags {
+			code, _ := strconv.Atoi(tag) // most tags are no status
+			status = max(status, code)
+		}
+	} else if items[0].Reply != nil {
+		status = items[0].Reply.Status
+	}
+	span.End(err, "status", status)
+	return verdict
 }
 
 // judge sets the outcome that try n left it with, and says whether and when to try again.
@@ -127,6 +201,11 @@ func score(list, tags []string) int {
 		}
 	}
 	return best
+}
+
+// Cancel ends it, wherever it is waiting, because the relay is stopping.
+func (d *Destination) Cancel(it *Item) {
+	it.Hop = Hop{Destination: d.Name, Outcome: Cancelled, Err: errCancelled}
 }
 
 // interrupt ends the hop for items because ctx has ended.

@@ -4,22 +4,15 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-// A Keeper is an open driver that can be given dead letters.
-type Keeper struct {
-	Name   string
-	Driver driver.Destination
-}
-
 // NewDeadLetterQueue returns a destination that tries each keeper in turn. It
 // has no breaker or budget, since nothing comes after it, and it has a stream
 // synced before it reports success.
-func NewDeadLetterQueue(h *host.Host, retry settings.Retry, concurrency int, keepers []Keeper) *Destination {
+func NewDeadLetterQueue(h *host.Host, retry settings.Retry, concurrency int, keepers []*Client) *Destination {
 	retry.RetryOn = nil
 	policy := settings.Policy{
 		Timeout:        10 * time.Second,
@@ -32,8 +25,8 @@ func NewDeadLetterQueue(h *host.Host, retry settings.Retry, concurrency int, kee
 	unmetered.Metrics = metric.Off
 	var first *Destination
 	for _, k := range keepers {
-		hop := New(&unmetered, settings.Destination{Name: k.Name, Policy: policy, Concurrency: concurrency}, nil, k.Driver)
-		if hop.durable = true; hop.Endpoint.stream != nil {
+		hop := New(&unmetered, settings.Destination{Name: k.Name, Policy: policy, Concurrency: concurrency}, nil, k)
+		if hop.durable, hop.tracer = true, nil; hop.Endpoints[0].sink != "" {
 			hop.keyHeader = "" // the record is the message as it was
 		}
 		first = cmp.Or(first, hop)

@@ -50,7 +50,7 @@ func (w world) add(s settings.Destination, drv driver.Destination) *Destination 
 	r := &host.Relay{Logger: slog.New(slog.DiscardHandler), Registry: metric.Off, Masker: new(secret.Masker)}
 	s.Policy = s.Inherit(settings.Policy{Retry: settings.Retry{Jitter: "none"}})
 	s.Concurrency = max(s.Concurrency, 1)
-	d := New(r.Part("destination", s.Name), s, nil, drv)
+	d := New(r.Part("destination", s.Name), s, nil, NewClient(s.Name, drv))
 	w[s.Name] = d
 	d.Link(w)
 	return d

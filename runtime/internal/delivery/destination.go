@@ -8,9 +8,9 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
@@ -22,18 +22,23 @@ import (
 
 var errDeadline = errors.New("the deadline passed")
 
-// A Destination is an endpoint with its transforms and policy. It is safe for
-// concurrent use once linked.
+// A Destination is one or more endpoints, with transforms and a policy. It is
+// safe for concurrent use once linked.
 type Destination struct {
-	Name     string
-	Required bool
-	Endpoint *Endpoint
+	Name      string
+	Required  bool
+	Endpoints []*Endpoint
+	// Width is how many items it can have in flight.
+	Width int
 	*Load
+	Hooks
 
 	host      *host.Host
+	tracer    host.Tracer
 	policy    settings.Policy
-	steps     *steps.List
+	steps     atomic.Pointer[steps.List]
 	keyHeader string // empty if messages go unstamped
+	streams   bool   // every endpoint is a stream
 	durable   bool   // sync a stream after each write
 	fallback  []string
 	chain     []*Destination // itself, then its fallbacks
@@ -42,28 +47,44 @@ type Destination struct {
 	failures  *logs.Summary
 }
 
-// New returns a destination that sends through an open driver. Every key of
-// its policy must be set, and so must its concurrency.
-func New(h *host.Host, s settings.Destination, transforms []transform.Step, drv driver.Destination) *Destination {
+// New returns a destination that sends through clients. Every key of its policy
+// must be set, and so must its concurrency.
+func New(h *host.Host, s settings.Destination, transforms []transform.Step, clients ...*Client) *Destination {
 	d := &Destination{
-		Name:      s.Name,
-		Required:  s.Required == nil || *s.Required,
-		Endpoint:  newEndpoint(h, s.Name, s.CircuitBreaker, drv),
-		Load:      new(Load),
-		host:      h,
-		policy:    s.Policy,
-		steps:     steps.New(h, "destination", transforms, "keep"),
-		keyHeader: message.CanonicalName(cmp.Or(s.IdempotencyHeader, "Idempotency-Key")),
-		fallback:  s.Fallback,
-		slots:     &slots{free: s.Concurrency},
-		budget:    newBudget(h, s.RetryBudget),
-		failures:  h.Warnings("attempt failed", 10*time.Second),
+		Name:     s.Name,
+		Required: (s.Required == nil || *s.Required) && !s.Shadow,
+		Width:    s.Concurrency,
+		Load:     new(Load),
+		host:     h,
+		tracer:   h.Tracer,
+		policy:   s.Policy,
+		streams:  true,
+		fallback: s.Fallback,
+		slots:    &slots{free: s.Concurrency},
+		budget:   newBudget(h, s.RetryBudget),
+		failures: h.Warnings("attempt failed", 10*time.Second),
 	}
-	if stream := d.Endpoint.stream; stream != nil && stream.BodyOnly() {
-		d.keyHeader = ""
+	for _, c := range clients {
+		e := newEndpoint(h, s.CircuitBreaker, c)
+		if d.Endpoints, d.streams = append(d.Endpoints, e), d.streams && e.sink != ""; !e.bodyOnly {
+			d.keyHeader = message.CanonicalName(cmp.Or(s.IdempotencyHeader, "Idempotency-Key"))
+		}
 	}
+	d.SetTransforms(transforms)
 	h.Metrics.GaugeFunc(metric.BudgetRemaining, d.budget.remaining, s.Name)
 	return d
+}
+
+// SetTransforms replaces the steps, for the hops that begin from now on.
+func (d *Destination) SetTransforms(transforms []transform.Step) {
+	d.steps.Store(steps.New(d.host, "destination", transforms, "keep"))
+}
+
+// Serialise makes a stream take one parcel at a time, which keeps their order. It is for set-up.
+func (d *Destination) Serialise() {
+	if d.streams {
+		d.Width, d.slots = d.Width/d.slots.free, &slots{free: 1}
+	}
 }
 
 // Link resolves the fallbacks, depth first and each once.
@@ -83,37 +104,88 @@ func (d *Destination) Link(byName map[string]*Destination) {
 // Chain returns d and its fallbacks, in the order tried. The caller must not change it.
 func (d *Destination) Chain() []*Destination { return d.chain }
 
-// Sink names the stream that d writes to, or is empty if d is no stream.
+// Sink names the stream that d writes to, if it is one that can be written to
+// at once: in no group, and with nothing to wait for.
 func (d *Destination) Sink() string {
-	if d.Endpoint.stream == nil {
+	if d.Spread != nil || d.Pace != nil || d.Gates[Delay] != nil || d.Gates[Hold] != nil || d.Gates[Batch] != nil || d.steps.Load().Waits() {
 		return ""
 	}
-	return d.Endpoint.stream.Sink()
+	return d.Endpoints[0].sink
 }
 
 // Up reports whether any endpoint of d or its fallbacks can take a message.
 func (d *Destination) Up() bool {
-	return slices.ContainsFunc(d.chain, func(hop *Destination) bool { return hop.Endpoint.Up() })
+	return slices.ContainsFunc(d.chain, func(hop *Destination) bool { return slices.ContainsFunc(hop.Endpoints, (*Endpoint).Up) })
 }
 
 // Start delivers it on another goroutine, and then calls done there. Until one
 // of d's slots is free, the item waits in a queue and costs no goroutine.
 func (d *Destination) Start(ctx context.Context, it *Item, done func()) {
+	d.StartBelow(ctx, -1, it, done)
+}
+
+// StartBelow is Start for an item that has passed a layer.
+func (d *Destination) StartBelow(ctx context.Context, passed Layer, it *Item, done func()) {
+	for _, gate := range d.Gates[passed+1:] {
+		if gate != nil {
+			gate(ctx, it, done)
+			return
+		}
+	}
+	due := d.due()
 	d.slots.run(func() {
 		scratch := [3]*Item{it}
-		d.Deliver(ctx, &Parcel{Items: scratch[:1], open: scratch[1:1:2], live: scratch[2:2], slot: d.slots})
+		d.Deliver(ctx, &Parcel{Items: scratch[:1], open: scratch[1:1:2], live: scratch[2:2], slot: d.slots, due: due})
 		done()
 	})
 }
 
-// Deliver takes p's items along the fallback chain, and records in each how it went.
+// StartTogether is Start for a batch, which has passed every layer.
+func (d *Destination) StartTogether(ctx context.Context, items []*Item, done func()) {
+	p := &Parcel{Items: items, slot: d.slots, due: d.due()}
+	d.slots.run(func() {
+		d.Deliver(ctx, p)
+		done()
+	})
+}
+
+// due returns the deadline of a delivery that begins now, if there is one.
+func (d *Destination) due() (t time.Time) {
+	if d.policy.Deadline > 0 {
+		t = time.Now().Add(d.policy.Deadline)
+	}
+	return t
+}
+
+// Deliver takes p's items along the fallback chain, past no gate, and records in each how it went.
 func (d *Destination) Deliver(ctx context.Context, p *Parcel) {
 	defer p.releaseSlot()
 	if d.policy.Deadline > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, d.policy.Deadline, errDeadline)
+		ctx, cancel = context.WithDeadlineCause(ctx, cmp.Or(p.due, d.due()), errDeadline)
 		defer cancel()
 	}
+	if p.pack = nil; d.NewPacker != nil {
+		p.pack = d.NewPacker()
+	}
+	if d.tracer == nil {
+		d.walk(ctx, p)
+		return
+	}
+	name, attrs := "deliver", []any{"destination", d.Name}
+	if p.pack != nil {
+		name, attrs = "deliver_batch", append(attrs, "batch_size", len(p.Items))
+	}
+	ctx, span := d.tracer.Start(ctx, name, attrs...)
+	if d.walk(ctx, p); len(p.open) > 0 {
+		span.End(p.open[0].Hop.Err)
+	} else {
+		span.End(nil, "served_by", p.Items[0].Hop.Destination)
+	}
+}
+
+// walk leaves the items that no hop took in p.open.
+func (d *Destination) walk(ctx context.Context, p *Parcel) {
 	p.open = append(p.open[:0], p.Items...)
 	for i, hop := range d.chain {
 		hop.try(ctx, p)
@@ -143,11 +215,17 @@ func (d *Destination) countFallback(next *Destination, reason Outcome) {
 
 // try makes one hop for p's open items.
 func (d *Destination) try(ctx context.Context, p *Parcel) {
-	start := time.Now()
+	if d.tracer != nil {
+		var span host.Span
+		ctx, span = d.tracer.Start(ctx, "hop", "destination", d.Name)
+		hop := &p.open[0].Hop
+		defer func() { span.End(hop.Err, "outcome", hop.Outcome.String(), "attempts", hop.Attempts) }()
+	}
+	start, transforms := time.Now(), d.steps.Load()
 	p.live = p.live[:0]
 	for _, it := range p.open {
 		it.Hop = Hop{Destination: d.Name}
-		switch err := d.prepare(ctx, it); {
+		switch err := d.prepare(ctx, it, transforms); {
 		case err == nil:
 			p.live = append(p.live, it)
 		case errors.Is(err, transform.ErrDrop):
@@ -156,12 +234,12 @@ func (d *Destination) try(ctx context.Context, p *Parcel) {
 			it.Hop.Outcome, it.Hop.Err = TransformError, err
 		}
 	}
-	size := 1
-	if d.Endpoint.batcher != nil {
-		size = max(len(p.live), 1)
-	}
-	for items := range slices.Chunk(p.live, size) {
-		d.attempt(ctx, p, d.Endpoint, items)
+	switch {
+	case len(p.live) == 0:
+	case d.Spread != nil:
+		d.Spread(ctx, p, p.live)
+	default:
+		d.Attempt(ctx, p, d.Endpoints[0], p.live)
 	}
 	took := time.Since(start)
 	for _, it := range p.open {
@@ -170,20 +248,24 @@ func (d *Destination) try(ctx context.Context, p *Parcel) {
 }
 
 // prepare makes the copy of a message that this hop sends.
-func (d *Destination) prepare(ctx context.Context, it *Item) error {
-	if it.sent = it.Message; d.steps.Empty() && d.keyHeader == "" {
+func (d *Destination) prepare(ctx context.Context, it *Item, transforms *steps.List) error {
+	if it.sent = it.Message; transforms.Empty() && d.keyHeader == "" {
 		return nil
 	}
-	if d.Endpoint.stream != nil {
+	if d.streams {
 		it.sent = it.Message.Copy()
 	} else { // a client library may still be reading the body when Send returns
 		it.sent = it.Message.Clone()
 	}
-	if err := d.steps.Apply(ctx, it.sent); err != nil {
+	if err := transforms.Apply(ctx, it.sent); err != nil {
 		return err
 	}
-	if d.keyHeader != "" {
-		it.sent.SetHeader(d.keyHeader, it.sent.IdempotencyKey())
-	}
+	d.stamp(it.sent)
 	return nil
+}
+
+func (d *Destination) stamp(m *message.Message) {
+	if d.keyHeader != "" {
+		m.SetHeader(d.keyHeader, m.IdempotencyKey())
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/breaker"
@@ -16,11 +17,14 @@ import (
 
 // An Endpoint is a driver behind its circuit breaker.
 type Endpoint struct {
-	Name   string
-	Driver driver.Destination
+	*Client
+	// Unhealthy and Observe belong to the endpoint's group, if it has one. Observe hears of each send.
+	Unhealthy atomic.Bool
+	Observe   func(took time.Duration, failed bool)
 
-	batcher  driver.BatchSender // the driver, if it is one
-	stream   driver.Stream      // likewise
+	batches  bool   // its driver is a BatchSender
+	sink     string // what it writes to, if it is a Stream
+	bodyOnly bool
 	breaker  *breaker.Breaker
 	timeouts timeouts
 
@@ -29,22 +33,27 @@ type Endpoint struct {
 	duration  metric.Histogram
 }
 
-func newEndpoint(h *host.Host, name string, s settings.CircuitBreaker, drv driver.Destination) *Endpoint {
+func newEndpoint(h *host.Host, s settings.CircuitBreaker, c *Client) *Endpoint {
+	name, drv := c.Name, c.current.Load().driver
 	e := &Endpoint{
-		Name:      name,
-		Driver:    drv,
+		Client:    c,
 		timeouts:  timeouts{parent: h.Work},
 		succeeded: h.Metrics.Counter(metric.Attempts, h.Name, name, "ok"),
 		duration:  h.Metrics.Histogram(metric.Duration, h.Name, name),
 	}
-	e.batcher, _ = drv.(driver.BatchSender)
-	e.stream, _ = drv.(driver.Stream)
+	_, e.batches = drv.(driver.BatchSender)
+	if stream, ok := drv.(driver.Stream); ok {
+		e.sink, e.bodyOnly = stream.Sink(), stream.BodyOnly()
+	}
 	for class := range e.failed {
 		e.failed[class] = h.Metrics.Counter(metric.Attempts, h.Name, name, driver.Class(class).String())
 	}
 	e.breaker = breaker.New(s, func(state breaker.State) {
 		h.Metrics.Gauge(metric.BreakerState, name).Set(float64(state))
 		h.Log.Warn("circuit breaker changed", "endpoint", name, "state", state.String())
+		if h.Notify != nil && state != breaker.HalfOpen {
+			h.Notify(host.Event{Kind: "circuit_" + state.String(), Destination: h.Name, Endpoint: name})
+		}
 	})
 	return e
 }
@@ -53,13 +62,13 @@ func newEndpoint(h *host.Host, name string, s settings.CircuitBreaker, drv drive
 func (e *Endpoint) Breaker() breaker.State { return e.breaker.State() }
 
 // Up reports whether e is worth sending to.
-func (e *Endpoint) Up() bool { return e.Breaker() != breaker.Open }
+func (e *Endpoint) Up() bool { return e.Breaker() != breaker.Open && !e.Unhealthy.Load() }
 
 // send makes one attempt for items, and leaves each one's error in its hop.
 func (e *Endpoint) send(ctx context.Context, p *Parcel, items []*Item, timeout time.Duration, durable bool) breaker.Verdict {
 	start, limited := time.Now(), ctx
 	switch {
-	case e.stream != nil:
+	case e.sink != "":
 	case ctx == e.timeouts.parent:
 		t := e.timeouts.start(timeout)
 		defer e.timeouts.stop(t)
@@ -71,37 +80,43 @@ func (e *Endpoint) send(ctx context.Context, p *Parcel, items []*Item, timeout t
 	}
 	e.call(limited, p, items, durable)
 	took := time.Since(start)
-	if e.stream == nil && took >= timeout { // even a success, whose receiver may have given up on us
+	if e.sink == "" && took >= timeout { // even a success, whose receiver may have given up on us
 		setErrors(items, driver.Fail(driver.Timeout, fmt.Errorf("no answer within %v", timeout)))
 	}
-	if ctx.Err() != nil && items[0].Hop.Err != nil && !errors.Is(context.Cause(ctx), errDeadline) {
-		return breaker.Abandoned
+	verdict := breaker.Abandoned
+	if ctx.Err() == nil || items[0].Hop.Err == nil || errors.Is(context.Cause(ctx), errDeadline) {
+		e.duration.Observe(took.Seconds())
+		verdict = e.count(items)
 	}
-	e.duration.Observe(took.Seconds())
-	return e.count(items)
+	if e.Observe != nil {
+		e.Observe(took, verdict == breaker.Failed)
+	}
+	return verdict
 }
 
 func (e *Endpoint) call(ctx context.Context, p *Parcel, items []*Item, durable bool) {
+	t := e.acquire()
 	defer func() {
+		t.RUnlock()
 		if v := recover(); v != nil {
 			setErrors(items, driver.Fail(driver.Permanent, fmt.Errorf("panic: %v", v)))
 		}
 	}()
 	if len(items) == 1 {
-		items[0].Reply, items[0].Hop.Err = e.Driver.Send(ctx, items[0].sent)
+		items[0].Reply, items[0].Hop.Err = t.driver.Send(ctx, items[0].sent)
 	} else {
 		p.msgs, p.errs = p.msgs[:0], slices.Grow(p.errs[:0], len(items))[:len(items)]
 		clear(p.errs)
 		for _, it := range items {
 			p.msgs = append(p.msgs, it.sent)
 		}
-		e.batcher.SendBatch(ctx, p.msgs, p.errs)
+		t.driver.(driver.BatchSender).SendBatch(ctx, p.msgs, p.errs)
 		for i, it := range items {
 			it.Hop.Err = p.errs[i]
 		}
 	}
-	if durable && e.stream != nil {
-		if err := e.stream.Sync(); err != nil {
+	if durable && e.sink != "" {
+		if err := t.driver.(driver.Stream).Sync(); err != nil {
 			setErrors(items, err)
 		}
 	}

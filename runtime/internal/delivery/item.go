@@ -16,6 +16,8 @@ type Item struct {
 	Hop     Hop
 	Earlier []Hop
 	Reply   *driver.Reply
+	// Origin is set on an item that goes through gates.
+	Origin interface{ Provenance() Provenance }
 
 	sent *message.Message // the latest hop's copy
 }
@@ -42,10 +44,12 @@ type Hop struct {
 // Outcome is how a hop ended.
 type Outcome uint8
 
-// Cancelled means that the relay is shutting down, or that a hedge lost.
+// Held means that it waits on disk. Cancelled means that the relay is shutting
+// down, or that a hedge lost.
 const (
 	OK Outcome = iota
 	Filtered
+	Held
 	Exhausted
 	Permanent
 	BreakerOpen
@@ -56,11 +60,11 @@ const (
 )
 
 func (o Outcome) String() string {
-	return [...]string{"ok", "filtered", "exhausted", "permanent", "breaker_open", "budget", "error", "deadline", "cancelled"}[o]
+	return [...]string{"ok", "filtered", "held", "exhausted", "permanent", "breaker_open", "budget", "error", "deadline", "cancelled"}[o]
 }
 
 // Succeeded reports whether the delivery needs no further hop.
-func (o Outcome) Succeeded() bool { return o <= Filtered }
+func (o Outcome) Succeeded() bool { return o <= Held }
 
 // Explain returns the text of err with what the receiver said, for operators.
 func Explain(err error) string {
@@ -75,7 +79,11 @@ func Explain(err error) string {
 // Parcel can be reused, and then allocates nothing.
 type Parcel struct {
 	Items []*Item
+	// Probe asks for one try at each endpoint, whatever its breaker says. A pass closes that.
+	Probe bool
 
+	due  time.Time // its deadline, if the clock has started
+	pack Packer
 	open []*Item // those that no hop has taken yet
 	live []*Item // those that the present hop is sending
 	msgs []*message.Message

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/control"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
@@ -39,10 +40,20 @@ type Relay struct {
 	Masker    *secret.Masker
 	// Work ends when shutdown gives up on the work in hand.
 	Work context.Context
+	// Stopping ends when the relay has been told to stop, and stops its sources.
+	Stopping context.Context
+	// Ending ends with Stopping, or when all sources have ended by themselves.
+	Ending context.Context
 	// Fail shuts the relay down, as a signal would, and makes it exit with an error.
 	Fail func(error)
 	// State reports how the relay is doing. It may be called once all parts are open.
 	State func() State
+	// Control is the relay as operators reach it, from then on too.
+	Control control.Relay
+	// Tracer is nil in a relay without traces.
+	Tracer Tracer
+	// Notify, if set, is told of events. It does not block.
+	Notify func(Event)
 
 	// Store returns the store with a name, or the default one for "".
 	Store func(name string) stores.Store
@@ -52,6 +63,7 @@ type Relay struct {
 	ProbeModels bool
 
 	mu        sync.Mutex
+	drains    []func()
 	closers   []func(context.Context)
 	shared    map[any]any
 	summaries []*logs.Summary
@@ -91,6 +103,17 @@ func (r *Relay) FlushLogs() {
 	defer r.mu.Unlock()
 	for _, s := range r.summaries {
 		s.Flush()
+	}
+}
+
+// OnDrain adds a wait for messages that a part keeps outside the buffer. All
+// calls come before the sources run.
+func (r *Relay) OnDrain(wait func()) { r.drains = append(r.drains, wait) }
+
+// Drain runs what OnDrain was given, once the sources have ended.
+func (r *Relay) Drain() {
+	for _, wait := range r.drains {
+		wait()
 	}
 }
 

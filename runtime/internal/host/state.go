@@ -7,6 +7,8 @@ type State struct {
 	// Stores and Sources map names to "ok" or an error.
 	Stores  map[string]string `json:"stores"`
 	Sources map[string]string `json:"sources,omitempty"`
+	// ListenersUp is for /debug/state. A listener that fails stops the relay.
+	ListenersUp bool `json:"-"`
 	// Models says why an ai router has no model that answers.
 	Models string `json:"models,omitempty"`
 }

@@ -3,9 +3,12 @@ package intake
 
 import (
 	"context"
+	"hash/fnv"
+	"io"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 // An Offer is a message on its way in.
@@ -17,6 +20,49 @@ type Offer struct {
 	Patient bool
 	// InOrder says that streams must get the message before any that is offered later.
 	InOrder bool
+	// Key, unless it is 0, stands for the message's ordering key. The ack then
+	// waits for best-effort deliveries too.
+	Key uint64
+	// Admitted says that it has had its wait for room, and cannot be refused.
+	Admitted bool
+	// Progress is set if it comes from disk. It is then refused with a
+	// [*Stalled], even if patient, where it would hold up other messages.
+	Progress Progress
+}
+
+// Progress outlives a crash. It knows which of a message's deliveries are over;
+// a route's own dead letter counts as one to the destination "".
+type Progress interface {
+	Done(route, destination string) bool
+	Mark(route, destination string)
+}
+
+// Stalled refuses a message because a destination that is not answering has its share of memory.
+type Stalled struct {
+	// Name is the same for all messages that wait for the same thing.
+	Name string
+	// Eased reports whether it is worth offering the message again.
+	Eased func() bool
+}
+
+func (s *Stalled) Error() string { return s.Name + " is not answering" }
+
+// KeyOf returns the [Offer.Key] of a message of a source. It is the same in every release.
+func KeyOf(m *message.Message, s *settings.Ordering) uint64 {
+	if s == nil {
+		return 0
+	}
+	natural, _ := m.Attributes.Get("ordering_key")
+	key, err := natural.Text(), error(nil)
+	if s.Key.IsSet() {
+		key, err = s.Key.Render(m)
+	}
+	if err != nil || key == "" {
+		return 0
+	}
+	hash := fnv.New64a()
+	_, _ = io.WriteString(hash, m.Source+"\x00"+key) // a hash takes all
+	return max(hash.Sum64(), 1)
 }
 
 // A Func takes an offer, with the contract of [driver.Intake.Offer].

@@ -2,11 +2,9 @@
 package offline
 
 import (
-	"context"
 	"errors"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
-	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/control"
 )
 
 // ErrEnvironment marks secrets or variables that are missing or not valid.
@@ -30,13 +28,9 @@ const (
 	Nothing
 )
 
-// A Relay is safe for concurrent use. Its reports are not masked.
+// A Relay has its routes and destinations open.
 type Relay interface {
-	// DryRun puts m through the routes of a source, or only the one named. It
-	// asks models and reads stores, and neither delivers nor writes to a store.
-	DryRun(ctx context.Context, source, route string, m *message.Message) (*report.Message, error)
-	// Route is DryRun for real. It skips dedupe.
-	Route(ctx context.Context, source, route string, m *message.Message) (*report.Message, error)
+	control.Relay
 	// Mask hides the relay's secrets in text.
 	Mask(text string) string
 	Close() error

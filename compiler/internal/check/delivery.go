@@ -1,0 +1,127 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/tmpl"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+func (c *checker) source(s *settings.Source) {
+	row, known := catalog.Sources.Of(s.Type, s.Driver)
+	if !known {
+		return
+	}
+	kind := strings.TrimSpace(s.Type + " " + row.Mode)
+	if !row.Answers {
+		c.refuse("cannot be used with type "+kind+", which answers no caller", &s.Respond)
+	}
+	if s.Ack == "accepted" && !row.Answers && row.Mode != "subscribe" {
+		c.refuse("cannot be accepted on type "+kind+", which acks nothing", &s.Ack)
+	} else if s.Ack == "accepted" {
+		c.refuse("cannot be set beside ack: accepted, which answers before any destination has", &s.Respond)
+	}
+	if s.Respond != nil {
+		c.respond(s)
+	}
+	if s.Dedupe != nil {
+		c.constantKey(&s.Dedupe.Key)
+	}
+	if s.Ordering != nil && !c.Has(&s.Ordering.Key) && !row.Ordered && !c.Of(s.Ordering).Misspelt {
+		c.Of(s.Ordering).Report(c.diags, diag.Warning, c.Of(s.Ordering).KeyAt, "ordering has no effect without a key on type %s", s.Type)
+	}
+}
+
+func (c *checker) respond(s *settings.Source) {
+	d := c.destinationNamed(s.Respond.From)
+	if d == nil {
+		return
+	}
+	if d.Shadow {
+		c.errorf(&s.Respond.From, "%q is a shadow, whose replies nobody waits for", d.Name)
+	}
+	picks := func(r settings.Route) bool {
+		return slices.Contains(r.From, s.Name) && (r.Router != nil || slices.Contains(r.To, d.Name))
+	}
+	if !slices.ContainsFunc(c.Routes, picks) {
+		o := c.Of(&s.Respond.From)
+		o.Report(c.diags, diag.Warning, o.At, "no route takes this source's messages to %q", d.Name)
+	}
+}
+
+// constantKey warns of a key that is the same for every message, as one written without braces is.
+func (c *checker) constantKey(key *settings.Template) {
+	if o := c.Of(key); o != nil && !o.Invalid && o.Text != "" && tmpl.Literal(o.Text) && o.Uses == nil {
+		o.Report(c.diags, diag.Warning, o.At, "%s is the same for every message", o.Label()).
+			Helpf(`it is a template; write a field as in "{{.json.id}}"`)
+	}
+}
+
+func (c *checker) destinationNamed(name string) *settings.Destination {
+	if i := slices.IndexFunc(c.Destinations, func(d settings.Destination) bool { return d.Name == name }); i >= 0 {
+		return &c.Destinations[i]
+	}
+	return nil
+}
+
+func (c *checker) buffer(b *settings.Buffer) {
+	if b.Type == "disk" {
+		c.needs(b, &b.Path, "a disk buffer", "path")
+	} else if o := c.Of(&b.Type); o == nil || !o.Invalid {
+		c.ignored("without type: disk", &b.Path, &b.Sync)
+	}
+}
+
+// features checks the optional parts of a destination.
+func (c *checker) features(d *settings.Destination) {
+	if d.Shadow {
+		c.refuse("cannot be set on a shadow, which is never dead-lettered", &d.Hold)
+		c.ignored("on a shadow, which is never required", &d.Required)
+	} else {
+		c.ignored("without shadow: true", &d.Sample)
+	}
+	if o := c.Of(&c.Buffer.Type); c.Buffer.Type != "disk" && (o == nil || !o.Invalid) {
+		c.refuse("needs buffer.type: disk", &d.Hold)
+	} else if o := c.Of(&d.Required); o != nil && o.Uses == nil && !o.Invalid && !*d.Required && !d.Shadow {
+		c.refuse("cannot be set on a destination that is not required", &d.Hold)
+	}
+	for i, name := range d.Fallback {
+		if next := c.destinationNamed(name); next != nil && next.Shadow && !d.Shadow {
+			c.errorf(&d.Fallback[i], "%q is a shadow, and cannot stand in for a destination that is not", name)
+		}
+	}
+	if g, ok := d.Driver.(*settings.Group); ok {
+		c.group(d, g)
+	}
+}
+
+func (c *checker) group(d *settings.Destination, g *settings.Group) {
+	if o := c.Of(&d.Idempotent); !d.Idempotent && (o == nil || o.Uses == nil && !o.Invalid) {
+		c.refuse("needs idempotent: true, since several members may get one message", &g.Hedge)
+	}
+	if len(g.Members) == 1 {
+		c.ignored("in a group of one", &g.Hedge)
+	}
+	for i := range g.Members {
+		m := &g.Members[i]
+		if m.Type == "group" {
+			c.errorf(&m.Type, "a member cannot be a group").Helpf("list its members here, or name it in fallback")
+		}
+		if g.Strategy != "weighted" && (!c.Has(&g.Strategy) || c.Of(&g.Strategy).Uses == nil && !c.Of(&g.Strategy).Invalid) {
+			c.ignored("without strategy: weighted", &m.Weight)
+		}
+		if m.Name == "" {
+			continue
+		}
+		// Breakers are known by the names of their endpoints.
+		if first, taken := c.members[m.Name]; taken {
+			c.errorf(&m.Name, "member name %q is already used at %v", m.Name, first)
+		} else if first, taken := c.declared["destination"].at[m.Name]; taken {
+			c.errorf(&m.Name, "member name %q is that of the destination at %v", m.Name, first)
+		}
+		c.members[m.Name] = c.Of(&m.Name).At
+	}
+}

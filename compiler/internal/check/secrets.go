@@ -1,0 +1,33 @@
+package check
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
+	"github.com/hikyakuc/hikyakuc/internal/secretref"
+)
+
+var identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+func (c *checker) secrets() {
+	for i := range c.Secrets {
+		name, ref := c.Of(&c.Secrets[i].Name), c.Of(&c.Secrets[i].Value)
+		if c.declare("secret", name); !identifier.MatchString(name.Text) && !name.Invalid {
+			name.Errorf(c.diags, "secret name %q must be letters, digits and underscores, and not start with a digit", name.Text)
+		}
+		if ref.Invalid {
+			continue
+		}
+		// The report points at the name, as the text may be the secret itself.
+		refs, err := secretref.Parse(ref.Text)
+		if err != nil {
+			name.Errorf(c.diags, "secret %q %v", name.Text, err)
+		}
+		for _, r := range refs {
+			if schemes := []string{"env", "file"}; !slices.Contains(schemes, r.Scheme) {
+				name.Errorf(c.diags, "secret %q has a reference of an unknown kind", name.Text).Help = diag.DidYouMean(r.Scheme, schemes)
+			}
+		}
+	}
+}

@@ -1,0 +1,89 @@
+// Package batch collects the messages for a destination, and sends them together.
+//
+// No message is acked before its batch has an outcome. Once no more input can
+// come, a batch no longer waits to fill.
+package batch
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/workers"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// lastWait replaces max_wait at the end. It lets a backlog that is still being routed fill batches.
+const lastWait = 10 * time.Millisecond
+
+// New returns the feature.
+func New(s settings.Batch) delivery.Feature {
+	s.MaxMessages, s.MaxBytes, s.MaxWait = cmp.Or(s.MaxMessages, 100), cmp.Or(s.MaxBytes, 1<<20), cmp.Or(s.MaxWait, time.Second)
+	return func(h *host.Host, d *delivery.Destination) {
+		c := &collector{settings: s, host: h, to: d, sizes: h.Metrics.Histogram(metric.BatchSize, h.Name)}
+		d.Gates[delivery.Batch] = c.add
+		d.NewPacker = func() delivery.Packer { return newPacker(s.Format == "json_array") }
+		d.Width = int(min(int64(d.Width)*int64(s.MaxMessages), math.MaxInt32))
+		context.AfterFunc(h.Ending, func() {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.settings.MaxWait = min(s.MaxWait, lastWait)
+			c.send(c.open)
+		})
+	}
+}
+
+type collector struct {
+	host  *host.Host
+	to    *delivery.Destination
+	sizes metric.Histogram
+
+	mu       sync.Mutex
+	settings settings.Batch
+	open     *batch
+}
+
+type batch struct {
+	items []*delivery.Item
+	dones []func()
+	bytes int
+	timer *time.Timer
+}
+
+func (c *collector) add(_ context.Context, it *delivery.Item, done func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	b := c.open
+	if b == nil {
+		b = new(batch)
+		c.open, b.timer = b, time.AfterFunc(c.settings.MaxWait, func() {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.send(b)
+		})
+	}
+	b.items, b.dones, b.bytes = append(b.items, it), append(b.dones, done), b.bytes+len(it.Message.Body())
+	if len(b.items) >= c.settings.MaxMessages || settings.Size(b.bytes) >= c.settings.MaxBytes {
+		c.send(b)
+	}
+}
+
+// send starts b, unless it has gone already.
+func (c *collector) send(b *batch) {
+	if b == nil || b != c.open {
+		return
+	}
+	c.open = nil
+	b.timer.Stop()
+	c.sizes.Observe(float64(len(b.items)))
+	c.to.StartTogether(c.host.Work, b.items, func() {
+		for _, done := range b.dones {
+			workers.Go(done) // each may have a dead letter to write, and those share a sync
+		}
+	})
+}

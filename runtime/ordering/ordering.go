@@ -1,0 +1,121 @@
+// Package ordering delivers the messages of one key one at a time, for a relay
+// whose buffer is in memory. The disk buffer keeps order itself.
+//
+// A key is held until its message has an outcome, whatever that is.
+package ordering
+
+import (
+	"context"
+	"sync"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/wake"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/workers"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// New returns the stage.
+func New(s settings.Ordering, buffer settings.Buffer) intake.Stage {
+	return &stage{settings: s, limits: buffer.WithDefaults(), keys: map[uint64][]intake.Offer{}}
+}
+
+type stage struct {
+	settings     settings.Ordering
+	limits       settings.Buffer
+	host         *driver.Host
+	next         intake.Func
+	backpressure metric.Counter
+	active       sync.WaitGroup // keys
+
+	mu      sync.Mutex
+	keys    map[uint64][]intake.Offer // for each that is held, those that wait
+	waiting int
+	bytes   int64
+	freed   wake.Broadcast
+}
+
+func (s *stage) Wrap(h *driver.Host, next intake.Func) intake.Func {
+	s.host, s.next, s.backpressure = h, next, h.Metrics.Counter(metric.Backpressure, h.Name)
+	h.OnDrain(s.active.Wait)
+	return s.take
+}
+
+func (s *stage) take(ctx context.Context, o intake.Offer) error {
+	if o.Key = intake.KeyOf(o.Message, &s.settings); o.Key == 0 {
+		return s.next(ctx, o)
+	}
+	o.Ack = &holder{s, o.Key, o.Ack}
+	for refused := false; ; refused = true {
+		first, freed := s.join(o)
+		if first {
+			err := s.next(ctx, o)
+			if err != nil {
+				s.pass(o.Key)
+			}
+			return err
+		}
+		if freed == nil {
+			return nil
+		}
+		if !refused {
+			s.backpressure.Add(1)
+		}
+		if !o.Patient {
+			return driver.ErrBusy
+		}
+		select {
+		case <-freed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// join takes o's key, or puts o in its queue, or returns when there may be room in that.
+func (s *stage) join(o intake.Offer) (first bool, freed <-chan struct{}) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	queue, held := s.keys[o.Key]
+	size := o.Message.Size()
+	switch {
+	case !held:
+		s.keys[o.Key] = nil
+		s.active.Add(1)
+		return true, nil
+	case s.waiting >= s.limits.Size || s.waiting > 0 && s.bytes+size > int64(s.limits.MaxBytes)/2:
+		return false, s.freed.Next()
+	}
+	s.keys[o.Key], s.waiting, s.bytes = append(queue, o), s.waiting+1, s.bytes+size
+	return false, nil
+}
+
+// pass gives a key to the next message that waits for it, or frees it.
+func (s *stage) pass(key uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.freed.Wake()
+	queue := s.keys[key]
+	if len(queue) == 0 {
+		delete(s.keys, key)
+		s.active.Done()
+		return
+	}
+	o := queue[0]
+	queue[0], s.keys[key] = intake.Offer{}, queue[1:]
+	s.waiting, s.bytes, o.Admitted = s.waiting-1, s.bytes-o.Message.Size(), true
+	workers.Go(func() { _ = s.next(s.host.Work, o) }) // what is admitted is never refused
+}
+
+// A holder is the ack of the message that has a key.
+type holder struct {
+	stage *stage
+	key   uint64
+	ack   driver.Ack
+}
+
+func (h *holder) Settle(o driver.Outcome) bool {
+	defer h.stage.pass(h.key)
+	return h.ack != nil && h.ack.Settle(o)
+}

@@ -1,0 +1,98 @@
+package relay
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+)
+
+// An endpoint is a driver of a destination, or with no owner, of the dead-letter queue.
+type endpoint struct {
+	owner, name string
+	driver      driver.Destination
+}
+
+// endpointsOf lists them in the same order for every description of a program.
+func endpointsOf(c Config) (all []endpoint) {
+	for _, d := range c.Destinations {
+		all = append(all, endpoint{d.Settings.Name, d.Settings.Name, d.Driver})
+		for _, m := range d.Members {
+			all = append(all, endpoint{d.Settings.Name, m.Name, m.Driver})
+		}
+	}
+	q := c.DeadLetter
+	all = append(all, endpoint{"", "dead_letter", q.Driver}, endpoint{"", "stdout", q.Stdout}, endpoint{"", "stderr", q.Stderr})
+	return slices.DeleteFunc(all, func(e endpoint) bool { return e.driver == nil })
+}
+
+// A client is an endpoint that is open.
+type client struct {
+	*delivery.Client
+	host *host.Host
+}
+
+// openClients returns them by owner.
+func (g *graph) openClients(r *relay) (map[string][]*delivery.Client, error) {
+	byOwner, repliers := map[string][]*delivery.Client{}, repliersOf(r.config)
+	for _, e := range endpointsOf(r.config) {
+		c := client{host: r.Part("destination", e.name)}
+		c.host.DeadLetters, c.host.WantReply = e.owner == "", repliers[e.owner]
+		if err := c.open(e.driver); err != nil {
+			return nil, err
+		}
+		c.Client = delivery.NewClient(e.name, e.driver)
+		g.clients, byOwner[e.owner] = append(g.clients, c), append(byOwner[e.owner], c.Client)
+	}
+	return byOwner, nil
+}
+
+// repliersOf returns the destinations whose replies may go to a caller.
+func repliersOf(c Config) map[string]bool {
+	repliers := map[string]bool{}
+	var add func(name string)
+	add = func(name string) {
+		repliers[name] = true
+		d := c.Destinations[slices.IndexFunc(c.Destinations, func(d Destination) bool { return d.Settings.Name == name })]
+		for _, next := range d.Settings.Fallback {
+			if !repliers[next] {
+				add(next)
+			}
+		}
+	}
+	for _, s := range c.Sources {
+		if s.Settings.Respond != nil {
+			add(s.Settings.Respond.From)
+		}
+	}
+	return repliers
+}
+
+func (c client) open(drv driver.Destination) error {
+	switch err := drv.Open(c.host); {
+	case err == nil:
+		return nil
+	case c.host.DeadLetters:
+		return fmt.Errorf("dead_letter: %w", err)
+	default:
+		return fmt.Errorf("destination %q: %w", c.host.Name, err)
+	}
+}
+
+// closed closes a driver that is not in use.
+func (c client) closed(closeDriver func() error) {
+	if err := closeDriver(); err != nil {
+		c.host.Log.Warn("closing failed", "error", err)
+	}
+}
+
+func (g *graph) close() error {
+	var errs []error
+	for _, c := range slices.Backward(g.clients) {
+		errs = append(errs, c.Close())
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,160 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/control"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+)
+
+var errNotRunning = errors.New("the relay is starting or stopping")
+
+// An operator is the [control.Relay] of a relay.
+type operator struct{ *relay }
+
+// enter keeps the relay from closing until inUse is unlocked.
+func (o operator) enter() bool {
+	return o.started.Load() && o.Stopping.Err() == nil && o.inUse.TryRLock()
+}
+
+// find returns a source, and those of its routes that have the name, or all if it is empty.
+func (o operator) find(name, only string) (*source, []*route, error) {
+	i := slices.IndexFunc(o.sources, func(s *source) bool { return s.name == name })
+	if i < 0 {
+		return nil, nil, fmt.Errorf("there is no source %q", name)
+	}
+	routes := slices.DeleteFunc(slices.Clone(o.sources[i].routes()), func(r *route) bool { return only != "" && r.name != only })
+	if only != "" && len(routes) == 0 {
+		return nil, nil, fmt.Errorf("source %q has no route %q", name, only)
+	}
+	return o.sources[i], routes, nil
+}
+
+func (o operator) DryRun(ctx context.Context, from, only string, m *message.Message) (*report.Message, error) {
+	s, routes, err := o.find(from, only)
+	if err != nil {
+		return nil, err
+	}
+	s.stamp(m)
+	rep := newReport(m, routes)
+	status := driver.Unrouted
+	for i, r := range routes {
+		choice := choice{explain: true}
+		r.decide(decision.DryRun(ctx), m, &choice)
+		describeChoice(rep.Routes[i], &choice)
+		if status = max(status, driver.Filtered); choice.err != nil {
+			status = driver.DeadLettered
+		}
+		for _, name := range choice.to {
+			status = max(status, driver.Delivered)
+			rep.Routes[i].Plans = append(rep.Routes[i].Plans, describePlan(r.graph.byName[name]))
+		}
+	}
+	rep.Status = status.String()
+	return rep, nil
+}
+
+func (o operator) Route(ctx context.Context, from, only string, m *message.Message) (*report.Message, error) {
+	s, routes, err := o.find(from, only)
+	if err != nil {
+		return nil, err
+	}
+	if !o.enter() {
+		return nil, errNotRunning
+	}
+	defer o.inUse.RUnlock()
+	done := make(chan *report.Message, 1)
+	s.stamp(m)
+	offer := intake.Offer{Message: m, Patient: true, Ack: attentive{}}
+	if err := s.run(ctx, offer, routes, func(rep *report.Message) { done <- rep }); err != nil {
+		return nil, err
+	}
+	return <-done, nil
+}
+
+// attentive is the ack of an operator, who reads the outcome in the report.
+type attentive struct{}
+
+func (attentive) Settle(driver.Outcome) bool { return true }
+
+func (o operator) Send(ctx context.Context, destination string, m *message.Message) (*report.Message, error) {
+	return o.send(ctx, destination, delivery.Provenance{Message: m})
+}
+
+func (o operator) send(ctx context.Context, name string, from delivery.Provenance) (*report.Message, error) {
+	to := o.graph.byName[name]
+	if to == nil {
+		return nil, fmt.Errorf("there is no destination %q", name)
+	}
+	if !o.enter() {
+		return nil, errNotRunning
+	}
+	defer o.inUse.RUnlock()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(o.Work, cancel)()
+	m, err := lent(o).Resume(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	legs := []leg{o.strayLeg(to, delivery.Item{Message: m}, from)}
+	l, rep := &legs[0], newReport(m, []*route{legs[0].route})
+	l.report = rep.Routes[0]
+	to.Deliver(ctx, &delivery.Parcel{Items: []*delivery.Item{&l.Item}})
+	outcome := driver.Outcome{Status: driver.Failed, Err: l.Hop.Err}
+	if l.Hop.Outcome.Succeeded() || to.Required && l.Hop.Outcome != delivery.Cancelled {
+		if l.needsDeadLetter() {
+			o.graph.deadLetters.keep(ctx, l)
+		}
+		outcome = outcomeOf(legs)
+	}
+	describeOutcome(rep, legs, outcome)
+	return rep, nil
+}
+
+func (o operator) Replay(ctx context.Context, letter *message.Message, destination string) (*report.Message, error) {
+	record, _ := letter.Attributes.Get("dlq")
+	field := func(key string) value.Value {
+		v, _ := message.Attributes(record.Members()).Get(key)
+		return v
+	}
+	if field("version").Float() > deadLetterVersion {
+		return nil, errors.New("it was written by a newer release")
+	}
+	m, route := letter.Clone(), field("route").Text()
+	m.Attributes = slices.DeleteFunc(slices.Clone(m.Attributes), func(a value.Member) bool { return a.Key == "dlq" })
+	if destination = cmp.Or(destination, field("destination").Text()); destination != "" {
+		return o.send(ctx, destination, delivery.Provenance{Route: route, Message: m, BeforeSecrets: field("before_secrets").Bool()})
+	}
+	if record.Kind() != value.KindObject {
+		return nil, errors.New("it has no attribute dlq to say where it belongs; name a destination")
+	}
+	return o.Route(ctx, m.Source, route, m)
+}
+
+func (o operator) Watch(source string, see func(control.Event)) (stop func(), err error) {
+	if source != "" {
+		if _, _, err := o.find(source, ""); err != nil {
+			return nil, err
+		}
+	}
+	return o.tail.add(&watcher{source, see}), nil
+}
+
+func (o operator) Reload() error {
+	if o.reloads == nil || !o.enter() {
+		return fmt.Errorf("%w: %w", control.ErrRefused, errNotRunning)
+	}
+	defer o.inUse.RUnlock()
+	return o.reloads.reload()
+}

@@ -1,0 +1,13 @@
+package settings
+
+// HTTPListen is a source that takes requests.
+type HTTPListen struct {
+	// The address to serve on. Sources can share one if their paths differ.
+	Listen string `key:"listen,required" is:"address"`
+	// The request path. One that ends in / also takes all below it. Default: /.
+	Path string `key:"path" is:"path"`
+	// The methods accepted. Default: POST, PUT.
+	Methods []string `key:"methods" is:"token"`
+}
+
+func (HTTPListen) driver() {}
