@@ -75,6 +75,12 @@ func (b *buffer) overShare(j *job, patient, shed bool) *leg {
 	if b.inHalf(b.jobs+1, b.bytes+j.size) {
 		return nil
 	}
+	for i := range j.legs { // what comes from disk can wait there for a slow one too
+		l := &j.legs[i]
+		if load := l.load(); j.progress != nil && l.required() && load != nil && load.Messages > 0 && !b.inHalf(load.Messages+1, load.Bytes+l.size) {
+			return l
+		}
+	}
 	if messages, bytes := b.stuck(); messages == 0 || b.inHalf(messages+1, bytes+j.size) {
 		return nil
 	}
@@ -113,11 +119,11 @@ func (b *buffer) stuck() (messages int, bytes int64) {
 func (b *buffer) eased(load *delivery.Load) func() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	before := load.Messages
+	before, wasStuck := load.Messages, isStuck(load)
 	return func() bool {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		return load.Messages < before || !isStuck(load)
+		return load.Messages < before || load.Messages == 0 || wasStuck && !isStuck(load)
 	}
 }
 

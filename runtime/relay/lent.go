@@ -52,12 +52,6 @@ func (r lent) Resume(ctx context.Context, from delivery.Provenance) (*message.Me
 	return m, rt.secretSteps.Apply(ctx, m)
 }
 
-func (r lent) Backlog() (messages int, bytes int64) {
-	r.buffer.mu.Lock()
-	defer r.buffer.mu.Unlock()
-	return r.buffer.stuck()
-}
-
 func (r lent) Stalls(m *message.Message, also func(destination string) bool) bool {
 	stuck := func(load *delivery.Load) bool {
 		r.buffer.mu.Lock()

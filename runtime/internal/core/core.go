@@ -20,9 +20,7 @@ type Relay interface {
 	Bury(destination string, it delivery.Item, from delivery.Provenance) error
 	// Resume returns from's message as its route would leave it.
 	Resume(ctx context.Context, from delivery.Provenance) (*message.Message, error)
-	// Backlog returns what waits in memory for destinations that are not answering.
-	Backlog() (messages int, bytes int64)
-	// Stalls reports whether m would go to one of those, or to one for which also holds.
+	// Stalls reports whether m would go to a destination that is not answering, or to one for which also holds.
 	Stalls(m *message.Message, also func(destination string) bool) bool
 }
 

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package spool
+
+import "go.etcd.io/bbolt"
+
+func unmapPages(*bbolt.Tx) {}

@@ -1,0 +1,149 @@
+package spool
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.etcd.io/bbolt"
+)
+
+// A Change is applied whole or not at all, field by field in this order.
+type Change struct {
+	Put    []*Record
+	Mark   []Marked
+	Remove []Ref
+	// SetAside are removed too, and their bytes kept.
+	SetAside []Ref
+}
+
+// Marked is a mark on the record with a sequence number.
+type Marked struct {
+	Seq uint64
+	Mark
+}
+
+// Apply returns once c is on disk.
+func (f *File) Apply(c *Change) error {
+	return f.update(func(tx *bbolt.Tx) error {
+		done := tx.Bucket(doneBucket)
+		for _, r := range c.Put {
+			b, err := tx.CreateBucketIfNotExists([]byte(r.Queue))
+			if err != nil {
+				return err
+			}
+			b.FillPercent = 1 // it is only appended to
+			if err := b.Put(seqKey(r.Seq), r.encode()); err != nil {
+				return err
+			}
+			f.touch(tx, r.Size())
+		}
+		for _, m := range c.Mark {
+			if err := done.Put(markKey(m.Seq, m.Mark), []byte{}); err != nil {
+				return err
+			}
+		}
+		for _, ref := range c.SetAside {
+			key := seqKey(ref.Seq)
+			if err := tx.Bucket(asideBucket).Put(key, bytes.Clone(tx.Bucket([]byte(ref.Queue)).Get(key))); err != nil {
+				return err
+			}
+		}
+		for _, ref := range slices.Concat(c.Remove, c.SetAside) {
+			err := tx.Bucket([]byte(ref.Queue)).Delete(seqKey(ref.Seq))
+			for _, m := range marksOf(done, ref.Seq) {
+				err = errors.Join(err, done.Delete(markKey(ref.Seq, m)))
+			}
+			if f.touch(tx, 4096); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func marksOf(done *bbolt.Bucket, seq uint64) (marks []Mark) {
+	prefix, c := seqKey(seq), done.Cursor()
+	for key, _ := c.Seek(prefix); bytes.HasPrefix(key, prefix); key, _ = c.Next() {
+		route, destination, _ := strings.Cut(string(key[len(prefix):]), "\x00")
+		marks = append(marks, Mark{route, destination})
+	}
+	return marks
+}
+
+// Usage is what a queue holds.
+type Usage struct {
+	Count int
+	Bytes int64
+	// Last is its highest sequence number.
+	Last uint64
+}
+
+// Usage walks every queue, and so finds a file that has lost its structure.
+func (f *File) Usage() (map[Queue]Usage, error) {
+	all := map[Queue]Usage{}
+	return all, f.view(func(tx *bbolt.Tx) error {
+		return f.each(tx, func(ref Ref, frame []byte) error {
+			u := all[ref.Queue]
+			all[ref.Queue] = Usage{u.Count + 1, u.Bytes + int64(len(frame)), ref.Seq}
+			return nil
+		})
+	})
+}
+
+// each visits the frames of all queues, each queue's in order.
+func (f *File) each(tx *bbolt.Tx, visit func(Ref, []byte) error) error {
+	return tx.ForEach(func(name []byte, b *bbolt.Bucket) error {
+		ref := Ref{Queue: Queue(name)}
+		if source, destination := ref.Queue.Owner(); source == "" && destination == "" {
+			return nil
+		}
+		return b.ForEach(func(key, frame []byte) error {
+			if len(key) != 8 || binary.BigEndian.Uint64(key) <= ref.Seq {
+				return fmt.Errorf("%w: %s is out of order", ErrDamaged, ref.Queue)
+			}
+			ref.Seq = binary.BigEndian.Uint64(key)
+			f.touch(tx, len(frame))
+			return visit(ref, frame)
+		})
+	})
+}
+
+// An Outline is a record without its texts, and unchecked.
+type Outline struct {
+	Record
+	Size  int
+	Marks []Mark
+}
+
+// List returns up to limit records of a queue that come after a sequence number.
+func (f *File) List(after Ref, limit int) (list []Outline, err error) {
+	err = f.view(func(tx *bbolt.Tx) error {
+		c, done := tx.Bucket([]byte(after.Queue)).Cursor(), tx.Bucket(doneBucket)
+		for key, frame := c.Seek(seqKey(after.Seq + 1)); key != nil && len(list) < limit; key, frame = c.Next() {
+			o := Outline{Record: peek(frame), Size: len(frame)}
+			o.Ref = Ref{after.Queue, binary.BigEndian.Uint64(key)}
+			o.Marks = marksOf(done, o.Seq)
+			list = append(list, o)
+			f.touch(tx, len(frame))
+		}
+		return nil
+	})
+	return list, err
+}
+
+// Read passes a record to use, which must not keep its envelope.
+func (f *File) Read(ref Ref, use func(Record) error) error {
+	return f.view(func(tx *bbolt.Tx) error {
+		frame := tx.Bucket([]byte(ref.Queue)).Get(seqKey(ref.Seq))
+		r, err := decode(frame)
+		if err != nil {
+			return err
+		}
+		defer f.touch(tx, max(len(frame), 4096))
+		return use(r)
+	})
+}
