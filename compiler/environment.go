@@ -7,6 +7,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
 	"github.com/hikyakuc/hikyakuc/internal/secretref"
+	"github.com/hikyakuc/hikyakuc/runtime/secrets/vault"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -34,7 +35,7 @@ func (r *Relay) AdminToken(e Environment) (string, error) {
 
 // resolve replaces the references in text, as the relay does when it starts.
 func (r *Relay) resolve(text string, e Environment) (_ string, err error) {
-	env := secretref.Environment{Vars: e.Vars}
+	env := secretref.Environment{Vars: e.Vars, Providers: map[string]secretref.Provider{"vault": vault.Fetch}}
 	if e.File != "" {
 		if env.File, err = secretref.ReadEnvFile(e.File); err != nil {
 			return "", err

@@ -8,6 +8,10 @@ type HTTPListen struct {
 	Path string `key:"path" is:"path"`
 	// The methods accepted. Default: POST, PUT.
 	Methods []string `key:"methods" is:"token"`
+	// Serve HTTPS, and with client_ca_file, demand a certificate of callers.
+	TLS *TLS `key:"tls,wired"`
+	// What a caller must prove.
+	Auth *Auth `key:"auth,wired"`
 }
 
 func (HTTPListen) driver() {}

@@ -11,7 +11,7 @@ type TLS struct {
 	// A client's: the authorities to trust, in place of the system's.
 	CAFile string `key:"ca_file"`
 	// A listener's: demand a client certificate from one of these authorities.
-	ClientCAFile string `key:"client_ca_file"`
+	ClientCAFile string `key:"client_ca_file" is:"credential"`
 	// A client's: the name to expect, if not the host's.
 	ServerName string `key:"server_name"`
 	// A client's: accept any certificate. For development only.

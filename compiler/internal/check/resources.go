@@ -58,6 +58,8 @@ func (c *checker) listener(l *settings.HTTPListen, earlier []*settings.HTTPListe
 		switch path := cmp.Or(l.Path, "/"); {
 		case l.Listen == other.Listen && path == cmp.Or(other.Path, "/"):
 			c.errorf(&l.Listen, "path %s on this address is already served by %s", path, c.Of(other).Owner())
+		case l.Listen == other.Listen && !sameTLS(l.TLS, other.TLS):
+			c.errorf(&l.Listen, "%s serves this address with other tls settings", c.Of(other).Owner()).Helpf("give both the same tls, or each its own port")
 		case l.Listen != other.Listen && clash(l.Listen, other.Listen):
 			c.errorf(&l.Listen, "%s has this port as %s", c.Of(other).Owner(), other.Listen).Helpf("write both addresses the same way to share it")
 		default:

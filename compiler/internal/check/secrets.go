@@ -3,6 +3,7 @@ package check
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
 	"github.com/hikyakuc/hikyakuc/internal/secretref"
@@ -25,8 +26,10 @@ func (c *checker) secrets() {
 			name.Errorf(c.diags, "secret %q %v", name.Text, err)
 		}
 		for _, r := range refs {
-			if schemes := []string{"env", "file"}; !slices.Contains(schemes, r.Scheme) {
+			if schemes := []string{"env", "file", "vault"}; !slices.Contains(schemes, r.Scheme) {
 				name.Errorf(c.diags, "secret %q has a reference of an unknown kind", name.Text).Help = diag.DidYouMean(r.Scheme, schemes)
+			} else if _, err := secretref.ParseVault(r.Location); r.Scheme == "vault" && err != nil && !strings.Contains(r.Location, "${") {
+				name.Errorf(c.diags, "secret %q: %v", name.Text, err)
 			}
 		}
 	}

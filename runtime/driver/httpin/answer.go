@@ -1,16 +1,18 @@
 package httpin
 
 import (
-	"sync"
-	"sync/atomic"
+	"cmp"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
-// outcomeWait is how long a caller is kept before it is told "pending".
+// outcomeWait is how long a caller is kept, unless respond says otherwise.
 const outcomeWait = 30 * time.Second
 
 type answer struct {
@@ -35,65 +37,56 @@ func (a answer) with(name, text string) answer {
 	return a
 }
 
-func busy(id string) answer { return status(503, id, "busy", driver.ErrBusy).with("Retry-After", "1") }
+func busy(id string, why error) answer { return status(503, id, "busy", why).with("Retry-After", "1") }
 
-func answerFor(id string, o driver.Outcome) answer {
-	if o.Duplicate {
-		return status(200, id, "duplicate", nil)
+// A promise is what a source's callers wait for: the outcome, unless one of its fields says otherwise.
+type promise struct {
+	accepted bool   // a place in the buffer
+	replier  string // the reply of this destination
+	wait     time.Duration
+}
+
+func promiseOf(s *settings.Source) promise {
+	p := promise{accepted: s.Ack == "accepted", wait: outcomeWait}
+	if s.Respond != nil {
+		p.replier, p.wait = s.Respond.From, cmp.Or(s.Respond.Timeout, outcomeWait)
 	}
-	a := status(200, id, o.Status.String(), o.Err)
+	return p
+}
+
+func (p promise) answer(id string, o driver.Outcome) answer {
+	name := o.Status.String()
 	switch {
+	case o.Duplicate:
+		return status(200, id, "duplicate", nil)
+	case o.Accepted:
+		return status(202, id, "accepted", nil)
+	case o.Status == driver.Failed && p.accepted:
+		return status(503, id, name, o.Err).with("Retry-After", "1")
 	case o.Status == driver.Failed:
-		a.code = 503
-		return a.with("Retry-After", "5")
+		return status(503, id, name, o.Err).with("Retry-After", "5")
+	case o.Reply != nil:
+		header := driver.AppendForwarded(nil, o.Reply.Header).Without("Content-Encoding")
+		return answer{cmp.Or(o.Reply.Status, 200), header, o.Reply.Body}
 	case o.Invalid:
-		a.code = 422
+		return status(422, id, name, o.Err)
+	case o.Status == driver.DeadLettered && p.replier != "":
+		return status(502, id, name, o.Err)
 	case o.Status == driver.DeadLettered:
-		a.code = 202
+		return status(202, id, name, o.Err)
+	case p.replier != "":
+		return status(202, id, name, fmt.Errorf("there is no reply from %q", p.replier))
 	}
-	return a
+	return status(200, id, name, o.Err)
 }
 
-// A waiter is the [driver.Ack] of a caller.
-type waiter struct {
-	decided atomic.Bool // by whichever comes first, the outcome or the timer
-	outcome chan driver.Outcome
-	timer   *time.Timer
-}
-
-var waiters = sync.Pool{New: func() any {
-	w := &waiter{outcome: make(chan driver.Outcome, 1), timer: time.NewTimer(outcomeWait)}
-	w.timer.Stop()
-	return w
-}}
-
-func newWaiter() *waiter { return waiters.Get().(*waiter) }
-
-func (w *waiter) Settle(o driver.Outcome) bool {
-	if !w.decided.CompareAndSwap(false, true) {
-		return false
+// overdue is the answer when the wait is over first.
+func (p promise) overdue(id string) answer {
+	switch {
+	case p.accepted:
+		return busy(id, errors.New("the buffer did not take the message in time"))
+	case p.replier != "":
+		return status(504, id, "pending", fmt.Errorf("there is no reply from %q after %v", p.replier, p.wait))
 	}
-	w.outcome <- o
-	return true
-}
-
-// wait returns the outcome if it comes in time. w must not be used afterwards.
-func (w *waiter) wait() (o driver.Outcome, ok bool) {
-	if w.decided.Load() {
-		o = <-w.outcome
-	} else {
-		w.timer.Reset(outcomeWait)
-		select {
-		case o = <-w.outcome:
-			w.timer.Stop()
-		case <-w.timer.C:
-			if w.decided.CompareAndSwap(false, true) {
-				return o, false
-			}
-			o = <-w.outcome
-		}
-	}
-	w.decided.Store(false)
-	waiters.Put(w)
-	return o, true
+	return status(202, id, "pending", nil)
 }

@@ -11,8 +11,12 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -22,23 +26,29 @@ const maxIDBytes = 256
 
 // A request is an HTTP request whose body has not been read.
 type request struct {
-	method, path, query string
-	remoteAddr          string
-	header              message.Header
-	length              int64 // -1 if unknown
-	body                io.Reader
+	gate.Request
+	method, path string
+	length       int64 // -1 if unknown
+	body         io.Reader
 }
 
 // A listener holds the rules of one source.
 type listener struct {
 	settings settings.HTTPListen
 	methods  []string
-	in       driver.Intake
-	limit    int
+	options  []gate.Option
+
+	host      *driver.Host
+	gate      atomic.Pointer[gate.Gate]
+	strangers *logs.Summary
+
+	in      driver.Intake
+	limit   int
+	promise promise
 }
 
-func newListener(s settings.HTTPListen) *listener {
-	l := &listener{settings: s, methods: []string{"POST", "PUT"}}
+func newListener(s settings.HTTPListen, options []gate.Option) *listener {
+	l := &listener{settings: s, methods: []string{"POST", "PUT"}, options: options}
 	if len(s.Methods) > 0 {
 		l.methods = nil
 		for _, method := range s.Methods {
@@ -48,55 +58,103 @@ func newListener(s settings.HTTPListen) *listener {
 	return l
 }
 
+func (l *listener) open(h *driver.Host) error {
+	l.host, l.strangers = h, h.Warnings("request is unauthorized", time.Minute)
+	g, err := gate.Open(h, l.options...)
+	l.gate.Store(g)
+	return err
+}
+
+func (l *listener) attach(in driver.Intake) {
+	l.in, l.limit, l.promise = in, in.MaxBodyBytes(10<<20), promiseOf(in.Settings())
+}
+
 func (l *listener) serve(r *request) answer {
 	if !slices.Contains(l.methods, r.method) {
 		return status(405, "", "method_not_allowed", nil).with("Allow", strings.Join(l.methods, ", "))
 	}
 	room := room{in: l.in, limit: l.limit}
 	defer room.release()
-	body, err := room.read(r.body, r.length)
-	if err == nil {
-		body, err = room.decode(r, body)
-	}
+	body, err := l.receive(r, &room)
 	if err != nil {
-		return l.refuse(err)
+		return l.refuse(r, err)
 	}
 	m := newMessage(r, body)
 	id, w := m.ID(), newWaiter()
 	err = l.in.Offer(m, w)
-	if room.release(); err != nil {
-		return busy(id)
+	if room.release(); errors.Is(err, driver.ErrBusy) {
+		return busy(id, err)
+	} else if err != nil {
+		return l.promise.answer(id, driver.Outcome{Status: driver.Failed, Err: l.host.Masker.MaskError(err)})
 	}
-	if outcome, ok := w.wait(); ok {
-		return answerFor(id, outcome)
+	if outcome, ok := w.wait(l.promise.wait); ok {
+		return l.promise.answer(id, outcome)
 	}
-	return status(202, id, "pending", nil)
+	return l.promise.overdue(id)
 }
 
-func (l *listener) refuse(err error) answer {
-	switch {
+// A denial is the gate's reason for refusing a request.
+type denial struct{ error }
+
+// receive returns the decoded body of a request that passes the gate. Size is
+// judged first, and yet no memory is spent on a caller whose headers fail.
+func (l *listener) receive(r *request, room *room) ([]byte, error) {
+	if r.length > int64(l.limit) {
+		return nil, room.tooLarge()
+	}
+	g := l.gate.Load()
+	pending, err := g.Admit(r.Request)
+	if err != nil {
+		if r.length < 0 && room.overflows(r.body) {
+			return nil, room.tooLarge()
+		}
+		return nil, denial{err}
+	}
+	body, err := room.read(r)
+	if err != nil {
+		return nil, err
+	}
+	if err := pending.Verify(body); err != nil {
+		return nil, denial{err}
+	}
+	g.Strip(&r.Request)
+	return room.decode(r, body)
+}
+
+// refuse closes the connection, or the answer could wait for a body that nobody wants.
+func (l *listener) refuse(r *request, err error) answer {
+	var a answer
+	switch denied, isDenial := errors.AsType[denial](err); {
 	case errors.Is(err, driver.ErrBusy):
-		return busy("")
+		a = busy("", err)
 	case errors.Is(err, errTooLarge):
 		l.in.Reject("too_large", false, err)
-		return status(413, "", "too_large", err)
+		a = status(413, "", "too_large", err)
+	case errors.Is(denied.error, gate.ErrUndecided):
+		a = busy("", gate.ErrUndecided)
+	case isDenial:
+		l.in.Reject("unauthorized", false, err)
+		l.strangers.Log("remote_addr", r.RemoteAddr, "reason", err)
+		a = status(401, "", "unauthorized", nil).with("Www-Authenticate", "Bearer")
+	default:
+		l.in.Reject("invalid", false, err)
+		a = status(400, "", "bad_request", err)
 	}
-	l.in.Reject("invalid", false, err)
-	return status(400, "", "bad_request", err)
+	return a.with("Connection", "close")
 }
 
 func newMessage(r *request, body []byte) *message.Message {
 	m := message.New(body)
 	m.Subject = r.path
-	m.Header = driver.Received(r.header)
+	m.Header = driver.Received(r.Header)
 	m.SetContentType(m.Header.Get("Content-Type"))
 	m.Attributes = message.Attributes{
 		{Key: "http.method", Value: value.String(r.method)},
 		{Key: "http.path", Value: value.String(r.path)},
-		{Key: "remote_addr", Value: value.String(r.remoteAddr)},
+		{Key: "remote_addr", Value: value.String(r.RemoteAddr)},
 	}
-	if r.query != "" {
-		m.SetAttribute("http.query", value.String(r.query))
+	if r.Query != "" {
+		m.SetAttribute("http.query", value.String(r.Query))
 	}
 	if key := m.Header.Get("Idempotency-Key"); key != "" && len(key) <= maxIDBytes {
 		m.SetID(key)

@@ -5,17 +5,20 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 // Listen returns a source that serves requests with net/http.
-func Listen(s settings.HTTPListen) driver.Source {
-	return &server{listener: newListener(s), running: make(chan struct{})}
+func Listen(s settings.HTTPListen, options ...auth.Option) driver.Source {
+	return &server{listener: newListener(s, options), running: make(chan struct{})}
 }
 
 type server struct {
@@ -25,37 +28,71 @@ type server struct {
 }
 
 func (s *server) Open(h *driver.Host) (err error) {
-	s.port, err = httpport.Open(h, s.settings.Listen, cmp.Or(s.settings.Path, "/"), s)
+	if err = s.open(h); err == nil {
+		s.port, err = httpport.Open(h, s.settings.Listen, cmp.Or(s.settings.Path, "/"), s.gate.Load(), s)
+	}
 	return err
 }
 
 func (s *server) Run(ctx context.Context, in driver.Intake) error {
-	s.in, s.limit = in, in.MaxBodyBytes(10<<20)
+	s.attach(in)
 	close(s.running)
 	return s.port.Run(ctx)
+}
+
+func (s *server) Reload(next driver.Source) (commit func(), err error) {
+	g, err := gate.Open(s.host, next.(*server).options...)
+	if err != nil {
+		return nil, err
+	}
+	renew, err := s.port.Renew(g)
+	if err != nil {
+		return nil, err
+	}
+	return func() {
+		s.gate.Store(g)
+		renew()
+	}, nil
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	<-s.running
 	req := request{
-		method: r.Method, path: r.URL.Path, query: r.URL.RawQuery, remoteAddr: r.RemoteAddr,
-		header: make(message.Header, 0, len(r.Header)), length: r.ContentLength, body: r.Body,
+		Request: gate.Request{
+			RemoteAddr: r.RemoteAddr, Header: make(message.Header, 0, len(r.Header)),
+			Host: r.Host, Target: r.RequestURI, Query: r.URL.RawQuery, Secure: r.TLS != nil,
+		},
+		method: r.Method, path: r.URL.Path, length: r.ContentLength, body: r.Body,
 	}
 	for name, values := range r.Header {
 		for _, text := range values {
-			req.header = append(req.header, message.Field{Name: name, Value: text})
+			req.Header = append(req.Header, message.Field{Name: name, Value: text})
 		}
 	}
 	if r.ContentLength < 0 || r.ContentLength > smallBody {
 		req.body = &steadyReader{body: r.Body, conn: http.NewResponseController(w)}
 	}
-	a := s.serve(&req)
+	write(w, s.serve(&req))
+}
+
+func write(w http.ResponseWriter, a answer) {
 	header := w.Header()
+	header["Content-Type"] = nil // a reply without one is not sniffed
 	for _, f := range a.header {
 		header[f.Name] = append(header[f.Name], f.Value)
 	}
 	w.WriteHeader(a.code)
-	_, _ = w.Write(a.body) // the caller may have left
+	if len(a.body) <= smallBody {
+		_, _ = w.Write(a.body) // the caller may have left
+		return
+	}
+	// A caller that stops reading must not keep a large reply in memory.
+	for piece := range slices.Chunk(a.body, smallBody) {
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(httpport.Patience)) // if it fails, so does the write
+		if _, err := w.Write(piece); err != nil {
+			return
+		}
+	}
 }
 
 // A steadyReader renews a connection's deadline for each [smallBody] read, so

@@ -3,6 +3,7 @@ package httpport
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -10,9 +11,12 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 // Patience is how long a client has to send its headers and the start of its body.
@@ -24,6 +28,8 @@ type Port struct {
 	listener net.Listener
 	server   *http.Server
 	paths    map[string]http.Handler
+	tlsKeys  settings.TLS
+	tls      atomic.Pointer[tls.Config] // nil in the clear
 	serve    sync.Once
 	err      error
 }
@@ -31,11 +37,12 @@ type Port struct {
 type address string
 
 // Open binds addr, unless another part has, and adds a handler for path. An
-// exact path wins, and then the longest that ends in a slash. All calls of
-// Open come before any of Run.
-func Open(h *host.Host, addr, path string, handler http.Handler) (*Port, error) {
+// exact path wins, and then the longest that ends in a slash. The gates of all
+// parts must agree on TLS. All calls of Open come before any of Run.
+func Open(h *host.Host, addr, path string, g *gate.Gate, handler http.Handler) (*Port, error) {
 	p := host.Shared(h.Relay, address(addr), func() *Port {
-		p := &Port{relay: h.Relay, paths: map[string]http.Handler{}}
+		p := &Port{relay: h.Relay, paths: map[string]http.Handler{}, tlsKeys: g.TLSKeys}
+		p.tls.Store(g.TLS)
 		p.server = NewServer(h.Logger, p)
 		p.listener, p.err = net.Listen("tcp", addr)
 		return p
@@ -43,12 +50,40 @@ func Open(h *host.Host, addr, path string, handler http.Handler) (*Port, error) 
 	if p.err != nil {
 		return nil, p.err
 	}
+	if g.TLSKeys != p.tlsKeys {
+		return nil, fmt.Errorf("%s is already served with other tls settings", addr)
+	}
 	if p.paths[path] != nil {
 		return nil, fmt.Errorf("path %s on %s is already served", path, addr)
 	}
 	p.paths[path] = handler
 	h.Log.Info("listening", "address", p.listener.Addr().String(), "path", path)
 	return p, nil
+}
+
+// Renew returns a function that gives new connections the certificates of g.
+// Those that are open go on as they are.
+func (p *Port) Renew(g *gate.Gate) (commit func(), err error) {
+	if (g.TLS == nil) != (p.tls.Load() == nil) {
+		return nil, errors.New("only a restart can turn tls on or off")
+	}
+	return func() { p.tls.Store(g.TLS) }, nil
+}
+
+// An acceptor secures each connection with the port's configuration of that
+// moment. A session therefore cannot be resumed across a reload, which may
+// have withdrawn its authority.
+type acceptor struct {
+	net.Listener
+	tls *atomic.Pointer[tls.Config]
+}
+
+func (a acceptor) Accept() (net.Conn, error) {
+	conn, err := a.Listener.Accept()
+	if config := a.tls.Load(); err == nil && config != nil {
+		conn = tls.Server(conn, config)
+	}
+	return conn, err
 }
 
 // NewServer returns a server that slow and idle clients cannot tie up.
@@ -81,7 +116,7 @@ func (p *Port) Run(ctx context.Context) error {
 			p.shutDown()
 			close(stopped)
 		})
-		if p.err = p.server.Serve(p.listener); errors.Is(p.err, http.ErrServerClosed) {
+		if p.err = p.server.Serve(acceptor{p.listener, &p.tls}); errors.Is(p.err, http.ErrServerClosed) {
 			<-stopped
 			p.err = nil
 		}

@@ -1,0 +1,45 @@
+// Package jwt checks JSON Web Tokens against the keys that their issuer publishes.
+package jwt
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/hikyakuc/hikyakuc/runtime/auth"
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// leeway allows for the issuer's clock.
+const leeway = 30 * time.Second
+
+// New demands a valid token in the Authorization header.
+func New(s settings.JWTAuth) auth.Option {
+	algorithms := s.Algorithms
+	if len(algorithms) == 0 {
+		algorithms = []string{"RS256", "ES256"}
+	}
+	rules := []jwt.ParserOption{jwt.WithValidMethods(algorithms), jwt.WithLeeway(leeway), jwt.WithIssuer(s.Issuer)}
+	if s.Audience != "" {
+		rules = append(rules, jwt.WithAudience(s.Audience))
+	}
+	parser := jwt.NewParser(rules...)
+	return func(h *driver.Host, g *gate.Gate) error {
+		keys := keysAt(h, s.JWKSURL)
+		g.Checks = append(g.Checks, func(r gate.Request) (gate.BodyCheck, error) {
+			token := r.Bearer()
+			if token == "" {
+				return nil, errors.New("jwt: the request has none")
+			}
+			if _, err := parser.ParseWithClaims(token, new(jwt.RegisteredClaims), keys.find); err != nil {
+				return nil, fmt.Errorf("jwt: %w", err)
+			}
+			return nil, nil
+		})
+		return nil
+	}
+}

@@ -1,0 +1,79 @@
+package settings
+
+import "time"
+
+// Auth says who may call a listener. Every method that is set must pass.
+type Auth struct {
+	// The addresses and CIDR ranges that may connect.
+	IPAllow []string `key:"ip_allow" is:"credential"`
+	// The addresses and CIDR ranges of proxies whose X-Forwarded-For ip_allow believes.
+	TrustedProxies []string `key:"trusted_proxies" is:"credential"`
+	// Demand a fixed token in the Authorization header.
+	Bearer *BearerAuth `key:"bearer"`
+	// Demand a fixed key in a header or the query.
+	APIKey *APIKeyAuth `key:"api_key"`
+	// Demand a signed token in the Authorization header.
+	JWT *JWTAuth `key:"jwt"`
+	// Demand a signature of the body.
+	HMAC *HMACAuth `key:"hmac"`
+	// Demand the signature that a known sender of webhooks makes.
+	Webhook *WebhookAuth `key:"webhook"`
+}
+
+// BearerAuth demands "Authorization: Bearer TOKEN".
+type BearerAuth struct {
+	// Any of these passes.
+	Tokens []string `key:"tokens,required"`
+}
+
+// APIKeyAuth demands a key, and keeps it out of the message.
+type APIKeyAuth struct {
+	// Any of these passes.
+	Keys []string `key:"keys,required"`
+	// Where the key is. Default: X-API-Key.
+	Header string `key:"header" is:"token"`
+	// A query parameter to read when that header is absent. Proxies tend to log queries.
+	Query string `key:"query"`
+}
+
+// JWTAuth demands a JSON Web Token that an issuer has signed.
+type JWTAuth struct {
+	// Where the issuer publishes its keys.
+	JWKSURL string `key:"jwks_url,required" is:"url https http"`
+	// What the claim iss must be.
+	Issuer string `key:"issuer" is:"credential"`
+	// What the claim aud must be or hold.
+	Audience string `key:"audience" is:"credential"`
+	// How a token may be signed. Default: RS256, ES256.
+	Algorithms []string `key:"algorithms" enum:"RS256 RS384 RS512 PS256 PS384 PS512 ES256 ES384 ES512 EdDSA HS256 HS384 HS512"`
+}
+
+// HMACAuth demands an HMAC of the body, as it was sent.
+type HMACAuth struct {
+	// Where the signature is.
+	Header string `key:"header,required" is:"token"`
+	// The key, shared with the sender.
+	Secret string `key:"secret,required"`
+	// A key that passes too, while senders move to the new one. Empty means none.
+	PreviousSecret string `key:"previous_secret"`
+	// The hash function. Default: sha256.
+	Algo string `key:"algo" enum:"sha256 sha1 sha512"`
+	// How the signature is written. Default: hex.
+	Encoding string `key:"encoding" enum:"hex base64"`
+	// Text that may come before it. Default: any label of up to 9 characters, and "=".
+	Prefix string `key:"prefix"`
+}
+
+// WebhookAuth demands a signature in the scheme of a known sender.
+type WebhookAuth struct {
+	// The sender, or standard for any that follows Standard Webhooks.
+	Provider string `key:"provider,required,fixed" enum:"github stripe slack shopify twilio standard"`
+	// The signing secret, as the sender shows it. Twilio's is the auth token.
+	Secret string `key:"secret,required"`
+	// A secret that passes too, while the sender moves to the new one. Empty means none.
+	PreviousSecret string `key:"previous_secret"`
+	// For stripe, slack and standard: how far the signed time may be from now. Default: 5m.
+	Tolerance time.Duration `key:"tolerance"`
+	// For twilio: the URL that it calls, if a proxy changes that on the way.
+	URL string `key:"url" is:"url https http"`
+}
