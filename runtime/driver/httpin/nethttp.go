@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
@@ -16,8 +15,9 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-// Listen returns a source that serves requests with net/http.
-func Listen(s settings.HTTPListen, options ...auth.Option) driver.Source {
+// Listen returns a source that serves requests with net/http. The options come
+// from the packages of runtime/auth.
+func Listen(s settings.HTTPListen, options ...gate.Option) driver.Source {
 	return &server{listener: newListener(s, options), running: make(chan struct{})}
 }
 
