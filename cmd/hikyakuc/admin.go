@@ -22,10 +22,12 @@ import (
 type adminClient struct {
 	*globals
 	address, token string
+	transport      *http.Transport
 }
 
 func newAdminClient(g *globals, cmd *cobra.Command) *adminClient {
-	c := &adminClient{globals: g}
+	c := &adminClient{globals: g, transport: http.DefaultTransport.(*http.Transport).Clone()}
+	c.transport.ResponseHeaderTimeout = time.Minute
 	flags := cmd.PersistentFlags()
 	flags.StringVar(&c.address, "admin", "", "the relay's admin API, as a `URL` or host:port (default: the spec's)")
 	flags.StringVar(&c.token, "token", "", "its token (default: $HIKYAKU_ADMIN_TOKEN, else the spec's)")
@@ -70,9 +72,7 @@ func (c *adminClient) call(ctx context.Context, method, path string, body io.Rea
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)
 	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.ResponseHeaderTimeout = time.Minute
-	resp, err := transport.RoundTrip(req)
+	resp, err := c.transport.RoundTrip(req)
 	if err != nil {
 		return nil, infrastructure(fmt.Errorf("no relay answers at %s: %w", req.URL.Host, err))
 	}
@@ -80,7 +80,7 @@ func (c *adminClient) call(ctx context.Context, method, path string, body io.Rea
 		return resp.Body, nil
 	}
 	defer resp.Body.Close()
-	problem := struct{ Error string }{fmt.Sprintf("%s answers %s; is that the admin API of a relay that keeps history?", req.URL.Host, resp.Status)}
+	problem := struct{ Error string }{fmt.Sprintf("%s answers %s; is that the admin API of a relay?", req.URL.Host, resp.Status)}
 	_ = json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&problem) // the relay's own words, if there are any
 	switch {
 	case resp.StatusCode == http.StatusUnauthorized && c.token == "":
@@ -101,10 +101,19 @@ func (c *adminClient) ask(ctx context.Context, method, path string, request, ans
 			return err
 		}
 	}
-	body, err := c.call(ctx, method, path, &text)
+	return c.exchange(ctx, method, path, &text, answer)
+}
+
+// exchange sends request as it is, and decodes the answer.
+func (c *adminClient) exchange(ctx context.Context, method, path string, request io.Reader, answer any) error {
+	body, err := c.call(ctx, method, path, request)
 	if err != nil {
 		return err
 	}
 	defer body.Close()
-	return infrastructure(json.NewDecoder(body).Decode(answer))
+	text, err := io.ReadAll(body) // to its end, so that the connection serves the next call
+	if err == nil {
+		err = json.Unmarshal(text, answer)
+	}
+	return infrastructure(err)
 }

@@ -2,6 +2,8 @@
 // argument. Both come from one release, so the format is not a promise.
 package order
 
+import "github.com/hikyakuc/hikyakuc/internal/dlq"
+
 // An Order has one command set.
 type Order struct {
 	EnvFile string
@@ -11,6 +13,7 @@ type Order struct {
 
 	Route  *Route
 	AITest *AITest
+	Replay *Replay
 }
 
 // A Message is given by flags.
@@ -35,4 +38,10 @@ type AITest struct {
 	MinAccuracy    float64
 	Bins           int
 	Record, Replay string
+}
+
+// Replay sends dead letters again, to a destination if one is named.
+type Replay struct {
+	Letters dlq.Selection
+	To      string
 }

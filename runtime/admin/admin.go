@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/scalar"
@@ -22,13 +23,16 @@ type Feature func(h *driver.Host, mux *http.ServeMux)
 
 // New returns the API, not yet serving.
 func New(s settings.Admin, features ...Feature) relay.Admin {
-	return &api{settings: s, features: features}
+	a := &api{settings: s, features: append([]Feature{operations}, features...)}
+	a.token.Store(&s.Token)
+	return a
 }
 
 type api struct {
 	settings settings.Admin
 	features []Feature
 	server   *http.Server
+	token    atomic.Pointer[string] // a reload replaces it
 }
 
 func (a *api) Open(h *driver.Host) error {
@@ -70,7 +74,7 @@ func (a *api) Open(h *driver.Host) error {
 	return nil
 }
 
-func (a *api) Reload(relay.Admin) {}
+func (a *api) Reload(next relay.Admin) { a.token.Store(next.(*api).token.Load()) }
 
 func (a *api) Close() error { return a.server.Close() }
 

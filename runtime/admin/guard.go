@@ -16,7 +16,7 @@ import (
 // guard lets through the callers that have the token or, if there is none, that are on this machine.
 func (a *api) guard(h *driver.Host, mux *http.ServeMux) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch token := a.settings.Token; {
+		switch token := *a.token.Load(); {
 		case token != "" && !hasToken(r, token):
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			reply.Error(w, h, http.StatusUnauthorized, errors.New("unauthorized"))

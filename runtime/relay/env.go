@@ -197,3 +197,16 @@ func (e *Env) URL(key, text string, schemes ...string) string {
 	e.note(key, scalar.URL(text, schemes))
 	return text
 }
+
+// Collector checks that text is empty or says where traces go.
+func (e *Env) Collector(key, text string) string {
+	_, err := settings.OTel{Endpoint: text}.TracesURL()
+	e.fix(key, text, err)
+	return text
+}
+
+// Fixed notes that only a restart can change text.
+func (e *Env) Fixed(key, text string) string {
+	e.fixed[key] = text
+	return text
+}

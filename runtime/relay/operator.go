@@ -11,6 +11,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/control"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -107,11 +108,17 @@ func (o operator) send(ctx context.Context, name string, from delivery.Provenanc
 	if err != nil {
 		return nil, err
 	}
+	var outcome driver.Outcome
+	if o.Tracer != nil {
+		var span host.Span
+		ctx, span = o.Tracer.Message(ctx, m)
+		defer func() { span.End(outcome.Err) }()
+	}
 	legs := []leg{o.strayLeg(to, delivery.Item{Message: m}, from)}
 	l, rep := &legs[0], newReport(m, []*route{legs[0].route})
 	l.report = rep.Routes[0]
 	to.Deliver(ctx, &delivery.Parcel{Items: []*delivery.Item{&l.Item}})
-	outcome := driver.Outcome{Status: driver.Failed, Err: l.Hop.Err}
+	outcome = driver.Outcome{Status: driver.Failed, Err: l.Hop.Err}
 	if l.Hop.Outcome.Succeeded() || to.Required && l.Hop.Outcome != delivery.Cancelled {
 		if l.needsDeadLetter() {
 			o.graph.deadLetters.keep(ctx, l)
@@ -153,7 +160,8 @@ func (o operator) Watch(source string, see func(control.Event)) (stop func(), er
 
 func (o operator) Reload() error {
 	if o.reloads == nil || !o.enter() {
-		return fmt.Errorf("%w: %w", control.ErrRefused, errNotRunning)
+		o.Logger.Warn("reload skipped", "error", errNotRunning)
+		return errNotRunning
 	}
 	defer o.inUse.RUnlock()
 	return o.reloads.reload()

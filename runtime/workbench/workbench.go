@@ -53,6 +53,8 @@ func (b *bench) run(ctx context.Context) error {
 		return b.route(ctx, b.Route)
 	case b.AITest != nil:
 		return b.aiTest(ctx, b.AITest)
+	case b.Replay != nil:
+		return b.replay(ctx, b.Replay)
 	}
 	return errors.New("the order has no command")
 }

@@ -22,12 +22,11 @@ import (
 
 // A client makes requests under the store's timeout, retry and breaker.
 type client struct {
-	server    server
-	cluster   *goredis.ClusterClient // the server, if it is one
+	current   atomic.Pointer[connection]
+	clustered bool
 	timeout   time.Duration
 	retry     settings.Retry
 	breaker   *breaker.Breaker
-	passwords []string
 	log       *slog.Logger
 
 	failure atomic.Pointer[error] // that of the latest try, or nil
@@ -37,22 +36,22 @@ type client struct {
 	watcher sync.WaitGroup
 }
 
-func newClient(s settings.Redis, log *slog.Logger) (c *client, err error) {
-	c = &client{
-		timeout:   cmp.Or(s.Timeout, 50*time.Millisecond),
-		retry:     s.Retry.Inherit(settings.Retry{Attempts: 2, Backoff: 10 * time.Millisecond, MaxBackoff: time.Second, Jitter: "equal"}),
-		passwords: []string{s.Password},
-		log:       log,
-	}
-	if s.Sentinel != nil {
-		c.passwords = append(c.passwords, s.Sentinel.Password)
+func newClient(s settings.Redis, log *slog.Logger) (*client, error) {
+	c := &client{
+		timeout: cmp.Or(s.Timeout, 50*time.Millisecond),
+		retry:   s.Retry.Inherit(settings.Retry{Attempts: 2, Backoff: 10 * time.Millisecond, MaxBackoff: time.Second, Jitter: "equal"}),
+		log:     log,
 	}
 	// The window is short, or a busy minute would outweigh an outage for most of the next.
 	defaults := settings.CircuitBreaker{MinRequests: 5, OpenFor: 2 * time.Second, HalfOpenMax: 1, Window: 5 * time.Second}
 	c.breaker = breaker.New(s.CircuitBreaker.Inherit(defaults), c.logBreaker)
-	c.server, err = connect(s, c.timeout)
-	c.cluster, _ = c.server.(*goredis.ClusterClient)
-	return c, err
+	conn, err := newConnection(s, c.timeout)
+	if err != nil {
+		return nil, err
+	}
+	c.current.Store(conn)
+	c.clustered = conn.cluster != nil
+	return c, nil
 }
 
 // A repetition says whether a request may be sent again when nobody knows if it ran.
@@ -65,7 +64,9 @@ const (
 
 // do runs a command. A nil reply is no error.
 func (c *client) do(ctx context.Context, r repetition, args ...any) (reply any, err error) {
-	return c.doOn(ctx, c.server, r, args...)
+	conn := c.acquire()
+	defer conn.release()
+	return c.doOn(ctx, conn.server, r, args...)
 }
 
 func (c *client) doOn(ctx context.Context, s server, r repetition, args ...any) (reply any, err error) {
@@ -78,11 +79,13 @@ func (c *client) doOn(ctx context.Context, s server, r repetition, args ...any) 
 
 // eval runs a script, and sends its text only to a server that lacks it.
 func (c *client) eval(ctx context.Context, r repetition, s script, keys []any, args ...any) (reply any, err error) {
+	conn := c.acquire()
+	defer conn.release()
 	command := slices.Concat([]any{"evalsha", s.hash, len(keys)}, keys, args)
 	err = c.attempt(ctx, r, func(ctx context.Context) (err error) {
-		if reply, err = send(ctx, c.server, command); refusedWith(err, "NOSCRIPT") {
+		if reply, err = send(ctx, conn.server, command); refusedWith(err, "NOSCRIPT") {
 			command[0], command[1] = "eval", s.text
-			reply, err = send(ctx, c.server, command)
+			reply, err = send(ctx, conn.server, command)
 		}
 		return err
 	})
@@ -160,7 +163,7 @@ func (c *client) describe(err error) error {
 		return fmt.Errorf("redis: no answer within %v", c.timeout)
 	}
 	text := strings.TrimPrefix(err.Error(), "redis: ")
-	for _, password := range c.passwords {
+	for _, password := range c.current.Load().passwords {
 		if password != "" {
 			text = strings.ReplaceAll(text, password, "[redacted]")
 		}

@@ -38,8 +38,8 @@ func (c *client) note(v breaker.Verdict, err error) {
 		c.failure.Store(nil)
 	case breaker.Failed:
 		c.failure.Store(new(c.describe(err)))
-		if c.cluster != nil {
-			c.cluster.ReloadState(context.Background()) // in the background; a replica may have taken over
+		if c.clustered {
+			c.current.Load().cluster.ReloadState(context.Background()) // in the background; a replica may have taken over
 		}
 	}
 }
@@ -79,7 +79,7 @@ func (c *client) Health() error {
 
 func (c *client) Close() error {
 	c.stop()
-	err := c.server.Close()
+	err := c.current.Load().server.Close()
 	c.watcher.Wait()
 	return err
 }

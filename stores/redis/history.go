@@ -25,7 +25,7 @@ func (p past) keys() []any { return []any{p.list(), p.names.tombstone(p.route, p
 // run runs a script that has the [indexFunctions].
 func (p past) run(ctx context.Context, s script, keys []any, args ...any) (any, error) {
 	indexes := ""
-	if p.cluster == nil {
+	if !p.clustered {
 		indexes = p.names.indexes()
 	}
 	return p.eval(ctx, repeatable, s, keys, append([]any{p.route, string(p.key), indexes}, args...)...)
@@ -34,7 +34,7 @@ func (p past) run(ctx context.Context, s script, keys []any, args ...any) (any, 
 // unindex removes those index entries of records that a list's script cannot.
 func (p past) unindex(ctx context.Context, records ...stores.CallRecord) error {
 	for _, rec := range records {
-		if p.cluster != nil || tagOf(rec.MsgID) != tag(rec.MsgID) {
+		if p.clustered || tagOf(rec.MsgID) != tag(rec.MsgID) {
 			if _, err := p.run(ctx, unindexScript, []any{p.names.index(rec.MsgID)}); err != nil {
 				return err
 			}
@@ -61,7 +61,7 @@ func (s *store) Append(ctx context.Context, route, key string, rec stores.CallRe
 	p, ttl, index := past{s, route, tagOf(key)}, milliseconds(o.TTL), s.names.index(rec.MsgID)
 	keys := p.keys()
 	// The index goes first: an entry with no record is harmless, a record with no entry cannot be corrected.
-	if s.cluster == nil {
+	if !s.clustered {
 		keys = append(keys, index)
 	} else if _, err := p.run(ctx, indexScript, []any{index}, ttl); err != nil {
 		return err

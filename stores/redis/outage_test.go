@@ -214,6 +214,7 @@ func TestBadCredentials(t *testing.T) {
 			t.Errorf("%s: %v", want, err)
 		}
 	}
-	c := client{passwords: []string{"", "s3cret"}}
+	var c client
+	c.current.Store(&connection{passwords: []string{"", "s3cret"}})
 	equal(t, c.describe(errors.New("ERR unknown command 'auth', with args 's3cret'")).Error(), "redis: ERR unknown command 'auth', with args '[redacted]'")
 }

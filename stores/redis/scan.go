@@ -15,7 +15,9 @@ var errBadScan = errors.New("redis: the reply to SCAN is malformed")
 
 // scan calls fn once with the name of each list that matches pattern.
 func (c *client) scan(ctx context.Context, pattern string, fn func(string) error) error {
-	masters, err := c.masters(ctx)
+	conn := c.acquire()
+	defer conn.release()
+	masters, err := c.masters(ctx, conn)
 	if err != nil {
 		return err
 	}
@@ -43,9 +45,9 @@ func (c *client) scan(ctx context.Context, pattern string, fn func(string) error
 }
 
 // masters returns the servers that between them hold every key.
-func (c *client) masters(ctx context.Context) ([]server, error) {
-	if c.cluster == nil {
-		return []server{c.server}, nil
+func (c *client) masters(ctx context.Context, conn *connection) ([]server, error) {
+	if conn.cluster == nil {
+		return []server{conn.server}, nil
 	}
 	// go-redis also lists masters with no slot, such as a dead one that was replaced.
 	owners, err := c.slotOwners(ctx)
@@ -56,7 +58,7 @@ func (c *client) masters(ctx context.Context) ([]server, error) {
 	var all, owning []server
 	err = c.attempt(ctx, repeatable, func(ctx context.Context) error {
 		all, owning = nil, nil
-		return c.cluster.ForEachMaster(ctx, func(_ context.Context, master *goredis.Client) error {
+		return conn.cluster.ForEachMaster(ctx, func(_ context.Context, master *goredis.Client) error {
 			mu.Lock()
 			defer mu.Unlock()
 			if all = append(all, master); owners[master.NodeAddress()] {

@@ -1,12 +1,18 @@
 package plan
 
-import "github.com/hikyakuc/hikyakuc/compiler/internal/diag"
+import (
+	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
 
 // observability must come after all that may add routes to the admin API.
 func (p *planner) observability() (items []Item) {
 	s := p.Spec
+	if otel := &s.Observability.OTel; otel.Endpoint != "" {
+		items = append(items, Item{"Tracing", p.tracing(otel)})
+	}
 	if s.Server.Admin.Disabled {
-		return nil
+		return items
 	}
 	p.need("admin", "server.admin is not disabled", diag.Pos{})
 	if on := s.Observability.Metrics.Prometheus; on == nil || *on {
@@ -17,5 +23,20 @@ func (p *planner) observability() (items []Item) {
 	if p.history != nil {
 		api.Args = append(api.Args, p.link("admin/historyapi", "Register", p.history))
 	}
+	api.Args = append(api.Args, call(runtime("admin", "ShowSpec"), list(Name{Name: "string"}, texts(s.Show()))))
 	return append(items, Item{"Admin", api})
+}
+
+func (p *planner) tracing(otel *settings.OTel) Node {
+	keys := p.arguments(otel).(Composite)
+	// A reload can change neither of these.
+	for i, item := range keys.Items {
+		switch endpoint, service := p.Spec.Of(&otel.Endpoint), p.Spec.Of(&otel.ServiceName); {
+		case item.Key == "Endpoint" && len(endpoint.Uses) > 0:
+			keys.Items[i].Value = env("Collector", Const{endpoint.Path}, item.Value)
+		case item.Key == "ServiceName" && len(service.Uses) > 0:
+			keys.Items[i].Value = env("Fixed", Const{service.Path}, item.Value)
+		}
+	}
+	return call(p.link("tracing", "New", otel), keys)
 }

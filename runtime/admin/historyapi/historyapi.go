@@ -34,16 +34,34 @@ func Register(h *driver.Host, mux *http.ServeMux) {
 	mux.HandleFunc("DELETE /v1/history/{route}/{key...}", a.forget)
 }
 
+// names is a list that may be written as its one item.
+type names []string
+
+func (n *names) UnmarshalJSON(text []byte) error {
+	if text[0] == '"' {
+		text = fmt.Appendf(nil, "[%s]", text)
+	}
+	if json.Unmarshal(text, (*[]string)(n)) != nil {
+		return errors.New(`"correct" must be the name of a destination, or a list of names`)
+	}
+	return nil
+}
+
 func (a api) feedback(w http.ResponseWriter, r *http.Request) {
 	body := struct {
-		MsgID   string   `json:"msg_id"`
-		Correct []string `json:"correct"`
-		Note    string   `json:"note"`
-		Source  string   `json:"source"`
+		MsgID   string `json:"msg_id"`
+		Correct names  `json:"correct"`
+		Note    string `json:"note"`
+		Source  string `json:"source"`
 	}{}
 	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 1<<20)).Decode(&body)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field == "" {
+		err = errors.New("it must be a JSON object")
+	} else if ok {
+		err = fmt.Errorf("%q must be text", wrong.Field)
+	}
 	if err == nil && (body.MsgID == "" || len(body.Correct) == 0) {
-		err = errors.New(`it needs "msg_id", and a list of destinations in "correct"`)
+		err = errors.New(`it needs "msg_id", and a destination or a list of them in "correct"`)
 	}
 	for _, name := range body.Correct {
 		if err == nil && !a.host.Declared(name) {
@@ -58,6 +76,9 @@ func (a api) feedback(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	fb := stores.Feedback{Correct: body.Correct, Note: body.Note, Source: cmp.Or(body.Source, "api"), At: time.Now().UTC()}
 	rec, err := a.registry.Correct(ctx, body.MsgID, fb)
+	if errors.Is(err, stores.ErrNotFound) {
+		err = fmt.Errorf("%w: %q", err, body.MsgID)
+	}
 	a.answer(w, rec, err)
 }
 

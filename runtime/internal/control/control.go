@@ -28,7 +28,8 @@ type Relay interface {
 	// Watch calls see, which must not block, for each message of a source, or of
 	// all if it is empty. A call may still be under way when stop returns.
 	Watch(source string, see func(Event)) (stop func(), err error)
-	// Reload reads secrets, variables and certificates again. Its error wraps [ErrRefused].
+	// Reload reads secrets, variables and certificates again. Its error wraps
+	// [ErrRefused], unless the relay is starting or stopping.
 	Reload() error
 }
 

@@ -46,7 +46,7 @@ type History struct {
 	route  *route
 
 	hits, misses, failedReads, readErrors, corrections metric.Counter
-	failures                                           *logs.Summary
+	failures, strayNames                               *logs.Summary
 }
 
 // Open finds the store, and makes the history known to the admin API.
@@ -67,6 +67,7 @@ func (h *History) Open(route *host.Host) {
 	h.readErrors = route.Metrics.Counter(metric.HistoryErrors, "read")
 	h.corrections = route.Metrics.Counter(metric.Feedback, route.Name)
 	h.failures = route.Warnings("history could not be read", 10*time.Second)
+	h.strayNames = route.Warnings("X-Hikyaku-Reroute names no destination, and is ignored", 10*time.Second)
 	h.route.add(h)
 }
 
@@ -145,7 +146,9 @@ func (h *History) Target(records []stores.CallRecord) []string {
 // declared returns those of names that are destinations, each once.
 func (h *History) declared(names []string) (kept []string) {
 	for _, name := range names {
-		if h.host.Declared(name) && !slices.Contains(kept, name) {
+		if !h.host.Declared(name) {
+			h.strayNames.Log("name", strings.Clone(Cut(name, 100)))
+		} else if !slices.Contains(kept, name) {
 			kept = append(kept, name)
 		}
 	}

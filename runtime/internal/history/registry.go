@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -53,7 +54,7 @@ func (r *Registry) histories(route string) (all []*History, err error) {
 		}
 	}
 	if all == nil {
-		return nil, ErrNoHistory
+		return nil, fmt.Errorf("%w: %q", ErrNoHistory, route)
 	}
 	return all, nil
 }

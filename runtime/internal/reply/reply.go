@@ -2,6 +2,7 @@
 package reply
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -11,10 +12,13 @@ import (
 
 // Line writes v as one line of JSON.
 func Line(w io.Writer, h *host.Host, v any) error {
-	text, err := json.Marshal(v)
-	if err == nil {
-		_, err = w.Write(append(h.Masker.MaskJSON(text), '\n'))
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
+		return err
 	}
+	_, err := w.Write(h.Masker.MaskJSON(text.Bytes()))
 	return err
 }
 

@@ -2,6 +2,7 @@
 package secret
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"errors"
@@ -110,12 +111,30 @@ func (m *Masker) MaskValue(v value.Value) value.Value {
 	return v
 }
 
-// MaskJSON returns valid JSON text with every string in it masked.
+// MaskJSON returns valid JSON text with every string in it masked, keys too.
+// What holds no secret stays byte for byte.
 func (m *Masker) MaskJSON(text []byte) []byte {
-	if m.Mask(value.View(text)) == value.View(text) {
+	if m.replacer.Load() == nil {
 		return text
 	}
-	v, _ := value.Parse(value.View(text))
-	masked, _ := value.Append(nil, m.MaskValue(v)) // what was JSON can be written again
-	return masked
+	out := make([]byte, 0, len(text))
+	for {
+		start := bytes.IndexByte(text, '"')
+		if start < 0 {
+			return append(out, text...)
+		}
+		end := start + 1
+		for ; text[end] != '"'; end++ {
+			if text[end] == '\\' {
+				end++
+			}
+		}
+		v, _ := value.Parse(value.View(text[start : end+1]))
+		if masked := m.Mask(v.Text()); masked != v.Text() {
+			out = value.AppendString(append(out, text[:start]...), masked)
+		} else {
+			out = append(out, text[:end+1]...)
+		}
+		text = text[end+1:]
+	}
 }

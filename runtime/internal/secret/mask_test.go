@@ -15,3 +15,17 @@ func TestSecretCutShortByJQIsMasked(t *testing.T) {
 		}
 	}
 }
+
+func TestJSONIsMaskedHoweverItIsEscaped(t *testing.T) {
+	var m Masker
+	m.Add("K", `a&"b`)
+	for text, want := range map[string]string{
+		`{"z":"a\u0026\"b","a&\"b":1.0}`: `{"z":"‹secret:K›","‹secret:K›":1.0}`,
+		`["got \"a&\\\"b\""]`:            `["got \"‹secret:K›\""]`,
+		`{"z":"\u0041\\","a":""}`:        `{"z":"\u0041\\","a":""}`,
+	} {
+		if got := string(m.MaskJSON([]byte(text))); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

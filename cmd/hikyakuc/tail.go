@@ -1,0 +1,131 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hikyakuc/hikyakuc/internal/terminal"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+)
+
+// A tailClient follows the messages of a running relay.
+type tailClient struct {
+	*adminClient
+	source string
+}
+
+func newTailClient(g *globals, cmd *cobra.Command) *tailClient {
+	c := &tailClient{adminClient: newAdminClient(g, cmd)}
+	cmd.Flags().StringVar(&c.source, "source", "", "only the messages of the source with this `NAME`")
+	return c
+}
+
+// A tailEvent has a report once its message is done.
+type tailEvent struct {
+	Envelope json.RawMessage
+	Report   *struct {
+		Status, Error string
+		Routes        []struct {
+			Deliveries []struct {
+				ServedBy string `json:"served_by"`
+			}
+		}
+	}
+	data    []byte
+	message *message.Message
+}
+
+// follow calls see with each event, until that fails or the relay goes away.
+func (c *tailClient) follow(ctx context.Context, specs []string, see func(*tailEvent) error) error {
+	if err := c.locate(specs); err != nil {
+		return err
+	}
+	body, err := c.call(ctx, http.MethodGet, "/v1/tail?source="+url.QueryEscape(c.source), nil)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	fmt.Fprintln(os.Stderr, "waiting for messages; Ctrl-C stops")
+	for lines := bufio.NewReader(body); ; {
+		line, err := lines.ReadBytes('\n')
+		if err != nil {
+			return infrastructure(errors.New("the relay has closed the connection"))
+		}
+		if n, ok := bytes.CutPrefix(line, []byte(": lost ")); ok {
+			fmt.Fprintf(os.Stderr, "fell behind the relay; events missed: %s", n)
+		}
+		data, ok := bytes.CutPrefix(line, []byte("data: "))
+		if !ok {
+			continue
+		}
+		e := &tailEvent{data: data}
+		if err = json.Unmarshal(data, e); err == nil {
+			e.message, err = message.ParseWire(e.Envelope)
+		}
+		if err != nil {
+			fmt.Fprintln(os.Stderr, "skipped an event:", err)
+		} else if err := see(e); err != nil {
+			return infrastructure(err)
+		}
+	}
+}
+
+func tailCommand(g *globals) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "tail [SPEC]",
+		Short:   "Watch messages pass through a running relay",
+		Example: "  hikyakuc tail --source stripe\n  hikyakuc tail --admin relay.internal:9090 --json | jq .report",
+	}
+	client := newTailClient(g, cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		colors := terminal.Palette(g.colored(os.Stdout))
+		return client.follow(cmd.Context(), args, func(e *tailEvent) (err error) {
+			if asJSON {
+				_, err = os.Stdout.Write(e.data)
+			} else {
+				_, err = fmt.Println(heading(e.message), e.describe(colors))
+			}
+			return err
+		})
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+// heading starts a line about m.
+func heading(m *message.Message) string {
+	return time.Now().Format(time.TimeOnly) + " " + terminal.Line(m.Source+" "+m.ID())
+}
+
+func (e *tailEvent) describe(colors terminal.Palette) string {
+	if e.Report == nil {
+		return "received " + terminal.Line(fmt.Sprintf("%s %.120s", e.message.Subject, e.message.BodyText()))
+	}
+	if e.Report.Error != "" {
+		return colors.Bad(e.Report.Status) + ": " + terminal.Line(e.Report.Error)
+	}
+	var served []string
+	for _, route := range e.Report.Routes {
+		for _, d := range route.Deliveries {
+			if d.ServedBy != "" {
+				served = append(served, d.ServedBy)
+			}
+		}
+	}
+	if served == nil {
+		return e.Report.Status
+	}
+	return colors.Good(e.Report.Status) + " to " + terminal.Line(strings.Join(served, ", "))
+}

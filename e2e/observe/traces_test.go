@@ -1,0 +1,120 @@
+package observe
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/hikyakuc/hikyakuc/e2e/rig"
+)
+
+const (
+	traceID  = "0af7651916cd43dd8448eb211c80319c"
+	parentID = "b7ad6b7169203331"
+)
+
+// exported returns the spans that a collector was sent for a service, in the order of their start.
+func exported(t *testing.T, collector *rig.Sink, service string) (spans []*tracepb.Span) {
+	for _, req := range collector.Requests() {
+		equal(t, "the request", req.Method+" "+req.Target+" "+req.Header.Get("Content-Type"), "POST /v1/traces application/x-protobuf")
+		var data tracepb.TracesData
+		must(t, proto.Unmarshal([]byte(req.Body), &data))
+		for _, resource := range data.ResourceSpans {
+			named := map[string]string{}
+			for _, a := range resource.Resource.Attributes {
+				named[a.Key] = a.Value.GetStringValue()
+			}
+			equal(t, "the service", named["service.name"], service)
+			for _, scope := range resource.ScopeSpans {
+				spans = append(spans, scope.Spans...)
+			}
+		}
+	}
+	slices.SortFunc(spans, func(a, b *tracepb.Span) int { return cmp.Compare(a.StartTimeUnixNano, b.StartTimeUnixNano) })
+	return spans
+}
+
+// outline draws the spans below parent, with a ! after those that failed.
+func outline(spans []*tracepb.Span, parent, indent string) (text string) {
+	for _, s := range spans {
+		if fmt.Sprintf("%x", s.ParentSpanId) != parent {
+			continue
+		}
+		text += "\n" + indent + s.Name
+		for _, a := range s.Attributes {
+			text += " " + a.Key + "=" + cmp.Or(a.Value.GetStringValue(), fmt.Sprint(a.Value.GetIntValue()))
+		}
+		if s.Status.GetCode() == tracepb.Status_STATUS_CODE_ERROR {
+			text += " !"
+		}
+		text += outline(spans, fmt.Sprintf("%x", s.SpanId), indent+"  ")
+	}
+	return text
+}
+
+func TestSpansNestBelowTheCallers(t *testing.T) {
+	t.Parallel()
+	r, parent := start(t), "00-"+traceID+"-"+parentID+"-01"
+	r.sink.Script(rig.Reply{Code: 503, Body: "not UTF-8: \xff"}, rig.Reply{}, rig.Reply{Code: 400})
+	r.post(`{"n":1}`, "Idempotency-Key", "m1", "Traceparent", parent)
+	r.post(`{"n":1}`, "Idempotency-Key", "m2", "Traceparent", parent)
+	contains(t, r.Stop().Read("dead.jsonl"), `"trace_id":"`+traceID)
+	spans := exported(t, r.collector, "shop")
+	equal(t, "the spans", outline(spans, parentID, ""), strings.ReplaceAll(`
+~message ~id=m1 ~source=in
+  ~deliver ~destination=ledger ~served_by=ledger
+    ~hop ~destination=ledger ~outcome=ok ~attempts=2
+      ~attempt ~destination=ledger ~endpoint=ledger ~attempt=1 ~status=503 !
+      ~attempt ~destination=ledger ~endpoint=ledger ~attempt=2 ~status=200
+~message ~id=m2 ~source=in !
+  ~deliver ~destination=ledger !
+    ~hop ~destination=ledger ~outcome=permanent ~attempts=1 !
+      ~attempt ~destination=ledger ~endpoint=ledger ~attempt=1 ~status=400 !
+  ~dead_letter ~id=m2 ~reason=delivery ~route=orders ~destination=ledger ~dlq.hop=dead_letter`, "~", "hikyaku."))
+	for _, s := range spans {
+		equal(t, "the trace", fmt.Sprintf("%x", s.TraceId), traceID)
+	}
+	equal(t, "the header passed on", r.sink.Requests()[0].Header.Get("Traceparent"), parent)
+}
+
+func TestSamplingFollowsTheCallerAndThenTheRatio(t *testing.T) {
+	t.Parallel()
+	for ratio, want := range map[string][]string{"0": {"sampled"}, "1": {"sampled", "malformed"}} {
+		r := start(t, "RATIO", ratio)
+		r.post(`{"n":1}`, "Idempotency-Key", "sampled", "Traceparent", "00-"+traceID+"-"+parentID+"-01")
+		r.post(`{"n":1}`, "Idempotency-Key", "unsampled", "Traceparent", "00-"+traceID+"-"+parentID+"-00")
+		r.post(`{"n":1}`, "Idempotency-Key", "malformed", "Traceparent", "junk")
+		r.Stop()
+		var got []string
+		for _, s := range exported(t, r.collector, "shop") {
+			if s.Name == "hikyaku.message" {
+				got = append(got, s.Attributes[0].Value.GetStringValue())
+			}
+		}
+		equal(t, "traced at ratio "+ratio, got, want)
+	}
+}
+
+func TestSpansAreSentAgainToABusyCollector(t *testing.T) {
+	t.Parallel()
+	r := start(t)
+	r.collector.Script(rig.Reply{Code: 503}, rig.Reply{})
+	fmt.Fprintln(r.Stdin, "a line")
+	requests := r.collector.Await(2)
+	equal(t, "the second request", requests[1].Body, requests[0].Body)
+}
+
+func TestSilentCollectorHoldsNothingUp(t *testing.T) {
+	t.Parallel()
+	r := start(t)
+	r.collector.Script(rig.Never)
+	r.post(`{"n":1}`)
+	r.collector.Await(1)
+	equal(t, "status", r.post(`{"n":1}`).Code, 200)
+	equal(t, "exit status", r.Stop().Status, 0)
+}

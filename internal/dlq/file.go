@@ -1,0 +1,104 @@
+package dlq
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/terminal"
+)
+
+// A Selection is some of the letters in a file.
+type Selection struct {
+	Path string
+	// Since and IDs, if set, narrow it.
+	Since time.Time
+	IDs   []string
+}
+
+// Each calls fn with the letters in order, and stops at its first error. It
+// reads only what the file held when it began, since a replay may append to it.
+// Bad lines and ids that are not there are reported on stderr, and end in [exit.No].
+func (s Selection) Each(fn func(Letter) error) error {
+	file, err := s.open()
+	if err != nil {
+		return exit.With(exit.Infrastructure, err)
+	}
+	defer file.Close()
+	var verdict error
+	complain := func(format string, args ...any) {
+		fmt.Fprintln(os.Stderr, terminal.Text(fmt.Sprintf(format, args...), ""))
+		verdict = &exit.Error{Status: exit.No}
+	}
+	unseen := slices.Clone(s.IDs)
+	for letter, err := range Read(file) {
+		if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+			return exit.With(exit.Infrastructure, err)
+		} else if err != nil {
+			complain("%s:%d: %v", s.Path, letter.Line, err)
+			continue
+		}
+		id := letter.Message.ID()
+		if letter.At.Before(s.Since) || len(s.IDs) > 0 && !slices.Contains(s.IDs, id) {
+			continue
+		}
+		unseen = slices.DeleteFunc(unseen, func(other string) bool { return other == id })
+		if err := fn(letter); err != nil {
+			return err
+		}
+	}
+	for _, id := range unseen {
+		complain("%s: found no dead letter with the id %q", s.Path, id)
+	}
+	return verdict
+}
+
+func (s Selection) open() (io.ReadCloser, error) {
+	file, err := os.Open(s.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		fmt.Fprintf(os.Stderr, "%s does not exist, so it holds no dead letters\n", s.Path)
+		return io.NopCloser(strings.NewReader("")), nil
+	} else if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		return struct {
+			io.Reader
+			io.Closer
+		}{io.LimitReader(file, info.Size()), file}, nil
+	}
+	return file, nil
+}
+
+// Replay gives each letter to send, and prints the results. It ends in [exit.No]
+// unless all were delivered. An error of send stops it.
+func (s Selection) Replay(colors terminal.Palette, asJSON bool, send func(Letter) (Result, error)) error {
+	var tried, delivered int
+	err := s.Each(func(letter Letter) error {
+		r, err := send(letter)
+		if err != nil {
+			fmt.Fprintf(os.Stderr, "%s:%d: the replay stopped here\n", s.Path, letter.Line)
+			return err
+		}
+		paint := colors.Bad
+		if tried++; r.Status == "delivered" {
+			paint, delivered = colors.Good, delivered+1
+		}
+		if r.Line = letter.Line; asJSON {
+			return exit.With(exit.Infrastructure, json.NewEncoder(os.Stdout).Encode(r))
+		}
+		_, err = fmt.Println(strings.TrimSpace(terminal.Line(r.ID) + "  " + paint(r.Status) + "  " + terminal.Line(r.Error)))
+		return exit.With(exit.Infrastructure, err)
+	})
+	if fmt.Fprintf(os.Stderr, "delivered %d of %d\n", delivered, tried); err == nil && delivered < tried {
+		return &exit.Error{Status: exit.No}
+	}
+	return err
+}

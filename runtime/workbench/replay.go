@@ -1,0 +1,37 @@
+package workbench
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/hikyakuc/hikyakuc/internal/dlq"
+	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/order"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/replay"
+)
+
+func (b *bench) replay(ctx context.Context, o *order.Replay) (err error) {
+	r, err := b.open(offline.Everything)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, exit.With(exit.Infrastructure, r.Close())) }()
+	if o.To != "" {
+		if _, err := theOne("--to", o.To, "destination", b.destinations()); err != nil {
+			return err
+		}
+	}
+	return o.Letters.Replay(b.colors, b.JSON, func(letter dlq.Letter) (dlq.Result, error) {
+		result := replay.One(ctx, r, letter, o.To)
+		result.Error = r.Mask(result.Error)
+		return result, nil
+	})
+}
+
+func (b *bench) destinations() (names []string) {
+	for _, d := range b.config.Destinations {
+		names = append(names, d.Settings.Name)
+	}
+	return names
+}
