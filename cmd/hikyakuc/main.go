@@ -55,7 +55,7 @@ func newRoot() *cobra.Command {
 	flags.StringVar(&g.color, "color", "auto", "auto, always or never")
 	flags.BoolVarP(&g.verbose, "verbose", "v", false, "list each step of a build")
 	root.AddCommand(validateCommand(g), buildCommand(g), generateCommand(g), runCommand(g), explainCommand(g), schemaCommand(), versionCommand())
-	root.AddCommand(routeCommand(g), aiCommand(g), historyCommand(g), dlqCommand(g), tailCommand(g), forwardCommand(g))
+	root.AddCommand(routeCommand(g), aiCommand(g), historyCommand(g), dlqCommand(g), tailCommand(g), forwardCommand(g), bufferCommand())
 	return root
 }
 

@@ -88,7 +88,7 @@ func startBusy(t *testing.T) *relay {
 func TestEveryMetricHasItsLabels(t *testing.T) {
 	t.Parallel()
 	r := startBusy(t)
-	r.AwaitMetric(`hikyaku_notifications_total{event="dead_letter",outcome="sent"}`, 1)
+	rig.Eventually(t, "an alert", func() bool { return r.Metrics()[`hikyaku_notifications_total{event="dead_letter",outcome="sent"}`] > 0 })
 	got, label := map[string]string{}, regexp.MustCompile(`(\w+)="`)
 	for series := range r.Metrics() {
 		var labels []string
