@@ -13,7 +13,7 @@ import (
 const masked = "‹masked›"
 
 var (
-	credentialKey    = regexp.MustCompile(`(^|_)(password|passphrase|secret|token|api_key|access_key|connection_string)s?$`)
+	credentialKey    = regexp.MustCompile(`(^|_)(password|passphrase|secret|token|api_key|access_key|connection_string)s?$|^keys$`)
 	credentialHeader = regexp.MustCompile(`(?i)auth|cookie|credential|key|passw|secret|session|signature|token`)
 
 	// harmless finds what stays of a credential: its scheme, and references and actions.

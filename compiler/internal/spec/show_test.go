@@ -17,6 +17,7 @@ version: 1 # LEAK
 secrets: { API_TOKEN: "env:API_TOKEN" }
 server: { admin: { token: 123456 } }
 stores: [{ name: r, type: redis, password: LEAK }]
+sources: [{ type: http, auth: { api_key: { header: X-K, keys: [LEAK] }, bearer: { tokens: [LEAK] }, hmac: { previous_secret: LEAK } } }]
 observability: { otel: { endpoint: "https://LEAK@c.invalid", headers: { X-Team: LEAK } } }
 destinations:
   - { name: a, type: stdout, url: LEAK }
@@ -40,6 +41,7 @@ version: 1
 secrets: { API_TOKEN: "env:API_TOKEN" }
 server: { admin: { token: ‹masked› } }
 stores: [{ name: r, type: redis, password: ‹masked› }]
+sources: [{ type: http, auth: { api_key: { header: X-K, keys: [‹masked›] }, bearer: { tokens: [‹masked›] }, hmac: { previous_secret: ‹masked› } } }]
 observability: { otel: { endpoint: "https://‹masked›@c.invalid", headers: { X-Team: ‹masked› } } }
 destinations:
   - { name: a, type: stdout }
