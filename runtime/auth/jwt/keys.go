@@ -94,20 +94,22 @@ func (k *keySet) refresh(forCaller bool) <-chan struct{} {
 		k.asked = time.Now()
 	}
 	k.fetching = make(chan struct{})
-	go func() {
-		keys, err := k.fetch()
-		if err != nil {
-			k.host.Log.Warn("cannot fetch the keys at jwks_url", "error", err)
-		}
-		k.mu.Lock()
-		defer k.mu.Unlock()
-		if k.failing = err != nil; err == nil {
-			k.keys = keys
-		}
-		close(k.fetching)
-		k.fetching = nil
-	}()
+	go k.update()
 	return k.fetching
+}
+
+func (k *keySet) update() {
+	keys, err := k.fetch()
+	k.mu.Lock()
+	if k.failing = err != nil; err == nil {
+		k.keys = keys
+	}
+	close(k.fetching)
+	k.fetching = nil
+	k.mu.Unlock()
+	if err != nil {
+		k.host.Log.Warn("cannot fetch the keys at jwks_url", "error", err)
+	}
 }
 
 func (k *keySet) fetch() (keyfunc.Keyfunc, error) {

@@ -1,0 +1,28 @@
+package httpin
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+)
+
+// These are the answers that a built relay gives only after a long wait or a broken disk.
+func TestRareAnswers(t *testing.T) {
+	plain, accepted := promise{}, promise{accepted: true}
+	for _, c := range []struct {
+		answer
+		code               int
+		status, retryAfter string
+	}{
+		{plain.overdue("id"), 202, "pending", ""},
+		{accepted.overdue("id"), 503, "busy", "1"},
+		{plain.answer("id", driver.Outcome{Status: driver.Failed}), 503, "failed", "5"},
+		{accepted.answer("id", driver.Outcome{Status: driver.Failed}), 503, "failed", "1"},
+		{promise{replier: "api"}.answer("id", driver.Outcome{Status: driver.Delivered, Accepted: true}), 202, "accepted", ""},
+	} {
+		if c.answer.code != c.code || !strings.Contains(string(c.body), `"status":"`+c.status) || c.header.Get("Retry-After") != c.retryAfter {
+			t.Errorf("got %d %v %s; want %d %s", c.answer.code, c.header, c.body, c.code, c.status)
+		}
+	}
+}
