@@ -1,8 +1,10 @@
 package settings
 
+import "time"
+
 // HTTP is a destination that is sent one request for each message.
 type HTTP struct {
-	// Where to send it.
+	// Where to send it. One that depends on the message is held to egress.
 	URL Template `key:"url,required" is:"url http https"`
 	// Default: POST.
 	Method string `key:"method" is:"token"`
@@ -10,12 +12,82 @@ type HTTP struct {
 	Headers Map[Template] `key:"headers" is:"header"`
 	// What to send in place of the message's body.
 	Body Template `key:"body" is:"body"`
+	// The authorities to trust, and a certificate to present.
+	TLS *TLS `key:"tls,wired"`
+	// Sends a bearer token from the client credentials grant.
+	OAuth2 *OAuth2 `key:"oauth2,wired"`
+	// Signs each request.
+	Sign *Sign `key:"sign,wired"`
+	// How the body is compressed. Default: none.
+	Compression string `key:"compression,fixed,wired" enum:"none gzip"`
 }
 
 // HTTPPoll is a source that fetches a URL at intervals.
 type HTTPPoll struct {
 	// What to fetch.
 	URL string `key:"url,required" is:"url http https"`
+	// Default: GET.
+	Method string `key:"method" is:"token"`
+	// Headers to send.
+	Headers Map[string] `key:"headers" is:"header"`
+	// A body to send.
+	Body string `key:"body"`
+	// The time from the start of one poll to that of the next. Default: 30s.
+	Interval time.Duration `key:"interval"`
+	// The time allowed for one attempt. Default: 10s.
+	Timeout time.Duration `key:"timeout"`
+	// How a failed request is repeated within a poll. Default: 3 attempts, from 1s apart.
+	Retry Retry `key:"retry"`
+	// Makes a message of each output of this program, such as .items[].
+	Split JQ `key:"split,wired"`
+	// The authorities to trust, and a certificate to present.
+	TLS *TLS `key:"tls,wired"`
+	// Sends a bearer token from the client credentials grant.
+	OAuth2 *OAuth2 `key:"oauth2,wired"`
+}
+
+// OAuth2 fetches access tokens with the client credentials grant.
+type OAuth2 struct {
+	// Where tokens come from.
+	TokenURL string `key:"token_url,required" is:"url http https"`
+	// The client's id.
+	ClientID string `key:"client_id,required"`
+	// The client's secret.
+	ClientSecret string `key:"client_secret,required"`
+	// The scopes to ask for.
+	Scopes []string `key:"scopes"`
+	// The audience to ask for, if the server wants one.
+	Audience string `key:"audience"`
+	// Further fields of the token request.
+	Params Map[string] `key:"params"`
+	// Whether the id and secret go in HTTP Basic authentication or in the form. Default: basic.
+	ClientAuth string `key:"client_auth" enum:"basic body"`
+}
+
+// Sign adds an HMAC of the bytes sent to each request.
+type Sign struct {
+	// The key that the receiver also has.
+	Secret string `key:"secret,required"`
+	// With standard, requests follow Standard Webhooks and the keys below do not apply. Default: hmac.
+	Scheme string `key:"scheme" enum:"hmac standard"`
+	// The header for the signature. Default: X-Signature-256.
+	Header string `key:"header" is:"token"`
+	// Default: sha256.
+	Algo string `key:"algo" enum:"sha256 sha512"`
+	// Text that goes before the digest, such as sha256=.
+	Prefix string `key:"prefix"`
+	// Default: hex.
+	Encoding string `key:"encoding" enum:"hex base64"`
+	// A header for the Unix time of sending. That time and a dot are then signed before the body.
+	TimestampHeader string `key:"timestamp_header" is:"token"`
+}
+
+// Egress limits where a URL that depends on the message may lead.
+type Egress struct {
+	// Host names, *.suffix patterns, addresses and CIDR ranges. Default: every public host.
+	Allow []string `key:"allow" is:"credential"`
+	// Also permit private, loopback and link-local addresses that no range lists.
+	AllowPrivate bool `key:"allow_private"`
 }
 
 func (HTTP) driver()     {}

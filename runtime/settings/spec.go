@@ -26,6 +26,8 @@ type Spec struct {
 	DeadLetter *DeadLetter `key:"dead_letter"`
 	// Which messages go where.
 	Routes []Route `key:"routes,required"`
+	// Where URLs that depend on the message may lead.
+	Egress Egress `key:"egress"`
 	// The admin API, concurrency and shutdown.
 	Server Server `key:"server"`
 	// Logs and metrics.

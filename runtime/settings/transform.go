@@ -1,5 +1,7 @@
 package settings
 
+import "time"
+
 // Transform is one step. It has one operation, which content_type may accompany.
 type Transform struct {
 	// Drop the messages for which this is false.
@@ -18,6 +20,26 @@ type Transform struct {
 	Redact []string `key:"redact,fixed" is:"jsonpath"`
 	// Refuse a body that does not match a JSON Schema.
 	Validate *SchemaCheck `key:"validate"`
+	// Put the answer of an HTTP call into the body.
+	Enrich *Enrich `key:"enrich"`
+}
+
+// Enrich calls a URL and puts its JSON answer into a body that is a JSON object.
+type Enrich struct {
+	// What to call. One that depends on the message is held to egress.
+	URL Template `key:"url,required" is:"url http https"`
+	// POST sends the body. Default: GET.
+	Method string `key:"method" enum:"GET POST"`
+	// Headers to send.
+	Headers Map[Template] `key:"headers" is:"header"`
+	// Where the answer goes: a key, or several joined by dots.
+	Into string `key:"into,required,fixed"`
+	// The time allowed for the call. Default: 2s.
+	Timeout time.Duration `key:"timeout"`
+	// How long the answer to a GET is kept in memory. Default: it is not.
+	Cache time.Duration `key:"cache"`
+	// Whether a failed call fails the step, or leaves the body as it is. Default: fail.
+	OnError string `key:"on_error" enum:"fail skip"`
 }
 
 // HeaderOps edits headers: remove first, then set, then add.

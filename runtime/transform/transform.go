@@ -11,6 +11,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
@@ -21,6 +22,8 @@ type Step struct {
 	Apply func(ctx context.Context, m *message.Message) error
 	// Waits marks a step that does I/O.
 	Waits bool
+	// Attach, if set, lends the step its route's or destination's host, before any Apply.
+	Attach func(*host.Host)
 }
 
 // ErrDrop is returned, unwrapped, by a step that drops the message.

@@ -16,6 +16,9 @@ func (c *checker) destination(d *settings.Destination) {
 	if driver, _ := catalog.Destinations.Of(d.Type, d.Driver); driver.Stream {
 		c.ignored("on type "+d.Type+", where a write that blocks pauses the source", &d.Timeout)
 	}
+	if writesBodyAlone(d.Driver) {
+		c.ignored("with format: body and no body template, as no header is written", &d.IdempotencyHeader)
+	}
 	if !c.entered[d.Name] && c.fellBackTo[d.Name] {
 		c.ignored("on a destination that is only a fallback; the first of the chain decides", &d.Deadline, &d.Required, &d.DeliverAfter, &d.DeliverAt, &d.Batch, &d.Hold)
 	}
@@ -27,13 +30,22 @@ func (c *checker) destination(d *settings.Destination) {
 	}
 }
 
+func writesBodyAlone(keys settings.Driver) bool {
+	if file, ok := keys.(*settings.FileOutput); ok {
+		keys = &file.LineOutput
+	}
+	out, ok := keys.(*settings.LineOutput)
+	return ok && out.Format == "body" && !out.Body.IsSet()
+}
+
 func (c *checker) literalURL(o *spec.Origin) {
 	if o.Key.Is != "url" {
 		return
 	}
 	if !tmpl.Literal(o.Text) {
-		o.Errorf(c.diags, "%s cannot depend on the message", o.Key.Name)
-	} else if scheme, _, ok := strings.Cut(o.Text, "://"); ok && !strings.Contains(scheme, "{{") && !slices.Contains(o.Key.Schemes, strings.ToLower(scheme)) {
+		c.templatedURL(o)
+	}
+	if scheme, _, ok := strings.Cut(o.Text, "://"); ok && !strings.Contains(scheme, "{{") && !slices.Contains(o.Key.Schemes, strings.ToLower(scheme)) {
 		o.Errorf(c.diags, "%s must start with %s://", o.Key.Name, strings.Join(o.Key.Schemes, ":// or "))
 	}
 }

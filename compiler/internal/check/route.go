@@ -84,7 +84,7 @@ func (c *checker) router(r *settings.Router, depth int) {
 
 func (c *checker) transform(t *settings.Transform) {
 	var operations []*spec.Origin
-	for _, field := range []any{&t.Filter, &t.JQ, &t.Template, &t.Headers, &t.Codec, &t.Redact, &t.Validate} {
+	for _, field := range []any{&t.Filter, &t.JQ, &t.Template, &t.Headers, &t.Codec, &t.Redact, &t.Validate, &t.Enrich} {
 		if o := c.Of(field); o != nil && (o.Invalid || o.Text != "" || !isText(field)) {
 			operations = append(operations, o)
 		}
@@ -93,12 +93,12 @@ func (c *checker) transform(t *settings.Transform) {
 	switch {
 	case len(operations) == 0:
 		if o := c.Of(&t.ContentType); (o == nil || o.Text == "" && !o.Invalid) && !c.Of(t).Misspelt {
-			c.errorf(t, "a transform needs an operation").Helpf("choose from filter, jq, template, headers, codec, content_type, redact, validate")
+			c.errorf(t, "a transform needs an operation").Helpf("choose from filter, jq, template, headers, codec, content_type, redact, validate, enrich")
 		}
 	case len(operations) > 1:
 		c.refuse("cannot share a step with "+operations[0].Key.Name+"; give each its own item in the list", operations[1].Field)
-	case t.Validate != nil:
-		c.refuse("cannot be set beside validate", &t.ContentType)
+	case t.Validate != nil || t.Enrich != nil:
+		c.refuse("cannot be set beside "+operations[0].Key.Name, &t.ContentType)
 	case t.JQ == "" && !t.Template.IsSet():
 		c.ignored("beside "+operations[0].Key.Name+"; give it a step of its own", &t.ContentType)
 	}

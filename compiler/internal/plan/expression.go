@@ -46,6 +46,9 @@ func (p *planner) translate(o *spec.Origin) {
 		e.Language = CEL
 	case *settings.JQ:
 		e.Language, translator, helpers = JQ, jq.Translate, "expr/jq"
+		if o.Key.Name == "split" {
+			translator = jq.TranslateAll
+		}
 	case *settings.Template:
 		place := p.place(o)
 		// A reference in a JSON body may need escaping, which takes code.
@@ -123,6 +126,8 @@ func declaredType(holder *spec.Origin) string {
 	case *settings.Router:
 		return stateType(v)
 	case *settings.Destination:
+		keys = v.Driver
+	case *settings.Member:
 		keys = v.Driver
 	case **settings.DeadLetter:
 		keys = (*v).Driver

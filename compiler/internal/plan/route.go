@@ -80,6 +80,8 @@ func (p *planner) transform(t *settings.Transform) Node {
 		return call(p.link("transform/redact", "Step", &t.Redact), texts(t.Redact)...)
 	case t.Validate != nil:
 		return p.validate(t.Validate)
+	case t.Enrich != nil:
+		return p.enrich(t.Enrich)
 	}
 	return call(p.link("transform", "ContentType", &t.ContentType), contentType)
 }

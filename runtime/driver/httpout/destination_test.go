@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -74,5 +75,54 @@ func TestRedirectToAnotherHostDropsHeadersThatHoldASecret(t *testing.T) {
 	}
 	if h := <-headers; h.Get("X-Key") != "" || h.Get("X-Plain") != "kept" {
 		t.Errorf("the other host got %v", h)
+	}
+}
+
+func open(t *testing.T, url string, wantReply bool) driver.Destination {
+	t.Helper()
+	h := (&host.Relay{Logger: slog.New(slog.DiscardHandler), Masker: new(secret.Masker), Work: t.Context()}).Part("destination", "out")
+	h.WantReply = wantReply
+	d := New(settings.HTTP{URL: settings.Template{Text: url}})
+	if err := d.Open(h); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { d.Close() })
+	return d
+}
+
+func TestReplyIsWholeOrAbsent(t *testing.T) {
+	origin := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		size, _ := strconv.Atoi(r.URL.RawQuery)
+		_, _ = w.Write(make([]byte, size))
+	})
+	if reply, err := open(t, fmt.Sprint(origin, "?", maxReply), true).Send(t.Context(), message.New(nil)); err != nil || len(reply.Body) != maxReply {
+		t.Errorf("at the limit: %v", err)
+	}
+	if reply, err := open(t, fmt.Sprint(origin, "?", maxReply+1), true).Send(t.Context(), message.New(nil)); err != nil || reply != nil {
+		t.Errorf("over the limit: error %v, reply %t", err, reply != nil)
+	}
+}
+
+func TestCheck(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodGet || r.RequestURI != "/up" {
+			w.WriteHeader(http.StatusNotFound)
+		}
+	}))
+	checker := open(t, server.URL+"/hook?key=1", false).(driver.Checker)
+	for path, passes := range map[string]bool{"": true, "/up": true, "/down": false} {
+		if err := checker.Check(t.Context(), path); (err == nil) != passes {
+			t.Errorf("%q: %v", path, err)
+		}
+	}
+	if server.Close(); checker.Check(t.Context(), "") == nil {
+		t.Error("a closed port passed")
+	}
+}
+
+func TestTemplatedURLNeedsTheGuard(t *testing.T) {
+	d := New(settings.HTTP{URL: settings.Template{Func: settings.Template{Text: "http://127.0.0.1"}.Append}})
+	if d.Open((&host.Relay{Logger: slog.New(slog.DiscardHandler), Masker: new(secret.Masker), Work: t.Context()}).Part("destination", "out")) == nil {
+		t.Error("it opened")
 	}
 }

@@ -1,4 +1,4 @@
-// Package intercept lets the workbench stand between the ai router and its models.
+// Package intercept lets the workbench stand between a relay and what it asks: models, and the services of enrich.
 package intercept
 
 import (

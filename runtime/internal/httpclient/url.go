@@ -1,4 +1,4 @@
-package httpout
+package httpclient
 
 import (
 	"encoding/base64"
@@ -13,15 +13,15 @@ import (
 // shortestToken is the length from which a piece of a URL may be a credential.
 const shortestToken = 8
 
-// parseURL returns text as it can go on the wire. A # in a secret is part of
+// ParseURL returns text as it can go on the wire. A # in a secret is part of
 // the secret, and starts no fragment.
-func parseURL(text string, secrets *secret.Masker) (*url.URL, error) {
-	if !strings.Contains(secrets.Mask(text), "#") {
+func ParseURL(text string, secrets *secret.Masker) (*url.URL, error) {
+	if strings.Contains(text, "#") && !strings.Contains(secrets.Mask(text), "#") {
 		text = strings.ReplaceAll(text, "#", "%23")
 	}
 	u, err := url.Parse(text)
-	if err != nil {
-		return nil, errors.New("url is not valid")
+	if err != nil || !fetchable(u) {
+		return nil, errors.New("url is not a valid http or https URL")
 	}
 	var query strings.Builder // net/url escapes a path, but sends a query as written
 	for i := range len(u.RawQuery) {
@@ -35,7 +35,26 @@ func parseURL(text string, secrets *secret.Masker) (*url.URL, error) {
 	return u, nil
 }
 
-func basicCredentials(user *url.Userinfo) string {
+func fetchable(u *url.URL) bool {
+	return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
+}
+
+// PublicURL returns text without its secrets, user, query and fragment.
+func PublicURL(text string, secrets *secret.Masker) string {
+	text = secrets.Mask(text)
+	if i := strings.IndexAny(text, "?#"); i >= 0 {
+		text = text[:i]
+	}
+	scheme, rest, _ := strings.Cut(text, "://")
+	authority, _, _ := strings.Cut(rest, "/")
+	if i := strings.LastIndexByte(authority, '@'); i >= 0 {
+		return scheme + "://" + rest[i+1:]
+	}
+	return text
+}
+
+// BasicCredentials returns what follows "Basic " in an Authorization header.
+func BasicCredentials(user *url.Userinfo) string {
 	password, _ := user.Password()
 	return base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
 }
@@ -45,7 +64,7 @@ func basicCredentials(user *url.Userinfo) string {
 func hideURL(m *secret.Masker, u *url.URL) {
 	if password, ok := u.User.Password(); ok {
 		m.Add("url", password)
-		m.Add("url", basicCredentials(u.User))
+		m.Add("url", BasicCredentials(u.User))
 	}
 	query, _ := url.QueryUnescape(u.RawQuery) // if it cannot be decoded, it is quoted as it is
 	for _, part := range []string{u.EscapedPath(), u.Path, u.RawQuery, query} {

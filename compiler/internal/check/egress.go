@@ -1,0 +1,75 @@
+package check
+
+import (
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/tmpl"
+	"github.com/hikyakuc/hikyakuc/internal/egressrule"
+	"github.com/hikyakuc/hikyakuc/internal/escape"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+func (c *checker) egress(e *settings.Egress) {
+	for i, entry := range e.Allow {
+		if o := c.Of(&e.Allow[i]); !o.Invalid && o.Uses == nil {
+			if err := new(egressrule.Rules).Allow(entry); err != nil {
+				o.Errorf(c.diags, "an item of allow %v", err)
+			}
+		}
+	}
+	guarded := func(o *spec.Origin) bool {
+		_, isTemplate := o.Field.(*settings.Template)
+		return isTemplate && o.Key.Is == "url" && !tmpl.Literal(o.Text)
+	}
+	if !slices.ContainsFunc(c.Origins, guarded) {
+		c.ignored("while no url depends on the message", e)
+	}
+}
+
+// templatedURL warns if the guard would let a message choose any host, or refuse every message.
+func (c *checker) templatedURL(o *spec.Origin) {
+	const unknown = "\x00"
+	text := o.Text
+	for _, use := range slices.Backward(o.Uses) {
+		text = text[:use.At.From] + unknown + text[use.At.To:]
+	}
+	if strings.HasPrefix(text, unknown) { // a reference that opens a URL supplies its host
+		text = "http://" + text
+	}
+	fixed, _, _ := strings.Cut(text, "{{")
+	if escape.Start.After(fixed) < escape.Path {
+		if len(c.Egress.Allow) == 0 {
+			o.Report(c.diags, diag.Warning, o.At, "a message chooses the host of url, and may choose any").Helpf("list the hosts that it may reach in egress.allow")
+		}
+		return
+	}
+	fixed, _, _ = strings.Cut(fixed, unknown)
+	if u, err := url.Parse(fixed); err == nil && u.Hostname() != "" && escape.Start.After(fixed) >= escape.Path {
+		if err := c.refusal(u.Hostname()); err != nil {
+			o.Report(c.diags, diag.Warning, o.At, "the egress guard will refuse every message: %s %v", u.Hostname(), err)
+		}
+	}
+}
+
+// refusal returns what the guard is sure to say of host, without a look-up.
+func (c *checker) refusal(host string) error {
+	rules := egressrule.Rules{AllowPrivate: c.Egress.AllowPrivate}
+	if o := c.Of(&c.Egress.AllowPrivate); o != nil && (o.Invalid || o.Uses != nil) {
+		rules.AllowPrivate = true
+	}
+	if slices.ContainsFunc(c.Egress.Allow, func(entry string) bool { return rules.Allow(entry) != nil }) {
+		return nil // it has a reference, or has been reported
+	}
+	if addr, err := netip.ParseAddr(host); err == nil {
+		return rules.Check(host, addr)
+	}
+	if strings.EqualFold(host, "localhost") && rules.Check(host, netip.IPv6Loopback()) != nil {
+		return rules.Check(host, netip.AddrFrom4([4]byte{127, 0, 0, 1}))
+	}
+	return rules.CheckHost(host)
+}

@@ -1,0 +1,110 @@
+package httppoll
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/internal/backoff"
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/split"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient/nethttp"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// A poller is the part of a source that a reload replaces.
+type poller struct {
+	settings settings.HTTPPoll
+	split    split.Func
+	options  []httpclient.Option
+
+	client  *httpclient.Client
+	retry   settings.Retry
+	subject string
+}
+
+func (p *poller) open(h *driver.Host) (err error) {
+	keys := httpclient.Keys{Method: cmp.Or(p.settings.Method, "GET"), URL: settings.Template{Text: p.settings.URL}}
+	for _, header := range p.settings.Headers {
+		keys.Headers = append(keys.Headers, settings.Entry[settings.Template]{Name: header.Name, Value: settings.Template{Text: header.Value}})
+	}
+	if p.client, err = httpclient.Open(h, nethttp.Engine, keys, p.options); err != nil {
+		return err
+	}
+	p.retry = p.settings.Retry.Inherit(settings.Retry{Attempts: 3, Backoff: time.Second})
+	p.subject = httpclient.PublicURL(p.settings.URL, h.Masker)
+	_, err = p.request(validators{}) // every poll would fail alike
+	return err
+}
+
+func (p *poller) request(seen validators) (*httpclient.Request, error) {
+	header, body := message.Header{{Name: "Accept-Encoding", Value: "gzip"}}, []byte(p.settings.Body)
+	if len(body) > 0 {
+		m := message.New(body)
+		m.Sniff(message.SniffText)
+		header = header.Add("Content-Type", m.ContentType())
+	}
+	r, err := p.client.Request(nil, header, body)
+	if err != nil || r.Method != "GET" && r.Method != "HEAD" { // other methods would get 412 in place of 304
+		return r, err
+	}
+	if seen.etag != "" {
+		r.Set("If-None-Match", seen.etag)
+	}
+	if seen.modified != "" {
+		r.Set("If-Modified-Since", seen.modified)
+	}
+	return r, nil
+}
+
+// fetch returns an answer of 2xx or 304, or the error of the last attempt.
+func (p *poller) fetch(ctx context.Context, seen validators, limit int) (*driver.Reply, error) {
+	for n := 1; ; n++ {
+		reply, err := p.attempt(ctx, seen, limit)
+		if err == nil || n >= p.retry.Attempts || !delivery.Retryable(&p.retry, err) {
+			return reply, err
+		}
+		wait := backoff.Wait(n, p.retry.Backoff, p.retry.MaxBackoff, p.retry.Jitter)
+		if asked := driver.Classify(err).RetryAfter; asked > 0 && *p.retry.RespectRetryAfter {
+			wait = min(asked, p.retry.MaxBackoff)
+		}
+		if backoff.Sleep(ctx, wait) != nil {
+			return nil, err
+		}
+	}
+}
+
+func (p *poller) attempt(ctx context.Context, seen validators, limit int) (*driver.Reply, error) {
+	r, err := p.request(seen)
+	if err != nil {
+		return nil, err
+	}
+	r.Limit = limit
+	timeout := cmp.Or(p.settings.Timeout, 10*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	switch reply, err := p.client.Do(ctx, r); {
+	case err == nil, reply != nil && reply.Status == 304:
+		return reply, nil
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return nil, driver.Fail(driver.Timeout, fmt.Errorf("no answer within %v", timeout))
+	default:
+		return nil, err
+	}
+}
+
+func (p *poller) messages(reply *driver.Reply) (iter.Seq[*message.Message], error) {
+	if p.split != nil {
+		return p.split(reply.Body)
+	}
+	m := message.New(reply.Body)
+	m.SetContentType(reply.Header.Get("Content-Type"))
+	return slices.Values([]*message.Message{m}), nil
+}

@@ -1,0 +1,43 @@
+// Package split makes several messages of what a source fetched as one.
+package split
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+)
+
+// A Func returns the messages in body. They share no memory with it or with
+// each other, so one that waits in a queue keeps only its own size alive.
+type Func func(body []byte) (iter.Seq[*message.Message], error)
+
+// JQ makes a JSON message of each output of a program, which appends them all as one array.
+func JQ(program message.Render) Func {
+	return func(body []byte) (iter.Seq[*message.Message], error) {
+		whole := message.New(bytes.TrimPrefix(body, []byte("\ufeff")))
+		if len(whole.Body()) == 0 { // which jq would take for null
+			return nil, errors.New("split: the body is empty, and so not JSON")
+		}
+		out, err := program(nil, whole)
+		if err != nil {
+			return nil, fmt.Errorf("split: %w", err)
+		}
+		outputs, ok := value.Parse(value.View(out))
+		if !ok {
+			return nil, errors.New("split: an output is nested too deeply")
+		}
+		return func(yield func(*message.Message) bool) {
+			for output := range outputs.Items() {
+				text, _ := value.Append(nil, output) // what was JSON can be written again
+				m := message.New(text)
+				if m.SetContentType(message.TypeJSON); !yield(m) {
+					return
+				}
+			}
+		}, nil
+	}
+}

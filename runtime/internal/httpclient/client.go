@@ -1,0 +1,167 @@
+// Package httpclient is what the parts of a relay that make HTTP requests share.
+//
+// It decides which redirects are followed and what an answer means, apart from
+// the library that moves the bytes. Its errors never quote a URL's path, query
+// or password.
+package httpclient
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/hikyakuc/hikyakuc/internal/backoff"
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+const maxDetail = 512
+
+// ErrTooLarge says that a successful answer was over the request's limit.
+var ErrTooLarge = errors.New("the answer is over the limit")
+
+// A Transport moves the bytes. It is safe for concurrent use.
+type Transport interface {
+	// Exchange follows no redirect, and reads no more of the answer's body than
+	// limit and one byte. If r wants the body, that is after inflating it.
+	Exchange(ctx context.Context, r *Request, limit int) (*driver.Reply, error)
+	// Connect opens a connection on the way to u, and closes it.
+	Connect(ctx context.Context, u *url.URL) error
+	Close()
+}
+
+// A Network says how connections are made.
+type Network struct {
+	TLS *tls.Config
+	// Guard, if set, makes every connection, and no proxy is used.
+	Guard func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+// An Engine makes transports. It connects to nothing.
+type Engine func(Network) Transport
+
+// A Sender returns the last answer to r, whatever its status. It may edit r.
+type Sender func(ctx context.Context, r *Request) (*driver.Reply, error)
+
+// An Option adds an optional part to a client that is being opened.
+type Option func(*Setup) error
+
+// A Setup is what a client is made of.
+type Setup struct {
+	Network
+	Engine  Engine
+	Secrets *secret.Masker
+	// Work bounds what outlives a request.
+	Work context.Context
+	// Layers see each request in this order, before any redirect.
+	Layers []func(next Sender) Sender
+	// Closers run when the client closes.
+	Closers []func()
+}
+
+// A Client sends requests to one URL, or to those of one template. It is safe for concurrent use.
+type Client struct {
+	Transport
+	send    Sender
+	closers []func()
+
+	method  string
+	target  settings.Template
+	url     *url.URL // nil if it depends on the message
+	headers settings.Map[settings.Template]
+
+	secrets    *secret.Masker
+	redirected *logs.Summary
+}
+
+// Keys are those of the spec that every request is made from.
+type Keys struct {
+	Method  string
+	URL     settings.Template
+	Headers settings.Map[settings.Template]
+}
+
+// Open reads the files that options name, and connects to nothing.
+func Open(h *driver.Host, engine Engine, keys Keys, options []Option) (_ *Client, err error) {
+	setup := Setup{Engine: engine, Secrets: h.Masker, Work: h.Work}
+	for _, option := range options {
+		if err := option(&setup); err != nil {
+			return nil, err
+		}
+	}
+	c := &Client{
+		method: strings.ToUpper(keys.Method), target: keys.URL, headers: slices.Clone(keys.Headers),
+		secrets: h.Masker, redirected: h.Warnings("a redirect was followed with GET and no body", time.Minute),
+	}
+	for i, header := range c.headers {
+		c.headers[i].Name = message.CanonicalName(header.Name)
+	}
+	if keys.URL.Func == nil {
+		if c.url, err = ParseURL(keys.URL.Text, c.secrets); err != nil {
+			return nil, err
+		}
+	} else if setup.Guard == nil {
+		return nil, errors.New("a url that depends on the message needs the egress guard")
+	}
+	c.Transport, c.send = engine(setup.Network), c.Follow
+	for _, layer := range slices.Backward(setup.Layers) {
+		c.send = layer(c.send)
+	}
+	c.closers = setup.Closers
+	return c, nil
+}
+
+// URL returns where all requests go, or nil if that depends on the message.
+func (c *Client) URL() *url.URL { return c.url }
+
+// Close closes the connections that are idle.
+func (c *Client) Close() {
+	c.Transport.Close()
+	for _, closeOne := range c.closers {
+		closeOne()
+	}
+}
+
+// Do sends r, which it may edit. An answer outside 2xx, or over r's limit, comes with an error.
+func (c *Client) Do(ctx context.Context, r *Request) (*driver.Reply, error) {
+	switch reply, err := c.send(ctx, r); {
+	case err != nil:
+		return nil, err
+	case reply.Status/100 != 2:
+		return reply, c.statusError(r, reply)
+	case r.Limit > 0 && len(reply.Body) > r.Limit:
+		return reply, driver.Fail(driver.Permanent, fmt.Errorf("%w of %d bytes", ErrTooLarge, r.Limit))
+	default:
+		return reply, nil
+	}
+}
+
+func (c *Client) holdsSecret(text string) bool { return c.secrets.Mask(text) != text }
+
+func (c *Client) statusError(r *Request, reply *driver.Reply) error {
+	err := driver.StatusError(reply.Status)
+	err.RetryAfter = backoff.RetryAfter(reply.Header.Get("Retry-After"))
+	// Part of a body is never quoted: the cut could fall inside a secret and defeat masking.
+	if len(reply.Body) == 0 || len(reply.Body) > maxDetail || !utf8.Valid(reply.Body) {
+		return err
+	}
+	var pieces secret.Masker
+	if c.holdsSecret(r.Target) {
+		hideURL(&pieces, r.URL)
+	}
+	if _, credential, ok := strings.Cut(r.Header.Get("Authorization"), " "); ok {
+		pieces.Add("authorization", credential)
+	}
+	err.Detail = pieces.Mask(c.secrets.Mask(strings.TrimSpace(string(reply.Body))))
+	return err
+}

@@ -1,0 +1,111 @@
+// Package nethttp is the engine that sends requests with net/http. It serves every spec.
+package nethttp
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+)
+
+// maxDrain is how much of an unwanted answer is read to keep its connection.
+const maxDrain = 256 << 10
+
+// maxGuardedIdle bounds idle connections where messages choose the hosts.
+const maxGuardedIdle = 1024
+
+// Engine is an [httpclient.Engine].
+func Engine(n httpclient.Network) httpclient.Transport {
+	t := &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		TLSClientConfig:     n.TLS.Clone(),
+		TLSHandshakeTimeout: 10 * time.Second,
+		ForceAttemptHTTP2:   true,
+		DisableCompression:  true,
+		MaxIdleConnsPerHost: 1 << 16, // the caller's concurrency is the real bound
+		IdleConnTimeout:     90 * time.Second,
+	}
+	if n.Guard != nil {
+		t.Proxy, t.DialContext, t.MaxIdleConns = nil, n.Guard, maxGuardedIdle
+	}
+	return transport{t}
+}
+
+type transport struct{ *http.Transport }
+
+func (t transport) Close() { t.CloseIdleConnections() }
+
+func (t transport) Connect(ctx context.Context, u *url.URL) error {
+	if t.Proxy != nil {
+		proxy, err := t.Proxy(&http.Request{URL: u})
+		if err != nil {
+			return err
+		}
+		u = cmp.Or(proxy, u)
+	}
+	conn, err := t.DialContext(ctx, "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), u.Scheme)))
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
+
+func (t transport) Exchange(ctx context.Context, r *httpclient.Request, limit int) (*driver.Reply, error) {
+	req := (&http.Request{Method: r.Method, URL: r.URL, Host: r.Header.Get("Host"), Header: make(http.Header, len(r.Header))}).WithContext(ctx)
+	values := make([]string, len(r.Header)) // one allocation for all of them
+	for i, f := range r.Header {
+		if earlier := req.Header[f.Name]; earlier != nil {
+			req.Header[f.Name] = append(earlier, f.Value)
+		} else {
+			values[i] = f.Value
+			req.Header[f.Name] = values[i : i+1 : i+1]
+		}
+	}
+	if body := r.Body; len(body) > 0 {
+		req.ContentLength, req.Body = int64(len(body)), io.NopCloser(bytes.NewReader(body))
+		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	}
+	resp, err := t.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+
+	reply := &driver.Reply{Status: resp.StatusCode, Header: make(message.Header, 0, len(resp.Header))}
+	for name, values := range resp.Header {
+		for _, text := range values {
+			reply.Header = append(reply.Header, message.Field{Name: name, Value: text})
+		}
+	}
+	if resp.Body == http.NoBody {
+		return reply, nil
+	}
+	var body io.Reader = resp.Body
+	wanted := r.Limit > 0 && resp.StatusCode/100 == 2
+	if r.Limit > 0 && strings.EqualFold(resp.Header.Get("Content-Encoding"), "gzip") {
+		reply.Header = reply.Header.Without("Content-Encoding")
+		body, err = gzip.NewReader(body)
+	}
+	if err == nil {
+		reply.Body, err = io.ReadAll(io.LimitReader(body, int64(limit)+1))
+	}
+	if err != nil {
+		if reply.Body = nil; wanted {
+			return nil, fmt.Errorf("reading the answer: %w", err)
+		}
+	}
+	_, _ = io.CopyN(io.Discard, resp.Body, maxDrain) // the status is the answer, whatever follows it
+	return reply, nil
+}

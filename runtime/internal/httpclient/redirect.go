@@ -1,0 +1,69 @@
+package httpclient
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+)
+
+const maxRedirects = 10
+
+// Follow sends r as it is, past no layer, and goes on to wherever the answers point.
+func (c *Client) Follow(ctx context.Context, r *Request) (*driver.Reply, error) {
+	for range maxRedirects + 1 {
+		reply, err := c.Exchange(ctx, r, max(r.Limit, maxDetail))
+		if err != nil {
+			return nil, err
+		}
+		location := ""
+		switch reply.Status {
+		case 301, 302, 303, 307, 308:
+			location = reply.Header.Get("Location")
+		}
+		if location == "" {
+			return reply, nil
+		}
+		if r, err = c.redirect(*r, reply.Status, location); err != nil {
+			return nil, err
+		}
+	}
+	return nil, errors.New("stopped after 10 redirects")
+}
+
+// redirect returns the request that a redirect of r asks for.
+func (c *Client) redirect(r Request, status int, location string) (*Request, error) {
+	if status == 301 && len(r.Body) > 0 {
+		return nil, driver.Fail(driver.Permanent, errors.New("status 301: following it would drop the body; change url to the new address"), "301")
+	}
+	next, err := r.URL.Parse(location)
+	if err != nil || !fetchable(next) {
+		return nil, errors.New("redirected to something that is not an HTTP URL")
+	}
+	r.Header = slices.Clone(r.Header)
+	if status < 307 && r.Method != "GET" && r.Method != "HEAD" {
+		c.redirected.Log("status", status)
+		r.Method, r.Body = "GET", nil
+		r.Remove("Content-Type")
+		r.Remove("Content-Encoding")
+	}
+	if !trusted(r.URL, next) { // the spec's headers are where credentials go
+		r.Remove("Authorization")
+		r.Header = slices.DeleteFunc(r.Header, func(f message.Field) bool { return c.holdsSecret(f.Value) }) // set by a transform
+		for _, header := range c.headers {
+			if header.Name != "Content-Type" && header.Name != "User-Agent" {
+				r.Remove(header.Name)
+			}
+		}
+	}
+	r.URL = next
+	return &r, nil
+}
+
+func trusted(from, to *url.URL) bool {
+	return strings.EqualFold(from.Hostname(), to.Hostname()) && (to.Scheme == "https" || from.Scheme == "http")
+}

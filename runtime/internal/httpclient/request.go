@@ -1,0 +1,77 @@
+package httpclient
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+)
+
+// A Request is ready for the wire, but for its length. Unlike a message, it owns its header.
+type Request struct {
+	Method string
+	URL    *url.URL
+	// Target is the text that URL was read from.
+	Target string
+	Header message.Header
+	Body   []byte
+	// Limit is the size of the largest answer, or 0 if its body is not wanted.
+	Limit int
+	// Message is what it was made for. A poll has none.
+	Message *message.Message
+}
+
+// Request makes the request for m. It takes over header, and sets the spec's on top.
+func (c *Client) Request(m *message.Message, header message.Header, body []byte) (r *Request, err error) {
+	r = &Request{Method: c.method, URL: c.url, Target: c.target.Text, Header: header, Body: body, Message: m}
+	if r.URL == nil {
+		if r.Target, err = c.target.Render(m); err != nil {
+			return nil, driver.TemplateError("url", err)
+		}
+		if r.URL, err = ParseURL(r.Target, c.secrets); err != nil {
+			return nil, driver.Fail(driver.Permanent, err)
+		}
+	}
+	if user := r.URL.User; user != nil {
+		r.Set("Authorization", "Basic "+BasicCredentials(user))
+	}
+	for _, header := range c.headers {
+		text, err := header.Value.Render(m)
+		if err != nil {
+			return nil, driver.TemplateError("header "+header.Name, err)
+		}
+		r.Set(header.Name, text)
+	}
+	if _, ok := r.Header.Lookup("User-Agent"); !ok {
+		r.Set("User-Agent", UserAgent)
+	}
+	for _, f := range r.Header {
+		if !message.ValidName(f.Name) || !ValidValue(f.Value) {
+			return nil, driver.TemplateError(fmt.Sprintf("header %q", f.Name), errors.New("holds a character that HTTP does not allow"))
+		}
+	}
+	return r, nil
+}
+
+// UserAgent is sent unless the message or the spec names another.
+const UserAgent = "hikyaku"
+
+// ValidValue reports whether text can be the value of a header.
+func ValidValue(text string) bool {
+	return !strings.ContainsFunc(text, func(c rune) bool { return c < ' ' && c != '\t' || c == 0x7f })
+}
+
+// Remove removes the header with a canonical name.
+func (r *Request) Remove(name string) {
+	r.Header = slices.DeleteFunc(r.Header, func(f message.Field) bool { return f.Name == name })
+}
+
+// Set gives the header with a canonical name one value.
+func (r *Request) Set(name, text string) {
+	r.Remove(name)
+	r.Header = append(r.Header, message.Field{Name: name, Value: text})
+}

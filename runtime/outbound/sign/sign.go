@@ -1,0 +1,91 @@
+// Package sign signs HTTP requests, so that a receiver can tell who sent them.
+package sign
+
+import (
+	"cmp"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"crypto/sha512"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// A signer sets the headers of r for a Unix time.
+type signer func(r *httpclient.Request, now string)
+
+// New signs each request anew, over the bytes that are sent.
+func New(s settings.Sign) httpclient.Option {
+	return func(setup *httpclient.Setup) error {
+		scheme := plain
+		if s.Scheme == "standard" {
+			scheme = standard
+		}
+		sign, err := scheme(s)
+		if err != nil {
+			return fmt.Errorf("sign: %w", err)
+		}
+		setup.Layers = append(setup.Layers, func(next httpclient.Sender) httpclient.Sender {
+			return func(ctx context.Context, r *httpclient.Request) (*driver.Reply, error) {
+				sign(r, strconv.FormatInt(time.Now().Unix(), 10))
+				return next(ctx, r)
+			}
+		})
+		return nil
+	}
+}
+
+func plain(s settings.Sign) (signer, error) {
+	if !httpclient.ValidValue(s.Prefix) {
+		return nil, errors.New("prefix holds a character that HTTP does not allow")
+	}
+	algo, encode := sha256.New, hex.EncodeToString
+	if s.Algo == "sha512" {
+		algo = sha512.New
+	}
+	if s.Encoding == "base64" {
+		encode = base64.StdEncoding.EncodeToString
+	}
+	key := []byte(s.Secret)
+	header, timestampHeader := message.CanonicalName(cmp.Or(s.Header, "X-Signature-256")), message.CanonicalName(s.TimestampHeader)
+	return func(r *httpclient.Request, now string) {
+		lead := ""
+		if timestampHeader != "" {
+			lead = now + "."
+			r.Set(timestampHeader, now)
+		}
+		r.Set(header, s.Prefix+encode(digest(algo, key, lead, r.Body)))
+	}, nil
+}
+
+// standard follows Standard Webhooks. The id is the idempotency key, which a retry keeps.
+func standard(s settings.Sign) (signer, error) {
+	key, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.TrimPrefix(strings.TrimSpace(s.Secret), "whsec_"), "="))
+	if err != nil || len(key) == 0 {
+		return nil, errors.New("the scheme standard needs a secret in base64, which may follow whsec_")
+	}
+	return func(r *httpclient.Request, now string) {
+		id := r.Message.IdempotencyKey()
+		r.Set("Webhook-Id", id)
+		r.Set("Webhook-Timestamp", now)
+		r.Set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(digest(sha256.New, key, id+"."+now+".", r.Body)))
+	}, nil
+}
+
+func digest(algo func() hash.Hash, key []byte, lead string, body []byte) []byte {
+	mac := hmac.New(algo, key)
+	mac.Write([]byte(lead))
+	mac.Write(body)
+	return mac.Sum(nil)
+}

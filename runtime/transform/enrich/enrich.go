@@ -1,0 +1,161 @@
+// Package enrich is the transform that puts the answer of an HTTP call into a JSON body.
+package enrich
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient/nethttp"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/intercept"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/transform"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+)
+
+const maxAnswer = 1 << 20
+
+var (
+	errNotObject = errors.New("the body is not a JSON object")
+	errNotJSON   = errors.New("the answer is not JSON")
+)
+
+// Step makes one call for each message, unless its answer is cached.
+func Step(s settings.Enrich, options ...httpclient.Option) transform.Step {
+	e := &enricher{settings: s, path: strings.Split(s.Into, "."), timeout: cmp.Or(s.Timeout, 2*time.Second)}
+	if s.Cache > 0 && s.Method != "POST" {
+		e.cache = &cache{ttl: s.Cache, answers: map[string]cached{}}
+	}
+	h := (&host.Relay{Logger: slog.New(slog.DiscardHandler), Masker: new(secret.Masker)}).Part("transform", "enrich")
+	open := sync.OnceValue(func() (err error) {
+		e.skipped = h.Warnings("enrich failed, and the message went on without its answer", time.Minute)
+		e.client, err = httpclient.Open(h, nethttp.Engine, httpclient.Keys{Method: cmp.Or(s.Method, "GET"), URL: s.URL, Headers: s.Headers}, options)
+		return err
+	})
+	return transform.Step{Waits: true, Attach: func(lent *host.Host) { h = lent }, Apply: func(ctx context.Context, m *message.Message) error {
+		err := open()
+		if err == nil {
+			err = e.apply(ctx, m)
+		}
+		if err != nil {
+			return errors.New("enrich: " + err.Error()) // its class and detail are not those of a delivery
+		}
+		return nil
+	}}
+}
+
+type enricher struct {
+	settings settings.Enrich
+	path     []string
+	timeout  time.Duration
+	cache    *cache // nil if there is none
+
+	client  *httpclient.Client
+	skipped *logs.Summary
+}
+
+func (e *enricher) apply(ctx context.Context, m *message.Message) error {
+	doc := m.JSON(nil)
+	if !doc.Valid() || doc.Root().Kind() != value.KindObject {
+		return errNotObject
+	}
+	r, err := e.request(m)
+	if err != nil {
+		return err
+	}
+	answer, err := e.answer(ctx, r)
+	if err != nil {
+		if e.settings.OnError != "skip" || ctx.Err() != nil {
+			return err
+		}
+		e.skipped.Log("id", strings.Clone(m.ID()), "into", e.settings.Into, "error", err)
+		return nil
+	}
+	enriched, err := put(doc.Root(), e.path, 0, answer)
+	if err != nil {
+		return err
+	}
+	body, err := m.Render(func(dst []byte, _ *message.Message) ([]byte, error) { return value.Append(dst, enriched) })
+	if err == nil {
+		m.SetBody(body)
+	}
+	return err
+}
+
+func (e *enricher) request(m *message.Message) (*httpclient.Request, error) {
+	header := message.Header{{Name: "Accept", Value: message.TypeJSON}, {Name: "Accept-Encoding", Value: "gzip"}}
+	var body []byte
+	if e.settings.Method == "POST" {
+		header, body = header.Add("Content-Type", message.TypeJSON), bytes.Clone(m.Body()) // a call that timed out may still be reading it
+	}
+	return e.client.Request(m, header, body)
+}
+
+func (e *enricher) answer(ctx context.Context, r *httpclient.Request) (value.Value, error) {
+	if standIn := intercept.EnrichOf(ctx); standIn != nil {
+		return parse(standIn(r.Target))
+	}
+	if e.cache == nil {
+		return parse(e.call(ctx, r))
+	}
+	key := cacheKey(r)
+	if answer, ok := e.cache.get(key); ok {
+		return answer, nil
+	}
+	text, err := e.call(ctx, r)
+	answer, err := parse(text, err)
+	if err == nil {
+		e.cache.put(key, answer, cap(text))
+	}
+	return answer, err
+}
+
+func (e *enricher) call(ctx context.Context, r *httpclient.Request) ([]byte, error) {
+	limited, cancel := context.WithTimeout(ctx, e.timeout)
+	defer cancel()
+	r.Limit = maxAnswer
+	switch reply, err := e.client.Do(limited, r); {
+	case err == nil:
+		return reply.Body, nil
+	case limited.Err() != nil && ctx.Err() == nil:
+		return nil, fmt.Errorf("no answer within %v", e.timeout)
+	default:
+		return nil, err
+	}
+}
+
+func parse(text []byte, err error) (value.Value, error) {
+	if err != nil {
+		return value.Null, err
+	}
+	answer, ok := value.Parse(strings.TrimPrefix(value.View(text), "\ufeff"))
+	if !ok {
+		return value.Null, errNotJSON
+	}
+	return answer, nil
+}
+
+// put returns parent, which is what stands at path[:depth], with leaf at the rest of path.
+func put(parent value.Value, path []string, depth int, leaf value.Value) (value.Value, error) {
+	if depth == len(path) {
+		return leaf, nil
+	}
+	if kind := parent.Kind(); kind != value.KindObject && kind != value.KindNull {
+		return value.Null, fmt.Errorf("into: %s is not an object", strings.Join(path[:depth], "."))
+	}
+	child, _ := parent.Get(path[depth])
+	child, err := put(child, path, depth+1, leaf)
+	return value.Object(append(slices.Clip(parent.Members()), value.Member{Key: path[depth], Value: child})), err
+}
