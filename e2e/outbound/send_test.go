@@ -63,6 +63,7 @@ destinations:
 dead_letter:
   type: http
   url: "{{env.DEAD}}"
+  body: "{{json .}}"
   sign: {secret: "{{secrets.SIGN}}", scheme: standard}
 routes:
   - {name: api, from: [api], to: [api]}
@@ -217,6 +218,8 @@ func TestFailuresRevealNoSecret(t *testing.T) {
 		s.api.Script(reply)
 		try()
 	}
-	s.dead.Await(8)
+	if letters := s.dead.Await(8); !strings.Contains(letters[2].Body, "no /‹secret:PATH›/1") {
+		t.Errorf("a dead letter lacks the receiver's answer: %s", letters[2].Body)
+	}
 	assertHidden(t, s.Process, append(shown, s.dead.Bodies()...)...)
 }
