@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -99,7 +100,7 @@ func (c *checker) enrich(e *settings.Enrich) {
 	if e.Into != "" && slices.Contains(strings.Split(e.Into, "."), "") {
 		c.errorf(&e.Into, "into has an empty key").Helpf("write keys joined by dots, as in meta.customer")
 	}
-	if e.Method == "POST" {
+	if e.Method == http.MethodPost {
 		c.refuse("cannot be used with POST, whose answer depends on the body", &e.Cache)
 	}
 }

@@ -52,7 +52,7 @@ func (p *poller) request(seen validators) (*httpclient.Request, error) {
 		header = header.Add("Content-Type", m.ContentType())
 	}
 	r, err := p.client.Request(nil, header, body)
-	if err != nil || r.Method != "GET" && r.Method != "HEAD" { // other methods would get 412 in place of 304
+	if err != nil || !r.OnlyReads() { // other methods would get 412 in place of 304
 		return r, err
 	}
 	if seen.etag != "" {

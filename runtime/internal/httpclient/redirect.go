@@ -45,7 +45,7 @@ func (c *Client) redirect(r Request, status int, location string) (*Request, err
 		return nil, errors.New("redirected to something that is not an HTTP URL")
 	}
 	r.Header = slices.Clone(r.Header)
-	if status < 307 && r.Method != "GET" && r.Method != "HEAD" {
+	if status < 307 && !r.OnlyReads() {
 		c.redirected.Log("status", status)
 		r.Method, r.Body = "GET", nil
 		r.Remove("Content-Type")

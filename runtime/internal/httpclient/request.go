@@ -65,6 +65,11 @@ func ValidValue(text string) bool {
 	return !strings.ContainsFunc(text, func(c rune) bool { return c < ' ' && c != '\t' || c == 0x7f })
 }
 
+// OnlyReads reports whether the method is GET or HEAD.
+func (r *Request) OnlyReads() bool {
+	return r.Method == "GET" || r.Method == "HEAD" //nolint:usestdlibvars // only an engine may link net/http
+}
+
 // Remove removes the header with a canonical name.
 func (r *Request) Remove(name string) {
 	r.Header = slices.DeleteFunc(r.Header, func(f message.Field) bool { return f.Name == name })

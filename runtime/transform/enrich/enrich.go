@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -35,7 +36,7 @@ var (
 // Step makes one call for each message, unless its answer is cached.
 func Step(s settings.Enrich, options ...httpclient.Option) transform.Step {
 	e := &enricher{settings: s, path: strings.Split(s.Into, "."), timeout: cmp.Or(s.Timeout, 2*time.Second)}
-	if s.Cache > 0 && s.Method != "POST" {
+	if s.Cache > 0 && s.Method != http.MethodPost {
 		e.cache = &cache{ttl: s.Cache, answers: map[string]cached{}}
 	}
 	h := (&host.Relay{Logger: slog.New(slog.DiscardHandler), Masker: new(secret.Masker)}).Part("transform", "enrich")
@@ -97,7 +98,7 @@ func (e *enricher) apply(ctx context.Context, m *message.Message) error {
 func (e *enricher) request(m *message.Message) (*httpclient.Request, error) {
 	header := message.Header{{Name: "Accept", Value: message.TypeJSON}, {Name: "Accept-Encoding", Value: "gzip"}}
 	var body []byte
-	if e.settings.Method == "POST" {
+	if e.settings.Method == http.MethodPost {
 		header, body = header.Add("Content-Type", message.TypeJSON), bytes.Clone(m.Body()) // a call that timed out may still be reading it
 	}
 	return e.client.Request(m, header, body)
