@@ -150,6 +150,8 @@ func (q *deadLetters) replay() *cobra.Command {
 		case dryRun:
 			defer fmt.Fprintln(os.Stderr, "dry run: nothing was sent")
 			return q.print()
+		case !cmd.Flag("admin").Changed && admin.token != "":
+			return errors.New("--token needs --admin, the relay to replay in")
 		case !cmd.Flag("admin").Changed:
 			return q.workbench(cmd, args, order.Order{Replay: &order.Replay{Letters: q.Selection, To: to}, JSON: q.asJSON})
 		}

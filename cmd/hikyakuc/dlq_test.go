@@ -18,6 +18,7 @@ name: operated
 sources: [{ name: in, type: http, listen: "127.0.0.1:0", path: /hooks/ }]
 destinations: [{ name: ledger, type: http, url: "{{env.SINK}}", retry: { attempts: 1 } }]
 dead_letter: { type: file, path: "{{env.DEAD}}" }
+buffer: { type: disk, path: buffer.db }
 server: { admin: { listen: "127.0.0.1:0", token: open-sesame } }
 routes: [{ name: all, from: [in], to: [ledger] }]
 `
@@ -74,6 +75,7 @@ func TestDeadLettersAreListedAndInspected(t *testing.T) {
 func TestReplayOffline(t *testing.T) {
 	p, sink := operated(t)
 	p.run(0, hikyakuc, "dlq", "replay", "--dry-run")
+	p.run(exit.Usage, hikyakuc, "dlq", "replay", "--token", "open-sesame")
 	_, log := p.run(exit.Usage, hikyakuc, "dlq", "replay", "--to", "legder")
 	p.contains(log, "choose from ledger")
 	p.run(0, hikyakuc, "dlq", "replay", "--id", "new")
