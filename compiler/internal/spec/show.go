@@ -13,8 +13,8 @@ import (
 const masked = "‹masked›"
 
 var (
-	credentialKey    = regexp.MustCompile(`(^|_)(password|passphrase|secret|token|api_key|access_key|connection_string)s?$|^keys$`)
-	credentialHeader = regexp.MustCompile(`(?i)auth|cookie|credential|key|passw|secret|session|signature|token`)
+	credentialKey  = regexp.MustCompile(`(^|_)(password|passphrase|secret|token|api_key|access_key|connection_string)s?$|^keys$`)
+	credentialName = regexp.MustCompile(`(?i)assertion|auth|cookie|credential|key|passw|secret|session|signature|token`)
 
 	// harmless finds what stays of a credential: its scheme, and references and actions.
 	harmless = regexp.MustCompile(`(?s)^(?:Bearer|Basic) |\{\{.*?\}\}`)
@@ -96,8 +96,8 @@ func (o *Origin) publicText() string {
 }
 
 func (o *Origin) isCredential() bool {
-	if o.Key.Is == "header" {
-		return credentialHeader.MatchString(strings.TrimPrefix(o.Path, o.Parent.Path)) || o.Parent.Parent.Key.Name == "otel"
+	if o.Key.Is == "header" || o.Key.Name == "params" {
+		return credentialName.MatchString(strings.TrimPrefix(o.Path, o.Parent.Path)) || o.Parent.Parent.Key.Name == "otel"
 	}
 	return o.Key.Is == "credential" || credentialKey.MatchString(o.Key.Name)
 }

@@ -25,6 +25,7 @@ destinations:
     type: http
     url: "https://me:LE@AK@b.invalid/{{.id}}?sig=LEAK&k={{secrets.API_TOKEN}}"
     body: "true"
+    oauth2: { client_secret: LEAK, params: { password: LEAK, audience: api } }
     headers: { Authorization: Bearer LEAK, X-Api-Key: "LEAK{{env.K}}", Accept: text/csv }
 routes:
   - transforms:
@@ -49,6 +50,7 @@ destinations:
     type: http
     url: "https://‹masked›@b.invalid/{{.id}}?sig=‹masked›&k={{secrets.API_TOKEN}}"
     body: "true"
+    oauth2: { client_secret: ‹masked›, params: { password: ‹masked›, audience: api } }
     headers: { Authorization: Bearer ‹masked›, X-Api-Key: "‹masked›{{env.K}}", Accept: text/csv }
 routes:
   - transforms:
