@@ -1,6 +1,6 @@
 GO ?= go
 
-.PHONY: build demo test lint golden bench clean
+.PHONY: build demo test soak lint golden bench clean
 
 build: ## bin/hikyakuc
 	$(GO) build -o bin/hikyakuc ./cmd/hikyakuc
@@ -12,6 +12,9 @@ demo: build ## compile an example and send messages through it
 
 test: ## every test; one that needs a missing server is skipped
 	$(GO) test -timeout 20m ./...
+
+soak: ## the crash suite at its full size; SEED=n varies it
+	$(GO) test ./e2e -run Soak -v -count 1 -parallel 1 -timeout 30m -soak -seed $(or $(SEED),1)
 
 lint: ## needs golangci-lint
 	@test -z "$$(gofmt -l .)" || { echo 'not formatted:'; gofmt -l .; exit 1; }

@@ -141,6 +141,9 @@ func (p *Process) Signal(s os.Signal) {
 	must(p.t, p.cmd.Process.Signal(s))
 }
 
+// PID returns the id of the process.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
 // Kill ends the relay at once, if it is still running.
 func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill() // it may have ended

@@ -1,0 +1,278 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/hikyakuc/hikyakuc/e2e/rig"
+)
+
+// diskSpec sends a message to each destination that its path names.
+const diskSpec = `
+version: 1
+name: disk
+secrets: {TOKEN: env:TOKEN}
+defaults:
+  timeout: "{{env.TIMEOUT}}"
+  retry: {attempts: 2, backoff: 5ms}
+  circuit_breaker: {open_for: 100ms}
+sources:
+  - {name: in, type: http, listen: "127.0.0.1:0", path: /, ack: "{{env.ACK}}", ordering: {key: "{{.json.k}}"}}
+destinations:
+  - {name: a, type: http, url: "{{env.A}}"}
+  - {name: b, type: http, url: "{{env.B}}"}
+  - {name: held, type: http, url: "{{env.HELD}}", hold: {max_age: "{{env.MAX_AGE}}"}}
+routes:
+  - {name: a, from: [in], filter: msg.subject.contains("/a"), to: [a]}
+  - {name: b, from: [in], filter: msg.subject.contains("/b"), to: [b]}
+  - name: held
+    from: [in]
+    filter: msg.subject.contains("/held")
+    transforms: [{headers: {set: {X-Token: "{{secrets.TOKEN}}"}}}]
+    to: [held]
+dead_letter: {type: file, path: "{{env.DEAD}}"}
+buffer: {type: disk, path: "{{env.BUFFER}}", size: "{{env.SIZE}}"}
+server: {admin: {listen: "127.0.0.1:0"}, shutdown_grace: "{{env.GRACE}}"}
+`
+
+// diskPipeSpec shares no name with diskSpec.
+const diskPipeSpec = `
+version: 1
+name: disk-pipe
+sources: [{name: lines, type: stdin}]
+destinations: [{name: out, type: stdout, format: body}]
+routes: [{name: all, from: [lines], to: [out]}]
+dead_letter: {type: file, path: "{{env.DEAD}}"}
+buffer: {type: disk, path: "{{env.BUFFER}}", size: 500}
+server: {admin: {disabled: true}}
+`
+
+// A diskRelay can be started again on the same files.
+type diskRelay struct {
+	*rig.Process
+	t          *testing.T
+	env        rig.Env
+	url        string
+	a, b, held *rig.Sink
+}
+
+func newDiskRelay(t *testing.T, env rig.Env) *diskRelay {
+	t.Parallel()
+	d, dir := &diskRelay{t: t, a: rig.NewSink(t), b: rig.NewSink(t), held: rig.NewSink(t)}, t.TempDir()
+	d.env = merged(rig.Env{
+		"A": d.a.URL, "B": d.b.URL, "HELD": d.held.URL, "TOKEN": "MARKER-token", "ACK": "accepted",
+		"BUFFER": filepath.Join(dir, "buffer.db"), "DEAD": filepath.Join(dir, "dead.jsonl"),
+		"TIMEOUT": "1h", "MAX_AGE": "1h", "SIZE": "10000", "GRACE": "2s",
+	}, env)
+	return d
+}
+
+func (d *diskRelay) start() *diskRelay {
+	d.t.Helper()
+	d.Process = rig.Build(d.t, diskSpec).Start(d.t, rig.Options{Env: d.env})
+	d.url = d.URL("in")
+	return d
+}
+
+func (d *diskRelay) accept(path, body string) string {
+	d.t.Helper()
+	return answered(d.t, rig.Post(d.t, d.url+path, body), 202, "accepted")
+}
+
+func (d *diskRelay) file(variable string) string {
+	data, err := os.ReadFile(d.env[variable])
+	must(d.t, err)
+	return string(data)
+}
+
+func (d *diskRelay) deadLetters() []envelope { return envelopes(d.t, d.file("DEAD")) }
+
+func (d *diskRelay) awaitEmpty() { d.AwaitMetric("hikyaku_buffer_bytes", 0) }
+
+func TestDiskResumesOnlyWhatIsUnfinished(t *testing.T) {
+	d := newDiskRelay(t, nil).start()
+	d.b.Script(rig.Never)
+	id := d.accept("/a/b", "both")
+	d.b.Await(1)
+	d.AwaitMetric(`hikyaku_delivery_attempts_total{destination="a",endpoint="a",outcome="ok"}`, 1)
+	for range 3 { // their commits come after that of a's success
+		d.accept("/nowhere", "x")
+	}
+	d.Kill()
+	d.b.Script(rig.Reply{})
+	d.start().awaitEmpty()
+	equal(t, "id after the restart", d.b.Await(2)[1].Header.Get("Idempotency-Key"), id)
+	equal(t, "sent to the one that had it", len(d.a.Requests()), 1)
+	equal(t, "dead letters", len(d.deadLetters()), 0)
+}
+
+func TestDiskKeepsWhatShutdownInterrupts(t *testing.T) {
+	d := newDiskRelay(t, rig.Env{"ACK": "delivered"}).start()
+	d.a.Script(rig.Reply{}, rig.Never)
+	answered(t, rig.Post(t, d.url+"/a", "early"), 200, "delivered")
+	first := rig.PostLater(t, d.url+"/a", `{"k":1,"n":1}`)
+	d.a.Await(2)
+	d.AwaitMetric("hikyaku_queue_depth", 1)
+	second := rig.PostLater(t, d.url+"/a", `{"k":1,"n":2}`)
+	d.AwaitMetric("hikyaku_queue_depth", 2)
+	equal(t, "exit status", d.Stop().Status, 0)
+	answered(t, first(), 202, "accepted")
+	answered(t, second(), 202, "accepted")
+	d.a.Script(rig.Reply{})
+	d.start().awaitEmpty()
+	equal(t, "after the restart", d.a.Bodies()[2:], []string{`{"k":1,"n":1}`, `{"k":1,"n":2}`})
+	equal(t, "dead letters", len(d.deadLetters()), 0)
+}
+
+func TestDeadDestinationFillsHalfTheDisk(t *testing.T) {
+	d := newDiskRelay(t, rig.Env{"SIZE": "20"}).start()
+	held, open := gate()
+	d.a.Script(held)
+	for range 10 {
+		d.accept("/a", "x")
+	}
+	d.a.Await(10)
+	answered(t, rig.Post(t, d.url+"/a", "x"), 503, "busy")
+	d.accept("/b", "x")
+	d.b.Await(1)
+	open()
+	d.awaitEmpty()
+	d.accept("/a", "x")
+}
+
+func TestBacklogBeyondMemoryLetsOthersPass(t *testing.T) {
+	d := newDiskRelay(t, nil).start()
+	held, open := gate()
+	d.a.Script(held)
+	for range 40 { // more than a relay keeps in memory
+		d.accept("/a", strings.Repeat("x", 1<<20))
+	}
+	d.accept("/b", "x")
+	d.b.Await(1)
+	open()
+	d.awaitEmpty()
+	equal(t, "delivered", len(d.a.Requests()), 40)
+	rig.Eventually(t, "the file to shrink", func() bool {
+		info, err := os.Stat(d.env["BUFFER"])
+		return err == nil && info.Size() < 1<<20
+	})
+	d.accept("/b", "x")
+	d.b.Await(2)
+}
+
+func TestHoldOutlastsAnOutageInOrder(t *testing.T) {
+	d := newDiskRelay(t, rig.Env{"ACK": "delivered"}).start()
+	d.held.Script(rig.Reply{Code: 503})
+	var want []string
+	for n := range 5 {
+		want = append(want, fmt.Sprintf(`{"k":1,"n":%d}`, n))
+		d.accept("/a/held", want[n])
+	}
+	equal(t, "the other destination", d.a.Bodies(), want)
+	equal(t, "ready", rig.Get(t, d.Admin()+"/readyz").Code, 200)
+	d.Stop()
+	equal(t, "a secret on disk", strings.Contains(d.file("BUFFER"), "MARKER"), false)
+	before := len(d.held.Requests())
+	d.held.Script(rig.Reply{})
+	d.start().awaitEmpty()
+	equal(t, "after the outage", d.held.Bodies()[before:], want)
+	equal(t, "the step with the secret", d.held.Requests()[before].Header.Get("X-Token"), "MARKER-token")
+	answered(t, rig.Post(t, d.url+"/held", "x"), 200, "delivered")
+}
+
+func TestHoldEndsAtMaxAgeOrAPermanentError(t *testing.T) {
+	d := newDiskRelay(t, rig.Env{"MAX_AGE": "300ms"}).start()
+	d.held.Script(rig.Reply{Code: 400}, rig.Reply{Code: 503})
+	d.accept("/held", "refused")
+	d.awaitEmpty()
+	for range 3 {
+		d.accept("/held", "old")
+	}
+	d.awaitEmpty()
+	dead := d.deadLetters()
+	equal(t, "dead letters", len(dead), 4)
+	equal(t, "the first", dead[0].Attributes.DLQ.Hops, []hop{{"held", "permanent", 1}})
+	contains(t, "the last", dead[3].Attributes.DLQ.Error, "max_age", "503")
+}
+
+func TestBacklogOfWhatTheSpecLacksIsDeadLettered(t *testing.T) {
+	d := newDiskRelay(t, nil).start()
+	d.a.Script(rig.Never)
+	d.held.Script(rig.Reply{Code: 503})
+	d.accept("/held", "held")
+	d.AwaitMetric("hikyaku_queue_depth", 0)
+	d.accept("/a", "queued")
+	d.Kill()
+	input := numbered(3000)
+	r := rig.Build(t, diskPipeSpec).Run(t, rig.Options{Env: d.env, Stdin: input})
+	equal(t, "exit status", r.Status, 0)
+	equal(t, "output", r.Stdout, input)
+	var dead []string
+	for _, e := range d.deadLetters() {
+		dead = append(dead, e.text()+" "+e.Attributes.DLQ.Reason+" "+e.Attributes.DLQ.Destination)
+	}
+	equal(t, "dead letters", sorted(dead), []string{"held delivery held", "queued no_route "})
+}
+
+func TestDamagedBufferIsKeptAndNamed(t *testing.T) {
+	d := newDiskRelay(t, nil).start()
+	d.a.Script(rig.Never)
+	for range 30 {
+		d.accept("/a", strings.Repeat("x", 2000))
+	}
+	second := rig.Build(t, diskSpec).Run(t, rig.Options{Env: d.env})
+	contains(t, "a second relay's log", second.Stderr, "another process")
+	d.Kill()
+	whole := d.file("BUFFER")
+	for name, damaged := range map[string]string{
+		"cut": whole[:20000], "cut in its header": whole[:100],
+		"zeroed": whole[:8192] + strings.Repeat("\x00", len(whole)-8192), "not a buffer": strings.Repeat("text\n", 5000),
+	} {
+		must(t, os.WriteFile(d.env["BUFFER"], []byte(damaged), 0o600))
+		r := rig.Build(t, diskSpec).Run(t, rig.Options{Env: d.env})
+		equal(t, name+": exit status", r.Status, 3)
+		contains(t, name+": log", r.Stderr, d.env["BUFFER"], "damaged", "hikyakuc buffer export")
+		equal(t, name+": kept", d.file("BUFFER") == damaged, true)
+	}
+}
+
+func TestUnreadableMessageIsSetAside(t *testing.T) {
+	d := newDiskRelay(t, nil).start()
+	d.a.Script(rig.Never)
+	d.accept("/a", "spoilt")
+	d.accept("/a", "sound")
+	d.a.Await(2)
+	d.Kill()
+	must(t, os.WriteFile(d.env["BUFFER"], []byte(strings.ReplaceAll(d.file("BUFFER"), "spoilt", "SPOILT")), 0o600))
+	d.a.Script(rig.Reply{})
+	d.start().awaitEmpty()
+	equal(t, "delivered", d.a.Bodies()[2:], []string{"sound"})
+	contains(t, "log", d.Stop().Stderr, "set aside")
+	contains(t, "file", d.file("BUFFER"), "SPOILT")
+}
+
+func TestFullVolumeRefusesAndLosesNothing(t *testing.T) {
+	prlimit := rig.Need(t, "prlimit", "util-linux")
+	d := newDiskRelay(t, nil).start()
+	d.a.Script(rig.Never)
+	must(t, exec.Command(prlimit, "--fsize=1048576", "--pid", strconv.Itoa(d.PID())).Run())
+	accepted := 0
+	for ; ; accepted++ {
+		if a := rig.Post(t, d.url+"/a", strings.Repeat("x", 50000)); a.Code != 202 {
+			answered(t, a, 503, "failed")
+			break
+		}
+	}
+	d.a.Await(accepted)
+	r := d.Stop()
+	equal(t, "exit status", r.Status, 0)
+	contains(t, "log", r.Stderr, "cannot be written", d.env["BUFFER"])
+	d.a.Script(rig.Reply{})
+	d.start().awaitEmpty()
+	equal(t, "sent before and after the restart", len(d.a.Requests()), 2*accepted)
+}

@@ -1,0 +1,227 @@
+package e2e
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/e2e/rig"
+)
+
+var (
+	soak = flag.Bool("soak", false, "run the crash suite at its full size")
+	seed = flag.Uint64("seed", 1, "of the crash suite")
+)
+
+// sized returns long under -soak, and else short.
+func sized(short, long int) int {
+	if *soak {
+		return long
+	}
+	return short
+}
+
+// A serial is message N of key K.
+type serial struct{ K, N int }
+
+// The moods of a ledger.
+const (
+	well int32 = iota
+	failing
+	hanging
+)
+
+// A ledger is a destination that checks the order of what it takes.
+type ledger struct {
+	url  string
+	mood atomic.Int32
+
+	mu         sync.Mutex
+	run        string // the path that the live relay uses; a request of a killed one is too late
+	taken      map[serial]bool
+	latest     map[int]int
+	duplicates int
+}
+
+func newLedger(t *testing.T) *ledger {
+	l := &ledger{taken: map[serial]bool{}, latest: map[int]int{}}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var s serial
+		body, err := io.ReadAll(r.Body)
+		mood := l.mood.Load()
+		if mood == hanging {
+			<-r.Context().Done()
+		}
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if err != nil || mood != well || r.URL.Path != l.run || r.Context().Err() != nil || json.Unmarshal(body, &s) != nil {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
+		if s.N < l.latest[s.K] {
+			t.Errorf("%+v came after number %d", s, l.latest[s.K])
+		}
+		if l.taken[s] {
+			l.duplicates++
+		}
+		l.taken[s], l.latest[s.K] = true, s.N
+	}))
+	t.Cleanup(server.Close)
+	l.url = server.URL
+	return l
+}
+
+// restart returns the URL for the next run of the relay.
+func (l *ledger) restart() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.run = fmt.Sprint("/", time.Now().UnixNano())
+	return l.url + l.run
+}
+
+func (l *ledger) count() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.taken)
+}
+
+// send has each of keys senders post its messages in turn, each until it is
+// accepted, for as long as more says. It returns how many each has had accepted.
+func send(url *atomic.Pointer[string], keys int, more func(sent int) bool) []int {
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: keys}}
+	defer client.CloseIdleConnections()
+	sent, padding := make([]int, keys), strings.Repeat("x", 1000)
+	var senders sync.WaitGroup
+	for k := range keys {
+		senders.Go(func() {
+			for more(sent[k]) {
+				body := fmt.Sprintf(`{"k":%d,"n":%d,"padding":%q}`, k, sent[k], padding)
+				resp, err := client.Post(*url.Load()+"/a/held", "application/json", strings.NewReader(body))
+				if err == nil {
+					_, _ = io.Copy(io.Discard, resp.Body) // the status is the ack
+					resp.Body.Close()
+				}
+				if err == nil && resp.StatusCode == http.StatusAccepted {
+					sent[k]++
+				} else {
+					time.Sleep(5 * time.Millisecond)
+				}
+			}
+		})
+	}
+	senders.Wait()
+	return sent
+}
+
+type soaker struct {
+	*diskRelay
+	plain, holder *ledger
+	address       atomic.Pointer[string]
+}
+
+func newSoaker(t *testing.T, env rig.Env) *soaker {
+	return &soaker{diskRelay: newDiskRelay(t, env), plain: newLedger(t), holder: newLedger(t)}
+}
+
+func (s *soaker) restart() {
+	s.env["A"], s.env["HELD"] = s.plain.restart(), s.holder.restart()
+	s.address.Store(new(s.start().url))
+}
+
+// settle waits for the backlog for as long as that shrinks, and checks that every accepted message got somewhere.
+func (s *soaker) settle(sent []int) (accepted, deadLetters int) {
+	left := func() float64 { return s.Metrics()["hikyaku_buffer_bytes"] }
+	for bytes := left(); bytes > 0; bytes = left() {
+		rig.Eventually(s.t, "the backlog to shrink", func() bool { return left() < bytes })
+		time.Sleep(50 * time.Millisecond)
+	}
+	equal(s.t, "exit status", s.Stop().Status, 0)
+	dead := map[serial]bool{}
+	for _, line := range rig.Lines(s.file("DEAD")) {
+		var e envelope
+		if json.Unmarshal([]byte(line), &e) == nil { // a kill can tear a line, whose message is then still on disk
+			equal(s.t, "destination of a dead letter", e.Attributes.DLQ.Destination, "a")
+			dead[decode[serial](s.t, e.text())] = true
+		}
+	}
+	for k, count := range sent {
+		for n := range count {
+			if m := (serial{k, n}); !s.holder.taken[m] || !s.plain.taken[m] && !dead[m] {
+				s.t.Fatalf("%+v is lost", m)
+			}
+		}
+		accepted += count
+	}
+	return accepted, len(dead)
+}
+
+func TestSoakKills(t *testing.T) {
+	for name, faults := range map[string]bool{"healthy destinations": false, "faulty destinations": true} {
+		t.Run(name, func(t *testing.T) {
+			s := newSoaker(t, rig.Env{"TIMEOUT": map[bool]string{false: "1m", true: "300ms"}[faults]})
+			random, kills := rand.New(rand.NewPCG(*seed, 0)), sized(6, 200)
+			var over atomic.Bool
+			defer over.Store(true)
+			s.restart()
+			sent := make(chan []int, 1)
+			go func() { sent <- send(&s.address, 16, func(int) bool { return !over.Load() }) }()
+			for range kills {
+				for range 3 {
+					if faults {
+						s.plain.mood.Store(max(random.Int32N(5)-2, well))
+						s.holder.mood.Store(max(random.Int32N(5)-2, well))
+					}
+					time.Sleep(time.Duration(random.Int64N(int64(150 * time.Millisecond))))
+				}
+				s.Kill()
+				s.restart()
+			}
+			over.Store(true)
+			s.plain.mood.Store(well)
+			s.holder.mood.Store(well)
+			accepted, dead := s.settle(<-sent)
+			t.Logf("%d kills, %d accepted, none lost, %d dead-lettered; duplicates: %d, and %d with hold", kills, accepted, dead, s.plain.duplicates, s.holder.duplicates)
+			if accepted == 0 || !faults && dead > 0 {
+				t.Errorf("%d accepted, and %d dead-lettered", accepted, dead)
+			}
+		})
+	}
+}
+
+func TestSoakOutage(t *testing.T) {
+	const keys = 50
+	s, each := newSoaker(t, nil), sized(40, 2000)
+	s.holder.mood.Store(failing)
+	s.restart()
+	sending := make(chan []int, 1)
+	go func() { sending <- send(&s.address, keys, func(sent int) bool { return sent < each }) }()
+	for s.plain.count() < keys*each/2 {
+		before := s.plain.count()
+		rig.Eventually(t, "the other destination to go on", func() bool { return s.plain.count() > before })
+	}
+	peak := s.PeakMemory()
+	s.Kill()
+	s.restart()
+	sent := <-sending
+	rig.Eventually(t, "the other destination to be current", func() bool { return s.plain.count() == keys*each })
+	s.holder.mood.Store(well)
+	for s.holder.count() < keys*each {
+		before := s.holder.count()
+		rig.Eventually(t, "the backlog to drain", func() bool { return s.holder.count() > before })
+	}
+	peak = max(peak, s.PeakMemory())
+	accepted, dead := s.settle(sent)
+	t.Logf("%d accepted and delivered, %d dead-lettered; peak memory %d MB", accepted, dead, peak/1e6)
+	if dead > 0 || peak > 100e6 && !rig.Race {
+		t.Errorf("%d dead letters, and %d bytes of memory", dead, peak)
+	}
+}

@@ -1,0 +1,145 @@
+package spool
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"go.etcd.io/bbolt"
+)
+
+var update = flag.Bool("update", false, "write the fixture of a new format")
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func samples(n int) (records []*Record) {
+	for i := range n {
+		r := &Record{Ref: Ref{Queued("in"), uint64(i + 1)}, Key: uint64(i % 3), At: time.Unix(1e9, int64(i)), InOrder: i%2 == 0}
+		if r.Envelope = fmt.Appendf(nil, `{"id":"m%d","source":"in","body_text":%q}`, i, strings.Repeat("x", i*97%6000)); i >= n/2 {
+			r.Queue, r.Route, r.BeforeSecrets = Held("out"), "all", i%2 == 1
+		}
+		records = append(records, r)
+	}
+	return records
+}
+
+func write(t testing.TB, path string, records []*Record) []byte {
+	f, err := Open(path, false)
+	must(t, err)
+	must(t, f.Apply(&Change{Put: records, Mark: []Marked{{1, Mark{"all", "out"}}}}))
+	must(t, f.Close())
+	data, err := os.ReadFile(path)
+	must(t, err)
+	return data
+}
+
+func salvage(t *testing.T, data []byte) (records []*Record, found Findings) {
+	path := filepath.Join(t.TempDir(), "buffer.db")
+	must(t, os.WriteFile(path, data, 0o600))
+	found, err := Salvage(path, func(r Record) error {
+		r.Envelope = bytes.Clone(r.Envelope)
+		records = append(records, &r)
+		return nil
+	})
+	if err != nil && !strings.Contains(err.Error(), "it has format") {
+		t.Fatal(err)
+	}
+	slices.SortFunc(records, func(a, b *Record) int { return cmp.Compare(a.Seq, b.Seq) })
+	return records, found
+}
+
+// The fixture must never be written again: it stands for the files that users have.
+func TestFormat1Opens(t *testing.T) {
+	const fixture = "testdata/format1.db.gz"
+	path, want := filepath.Join(t.TempDir(), "buffer.db"), samples(6)
+	if _, err := os.Stat(fixture); err != nil && *update {
+		var packed bytes.Buffer
+		w := gzip.NewWriter(&packed)
+		_, err := w.Write(write(t, path, want))
+		must(t, errors.Join(err, w.Close(), os.WriteFile(fixture, packed.Bytes(), 0o644)))
+	}
+	packed, err := os.ReadFile(fixture)
+	must(t, err)
+	r, err := gzip.NewReader(bytes.NewReader(packed))
+	must(t, err)
+	data, err := io.ReadAll(r)
+	must(t, errors.Join(err, os.WriteFile(path, data, 0o600)))
+	f, err := Open(path, false)
+	must(t, err)
+	defer f.Close()
+	must(t, f.Compact())
+	for _, record := range want {
+		must(t, f.Read(record.Ref, func(got Record) error {
+			if !reflect.DeepEqual(&got, record) {
+				t.Errorf("got %+v, want %+v", got, record)
+			}
+			return nil
+		}))
+	}
+	list, err := f.List(Ref{Queue: Queued("in")}, 2)
+	if must(t, err); len(list) != 2 || !slices.Equal(list[0].Marks, []Mark{{"all", "out"}}) || list[1].Marks != nil {
+		t.Errorf("listed %+v", list)
+	}
+}
+
+func TestNewerFormatIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "buffer.db")
+	f, err := Open(path, false)
+	must(t, err)
+	must(t, f.update(func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put(versionKey, []byte("2")) }))
+	must(t, f.Close())
+	if _, err := Open(path, false); err == nil || !strings.Contains(err.Error(), `format "2"`) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// Whatever page is lost, the records outside it are found, and nothing is made up.
+func TestSalvageAfterLosingAnyPage(t *testing.T) {
+	want := samples(40)
+	whole := write(t, filepath.Join(t.TempDir(), "buffer.db"), want)
+	whole = whole[:min(len(whole), len(bytes.TrimRight(whole, "\x00"))+8192)]
+	const page = 4096
+	for at := 2 * page; at+page <= len(whole); at += page {
+		zeroed := bytes.Clone(whole)
+		clear(zeroed[at : at+page])
+		for _, data := range [][]byte{zeroed, whole[:at]} {
+			intact := slices.DeleteFunc(slices.Clone(want), func(r *Record) bool { return !bytes.Contains(data, r.encode()) })
+			got, found := salvage(t, data)
+			if len(got) != len(intact) || len(got) > 0 && !reflect.DeepEqual(got, intact) {
+				t.Errorf("at %d: found %d of %d intact records", at, len(got), len(intact))
+			}
+			if len(got) < len(want) && found == (Findings{}) {
+				t.Errorf("at %d: the loss went unnoticed", at)
+			}
+		}
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	for _, r := range samples(3) {
+		f.Add(r.encode())
+	}
+	f.Fuzz(func(t *testing.T, frame []byte) {
+		if r, err := decode(frame); err == nil {
+			if again, err := decode(r.encode()); err != nil || !reflect.DeepEqual(again, r) {
+				t.Errorf("%+v became %+v, %v", r, again, err)
+			}
+		}
+	})
+}
