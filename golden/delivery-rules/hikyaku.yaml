@@ -21,5 +21,6 @@ routes:
       - headers: { set: { X-Key: "{{secrets.KEY}}" } }
       - redact: [$.card]
     to: [out, pool]
+  - { name: nowhere, from: [lines], to: [trial] }
 buffer: { path: buffer.db }
 server: { drain_delay: 30s }

@@ -70,6 +70,7 @@ func (c *checker) value(o *spec.Origin) {
 		c.retry(v)
 	case *settings.Route:
 		c.route(v)
+		c.onlyShadows(v)
 	case *settings.Transform:
 		c.transform(v)
 	case *settings.Store:

@@ -71,17 +71,19 @@ func (c *checker) buffer(b *settings.Buffer) {
 	if b.Type == "disk" {
 		c.needs(b, &b.Path, "a disk buffer", "path")
 	} else if o := c.Of(&b.Type); o == nil || !o.Invalid {
-		c.ignored("without type: disk", &b.Path, &b.Sync)
+		c.refuse("needs type: disk", &b.Path, &b.Sync)
 	}
 }
 
 // features checks the optional parts of a destination.
 func (c *checker) features(d *settings.Destination) {
 	if d.Shadow {
-		c.refuse("cannot be set on a shadow, which is never dead-lettered", &d.Hold)
-		c.ignored("on a shadow, which is never required", &d.Required)
-	} else {
-		c.ignored("without shadow: true", &d.Sample)
+		c.refuse("cannot be set on a shadow, whose copies are not kept", &d.Hold, &d.DeliverAfter, &d.DeliverAt)
+		if d.Required != nil && *d.Required {
+			c.refuse("cannot be true on a shadow", &d.Required)
+		}
+	} else if o := c.Of(&d.Shadow); o == nil || !o.Invalid {
+		c.refuse("needs shadow: true", &d.Sample)
 	}
 	if o := c.Of(&c.Buffer.Type); c.Buffer.Type != "disk" && (o == nil || !o.Invalid) {
 		c.refuse("needs buffer.type: disk", &d.Hold)
@@ -89,12 +91,20 @@ func (c *checker) features(d *settings.Destination) {
 		c.refuse("cannot be set on a destination that is not required", &d.Hold)
 	}
 	for i, name := range d.Fallback {
-		if next := c.destinationNamed(name); next != nil && next.Shadow && !d.Shadow {
-			c.errorf(&d.Fallback[i], "%q is a shadow, and cannot stand in for a destination that is not", name)
+		if next := c.destinationNamed(name); next != nil && next.Shadow {
+			c.errorf(&d.Fallback[i], "%q is a shadow, and cannot be a fallback", name)
 		}
 	}
 	if g, ok := d.Driver.(*settings.Group); ok {
 		c.group(d, g)
+	}
+}
+
+// onlyShadows finds a route that would deliver its messages nowhere.
+func (c *checker) onlyShadows(r *settings.Route) {
+	delivers := func(name string) bool { return c.destinationNamed(name) == nil || !c.destinationNamed(name).Shadow }
+	if len(r.To) > 0 && !slices.ContainsFunc(r.To, delivers) {
+		c.errorf(&r.To, "to has only shadows, so no message would be delivered").Helpf("add a destination, or use required: false in place of shadow")
 	}
 }
 
