@@ -1,5 +1,9 @@
 GO ?= go
 
+# Relays are built this way, so all share one build cache.
+export CGO_ENABLED ?= 0
+export GOFLAGS += -trimpath
+
 .PHONY: build demo test soak lint golden bench clean
 
 build: ## bin/hikyakuc

@@ -29,7 +29,7 @@ destinations:
     members: [{name: one, type: http, url: "{{env.A}}", weight: 3}, {type: http, url: "{{env.B}}"}]
   - name: probed
     type: group
-    members: [{name: first, type: http, url: "{{env.PROBED}}"}, {type: http, url: "{{env.B}}"}]
+    members: [{name: first, type: http, url: "{{env.PROBED}}"}, {type: fault}]
     health_check: {path: /up, interval: 20ms, unhealthy_after: 2}
   - name: hedged
     type: group
@@ -39,7 +39,7 @@ destinations:
     hedge: {after: 50ms}
   - {name: batched, type: http, url: "{{env.A}}", batch: {max_messages: 3, max_wait: "{{env.WAIT}}"}, fallback: [b]}
   - {name: limited, type: http, url: "{{env.A}}", rate_limit: {per_second: 0.001, burst: 2}, deadline: 1m}
-  - {name: later, type: http, url: "{{env.A}}", deliver_after: 1h, deliver_at: '{{default "" .json.at}}'}
+  - {name: later, type: http, url: "{{env.A}}", deliver_after: 1h, deliver_at: "{{.json.at}}"}
   - {name: narrow, type: http, url: "{{env.A}}", concurrency: 2, timeout: 1h}
   - {name: trial, type: http, url: "{{env.B}}", shadow: true, sample: "{{env.SAMPLE}}"}
   - {name: pager, type: stdout, format: body}
@@ -134,7 +134,7 @@ func TestUnhealthyMemberIsTriedLast(t *testing.T) {
 	f.probed.Script(rig.Reply{})
 	f.AwaitMetric(healthy, 1)
 	f.deliver("/probed", 1)
-	equal(t, "messages at the other", len(f.b.Requests()), 1)
+	equal(t, "messages at the healthy one", slices.Contains(f.probed.Bodies(), "0"), true)
 }
 
 func TestHedgeOvertakesASlowMember(t *testing.T) {

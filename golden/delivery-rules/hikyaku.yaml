@@ -4,6 +4,7 @@ secrets: { KEY: env:KEY }
 sources:
   - { name: lines, type: stdin, ack: accepted, respond: { from: out }, ordering: {} }
   - { name: hooks, type: http, listen: ":8080", ack: accepted, respond: { from: trial }, dedupe: { key: .json.id } }
+  - { name: open, type: http, listen: ":8081", auth: , tls: }
 destinations:
   - { name: out, type: stdout, hold: { max_age: 1h }, sample: 0.5, fallback: [trial] }
   - { name: trial, type: stderr, shadow: true, required: true }

@@ -54,6 +54,9 @@ func execute(p Program, args []string) int {
 		return exitOK
 	}
 
+	if command == "healthcheck" {
+		p.Secrets = nil // a probe must not depend on where they are kept
+	}
 	masker := new(secret.Masker)
 	config, env := describe(p, o, masker)
 	if command == "healthcheck" {

@@ -182,7 +182,7 @@ func (r *relay) open() error {
 
 // close waits for the work in hand, and closes every part.
 func (r *relay) close() error {
-	r.inUse.Lock() //nolint:staticcheck // for good
+	r.inUse.Lock() // for good
 	r.buffer.awaitEmpty()
 	r.endInput()
 	r.shadows.await(r.cancelWork)

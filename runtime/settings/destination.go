@@ -47,7 +47,7 @@ type Delay struct {
 	// Deliver this long after the message was received.
 	DeliverAfter time.Duration `key:"deliver_after"`
 	// Deliver at this time, in RFC 3339. If it is empty, deliver_after applies.
-	DeliverAt Template `key:"deliver_at" is:"key"`
+	DeliverAt Template `key:"deliver_at"`
 }
 
 // RateLimit is a token bucket, which starts full.

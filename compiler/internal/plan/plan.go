@@ -88,6 +88,7 @@ var libraries = map[string][]string{
 	"/stores/redis":             {"github.com/redis/go-redis/v9"},
 	"buffer/disk":               {"go.etcd.io/bbolt"},
 	"deliver/ratelimit":         {"golang.org/x/time/rate"},
+	"transform/enrich":          {"net/http"},
 	"auth/jwt":                  {"github.com/golang-jwt/jwt/v5"},
 	"secrets/vault":             {"net/http"},
 	"tracing":                   {"go.opentelemetry.io/otel"},

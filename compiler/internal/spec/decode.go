@@ -164,6 +164,10 @@ func (d *decoder) fields(o *Origin, v reflect.Value, keys []Key) (names []string
 	for _, e := range o.node.entries {
 		if i := slices.Index(names, e.key.text); i >= 0 && e.value.kind != null {
 			d.child(o, keys[i], "."+e.key.text, e.key.at, e.value, v.FieldByIndex(keys[i].Field.Index))
+		} else if i >= 0 && slices.Contains([]string{e.key.text, o.Key.Name}, "auth") { // as when its lines are commented out
+			o.Report(d.diags, diag.Error, e.key.at, "%s has no value, which would switch a check off", e.key.text).Helpf("fill it in, or remove the key")
+		} else if i >= 0 && (e.key.text == "tls" || e.key.text == "client_ca_file") {
+			o.Report(d.diags, diag.Warning, e.key.at, "%s has no value, and so no effect", e.key.text)
 		}
 	}
 	return names

@@ -25,7 +25,7 @@ const lastWait = 10 * time.Millisecond
 func New(s settings.Batch) delivery.Feature {
 	s.MaxMessages, s.MaxBytes, s.MaxWait = cmp.Or(s.MaxMessages, 100), cmp.Or(s.MaxBytes, 1<<20), cmp.Or(s.MaxWait, time.Second)
 	return func(h *host.Host, d *delivery.Destination) {
-		c := &collector{settings: s, host: h, to: d, sizes: h.Metrics.Histogram(metric.BatchSize, h.Name)}
+		c := &collector{settings: s, to: d, sizes: h.Metrics.Histogram(metric.BatchSize, h.Name)}
 		d.Gates[delivery.Batch] = c.add
 		d.NewPacker = func() delivery.Packer { return newPacker(s.Format == "json_array") }
 		d.Width = int(min(int64(d.Width)*int64(s.MaxMessages), math.MaxInt32))
@@ -39,7 +39,6 @@ func New(s settings.Batch) delivery.Feature {
 }
 
 type collector struct {
-	host  *host.Host
 	to    *delivery.Destination
 	sizes metric.Histogram
 
@@ -49,18 +48,19 @@ type collector struct {
 }
 
 type batch struct {
+	ctx   context.Context // of its first item
 	items []*delivery.Item
 	dones []func()
 	bytes int
 	timer *time.Timer
 }
 
-func (c *collector) add(_ context.Context, it *delivery.Item, done func()) {
+func (c *collector) add(ctx context.Context, it *delivery.Item, done func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	b := c.open
 	if b == nil {
-		b = new(batch)
+		b = &batch{ctx: ctx}
 		c.open, b.timer = b, time.AfterFunc(c.settings.MaxWait, func() {
 			c.mu.Lock()
 			defer c.mu.Unlock()
@@ -81,7 +81,7 @@ func (c *collector) send(b *batch) {
 	c.open = nil
 	b.timer.Stop()
 	c.sizes.Observe(float64(len(b.items)))
-	c.to.StartTogether(c.host.Work, b.items, func() {
+	c.to.StartTogether(b.ctx, b.items, func() {
 		for _, done := range b.dones {
 			workers.Go(done) // each may have a dead letter to write, and those share a sync
 		}

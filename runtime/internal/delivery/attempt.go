@@ -162,7 +162,7 @@ func (d *Destination) judge(ctx context.Context, it *Item, n int) (again bool, w
 	}
 	err, retry := driver.Classify(it.Hop.Err), &d.policy.Retry
 	d.failures.Log("id", strings.Clone(it.Message.ID()), "attempt", n, "error", Explain(err))
-	if !retryable(retry, err) {
+	if !Retryable(retry, err) {
 		it.Hop.Outcome = Permanent
 		return false, 0
 	}
@@ -173,8 +173,9 @@ func (d *Destination) judge(ctx context.Context, it *Item, n int) (again bool, w
 	return n < retry.Attempts, backoff.Wait(n, retry.Backoff, retry.MaxBackoff, retry.Jitter)
 }
 
-// retryable lets the list with the more exact match decide, retry_on on a tie.
-func retryable(r *settings.Retry, err *driver.Error) bool {
+// Retryable lets the list with the more exact match decide, retry_on on a tie.
+func Retryable(r *settings.Retry, failure error) bool {
+	err := driver.Classify(failure)
 	tags := slices.Clip(err.Tags)
 	switch err.Class {
 	case driver.Timeout:

@@ -94,7 +94,7 @@ func TestTagsDecideRetries(t *testing.T) {
 		{[]string{}, []string{}, 400, false},
 	} {
 		retry := settings.Retry{RetryOn: c.retryOn, NeverOn: c.neverOn}.Inherit(settings.Retry{})
-		if got := retryable(&retry, driver.StatusError(c.status)); got != c.want {
+		if got := Retryable(&retry, driver.StatusError(c.status)); got != c.want {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}

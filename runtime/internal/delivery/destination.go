@@ -230,6 +230,8 @@ func (d *Destination) try(ctx context.Context, p *Parcel) {
 			p.live = append(p.live, it)
 		case errors.Is(err, transform.ErrDrop):
 			it.Hop.Outcome = Filtered
+		case ctx.Err() != nil && transforms.Waits(): // the step is not to blame
+			interrupt(ctx, []*Item{it})
 		default:
 			it.Hop.Outcome, it.Hop.Err = TransformError, err
 		}

@@ -27,6 +27,11 @@ type List struct {
 
 // New returns the list of a part whose scope is "route" or "destination".
 func New(h *host.Host, scope string, steps []transform.Step, onFilterError string) *List {
+	for _, step := range steps {
+		if step.Attach != nil {
+			step.Attach(h)
+		}
+	}
 	return &List{
 		steps: steps, onFilterError: onFilterError, host: h,
 		filterErrors: h.Metrics.Counter(metric.FilterErrors, scope, h.Name),
