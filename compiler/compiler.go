@@ -11,7 +11,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/jsonschema"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/plan"
-	"github.com/hikyakuc/hikyakuc/compiler/internal/report"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 )
 
@@ -21,6 +20,8 @@ type Options struct {
 	Stdin io.Reader
 	// NoInterpreter makes an error of each expression that cannot become Go.
 	NoInterpreter bool
+	// Lint adds warnings about what is valid and may be unwise.
+	Lint bool
 }
 
 // A Relay is a spec that has passed every check, and so will build.
@@ -47,6 +48,9 @@ func Load(paths []string, o Options) (*Relay, *Diagnostics, error) {
 	if diags.Errors() > 0 {
 		return nil, diags, nil
 	}
+	if o.Lint {
+		check.Lint(s, &diags.list)
+	}
 	return &Relay{p}, diags, nil
 }
 
@@ -67,12 +71,6 @@ func (d *Diagnostics) Print(w io.Writer, color bool) { d.list.Print(w, color) }
 
 // MarshalJSON returns {"diagnostics": [{"at", "severity", "message", "help"}]}.
 func (d *Diagnostics) MarshalJSON() ([]byte, error) { return d.list.MarshalJSON() }
-
-// A Report says what a relay is made of, and why. It marshals to JSON.
-type Report = report.Report
-
-// Explain returns the report on r.
-func (r *Relay) Explain() *Report { return report.New(r.plan) }
 
 // Schema returns the JSON Schema of the spec format.
 func Schema() ([]byte, error) { return jsonschema.Text() }

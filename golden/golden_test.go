@@ -54,7 +54,8 @@ func TestGolden(t *testing.T) {
 
 // compile returns what belongs in the want folder of the case in dir.
 func compile(t *testing.T, dir string) files {
-	relay, diags, err := compiler.Load([]string{dir}, compiler.Options{})
+	reporting := strings.HasPrefix(dir, "reports")
+	relay, diags, err := compiler.Load([]string{dir}, compiler.Options{Lint: reporting})
 	must(t, err)
 	got := files{}
 	var stderr strings.Builder
@@ -62,6 +63,10 @@ func compile(t *testing.T, dir string) files {
 		got["stderr.txt"] = strings.ReplaceAll(stderr.String(), dir+string(filepath.Separator), "")
 	}
 	if relay == nil {
+		return got
+	}
+	if reporting {
+		maps.Copy(got, reports(t, relay, dir))
 		return got
 	}
 	pkg := t.TempDir()
@@ -75,6 +80,24 @@ func compile(t *testing.T, dir string) files {
 	}
 	if input, err := os.ReadFile(filepath.Join(dir, "input.jsonl")); err == nil {
 		maps.Copy(got, run(t, relay, dir, input))
+	}
+	return got
+}
+
+// reports returns what the compiler can say of a relay without building it.
+func reports(t *testing.T, relay *compiler.Relay, dir string) files {
+	var text strings.Builder
+	must(t, relay.Explain().WriteText(&text))
+	got := files{"explain.txt": strings.ReplaceAll(text.String(), dir+string(filepath.Separator), "")}
+	for _, format := range []string{"mermaid", "dot"} {
+		drawing, err := relay.Graph(format, true)
+		must(t, err)
+		got["graph."+format] = string(drawing)
+	}
+	for _, format := range []string{"kubernetes", "systemd", "compose"} {
+		text.Reset()
+		must(t, relay.Deploy(&text, format, compiler.DeployOptions{}))
+		got[format+".txt"] = text.String()
 	}
 	return got
 }

@@ -1,28 +1,45 @@
 package main
 
 import (
+	"cmp"
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 )
 
 func explainCommand(g *globals) *cobra.Command {
-	var asJSON bool
+	var asJSON, asHTML, noBuild bool
 	cmd := &cobra.Command{
 		Use:     "explain [SPEC]",
-		Short:   "Show what a spec compiles to, and why",
-		Example: "  hikyakuc explain\n  hikyakuc explain --json",
-		RunE: func(_ *cobra.Command, args []string) error {
+		Short:   "Show what a relay promises, touches and links",
+		Example: "  hikyakuc explain\n  hikyakuc explain --html > report.html",
+		RunE: func(cmd *cobra.Command, args []string) error {
 			relay, err := g.load(args, false)
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return printJSON(relay.Explain())
+			report := relay.Explain()
+			if !noBuild {
+				progress, done := g.progress()
+				weighed, err := relay.Weigh(cmd.Context(), progress)
+				if done(); err != nil {
+					fmt.Fprintln(os.Stderr, "hikyakuc: the report has no sizes:", err)
+				}
+				report = cmp.Or(weighed, report)
 			}
-			return infrastructure(relay.Explain().WriteText(os.Stdout))
+			switch {
+			case asJSON:
+				return printJSON(report)
+			case asHTML:
+				return infrastructure(report.WriteHTML(os.Stdout))
+			}
+			return infrastructure(report.WriteText(os.Stdout))
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&asHTML, "html", false, "print one HTML page, with the graph")
+	cmd.Flags().BoolVar(&noBuild, "no-build", false, "leave out the sizes of modules, which take a build")
+	cmd.MarkFlagsMutuallyExclusive("json", "html")
 	return cmd
 }

@@ -56,6 +56,8 @@ func newRoot() *cobra.Command {
 	flags.BoolVarP(&g.verbose, "verbose", "v", false, "list each step of a build")
 	root.AddCommand(validateCommand(g), buildCommand(g), generateCommand(g), runCommand(g), explainCommand(g), schemaCommand(), versionCommand())
 	root.AddCommand(routeCommand(g), aiCommand(g), historyCommand(g), dlqCommand(g), tailCommand(g), forwardCommand(g), bufferCommand())
+	root.AddCommand(routeCommand(g), aiCommand(g), historyCommand(g))
+	root.AddCommand(lintCommand(g), graphCommand(g), deployCommand(g))
 	return root
 }
 

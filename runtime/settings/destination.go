@@ -42,6 +42,9 @@ type Destination struct {
 	Sample *float64 `key:"sample" max:"1"`
 }
 
+// IsRequired reports whether a failure at d is dead-lettered.
+func (d *Destination) IsRequired() bool { return (d.Required == nil || *d.Required) && !d.Shadow }
+
 // Delay says when a message is due at a destination.
 type Delay struct {
 	// Deliver this long after the message was received.

@@ -35,7 +35,7 @@ type Metrics struct {
 // OTel is the export of traces, over OTLP/HTTP.
 type OTel struct {
 	// The collector: a URL, to which /v1/traces is added, or host:port. If it is empty there are no traces.
-	Endpoint string `key:"endpoint"`
+	Endpoint string `key:"endpoint" is:"host"`
 	// Reach a host:port without TLS.
 	Insecure bool `key:"insecure"`
 	// Headers for the collector, such as its API key.

@@ -14,7 +14,7 @@
 //	wired     the compiler turns it into code, and leaves it out of literals
 //
 // The tags "enum", "min" and "max" limit its values. The tag "is" gives a
-// format (name, token, credential, address, path, file, jsonpath, url followed by its
+// format (name, token, credential, address, host, path, file, jsonpath, url followed by its
 // schemes), what a name refers to (source, destination, store, model), or where a
 // template's output lands (body, header, url, key). An embedded struct lends its keys.
 package settings

@@ -24,6 +24,8 @@ type Driver struct {
 	// Answers marks a source that tells a waiting caller the outcome, and
 	// Ordered one whose messages have an ordering key of their own.
 	Answers, Ordered bool
+	// Acks, if set, reports whether a source with these keys is sent again what it has not acknowledged.
+	Acks func(settings.Driver) bool
 }
 
 // A Table lists the drivers of one side. Of a type's modes, the first is its default.
@@ -31,9 +33,9 @@ type Table []Driver
 
 // Sources lists the types of source.
 var Sources = Table{
-	{Type: "http", Mode: "listen", Settings: keys[settings.HTTPListen](), Package: "httpin", Constructor: "Listen", Answers: true},
+	{Type: "http", Mode: "listen", Settings: keys[settings.HTTPListen](), Package: "httpin", Constructor: "Listen", Answers: true, Acks: always},
 	{Type: "http", Mode: "poll", Settings: keys[settings.HTTPPoll](), Package: "httppoll", Constructor: "New"},
-	{Type: "https", Mode: "listen", Settings: keys[settings.HTTPListen](), Package: "httpin", Constructor: "Listen", Answers: true},
+	{Type: "https", Mode: "listen", Settings: keys[settings.HTTPListen](), Package: "httpin", Constructor: "Listen", Answers: true, Acks: always},
 	{Type: "https", Mode: "poll", Settings: keys[settings.HTTPPoll](), Package: "httppoll", Constructor: "New"},
 	{Type: "stdin", Settings: keys[settings.LineInput](), Package: "lines", Constructor: "FromStdin"},
 	{Type: "file", Settings: keys[settings.FileInput](), Package: "lines", Constructor: "FromFile"},
@@ -63,6 +65,8 @@ var FormatTypes = []string{
 	"kafka", "nats", "jetstream", "mqtt", "amqp", "redis",
 	"sqs", "sns", "eventbridge", "s3", "pubsub", "gcs", "servicebus", "eventhubs",
 }
+
+func always(settings.Driver) bool { return true }
 
 func keys[T settings.Driver]() reflect.Type { return reflect.TypeFor[T]() }
 

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -19,27 +20,63 @@ type Provider struct {
 	// MaxOptions is the most candidates of a single choice, and MaxQuestions of a
 	// multiple one. Zero is no limit.
 	MaxOptions, MaxQuestions int
+	// Host serves it unless the spec or the environment says otherwise, and Keys are the variables that it reads for that.
+	Host string
+	Keys []string
 }
 
 var providers = []Provider{
-	{Prefix: "typesafe", Package: "systemone", Constructor: "TypeSafe", Plugin: "systemone", MaxOptions: 255},
-	{Prefix: "openrouter-decisions", Package: "systemone", Constructor: "OpenRouter", Plugin: "systemone", MaxOptions: 255},
-	{Prefix: "cloudflare-decisions", Package: "systemone", Constructor: "WorkersAI", Plugin: "systemone", MaxOptions: 255, MaxQuestions: 64},
-	{Prefix: "ollama-decisions", Package: "systemone", Constructor: "Ollama", Plugin: "systemone", MaxOptions: 26, MaxQuestions: 64},
+	{
+		Prefix: "typesafe", Package: "systemone", Constructor: "TypeSafe", Plugin: "systemone", MaxOptions: 255,
+		Host: "https://api.typesafe.ai", Keys: []string{"TYPESAFE_API_KEY"},
+	},
+	{
+		Prefix: "openrouter-decisions", Package: "systemone", Constructor: "OpenRouter", Plugin: "systemone", MaxOptions: 255,
+		Host: "https://openrouter.ai", Keys: []string{"OPENROUTER_API_KEY"},
+	},
+	{
+		Prefix: "cloudflare-decisions", Package: "systemone", Constructor: "WorkersAI", Plugin: "systemone", MaxOptions: 255, MaxQuestions: 64,
+		Host: "https://api.cloudflare.com", Keys: []string{"CLOUDFLARE_API_TOKEN", "CLOUDFLARE_ACCOUNT_ID"},
+	},
+	{
+		Prefix: "ollama-decisions", Package: "systemone", Constructor: "Ollama", Plugin: "systemone", MaxOptions: 26, MaxQuestions: 64,
+		Host: "http://localhost:11434",
+	},
 	{Prefix: "llmfake-decisions", Package: "llmfake", Constructor: "Decisions", Plugin: "llmfake"},
-	{Prefix: "googleai", Generative: true, Package: "generative/googlegenai", Constructor: "New", Plugin: "googlegenai"},
-	{Prefix: "anthropic", Generative: true, Package: "generative/anthropic", Constructor: "New", Plugin: "anthropic"},
-	{Prefix: "openai", Generative: true, Package: "generative/openai", Constructor: "New", Plugin: "openai"},
-	{Prefix: "openrouter", Generative: true, Package: "generative/openai", Constructor: "OpenRouter", Plugin: "openrouter"},
-	{Prefix: "ollama", Generative: true, Package: "generative/ollama", Constructor: "New", Plugin: "ollama"},
+	{
+		Prefix: "googleai", Generative: true, Package: "generative/googlegenai", Constructor: "New", Plugin: "googlegenai",
+		Host: "https://generativelanguage.googleapis.com", Keys: []string{"GEMINI_API_KEY"},
+	},
+	{
+		Prefix: "anthropic", Generative: true, Package: "generative/anthropic", Constructor: "New", Plugin: "anthropic",
+		Host: "https://api.anthropic.com", Keys: []string{"ANTHROPIC_API_KEY"},
+	},
+	{
+		Prefix: "openai", Generative: true, Package: "generative/openai", Constructor: "New", Plugin: "openai",
+		Host: "https://api.openai.com", Keys: []string{"OPENAI_API_KEY"},
+	},
+	{
+		Prefix: "openrouter", Generative: true, Package: "generative/openai", Constructor: "OpenRouter", Plugin: "openrouter",
+		Host: "https://openrouter.ai", Keys: []string{"OPENROUTER_API_KEY"},
+	},
+	{Prefix: "ollama", Generative: true, Package: "generative/ollama", Constructor: "New", Plugin: "ollama", Host: "http://localhost:11434"},
 	{Prefix: "llmfake", Generative: true, Package: "llmfake", Constructor: "Generative", Plugin: "llmfake"},
+}
+
+// BaseURL returns where g says that p's models are, or else p's own host.
+func (p Provider) BaseURL(g *settings.Genkit) string {
+	set := map[string]string{
+		"typesafe": g.SystemOne.TypeSafeBaseURL, "openrouter-decisions": g.SystemOne.OpenRouterBaseURL,
+		"ollama-decisions": cmp.Or(g.SystemOne.OllamaURL, g.Ollama.URL), "ollama": g.Ollama.URL, "openai": g.OpenAI.BaseURL,
+	}
+	return cmp.Or(set[p.Prefix], p.Host)
 }
 
 // Providers returns the built-in providers, and then those that g declares.
 func Providers(g *settings.Genkit) []Provider {
 	all := slices.Clone(providers)
 	for _, server := range g.SystemOne.Custom {
-		all = append(all, Provider{Prefix: server.Provider, Package: "systemone", Constructor: "Custom", Plugin: "systemone"})
+		all = append(all, Provider{Prefix: server.Provider, Package: "systemone", Constructor: "Custom", Plugin: "systemone", Host: server.BaseURL})
 	}
 	return all
 }

@@ -36,7 +36,7 @@ func (c *checker) source(s *settings.Source) {
 }
 
 func (c *checker) respond(s *settings.Source) {
-	d := c.destinationNamed(s.Respond.From)
+	d := c.Destination(s.Respond.From)
 	if d == nil {
 		return
 	}
@@ -58,13 +58,6 @@ func (c *checker) constantKey(key *settings.Template) {
 		o.Report(c.diags, diag.Warning, o.At, "%s is the same for every message", o.Label()).
 			Helpf(`it is a template; write a field as in "{{.json.id}}"`)
 	}
-}
-
-func (c *checker) destinationNamed(name string) *settings.Destination {
-	if i := slices.IndexFunc(c.Destinations, func(d settings.Destination) bool { return d.Name == name }); i >= 0 {
-		return &c.Destinations[i]
-	}
-	return nil
 }
 
 func (c *checker) buffer(b *settings.Buffer) {
@@ -91,7 +84,7 @@ func (c *checker) features(d *settings.Destination) {
 		c.refuse("cannot be set on a destination that is not required", &d.Hold)
 	}
 	for i, name := range d.Fallback {
-		if next := c.destinationNamed(name); next != nil && next.Shadow {
+		if next := c.Destination(name); next != nil && next.Shadow {
 			c.errorf(&d.Fallback[i], "%q is a shadow, and cannot be a fallback", name)
 		}
 	}
@@ -102,7 +95,7 @@ func (c *checker) features(d *settings.Destination) {
 
 // onlyShadows finds a route that would deliver its messages nowhere.
 func (c *checker) onlyShadows(r *settings.Route) {
-	delivers := func(name string) bool { return c.destinationNamed(name) == nil || !c.destinationNamed(name).Shadow }
+	delivers := func(name string) bool { return c.Destination(name) == nil || !c.Destination(name).Shadow }
 	if len(r.To) > 0 && !slices.ContainsFunc(r.To, delivers) {
 		c.errorf(&r.To, "to has only shadows, so no message would be delivered").Helpf("add a destination, or use required: false in place of shadow")
 	}

@@ -63,7 +63,7 @@ func (c *checker) deadLetter(d *settings.DeadLetter) {
 		c.errorf(&d.Type, "dead_letter cannot be a group").Helpf("name further destinations in its fallback")
 	}
 	for i, name := range d.Fallback {
-		if next := c.destinationNamed(name); next != nil && (next.Type == "group" || next.Shadow) {
+		if next := c.Destination(name); next != nil && (next.Type == "group" || next.Shadow) {
 			c.errorf(&d.Fallback[i], "%q is a group or a shadow, and cannot keep dead letters", name)
 		}
 		if o := c.Of(&d.Fallback[i]); name != "stdout" && name != "stderr" && !o.Invalid {

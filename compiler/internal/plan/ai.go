@@ -13,6 +13,7 @@ func (p *planner) ai(r *settings.Router) Call {
 	var models []Node
 	for _, name := range catalog.ModelChain(&r.AI, &p.Spec.Models) {
 		provider, _ := catalog.ProviderOf(&p.Spec.Genkit, *name)
+		p.Models = append(p.Models, name)
 		p.need("ai/"+provider.Package, "model "+*name, p.Spec.Of(name).At)
 		models = append(models, call(runtime("ai/"+provider.Package, provider.Constructor), Name{Name: "env"}, p.arguments(&p.Spec.Genkit), p.literal(name)))
 	}

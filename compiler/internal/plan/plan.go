@@ -25,6 +25,8 @@ type Plan struct {
 	Packages    []Package
 	Expressions []*Expression
 	Unit        *translate.Unit
+	// Models are the fields that name a model in use.
+	Models []*string
 	// Program is a relay.Program but for its function Describe, which returns Config.
 	Program, Config Composite
 }
@@ -67,6 +69,7 @@ func New(s *spec.Spec, diags *diag.List) *Plan {
 		}
 		p.translate(o)
 	}
+	p.checkReads()
 	if diags.Count(diag.Error) > 0 {
 		return nil
 	}

@@ -2,22 +2,24 @@
 package report
 
 import (
-	"fmt"
-	"io"
-	"strings"
-	"text/tabwriter"
-
 	"github.com/hikyakuc/hikyakuc/compiler/internal/plan"
-	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/surface"
 )
 
 // A Report describes one relay.
 type Report struct {
-	Name        string       `json:"name"`
-	SpecHash    string       `json:"spec_hash"`
-	Drivers     []string     `json:"drivers"`
+	Name     string   `json:"name"`
+	SpecHash string   `json:"spec_hash"`
+	Drivers  []string `json:"drivers"`
+	Routes   []Route  `json:"routes"`
+	*surface.Surface
 	Expressions []Expression `json:"expressions"`
 	Packages    []Package    `json:"packages"`
+	// Size and Modules are known only from a build.
+	Size    int64    `json:"size,omitempty"`
+	Modules []Module `json:"modules,omitempty"`
+
+	plan *plan.Plan
 }
 
 // An Expression is one filter, program or template.
@@ -38,7 +40,10 @@ type Package struct {
 
 // New returns the report on a plan.
 func New(p *plan.Plan) *Report {
-	r := &Report{Name: p.Spec.Name, SpecHash: p.Hash, Drivers: p.Drivers, Expressions: []Expression{}}
+	r := &Report{Name: p.Spec.Name, SpecHash: p.Hash, Drivers: p.Drivers, Expressions: []Expression{}, Surface: surface.Of(p), plan: p}
+	for i := range p.Spec.Routes {
+		r.Routes = append(r.Routes, describeRoute(p.Spec, &p.Spec.Routes[i]))
+	}
 	for _, e := range p.Expressions {
 		reason := e.Interpreted
 		if reason != "" && e.Language == plan.JQ {
@@ -56,25 +61,4 @@ func New(p *plan.Plan) *Report {
 		r.Packages = append(r.Packages, Package{pkg.Path, pkg.Because})
 	}
 	return r
-}
-
-// WriteText writes the report for a terminal.
-func (r *Report) WriteText(out io.Writer) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(w, "Relay %s (spec %.12s), with drivers %s\n", r.Name, r.SpecHash, strings.Join(r.Drivers, ", "))
-	if len(r.Expressions) > 0 {
-		fmt.Fprintln(w, "\nExpressions")
-	}
-	for _, e := range r.Expressions {
-		how := "compiled to Go"
-		if !e.Native {
-			how = "interpreted: " + e.Reason
-		}
-		fmt.Fprintf(w, "  %s\t%s\t%s\t%s\n", e.At, e.Language, e.Of, how)
-	}
-	fmt.Fprintln(w, "\nLinked")
-	for _, p := range r.Packages {
-		fmt.Fprintf(w, "  %s\t%s\n", strings.Replace(p.Path, translate.Runtime, "runtime", 1), p.Because)
-	}
-	return w.Flush()
 }

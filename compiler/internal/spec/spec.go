@@ -7,7 +7,9 @@ package spec
 
 import (
 	"fmt"
+	"iter"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,7 +25,8 @@ type Spec struct {
 	// Origins holds every value that was written, parents before children.
 	Origins []*Origin
 
-	byField map[any]*Origin
+	byField      map[any]*Origin
+	destinations map[string]*settings.Destination
 }
 
 // An Origin is where a value came from.
@@ -111,4 +114,57 @@ func (s *Spec) PublicSteps(r *settings.Route) int {
 
 func (o *Origin) usesSecret() bool {
 	return slices.ContainsFunc(o.Uses, func(u translate.Use) bool { return u.Secret }) || slices.ContainsFunc(o.Children, (*Origin).usesSecret)
+}
+
+// Destination returns the destination with a name, or nil.
+func (s *Spec) Destination(name string) *settings.Destination {
+	if s.destinations == nil {
+		s.destinations = map[string]*settings.Destination{}
+		for i := range slices.Backward(s.Destinations) {
+			s.destinations[s.Destinations[i].Name] = &s.Destinations[i]
+		}
+	}
+	return s.destinations[name]
+}
+
+// Chain returns d and its fallbacks, in the order tried.
+func (s *Spec) Chain(d *settings.Destination) (chain []*settings.Destination) {
+	var visit func(*settings.Destination)
+	visit = func(d *settings.Destination) {
+		if d != nil && !slices.Contains(chain, d) {
+			chain = append(chain, d)
+			for _, name := range d.Fallback {
+				visit(s.Destination(name))
+			}
+		}
+	}
+	visit(d)
+	return chain
+}
+
+// All iterates over o and every value inside it. o may be nil.
+func (o *Origin) All() iter.Seq[*Origin] {
+	return func(yield func(*Origin) bool) { o.walk(yield) }
+}
+
+func (o *Origin) walk(yield func(*Origin) bool) bool {
+	return o == nil || yield(o) && !slices.ContainsFunc(o.Children, func(child *Origin) bool { return !child.walk(yield) })
+}
+
+// Picks returns the values by which a route names destinations.
+func (s *Spec) Picks(r *settings.Route) (names []*Origin) {
+	for o := range s.Of(r).All() {
+		if _, isName := o.Field.(*string); isName && o.Key.Is == "destination" && s.Destination(o.Text) != nil {
+			names = append(names, o)
+		}
+	}
+	return names
+}
+
+var authority = regexp.MustCompile(`^([^/{]*://)?(?:(?:\{\{.*?\}\}|[^/?#{])*@)?((?:\{\{.*?\}\}|[^/?#{])*)`)
+
+// Authority returns a URL as written, less its credentials and all after its host and port.
+func Authority(url string) string {
+	m := authority.FindStringSubmatch(strings.TrimSpace(url))
+	return m[1] + m[2]
 }

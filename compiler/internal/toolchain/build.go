@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"go/version"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,15 +35,20 @@ type Build struct {
 
 // Run writes a static, stripped, reproducible binary.
 func (b Build) Run(ctx context.Context) error {
+	output, err := filepath.Abs(b.Output)
+	if err != nil {
+		return err
+	}
+	return b.command(ctx, nil, "build", "-v", "-ldflags=-s", "-o", output)
+}
+
+// command runs a go command on the package.
+func (b Build) command(ctx context.Context, stdout io.Writer, args ...string) error {
 	module, err := unpack()
 	if err != nil {
 		return err
 	}
 	env, err := findGo(ctx, module)
-	if err != nil {
-		return err
-	}
-	output, err := filepath.Abs(b.Output)
 	if err != nil {
 		return err
 	}
@@ -55,8 +61,8 @@ func (b Build) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, "go", "build", "-v", "-overlay", overlay, "-trimpath", "-buildvcs=false", "-ldflags=-s", "-o", output, "./relay")
-	cmd.Dir, cmd.Env = module, append(env, b.Platform.environment()...)
+	cmd := exec.CommandContext(ctx, "go", append(args, "-overlay", overlay, "-trimpath", "-buildvcs=false", "./relay")...)
+	cmd.Dir, cmd.Env, cmd.Stdout = module, append(env, b.Platform.environment()...), stdout
 	return b.watch(cmd)
 }
 

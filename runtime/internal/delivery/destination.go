@@ -52,7 +52,7 @@ type Destination struct {
 func New(h *host.Host, s settings.Destination, transforms []transform.Step, clients ...*Client) *Destination {
 	d := &Destination{
 		Name:     s.Name,
-		Required: (s.Required == nil || *s.Required) && !s.Shadow,
+		Required: s.IsRequired(),
 		Width:    s.Concurrency,
 		Load:     new(Load),
 		host:     h,

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"encoding/json"
+	"encoding/xml"
+	"os"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/hikyakuc/hikyakuc/e2e/rig"
+	"github.com/hikyakuc/hikyakuc/internal/exit"
+)
+
+// markupSpec has text that would be markup in each kind of report.
+const markupSpec = pipeSpec + `    filter: 'msg.json.a != "</svg></title><img src=x id=injected>\"]; x -> y"'
+buffer: { type: disk, path: "/var/my 100% $relay/buffer.db" }
+`
+
+func TestExplainWeighsEachModule(t *testing.T) {
+	p := newProject(t, markupSpec)
+	stdout, _ := p.run(0, hikyakuc, "explain", "--json")
+	var report struct {
+		Size    int64
+		Modules []struct {
+			Path, At string
+			Bytes    int64
+		}
+	}
+	p.must(json.Unmarshal([]byte(stdout), &report))
+	p.run(0, hikyakuc, "build", "--platform", "linux/"+runtime.GOARCH)
+	total, found := int64(0), false
+	for _, m := range report.Modules {
+		total += m.Bytes
+		found = found || m.Path == "go.etcd.io/bbolt" && m.At == "hikyaku.yaml:11:11" && m.Bytes > 50e3 && m.Bytes < 1e6
+	}
+	if size := int64(len(p.read("relay"))); total != size || report.Size != size || !found {
+		t.Errorf("the relay has %d bytes, and the report says %+v", size, report)
+	}
+}
+
+func TestReportPageInABrowser(t *testing.T) {
+	chromium := rig.Need(t, "chromium", "chromium")
+	p := newProject(t, markupSpec)
+	page, _ := p.run(0, hikyakuc, "explain", "--html", "--no-build")
+	p.write("report.html", page)
+	dom, _ := p.run(0, chromium, "--headless", "--no-sandbox", "--disable-gpu", "--user-data-dir="+p.path("profile"),
+		"--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom", "file://"+p.path("report.html"))
+	p.contains(dom, `<g class="source">`, `<g class="dead_letter">`, "A crash can lose", "/var/my 100% $relay/buffer.db", "&lt;img src=x id=injected&gt;")
+	if loads := regexp.MustCompile(`<(img|script|link|iframe)|url\([^#]`).FindString(dom); loads != "" {
+		t.Errorf("the page has %s", loads)
+	}
+}
+
+func TestGraphFormats(t *testing.T) {
+	p := newProject(t, markupSpec)
+	p.run(0, hikyakuc, "graph", "--out", "relay.svg", "--dead-letter")
+	var svg struct {
+		Nodes []struct {
+			Title string `xml:"title"`
+		} `xml:"g"`
+	}
+	if p.must(xml.Unmarshal([]byte(p.read("relay.svg")), &svg)); len(svg.Nodes) != 4 {
+		t.Fatalf("the drawing has %+v", svg)
+	}
+	p.contains(svg.Nodes[1].Title, "</svg>")
+	stdout, _ := p.run(0, hikyakuc, "graph", "--format", "json")
+	var graph struct{ Nodes, Edges []json.RawMessage }
+	if p.must(json.Unmarshal([]byte(stdout), &graph)); len(graph.Nodes) != 3 || len(graph.Edges) != 2 {
+		t.Errorf("got %s", stdout)
+	}
+	p.run(exit.Usage, hikyakuc, "graph", "--format", "jpeg")
+	p.env = []string{"PATH="}
+	_, stderr := p.run(exit.Infrastructure, hikyakuc, "graph", "--format", "png")
+	p.contains(stderr, "Graphviz")
+	p.env = nil
+	rig.Need(t, "dot", "graphviz")
+	png, _ := p.run(0, hikyakuc, "graph", "--format", "png")
+	p.contains(png[:4], "PNG")
+}
+
+func TestSystemdAcceptsTheUnit(t *testing.T) {
+	analyze := rig.Need(t, "systemd-analyze", "systemd")
+	p := newProject(t, markupSpec)
+	p.write("my 100% relay", "")
+	unit, _ := p.run(0, hikyakuc, "deploy", "--format", "systemd", "--binary", p.path("my 100% relay"))
+	p.must(os.WriteFile(p.path("pipe.service"), []byte(unit), 0o644))
+	if stdout, stderr := p.run(0, analyze, "verify", "./pipe.service"); strings.Contains(stdout+stderr, "pipe.service") {
+		t.Errorf("%s%s\n%s", stdout, stderr, unit)
+	}
+}
+
+func TestLintFailsOnlyIfStrict(t *testing.T) {
+	p := newProject(t, pipeSpec)
+	_, stderr := p.run(0, hikyakuc, "lint")
+	p.contains(stderr, "hikyaku.yaml:2:7: warning: dead letters go to stderr")
+	p.run(exit.No, hikyakuc, "lint", "--strict")
+	p.write("hikyaku.yaml", pipeSpec+"dead_letter: { type: file, path: dead.jsonl }\n")
+	p.run(0, hikyakuc, "lint", "--strict")
+}

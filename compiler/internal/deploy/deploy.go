@@ -1,0 +1,203 @@
+// Package deploy writes the files that run a relay somewhere, from its plan.
+package deploy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"text/template"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/plan"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/surface"
+	"github.com/hikyakuc/hikyakuc/internal/secretref"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+	"github.com/hikyakuc/hikyakuc/templates"
+)
+
+// Formats lists what can be written.
+var Formats = []string{"kubernetes", "systemd", "compose"}
+
+// stopMargin is added to the relay's own grace period, so that the relay ends first.
+const stopMargin = 5 * time.Second
+
+// Options are what a spec cannot say. Each has a default made from the relay's name.
+type Options struct {
+	// Image is for containers, and Binary for systemd.
+	Image, Binary string
+}
+
+// A deployment is what the templates see.
+type deployment struct {
+	Options
+	Name string // fit for DNS
+	Dir  string
+	User int
+
+	Grace int // seconds
+	// Ports are those that can be reached from outside.
+	Ports []port
+	// Admin is the admin API's port, if there is one.
+	Admin *surface.Port
+	// SecretVars and Vars are names of environment variables.
+	SecretVars, Vars []string
+	Mounts           []mount
+	Volumes          []volume
+	// Writable are the absolute folders that a service writes in.
+	Writable   []string
+	Gigabytes  int64 // of each volume
+	Privileged bool  // it binds a port below 1024
+	Notes      []string
+}
+
+type port struct {
+	surface.Port
+	Name string
+}
+
+type volume struct{ Name, Path string }
+
+// A mount is credential files in one folder. If that holds other things too, it has one file, mounted alone.
+type mount struct {
+	Name, Path string
+	Alone      bool
+	Files      []file
+}
+
+type file struct{ Key, Base, Path, Source string }
+
+// Write writes the file of one of [Formats].
+func Write(w io.Writer, p *plan.Plan, format string, o Options) error {
+	d, err := describe(p, format != "systemd")
+	if err != nil {
+		return err
+	}
+	d.Image, d.Binary = cmp.Or(o.Image, d.Name+":latest"), cmp.Or(o.Binary, "/usr/local/bin/"+d.Name)
+	// JSON strings are YAML strings. Compose and systemd expand what the replacers double.
+	quote := func(expands *strings.Replacer) func(string) string {
+		return func(text string) string { return expands.Replace(string(value.AppendString(nil, text))) }
+	}
+	functions := template.FuncMap{
+		"upper": strings.ToUpper, "yaml": quote(strings.NewReplacer()),
+		"compose": quote(strings.NewReplacer("$", "$$")), "systemd": quote(strings.NewReplacer("%", "%%")),
+	}
+	return template.Must(template.New(format).Funcs(functions).ParseFS(templates.Deploy, "deploy/"+format)).Execute(w, d)
+}
+
+func describe(p *plan.Plan, contained bool) (*deployment, error) {
+	s, buffer := surface.Of(p), p.Spec.Buffer.WithDefaults()
+	d := &deployment{
+		Name: dnsName(p.Spec.Name), Dir: surface.WorkDir, User: surface.User, Vars: s.Variables, Gigabytes: 1,
+		Grace: int(math.Ceil((p.Spec.Server.WithDefaults().ShutdownGrace + stopMargin).Seconds())),
+	}
+	if o := p.Spec.Of(&p.Spec.Server.ShutdownGrace); o != nil && o.Uses != nil {
+		d.note("shutdown_grace comes from the environment; keep the time allowed for stopping above it")
+	}
+	if buffer.Type == "disk" {
+		d.Gigabytes += 2 * ((int64(buffer.MaxBytes)-1)>>30 + 1)
+	}
+	for i, folder := range s.Volumes() {
+		if folder == "/" && contained {
+			return nil, errors.New("the spec writes a file in /, which cannot be a volume; give it a folder")
+		}
+		d.Volumes = append(d.Volumes, volume{"data" + strings.TrimPrefix("-"+strconv.Itoa(i), "-0"), folder})
+	}
+	d.addPorts(s.Ports, contained)
+	d.addSecrets(s.Secrets)
+	d.addFiles(s.Files, contained)
+	return d, nil
+}
+
+var notDNS = regexp.MustCompile(`[^a-z0-9]+`)
+
+func dnsName(name string) string {
+	if name = notDNS.ReplaceAllString(strings.ToLower(name), "-"); name[0] < 'a' {
+		name = "relay-" + name
+	}
+	return strings.TrimRight(name[:min(len(name), 45)], "-")
+}
+
+func (d *deployment) note(format string, args ...any) {
+	d.Notes = append(d.Notes, fmt.Sprintf(format, args...))
+}
+
+func (d *deployment) addPorts(ports []surface.Port, contained bool) {
+	for _, p := range ports {
+		name := fmt.Sprint(p.Protocol, "-", p.Number)
+		if p.Admin {
+			name, d.Admin = "admin", &p
+		}
+		switch d.Privileged = d.Privileged || p.Number > 0 && p.Number < 1024; {
+		case !contained:
+		case p.Number == 0:
+			d.note("the port of %s, %+q, is not known before the start; add it", p.Of, p.Address)
+		case p.Loopback:
+			d.note("%s listens on %+q, which nothing outside the container can reach", p.Of, p.Address)
+		case !slices.ContainsFunc(d.Ports, func(other port) bool { return other.Name == name }):
+			d.Ports = append(d.Ports, port{p, name})
+		}
+	}
+}
+
+var variable = regexp.MustCompile(`^\w+$`)
+
+func (d *deployment) addSecrets(secrets []surface.Secret) {
+	for _, s := range secrets {
+		refs, _ := secretref.Parse(strings.Join(s.From, ",")) // they have been checked
+		if first := refs[0]; first.Scheme == "env" && variable.MatchString(first.Location) && !slices.Contains(d.SecretVars, first.Location) {
+			d.SecretVars = append(d.SecretVars, first.Location)
+		}
+		if _, missing := refs[0].Expand(nil); missing != nil {
+			d.note("secret %s needs the argument --var NAME=VALUE for %+q", s.Name, missing)
+		}
+	}
+	d.Vars = slices.DeleteFunc(d.Vars, func(name string) bool { return slices.Contains(d.SecretVars, name) })
+}
+
+var notKey = regexp.MustCompile(`[^\w.-]+`)
+
+func (d *deployment) addFiles(files []surface.File, contained bool) {
+	keys := map[string]bool{}
+	for _, f := range files {
+		switch known := !strings.Contains(f.Path, "{{") && !strings.Contains(f.Path, "${"); {
+		case f.Written && known && !contained && path.IsAbs(f.Path) && !slices.Contains(d.Writable, path.Dir(f.Path)):
+			d.Writable = append(d.Writable, path.Dir(f.Path))
+			d.note("%s writes %+q; create its folder, and let the service's user write there", f.Of, f.Path)
+		case f.Written && known:
+		case f.Written:
+			d.note("the path %+q of %s comes from the environment; keep it in a folder that is writable here", f.Path, f.Of)
+		case !f.Credential || !known || !contained:
+			d.note("%s reads %+q; make that file readable to the relay", f.Of, f.Path)
+		default:
+			full := surface.InImage(f.Path)
+			key := notKey.ReplaceAllString(path.Base(full), "_")
+			for keys[key] {
+				key = "_" + key
+			}
+			keys[key] = true
+			d.mount(file{key, path.Base(full), full, f.Path})
+		}
+	}
+}
+
+// mount prefers to mount a folder, whose files Kubernetes renews.
+func (d *deployment) mount(f file) {
+	folder := path.Dir(f.Path)
+	m := mount{Name: fmt.Sprint("files-", len(d.Mounts)), Path: folder, Files: []file{f}}
+	hides := func(other string) bool { return strings.HasPrefix(other+"/", strings.TrimSuffix(folder, "/")+"/") }
+	if hides(d.Dir) || hides("/etc/ssl/certs") || slices.ContainsFunc(d.Volumes, func(v volume) bool { return hides(v.Path) }) {
+		m.Path, m.Alone = f.Path, true
+	}
+	if i := slices.IndexFunc(d.Mounts, func(other mount) bool { return other.Path == m.Path }); i < 0 {
+		d.Mounts = append(d.Mounts, m)
+	} else if !m.Alone {
+		d.Mounts[i].Files = append(d.Mounts[i].Files, f)
+	}
+}
