@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"text/tabwriter"
@@ -22,6 +23,16 @@ func bufferCommand() *cobra.Command {
 	return group("buffer", "Read the disk buffer of a stopped relay", bufferInspect(), bufferExport())
 }
 
+func oneBufferFile(_ *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return errors.New("give one FILE: the spec's buffer.path, such as data/buffer.db")
+	}
+	if info, err := os.Stat(args[0]); err == nil && info.IsDir() {
+		return fmt.Errorf("%s is a folder; give the file that the spec has as buffer.path", args[0])
+	}
+	return nil
+}
+
 // A queueSummary is about the messages of one source, or those held for one destination.
 type queueSummary struct {
 	Source      string    `json:"source,omitempty"`
@@ -35,7 +46,7 @@ func bufferInspect() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use: "inspect FILE", Short: "Count the messages that wait", Example: "  hikyakuc buffer inspect data/buffer.db",
-		Args: cobra.ExactArgs(1),
+		Args: oneBufferFile,
 		RunE: func(_ *cobra.Command, args []string) error {
 			queues, index := []*queueSummary{}, map[spool.Queue]*queueSummary{}
 			found, err := salvage(args[0], func(r spool.Record) error {
@@ -79,20 +90,32 @@ func printQueues(queues []*queueSummary) error {
 
 func bufferExport() *cobra.Command {
 	return &cobra.Command{
-		Use: "export FILE", Short: "Print the messages as dead letters, for dlq replay", Args: cobra.ExactArgs(1),
+		Use: "export FILE", Short: "Print the messages as dead letters, for dlq replay", Args: oneBufferFile,
 		Example: "  hikyakuc buffer export data/buffer.db > saved.jsonl",
 		RunE: func(_ *cobra.Command, args []string) error {
 			out := bufio.NewWriter(os.Stdout)
-			found, err := salvage(args[0], func(r spool.Record) error {
-				line, err := asDeadLetter(r)
-				if err == nil {
-					_, err = out.Write(append(line, '\n'))
-				}
-				return err
-			})
+			// Of the messages of one ordering key, those that are held came first.
+			found, err := export(out, args[0], true)
+			if err == nil {
+				_, err = export(out, args[0], false)
+			}
 			return cmp.Or(err, infrastructure(out.Flush()), verdict(args[0], found))
 		},
 	}
+}
+
+// export writes either the messages that are held or the others.
+func export(out io.Writer, path string, held bool) (spool.Findings, error) {
+	return salvage(path, func(r spool.Record) error {
+		if _, destination := r.Queue.Owner(); held != (destination != "") {
+			return nil
+		}
+		line, err := asDeadLetter(r)
+		if err == nil {
+			_, err = out.Write(append(line, '\n'))
+		}
+		return err
+	})
 }
 
 func asDeadLetter(r spool.Record) ([]byte, error) {
@@ -127,7 +150,7 @@ func salvage(path string, use func(spool.Record) error) (spool.Findings, error) 
 func verdict(path string, found spool.Findings) error {
 	switch {
 	case found.Damage != nil:
-		return exit.With(exit.No, fmt.Errorf("%s: %w\nThese are the messages that a search found. Some may be missing, and some may have been delivered", path, found.Damage))
+		return exit.With(exit.No, fmt.Errorf("%s: %w\nIt was searched for messages. A search can miss some, and find some that have been delivered", path, found.Damage))
 	case found.Unreadable > 0:
 		return exit.With(exit.No, fmt.Errorf("%s: %s could not be read", path, count(found.Unreadable, "message")))
 	}

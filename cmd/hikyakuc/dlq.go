@@ -118,8 +118,10 @@ func (q *deadLetters) inspect() *cobra.Command {
 		Use:     "inspect MESSAGE-ID [SPEC]",
 		Short:   "Print each dead letter of a message, whole",
 		Example: "  hikyakuc dlq inspect 01K5Q8X2M7R4T9V3B6N1C0D8EF",
-		Args:    cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("give a MESSAGE-ID, as dlq list shows it")
+			}
 			if err := q.locate(args[1:]); err != nil {
 				return err
 			}
