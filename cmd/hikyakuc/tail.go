@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,14 +37,21 @@ type tailEvent struct {
 	Envelope json.RawMessage
 	Report   *struct {
 		Status, Error string
-		Routes        []struct {
-			Deliveries []struct {
-				ServedBy string `json:"served_by"`
-			}
-		}
+		Routes        []struct{ Deliveries []tailDelivery }
 	}
 	data    []byte
 	message *message.Message
+}
+
+type tailDelivery struct {
+	Destination, Error string
+	ServedBy           string `json:"served_by"`
+	Hops               []struct{ Outcome string }
+}
+
+// held reports whether the message is still on disk, which a report counts as served.
+func (d tailDelivery) held() bool {
+	return len(d.Hops) > 0 && d.Hops[len(d.Hops)-1].Outcome == "held"
 }
 
 // follow calls see with each event, until that fails or the relay goes away.
@@ -113,19 +121,30 @@ func (e *tailEvent) describe(colors terminal.Palette) string {
 	if e.Report == nil {
 		return "received " + terminal.Line(fmt.Sprintf("%s %.120s", e.message.Subject, e.message.BodyText()))
 	}
-	if e.Report.Error != "" {
-		return colors.Bad(e.Report.Status) + ": " + terminal.Line(e.Report.Error)
-	}
-	var served []string
+	var served, held, failed []string
 	for _, route := range e.Report.Routes {
 		for _, d := range route.Deliveries {
-			if d.ServedBy != "" {
+			switch {
+			case d.held():
+				held = append(held, d.Destination)
+			case d.ServedBy != "":
 				served = append(served, d.ServedBy)
+			case d.Error != "":
+				failed = append(failed, d.Destination)
 			}
 		}
 	}
-	if served == nil {
-		return e.Report.Status
+	var parts []string
+	if e.Report.Error != "" {
+		parts = append(parts, colors.Bad(e.Report.Status)+": "+terminal.Line(e.Report.Error))
 	}
-	return colors.Good(e.Report.Status) + " to " + terminal.Line(strings.Join(served, ", "))
+	add := func(what string, names []string) {
+		if names != nil {
+			parts = append(parts, what+" "+terminal.Line(strings.Join(names, ", ")))
+		}
+	}
+	add(colors.Bad("failed")+" at", failed)
+	add(colors.Good("delivered")+" to", served)
+	add("held for", held)
+	return cmp.Or(strings.Join(parts, "; "), e.Report.Status)
 }

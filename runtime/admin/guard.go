@@ -24,12 +24,32 @@ func (a *api) guard(h *driver.Host, mux *http.ServeMux) http.Handler {
 			reply.Error(w, h, http.StatusForbidden, errors.New("without server.admin.token, this route answers only direct callers on this machine"))
 		default:
 			if _, pattern := mux.Handler(r); pattern == "" {
-				reply.Error(w, h, http.StatusNotFound, fmt.Errorf("this relay has no route %s %s", r.Method, r.URL.Path))
+				refuse(w, h, r, methods(mux, r))
 				return
 			}
 			mux.ServeHTTP(w, r)
 		}
 	})
+}
+
+// methods returns those that mux serves at r's path.
+func methods(mux *http.ServeMux, r *http.Request) (served []string) {
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
+		if _, pattern := mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "" {
+			served = append(served, method)
+		}
+	}
+	return served
+}
+
+// refuse answers a request that matches no route.
+func refuse(w http.ResponseWriter, h *driver.Host, r *http.Request, allowed []string) {
+	if allowed == nil {
+		reply.Error(w, h, http.StatusNotFound, fmt.Errorf("this relay has no route %s %s", r.Method, r.URL.Path))
+		return
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	reply.Error(w, h, http.StatusMethodNotAllowed, fmt.Errorf("%s takes %s", r.URL.Path, strings.Join(allowed, " or ")))
 }
 
 func hasToken(r *http.Request, token string) bool {

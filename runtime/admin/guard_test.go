@@ -2,6 +2,8 @@ package admin
 
 import (
 	"net/http"
+	"net/http/httptest"
+	"slices"
 	"testing"
 )
 
@@ -15,6 +17,16 @@ func TestWithoutATokenOnlyDirectLocalCallersPass(t *testing.T) {
 	} {
 		if got := local(&http.Request{RemoteAddr: c.peer, Header: http.Header{c.header: {"x"}}}); got != c.want {
 			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}
+
+func TestAWrongMethodIsToldFromAWrongPath(t *testing.T) {
+	mux := http.NewServeMux()
+	mux.Handle("POST /reload", http.NotFoundHandler())
+	for path, want := range map[string][]string{"/reload": {"POST"}, "/absent": nil} {
+		if got := methods(mux, httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil)); !slices.Equal(got, want) {
+			t.Errorf("%s takes %q, want %q", path, got, want)
 		}
 	}
 }
