@@ -17,6 +17,8 @@ require (
 	google.golang.org/genai v1.41.0
 )
 
+require go.uber.org/goleak v1.3.0 // indirect
+
 require (
 	cel.dev/expr v0.25.3 // indirect
 	cloud.google.com/go v0.120.0 // indirect

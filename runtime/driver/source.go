@@ -62,6 +62,9 @@ type Intake interface {
 	// that is "too_large" or "invalid". With lost set, the relay's exit
 	// status will show that not all of its input got through.
 	Reject(reason string, lost bool, err error)
+	// Bury is Submit for a message that must not be routed, such as one that is
+	// "too_large". It is dead-lettered with that reason, and ack is settled before Bury returns.
+	Bury(m *message.Message, reason string, why error, ack Ack)
 	// NewLane returns a way in for messages that come in runs and take no ack.
 	NewLane() Lane
 }

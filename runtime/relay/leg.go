@@ -105,6 +105,9 @@ func (l *leg) reason() string {
 	if _, ok := errors.AsType[*transform.InvalidError](l.fault); ok {
 		return "schema"
 	}
+	if r, ok := errors.AsType[refusal](l.fault); ok {
+		return r.reason
+	}
 	if errors.Is(l.fault, errShutdown) {
 		return "shutdown"
 	}

@@ -19,6 +19,10 @@ type Driver struct {
 	// Package has the function Constructor, which takes Settings. It is below
 	// runtime/driver, or for a store, below stores.
 	Package, Constructor string
+	// Choose, if set, returns Package and Library for keys that choose code.
+	Choose func(settings.Driver) (pkg, library string)
+	// Library is its client, if that is from outside the module.
+	Library string
 	// Stream marks a destination that is a driver.Stream.
 	Stream bool
 	// Answers marks a source that tells a waiting caller the outcome, and
@@ -32,17 +36,17 @@ type Driver struct {
 type Table []Driver
 
 // Sources lists the types of source.
-var Sources = Table{
+var Sources = slices.Concat(Table{
 	{Type: "http", Mode: "listen", Settings: keys[settings.HTTPListen](), Package: "httpin", Constructor: "Listen", Answers: true, Acks: always},
 	{Type: "http", Mode: "poll", Settings: keys[settings.HTTPPoll](), Package: "httppoll", Constructor: "New"},
 	{Type: "https", Mode: "listen", Settings: keys[settings.HTTPListen](), Package: "httpin", Constructor: "Listen", Answers: true, Acks: always},
 	{Type: "https", Mode: "poll", Settings: keys[settings.HTTPPoll](), Package: "httppoll", Constructor: "New"},
 	{Type: "stdin", Settings: keys[settings.LineInput](), Package: "lines", Constructor: "FromStdin"},
 	{Type: "file", Settings: keys[settings.FileInput](), Package: "lines", Constructor: "FromFile"},
-}
+}, streamSources, grpcSources, logSources, queueSources)
 
 // Destinations lists the types of destination.
-var Destinations = Table{
+var Destinations = slices.Concat(Table{
 	{Type: "http", Settings: keys[settings.HTTP](), Package: "httpout", Constructor: "New"},
 	{Type: "https", Settings: keys[settings.HTTP](), Package: "httpout", Constructor: "New"},
 	{Type: "stdout", Settings: keys[settings.LineOutput](), Package: "lines", Constructor: "ToStdout", Stream: true},
@@ -50,7 +54,7 @@ var Destinations = Table{
 	{Type: "file", Settings: keys[settings.FileOutput](), Package: "lines", Constructor: "ToFile", Stream: true},
 	{Type: "group", Settings: keys[settings.Group]()},
 	{Type: "fault", Settings: keys[settings.FaultOutput](), Package: "fault", Constructor: "New"},
-}
+}, streamDestinations, grpcDestinations, logDestinations, queueDestinations)
 
 // Stores lists the types of store.
 var Stores = Table{
@@ -90,6 +94,9 @@ func (t Table) Types() []string {
 func (t Table) Of(typ string, keys settings.Driver) (Driver, bool) {
 	for _, d := range t {
 		if d.Type == typ && reflect.PointerTo(d.Settings) == reflect.TypeOf(keys) {
+			if d.Choose != nil {
+				d.Package, d.Library = d.Choose(keys)
+			}
 			return d, true
 		}
 	}

@@ -48,6 +48,10 @@ func Spec(s *spec.Spec, diags *diag.List) {
 			c.inbound(o)
 			c.outbound(o)
 			c.observability(o)
+			c.queues(o)
+			c.logs(o)
+			c.grpc(o)
+			c.streams(o)
 		}
 	}
 	c.models()

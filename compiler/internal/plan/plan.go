@@ -104,7 +104,7 @@ var libraries = map[string][]string{
 }
 
 // link returns a name in a runtime package, which the value that field points to needs.
-func (p *planner) link(pkg, name string, field any) Name {
+func (p *planner) link(pkg, name string, field any, brings ...string) Name {
 	o := p.Spec.Of(field)
 	because := o.Owner()
 	if o.Kind == "" {
@@ -112,12 +112,12 @@ func (p *planner) link(pkg, name string, field any) Name {
 	} else if o.Parent.Kind != "" {
 		because = o.Key.Name + " of " + because
 	}
-	p.need(pkg, because, o.KeyAt)
+	p.need(pkg, because, o.KeyAt, brings...)
 	return runtime(pkg, name)
 }
 
-func (p *planner) need(pkg, because string, at diag.Pos) {
-	for _, path := range append([]string{runtime(pkg, "").Package}, libraries[pkg]...) {
+func (p *planner) need(pkg, because string, at diag.Pos, brings ...string) {
+	for _, path := range slices.Concat([]string{runtime(pkg, "").Package}, libraries[pkg], brings) {
 		if !slices.ContainsFunc(p.Packages, func(known Package) bool { return known.Path == path }) {
 			p.Packages = append(p.Packages, Package{path, because, at})
 		}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
@@ -108,8 +109,8 @@ func (p *planner) members(group string, g *settings.Group) Node {
 func (p *planner) driver(table catalog.Table, typ string, keys settings.Driver) Node {
 	row, _ := table.Of(typ, keys)
 	p.Drivers = append(p.Drivers, typ)
-	args := slices.Concat([]Node{p.arguments(keys)}, p.inboundOptions(keys), p.outboundOptions(keys))
-	return call(p.link("driver/"+row.Package, row.Constructor, keys), args...)
+	args := slices.Concat([]Node{p.arguments(keys)}, p.streamOptions(keys), p.grpcOptions(keys), p.inboundOptions(keys), p.outboundOptions(keys))
+	return call(p.link("driver/"+row.Package, row.Constructor, keys, strings.Fields(row.Library)...), args...)
 }
 
 func (p *planner) disk() Node {

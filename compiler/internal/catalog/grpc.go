@@ -1,0 +1,7 @@
+package catalog
+
+// The grpc drivers.
+var (
+	grpcSources      = Table{}
+	grpcDestinations = Table{}
+)

@@ -1,0 +1,7 @@
+package catalog
+
+// The drivers of Kafka and NATS.
+var (
+	logSources      = Table{}
+	logDestinations = Table{}
+)

@@ -1,0 +1,270 @@
+// Package brokertest holds every broker that acks to the same promises, on built relays.
+package brokertest
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/e2e/rig"
+)
+
+const total = 10000
+
+// A Broker is how to use and to run one.
+type Broker struct {
+	// Source and Destination are keys in flow style, such as `type: nats, url: "{{env.URL}}"`.
+	// {{env.REPLICA}} differs between relays that run together, and is the same after a restart.
+	Source, Destination string
+	// Start returns a server on which the two meet, with nothing of another test's in between.
+	Start func(t *testing.T) Server
+	// Stall is longer than the source's heartbeats can be missed.
+	Stall time.Duration
+	// Shares says that replicas divide the messages between them.
+	Shares bool
+}
+
+// A Server keeps its messages and its address from Stop to Resume. Those are nil if it cannot.
+type Server struct {
+	Env          rig.Env
+	Stop, Resume func()
+}
+
+// Run runs the tests, one at a time.
+func Run(t *testing.T, b Broker) {
+	for _, test := range []struct {
+		name string
+		run  func(*run)
+	}{
+		{"kill", kill}, {"sigterm", sigterm}, {"broker restart", restart}, {"broker down at start", lateBroker},
+		{"replicas", replicas}, {"stalled destination", stall},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			r := &run{T: t, Broker: b, server: b.Start(t), seen: map[string]int{}, byReplica: map[string]int{}}
+			r.moved.L = &r.mu
+			sink := httptest.NewServer(http.HandlerFunc(r.receive))
+			t.Cleanup(sink.Close)
+			t.Cleanup(func() { r.allow(math.MaxInt) })
+			r.sink = sink.URL
+			test.run(r)
+		})
+	}
+}
+
+type run struct {
+	*testing.T
+	Broker
+	server Server
+	sink   string
+
+	mu        sync.Mutex
+	moved     sync.Cond
+	allowed   int // how many distinct messages the sink takes before it stalls
+	seen      map[string]int
+	byReplica map[string]int
+	requests  int
+}
+
+func (r *run) receive(w http.ResponseWriter, req *http.Request) {
+	body, err := io.ReadAll(req.Body)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for len(r.seen) >= r.allowed {
+		r.moved.Wait()
+	}
+	if err != nil || req.Context().Err() != nil { // its relay was killed
+		w.WriteHeader(http.StatusServiceUnavailable)
+		return
+	}
+	r.seen[string(body)]++
+	r.byReplica[req.URL.Path[1:]]++
+	r.requests++
+}
+
+func (r *run) allow(n int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.allowed = n
+	r.moved.Broadcast()
+}
+
+func (r *run) count(of func() int) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return of()
+}
+
+// reach waits for n distinct messages, for as long as they keep coming.
+func (r *run) reach(n int) {
+	r.Helper()
+	r.allow(n)
+	distinct := func() int { return r.count(func() int { return len(r.seen) }) }
+	for before := distinct(); before < n; before = distinct() {
+		rig.Eventually(r, fmt.Sprintf("more than %d of %d messages", before, n), func() bool { return distinct() > before })
+	}
+}
+
+func (r *run) finish(n int) {
+	r.Helper()
+	r.reach(n)
+	r.allow(math.MaxInt)
+	r.Logf("%d messages arrived, with %d duplicates", n, r.count(func() int { return r.requests - n }))
+}
+
+func (r *run) env(replica string) rig.Env {
+	env := rig.Env{"SINK": r.sink + "/" + replica, "REPLICA": replica}
+	maps.Copy(env, r.server.Env)
+	return env
+}
+
+func (r *run) launch(replica string) *rig.Process {
+	r.Helper()
+	return rig.Build(r, `
+version: 1
+name: consumer
+sources: [{name: in, reconnect: {backoff: 20ms, max_backoff: 200ms}, `+r.Source+`}]
+destinations: [{name: sink, type: http, url: "{{env.SINK}}", timeout: 1h, concurrency: 32}]
+routes: [{name: all, from: [in], to: [sink]}]
+buffer: {size: 200}
+server: {admin: {listen: "127.0.0.1:0"}}
+`).Start(r, rig.Options{Env: r.env(replica)})
+}
+
+func (r *run) connected(p *rig.Process) bool {
+	return strings.Contains(rig.Get(r, p.Admin()+"/readyz").Body, `"in":"ok"`)
+}
+
+func (r *run) consumer(replica string) *rig.Process {
+	r.Helper()
+	p := r.launch(replica)
+	rig.Eventually(r, "the source to connect", func() bool { return r.connected(p) })
+	return p
+}
+
+// publish returns when the broker has the messages from one number up to another.
+func (r *run) publish(from, to int) {
+	r.Helper()
+	var lines strings.Builder
+	for n := from; n < to; n++ {
+		fmt.Fprintf(&lines, "{\"n\":%d}\n", n)
+	}
+	result := rig.Build(r, `
+version: 1
+name: producer
+sources: [{name: lines, type: stdin}]
+destinations: [{name: out, timeout: 20s, retry: {attempts: 10}, retry_budget: {enabled: false}, circuit_breaker: {enabled: false}, `+r.Destination+`}]
+routes: [{name: all, from: [lines], to: [out]}]
+dead_letter: {type: stdout}
+server: {admin: {disabled: true}}
+`).Run(r, rig.Options{Env: r.env("producer"), Stdin: lines.String()})
+	if result.Status != 0 || result.Stdout != "" {
+		r.Fatalf("publishing ended with status %d, and dead letters: %.1000s", result.Status, result.Stdout)
+	}
+}
+
+func (r *run) stop(p *rig.Process, then int) {
+	r.Helper()
+	p.Signal(syscall.SIGTERM)
+	p.AwaitLog("relay is stopping")
+	r.allow(then)
+	if status := p.Wait().Status; status != 0 {
+		r.Errorf("exit status %d", status)
+	}
+}
+
+func kill(r *run) {
+	p := r.consumer("a")
+	r.publish(0, total)
+	r.reach(total / 3)
+	p.Kill()
+	r.launch("a")
+	r.finish(total)
+}
+
+func sigterm(r *run) {
+	p := r.consumer("a")
+	r.publish(0, total)
+	r.reach(total / 3)
+	r.stop(p, total)
+	p = r.launch("a")
+	r.finish(total)
+	if r.stop(p, math.MaxInt); r.count(func() int { return r.requests }) != total {
+		r.Errorf("%d deliveries, want exactly %d", r.requests, total)
+	}
+}
+
+func restart(r *run) {
+	if r.server.Stop == nil {
+		r.Skip("the server cannot be restarted")
+	}
+	r.consumer("a")
+	r.publish(0, total)
+	r.reach(total / 3)
+	r.server.Stop()
+	r.allow(total) // so that acks meet a dead connection
+	r.server.Resume()
+	r.finish(total)
+}
+
+func lateBroker(r *run) {
+	if r.server.Stop == nil {
+		r.Skip("the server cannot be restarted")
+	}
+	r.server.Stop()
+	p := r.launch("a")
+	p.AwaitLog("connection failed")
+	if rig.Get(r, p.Admin()+"/healthz").Code != http.StatusOK || r.connected(p) {
+		r.Error("want a relay that is alive, with a source that is not connected")
+	}
+	r.server.Resume()
+	rig.Eventually(r, "the source to connect", func() bool { return r.connected(p) })
+	r.publish(0, 10)
+	r.finish(10)
+}
+
+func replicas(r *run) {
+	if !r.Shares {
+		r.Skip("replicas do not share this source")
+	}
+	a, sent := r.consumer("a"), total/5
+	r.publish(0, sent)
+	r.reach(sent / 2)
+	r.allow(math.MaxInt)
+	b := r.consumer("b")
+	for r.count(func() int { return min(r.byReplica["a"], r.byReplica["b"]) }) == 0 { // until the work has been divided
+		if sent > 4*total {
+			r.Fatal("one replica gets every message")
+		}
+		r.publish(sent, sent+200)
+		sent += 200
+		time.Sleep(50 * time.Millisecond)
+	}
+	r.allow(sent + 500)
+	r.publish(sent, sent+total/5)
+	r.reach(sent + 500)
+	sent += total / 5
+	r.stop(a, sent)
+	a = r.launch("a") // a broker may keep a member's share until it is back
+	b.Kill()
+	r.launch("b")
+	r.finish(sent)
+	r.stop(a, math.MaxInt)
+}
+
+func stall(r *run) {
+	p := r.consumer("a")
+	r.publish(0, 1000)
+	time.Sleep(r.Stall)
+	r.finish(1000)
+	if r.stop(p, math.MaxInt); strings.Contains(p.Log(), "connection failed") || r.count(func() int { return r.requests }) != 1000 {
+		r.Errorf("want an unbroken connection and 1000 deliveries, got %d", r.requests)
+	}
+}

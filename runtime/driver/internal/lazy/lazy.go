@@ -1,0 +1,88 @@
+// Package lazy keeps the one connection of a destination, and dials it when it is needed.
+package lazy
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// dialLimit bounds a dial, which outlives the attempt that began it so that others can share it.
+const dialLimit = 30 * time.Second
+
+// A Conn is safe for concurrent use once Dial and Hang are set.
+type Conn[C comparable] struct {
+	// Dial must not keep ctx. Hang closes a connection that Dial returned.
+	Dial func(ctx context.Context) (C, error)
+	Hang func(C)
+
+	mu      sync.Mutex
+	current *attempt[C]
+}
+
+type attempt[C any] struct {
+	done   chan struct{}
+	cancel context.CancelFunc
+	conn   C
+	err    error
+}
+
+// Get returns the connection. Those who ask during a dial share its result.
+func (c *Conn[C]) Get(ctx context.Context) (conn C, _ error) {
+	c.mu.Lock()
+	a := c.current
+	if a == nil {
+		a = c.dial()
+	}
+	c.mu.Unlock()
+	select {
+	case <-a.done:
+		return a.conn, a.err
+	case <-ctx.Done():
+		return conn, ctx.Err()
+	}
+}
+
+func (c *Conn[C]) dial() *attempt[C] {
+	ctx, cancel := context.WithTimeout(context.Background(), dialLimit)
+	a := &attempt[C]{done: make(chan struct{}), cancel: cancel}
+	c.current = a
+	go func() {
+		defer cancel()
+		conn, err := c.Dial(ctx)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if a.conn, a.err = conn, err; err != nil {
+			c.current = nil
+		}
+		close(a.done)
+	}()
+	return a
+}
+
+// Drop closes conn if it is still the connection, so that the next Get dials.
+func (c *Conn[C]) Drop(conn C) {
+	c.mu.Lock()
+	current := c.current != nil && c.current.conn == conn
+	if current {
+		c.current = nil
+	}
+	c.mu.Unlock()
+	if current {
+		c.Hang(conn)
+	}
+}
+
+// Close ends any dial, and drops the connection.
+func (c *Conn[C]) Close() {
+	c.mu.Lock()
+	a := c.current
+	c.mu.Unlock()
+	if a == nil {
+		return
+	}
+	a.cancel()
+	if <-a.done; a.err == nil {
+		c.Drop(a.conn)
+	}
+}
