@@ -276,3 +276,45 @@ func TestFullVolumeRefusesAndLosesNothing(t *testing.T) {
 	d.start().awaitEmpty()
 	equal(t, "sent before and after the restart", len(d.a.Requests()), 2*accepted)
 }
+
+func TestHoldThatCannotBeWrittenRunsAgain(t *testing.T) {
+	prlimit := rig.Need(t, "prlimit", "util-linux")
+	d := newDiskRelay(t, nil).start()
+	d.held.Script(rig.Reply{Code: 503}, rig.Reply{Code: 503}, rig.Reply{})
+	must(t, exec.Command(prlimit, "--fsize=1048576:", "--pid", strconv.Itoa(d.PID())).Run())
+	d.accept("/held", strings.Repeat("x", 600<<10)) // the file has room for one copy
+	d.AwaitLog("cannot be written")
+	must(t, exec.Command(prlimit, "--fsize=unlimited:", "--pid", strconv.Itoa(d.PID())).Run())
+	d.awaitEmpty()
+	equal(t, "dead letters", len(d.deadLetters()), 0)
+	equal(t, "attempts", len(d.held.Requests()), 3)
+}
+
+func TestOutageAfterOneThatExpiredIsLogged(t *testing.T) {
+	d := newDiskRelay(t, rig.Env{"ACK": "delivered", "MAX_AGE": "1ms"}).start()
+	for range 2 {
+		d.held.Script(rig.Reply{Code: 503})
+		d.accept("/held", "old")
+		d.awaitEmpty()
+		d.held.Script(rig.Reply{})
+		answered(t, rig.Post(t, d.url+"/held", "x"), 200, "delivered")
+	}
+	equal(t, "warnings", strings.Count(d.Stop().Stderr, "holding messages on disk"), 2)
+}
+
+func TestStuckDestinationGetsTheRoomThatAnotherGivesUp(t *testing.T) {
+	d := newDiskRelay(t, nil).start()
+	held, open := gate()
+	d.a.Script(held)
+	d.b.Script(rig.Never, rig.Reply{})
+	large := strings.Repeat("x", 1<<20)
+	d.accept("/b", "hangs")
+	for range 12 { // half of what a relay keeps in memory
+		d.accept("/a", large)
+	}
+	d.accept("/b", large)
+	d.accept("/held", "comes after it")
+	d.held.Await(1)
+	open()
+	d.b.Await(2)
+}

@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"net"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/hikyakuc/hikyakuc/e2e/rig"
 )
@@ -79,6 +81,7 @@ func TestHungBestEffortDestinationRefusesNobody(t *testing.T) {
 		answered(t, g.post("/copied", "x"), 200, "delivered")
 	}
 	equal(t, "required deliveries", len(g.side.Requests()), 40)
+	g.AwaitLog("its backlog fills half the buffer")
 }
 
 func TestOpenBreakerStopsAttemptsAndFailsReadiness(t *testing.T) {
@@ -109,4 +112,37 @@ func TestReadinessReturnsWithoutTraffic(t *testing.T) {
 	rig.Eventually(t, "readiness", func() bool { return rig.Get(t, g.Admin()+"/readyz").Code == 200 })
 	answered(t, g.post("/main", "2"), 200, "delivered")
 	g.AwaitMetric(`hikyaku_breaker_state{endpoint="main"}`, 0)
+}
+
+func TestRetryBudgetCapsAttemptsAndTheLogSummarisesThem(t *testing.T) {
+	t.Parallel()
+	const sent = 300
+	g := startGateway(t, nil, rig.Reply{Code: 429})
+	start := time.Now()
+	for range sent {
+		answered(t, g.post("/main", "x"), 202, "dead_lettered")
+	}
+	windows := 1 + int(time.Since(start)/(9*time.Second))
+	if retries := len(g.main.Requests()) - sent; retries == 0 || retries > sent/5+100*windows {
+		t.Errorf("%d retries of %d messages", retries, sent)
+	}
+	if lines := strings.Count(g.Log(), "attempt failed"); lines == 0 || lines > 10*windows {
+		t.Errorf("%d log lines about failed attempts", lines)
+	}
+}
+
+func TestDestinationThatIsDownAtStartIsReachedLater(t *testing.T) {
+	t.Parallel()
+	address := rig.FreeAddress(t)
+	g := startGateway(t, rig.Env{"MAIN": "http://" + address, "BREAK_AFTER": "3", "OPEN_FOR": "100ms"})
+	equal(t, "alive", rig.Get(t, g.Admin()+"/healthz").Code, 200)
+	answered(t, g.post("/main", "early"), 202, "dead_lettered")
+	g.AwaitLog(`"state":"open"`) // refused connections count
+	answered(t, g.post("/side", "x"), 200, "delivered")
+
+	l, err := net.Listen("tcp", address)
+	must(t, err)
+	defer l.Close()
+	go func() { _ = http.Serve(l, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})) }() // until l closes
+	rig.Eventually(t, "a delivery", func() bool { return g.post("/main", "late").Code == 200 })
 }

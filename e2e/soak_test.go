@@ -225,3 +225,19 @@ func TestSoakOutage(t *testing.T) {
 		t.Errorf("%d dead letters, and %d bytes of memory", dead, peak)
 	}
 }
+
+func TestStopAndRestartDeliverEachMessageOnce(t *testing.T) {
+	const keys, each = 50, 200
+	s := newSoaker(t, nil)
+	s.restart()
+	sending := make(chan []int, 1)
+	go func() { sending <- send(&s.address, keys, func(sent int) bool { return sent < each }) }()
+	rig.Eventually(t, "a third to be delivered", func() bool { return s.plain.count() >= keys*each/3 })
+	equal(t, "exit status", s.Stop().Status, 0)
+	equal(t, "stopped in the middle", s.plain.count() < keys*each, true)
+	s.restart()
+	accepted, dead := s.settle(<-sending)
+	equal(t, "accepted and dead-lettered", []int{accepted, dead}, []int{keys * each, 0})
+	equal(t, "delivered", []int{s.plain.count(), s.holder.count()}, []int{keys * each, keys * each})
+	equal(t, "duplicates", []int{s.plain.duplicates, s.holder.duplicates}, []int{0, 0})
+}

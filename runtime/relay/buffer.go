@@ -18,7 +18,7 @@ type buffer struct {
 	maxJobs  int
 	maxBytes int64
 
-	mu       sync.Mutex
+	mu       sync.Mutex // never held while logging, which can block: shutdown needs it
 	jobs     int
 	bytes    int64
 	reserved int64                   // for bodies still being read
@@ -91,8 +91,8 @@ func (b *buffer) overShare(j *job, patient, shed bool) *leg {
 	}
 	for i := range j.legs {
 		if l := &j.legs[i]; shed && isStuck(l.load()) && !l.required() {
-			l.ended, l.Hop = true, delivery.Hop{Destination: l.to.Name, Outcome: delivery.Cancelled, Err: errBacklog}
-			l.to.drop(l.Message.ID(), errBacklog)
+			l.ended, l.shed = true, true
+			l.Hop = delivery.Hop{Destination: l.to.Name, Outcome: delivery.Cancelled, Err: errBacklog}
 		}
 	}
 	return nil
@@ -115,15 +115,21 @@ func (b *buffer) stuck() (messages int, bytes int64) {
 	return messages, bytes
 }
 
-// eased returns a function that reports whether load has shrunk, or is answering again.
+// eased returns a function that reports whether load has shrunk or is answering
+// again, or whether others that are not answering have left it more room.
 func (b *buffer) eased(load *delivery.Load) func() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	before, wasStuck := load.Messages, isStuck(load)
+	stuckBefore, _ := b.stuck()
 	return func() bool {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		return load.Messages < before || load.Messages == 0 || wasStuck && !isStuck(load)
+		if load.Messages < before || load.Messages == 0 || wasStuck && !isStuck(load) {
+			return true
+		}
+		stuck, _ := b.stuck()
+		return wasStuck && stuck < stuckBefore
 	}
 }
 

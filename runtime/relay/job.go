@@ -62,6 +62,9 @@ func (j *job) launch(legs []leg, inOrder bool) {
 	var here []*leg
 	for i := range legs {
 		l := &legs[i]
+		if l.shed {
+			l.reportDrop()
+		}
 		if l.ended {
 			continue
 		}

@@ -37,6 +37,7 @@ type leg struct {
 
 	size      int64 // roughly the memory that it keeps alive
 	ended     bool  // before its job began
+	shed      bool  // it ended to leave room in the buffer
 	keepError error // why its dead letter could not be stored
 }
 

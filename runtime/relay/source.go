@@ -55,7 +55,9 @@ func newSource(r *relay, c Source) *source {
 	s.take = func(ctx context.Context, o intake.Offer) error { return s.run(ctx, o, s.routes(), nil) }
 	stages := []intake.Stage{c.Dedupe, nil, c.Ordering}
 	if r.config.Disk != nil {
-		stages = []intake.Stage{c.Dedupe, r.config.Disk.Stage(c.Settings)}
+		if stages[2] = r.config.Disk.Stage(c.Settings); c.Dedupe != nil {
+			stages[1] = new(courier)
+		}
 	} else if c.Settings.Ack == "accepted" {
 		stages[1] = acceptance{}
 	}
@@ -65,21 +67,6 @@ func newSource(r *relay, c Source) *source {
 		}
 	}
 	return s
-}
-
-// acceptance is the stage that acks a message as soon as it is in memory.
-type acceptance struct{}
-
-func (acceptance) Wrap(_ *driver.Host, next intake.Func) intake.Func {
-	return func(ctx context.Context, o intake.Offer) error {
-		ack := o.Ack
-		o.Ack = nil
-		err := next(ctx, o)
-		if err == nil && ack != nil {
-			ack.Settle(driver.Outcome{Status: driver.Delivered, Accepted: true})
-		}
-		return err
-	}
 }
 
 func (s *source) findRoutes() { s.current.Store(new(s.relay.graph.table.Load().bySource[s.name])) }

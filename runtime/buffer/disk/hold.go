@@ -63,6 +63,9 @@ func (h *hold) gate(ctx context.Context, it *delivery.Item, done func()) {
 	}
 	h.to.StartBelow(ctx, delivery.Hold, it, func() {
 		if !mayPassLater(it) {
+			if h.down.Load() && it.Hop.Outcome == delivery.OK {
+				h.outlived()
+			}
 			done()
 			return
 		}
@@ -71,6 +74,16 @@ func (h *hold) gate(ctx context.Context, it *delivery.Item, done func()) {
 		h.mu.Unlock()
 		h.keep(it, done)
 	})
+}
+
+// outlived ends an outage whose messages have all expired, so that no probe can.
+func (h *hold) outlived() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.queue.count == 0 {
+		h.failures = 0
+		h.down.Store(false)
+	}
 }
 
 // mayPassLater reports whether it failed, and at some hop for a reason that can go away.
@@ -82,18 +95,24 @@ func mayPassLater(it *delivery.Item) bool {
 	return !o.Succeeded() && o != delivery.Cancelled && (passing(it.Hop) || slices.ContainsFunc(it.Earlier, passing))
 }
 
-// keep writes it to the queue. If that fails, so does the delivery.
+// keep writes it to the queue. If that fails the delivery is cancelled, so that
+// its message stays in its source's queue and is run again.
 func (h *hold) keep(it *delivery.Item, done func()) {
-	written := func(err error) {
-		if it.Hop.Destination, it.Hop.Outcome, it.Hop.Err = h.to.Name, delivery.Held, err; err != nil {
-			it.Hop.Outcome = delivery.Exhausted
-		}
+	end := func(outcome delivery.Outcome, err error) {
+		it.Hop.Destination, it.Hop.Outcome, it.Hop.Err = h.to.Name, outcome, err
 		workers.Go(done)
+	}
+	written := func(err error) {
+		if err != nil {
+			end(delivery.Cancelled, err)
+		} else {
+			end(delivery.Held, nil)
+		}
 	}
 	from := it.Origin.Provenance()
 	envelope, err := message.AppendWire(make([]byte, 0, from.Message.Size()+512), from.Message)
 	if err != nil {
-		written(err)
+		end(delivery.Permanent, err)
 		return
 	}
 	h.mu.Lock()

@@ -45,7 +45,7 @@ type Hop struct {
 type Outcome uint8
 
 // Held means that it waits on disk. Cancelled means that the relay is shutting
-// down, or that a hedge lost.
+// down, that a hedge lost, or that it could not be held.
 const (
 	OK Outcome = iota
 	Filtered
