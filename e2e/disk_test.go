@@ -23,13 +23,14 @@ defaults:
   circuit_breaker: {open_for: 100ms}
 sources:
   - {name: in, type: http, listen: "127.0.0.1:0", path: /, ack: "{{env.ACK}}", ordering: {key: "{{.json.k}}"}}
+  - {name: once, type: http, listen: "127.0.0.1:0", path: /once/, ack: accepted, dedupe: {key: "{{.json.k}}"}}
 destinations:
   - {name: a, type: http, url: "{{env.A}}"}
   - {name: b, type: http, url: "{{env.B}}"}
   - {name: held, type: http, url: "{{env.HELD}}", hold: {max_age: "{{env.MAX_AGE}}"}}
 routes:
   - {name: a, from: [in], filter: msg.subject.contains("/a"), to: [a]}
-  - {name: b, from: [in], filter: msg.subject.contains("/b"), to: [b]}
+  - {name: b, from: [in, once], filter: msg.subject.contains("/b"), to: [b]}
   - name: held
     from: [in]
     filter: msg.subject.contains("/held")
@@ -317,4 +318,14 @@ func TestStuckDestinationGetsTheRoomThatAnotherGivesUp(t *testing.T) {
 	d.held.Await(1)
 	open()
 	d.b.Await(2)
+}
+
+func TestDedupeKeepsTheKeyOfAMessageOnDisk(t *testing.T) {
+	d := newDiskRelay(t, nil).start()
+	d.b.Script(rig.Never)
+	d.accept("/once/b", `{"k":1}`)
+	answered(t, rig.Post(t, d.url+"/once/b", `{"k":1}`), 200, "duplicate")
+	d.b.Await(1)
+	equal(t, "exit status", d.Stop().Status, 0)
+	equal(t, "sent", len(d.b.Requests()), 1)
 }
