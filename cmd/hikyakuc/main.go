@@ -58,6 +58,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(routeCommand(g), aiCommand(g), historyCommand(g), dlqCommand(g), tailCommand(g), forwardCommand(g), bufferCommand())
 	root.AddCommand(routeCommand(g), aiCommand(g), historyCommand(g))
 	root.AddCommand(lintCommand(g), graphCommand(g), deployCommand(g))
+	root.AddCommand(tryCommands(g)...)
 	return root
 }
 

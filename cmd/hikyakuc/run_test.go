@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"io"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -37,4 +38,51 @@ func TestRunBecomesTheRelay(t *testing.T) {
 	if err := cmd.Wait(); err != nil {
 		t.Errorf("after SIGTERM, with stdin still open: %v", err)
 	}
+}
+
+func TestWatchOutlivesABrokenEdit(t *testing.T) {
+	t.Parallel()
+	spec := func(word string) string {
+		return pipeSpec + "    transforms: [template: '" + word + " {{.bodyText}}']\n"
+	}
+	p := newProject(t, spec("old"))
+	cmd := p.command(hikyakuc, "dev")
+	stdin, err := cmd.StdinPipe()
+	p.must(err)
+	output, err := cmd.StdoutPipe()
+	p.must(err)
+	cmd.Stderr = cmd.Stdout
+	p.must(cmd.Start())
+	lines := bufio.NewScanner(output)
+	await := func(text string) {
+		t.Helper()
+		for lines.Scan() {
+			if strings.Contains(lines.Text(), text) {
+				return
+			}
+		}
+		t.Fatalf("it ended before %q", text)
+	}
+	relays := func(in, want string) {
+		t.Helper()
+		_, err := io.WriteString(stdin, in+"\n")
+		p.must(err)
+		if await(" message-"); lines.Text() != want {
+			t.Errorf("got %q, want %q", lines.Text(), want)
+		}
+	}
+	relays("message-1", "old message-1")
+	p.write("hikyaku.yaml", spec("new")+"typo: 1\n")
+	await("the old relay is still running")
+	relays("message-2", "old message-2")
+	p.write("hikyaku.yaml", strings.Replace(spec("new"), "type: stdin", "type: file, path: absent", 1))
+	await("going back to the old one")
+	await("relay started")
+	relays("message-3", "old message-3")
+	p.write("hikyaku.yaml", spec("new"))
+	await("restarting")
+	await("relay started")
+	relays("message-4", "new message-4")
+	p.must(cmd.Process.Signal(syscall.SIGTERM))
+	p.must(cmd.Wait())
 }

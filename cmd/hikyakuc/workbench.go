@@ -1,37 +1,50 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hikyakuc/hikyakuc/compiler"
 	"github.com/hikyakuc/hikyakuc/internal/order"
 )
 
+// tryCommands returns the commands that start a spec and try it out.
+func tryCommands(g *globals) []*cobra.Command {
+	return []*cobra.Command{initCommand(), testCommand(g), sendCommand(g), chaosCommand(g), doctorCommand(g), diffCommand(g), devCommand(g)}
+}
+
 // workbench builds the spec's code with the workbench's entry point, and hands the process over to that.
 func (g *globals) workbench(cmd *cobra.Command, args []string, o order.Order) error {
-	env, err := g.environment()
-	if err != nil {
-		return err
-	}
 	relay, err := g.load(args, false)
 	if err != nil {
 		return err
 	}
+	path, flags, err := g.prepare(cmd.Context(), relay, o)
+	if err != nil {
+		return err
+	}
+	return become(path, flags)
+}
+
+// prepare builds a relay's workbench, and returns its path and the arguments that give it o.
+func (g *globals) prepare(ctx context.Context, relay *compiler.Relay, o order.Order) (path string, args []string, err error) {
+	env, err := g.environment()
+	if err != nil {
+		return "", nil, err
+	}
 	report, done := g.progress()
-	path, err := relay.Workbench(cmd.Context(), report)
+	path, err = relay.Workbench(ctx, report)
 	if done(); err != nil {
-		return infrastructure(err)
+		return "", nil, infrastructure(err)
 	}
 	o.EnvFile, o.Vars = env.File, env.Vars
 	o.Color, o.Progress, o.Verbose = g.colored(os.Stdout), interactive(os.Stderr), g.verbose
 	text, err := json.Marshal(o)
-	if err != nil {
-		return err
-	}
-	return become(path, []string{string(text)})
+	return path, []string{string(text)}, err
 }
 
 func jsonFlag(cmd *cobra.Command, to *bool) { cmd.Flags().BoolVar(to, "json", false, "print JSON") }

@@ -2,7 +2,12 @@
 // argument. Both come from one release, so the format is not a promise.
 package order
 
-import "github.com/hikyakuc/hikyakuc/internal/dlq"
+import (
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/internal/dlq"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
 
 // An Order has one command set.
 type Order struct {
@@ -14,6 +19,11 @@ type Order struct {
 	Route  *Route
 	AITest *AITest
 	Replay *Replay
+	Test   *Test
+	Send   *Send
+	Chaos  *Chaos
+	Doctor *Doctor
+	Trace  *Trace
 }
 
 // A Message is given by flags.
@@ -44,4 +54,46 @@ type AITest struct {
 type Replay struct {
 	Letters dlq.Selection
 	To      string
+}
+
+// Test runs the tests in some files, or those whose names match Run.
+type Test struct {
+	Files      []string
+	Run, JUnit string
+}
+
+// Send gives one message to a destination.
+type Send struct {
+	To      string
+	Message Message
+}
+
+// Chaos sends messages to a destination that is made to fail.
+type Chaos struct {
+	Destination string
+	Fault       settings.Fault
+	Count       int
+	Message     Message
+}
+
+// Doctor probes what the relay depends on.
+type Doctor struct {
+	Timeout time.Duration
+	// Servers are the custom System One servers that list their models, by provider.
+	Servers map[string]settings.SystemOneServer
+}
+
+// Trace puts each line of stdin through the relay, and prints a list of [Facts].
+type Trace struct {
+	// Source is empty for every source, or for the one that an envelope names.
+	Source    string
+	Envelopes bool
+	// Now is when messages arrive, unless an envelope says.
+	Now time.Time
+}
+
+// Facts are what became of the message on a line, by subject.
+type Facts struct {
+	Line int
+	Of   map[string]string
 }

@@ -3,6 +3,7 @@ package relay
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
@@ -24,7 +25,14 @@ func OpenOffline(p Program, o offline.Options) (offline.Relay, error) {
 	}
 	c.Metrics, c.Admin, c.Tracing, c.Disk, c.Notifier, c.Server.Readiness.Models = nil, nil, nil, nil, nil, false
 	c.Logs.Level, c.Logs.Format = o.LogLevel, "text"
-	r := newRelay(p.Name, c, logs.New(c.Logs, masker), masker)
+	log := logs.New(c.Logs, masker)
+	if o.Log != nil {
+		log = slog.New(o.Log)
+	}
+	r := newRelay(p.Name, c, log, masker)
+	if o.Intercept != nil {
+		r.Work = o.Intercept(r.Work)
+	}
 	if err := r.openRoutes(); err != nil {
 		return nil, masker.MaskError(err)
 	}

@@ -19,7 +19,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/score"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
-	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -87,7 +86,7 @@ func (b *bench) aiRoute(name string) (settings.Route, error) {
 	var names []string
 	routes := map[string]settings.Route{}
 	for _, r := range b.config.Routes {
-		if slices.ContainsFunc(r.Routers, func(r router.Router) bool { return r.Type == "ai" }) {
+		if usesModel(r) {
 			names, routes[r.Settings.Name] = append(names, r.Settings.Name), r.Settings
 		}
 	}

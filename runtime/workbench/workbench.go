@@ -17,9 +17,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/exit"
 	"github.com/hikyakuc/hikyakuc/internal/order"
 	"github.com/hikyakuc/hikyakuc/internal/terminal"
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
-	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/stores/memory"
@@ -55,13 +53,30 @@ func (b *bench) run(ctx context.Context) error {
 		return b.aiTest(ctx, b.AITest)
 	case b.Replay != nil:
 		return b.replay(ctx, b.Replay)
+	case b.Test != nil:
+		return b.test(ctx, b.Test)
+	case b.Send != nil:
+		return b.send(ctx, b.Send)
+	case b.Chaos != nil:
+		return b.chaos(ctx, b.Chaos)
+	case b.Doctor != nil:
+		return b.doctor(ctx, b.Doctor)
+	case b.Trace != nil:
+		return b.trace(ctx, b.Trace)
 	}
 	return errors.New("the order has no command")
 }
 
 // open opens the relay, after each of changes has had its configuration.
 func (b *bench) open(needs offline.Needs, changes ...func(*relay.Config)) (offline.Relay, error) {
+	return b.openWith(offline.Options{Needs: needs}, changes...)
+}
+
+func (b *bench) openWith(o offline.Options, changes ...func(*relay.Config)) (offline.Relay, error) {
 	p := b.program
+	if o.Needs == offline.Nothing {
+		p.Secrets = nil
+	}
 	p.Describe = func(env *relay.Env) relay.Config {
 		b.config = b.program.Describe(env)
 		for _, change := range changes {
@@ -69,7 +84,7 @@ func (b *bench) open(needs offline.Needs, changes ...func(*relay.Config)) (offli
 		}
 		return b.config
 	}
-	o := offline.Options{EnvFile: b.EnvFile, Vars: b.Vars, Needs: needs, LogLevel: "error"}
+	o.EnvFile, o.Vars, o.LogLevel = b.EnvFile, b.Vars, "error"
 	if b.Verbose {
 		o.LogLevel = "debug"
 	} else if b.Route != nil && b.Route.DryRun {
@@ -89,23 +104,6 @@ func memoryStores(c *relay.Config) {
 	}
 }
 
-// noEndpoints is a change for commands that deliver nothing, so that no file is even created.
-func noEndpoints(c *relay.Config) {
-	for i := range c.Destinations {
-		c.Destinations[i].Driver = nowhere{}
-	}
-	c.DeadLetter.Driver = nowhere{}
-}
-
-type nowhere struct{}
-
-func (nowhere) Open(*driver.Host) error { return nil }
-func (nowhere) Close() error            { return nil }
-
-func (nowhere) Send(context.Context, *message.Message) (*driver.Reply, error) {
-	return nil, errors.New("this command delivers nothing")
-}
-
 // theOne returns name if it is among choices, or the only choice if name is empty.
 func theOne(flag, name, kind string, choices []string) (string, error) {
 	switch {
@@ -122,7 +120,7 @@ func theOne(flag, name, kind string, choices []string) (string, error) {
 }
 
 // show prints result as JSON if that was asked for, and else what describe writes. Secrets are masked.
-func (b *bench) show(r offline.Relay, result any, describe func(w io.Writer)) error {
+func (b *bench) show(r interface{ Mask(string) string }, result any, describe func(w io.Writer)) error {
 	var out strings.Builder
 	if b.JSON {
 		encoder := json.NewEncoder(&out)

@@ -2,9 +2,12 @@
 package offline
 
 import (
+	"context"
 	"errors"
+	"log/slog"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/control"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 )
 
 // ErrEnvironment marks secrets or variables that are missing or not valid.
@@ -16,6 +19,10 @@ type Options struct {
 	Vars     map[string]string
 	Needs    Needs
 	LogLevel string
+	// Log, if set, takes the place of stderr. Its records are not masked.
+	Log slog.Handler
+	// Intercept, if set, adds to the context of all the relay's work.
+	Intercept func(context.Context) context.Context
 }
 
 // Needs says which secrets and variables a command cannot do without.
@@ -33,5 +40,7 @@ type Relay interface {
 	control.Relay
 	// Mask hides the relay's secrets in text.
 	Mask(text string) string
+	// Part lends the relay to a driver or router that the caller opens.
+	Part(kind, name string) *host.Host
 	Close() error
 }

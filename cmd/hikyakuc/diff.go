@@ -1,0 +1,193 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hikyakuc/hikyakuc/compiler"
+	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/order"
+	"github.com/hikyakuc/hikyakuc/internal/terminal"
+)
+
+// A specDiff is how a new spec differs from an old one.
+type specDiff struct {
+	Messages   int              `json:"messages"`
+	Changed    []changedMessage `json:"changed"`
+	NewHosts   []string         `json:"new_hosts"`
+	NewPorts   []string         `json:"new_ports"`
+	NewSecrets []string         `json:"new_secrets"`
+}
+
+type changedMessage struct {
+	Line    int      `json:"line"`
+	Changes []change `json:"changes"`
+}
+
+// A change has nil on the side that lacks its subject.
+type change struct {
+	Subject string  `json:"subject"`
+	Old     *string `json:"old"`
+	New     *string `json:"new"`
+}
+
+func diffCommand(g *globals) *cobra.Command {
+	var messages string
+	var asJSON bool
+	trace := order.Trace{Now: time.Now().UTC()}
+	cmd := &cobra.Command{
+		Use:     "diff OLD NEW",
+		Short:   "Show what a change to a spec does to sample messages, and what it newly needs",
+		Long:    "List the messages that two specs route or render differently, and any new host, port or secret.\nNothing is delivered, but models are asked. A difference exits 1.",
+		Example: "  git show main:hikyaku.yaml > old.yaml\n  hikyakuc diff old.yaml hikyaku.yaml --messages samples.jsonl",
+		Args:    cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(g.files) > 0 {
+				return errors.New("diff takes its two specs as arguments, not as -f")
+			}
+			d, err := g.diff(cmd.Context(), args, messages, &trace)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				err = printJSON(d)
+			} else {
+				d.print(terminal.Palette(g.colored(os.Stdout)))
+			}
+			if err == nil && len(d.Changed)+len(d.NewHosts)+len(d.NewPorts)+len(d.NewSecrets) > 0 {
+				return &exit.Error{Status: exit.No}
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&messages, "messages", "", "a `FILE` with one body on each line")
+	cmd.Flags().BoolVar(&trace.Envelopes, "envelopes", false, "the lines are envelopes, as in a file of dead letters")
+	cmd.Flags().StringVar(&trace.Source, "source", "", "the `NAME` of the source that they come from (default: an envelope's own, or else each)")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (g *globals) diff(ctx context.Context, specs []string, messages string, trace *order.Trace) (*specDiff, error) {
+	var reports [2]*compiler.Report
+	var facts [2][]order.Facts
+	for i, spec := range specs {
+		relay, err := g.load([]string{spec}, false)
+		if err == nil && messages != "" {
+			facts[i], err = g.trace(ctx, relay, messages, trace)
+		}
+		if err != nil {
+			return nil, err
+		}
+		reports[i] = relay.Explain()
+	}
+	d := &specDiff{Messages: len(facts[0]), Changed: []changedMessage{}}
+	if len(facts[0]) != len(facts[1]) {
+		return nil, errors.New("--messages must be a file that can be read twice")
+	}
+	for i, old := range facts[0] {
+		if changes := changesOf(old.Of, facts[1][i].Of); changes != nil {
+			d.Changed = append(d.Changed, changedMessage{old.Line, changes})
+		}
+	}
+	oldHosts, oldPorts, oldSecrets := needsOf(reports[0])
+	hosts, ports, secrets := needsOf(reports[1])
+	d.NewHosts, d.NewPorts, d.NewSecrets = added(oldHosts, hosts), added(oldPorts, ports), added(oldSecrets, secrets)
+	return d, nil
+}
+
+// trace returns what a relay does with the messages in a file.
+func (g *globals) trace(ctx context.Context, relay *compiler.Relay, messages string, o *order.Trace) (facts []order.Facts, err error) {
+	file, err := os.Open(messages)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	path, args, err := g.prepare(ctx, relay, order.Order{Trace: o, JSON: true})
+	if err != nil {
+		return nil, err
+	}
+	child := exec.CommandContext(ctx, path, args...)
+	child.Stdin, child.Stderr = file, os.Stderr
+	out, err := child.Output()
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
+		return nil, &exit.Error{Status: max(failed.ExitCode(), exit.Usage)}
+	} else if err != nil {
+		return nil, infrastructure(err)
+	}
+	return facts, json.Unmarshal(out, &facts)
+}
+
+func changesOf(before, after map[string]string) (changes []change) {
+	subjects := maps.Clone(before)
+	maps.Copy(subjects, after)
+	for _, subject := range slices.Sorted(maps.Keys(subjects)) {
+		// Of an endpoint that only one side reaches, the body says enough.
+		endpoint, part, _ := strings.Cut(subject, " ")
+		_, reached := before[endpoint+" body"]
+		if _, reaches := after[endpoint+" body"]; reached != reaches && part != "body" {
+			continue
+		}
+		c := change{Subject: subject}
+		if text, ok := before[subject]; ok {
+			c.Old = &text
+		}
+		if text, ok := after[subject]; ok {
+			c.New = &text
+		}
+		if c.Old == nil || c.New == nil || *c.Old != *c.New {
+			changes = append(changes, c)
+		}
+	}
+	return changes
+}
+
+func needsOf(r *compiler.Report) (hosts, ports, secrets []string) {
+	for _, h := range r.Hosts {
+		hosts = append(hosts, h.Host)
+	}
+	for _, p := range r.Ports {
+		ports = append(ports, p.Address+"/"+p.Protocol)
+	}
+	for _, s := range r.Secrets {
+		secrets = append(secrets, fmt.Sprintf("%s (%s)", s.Name, strings.Join(s.From, ", ")))
+	}
+	return hosts, ports, secrets
+}
+
+func added(before, after []string) []string {
+	return slices.DeleteFunc(append([]string{}, after...), func(s string) bool { return slices.Contains(before, s) })
+}
+
+func (d *specDiff) print(colors terminal.Palette) {
+	for _, m := range d.Changed {
+		fmt.Println(colors.Bold(fmt.Sprint("line ", m.Line)))
+		for _, c := range m.Changes {
+			subject := terminal.Line(c.Subject)
+			if c.Old != nil {
+				fmt.Println(colors.Bad("  - " + subject + ": " + terminal.Text(*c.Old, "      ")))
+			}
+			if c.New != nil {
+				fmt.Println(colors.Good("  + " + subject + ": " + terminal.Text(*c.New, "      ")))
+			}
+		}
+	}
+	list := func(kind string, names []string) {
+		for _, name := range names {
+			fmt.Printf("new %s: %s\n", kind, terminal.Line(name))
+		}
+	}
+	list("host", d.NewHosts)
+	list("port", d.NewPorts)
+	list("secret", d.NewSecrets)
+	fmt.Printf("%d of %s changed\n", len(d.Changed), count(d.Messages, "message"))
+}

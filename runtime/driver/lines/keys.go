@@ -1,0 +1,5 @@
+package lines
+
+import "github.com/hikyakuc/hikyakuc/runtime/settings"
+
+func (d *destination) Keys() settings.Driver { return &d.settings }

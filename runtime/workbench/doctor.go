@@ -1,0 +1,221 @@
+package workbench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"text/tabwriter"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/order"
+	"github.com/hikyakuc/hikyakuc/internal/terminal"
+	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/intercept"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
+	"github.com/hikyakuc/hikyakuc/runtime/relay"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// A finding is the result of one check.
+type finding struct {
+	Kind   string `json:"kind"`
+	Name   string `json:"name"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+}
+
+// An exam runs checks side by side.
+type exam struct {
+	*order.Doctor
+	mu       sync.Mutex
+	findings []finding
+	running  sync.WaitGroup
+}
+
+// check starts probe, and gives up on it at the timeout even if it pays its context no heed.
+func (e *exam) check(ctx context.Context, kind, name string, probe func(context.Context) (string, error)) {
+	e.running.Go(func() {
+		ctx, cancel := context.WithTimeout(ctx, e.Timeout)
+		defer cancel()
+		done := make(chan finding, 1)
+		go func() {
+			detail, err := probe(ctx)
+			if err != nil {
+				detail = err.Error()
+			}
+			done <- finding{kind, name, err == nil, detail}
+		}()
+		f := finding{kind, name, false, fmt.Sprint("no answer in ", e.Timeout)}
+		select {
+		case f = <-done:
+		case <-ctx.Done():
+		}
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.findings = append(e.findings, f)
+	})
+}
+
+// doctor opens each part by itself, on a relay of stand-ins, so that one fault hides no other.
+func (b *bench) doctor(ctx context.Context, o *order.Doctor) error {
+	e := &exam{Doctor: o}
+	var parts relay.Config
+	r, err := b.openWith(offline.Options{Intercept: e.interceptModels}, func(c *relay.Config) {
+		parts = *c
+		c.Destinations, c.Stores, c.Routes = slices.Clone(c.Destinations), slices.Clone(c.Stores), nil
+		for i := range c.Destinations {
+			c.Destinations[i].Members = slices.Clone(c.Destinations[i].Members)
+		}
+	}, noEndpoints, memoryStores)
+	if err != nil {
+		return exit.With(exit.No, err)
+	}
+	for _, s := range parts.Sources {
+		h := r.Part("source", s.Settings.Name)
+		// In turn, as sources may share a port. Only the end of the process closes them.
+		opened := make(chan struct{})
+		e.check(ctx, "source", h.Name, func(ctx context.Context) (string, error) {
+			err := s.Driver.Open(h)
+			if close(opened); err != nil {
+				return "", err
+			}
+			return reach(ctx, s.Driver)
+		})
+		select {
+		case <-opened:
+		case <-time.After(o.Timeout):
+		}
+	}
+	for _, end := range endpointsOf(&parts) {
+		if end.owner == "" {
+			continue
+		}
+		h := r.Part("destination", end.name)
+		h.DeadLetters = end.owner == deadLetter
+		e.check(ctx, "destination", end.name, func(ctx context.Context) (string, error) {
+			drv := *end.driver
+			if err := drv.Open(h); err != nil {
+				return "", err
+			}
+			defer drv.Close()
+			return reach(ctx, drv)
+		})
+	}
+	for _, s := range parts.Stores {
+		e.check(ctx, "store", s.Name, func(ctx context.Context) (string, error) { return read(ctx, r.Part("store", s.Name), s) })
+	}
+	if admin := parts.Admin; admin != nil {
+		e.check(ctx, "server", "admin", func(context.Context) (string, error) {
+			if err := admin.Open(r.Part("server", "admin")); err != nil {
+				return "", err
+			}
+			return "its address is free", admin.Close()
+		})
+	}
+	if err := findModels(r, parts.Routes); err != nil {
+		return exit.With(exit.No, err)
+	}
+	e.running.Wait()
+	return b.showFindings(r, e.findings)
+}
+
+// reach probes an open source or destination, if it knows how.
+func reach(ctx context.Context, drv any) (string, error) {
+	if checker, ok := drv.(driver.Checker); ok {
+		return "passes its check", checker.Check(ctx, "")
+	}
+	return "opens; nothing remote was tried", nil
+}
+
+func read(ctx context.Context, h *driver.Host, s relay.Store) (string, error) {
+	store, err := s.Open(h.RelayName, h.Log)
+	if err != nil {
+		return "", err
+	}
+	defer store.Close()
+	_, _, err = store.Get(ctx, "doctor")
+	return "can be read", cmp.Or(err, store.Health())
+}
+
+// errNextModel makes a router's readiness probe go on, and so show every model that it has.
+var errNextModel = errors.New("left to the doctor")
+
+// findModels has each ai router probe its models, and returns once all have been intercepted.
+func findModels(r offline.Relay, routes []relay.Route) error {
+	r.Part("server", "doctor").ProbeModels = true
+	for _, route := range routes {
+		h := r.Part("route", route.Settings.Name)
+		for _, rt := range route.Routers {
+			if rt.Open == nil {
+				continue
+			}
+			if err := rt.Open(h); err != nil {
+				return fmt.Errorf("route %q: %w", h.Name, h.Masker.MaskError(err))
+			}
+		}
+		for _, last := range h.ModelChecks {
+			for !errors.Is(last(), errNextModel) {
+				time.Sleep(time.Millisecond)
+			}
+		}
+	}
+	return nil
+}
+
+func (e *exam) interceptModels(work context.Context) context.Context {
+	var seen sync.Map
+	return intercept.With(work, func(_ context.Context, m model.Model, q *model.Question) (*model.Answer, error) {
+		if _, again := seen.LoadOrStore(m.Name(), true); !again {
+			e.check(work, "model", m.Name(), func(ctx context.Context) (string, error) { return e.ask(ctx, m, q) })
+		}
+		return nil, errNextModel
+	})
+}
+
+// A lister is a model whose server may list what it serves.
+type lister interface {
+	Listed(context.Context, settings.SystemOneServer) error
+}
+
+func (e *exam) ask(ctx context.Context, m model.Model, q *model.Question) (string, error) {
+	provider, _, _ := strings.Cut(m.Name(), "/")
+	if l, ok := m.(lister); ok && e.Servers[provider].ModelsPath != "" {
+		if err := l.Listed(ctx, e.Servers[provider]); err != nil {
+			return "", err
+		}
+	}
+	_, err := m.Ask(ctx, q)
+	return "answers", err
+}
+
+func (b *bench) showFindings(r offline.Relay, all []finding) error {
+	kinds := []string{"source", "destination", "store", "model", "server"}
+	slices.SortFunc(all, func(x, y finding) int {
+		return cmp.Or(slices.Index(kinds, x.Kind)-slices.Index(kinds, y.Kind), strings.Compare(x.Name, y.Name))
+	})
+	err := b.show(r, map[string][]finding{"checks": all}, func(w io.Writer) {
+		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+		for _, f := range all {
+			fmt.Fprintf(table, "%s\t%s %s\t%s\n", b.verdict(f.OK), f.Kind, f.Name, terminal.Line(r.Mask(f.Detail)))
+		}
+		table.Flush()
+	})
+	if err == nil && slices.ContainsFunc(all, func(f finding) bool { return !f.OK }) {
+		return &exit.Error{Status: exit.No}
+	}
+	return err
+}
+
+func (b *bench) verdict(ok bool) string {
+	if ok {
+		return b.colors.Good("ok  ")
+	}
+	return b.colors.Bad("FAIL")
+}

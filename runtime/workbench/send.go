@@ -1,0 +1,53 @@
+package workbench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/order"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
+)
+
+func (b *bench) send(ctx context.Context, o *order.Send) (err error) {
+	m, err := fromFlags(o.Message)
+	if err != nil {
+		return err
+	}
+	r, err := b.open(offline.Everything)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, exit.With(exit.Infrastructure, r.Close())) }()
+	to, err := theOne("--to", o.To, "destination", b.destinations())
+	if err != nil {
+		return err
+	}
+	rep, err := r.Send(ctx, to, m)
+	if err != nil {
+		return err
+	}
+	d := deliveryOf(rep)
+	err = b.show(r, rep, func(w io.Writer) {
+		b.describeDelivery(w, d)
+		fmt.Fprintln(w, "outcome:", rep.Status)
+	})
+	switch {
+	case err != nil || rep.Status == "delivered" && !d.Filtered:
+		return err
+	case rep.Status == "failed" && d.Required:
+		return exit.With(exit.Infrastructure, fmt.Errorf("the message was not dead-lettered either: %s", r.Mask(rep.Error)))
+	}
+	return &exit.Error{Status: exit.No}
+}
+
+// deliveryOf returns the one delivery in the report of a send. A shadow's has no details.
+func deliveryOf(rep *report.Message) report.Delivery {
+	if all := rep.Routes[0].Deliveries; len(all) > 0 {
+		return all[0]
+	}
+	return report.Delivery{}
+}

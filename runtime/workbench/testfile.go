@@ -1,0 +1,191 @@
+package workbench
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hikyakuc/hikyakuc/internal/yamljson"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/outline"
+)
+
+type testFile struct {
+	Tests  []testCase          `json:"tests"`
+	Decide map[string][]string `json:"decide"`
+	Enrich []enrichment        `json:"enrich"`
+}
+
+type testCase struct {
+	sample
+	Name   yamljson.Scalar     `json:"name"`
+	Source string              `json:"source"`
+	ID     yamljson.Scalar     `json:"id"`
+	Body   json.RawMessage     `json:"body"`
+	File   string              `json:"file"`
+	Down   []string            `json:"down"`
+	Decide map[string][]string `json:"decide"`
+	Enrich []enrichment        `json:"enrich"`
+	Expect expectation         `json:"expect"`
+
+	path string
+	at   outline.Place
+	body []byte
+}
+
+type enrichment struct {
+	URL    string          `json:"url"`
+	Answer json.RawMessage `json:"answer"`
+	Error  string          `json:"error"`
+}
+
+// In an expectation, what is nil or empty text goes unchecked.
+type expectation struct {
+	Status       string                         `json:"status"`
+	To           []string                       `json:"to"`
+	NotTo        []string                       `json:"not_to"`
+	Shadowed     []string                       `json:"shadowed"`
+	Failed       []string                       `json:"failed"`
+	Routes       map[string]routeExpectation    `json:"routes"`
+	Delivered    map[string]deliveryExpectation `json:"delivered"`
+	FilterErrors bool                           `json:"filter_errors"`
+}
+
+type routeExpectation struct {
+	Filtered *bool    `json:"filtered"`
+	To       []string `json:"to"`
+	Router   string   `json:"router"`
+	Error    string   `json:"error"`
+}
+
+type deliveryExpectation struct {
+	Via         string                     `json:"via"`
+	Body        json.RawMessage            `json:"body"`
+	Contains    json.RawMessage            `json:"contains"`
+	ContentType string                     `json:"content_type"`
+	Headers     map[string]yamljson.Scalar `json:"headers"`
+	Attributes  map[string]json.RawMessage `json:"attributes"`
+}
+
+// A proofreader holds a test file against the names in the spec.
+type proofreader struct {
+	names map[string][]string // by kind
+	errs  []error
+}
+
+func (p *proofreader) errorf(at outline.Place, format string, args ...any) {
+	p.errs = append(p.errs, at.Errorf(format, args...))
+}
+
+func (p *proofreader) known(at outline.Place, kind string, names ...string) {
+	for _, name := range names {
+		if !slices.Contains(p.names[kind], name) {
+			p.errorf(at.Item(name), "unknown %s %q; choose from %s", kind, name, strings.Join(p.names[kind], ", "))
+		}
+	}
+}
+
+// loadTests returns the tests of a file, each with the file's decide and enrich added to its own.
+func (b *bench) loadTests(path string) ([]testCase, error) {
+	var file testFile
+	root, err := outline.Load(path, &file)
+	if err != nil {
+		return nil, err
+	}
+	p := &proofreader{names: map[string][]string{
+		"source": b.sources(), "destination": b.destinations(), "endpoint": b.destinations(),
+		"status": {"delivered", "filtered", "unrouted", "dead_lettered", "failed"},
+	}}
+	for _, r := range b.config.Routes {
+		p.names["route"] = append(p.names["route"], r.Settings.Name)
+	}
+	for _, e := range endpointsOf(&b.config) {
+		p.names["endpoint"] = setOf(append(p.names["endpoint"], e.name))
+	}
+	if len(file.Tests) == 0 {
+		p.errorf(root.Key("tests"), `"tests" must list at least one test`)
+	}
+	p.answers(root, file.Decide, file.Enrich)
+	seen := map[yamljson.Scalar]bool{}
+	for i := range file.Tests {
+		t := &file.Tests[i]
+		t.path, t.at, t.ID = path, root.Key("tests").Index(i), cmp.Or(t.ID, yamljson.Scalar(fmt.Sprint("test-", i+1)))
+		if seen[t.Name] && t.Name != "" {
+			p.errorf(t.at.Key("name"), "an earlier test is named %q too", t.Name)
+		}
+		seen[t.Name] = true
+		p.test(t)
+		decide := map[string][]string{}
+		maps.Copy(decide, file.Decide)
+		maps.Copy(decide, t.Decide)
+		t.Decide, t.Enrich = decide, slices.Concat(t.Enrich, file.Enrich)
+	}
+	return file.Tests, errors.Join(p.errs...)
+}
+
+func (p *proofreader) answers(at outline.Place, decide map[string][]string, enrich []enrichment) {
+	for _, route := range slices.Sorted(maps.Keys(decide)) {
+		p.known(at.Key("decide"), "route", route)
+		p.known(at.Key("decide", route), "destination", decide[route]...)
+	}
+	for i, e := range enrich {
+		if e.URL == "" || (e.Answer == nil) == (e.Error == "") {
+			p.errorf(at.Key("enrich").Index(i), `this needs "url", and one of "answer" and "error"`)
+		}
+	}
+}
+
+func (p *proofreader) test(t *testCase) {
+	if t.Name == "" || t.Source == "" {
+		p.errorf(t.at, `a test needs "name" and "source"`)
+	} else {
+		p.known(t.at.Key("source"), "source", t.Source)
+	}
+	if t.body = bodyOf(t.Body); t.File != "" {
+		p.readBody(t)
+	}
+	p.known(t.at.Key("down"), "endpoint", t.Down...)
+	p.answers(t.at, t.Decide, t.Enrich)
+
+	e, at := &t.Expect, t.at.Key("expect")
+	if e.Status != "" {
+		p.known(at.Key("status"), "status", e.Status)
+	}
+	p.known(at.Key("to"), "destination", e.To...)
+	p.known(at.Key("not_to"), "destination", e.NotTo...)
+	p.known(at.Key("shadowed"), "destination", e.Shadowed...)
+	p.known(at.Key("failed"), "destination", e.Failed...)
+	for _, name := range slices.Sorted(maps.Keys(e.Routes)) {
+		p.known(at.Key("routes"), "route", name)
+		p.known(at.Key("routes", name, "to"), "destination", e.Routes[name].To...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Delivered)) {
+		p.known(at.Key("delivered"), "destination", name)
+		if via := e.Delivered[name].Via; via != "" {
+			p.known(at.Key("delivered", name, "via"), "endpoint", via)
+		}
+	}
+}
+
+func (p *proofreader) readBody(t *testCase) {
+	if t.Body != nil {
+		p.errorf(t.at.Key("file"), `give "body" or "file", not both`)
+	}
+	path := t.File
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(filepath.Dir(t.path), path)
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		p.errorf(t.at.Key("file"), "%v", err)
+	}
+	if t.body = bytes.TrimPrefix(text, []byte("\ufeff")); bytes.HasSuffix(t.body, []byte("\n")) {
+		t.body = bytes.TrimSuffix(t.body[:len(t.body)-1], []byte("\r"))
+	}
+}
