@@ -40,7 +40,7 @@ func (c *Client) acquire() *tenure {
 func (c *Client) Replace(drv driver.Destination) (retire func() error) {
 	old := c.current.Swap(&tenure{driver: drv})
 	return func() error {
-		old.Lock() //nolint:staticcheck // for good
+		old.Lock() // for good
 		return old.driver.Close()
 	}
 }
