@@ -59,6 +59,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(routeCommand(g), aiCommand(g), historyCommand(g))
 	root.AddCommand(lintCommand(g), graphCommand(g), deployCommand(g))
 	root.AddCommand(tryCommands(g)...)
+	root.AddCommand(imageCommand(g))
 	return root
 }
 

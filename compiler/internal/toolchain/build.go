@@ -16,6 +16,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -99,32 +100,40 @@ func (b Build) watch(cmd *exec.Cmd) error {
 		return err
 	}
 	var output strings.Builder
+	var uncached []string
 	for lines := bufio.NewReader(stderr); err == nil; {
 		var line string
 		line, err = lines.ReadString('\n')
-		if step := strings.TrimSpace(line); !progressLine.MatchString(step) {
+		step := strings.TrimSpace(line)
+		if module, ok := strings.CutPrefix(step, "go: downloading "); ok {
+			uncached = append(uncached, module)
+		}
+		if !progressLine.MatchString(step) {
 			output.WriteString(line)
 		} else if b.Progress != nil {
 			b.Progress(strings.TrimPrefix(step, "go: "))
 		}
 	}
 	if err := cmd.Wait(); err != nil {
-		return explain(err, strings.TrimSpace(output.String()))
+		return explain(err, strings.TrimSpace(output.String()), uncached)
 	}
 	return nil
 }
 
 var missingModule = regexp.MustCompile(`(?m)([\w.-]+\.[a-z]+/\S+@v[^\s:]+): `)
 
-func explain(err error, output string) error {
+func explain(err error, output string, uncached []string) error {
 	switch {
 	case output == "":
 		return fmt.Errorf("go build: %w", err)
 	case strings.HasPrefix(output, "# github.com/hikyakuc/hikyakuc/relay"):
 		return fmt.Errorf("internal error: the generated code does not compile; please report this with the spec\n%s", output)
+	case strings.Contains(output, "SECURITY ERROR"): // a checksum differs, which Go explains best
 	case missingModule.MatchString(output) || strings.Contains(output, "module lookup disabled"):
-		return fmt.Errorf("this relay needs Go modules that are not in the module cache and could not be downloaded; "+
-			"build it once with network access, or set GOPROXY\n%s", output)
+		slices.Sort(uncached)
+		cause, _, _ := strings.Cut(output, "\n") // Go repeats it for each import
+		return fmt.Errorf("this relay needs Go modules that were not in the module cache, and a download failed; "+
+			"build it once with network access, or set GOPROXY\n  %s\n%s", strings.Join(uncached, "\n  "), cause)
 	}
 	return fmt.Errorf("go build failed:\n%s", output)
 }
