@@ -1,6 +1,7 @@
 package dlq
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -77,11 +78,19 @@ func (s Selection) open() (io.ReadCloser, error) {
 	return file, nil
 }
 
-// Replay gives each letter to send, and prints the results. It ends in [exit.No]
+// Replay gives each letter to send, once however often it has failed, and prints the results. It ends in [exit.No]
 // unless all were delivered. An error of send stops it.
 func (s Selection) Replay(colors terminal.Palette, asJSON bool, send func(Letter) (Result, error)) error {
 	var tried, delivered int
+	seen := map[[sha256.Size]byte]bool{}
 	err := s.Each(func(letter Letter) error {
+		// A replay that fails appends the letter again.
+		m := letter.Message
+		same := sha256.Sum256(fmt.Appendf(nil, "%q%q%q%q%d", m.ID(), m.Source, letter.Route, letter.Destination, m.ReceivedAt.UnixNano()))
+		if seen[same] {
+			return nil
+		}
+		seen[same] = true
 		r, err := send(letter)
 		if err != nil {
 			fmt.Fprintf(os.Stderr, "%s:%d: the replay stopped here\n", s.Path, letter.Line)

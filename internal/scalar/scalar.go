@@ -145,6 +145,15 @@ func URL(text string, schemes []string) error {
 	return nil
 }
 
+// HostPort returns the address in a URL that has nothing else.
+func HostPort(text string) (string, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Port() == "" || u.User != nil || strings.Trim(u.Path, "/")+u.RawQuery+u.Fragment != "" {
+		return "", errors.New("must have a host and a port, and nothing else after its scheme")
+	}
+	return u.Host, nil
+}
+
 // Path checks that text is a request path.
 func Path(text string) error {
 	if !strings.HasPrefix(text, "/") || strings.ContainsAny(text, "?#") {

@@ -3,6 +3,7 @@
 package tlsconf
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -28,6 +29,13 @@ func Client(t *settings.TLS) (*tls.Config, error) {
 		}
 	}
 	return c, nil
+}
+
+// For is [Client] for a host that is reached with TLS whatever t says.
+func For(host string, t *settings.TLS) (*tls.Config, error) {
+	keys := *cmp.Or(t, new(settings.TLS))
+	keys.ServerName = cmp.Or(keys.ServerName, host)
+	return Client(&keys)
 }
 
 // Server returns the configuration for listening, or nil if t does not ask for

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
@@ -34,6 +35,9 @@ type Checker interface {
 	// Check probes the receiver. Only http uses path, which may be empty.
 	Check(ctx context.Context, path string) error
 }
+
+// A Slow destination needs more time for an attempt than most, unless the spec says how much.
+type Slow interface{ DefaultTimeout() time.Duration }
 
 // A BatchSender can send several messages in one call.
 type BatchSender interface {

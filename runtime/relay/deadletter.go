@@ -52,7 +52,7 @@ func (q *deadLetters) keep(ctx context.Context, legs ...*leg) {
 
 func (q *deadLetters) announce(id string, l *leg) {
 	why := q.host.Masker.Mask(delivery.Explain(l.cause()))
-	if q.stored.Log("id", id, "route", l.route.name, "reason", l.reason(), "error", why); q.host.Notify != nil {
+	if q.stored.Log("id", id, "route", l.route.name, "failed_at", l.destination(), "reason", l.reason(), "error", why); q.host.Notify != nil {
 		q.host.Notify(host.Event{Kind: "dead_letter", Destination: l.destination(), Route: l.route.name, Reason: l.reason(), Error: why, MessageID: id})
 	}
 }

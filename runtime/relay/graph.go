@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
@@ -59,6 +60,9 @@ func (g *graph) addDestinations(r *relay, clients map[string][]*delivery.Client)
 	chains := map[string]*delivery.Destination{}
 	for _, config := range r.config.Destinations {
 		s := config.Settings
+		if slow, ok := config.Driver.(driver.Slow); ok {
+			s.Timeout = cmp.Or(s.Timeout, r.config.Defaults.Timeout, slow.DefaultTimeout())
+		}
 		s.Policy, s.Concurrency = s.Inherit(r.config.Defaults), cmp.Or(s.Concurrency, r.server.Workers)
 		h := r.Part("destination", s.Name)
 		d := &destination{

@@ -5,6 +5,7 @@ package catalog
 import (
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -21,6 +22,8 @@ type Driver struct {
 	Package, Constructor string
 	// Choose, if set, returns Package and Library for keys that choose code.
 	Choose func(settings.Driver) (pkg, library string)
+	// Timeout is the default of a destination that has one of its own.
+	Timeout time.Duration
 	// Library is its client, if that is from outside the module.
 	Library string
 	// Stream marks a destination that is a driver.Stream.
@@ -43,7 +46,7 @@ var Sources = slices.Concat(Table{
 	{Type: "https", Mode: "poll", Settings: keys[settings.HTTPPoll](), Package: "httppoll", Constructor: "New"},
 	{Type: "stdin", Settings: keys[settings.LineInput](), Package: "lines", Constructor: "FromStdin"},
 	{Type: "file", Settings: keys[settings.FileInput](), Package: "lines", Constructor: "FromFile"},
-}, streamSources, grpcSources, logSources, queueSources)
+}, webSources, streamSources, grpcSources, logSources, queueSources)
 
 // Destinations lists the types of destination.
 var Destinations = slices.Concat(Table{
@@ -54,7 +57,7 @@ var Destinations = slices.Concat(Table{
 	{Type: "file", Settings: keys[settings.FileOutput](), Package: "lines", Constructor: "ToFile", Stream: true},
 	{Type: "group", Settings: keys[settings.Group]()},
 	{Type: "fault", Settings: keys[settings.FaultOutput](), Package: "fault", Constructor: "New"},
-}, streamDestinations, grpcDestinations, logDestinations, queueDestinations)
+}, webDestinations, streamDestinations, grpcDestinations, logDestinations, queueDestinations)
 
 // Stores lists the types of store.
 var Stores = Table{

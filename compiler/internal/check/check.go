@@ -51,6 +51,7 @@ func Spec(s *spec.Spec, diags *diag.List) {
 			c.queues(o)
 			c.logs(o)
 			c.grpc(o)
+			c.web(o)
 			c.streams(o)
 		}
 	}

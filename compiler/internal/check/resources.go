@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net"
 	"path/filepath"
+	"reflect"
 	"slices"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
@@ -27,7 +28,6 @@ func (c *checker) server(s *settings.Server) {
 // sharedResources finds parts that would fight over a port, a file or stdin.
 func (c *checker) sharedResources() {
 	var stdin *spec.Origin
-	var listeners []*settings.HTTPListen
 	read := map[string]*spec.Origin{}
 	for i := range c.Sources {
 		switch keys := c.Sources[i].Driver.(type) {
@@ -38,35 +38,59 @@ func (c *checker) sharedResources() {
 			stdin = c.Of(&c.Sources[i])
 		case *settings.FileInput:
 			read[filepath.Clean(keys.Path)] = c.Of(keys)
-		case *settings.HTTPListen:
-			if keys.Listen != "" {
-				c.listener(keys, listeners)
-				listeners = append(listeners, keys)
-			}
 		}
 	}
 	for i := range c.Routes {
 		c.loops(&c.Routes[i], read)
 	}
+	var listeners []listener
+	for _, o := range c.Origins {
+		if o.Key.Name == "listen" && o.Text != "" && o.Kind != "server" {
+			listeners = append(listeners, c.listener(o, listeners))
+		} else if o.Key.Is == "file" && o.Kind != "buffer" && c.Buffer.Path != "" && filepath.Clean(o.Text) == filepath.Clean(c.Buffer.Path) {
+			o.Errorf(c.diags, "this is the file of the buffer")
+		}
+	}
 }
 
-func (c *checker) listener(l *settings.HTTPListen, earlier []*settings.HTTPListen) {
-	if admin := c.Server.Admin; !admin.Disabled && clash(l.Listen, admin.Address()) {
-		c.errorf(&l.Listen, "the admin API has this port").Helpf("choose another, or set server.admin.listen")
+// A listener is any driver with the key listen. One that also has the key path can share its port.
+type listener struct {
+	*spec.Origin
+	path string
+	tls  *settings.TLS
+	udp  bool
+}
+
+func (c *checker) listener(o *spec.Origin, earlier []listener) listener {
+	l, keys := listener{Origin: o}, reflect.ValueOf(endpointOf(o.Parent).Driver)
+	if source, ok := o.Parent.Field.(*settings.Source); ok {
+		keys, l.udp = reflect.ValueOf(source.Driver), source.Type == "udp"
+	}
+	if path := keys.Elem().FieldByName("Path"); path.IsValid() {
+		l.path = cmp.Or(path.String(), "/")
+	}
+	l.tls, _ = keys.Elem().FieldByName("TLS").Interface().(*settings.TLS)
+	if admin := c.Server.Admin; !admin.Disabled && !l.udp && clash(l.Text, admin.Address()) {
+		c.errorf(l.Field, "the admin API has this port").Helpf("choose another, or set server.admin.listen")
 	}
 	for _, other := range earlier {
-		switch path := cmp.Or(l.Path, "/"); {
-		case l.Listen == other.Listen && path == cmp.Or(other.Path, "/"):
-			c.errorf(&l.Listen, "path %s on this address is already served by %s", path, c.Of(other).Owner())
-		case l.Listen == other.Listen && !sameTLS(l.TLS, other.TLS):
-			c.errorf(&l.Listen, "%s serves this address with other tls settings", c.Of(other).Owner()).Helpf("give both the same tls, or each its own port")
-		case l.Listen != other.Listen && clash(l.Listen, other.Listen):
-			c.errorf(&l.Listen, "%s has this port as %s", c.Of(other).Owner(), other.Listen).Helpf("write both addresses the same way to share it")
+		switch shared := l.path != "" && other.path != ""; {
+		case l.udp != other.udp:
+			continue
+		case shared && l.Text == other.Text && l.path == other.path:
+			c.errorf(l.Field, "path %s on this address is already served by %s", l.path, other.Owner())
+		case shared && l.Text == other.Text && !sameTLS(l.tls, other.tls):
+			c.errorf(l.Field, "%s serves this address with other tls settings", other.Owner()).Helpf("give both the same tls, or each its own port")
+		case shared && l.Text != other.Text && clash(l.Text, other.Text):
+			c.errorf(l.Field, "%s has this port as %s", other.Owner(), other.Text).Helpf("write both addresses the same way to share it")
+		case !shared && clash(l.Text, other.Text):
+			c.errorf(l.Field, "%s has this port", other.Owner()).Helpf("only http, ws and sse can share one")
 		default:
 			continue
 		}
-		return
+		break
 	}
+	return l
 }
 
 // clash reports whether two addresses cannot both be bound.

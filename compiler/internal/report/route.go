@@ -171,7 +171,9 @@ func (r reader) tries(d *settings.Destination) (waits, attempts time.Duration) {
 		return time.Duration(min(float64(n)*float64(d), float64(ages)))
 	}
 	for _, hop := range r.Chain(d) {
+		row, _ := catalog.Destinations.Of(hop.Type, hop.Driver)
 		policy, endpoints := hop.Inherit(r.Defaults), 1
+		policy.Timeout = cmp.Or(hop.Timeout, r.Defaults.Timeout, row.Timeout, policy.Timeout)
 		if g, ok := hop.Driver.(*settings.Group); ok {
 			endpoints = len(g.Members)
 		}
@@ -180,7 +182,7 @@ func (r reader) tries(d *settings.Destination) (waits, attempts time.Duration) {
 			waits = min(waits+times(endpoints, backoff.Wait(n, retry.Backoff, retry.MaxBackoff, "none")), ages)
 		}
 		waits = min(waits+times(endpoints, times(max(retry.Attempts-64, 0), retry.MaxBackoff)), ages)
-		if row, _ := catalog.Destinations.Of(hop.Type, hop.Driver); !row.Stream {
+		if !row.Stream {
 			attempts = min(attempts+times(endpoints, times(retry.Attempts, policy.Timeout)), ages)
 		}
 	}

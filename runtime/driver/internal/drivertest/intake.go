@@ -1,6 +1,7 @@
 package drivertest
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -57,9 +58,8 @@ func (a Arrival) Nack() {
 
 // An Intake is a [driver.Intake] that leaves each outcome to the test. Set its fields before the source runs.
 type Intake struct {
-	driver.Intake // it has no lanes
-	Source        settings.Source
-	Arrivals      chan Arrival
+	Source   settings.Source
+	Arrivals chan Arrival
 	// Rejected counts the input that did not become a message.
 	Rejected atomic.Int64
 }
@@ -118,6 +118,29 @@ func (in *Intake) Reserve(context.Context, int) (func(), error) { return func() 
 
 // Reject implements [driver.Intake].
 func (in *Intake) Reject(string, bool, error) { in.Rejected.Add(1) }
+
+// NewLane implements [driver.Intake].
+func (in *Intake) NewLane() driver.Lane { return &lane{in: in} }
+
+type lane struct {
+	in   *Intake
+	msgs []*message.Message
+}
+
+func (l *lane) Add(body []byte) *message.Message {
+	l.Adopt(message.New(bytes.Clone(body)))
+	return l.msgs[len(l.msgs)-1]
+}
+
+func (l *lane) Adopt(m *message.Message) { l.msgs = append(l.msgs, m) }
+func (l *lane) Route()                   {}
+
+func (l *lane) Deliver() {
+	for _, m := range l.msgs {
+		l.in.Arrivals <- Arrival{Message: m}
+	}
+	l.msgs = nil
+}
 
 // Start opens and runs a source. The function that it returns, which the test's
 // end also calls, stops the source and acks whatever the test has not looked at.

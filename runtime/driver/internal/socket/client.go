@@ -1,0 +1,215 @@
+package socket
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/internal/scalar"
+	"github.com/hikyakuc/hikyakuc/internal/tlsconf"
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+const (
+	maxDatagram = 65507
+	maxRecord   = 16384
+	// sessionLife is how long an unused DTLS session is trusted to be known to its server.
+	sessionLife = 30 * time.Second
+	// verdictWait is how long a server gets to refuse our certificate, which TLS 1.3 lets it do after the handshake.
+	verdictWait = 200 * time.Millisecond
+)
+
+// A Client is a destination.
+type Client struct {
+	// Network is "tcp" or "udp".
+	Network, URL string
+	Settings     settings.SocketOutput
+	Secure       func(net.Conn, *tls.Config) (Secured, error)
+
+	address string
+	framing framing
+	tls     *tls.Config
+	link    lazy.Conn[*link]
+}
+
+// A link is a connection whose input is thrown away, which is how its end is noticed.
+type link struct {
+	net.Conn
+	turn  chan struct{} // held while writing
+	used  time.Time
+	ended chan struct{}
+	err   error // why it ended
+}
+
+// Open implements [driver.Destination].
+func (c *Client) Open(*driver.Host) (err error) {
+	if c.framing, err = newFraming(c.Settings.Framing); err != nil {
+		return err
+	}
+	if c.address, err = scalar.HostPort(c.URL); err != nil {
+		return fmt.Errorf("url %w", err)
+	}
+	c.link.Dial, c.link.Hang = c.dial, func(l *link) { l.Close() }
+	if !c.Settings.TLS.On() && strings.HasPrefix(strings.ToLower(c.URL), c.Network) {
+		return nil
+	}
+	host, _, _ := net.SplitHostPort(c.address)
+	c.tls, err = tlsconf.For(host, c.Settings.TLS)
+	return err
+}
+
+func (c *Client) dial(ctx context.Context) (*link, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, c.Network, c.address)
+	if err != nil {
+		return nil, err
+	}
+	asked := false
+	if c.tls != nil {
+		config := c.tls.Clone()
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			asked = true
+			return &append(slices.Clip(config.Certificates), tls.Certificate{})[0], nil
+		}
+		secured, err := c.Secure(conn, config)
+		if err == nil {
+			err = secured.HandshakeContext(ctx)
+		}
+		if err != nil {
+			conn.Close()
+			return nil, err
+		}
+		conn = secured
+	}
+	l := &link{Conn: conn, turn: make(chan struct{}, 1), used: time.Now(), ended: make(chan struct{})}
+	go func() {
+		_, err := io.Copy(io.Discard, conn)
+		l.err = cmp.Or(err, io.EOF)
+		close(l.ended)
+	}()
+	if asked {
+		select {
+		case <-l.ended:
+			conn.Close()
+			return nil, l.err
+		case <-time.After(verdictWait):
+		}
+	}
+	return l, nil
+}
+
+// Send implements [driver.Destination].
+func (c *Client) Send(ctx context.Context, m *message.Message) (*driver.Reply, error) {
+	body, err := c.Settings.Body.Body(m)
+	if err != nil {
+		return nil, driver.TemplateError("body", err)
+	}
+	frame, fault := c.framing.encode(body, m.Protocol == "batch")
+	if c.Network == "udp" && (len(frame) > maxDatagram || c.tls != nil && len(frame) > maxRecord) {
+		fault = "frame_too_large"
+	}
+	if fault != "" {
+		return nil, driver.Fail(driver.Permanent, errors.New("the message cannot be framed: "+strings.ReplaceAll(fault, "_", " ")), c.Network+":"+fault)
+	}
+	if c.Network == "tcp" && c.framing.Frame == "raw" {
+		return nil, c.classify(c.sendAlone(ctx, frame))
+	}
+	return nil, c.classify(c.send(ctx, frame))
+}
+
+// sendAlone makes a connection for one message. If that is cut short, a reset tells the peer so.
+func (c *Client) sendAlone(ctx context.Context, frame []byte) error {
+	l, err := c.dial(ctx)
+	if err != nil {
+		return err
+	}
+	if err = l.write(ctx, frame); err == nil {
+		return l.Close()
+	}
+	conn := l.Conn
+	if secured, ok := conn.(*tls.Conn); ok {
+		conn = secured.NetConn()
+	}
+	return errors.Join(err, conn.(*net.TCPConn).SetLinger(0), conn.Close())
+}
+
+func (c *Client) send(ctx context.Context, frame []byte) error {
+	for fresh := false; ; fresh = true {
+		l, err := c.link.Get(ctx)
+		if err != nil {
+			return err
+		}
+		select {
+		case l.turn <- struct{}{}:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		stale := l.failure() != nil || c.Network == "udp" && c.tls != nil && time.Since(l.used) > sessionLife
+		if err = l.failure(); !stale {
+			err = l.write(ctx, frame)
+		}
+		if stale || err != nil {
+			c.link.Drop(l)
+		}
+		<-l.turn
+		// A refusal is the only sign that earlier datagrams found nobody, so it counts as a failure.
+		if !stale || err != nil && (fresh || c.Network == "udp" && errors.Is(err, syscall.ECONNREFUSED)) {
+			return err
+		}
+	}
+}
+
+func (l *link) failure() error {
+	select {
+	case <-l.ended:
+		return l.err
+	default:
+		return nil
+	}
+}
+
+func (l *link) write(ctx context.Context, frame []byte) error {
+	stop := context.AfterFunc(ctx, func() { _ = l.SetWriteDeadline(time.Now()) }) // it fails only once closed
+	_, err := l.Write(frame)
+	if l.used = time.Now(); !stop() {
+		return ctx.Err()
+	}
+	return err
+}
+
+var errnoNames = map[syscall.Errno]string{
+	syscall.ECONNREFUSED: "ECONNREFUSED", syscall.EHOSTUNREACH: "EHOSTUNREACH", syscall.ENETUNREACH: "ENETUNREACH",
+	syscall.ETIMEDOUT: "ETIMEDOUT", syscall.ECONNRESET: "ECONNRESET", syscall.EPIPE: "EPIPE",
+}
+
+func (c *Client) classify(err error) error {
+	if errno, _ := errors.AsType[syscall.Errno](err); errnoNames[errno] != "" {
+		return driver.Fail(driver.Transient, err, "connect", c.Network+":"+errnoNames[errno])
+	}
+	return err
+}
+
+// Check implements [driver.Checker]. On plain udp it can only resolve the host.
+func (c *Client) Check(ctx context.Context, _ string) error {
+	l, err := c.dial(ctx)
+	if err == nil {
+		l.Close()
+	}
+	return err
+}
+
+// Close implements [driver.Destination].
+func (c *Client) Close() error {
+	c.link.Close()
+	return nil
+}

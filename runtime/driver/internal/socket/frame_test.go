@@ -1,0 +1,53 @@
+package socket
+
+import (
+	"bufio"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func frames(frame string, datagram bool, input string) (got []string) {
+	d := decoder{framing: framing{Frame: frame, LengthBytes: 1}, in: bufio.NewReaderSize(strings.NewReader(input), 16), limit: 20, datagram: datagram}
+	d.each(func(frame []byte) { got = append(got, string(frame)) }, func(err error) {
+		got = append(got, map[error]string{errTooLarge: "LARGE", errCutShort: "SHORT"}[err])
+	})
+	return got
+}
+
+func TestDecoder(t *testing.T) {
+	full := strings.Repeat("x", 20)
+	for _, c := range []struct {
+		frame       string
+		datagram    bool
+		input, want string
+	}{
+		{"newline", false, "a\r\n\n" + full + "\r\n" + full + "x\n" + full + full + "\nb\nc", "a " + full + " LARGE LARGE b SHORT"},
+		{"newline", true, "a\nb", "a b"},
+		{"length", false, "\x01a\x00\x02b\n\x05c", "a b\n SHORT"},
+		{"length", true, "\x15" + full + "x\x01a", "LARGE"},
+		{"raw", false, "a\nb\n", "a\nb\n"},
+		{"raw", false, full + "x", "LARGE"},
+		{"raw", false, "", ""},
+	} {
+		if got := strings.Join(frames(c.frame, c.datagram, c.input), " "); got != c.want {
+			t.Errorf("%s %q: got %q, want %q", c.frame, c.input, got, c.want)
+		}
+	}
+}
+
+func FuzzFraming(f *testing.F) {
+	f.Add("a\r\nb\n\x01")
+	f.Add("{\n\"a\": 1}")
+	f.Fuzz(func(t *testing.T, input string) {
+		for _, frame := range []string{"newline", "length", "raw"} {
+			if slices.ContainsFunc(frames(frame, false, input), func(s string) bool { return s == "" || len(s) > 20 }) {
+				t.Errorf("%s: a frame is empty or over the limit", frame)
+			}
+			encoded, fault := framing{Frame: frame, LengthBytes: 1}.encode([]byte(input), false)
+			if got := frames(frame, false, string(encoded)); fault == "" && len(input) <= 20 && (len(got) != 1 || frame != "newline" && got[0] != input) {
+				t.Errorf("%s: became %q", frame, got)
+			}
+		}
+	})
+}

@@ -1,0 +1,117 @@
+package socket
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// A Listener is what the sources have in common.
+type Listener struct {
+	Settings settings.SocketListen
+	Options  []gate.Option
+
+	host    *driver.Host
+	framing framing
+	gate    atomic.Pointer[gate.Gate]
+	faults  *logs.Summary
+}
+
+func (l *Listener) open(h *driver.Host) (err error) {
+	l.host, l.faults = h, h.Warnings("input was dropped", 10*time.Second)
+	if l.framing, err = newFraming(l.Settings.Framing); err != nil {
+		return err
+	}
+	g, err := gate.Open(h, l.Options...)
+	l.gate.Store(g)
+	return err
+}
+
+func (l *Listener) options() []gate.Option { return l.Options }
+
+// Reload implements [driver.Reloader].
+func (l *Listener) Reload(next driver.Source) (func(), error) {
+	g, err := gate.Open(l.host, next.(interface{ options() []gate.Option }).options()...)
+	return func() { l.gate.Store(g) }, err
+}
+
+func (l *Listener) admits(in driver.Intake, peer string) bool {
+	_, err := l.gate.Load().Admit(gate.Request{RemoteAddr: peer})
+	if err != nil {
+		in.Reject("unauthorized", false, err)
+	}
+	return err == nil
+}
+
+func (l *Listener) fault(in driver.Intake, peer string, err error) {
+	reason := "invalid"
+	if errors.Is(err, errTooLarge) {
+		reason = "too_large"
+	} else if errors.Is(err, driver.ErrBusy) {
+		reason = "busy"
+	}
+	in.Reject(reason, false, err)
+	l.faults.Log("peer", peer, "error", err.Error())
+}
+
+// datagrams returns a function that hands over the frames of a datagram, and drops those that find no room.
+func (l *Listener) datagrams(in driver.Intake) func(peer string, data []byte) {
+	var current bytes.Reader
+	d := decoder{framing: l.framing, in: bufio.NewReader(&current), limit: in.MaxBodyBytes(10 << 20), datagram: true}
+	return func(peer string, data []byte) {
+		current.Reset(data)
+		d.in.Reset(&current)
+		d.each(func(frame []byte) {
+			if err := in.Offer(mapping.Incoming(frame, "", nil, peer, mapping.Text("udp.remote_addr", peer)), nil); err != nil {
+				l.fault(in, peer, err)
+			}
+		}, func(err error) { l.fault(in, peer, err) })
+	}
+}
+
+// Packets is the source of plain udp.
+type Packets struct {
+	Listener
+	conn net.PacketConn
+}
+
+// Open implements [driver.Source].
+func (p *Packets) Open(h *driver.Host) (err error) {
+	if err = p.open(h); err != nil {
+		return err
+	}
+	if p.conn, err = net.ListenPacket("udp", p.Settings.Listen); err != nil {
+		return err
+	}
+	_ = p.conn.(*net.UDPConn).SetReadBuffer(4 << 20) // the system may allow less
+	h.Log.Info("listening", "address", p.conn.LocalAddr().String())
+	return nil
+}
+
+// Run implements [driver.Source].
+func (p *Packets) Run(ctx context.Context, in driver.Intake) error {
+	defer p.conn.Close()
+	defer context.AfterFunc(ctx, func() { p.conn.Close() })()
+	take, data := p.datagrams(in), make([]byte, smallFrame)
+	for {
+		n, from, err := p.conn.ReadFrom(data)
+		if ctx.Err() != nil && n == 0 {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if peer := from.String(); p.admits(in, peer) {
+			take(peer, data[:n])
+		}
+	}
+}

@@ -1,0 +1,19 @@
+package settings
+
+import "time"
+
+// Schedule is a source that makes a message at set times. Set cron or interval.
+type Schedule struct {
+	// Minute, hour, day of month, month and day of week, or a name such as @daily.
+	Cron string `key:"cron"`
+	// The time between messages, at least 1s.
+	Interval time.Duration `key:"interval"`
+	// Where cron is read, such as Europe/Madrid. Default: UTC.
+	Timezone string `key:"timezone"`
+	// The body of each message. Default: {}.
+	Body string `key:"body"`
+	// Its headers.
+	Headers Map[string] `key:"headers" is:"header"`
+}
+
+func (Schedule) driver() {}

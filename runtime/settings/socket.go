@@ -1,0 +1,47 @@
+package settings
+
+// Framing says where a message ends on a socket.
+type Framing struct {
+	// A message is a line, follows its length, or is a whole connection or datagram. Default: newline.
+	Frame string `key:"frame" enum:"newline length raw"`
+	// With frame: length, the size of the big-endian prefix: 1, 2, 4 or 8. Default: 4.
+	LengthBytes int `key:"length_bytes" max:"8"`
+}
+
+// SocketListen is a source that takes tcp connections or udp datagrams.
+type SocketListen struct {
+	// The address to serve on.
+	Listen string `key:"listen,required" is:"address"`
+	Framing
+	// Serve TLS, or on udp, DTLS.
+	TLS *TLS `key:"tls,wired"`
+	// Who may send. Only ip_allow applies.
+	Auth *Auth `key:"auth,wired"`
+}
+
+// SocketOutput holds the keys that tcp and udp destinations share.
+type SocketOutput struct {
+	Framing
+	// What to send in place of the message's body.
+	Body Template `key:"body" is:"body"`
+	// Connect with TLS, or on udp, DTLS.
+	TLS *TLS `key:"tls"`
+}
+
+// TCP is a destination that writes to a connection.
+type TCP struct {
+	// A scheme, a host and a port.
+	URL string `key:"url,required" is:"url tcp tls"`
+	SocketOutput
+}
+
+// UDP is a destination that sends each message as a datagram.
+type UDP struct {
+	// A scheme, a host and a port.
+	URL string `key:"url,required" is:"url udp dtls"`
+	SocketOutput
+}
+
+func (SocketListen) driver() {}
+func (TCP) driver()          {}
+func (UDP) driver()          {}
