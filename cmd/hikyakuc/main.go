@@ -54,12 +54,12 @@ func newRoot() *cobra.Command {
 	flags.StringVar(&g.envFile, "env-file", "", "read variables that the environment lacks from `FILE`")
 	flags.StringVar(&g.color, "color", "auto", "auto, always or never")
 	flags.BoolVarP(&g.verbose, "verbose", "v", false, "list each step of a build")
-	root.AddCommand(validateCommand(g), buildCommand(g), generateCommand(g), runCommand(g), explainCommand(g), schemaCommand(), versionCommand())
-	root.AddCommand(routeCommand(g), aiCommand(g), historyCommand(g), dlqCommand(g), tailCommand(g), forwardCommand(g), bufferCommand())
-	root.AddCommand(routeCommand(g), aiCommand(g), historyCommand(g))
-	root.AddCommand(lintCommand(g), graphCommand(g), deployCommand(g))
+	root.AddCommand(
+		validateCommand(g), lintCommand(g), explainCommand(g), graphCommand(g), schemaCommand(), versionCommand(),
+		buildCommand(g), generateCommand(g), imageCommand(g), deployCommand(g), runCommand(g), routeCommand(g), aiCommand(g),
+		historyCommand(g), dlqCommand(g), tailCommand(g), forwardCommand(g), bufferCommand(),
+	)
 	root.AddCommand(tryCommands(g)...)
-	root.AddCommand(imageCommand(g))
 	return root
 }
 

@@ -55,6 +55,8 @@ func (d *destination) Open(*driver.Host) error {
 	return err
 }
 
+func (d *destination) Keys() settings.Driver { return &d.settings }
+
 func (d *destination) Close() error { return nil }
 
 func (d *destination) Check(ctx context.Context, _ string) error {

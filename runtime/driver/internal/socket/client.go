@@ -208,6 +208,9 @@ func (c *Client) Check(ctx context.Context, _ string) error {
 	return err
 }
 
+// Keys implements [driver.Keyed].
+func (c *Client) Keys() settings.Driver { return &settings.TCP{URL: c.URL, SocketOutput: c.Settings} }
+
 // Close implements [driver.Destination].
 func (c *Client) Close() error {
 	c.link.Close()
