@@ -4,7 +4,7 @@ GO ?= go
 export CGO_ENABLED ?= 0
 export GOFLAGS += -trimpath
 
-.PHONY: build demo test soak lint golden bench clean
+.PHONY: build demo test soak lint golden bench bench-compiler cross dist clean
 
 build: ## bin/hikyakuc
 	$(GO) build -o bin/hikyakuc ./cmd/hikyakuc
@@ -26,11 +26,30 @@ lint: ## needs golangci-lint
 	golangci-lint run
 	cd bench/yardsticks && $(GO) vet ./... && golangci-lint run
 
-golden: ## rewrite golden/*/want and docs/keys.md; review the diff
+golden: build ## rewrite golden/*/want, docs/keys.md and examples/generate/relay; review the diff
+	PATH="$(CURDIR)/bin:$$PATH" $(GO) generate ./examples/generate
 	$(GO) test ./golden ./compiler/internal/keydoc -update
 
 bench: build ## needs two cores, python3, jq, GNU time, wrk, nginx and redis-server
 	bench/run
+
+bench-compiler: ## validate, generate and rebuild, for specs of 1 to 2000 routes
+	$(GO) test ./cmd/hikyakuc -run '^$$' -bench . -benchtime 3x
+
+cross: ## build a relay for every platform; minutes from cold
+	$(GO) test ./cmd/hikyakuc -run CrossBuilds -count 1 -timeout 30m -cross
+
+VERSION = $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' internal/version/version.go)
+PLATFORM ?= $(shell $(GO) env GOHOSTOS)/$(shell $(GO) env GOHOSTARCH)
+RELEASE = hikyakuc-$(VERSION)-$(subst /,-,$(PLATFORM))
+
+dist: ## an archive of the compiler and its docs, in dist/; PLATFORM=os/arch is for another machine
+	rm -rf dist/$(RELEASE) && mkdir -p dist/$(RELEASE)
+	GOOS=$(firstword $(subst /, ,$(PLATFORM))) GOARCH=$(word 2,$(subst /, ,$(PLATFORM))) \
+		$(GO) build -buildvcs=false -ldflags=-s -o dist/$(RELEASE)/ ./cmd/hikyakuc
+	cp -R README.md docs $(wildcard LICENSE*) dist/$(RELEASE)
+	tar -czf dist/$(RELEASE).tar.gz -C dist $(RELEASE)
+	rm -r dist/$(RELEASE)
 
 clean:
 	rm -rf bin dist

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/e2e/rig"
 	"github.com/hikyakuc/hikyakuc/internal/exit"
 )
 
@@ -130,4 +131,51 @@ func TestAnUntranslatedExpressionIsInterpreted(t *testing.T) {
 	}
 	p.run(0, hikyakuc, "build")
 	p.delivers(`{"n":8}`, "[0.5,4]", "./relay")
+}
+
+// Each of http, file, ai, a real model's client and Vault is named once, in a corner.
+const cornersSpec = `version: 1
+name: corners
+secrets: { KEY: "env:TEST_ABSENT,vault://secret/relay#key" }
+sources: [{ name: in, type: stdin }]
+destinations:
+  - name: pool
+    type: group
+    members: [{ type: http, url: "{{env.API}}", headers: { X-Key: "{{secrets.KEY}}" } }]
+  - { name: other, type: fault }
+routes:
+  - name: all
+    from: [in]
+    router:
+      type: static
+      when: has(msg.json.a)
+      to: [other]
+      fallback:
+        - type: static
+          when: has(msg.json.b)
+          to: [other]
+          fallback:
+            - type: ai
+              model: llmfake-decisions/down
+              fallback_models: [house/triage]
+              candidates: [{ name: pool, description: Orders }, { name: other, description: The rest }]
+genkit: { systemone: { custom: [{ provider: house, base_url: "{{env.MODEL}}" }] } }
+dead_letter: { type: file, path: dead.jsonl }
+server: { admin: { disabled: true } }
+`
+
+func TestWhatOnlyACornerNamesIsLinked(t *testing.T) {
+	t.Parallel()
+	asJSON := map[string]string{"Content-Type": "application/json"}
+	vault := rig.NewSink(t, rig.Reply{Header: asJSON, Body: `{"data": {"data": {"key": "from-vault"}}}`})
+	model := rig.NewSink(t, rig.Reply{Header: asJSON, Body: `{"answers": {"destination": {"type": "choice", "choice": "pool", "probabilities": {"pool": 0.99, "other": 0.01}}}}`})
+	api := rig.NewSink(t, rig.Reply{Code: 400})
+	p := newProject(t, cornersSpec)
+	p.run(0, hikyakuc, "build")
+	p.env, p.stdin = []string{"VAULT_ADDR=" + vault.URL, "VAULT_TOKEN=token", "MODEL=" + model.URL, "API=" + api.URL}, "{}\n"
+	_, log := p.run(0, "./relay")
+	if sent := api.Requests(); len(sent) != 1 || sent[0].Header.Get("X-Key") != "from-vault" || len(model.Requests()) != 1 {
+		t.Fatalf("sent %+v\n%s", sent, log)
+	}
+	p.contains(p.read("dead.jsonl"), `"destination":"pool"`)
 }

@@ -1,6 +1,10 @@
 package main
 
 import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/hikyakuc/hikyakuc/internal/exit"
@@ -48,4 +52,45 @@ func TestStandaloneBuildsWithPlainGo(t *testing.T) {
 	p.env = []string{"GOFLAGS=-mod=readonly", "GOWORK=off", "CGO_ENABLED=0"}
 	p.run(0, "go", "build", "-C", "out", "-trimpath", "-o", p.path("relay.exe")) // -trimpath lets folders share the build cache
 	p.delivers("{\"a\":1}\n{\"a\":2}", `{"a":2}`, p.path("relay.exe"))
+}
+
+// source returns the full path of something in this repository.
+func (p *project) source(name string) string {
+	path, err := filepath.Abs(filepath.Join("../..", name))
+	p.must(err)
+	return path
+}
+
+func TestTheGeneratedExampleIsFresh(t *testing.T) {
+	p := newProject(t, "")
+	example := p.source("examples/generate")
+	p.run(0, hikyakuc, "generate", filepath.Join(example, "hikyaku.yaml"), "-o", filepath.Join(example, "relay"), "--check") // make golden rewrites it
+}
+
+func TestGoGenerateInAUsersModule(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, withFilter)
+	directive, err := os.ReadFile(p.source("examples/generate/generate.go"))
+	p.must(err)
+	p.write("generate.go", string(directive))
+	// Their checkout of the runtime.
+	p.run(0, hikyakuc, "generate", "-o", "scratch", "--standalone")
+	p.must(errors.Join(os.Rename(p.path("scratch/hikyakuc"), p.path("hikyakuc")), os.RemoveAll(p.path("scratch"))))
+	const module = "module example.com/shop\n\ngo 1.26.0\n\nrequire github.com/hikyakuc/hikyakuc v0.0.0\n\nreplace github.com/hikyakuc/hikyakuc => ./hikyakuc\n"
+	p.write("go.mod", module)
+	p.env = []string{
+		"PATH=" + filepath.Dir(hikyakuc) + string(os.PathListSeparator) + os.Getenv("PATH"),
+		"GOFLAGS=-mod=readonly -trimpath -buildvcs=false", "GOWORK=off", "CGO_ENABLED=0",
+	}
+	p.run(0, "go", "generate", "./...")
+	p.run(0, "go", "build", "-o", "relay.exe", "./relay")
+	if p.delivers("{\"a\":1}\n{\"a\":2}", `{"a":2}`, p.path("relay.exe")); p.read("go.mod") != module {
+		t.Error("their go.mod was changed")
+	}
+
+	// A runtime from before this generation of code lacks its constant.
+	const config, constant = "hikyakuc/runtime/relay/config.go", "UpgradeHikyakucToRunGeneratedCodeV"
+	p.write(config, strings.ReplaceAll(p.read(config), constant, constant+"0"))
+	_, stderr := p.run(1, "go", "build", "-o", "relay.exe", "./relay")
+	p.contains(stderr, "undefined: relay."+constant)
 }

@@ -39,7 +39,7 @@ func Pull(ctx context.Context, ref name.Reference, platform v1.Platform) (*Base,
 		return nil, err
 	}
 	// A base that is no index comes back whatever was asked for.
-	if has := b.config.Platform(); has != nil && !has.Satisfies(v1.Platform{OS: platform.OS, Architecture: platform.Architecture}) {
+	if has := b.config.Platform(); has != nil && !runsOn(*has, platform) {
 		return nil, fmt.Errorf("it is for %s, not %s", has, platform)
 	}
 	if b.digest, err = img.Digest(); err != nil {
@@ -60,6 +60,11 @@ func Pull(ctx context.Context, ref name.Reference, platform v1.Platform) (*Base,
 		b.layers = append(b.layers, mutate.Addendum{Layer: layer, MediaType: kind})
 	}
 	return b, nil
+}
+
+// runsOn allows for a processor that is newer than the code needs, as arm/v7 is for arm/v6.
+func runsOn(code, machine v1.Platform) bool {
+	return code.OS == machine.OS && code.Architecture == machine.Architecture && (machine.Variant == "" || code.Variant <= machine.Variant)
 }
 
 // Push sends an artifact to a registry, with the credentials that Docker would use.

@@ -1,0 +1,89 @@
+//go:build unix
+
+package main
+
+import (
+	"debug/buildinfo"
+	"flag"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/hikyakuc/hikyakuc/e2e/rig"
+	"github.com/hikyakuc/hikyakuc/internal/exit"
+)
+
+// checkout copies what builds the compiler into a folder of p.
+func (p *project) checkout(dir string) {
+	p.must(os.Mkdir(p.path(dir), 0o755))
+	args := []string{"-R"}
+	for name := range strings.FieldsSeq("Makefile README.md go.mod go.sum embed.go cmd compiler docs internal runtime stores templates") {
+		args = append(args, p.source(name))
+	}
+	p.run(0, "cp", append(args, dir)...)
+}
+
+// buildsAlone checks a compiler with no cache of its own and no network. The relay needs modules.
+func (p *project) buildsAlone(compiler string) {
+	p.write("hikyaku.yaml", withFilter+"buffer: { type: disk, path: buffer.db }\n")
+	p.run(0, "go", "-C", p.source("."), "mod", "download", "go.etcd.io/bbolt", "golang.org/x/sys")
+	p.env = []string{"XDG_CACHE_HOME=" + p.path("cache"), "GOPROXY=off", "GOSUMDB=off"}
+	p.run(0, compiler, "build")
+	p.delivers("{\"a\":1}\n{\"a\":2}", `{"a":2}`, "./relay")
+}
+
+func TestInstalledFromTheArchive(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "")
+	p.checkout("checkout")
+	p.run(0, rig.Need(t, "make", "make"), "-C", "checkout", "dist")
+	p.run(0, "sh", "-c", "mkdir opt && tar -xzf checkout/dist/hikyakuc-*.tar.gz -C opt --strip-components 1 && rm -r checkout")
+	p.buildsAlone(p.path("opt/hikyakuc"))
+}
+
+func TestInstalledFromAGitURL(t *testing.T) {
+	t.Parallel()
+	p, git := newProject(t, ""), rig.Need(t, "git", "git")
+	p.checkout("origin")
+	p.env = []string{"GIT_CONFIG_GLOBAL=" + os.DevNull, "GOBIN=" + p.path("bin")}
+	p.run(0, git, "-C", "origin", "init")
+	p.run(0, git, "-C", "origin", "add", ".")
+	p.run(0, git, "-C", "origin", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "maintenance.auto=false", "commit", "-m", "All")
+	p.run(0, git, "clone", "file://"+p.path("origin"), "checkout")
+	p.run(0, "go", "install", "-C", "checkout", "-trimpath", "./cmd/hikyakuc")
+	p.run(0, "rm", "-rf", "origin", "checkout")
+	p.buildsAlone(p.path("bin/hikyakuc"))
+}
+
+func TestAColdModuleCache(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, pipeSpec)
+	p.env = []string{"GOMODCACHE=" + p.path("modules"), "GOPROXY=off"}
+	p.run(0, hikyakuc, "build") // this one needs none
+
+	p.write("hikyaku.yaml", pipeSpec+"buffer: { type: disk, path: buffer.db }\n")
+	for _, proxy := range []string{"off", rig.NewSink(t, rig.Reply{Code: 503}).URL} {
+		p.env = append(p.env, "GOPROXY="+proxy, "GOPRIVATE=", "GONOPROXY=none")
+		_, stderr := p.run(exit.Infrastructure, hikyakuc, "build")
+		p.contains(stderr, "not in the module cache", "\n  go.etcd.io/bbolt v1.", "GOPROXY")
+	}
+}
+
+var cross = flag.Bool("cross", false, "build a relay for every platform, which takes minutes")
+
+func TestCrossBuilds(t *testing.T) {
+	if !*cross {
+		t.Skip("make cross runs this")
+	}
+	spec, err := os.ReadFile("testdata/cross.yaml")
+	p := newProject(t, string(spec))
+	p.must(err)
+	for platform := range strings.FieldsSeq("linux/amd64 linux/arm64 linux/arm/v7 linux/arm/v6 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64") {
+		p.run(0, hikyakuc, "build", "--platform", platform)
+		info, err := buildinfo.ReadFile(p.path("relay"))
+		p.must(err)
+		for i, part := range strings.Split(platform, "/") {
+			p.contains(info.String(), []string{"GOOS=", "GOARCH=", "GOARM="}[i]+strings.TrimPrefix(part, "v"))
+		}
+	}
+}
