@@ -6,6 +6,7 @@ import (
 	"debug/buildinfo"
 	"debug/elf"
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -178,4 +179,16 @@ func TestWhatOnlyACornerNamesIsLinked(t *testing.T) {
 		t.Fatalf("sent %+v\n%s", sent, log)
 	}
 	p.contains(p.read("dead.jsonl"), `"destination":"pool"`)
+}
+
+func TestLongListsKeepTheirOrder(t *testing.T) {
+	t.Parallel()
+	spec, want := pipeSpec, "{}"
+	for i := range 40 {
+		spec += fmt.Sprintf("  - { name: r%d, from: [in], transforms: [template: '%[1]d'], to: [out] }\n", i)
+		want += fmt.Sprint("\n", i)
+	}
+	p := newProject(t, spec)
+	p.run(0, hikyakuc, "build")
+	p.delivers("{}", want, "./relay")
 }

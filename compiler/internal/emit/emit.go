@@ -67,8 +67,13 @@ func wiring(p *plan.Plan, entry Entry) *jen.File {
 	f.Func().Id("main").Params().Block(jen.Qual(string(entry), "Main").Call(code(program)))
 	f.Line()
 	f.Comment("describe returns the relay as it is in env. It opens nothing.")
-	f.Func().Id("describe").Params(jen.Id("env").Op("*").Qual(relayPackage, "Env")).Qual(relayPackage, "Config").
-		Block(jen.Return(code(p.Config)))
+	env := jen.Id("env").Op("*").Qual(relayPackage, "Env")
+	config, parts := split(p.Config)
+	f.Func().Id("describe").Params(env).Qual(relayPackage, "Config").Block(jen.Return(code(config)))
+	for _, part := range parts {
+		f.Line()
+		f.Func().Id(part.name).Params(env).Add(typeName(part.list.Type)).Block(jen.Return(code(part.list)))
+	}
 	return f
 }
 
