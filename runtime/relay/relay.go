@@ -172,6 +172,9 @@ func (r *relay) open() error {
 			return fmt.Errorf("source %q: %w", s.name, err)
 		}
 	}
+	if err := r.Start(); err != nil {
+		return err
+	}
 	if admin := r.config.Admin; admin != nil {
 		if err := admin.Open(r.Part("server", "admin")); err != nil {
 			return fmt.Errorf("admin API: %w", err)

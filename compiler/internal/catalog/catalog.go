@@ -24,7 +24,7 @@ type Driver struct {
 	Choose func(settings.Driver) (pkg, library string)
 	// Timeout is the default of a destination that has one of its own.
 	Timeout time.Duration
-	// Library is its client, if that is from outside the module.
+	// Library is what it brings from outside the module, with spaces between several.
 	Library string
 	// Stream marks a destination that is a driver.Stream.
 	Stream bool

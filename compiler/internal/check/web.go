@@ -1,6 +1,50 @@
 package check
 
-import "github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+import (
+	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/tmpl"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
 
 // web applies the rules of WebSockets and event streams to a value.
-func (c *checker) web(*spec.Origin) {}
+func (c *checker) web(o *spec.Origin) {
+	keys := endpointOf(o).Driver
+	if s, ok := o.Field.(*settings.Source); ok {
+		keys = s.Driver
+		if l, ok := keys.(*settings.WebListen); ok {
+			c.tlsServer(s, &l.TLS, s.Type == "wss")
+		}
+	}
+	switch keys := keys.(type) {
+	case *settings.WebListen:
+		c.unsigned(keys.Auth)
+	case *settings.SSE:
+		c.unsigned(keys.Auth)
+		c.tlsServer(new(settings.Source), &keys.TLS, false)
+	case *settings.WSSubscribe:
+		c.webClient(&keys.URL, &keys.WebClient)
+	case *settings.SSESubscribe:
+		c.webClient(&keys.URL, &keys.WebClient)
+	case *settings.WS:
+		c.webClient(&keys.URL, &keys.WebClient)
+	}
+}
+
+func (c *checker) unsigned(a *settings.Auth) {
+	if a != nil {
+		c.refuse("signs one body, and so is only for type http", &a.HMAC, &a.Webhook)
+	}
+}
+
+func (c *checker) webClient(url *string, keys *settings.WebClient) {
+	c.tlsClient(keys.TLS)
+	texts := []*string{url}
+	for i := range keys.Headers {
+		texts = append(texts, &keys.Headers[i].Value)
+	}
+	for _, text := range texts {
+		if o := c.Of(text); o != nil && !o.Invalid && !tmpl.Literal(o.Text) {
+			o.Errorf(c.diags, "%s cannot depend on the message, as one connection serves them all", o.Label())
+		}
+	}
+}

@@ -224,7 +224,7 @@ func (d *decoder) strayKey(o *Origin, key *node, known []string, table catalog.T
 	}
 	if elsewhere != nil {
 		severity, format := diag.Warning, "%s has no effect on type %s"
-		if slices.Contains(RefusedElsewhere, key.text) {
+		if slices.Contains(RefusedElsewhere, key.text) || key.text == "headers" && side(table) == "destination" && (driver.Type == "tcp" || driver.Type == "udp") {
 			severity, format = diag.Error, "%s cannot be used with type %s"
 		}
 		o.Report(d.diags, severity, key.at, format, key.text, strings.TrimSpace(driver.Type+" "+driver.Mode)).

@@ -3,6 +3,8 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
@@ -36,162 +38,171 @@ func describe(env *relay.Env) relay.Config {
 				Driver:   lines.ToStdout(settings.LineOutput{Format: "body"}),
 			},
 		},
-		Routes: []relay.Route{
-			{
-				Settings: settings.Route{Name: "func", From: []string{"type"}},
-				Filter:   funcFilter,
-				Transforms: []transform.Step{
-					transform.Template(settings.Template{Text: "\"func\""}.Append, ""),
-				},
-				Routers: []router.Router{router.Static("go")},
-			},
-			{
-				Settings: settings.Route{Name: "a-b", From: []string{"type"}},
-				Filter:   aBFilter,
-				Transforms: []transform.Step{
-					transform.Template(settings.Template{Text: "\"a-b\""}.Append, ""),
-				},
-				Routers: []router.Router{router.Static("go")},
-			},
-			{
-				Settings: settings.Route{Name: "a_b", From: []string{"type"}},
-				Filter:   aBFilter2,
-				Transforms: []transform.Step{
-					transform.Template(settings.Template{Text: "\"a_b\""}.Append, ""),
-				},
-				Routers: []router.Router{router.Static("go")},
-			},
-			{
-				Settings: settings.Route{Name: "a.b", From: []string{"type"}},
-				Filter:   aBFilter3,
-				Transforms: []transform.Step{
-					transform.Template(settings.Template{Text: "\"a.b\""}.Append, ""),
-				},
-				Routers: []router.Router{router.Static("go")},
-			},
-			{
-				Settings: settings.Route{Name: "aB", From: []string{"type"}},
-				Filter:   aBFilter4,
-				Transforms: []transform.Step{
-					transform.Template(settings.Template{Text: "\"aB\""}.Append, ""),
-				},
-				Routers: []router.Router{router.Static("go")},
-			},
-			{
-				Settings: settings.Route{Name: "describe", From: []string{"type"}},
-				Filter:   describeFilter,
-				Transforms: []transform.Step{
-					transform.Template(settings.Template{Text: "\"describe\""}.Append, ""),
-				},
-				Routers: []router.Router{router.Static("go")},
-			},
-			{
-				Settings: settings.Route{Name: "env", From: []string{"type"}},
-				Filter:   envFilter,
-				Transforms: []transform.Step{
-					transform.Template(settings.Template{Text: "\"env\""}.Append, ""),
-				},
-				Routers: []router.Router{router.Static("go")},
-			},
-			{
-				Settings: settings.Route{Name: "main", From: []string{"type"}},
-				Filter:   mainFilter,
-				Transforms: []transform.Step{
-					transform.Template(settings.Template{Text: "\"main\""}.Append, ""),
-				},
-				Routers: []router.Router{router.Static("go")},
-			},
-			{
-				Settings: settings.Route{Name: "init", From: []string{"type"}},
-				Filter:   initFilter,
-				Transforms: []transform.Step{
-					transform.Template(settings.Template{Text: "\"init\""}.Append, ""),
-				},
-				Routers: []router.Router{router.Static("go")},
-			},
-			{
-				Settings: settings.Route{Name: "relay", From: []string{"type"}},
-				Filter:   relayFilter,
-				Transforms: []transform.Step{
-					transform.Template(settings.Template{Text: "\"relay\""}.Append, ""),
-				},
-				Routers: []router.Router{router.Static("go")},
-			},
-			{
-				Settings: settings.Route{Name: "cel", From: []string{"type"}},
-				Filter:   celFilter,
-				Transforms: []transform.Step{
-					transform.Template(settings.Template{Text: "\"cel\""}.Append, ""),
-				},
-				Routers: []router.Router{router.Static("go")},
-			},
-			{
-				Settings: settings.Route{Name: "jq", From: []string{"type"}},
-				Filter:   jqFilter,
-				Transforms: []transform.Step{
-					transform.Template(settings.Template{Text: "\"jq\""}.Append, ""),
-				},
-				Routers: []router.Router{router.Static("go")},
-			},
-			{
-				Settings: settings.Route{Name: "msg", From: []string{"type"}},
-				Filter:   msgFilter,
-				Transforms: []transform.Step{
-					transform.Template(settings.Template{Text: "\"msg\""}.Append, ""),
-				},
-				Routers: []router.Router{router.Static("go")},
-			},
-			{
-				Settings: settings.Route{Name: "nil", From: []string{"type"}},
-				Filter:   nilFilter,
-				Transforms: []transform.Step{
-					transform.Template(settings.Template{Text: "\"nil\""}.Append, ""),
-				},
-				Routers: []router.Router{router.Static("go")},
-			},
-			{
-				Settings: settings.Route{Name: "9lives", From: []string{"type"}},
-				Filter:   x9livesFilter,
-				Transforms: []transform.Step{
-					transform.Template(settings.Template{Text: "\"9lives\""}.Append, ""),
-				},
-				Routers: []router.Router{router.Static("go")},
-			},
-			{
-				Settings: settings.Route{Name: "bodyPaths", From: []string{"type"}},
-				Filter:   bodyPathsFilter,
-				Transforms: []transform.Step{
-					transform.Template(settings.Template{Text: "\"bodyPaths\""}.Append, ""),
-				},
-				Routers: []router.Router{router.Static("go")},
-			},
-			{
-				Settings:   settings.Route{Name: "keys", From: []string{"type"}},
-				Filter:     keysFilter,
-				Transforms: []transform.Step{transform.JQ(keysJQ, "")},
-				Routers:    []router.Router{router.Static("go")},
-			},
-			{
-				Settings: settings.Route{Name: "comments", From: []string{"type"}},
-				Filter:   commentsFilter,
-				Transforms: []transform.Step{
-					transform.Template(commentsTemplate, ""),
-					transform.Base64Encode(),
-					transform.Base64Decode(),
-					transform.Template(commentsTemplate2, "application/json"),
-				},
-				Routers: []router.Router{router.Static("go")},
-			},
-			{
-				Settings: settings.Route{Name: "escapes", From: []string{"type"}},
-				Filter:   escapesFilter,
-				Transforms: []transform.Step{
-					transform.Template(escapesTemplate, ""),
-					transform.Template(escapesTemplate2, "application/json"),
-				},
-				Routers: []router.Router{router.Static("go")},
-			},
-		},
+		Routes:     slices.Concat(routesPart1(env), routesPart2(env)),
 		DeadLetter: relay.DeadLetter{Driver: lines.ToStderr(settings.LineOutput{})},
+	}
+}
+
+func routesPart1(env *relay.Env) []relay.Route {
+	return []relay.Route{
+		{
+			Settings: settings.Route{Name: "func", From: []string{"type"}},
+			Filter:   funcFilter,
+			Transforms: []transform.Step{
+				transform.Template(settings.Template{Text: "\"func\""}.Append, ""),
+			},
+			Routers: []router.Router{router.Static("go")},
+		},
+		{
+			Settings: settings.Route{Name: "a-b", From: []string{"type"}},
+			Filter:   aBFilter,
+			Transforms: []transform.Step{
+				transform.Template(settings.Template{Text: "\"a-b\""}.Append, ""),
+			},
+			Routers: []router.Router{router.Static("go")},
+		},
+		{
+			Settings: settings.Route{Name: "a_b", From: []string{"type"}},
+			Filter:   aBFilter2,
+			Transforms: []transform.Step{
+				transform.Template(settings.Template{Text: "\"a_b\""}.Append, ""),
+			},
+			Routers: []router.Router{router.Static("go")},
+		},
+		{
+			Settings: settings.Route{Name: "a.b", From: []string{"type"}},
+			Filter:   aBFilter3,
+			Transforms: []transform.Step{
+				transform.Template(settings.Template{Text: "\"a.b\""}.Append, ""),
+			},
+			Routers: []router.Router{router.Static("go")},
+		},
+		{
+			Settings: settings.Route{Name: "aB", From: []string{"type"}},
+			Filter:   aBFilter4,
+			Transforms: []transform.Step{
+				transform.Template(settings.Template{Text: "\"aB\""}.Append, ""),
+			},
+			Routers: []router.Router{router.Static("go")},
+		},
+		{
+			Settings: settings.Route{Name: "describe", From: []string{"type"}},
+			Filter:   describeFilter,
+			Transforms: []transform.Step{
+				transform.Template(settings.Template{Text: "\"describe\""}.Append, ""),
+			},
+			Routers: []router.Router{router.Static("go")},
+		},
+		{
+			Settings: settings.Route{Name: "env", From: []string{"type"}},
+			Filter:   envFilter,
+			Transforms: []transform.Step{
+				transform.Template(settings.Template{Text: "\"env\""}.Append, ""),
+			},
+			Routers: []router.Router{router.Static("go")},
+		},
+		{
+			Settings: settings.Route{Name: "main", From: []string{"type"}},
+			Filter:   mainFilter,
+			Transforms: []transform.Step{
+				transform.Template(settings.Template{Text: "\"main\""}.Append, ""),
+			},
+			Routers: []router.Router{router.Static("go")},
+		},
+		{
+			Settings: settings.Route{Name: "init", From: []string{"type"}},
+			Filter:   initFilter,
+			Transforms: []transform.Step{
+				transform.Template(settings.Template{Text: "\"init\""}.Append, ""),
+			},
+			Routers: []router.Router{router.Static("go")},
+		},
+		{
+			Settings: settings.Route{Name: "relay", From: []string{"type"}},
+			Filter:   relayFilter,
+			Transforms: []transform.Step{
+				transform.Template(settings.Template{Text: "\"relay\""}.Append, ""),
+			},
+			Routers: []router.Router{router.Static("go")},
+		},
+		{
+			Settings: settings.Route{Name: "cel", From: []string{"type"}},
+			Filter:   celFilter,
+			Transforms: []transform.Step{
+				transform.Template(settings.Template{Text: "\"cel\""}.Append, ""),
+			},
+			Routers: []router.Router{router.Static("go")},
+		},
+		{
+			Settings: settings.Route{Name: "jq", From: []string{"type"}},
+			Filter:   jqFilter,
+			Transforms: []transform.Step{
+				transform.Template(settings.Template{Text: "\"jq\""}.Append, ""),
+			},
+			Routers: []router.Router{router.Static("go")},
+		},
+		{
+			Settings: settings.Route{Name: "msg", From: []string{"type"}},
+			Filter:   msgFilter,
+			Transforms: []transform.Step{
+				transform.Template(settings.Template{Text: "\"msg\""}.Append, ""),
+			},
+			Routers: []router.Router{router.Static("go")},
+		},
+		{
+			Settings: settings.Route{Name: "nil", From: []string{"type"}},
+			Filter:   nilFilter,
+			Transforms: []transform.Step{
+				transform.Template(settings.Template{Text: "\"nil\""}.Append, ""),
+			},
+			Routers: []router.Router{router.Static("go")},
+		},
+		{
+			Settings: settings.Route{Name: "9lives", From: []string{"type"}},
+			Filter:   x9livesFilter,
+			Transforms: []transform.Step{
+				transform.Template(settings.Template{Text: "\"9lives\""}.Append, ""),
+			},
+			Routers: []router.Router{router.Static("go")},
+		},
+		{
+			Settings: settings.Route{Name: "bodyPaths", From: []string{"type"}},
+			Filter:   bodyPathsFilter,
+			Transforms: []transform.Step{
+				transform.Template(settings.Template{Text: "\"bodyPaths\""}.Append, ""),
+			},
+			Routers: []router.Router{router.Static("go")},
+		},
+	}
+}
+
+func routesPart2(env *relay.Env) []relay.Route {
+	return []relay.Route{
+		{
+			Settings:   settings.Route{Name: "keys", From: []string{"type"}},
+			Filter:     keysFilter,
+			Transforms: []transform.Step{transform.JQ(keysJQ, "")},
+			Routers:    []router.Router{router.Static("go")},
+		},
+		{
+			Settings: settings.Route{Name: "comments", From: []string{"type"}},
+			Filter:   commentsFilter,
+			Transforms: []transform.Step{
+				transform.Template(commentsTemplate, ""),
+				transform.Base64Encode(),
+				transform.Base64Decode(),
+				transform.Template(commentsTemplate2, "application/json"),
+			},
+			Routers: []router.Router{router.Static("go")},
+		},
+		{
+			Settings: settings.Route{Name: "escapes", From: []string{"type"}},
+			Filter:   escapesFilter,
+			Transforms: []transform.Step{
+				transform.Template(escapesTemplate, ""),
+				transform.Template(escapesTemplate2, "application/json"),
+			},
+			Routers: []router.Router{router.Static("go")},
+		},
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
-	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -57,18 +56,7 @@ func (s *server) Reload(next driver.Source) (commit func(), err error) {
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	<-s.running
-	req := request{
-		Request: gate.Request{
-			RemoteAddr: r.RemoteAddr, Header: make(message.Header, 0, len(r.Header)),
-			Host: r.Host, Target: r.RequestURI, Query: r.URL.RawQuery, Secure: r.TLS != nil,
-		},
-		method: r.Method, path: r.URL.Path, length: r.ContentLength, body: r.Body,
-	}
-	for name, values := range r.Header {
-		for _, text := range values {
-			req.Header = append(req.Header, message.Field{Name: name, Value: text})
-		}
-	}
+	req := request{Request: httpport.RequestOf(r), method: r.Method, path: r.URL.Path, length: r.ContentLength, body: r.Body}
 	if r.ContentLength < 0 || r.ContentLength > smallBody {
 		req.body = &steadyReader{body: r.Body, conn: http.NewResponseController(w)}
 	}

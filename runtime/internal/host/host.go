@@ -63,6 +63,7 @@ type Relay struct {
 	ProbeModels bool
 
 	mu        sync.Mutex
+	starts    []func() error
 	drains    []func()
 	closers   []func(context.Context)
 	shared    map[any]any
@@ -104,6 +105,19 @@ func (r *Relay) FlushLogs() {
 	for _, s := range r.summaries {
 		s.Flush()
 	}
+}
+
+// OnStart adds something to do once all parts are open, and only in a relay that runs its sources.
+func (r *Relay) OnStart(start func() error) { r.starts = append(r.starts, start) }
+
+// Start runs what OnStart was given, up to the first error.
+func (r *Relay) Start() error {
+	for _, start := range r.starts {
+		if err := start(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // OnDrain adds a wait for messages that a part keeps outside the buffer. All

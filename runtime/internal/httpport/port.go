@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
 	"strings"
@@ -27,21 +28,23 @@ type Port struct {
 	relay    *host.Relay
 	listener net.Listener
 	server   *http.Server
-	paths    map[string]http.Handler
+	paths    atomic.Pointer[map[string]http.Handler] // replaced, never changed
 	tlsKeys  settings.TLS
 	tls      atomic.Pointer[tls.Config] // nil in the clear
 	serve    sync.Once
-	err      error
+	err      error // of binding
+	ended    error // of serving
 }
 
 type address string
 
 // Open binds addr, unless another part has, and adds a handler for path. An
 // exact path wins, and then the longest that ends in a slash. The gates of all
-// parts must agree on TLS. All calls of Open come before any of Run.
+// parts must agree on TLS. Calls of Open must not be concurrent.
 func Open(h *host.Host, addr, path string, g *gate.Gate, handler http.Handler) (*Port, error) {
 	p := host.Shared(h.Relay, address(addr), func() *Port {
-		p := &Port{relay: h.Relay, paths: map[string]http.Handler{}, tlsKeys: g.TLSKeys}
+		p := &Port{relay: h.Relay, tlsKeys: g.TLSKeys}
+		p.paths.Store(&map[string]http.Handler{})
 		p.tls.Store(g.TLS)
 		p.server = NewServer(h.Logger, p)
 		p.listener, p.err = net.Listen("tcp", addr)
@@ -53,10 +56,12 @@ func Open(h *host.Host, addr, path string, g *gate.Gate, handler http.Handler) (
 	if g.TLSKeys != p.tlsKeys {
 		return nil, fmt.Errorf("%s is already served with other tls settings", addr)
 	}
-	if p.paths[path] != nil {
+	paths := maps.Clone(*p.paths.Load())
+	if paths[path] != nil {
 		return nil, fmt.Errorf("path %s on %s is already served", path, addr)
 	}
-	p.paths[path] = handler
+	paths[path] = handler
+	p.paths.Store(&paths)
 	h.Log.Info("listening", "address", p.listener.Addr().String(), "path", path)
 	return p, nil
 }
@@ -99,7 +104,7 @@ func NewServer(log *slog.Logger, handler http.Handler) *http.Server {
 
 func (p *Port) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for path := r.URL.Path; path != ""; path = path[:strings.LastIndexByte(path[:len(path)-1], '/')+1] {
-		if handler := p.paths[path]; handler != nil {
+		if handler := (*p.paths.Load())[path]; handler != nil {
 			handler.ServeHTTP(w, r)
 			return
 		}
@@ -116,12 +121,12 @@ func (p *Port) Run(ctx context.Context) error {
 			p.shutDown()
 			close(stopped)
 		})
-		if p.err = p.server.Serve(acceptor{p.listener, &p.tls}); errors.Is(p.err, http.ErrServerClosed) {
+		if p.ended = p.server.Serve(acceptor{p.listener, &p.tls}); errors.Is(p.ended, http.ErrServerClosed) {
 			<-stopped
-			p.err = nil
+			p.ended = nil
 		}
 	})
-	return p.err
+	return p.ended
 }
 
 func (p *Port) shutDown() {

@@ -177,6 +177,7 @@ func Open(t testing.TB, d driver.Destination) driver.Destination {
 	h := Host(t, "out")
 	h.WantReply = true
 	must(t, d.Open(h))
+	must(t, h.Start())
 	t.Cleanup(func() { must(t, d.Close()) })
 	return d
 }

@@ -2,6 +2,7 @@ package subscribe
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -71,9 +72,9 @@ func (f SettleFunc) Settle(final bool) { f(final) }
 // Submit hands m over, waiting for room, so call it from a goroutine that no
 // heartbeat depends on. If it returns nil, settler is called once; the only error
 // is that of ctx. A message over the limit is dead-lettered. A protocol that
-// cannot send a message again has a nil settler.
+// cannot send a message again has a nil settler, and its message is taken even if ctx ends.
 func (s *Session) Submit(ctx context.Context, m *message.Message, settler Settler) error {
-	if err := ctx.Err(); err != nil {
+	if err := ctx.Err(); err != nil && settler != nil {
 		return err
 	}
 	if !s.fed.Load() {
@@ -88,8 +89,12 @@ func (s *Session) Submit(ctx context.Context, m *message.Message, settler Settle
 		s.Intake.Bury(m, "too_large", fmt.Errorf("the body has %d bytes, and max_body_bytes is %d", len(m.Body()), s.limit), ack)
 		return nil
 	}
+	if ack == nil {
+		Keep(s.source.host, s.Intake, m)
+		return ctx.Err()
+	}
 	err := s.Intake.Submit(ctx, m, ack)
-	if err != nil && ack != nil {
+	if err != nil {
 		s.leave()
 	}
 	return err
@@ -147,4 +152,12 @@ func (r *receipt) Settle(o driver.Outcome) bool {
 	defer r.session.leave()
 	r.settler.Settle(o.Status != driver.Failed)
 	return true
+}
+
+// Keep hands over a message that has been read and has no sender to go back to.
+// If the grace period ends before there is room, it is dead-lettered.
+func Keep(h *driver.Host, in driver.Intake, m *message.Message) {
+	if in.Submit(h.Work, m, nil) != nil {
+		in.Bury(m, "shutdown", errors.New("the relay is shutting down"), nil)
+	}
 }

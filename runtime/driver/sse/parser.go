@@ -1,0 +1,109 @@
+package sse
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+)
+
+var errTooLarge = errors.New("an event is larger than max_body_bytes")
+
+// fieldRoom is what a line may have besides its data.
+const fieldRoom = 4096
+
+// A parser reads the format text/event-stream.
+type parser struct {
+	in    *bufio.Reader
+	limit int
+	// id is that of the last event, whole or skipped, and retry what the server last asked for.
+	id    string
+	retry time.Duration
+
+	begun, afterCR bool
+	line           []byte
+}
+
+// readLine keeps only the start of a line that is too long.
+func (p *parser) readLine() (line []byte, cut bool, err error) {
+	for p.line = p.line[:0]; ; {
+		if _, err := p.in.Peek(1); err != nil {
+			return nil, false, err
+		}
+		ready, _ := p.in.Peek(p.in.Buffered()) // these cannot fail, nor can discarding them
+		if p.afterCR && ready[0] == '\n' {
+			_, _ = p.in.Discard(1)
+			p.afterCR = false
+			continue
+		}
+		end := bytes.IndexAny(ready, "\r\n")
+		part := ready
+		if p.afterCR = end >= 0 && ready[end] == '\r'; end >= 0 {
+			part, ready = ready[:end], ready[:end+1]
+		}
+		room := p.limit + fieldRoom - len(p.line)
+		p.line, cut = append(p.line, part[:min(len(part), room)]...), cut || len(part) > room
+		if _, _ = p.in.Discard(len(ready)); end < 0 {
+			continue
+		}
+		if !p.begun {
+			p.begun, p.line = true, bytes.TrimPrefix(p.line, []byte("\ufeff"))
+		}
+		return p.line, cut, nil
+	}
+}
+
+// next returns the next event that has data. After [errTooLarge] it can read on.
+// An event that the stream does not finish is dropped.
+func (p *parser) next() (name string, data []byte, err error) {
+	for id, tooLarge := p.id, false; ; {
+		line, cut, err := p.readLine()
+		if err != nil {
+			return "", nil, err
+		}
+		field, text, _ := bytes.Cut(line, []byte(":"))
+		switch text = bytes.TrimPrefix(text, []byte(" ")); {
+		case len(line) == 0 && tooLarge:
+			p.id = id
+			return "", nil, errTooLarge
+		case len(line) == 0:
+			if p.id = id; data != nil {
+				return name, data[:len(data)-1], nil
+			}
+			name = ""
+		case string(field) == "data":
+			if tooLarge = tooLarge || cut || len(data)+len(text) > p.limit; !tooLarge {
+				data = append(append(data, text...), '\n')
+			}
+		case string(field) == "event":
+			name = string(text)
+		case string(field) == "id" && !bytes.ContainsRune(text, 0):
+			id = string(text)
+		case string(field) == "retry":
+			if ms, err := strconv.ParseUint(string(text), 10, 31); err == nil {
+				p.retry = time.Duration(ms) * time.Millisecond
+			}
+		}
+	}
+}
+
+// each passes on a message for each event, with path as the subject of one that has no name.
+func (p *parser) each(path string, take func(*message.Message), skipped func() bool) error {
+	for {
+		name, data, err := p.next()
+		if errors.Is(err, errTooLarge) && skipped() {
+			continue
+		} else if err != nil {
+			return err
+		}
+		m := message.New(data)
+		m.Sniff(message.SniffText)
+		m.Subject, m.Attributes = cmp.Or(name, path), message.Attributes{mapping.Text("sse.id", p.id), mapping.Text("sse.event", cmp.Or(name, "message"))}
+		take(m)
+	}
+}

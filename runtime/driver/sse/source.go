@@ -1,0 +1,171 @@
+// Package sse reads and serves server-sent events.
+//
+// There is no ack either way. A source stops reading while the relay is full.
+// A destination has delivered whether or not any client is there.
+package sse
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"mime"
+	"net/http"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/web"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+)
+
+const (
+	contentType = "text/event-stream"
+	// idleLimit is how long a stream that is posted may be silent.
+	idleLimit = 5 * time.Minute
+)
+
+func isStream(header string) bool {
+	mediaType, _, _ := mime.ParseMediaType(header) // empty if it is malformed
+	return mediaType == contentType
+}
+
+// Listen returns a source that reads the streams that are posted to it.
+func Listen(s settings.WebListen, options ...gate.Option) driver.Source {
+	l := &web.Listener{Settings: s, Options: options}
+	l.Serve = func(ctx context.Context, w http.ResponseWriter, r *http.Request, header message.Header) {
+		if code := receive(ctx, l, w, r, header); code != http.StatusOK {
+			httpport.Refuse(w, code)
+		}
+	}
+	return l
+}
+
+func receive(ctx context.Context, l *web.Listener, w http.ResponseWriter, r *http.Request, header message.Header) (code int) {
+	if r.Method != http.MethodPost {
+		w.Header().Set("Allow", http.MethodPost)
+		return http.StatusMethodNotAllowed
+	}
+	if declared := r.Header.Get("Content-Type"); declared != "" && !isStream(declared) {
+		return http.StatusUnsupportedMediaType
+	}
+	body := &postedBody{ctx, r.Body, http.NewResponseController(w)}
+	defer context.AfterFunc(ctx, func() { _ = body.conn.SetReadDeadline(time.Now()) })() // it fails only once closed
+	header = header.Without("Content-Type").Without("Content-Length")
+	p := parser{in: bufio.NewReader(body), limit: l.Intake.MaxBodyBytes(10 << 20)}
+	err := p.each(r.URL.Path, func(m *message.Message) {
+		m.Header = header
+		m.SetAttribute("remote_addr", value.String(r.RemoteAddr))
+		subscribe.Keep(l.Host, l.Intake, m)
+	}, func() bool { return false })
+	switch {
+	case errors.Is(err, io.EOF):
+		return http.StatusOK
+	case errors.Is(err, errTooLarge):
+		l.Intake.Reject("too_large", false, err)
+		return http.StatusRequestEntityTooLarge
+	case ctx.Err() != nil:
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusBadRequest
+}
+
+type postedBody struct {
+	ctx  context.Context
+	body io.Reader
+	conn *http.ResponseController
+}
+
+func (b *postedBody) Read(p []byte) (int, error) {
+	if err := cmp.Or(b.conn.SetReadDeadline(time.Now().Add(idleLimit)), b.ctx.Err()); err != nil {
+		return 0, err
+	}
+	return b.body.Read(p)
+}
+
+// Subscribe returns a source that follows a stream, and resumes it with Last-Event-ID.
+func Subscribe(s settings.SSESubscribe) driver.Source {
+	return subscribe.New(&consumer{settings: s.WebClient}, s.Reconnect, append([]string{s.URL}, s.FailoverURLs...)...)
+}
+
+type consumer struct {
+	settings settings.WebClient
+	client   *web.Client
+	log      *slog.Logger
+	lastID   *string // it outlives a reload
+}
+
+type lastIDKey struct{ source string }
+
+func (c *consumer) Open(h *driver.Host) (err error) {
+	c.log, c.lastID = h.Log, host.Shared(h.Relay, lastIDKey{h.Name}, func() *string { return new(string) })
+	c.client, err = web.NewClient(c.settings)
+	return err
+}
+
+func (c *consumer) get(ctx context.Context, url string) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, web.Cause(err)
+	}
+	req.Host, req.Header = c.client.Host, http.Header{"Accept": {contentType}, "Cache-Control": {"no-cache"}}
+	if maps.Copy(req.Header, c.client.Header); *c.lastID != "" && !strings.ContainsFunc(*c.lastID, unicode.IsControl) {
+		req.Header.Set("Last-Event-Id", *c.lastID)
+	}
+	resp, err := c.client.Do(req)
+	switch {
+	case err != nil:
+		return nil, web.Cause(err)
+	case resp.StatusCode/100 != 2:
+		err = driver.StatusError(resp.StatusCode)
+	case !isStream(resp.Header.Get("Content-Type")):
+		err = fmt.Errorf("the answer has the type %.64q, not %s", resp.Header.Get("Content-Type"), contentType)
+	default:
+		return resp.Body, nil
+	}
+	resp.Body.Close()
+	return nil, err
+}
+
+func (c *consumer) Probe(ctx context.Context, url string) error {
+	body, err := c.get(ctx, url)
+	if err != nil {
+		return err
+	}
+	return body.Close()
+}
+
+func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
+	body, err := c.get(ctx, s.URL)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	s.Connected()
+	p, shown := parser{in: bufio.NewReader(body), limit: s.Limit(), id: *c.lastID}, value.String(mapping.Shown(s.URL))
+	err = p.each(web.Path(s.URL), func(m *message.Message) {
+		m.SetAttribute("url", shown)
+		_ = s.Submit(ctx, m, nil) // reading ends with ctx too
+	}, func() bool {
+		s.Intake.Reject("too_large", false, errTooLarge)
+		c.log.Warn("event skipped", "id", p.id, "error", errTooLarge)
+		return true
+	})
+	*c.lastID, s.Backoff = p.id, cmp.Or(p.retry, s.Backoff)
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,181 @@
+// Package ws carries a message in each WebSocket message.
+//
+// There is no ack either way. A source stops reading while the relay is full,
+// and a destination has delivered once it has written.
+package ws
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/web"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+)
+
+const (
+	pingEvery = 30 * time.Second
+	pongWait  = 10 * time.Second
+	// smallMessage is the most that is read without room reserved in the buffer.
+	smallMessage = 64 << 10
+)
+
+// Listen returns a source that takes connections. It refuses a page of another site.
+func Listen(s settings.WebListen, options ...gate.Option) driver.Source {
+	l := &web.Listener{Settings: s, Options: options}
+	l.Serve = func(ctx context.Context, w http.ResponseWriter, r *http.Request, header message.Header) {
+		conn, err := websocket.Accept(w, r, nil)
+		if err != nil {
+			l.Intake.Reject("invalid", false, err)
+			return
+		}
+		header = slices.DeleteFunc(header, func(f message.Field) bool { return strings.HasPrefix(f.Name, "Sec-Websocket-Key") })
+		_ = read(ctx, conn, l.Intake, func(m *message.Message) { // a peer may leave in any way
+			m.Subject, m.Header = r.URL.Path, header
+			m.SetAttribute("remote_addr", value.String(r.RemoteAddr))
+			subscribe.Keep(l.Host, l.Intake, m)
+		})
+	}
+	return l
+}
+
+// Subscribe returns a source that connects to a server.
+func Subscribe(s settings.WSSubscribe) driver.Source {
+	return subscribe.New(&consumer{settings: s.WebClient}, s.Reconnect, append([]string{s.URL}, s.FailoverURLs...)...)
+}
+
+type consumer struct {
+	settings settings.WebClient
+	client   *web.Client
+}
+
+func (c *consumer) Open(*driver.Host) (err error) {
+	c.client, err = web.NewClient(c.settings)
+	return err
+}
+
+func (c *consumer) Probe(ctx context.Context, url string) error {
+	conn, err := dial(ctx, c.client, url)
+	if err != nil {
+		return err
+	}
+	return conn.Close(websocket.StatusNormalClosure, "")
+}
+
+func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
+	conn, err := dial(ctx, c.client, s.URL)
+	if err != nil {
+		return err
+	}
+	s.Connected()
+	path, shown := web.Path(s.URL), value.String(mapping.Shown(s.URL))
+	return read(ctx, conn, s.Intake, func(m *message.Message) {
+		m.Subject = path
+		m.SetAttribute("url", shown)
+		_ = s.Submit(ctx, m, nil) // reading ends with ctx too
+	})
+}
+
+func dial(ctx context.Context, c *web.Client, url string) (*websocket.Conn, error) {
+	options := &websocket.DialOptions{HTTPClient: c.Client, HTTPHeader: c.Header.Clone(), Host: c.Host}
+	options.Subprotocols = strings.FieldsFunc(c.Header.Get("Sec-Websocket-Protocol"), func(r rune) bool { return r == ',' || r == ' ' })
+	options.HTTPHeader.Del("Sec-Websocket-Protocol")
+	conn, resp, err := websocket.Dial(ctx, url, options) //nolint:bodyclose // the library does
+	if err != nil && resp != nil && resp.StatusCode != http.StatusSwitchingProtocols {
+		return nil, driver.StatusError(resp.StatusCode)
+	}
+	return conn, web.Cause(err)
+}
+
+// read passes on messages until the connection ends, which it makes happen when ctx does.
+func read(ctx context.Context, conn *websocket.Conn, in driver.Intake, take func(*message.Message)) error {
+	limit := in.MaxBodyBytes(10 << 20)
+	conn.SetReadLimit(int64(limit))
+	var turns atomic.Int64 // odd while a message waits for room, when no pong can be read
+	ended, watched := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(watched)
+		watch(ctx, conn, &turns, ended)
+	}()
+	defer func() {
+		close(ended)
+		<-watched
+	}()
+	for {
+		kind, r, err := conn.Reader(context.Background())
+		var body []byte
+		if err == nil {
+			body, err = io.ReadAll(io.LimitReader(r, smallMessage))
+		}
+		turns.Add(1)
+		if err == nil && len(body) == smallMessage {
+			body, err = readRest(ctx, in, limit, io.MultiReader(bytes.NewReader(body), r), conn)
+		}
+		if errors.Is(err, websocket.ErrMessageTooBig) {
+			in.Reject("too_large", false, err)
+		}
+		if ctx.Err() != nil && err != nil {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		take(newMessage(kind, body))
+		turns.Add(1)
+	}
+}
+
+// readRest bounds the time for which a slow peer can keep room in the buffer.
+func readRest(ctx context.Context, in driver.Intake, limit int, r io.Reader, conn *websocket.Conn) ([]byte, error) {
+	release, err := in.Reserve(ctx, limit)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	defer time.AfterFunc(5*time.Minute, func() { _ = conn.CloseNow() }).Stop() // the read then fails
+	return io.ReadAll(r)
+}
+
+func newMessage(kind websocket.MessageType, body []byte) *message.Message {
+	m, frame := message.New(body), "text"
+	if m.Sniff(message.SniffText); kind == websocket.MessageBinary {
+		frame = "binary"
+		m.SetContentType(message.TypeBinary)
+	}
+	m.Attributes = message.Attributes{mapping.Text("ws.frame", frame)}
+	return m
+}
+
+// watch closes conn when ctx ends, when its reader has, or when its peer stops answering.
+func watch(ctx context.Context, conn *websocket.Conn, turns *atomic.Int64, ended <-chan struct{}) {
+	defer conn.CloseNow() //nolint:errcheck // it may be closed already
+	for ticks := time.Tick(pingEvery); ; {
+		select {
+		case <-ended:
+			return
+		case <-ctx.Done():
+			_ = conn.Close(websocket.StatusGoingAway, "") // the peer need not answer
+			return
+		case <-ticks:
+		}
+		before := turns.Load()
+		limited, cancel := context.WithTimeout(ctx, pongWait)
+		err := conn.Ping(limited)
+		if cancel(); err != nil && ctx.Err() == nil && before%2 == 0 && turns.Load() == before {
+			return
+		}
+	}
+}
