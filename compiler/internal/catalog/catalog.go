@@ -46,7 +46,7 @@ var Sources = slices.Concat(Table{
 	{Type: "https", Mode: "poll", Settings: keys[settings.HTTPPoll](), Package: "httppoll", Constructor: "New"},
 	{Type: "stdin", Settings: keys[settings.LineInput](), Package: "lines", Constructor: "FromStdin"},
 	{Type: "file", Settings: keys[settings.FileInput](), Package: "lines", Constructor: "FromFile"},
-}, webSources, streamSources, grpcSources, logSources, queueSources)
+}, webSources, streamSources, grpcSources, logSources, queueSources, awsSources, googleSources, azureSources, proxySources)
 
 // Destinations lists the types of destination.
 var Destinations = slices.Concat(Table{
@@ -57,7 +57,8 @@ var Destinations = slices.Concat(Table{
 	{Type: "file", Settings: keys[settings.FileOutput](), Package: "lines", Constructor: "ToFile", Stream: true},
 	{Type: "group", Settings: keys[settings.Group]()},
 	{Type: "fault", Settings: keys[settings.FaultOutput](), Package: "fault", Constructor: "New"},
-}, webDestinations, streamDestinations, grpcDestinations, logDestinations, queueDestinations)
+}, webDestinations, streamDestinations, grpcDestinations, logDestinations, queueDestinations,
+	awsDestinations, googleDestinations, azureDestinations, proxyDestinations)
 
 // Stores lists the types of store.
 var Stores = Table{

@@ -41,18 +41,16 @@ func Spec(s *spec.Spec, diags *diag.List) {
 		}
 	}
 	c.secrets()
+	rules := []func(*spec.Origin){
+		c.value, c.inbound, c.outbound, c.observability,
+		c.web, c.streams, c.grpc, c.logs, c.queues, c.aws, c.google, c.azure, c.proxy,
+	}
 	for _, o := range s.Origins {
 		c.references(o)
 		if !o.Invalid {
-			c.value(o)
-			c.inbound(o)
-			c.outbound(o)
-			c.observability(o)
-			c.queues(o)
-			c.logs(o)
-			c.grpc(o)
-			c.web(o)
-			c.streams(o)
+			for _, apply := range rules {
+				apply(o)
+			}
 		}
 	}
 	c.models()

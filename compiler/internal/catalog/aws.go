@@ -1,0 +1,7 @@
+package catalog
+
+// The drivers of AWS.
+var (
+	awsSources      = Table{}
+	awsDestinations = Table{}
+)

@@ -1,0 +1,7 @@
+package catalog
+
+// The drivers of Azure.
+var (
+	azureSources      = Table{}
+	azureDestinations = Table{}
+)

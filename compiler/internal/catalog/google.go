@@ -1,0 +1,7 @@
+package catalog
+
+// The drivers of Google Cloud.
+var (
+	googleSources      = Table{}
+	googleDestinations = Table{}
+)

@@ -1,0 +1,7 @@
+package catalog
+
+// The drivers of the LLM proxy.
+var (
+	proxySources      = Table{}
+	proxyDestinations = Table{}
+)
