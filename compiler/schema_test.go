@@ -71,7 +71,7 @@ func TestEveryKeyIsDescribedAndTried(t *testing.T) {
 	must(t, err)
 	var schema any
 	must(t, json.Unmarshal(text, &schema))
-	tried := map[string]bool{"file": true} // it needs a file beside the spec, which a golden case has
+	tried := map[string]bool{"file": true, "descriptor_set": true, "services": true} // they need a file beside the spec, which a golden case has
 	for _, p := range everyKey(t) {
 		tried[p.path[strings.LastIndexByte(p.path, '.')+1:]] = true
 	}

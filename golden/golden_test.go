@@ -20,6 +20,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -78,10 +79,24 @@ func compile(t *testing.T, dir string) files {
 		}
 		got[name] = source
 	}
+	if strings.HasPrefix(dir, "driver-") {
+		got["modules.txt"] = modules(t, got["main.go"])
+	}
 	if input, err := os.ReadFile(filepath.Join(dir, "input.jsonl")); err == nil {
 		maps.Copy(got, run(t, relay, dir, input))
 	}
 	return got
+}
+
+// modules returns the modules from outside that a generated file links.
+func modules(t *testing.T, source string) string {
+	imports := regexp.MustCompile(`github.com/hikyakuc/hikyakuc/[\w/]+`).FindAllString(source, -1)
+	args := []string{"list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}}{{end}}{{end}}"}
+	cmd := exec.Command("go", append(args, imports...)...)
+	cmd.Env = append(cmd.Environ(), "GOOS=linux")
+	out, err := cmd.Output()
+	must(t, err)
+	return strings.Join(slices.Compact(slices.Sorted(strings.Lines(string(out)))), "")
 }
 
 // reports returns what the compiler can say of a relay without building it.

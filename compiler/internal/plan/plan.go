@@ -43,6 +43,7 @@ type planner struct {
 	diags       *diag.List
 	expressions map[*spec.Origin]*Expression
 	schemas     map[*settings.SchemaCheck][]validate.Document
+	descriptors map[*settings.Descriptors][]byte
 
 	// The first things in the spec that need a store and that keep history, if any.
 	storeUser any
@@ -55,6 +56,7 @@ func New(s *spec.Spec, diags *diag.List) *Plan {
 	p := &planner{
 		Plan: &Plan{Spec: s, Unit: new(translate.Unit)}, diags: diags,
 		expressions: map[*spec.Origin]*Expression{}, schemas: map[*settings.SchemaCheck][]validate.Document{},
+		descriptors: map[*settings.Descriptors][]byte{},
 	}
 	p.Unit.Claim("describe")
 	hash := sha256.New()
@@ -66,6 +68,9 @@ func New(s *spec.Spec, diags *diag.List) *Plan {
 			for _, doc := range p.readSchema(*check) {
 				hash.Write([]byte(doc.JSON))
 			}
+		}
+		if o.Key.Name == "descriptor_set" && o.Text != "" && !o.Invalid {
+			hash.Write(p.readDescriptors(o))
 		}
 		p.translate(o)
 	}

@@ -73,31 +73,39 @@ func gather(root validate.Document, dirs ...string) ([]validate.Document, error)
 
 // read returns the JSON of the file at path in the first of dirs that has it.
 func read(path string, dirs []string) (text, found string, err error) {
+	data, found, err := Find(path, dirs...)
+	if err != nil {
+		return "", "", err
+	}
+	if text, err = yamljson.Text(data, filepath.Ext(path)); err != nil {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return text, found, err
+}
+
+// Find reads a file that is to be built into a relay, from the first of dirs that has it.
+func Find(path string, dirs ...string) (data []byte, found string, err error) {
 	for _, dir := range dirs {
 		if found = path; !filepath.IsAbs(path) {
 			found = filepath.Join(dir, path)
 		}
-		if text, err = readFile(found); err == nil {
-			return text, found, nil
+		if data, err = readFile(found); err == nil {
+			return data, found, nil
 		} else if !errors.Is(err, fs.ErrNotExist) {
-			return "", "", fmt.Errorf("%s: %w", path, err)
+			return nil, "", fmt.Errorf("%s: %w", path, err)
 		}
 	}
-	return "", "", fmt.Errorf("%s: no such file", path)
+	return nil, "", fmt.Errorf("%s: no such file", path)
 }
 
-func readFile(path string) (string, error) {
+func readFile(path string) ([]byte, error) {
 	switch info, err := os.Stat(path); {
 	case err != nil:
-		return "", err
+		return nil, err
 	case !info.Mode().IsRegular():
-		return "", errors.New("not a regular file")
+		return nil, errors.New("not a regular file")
 	case info.Size() > maxBytes:
-		return "", errors.New("larger than the limit of 4MiB")
+		return nil, errors.New("larger than the limit of 4MiB")
 	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return "", err
-	}
-	return yamljson.Text(data, filepath.Ext(path))
+	return os.ReadFile(path)
 }

@@ -211,6 +211,9 @@ func side(table catalog.Table) string {
 	return "destination"
 }
 
+// refusedOnType adds the keys that only some types refuse.
+var refusedOnType = []string{"destination tcp headers", "destination udp headers", "source grpc path"}
+
 // strayKey reports a key that its mapping does not have, and returns the key that may be meant.
 func (d *decoder) strayKey(o *Origin, key *node, known []string, table catalog.Table, driver catalog.Driver) string {
 	var elsewhere []string
@@ -224,7 +227,7 @@ func (d *decoder) strayKey(o *Origin, key *node, known []string, table catalog.T
 	}
 	if elsewhere != nil {
 		severity, format := diag.Warning, "%s has no effect on type %s"
-		if slices.Contains(RefusedElsewhere, key.text) || key.text == "headers" && side(table) == "destination" && (driver.Type == "tcp" || driver.Type == "udp") {
+		if slices.Contains(RefusedElsewhere, key.text) || slices.Contains(refusedOnType, side(table)+" "+driver.Type+" "+key.text) {
 			severity, format = diag.Error, "%s cannot be used with type %s"
 		}
 		o.Report(d.diags, severity, key.at, format, key.text, strings.TrimSpace(driver.Type+" "+driver.Mode)).

@@ -1,0 +1,141 @@
+package grpc
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	rpc "google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// maxReply bounds what is kept of a call's responses.
+const maxReply = 10 << 20
+
+// New returns a destination that calls a method. With no descriptors, it asks the server for them.
+func New(s settings.GRPC, descriptors string) driver.Destination {
+	return &destination{keys: s, client: client{settings: s.GRPCMethod, descriptors: descriptors}}
+}
+
+type destination struct {
+	client
+	keys settings.GRPC
+	conn *rpc.ClientConn
+}
+
+func (d *destination) Keys() settings.Driver { return &d.keys }
+
+func (d *destination) Open(*driver.Host) (err error) {
+	if err = d.open(); err == nil {
+		d.conn, err = d.connect(d.settings.URL)
+	}
+	return err
+}
+
+func (d *destination) Close() error { return d.conn.Close() }
+
+func (d *destination) Check(ctx context.Context, _ string) error { return d.check(ctx, d.conn) }
+
+// prepare returns the request for m, and the method, which it may have to ask about.
+func (d *destination) prepare(ctx context.Context, m *message.Message) (*described, proto.Message, metadata.MD, error) {
+	body, header, err := mapping.Outgoing(m, &d.keys.Payload)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	md := metadataOf(header)
+	known, err := d.describe(metadata.NewOutgoingContext(ctx, md), d.conn)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	request, err := known.Message(known.method.Input(), body, header.Get("Content-Type"))
+	if err != nil {
+		return nil, nil, nil, driver.Fail(driver.Permanent, err)
+	}
+	return known, request, md, nil
+}
+
+func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Reply, error) {
+	known, request, md, err := d.prepare(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	return d.call(ctx, known, md, request)
+}
+
+// SendBatch makes one call if the method takes a stream, and otherwise one for each.
+func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, errs []error) {
+	var known *described
+	var shared metadata.MD
+	var requests []proto.Message
+	keys := sha256.New()
+	for i, m := range msgs {
+		described, request, md, err := d.prepare(ctx, m)
+		if errs[i] = err; err != nil {
+			continue
+		}
+		if known = described; !known.method.IsStreamingClient() {
+			_, errs[i] = d.call(ctx, known, md, request)
+			continue
+		}
+		if requests = append(requests, request); shared == nil {
+			shared = md
+		}
+		maps.DeleteFunc(shared, func(key string, values []string) bool { return !slices.Equal(values, md[key]) })
+		fmt.Fprintln(keys, m.IdempotencyKey())
+	}
+	if requests == nil {
+		return
+	}
+	shared.Set("idempotency-key", fmt.Sprintf("batch-%x", keys.Sum(nil)[:16]))
+	_, err := d.call(ctx, known, shared, requests...)
+	for i := range errs {
+		errs[i] = cmp.Or(errs[i], err)
+	}
+}
+
+func (d *destination) call(ctx context.Context, known *described, md metadata.MD, requests ...proto.Message) (*driver.Reply, error) {
+	ctx, cancel := context.WithCancel(metadata.NewOutgoingContext(ctx, md))
+	defer cancel()
+	stream, err := begin(ctx, d.conn, known.shape(), d.path, rpc.MaxCallRecvMsgSize(maxReply))
+	if err != nil {
+		return nil, classify(err, nil)
+	}
+	go func() { // a server may answer before it has read all, and its status says what went wrong
+		for _, request := range requests {
+			if stream.SendMsg(request) != nil {
+				return
+			}
+		}
+		_ = stream.CloseSend()
+	}()
+	var responses [][]byte
+	for size := 0; ; {
+		response, err := known.receive(stream)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, classify(err, stream.Trailer())
+		}
+		if size += len(response); size <= maxReply {
+			responses = append(responses, response)
+		}
+	}
+	header, _ := stream.Header() // the call has succeeded
+	reply := &driver.Reply{Header: headerOf(metadata.Join(header, stream.Trailer())).Add("Content-Type", message.TypeJSON), Body: bytes.Join(responses, []byte(","))}
+	if known.method.IsStreamingServer() {
+		reply.Body = slices.Concat([]byte("["), reply.Body, []byte("]"))
+	}
+	return reply, nil
+}

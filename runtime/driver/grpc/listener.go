@@ -1,0 +1,190 @@
+package grpc
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	rpc "google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/health"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/reflection"
+	reflectionpb "google.golang.org/grpc/reflection/grpc_reflection_v1"
+	reflectionalpha "google.golang.org/grpc/reflection/grpc_reflection_v1alpha"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+
+	"github.com/hikyakuc/hikyakuc/internal/protoset"
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// stopWait is how long calls may go on once the relay has been told to stop.
+const stopWait = 5 * time.Second
+
+// Listen returns a source that serves the Relay service, and those in descriptors.
+func Listen(s settings.GRPCListen, descriptors string, options ...gate.Option) driver.Source {
+	return &listener{settings: s, descriptors: descriptors, options: options, late: make(chan struct{})}
+}
+
+type listener struct {
+	settings    settings.GRPCListen
+	descriptors string
+	options     []gate.Option
+
+	host      *driver.Host
+	set       *protoset.Set
+	gate      atomic.Pointer[gate.Gate]
+	socket    net.Listener
+	strangers *logs.Summary
+
+	in       driver.Intake
+	responds bool
+	patience time.Duration // for an outcome
+	late     chan struct{} // closed after stopWait
+}
+
+func (l *listener) Open(h *driver.Host) (err error) {
+	l.host, l.strangers = h, h.Warnings("call is unauthorized", time.Minute)
+	if l.set, err = protoset.Parse([]byte(l.descriptors)); err != nil {
+		return err
+	}
+	g, err := gate.Open(h, l.options...)
+	if l.gate.Store(g); err != nil {
+		return err
+	}
+	if l.socket, err = net.Listen("tcp", l.settings.Listen); err == nil {
+		h.Log.Info("listening", "address", l.socket.Addr().String())
+	}
+	return err
+}
+
+func (l *listener) Reload(next driver.Source) (func(), error) {
+	g, err := gate.Open(l.host, next.(*listener).options...)
+	return func() { l.gate.Store(g) }, err
+}
+
+func (l *listener) Run(ctx context.Context, in driver.Intake) error {
+	l.in, l.patience = in, 30*time.Second
+	if respond := in.Settings().Respond; respond != nil {
+		l.responds, l.patience = true, cmp.Or(respond.Timeout, l.patience)
+	}
+	server, checks := l.newServer(), health.NewServer()
+	healthpb.RegisterHealthServer(server, checks)
+	for name := range server.GetServiceInfo() {
+		checks.SetServingStatus(name, healthpb.HealthCheckResponse_SERVING)
+	}
+	stopped := make(chan struct{})
+	context.AfterFunc(ctx, func() {
+		defer close(stopped)
+		checks.Shutdown()
+		grace, cancel := context.WithTimeout(l.host.Work, stopWait)
+		defer cancel()
+		defer context.AfterFunc(grace, func() {
+			time.Sleep(20 * time.Millisecond) // for the outcomes of what shutdown has cancelled
+			close(l.late)
+			time.AfterFunc(100*time.Millisecond, server.Stop)
+		})()
+		server.GracefulStop()
+	})
+	if err := server.Serve(l.socket); ctx.Err() == nil {
+		return err
+	}
+	<-stopped
+	return nil
+}
+
+func (l *listener) newServer() *rpc.Server {
+	options := []rpc.ServerOption{
+		rpc.MaxRecvMsgSize(l.in.MaxBodyBytes(10 << 20)), rpc.MaxHeaderListSize(64 << 10), rpc.MaxConcurrentStreams(1000),
+		rpc.ConnectionTimeout(10 * time.Second), rpc.StreamInterceptor(l.guard),
+		rpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}),
+	}
+	if l.gate.Load().TLS != nil {
+		options = append(options, rpc.Creds(credentials.NewTLS(&tls.Config{
+			MinVersion:         tls.VersionTLS12,
+			GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return l.gate.Load().TLS, nil },
+		})))
+	}
+	server, names := rpc.NewServer(options...), l.settings.Services
+	if len(names) == 0 {
+		names = l.set.Services()
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(append(slices.Clip(names), protoset.Relay)))) {
+		service, methods := &rpc.ServiceDesc{ServiceName: name}, l.set.Service(name).Methods()
+		for i := range methods.Len() {
+			m := methods.Get(i) // on the wire one response is a stream too, and only streams meet the guard
+			service.Streams = append(service.Streams, rpc.StreamDesc{
+				StreamName: string(m.Name()), ClientStreams: m.IsStreamingClient(), ServerStreams: true,
+				Handler: func(_ any, stream rpc.ServerStream) error {
+					return (&call{admitted: stream.(*admitted), listener: l, method: m}).serve()
+				},
+			})
+		}
+		server.RegisterService(service, nil)
+	}
+	if on := l.settings.Reflection; on == nil || *on {
+		o := reflection.ServerOptions{Services: server, DescriptorResolver: resolver{l.set}}
+		reflectionpb.RegisterServerReflectionServer(server, reflection.NewServerV1(o))
+		reflectionalpha.RegisterServerReflectionServer(server, reflection.NewServer(o))
+	}
+	return server
+}
+
+// A resolver also knows the services that are compiled in.
+type resolver struct{ set *protoset.Set }
+
+func (r resolver) FindFileByPath(path string) (protoreflect.FileDescriptor, error) {
+	if f, err := r.set.FindFileByPath(path); err == nil {
+		return f, nil
+	}
+	return protoregistry.GlobalFiles.FindFileByPath(path)
+}
+
+func (r resolver) FindDescriptorByName(name protoreflect.FullName) (protoreflect.Descriptor, error) {
+	if d, err := r.set.FindDescriptorByName(name); err == nil {
+		return d, nil
+	}
+	return protoregistry.GlobalFiles.FindDescriptorByName(name)
+}
+
+// An admitted stream has passed the gate.
+type admitted struct {
+	rpc.ServerStream
+	fullMethod, peer string
+	header           message.Header // without credentials
+}
+
+// guard lets only health checks past the gate.
+func (l *listener) guard(service any, stream rpc.ServerStream, info *rpc.StreamServerInfo, handler rpc.StreamHandler) error {
+	if strings.HasPrefix(info.FullMethod, "/grpc.health.v1.") {
+		return handler(service, stream)
+	}
+	md, _ := metadata.FromIncomingContext(stream.Context())
+	from, _ := peer.FromContext(stream.Context())
+	g, r := l.gate.Load(), gate.Request{RemoteAddr: from.Addr.String(), Header: headerOf(md)}
+	if _, err := g.Admit(r); errors.Is(err, gate.ErrUndecided) {
+		return status.Error(codes.Unavailable, gate.ErrUndecided.Error())
+	} else if err != nil {
+		l.in.Reject("unauthorized", false, err)
+		l.strangers.Log("remote_addr", r.RemoteAddr, "reason", err)
+		return status.Error(codes.Unauthenticated, "unauthorized")
+	}
+	g.Strip(&r)
+	return handler(service, &admitted{stream, info.FullMethod, r.RemoteAddr, driver.Received(r.Header)})
+}
