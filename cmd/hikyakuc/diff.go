@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -77,12 +78,16 @@ func diffCommand(g *globals) *cobra.Command {
 	return cmd
 }
 
-func (g *globals) diff(ctx context.Context, specs []string, messages string, trace *order.Trace) (*specDiff, error) {
+func (g *globals) diff(ctx context.Context, specs []string, path string, trace *order.Trace) (*specDiff, error) {
+	messages, err := readSamples(path)
+	if err != nil {
+		return nil, fmt.Errorf("--messages: %w", err)
+	}
 	var reports [2]*compiler.Report
 	var facts [2][]order.Facts
 	for i, spec := range specs {
 		relay, err := g.load([]string{spec}, false)
-		if err == nil && messages != "" {
+		if err == nil && messages != nil {
 			facts[i], err = g.trace(ctx, relay, messages, trace)
 		}
 		if err != nil {
@@ -91,9 +96,6 @@ func (g *globals) diff(ctx context.Context, specs []string, messages string, tra
 		reports[i] = relay.Explain()
 	}
 	d := &specDiff{Messages: len(facts[0]), Changed: []changedMessage{}}
-	if len(facts[0]) != len(facts[1]) {
-		return nil, errors.New("--messages must be a file that can be read twice")
-	}
 	for i, old := range facts[0] {
 		if changes := changesOf(old.Of, facts[1][i].Of); changes != nil {
 			d.Changed = append(d.Changed, changedMessage{old.Line, changes})
@@ -105,19 +107,37 @@ func (g *globals) diff(ctx context.Context, specs []string, messages string, tra
 	return d, nil
 }
 
-// trace returns what a relay does with the messages in a file.
-func (g *globals) trace(ctx context.Context, relay *compiler.Relay, messages string, o *order.Trace) (facts []order.Facts, err error) {
-	file, err := os.Open(messages)
+// readSamples returns a file of messages, or nil for no path. It objects to a file
+// that would make two specs look alike because no route can read it.
+func readSamples(path string) ([]byte, error) {
+	if path == "" {
+		return nil, nil
+	}
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
+	if data = bytes.TrimPrefix(data, []byte("\ufeff")); len(bytes.TrimSpace(data)) == 0 {
+		return nil, fmt.Errorf("%s is empty", path)
+	}
+	n := 0
+	for line := range bytes.Lines(data) {
+		if n, line = n+1, bytes.TrimSpace(line); len(line) > 0 && (line[0] == '{' || line[0] == '[') && !json.Valid(line) {
+			fmt.Fprintf(os.Stderr, "%s:%d: warning: this is not JSON, and goes as text; each line must be one whole body\n", path, n)
+			break
+		}
+	}
+	return data, nil
+}
+
+// trace returns what a relay does with messages, which are one on each line.
+func (g *globals) trace(ctx context.Context, relay *compiler.Relay, messages []byte, o *order.Trace) (facts []order.Facts, err error) {
 	path, args, err := g.prepare(ctx, relay, order.Order{Trace: o, JSON: true})
 	if err != nil {
 		return nil, err
 	}
 	child := exec.CommandContext(ctx, path, args...)
-	child.Stdin, child.Stderr = file, os.Stderr
+	child.Stdin, child.Stderr = bytes.NewReader(messages), os.Stderr
 	out, err := child.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
 		return nil, &exit.Error{Status: max(failed.ExitCode(), exit.Usage)}
@@ -189,5 +209,9 @@ func (d *specDiff) print(colors terminal.Palette) {
 	list("host", d.NewHosts)
 	list("port", d.NewPorts)
 	list("secret", d.NewSecrets)
+	if d.Messages == 0 {
+		fmt.Println("routing was not compared; give --messages for that")
+		return
+	}
 	fmt.Printf("%d of %s changed\n", len(d.Changed), count(d.Messages, "message"))
 }

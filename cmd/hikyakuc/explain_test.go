@@ -99,3 +99,27 @@ func TestLintFailsOnlyIfStrict(t *testing.T) {
 	p.write("hikyaku.yaml", pipeSpec+"dead_letter: { type: file, path: dead.jsonl }\n")
 	p.run(0, hikyakuc, "lint", "--strict")
 }
+
+const twoRoutesSpec = `version: 1
+name: two
+sources: [{ name: in, type: http, listen: ":8080" }]
+destinations:
+  - { name: near, type: file, path: /home/ops/out.jsonl, retry: { attempts: 1 } }
+  - { name: far, type: http, url: "https://example.com", timeout: 7s, retry: { attempts: 1 } }
+routes:
+  - { name: quick, from: [in], to: [near] }
+  - { name: slow, from: [in], to: [far] }
+buffer: { type: disk, path: /var/tmp/buffer.db }
+`
+
+func TestACallerWaitsForTheSlowestRoute(t *testing.T) {
+	p := newProject(t, twoRoutesSpec)
+	stdout, _ := p.run(0, hikyakuc, "explain", "--no-build")
+	p.contains(stdout, `7s: if every attempt of route "slow"`, "7s: if every attempt times out")
+}
+
+func TestTheUnitFitsTheFilesWritten(t *testing.T) {
+	p := newProject(t, twoRoutesSpec)
+	unit, _ := p.run(0, hikyakuc, "deploy", "--format", "systemd")
+	p.contains(unit, "ProtectHome=read-only", `ReadWritePaths="/home/ops"`, `"/var/tmp/buffer.db", which systemd deletes`)
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -19,7 +20,12 @@ import (
 
 func infrastructure(err error) error { return exit.With(exit.Infrastructure, err) }
 
-func main() { exit.Now(newRoot().Execute()) }
+func main() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400) // a compile is short, and collecting is a third of it at the default
+	}
+	exit.Now(newRoot().Execute())
+}
 
 // globals are the flags of every command.
 type globals struct {
@@ -60,7 +66,19 @@ func newRoot() *cobra.Command {
 		historyCommand(g), dlqCommand(g), tailCommand(g), forwardCommand(g), bufferCommand(),
 	)
 	root.AddCommand(tryCommands(g)...)
+	addCompletion(root)
 	return root
+}
+
+// addCompletion adds cobra's command, which on its own takes an unknown shell for success.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		if cmd.Name() == "completion" {
+			cmd.Short, cmd.Example = "Print the completion script for a shell", "  source <(hikyakuc completion bash)"
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+	}
 }
 
 // paths returns the spec's files and folders.

@@ -132,9 +132,12 @@ func TestMisuseExitsWithTwo(t *testing.T) {
 		"build --bogus":              "--bogus",
 		"build --platform plan9/386": "linux/arm64",
 		"build --max-size big":       "--max-size",
-		"generate":                   "output",
-		"validate absent.yaml":       "absent.yaml",
-		"validate --color pink":      "--color",
+		"completion csh":             "csh",
+		"test hikyaku.yaml":          "-f hikyaku.yaml",
+		"diff hikyaku.yaml hikyaku.yaml --messages /dev/null": "is empty",
+		"generate":              "output",
+		"validate absent.yaml":  "absent.yaml",
+		"validate --color pink": "--color",
 	} {
 		_, stderr := p.run(exit.Usage, hikyakuc, strings.Fields(args)...)
 		p.contains(stderr, cause)

@@ -62,6 +62,8 @@ func testFiles(paths []string) (files []string, err error) {
 	for _, path := range paths {
 		if info, err := os.Stat(path); err != nil {
 			return nil, err
+		} else if filepath.Base(path) == "hikyaku.yaml" {
+			return nil, fmt.Errorf("%s is a spec, and the arguments are tests; write -f %[1]s", path)
 		} else if !info.IsDir() {
 			files = append(files, path)
 			continue

@@ -45,3 +45,13 @@ func TestValidateNeedsNoGoAndPassesWarnings(t *testing.T) {
 	p.contains(stdout, "pipe is valid")
 	p.contains(stderr, "stdin:10:5: warning:")
 }
+
+func TestValidateCanCheckSecrets(t *testing.T) {
+	p := newProject(t, pipeSpec+"secrets: { first: 'env:RELAY_FIRST', second: 'file:second.txt' }\n")
+	p.run(0, hikyakuc, "validate")
+	_, stderr := p.run(exit.Usage, hikyakuc, "validate", "--check-secrets")
+	p.contains(stderr, "secret first", "secret second")
+	p.write("relay.env", "RELAY_FIRST=one\n")
+	p.write("second.txt", "two\n")
+	p.run(0, hikyakuc, "validate", "--check-secrets", "--env-file", "relay.env")
+}

@@ -54,6 +54,7 @@ type deployment struct {
 	Writable   []string
 	Gigabytes  int64 // of each volume
 	Privileged bool  // it binds a port below 1024
+	UsesHome   bool  // it has a file in a home folder, which systemd would hide
 	Notes      []string
 }
 
@@ -166,10 +167,10 @@ var notKey = regexp.MustCompile(`[^\w.-]+`)
 func (d *deployment) addFiles(files []surface.File, contained bool) {
 	keys := map[string]bool{}
 	for _, f := range files {
+		d.UsesHome = d.UsesHome || within(f.Path, "/home", "/root", "/run/user")
 		switch known := !strings.Contains(f.Path, "{{") && !strings.Contains(f.Path, "${"); {
-		case f.Written && known && !contained && path.IsAbs(f.Path) && !slices.Contains(d.Writable, path.Dir(f.Path)):
-			d.Writable = append(d.Writable, path.Dir(f.Path))
-			d.note("%s writes %+q; create its folder, and let the service's user write there", f.Of, f.Path)
+		case f.Written && known && !contained && path.IsAbs(f.Path):
+			d.allowWrites(f)
 		case f.Written && known:
 		case f.Written:
 			d.note("the path %+q of %s comes from the environment; keep it in a folder that is writable here", f.Path, f.Of)
@@ -184,6 +185,24 @@ func (d *deployment) addFiles(files []surface.File, contained bool) {
 			keys[key] = true
 			d.mount(file{key, path.Base(full), full, f.Path})
 		}
+	}
+}
+
+func within(file string, folders ...string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(path.Clean(file), folder+"/") })
+}
+
+// allowWrites lets a systemd service write a file with an absolute path, or says why it cannot.
+func (d *deployment) allowWrites(f surface.File) {
+	switch folder := path.Dir(f.Path); {
+	case f.Path == "/dev/null":
+	case within(f.Path, "/dev"):
+		d.note("%s writes %+q, which the service cannot open; for the journal, use type: stdout", f.Of, f.Path)
+	case within(f.Path, "/tmp", "/var/tmp"):
+		d.note("%s writes %+q, which systemd deletes when the service stops; use a relative path", f.Of, f.Path)
+	case !slices.Contains(d.Writable, folder):
+		d.Writable = append(d.Writable, folder)
+		d.note("%s writes %+q; create a system user named %s, and give it that folder", f.Of, f.Path, d.Name)
 	}
 }
 

@@ -41,9 +41,7 @@ type Package struct {
 // New returns the report on a plan.
 func New(p *plan.Plan) *Report {
 	r := &Report{Name: p.Spec.Name, SpecHash: p.Hash, Drivers: p.Drivers, Expressions: []Expression{}, Surface: surface.Of(p), plan: p}
-	for i := range p.Spec.Routes {
-		r.Routes = append(r.Routes, describeRoute(p.Spec, &p.Spec.Routes[i]))
-	}
+	r.Routes = describeRoutes(p.Spec)
 	for _, e := range p.Expressions {
 		reason := e.Interpreted
 		if reason != "" && e.Language == plan.JQ {

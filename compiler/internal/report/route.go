@@ -67,20 +67,51 @@ type reader struct {
 	destinations []*settings.Destination
 }
 
-func describeRoute(s *spec.Spec, route *settings.Route) Route {
+func readRoute(s *spec.Spec, route *settings.Route) reader {
 	r := reader{Spec: s, route: route}
-	out := Route{Name: route.Name, At: s.Of(route).At.String(), From: route.From}
 	for i := range s.Sources {
 		if slices.Contains(route.From, s.Sources[i].Name) {
 			r.sources = append(r.sources, &s.Sources[i])
 		}
 	}
 	for _, pick := range s.Picks(route) {
-		if !slices.Contains(out.To, pick.Text) {
-			out.To, r.destinations = append(out.To, pick.Text), append(r.destinations, s.Destination(pick.Text))
+		if d := s.Destination(pick.Text); !slices.Contains(r.destinations, d) {
+			r.destinations = append(r.destinations, d)
 		}
 	}
-	out.CrashLoses, out.CrashRepeats, out.Outage, out.CallerWait = r.loses(), r.repeats(), r.outage(), r.callerWait()
+	return r
+}
+
+// A holdup is the slowest route of a source. A caller is answered when all its routes have finished.
+type holdup struct {
+	route *settings.Route
+	work  time.Duration
+}
+
+func describeRoutes(s *spec.Spec) []Route {
+	readers, holdups := make([]reader, len(s.Routes)), map[*settings.Source]holdup{}
+	for i := range s.Routes {
+		readers[i] = readRoute(s, &s.Routes[i])
+		own := holdup{&s.Routes[i], readers[i].work()}
+		for _, source := range readers[i].sources {
+			if own.work > holdups[source].work {
+				holdups[source] = own
+			}
+		}
+	}
+	routes := make([]Route, len(readers))
+	for i, r := range readers {
+		routes[i] = r.describe(holdups)
+	}
+	return routes
+}
+
+func (r reader) describe(holdups map[*settings.Source]holdup) Route {
+	out := Route{Name: r.route.Name, At: r.Of(r.route).At.String(), From: r.route.From}
+	for _, d := range r.destinations {
+		out.To = append(out.To, d.Name)
+	}
+	out.CrashLoses, out.CrashRepeats, out.Outage, out.CallerWait = r.loses(), r.repeats(), r.outage(), r.callerWait(holdups)
 	if r.dependsOnEnvironment() {
 		for _, why := range []*string{&out.CrashLoses.Why, &out.Outage.Why, &out.CallerWait.Why} {
 			*why += " (taking the default for keys that come from the environment)"
@@ -253,7 +284,7 @@ func enriching(steps []settings.Transform) (total time.Duration) {
 	return total
 }
 
-func (r reader) callerWait() Span {
+func (r reader) callerWait(holdups map[*settings.Source]holdup) Span {
 	longest := Span{Why: "no source keeps a caller waiting"}
 	for _, s := range r.sources {
 		limit, answer := callerLimit, "202 pending"
@@ -263,8 +294,12 @@ func (r reader) callerWait() Span {
 		wait := span(limit, fmt.Sprintf("a caller of %q is then answered %s", s.Name, answer))
 		if s.Ack == "accepted" {
 			wait = span(0, fmt.Sprintf("a caller of %q is answered once the message is in the buffer", s.Name))
-		} else if work := r.work(); work < limit {
-			wait = span(work, fmt.Sprintf("if every attempt times out; up to %v if the message queues behind others", limit))
+		} else if slowest := holdups[s]; slowest.work < limit {
+			attempts := "every attempt"
+			if slowest.work > r.work() {
+				attempts += fmt.Sprintf(" of route %q, which the caller also waits for,", slowest.route.Name)
+			}
+			wait = span(slowest.work, fmt.Sprintf("if %s times out; up to %v if the message queues behind others", attempts, limit))
 		}
 		if row(s).Answers && (longest.Seconds == nil || *wait.Seconds > *longest.Seconds) {
 			longest = wait

@@ -1,0 +1,16 @@
+package compiler
+
+import "errors"
+
+// CheckSecrets reads every secret that the spec declares, and names each that e cannot supply.
+func (r *Relay) CheckSecrets(e Environment) error {
+	if _, err := r.resolve("", e); err != nil { // a bad env file is told of once
+		return err
+	}
+	var errs []error
+	for _, secret := range r.plan.Spec.Secrets {
+		_, err := r.resolve("{{secrets."+secret.Name+"}}", e)
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
