@@ -26,6 +26,8 @@ type Driver struct {
 	Timeout time.Duration
 	// Library is what it brings from outside the module, with spaces between several.
 	Library string
+	// Host, if set, returns the service that it contacts, or "" if one of its keys names that.
+	Host func(settings.Driver) string
 	// Stream marks a destination that is a driver.Stream.
 	Stream bool
 	// Answers marks a source that tells a waiting caller the outcome, and

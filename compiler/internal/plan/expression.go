@@ -45,6 +45,9 @@ func (p *planner) translate(o *spec.Origin) {
 	case *settings.CEL:
 		e.Language = CEL
 	case *settings.JQ:
+		if splitsLines(o) {
+			return
+		}
 		e.Language, translator, helpers = JQ, jq.Translate, "expr/jq"
 		if o.Key.Name == "split" {
 			translator = jq.TranslateAll

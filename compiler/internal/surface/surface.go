@@ -83,6 +83,7 @@ func Of(p *plan.Plan) *Surface {
 	s := &Surface{Ports: []Port{}, Hosts: []Host{}, Files: []File{}, Secrets: []Secret{}, Variables: []string{}}
 	for _, o := range p.Spec.Origins {
 		s.value(o)
+		s.service(o)
 		for _, use := range o.Uses {
 			if !use.Secret {
 				s.Variables = append(s.Variables, use.Name)
@@ -142,6 +143,26 @@ func (s *Surface) value(o *spec.Origin) {
 		s.Files = append(s.Files, File{Path: o.Text, Written: o.Kind != "source", Cause: causeOf(o)})
 	case strings.HasSuffix(k.Name, "_file"):
 		s.Files = append(s.Files, File{Path: o.Text, Credential: true, Cause: causeOf(o)})
+	}
+}
+
+// service adds the host of a driver whose keys need not name one.
+func (s *Surface) service(o *spec.Origin) {
+	table, e := catalog.Destinations, new(settings.Endpoint)
+	switch v := o.Field.(type) {
+	case *settings.Source:
+		table, e = catalog.Sources, &settings.Endpoint{Type: v.Type, Driver: v.Driver}
+	case *settings.Destination:
+		e = &v.Endpoint
+	case *settings.Member:
+		e = &v.Endpoint
+	case **settings.DeadLetter:
+		e = &(*v).Endpoint
+	}
+	if row, _ := table.Of(e.Type, e.Driver); row.Host != nil {
+		if host := row.Host(e.Driver); host != "" {
+			s.Hosts = append(s.Hosts, Host{Host: host, Cause: causeOf(o)})
+		}
 	}
 }
 

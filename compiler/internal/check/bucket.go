@@ -1,0 +1,54 @@
+package check
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// bucketInput applies the rules of a polled bucket, whose source is s.
+func (c *checker) bucketInput(s *settings.Source, b *settings.BucketInput) {
+	c.bucketName(&b.Bucket)
+	if c.Has(&b.After) && !c.known(&b.After) {
+		return
+	}
+	if b.After != "keep" {
+		c.ignored("without after: keep", &b.StateStore)
+	}
+	if b.After != "move" {
+		c.refuse("needs after: move", &b.MoveTo)
+		return
+	}
+	c.needs(s, &b.MoveTo, "after: move", "move_to")
+	if c.known(&b.MoveTo) && strings.HasPrefix(b.Prefix, b.MoveTo) {
+		c.errorf(&b.MoveTo, "move_to must not be empty, nor the start of prefix, since objects under it are never read")
+	}
+}
+
+var readsID = regexp.MustCompile(`\.id\b`)
+
+// bucketOutput applies the rules of writing objects to the endpoint at o.
+func (c *checker) bucketOutput(o *spec.Origin, b *settings.BucketOutput) {
+	c.bucketName(&b.Bucket)
+	c.nativeBatch(o)
+	if key := c.Of(&b.Key); key != nil && !key.Invalid && key.Text != "" && !readsID.MatchString(key.Text) {
+		key.Report(c.diags, diag.Warning, key.At, "key lacks .id, so two messages may get one name, and only one can be kept").
+			Helpf(`end it with "{{.id}}.json"`)
+	}
+}
+
+func (c *checker) bucketName(name *string) {
+	if c.known(name) && strings.Contains(*name, "/") && !strings.HasPrefix(*name, "arn:") {
+		c.errorf(name, "bucket must be a name alone, with no scheme or folder")
+	}
+}
+
+// nativeBatch warns of a format on a destination whose protocol has batches of its own.
+func (c *checker) nativeBatch(o *spec.Origin) {
+	if d, ok := o.Field.(*settings.Destination); ok && d.Batch != nil && d.Batch.Format == "json_array" && len(d.Fallback) == 0 {
+		c.ignored("on type "+d.Type+", which has batches of its own", &d.Batch.Format)
+	}
+}

@@ -1,0 +1,39 @@
+package settings
+
+import "time"
+
+// BucketInput holds the keys of a source that polls a bucket.
+type BucketInput struct {
+	// The bucket.
+	Bucket string `key:"bucket,required"`
+	// Read only the objects whose names start with this.
+	Prefix string `key:"prefix"`
+	// The time between listings. Default: 30s.
+	Interval time.Duration `key:"interval"`
+	// The limit for each request but a download, which ends only if it stalls. Default: 10s.
+	Timeout time.Duration `key:"timeout"`
+	// Makes several messages of an object: lines, for one of each line that is
+	// not blank, or a jq program such as .items[], for one of each output.
+	Split JQ `key:"split"`
+	// What becomes of an object once all of its messages are final. Default: delete.
+	After string `key:"after" enum:"keep delete move"`
+	// With after: move, what is put in front of the object's whole name.
+	MoveTo string `key:"move_to"`
+	// With after: keep, the store that remembers what has been read. Default: the first.
+	StateStore string `key:"state_store,fixed" is:"store"`
+}
+
+// SplitLines is the value of [BucketInput.Split] that is no jq program.
+const SplitLines JQ = "lines"
+
+// BucketOutput holds the keys of a destination that writes objects.
+type BucketOutput struct {
+	// The bucket.
+	Bucket string `key:"bucket,required"`
+	// The name of each object; for a batch, it is rendered from the first message.
+	// Default: RELAY/YYYY/MM/DD/ID.json, or for a batch, ID-HASH.ndjson there.
+	Key Template `key:"key"`
+	// The type of each object. Default: the message's, or application/x-ndjson for a batch.
+	ContentType string `key:"content_type"`
+	Payload
+}
