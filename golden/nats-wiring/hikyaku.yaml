@@ -1,0 +1,10 @@
+version: 1
+name: bridge
+sources:
+  - { name: in, type: nats, url: "nats://nats:4222", subject: orders.* }
+destinations:
+  - { name: out, type: nats, url: "nats://nats:4222", subject: copies }
+routes:
+  - { name: all, from: [in], to: [out] }
+server:
+  admin: { disabled: true }

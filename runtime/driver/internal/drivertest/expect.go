@@ -1,0 +1,45 @@
+package drivertest
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+)
+
+// Deliver makes one attempt to send body.
+func Deliver(t *testing.T, d driver.Destination, body string) error {
+	ctx, cancel := context.WithTimeout(t.Context(), Patience)
+	defer cancel()
+	_, err := d.Send(ctx, Message(body))
+	return err
+}
+
+// WantError checks the class and tags of err, as in "permanent [template]".
+func WantError(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil {
+		t.Errorf("got no error, want %s", want)
+	} else if e := driver.Classify(err); fmt.Sprint(e.Class, e.Tags) != want {
+		t.Errorf("got %v %v (%v), want %s", e.Class, e.Tags, err, want)
+	}
+}
+
+// Until waits for a condition.
+func Until(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited too long for %s", what)
+		}
+	}
+}
+
+// AwaitHealth waits until the health of s has want in it, which is "<nil>" if all is well.
+func AwaitHealth(t *testing.T, s driver.Source, want string) {
+	t.Helper()
+	Until(t, "the health "+want, func() bool { return strings.Contains(fmt.Sprint(s.(driver.Reporter).Health()), want) })
+}

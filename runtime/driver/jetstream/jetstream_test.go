@@ -1,0 +1,138 @@
+package jetstream
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/hikyakuc/hikyakuc/internal/natstest"
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+func input(s *natstest.Server) settings.JetStreamInput {
+	in := settings.JetStreamInput{NATS: settings.NATS{URL: s.URL}, Stream: "EVENTS", Start: "all"}
+	in.Reconnect = settings.Reconnect{Backoff: 10 * time.Millisecond, MaxBackoff: 100 * time.Millisecond}
+	return in
+}
+
+func output(s *natstest.Server, subject string) settings.JetStreamOutput {
+	return settings.JetStreamOutput{NATSOutput: settings.NATSOutput{NATS: input(s).NATS, Subject: settings.Template{Text: subject}}}
+}
+
+func start(t *testing.T, s settings.JetStreamInput) *drivertest.Intake {
+	in, source := drivertest.NewIntake(), Subscribe(s)
+	in.Source.MaxBodyBytes = 100
+	drivertest.Start(t, source, in)
+	drivertest.AwaitHealth(t, source, "<nil>")
+	return in
+}
+
+func TestSuite(t *testing.T) {
+	drivertest.Run(t, func(t *testing.T) drivertest.Pair {
+		s := natstest.StartStream(t)
+		return drivertest.Pair{
+			Source:      func() driver.Source { return Subscribe(input(s)) },
+			Destination: func() driver.Destination { return New(output(s, "events.a")) },
+			Interrupt:   func() { s.Stop(); s.Resume() },
+			Redelivers:  true, Headers: true, ID: true, Binary: true, Servers: []string{"nats-server"},
+		}
+	})
+}
+
+func TestConsumerIsUpdatedAndRecreated(t *testing.T) {
+	s := natstest.StartStream(t)
+	js, from := s.Client(), input(s)
+	from.Durable, from.Subject, from.AckWait, from.Prefetch = "a.b", "events.a", time.Minute, 7
+	durable, err := js.CreateConsumer(t.Context(), "EVENTS", jetstream.ConsumerConfig{Durable: "a_b", Description: "kept", MaxRequestBatch: 3})
+	must(t, err)
+	in := start(t, from)
+	info, err := durable.Info(t.Context())
+	must(t, err)
+	if c := info.Config; c.Description != "kept" || c.FilterSubject != "events.a" || c.AckWait != time.Minute || c.MaxAckPending != 7 {
+		t.Errorf("the consumer became %+v", c)
+	}
+	must(t, js.DeleteConsumer(t.Context(), "EVENTS", "a_b"))
+	for _, subject := range []string{"events.b", "events.a"} {
+		_, err = js.Publish(t.Context(), subject, nil)
+		must(t, err)
+	}
+	a := in.Next(t)
+	a.Ack()
+	attributes, err := json.Marshal(a.Attributes.Value().Any())
+	must(t, err)
+	const want = `EVENTS-2 {"jetstream.consumer":"a_b","jetstream.delivered":1,"jetstream.sequence":2,"jetstream.stream":"EVENTS",` +
+		`"jetstream.subject":"events.a","ordering_key":"events.a"}`
+	if got := a.ID() + " " + string(attributes); got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestMissingStreamIsAwaited(t *testing.T) {
+	s := natstest.StartStream(t)
+	from := input(s)
+	from.Stream, from.Reconnect.MaxAttempts = "LATER", 1
+	source := Subscribe(from)
+	drivertest.Start(t, source, drivertest.NewIntake())
+	drivertest.AwaitHealth(t, source, "stream not found")
+	_, err := s.Client().CreateStream(t.Context(), jetstream.StreamConfig{Name: "LATER"})
+	must(t, err)
+	drivertest.AwaitHealth(t, source, "<nil>")
+}
+
+func TestOversizeIsBuriedAndTerminated(t *testing.T) {
+	s := natstest.StartStream(t)
+	conn := s.Client().Conn()
+	advisories, err := conn.SubscribeSync(server.JSAdvisoryConsumerMsgTerminatedPre + ".>")
+	must(t, cmp.Or(err, conn.Flush()))
+	must(t, drivertest.Deliver(t, drivertest.Open(t, New(output(s, "events.a"))), strings.Repeat("x", 101)))
+	if a := start(t, input(s)).Next(t); a.Buried != "too_large" {
+		t.Errorf("got %+v", a)
+	}
+	_, err = advisories.NextMsg(drivertest.Patience)
+	must(t, err)
+}
+
+func TestResultsAndFailures(t *testing.T) {
+	s := natstest.Start(t, server.Options{JetStream: true, Users: []*server.User{{
+		Username: "relay", Password: "right", Permissions: &server.Permissions{Publish: &server.SubjectPermission{Deny: []string{"closed"}}},
+	}}})
+	_, err := s.Client(nats.UserInfo("relay", "right")).CreateStream(t.Context(), jetstream.StreamConfig{
+		Name: "EVENTS", Subjects: []string{"events"}, MaxMsgs: 1, Discard: jetstream.DiscardNew,
+	})
+	must(t, err)
+	open := func(subject, stream string) driver.Destination {
+		to := output(s, subject)
+		to.Username, to.Password, to.Stream = "relay", "right", stream
+		return drivertest.Open(t, New(to))
+	}
+	out, m := open("events", "EVENTS"), drivertest.Message("a")
+	for _, duplicate := range []string{"false", "true"} {
+		reply, err := out.Send(t.Context(), m)
+		must(t, err)
+		if got := fmt.Sprint(reply.Header); got != "[{Jetstream-Stream EVENTS} {Jetstream-Sequence 1} {Jetstream-Duplicate "+duplicate+"}]" {
+			t.Errorf("got %s", got)
+		}
+	}
+	drivertest.WantError(t, drivertest.Deliver(t, out, "a"), "transient [503 5xx jetstream:10077]")
+	drivertest.WantError(t, drivertest.Deliver(t, open("events", "OTHER"), "a"), "permanent [400 4xx jetstream:10060]")
+	drivertest.WantError(t, drivertest.Deliver(t, open("nowhere", ""), "a"), "permanent [jetstream:no_responders]")
+	drivertest.WantError(t, drivertest.Deliver(t, open("closed", ""), "a"), "permanent [nats:permissions]")
+	s.Stop()
+	drivertest.WantError(t, drivertest.Deliver(t, out, "a"), "transient [connect]")
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

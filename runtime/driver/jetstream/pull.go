@@ -1,0 +1,160 @@
+package jetstream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/hikyakuc/hikyakuc/internal/backoff"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
+)
+
+const (
+	pullExpiry = 10 * time.Second
+	closeLimit = 5 * time.Second
+)
+
+// A puller feeds a session from one connection. It takes each message from the
+// client at once, so that those waiting for the buffer are kept alive too. The
+// consumer's limit on pending acks bounds how many that can be.
+//
+// An ack that cannot be sent is dropped: the server then sends its message again.
+type puller struct {
+	*link
+	session *subscribe.Session
+	waiting chan *delivery
+
+	mu       sync.Mutex
+	held     map[*delivery]struct{}
+	lastDone string // where the latest ack went
+}
+
+type delivery struct {
+	puller *puller
+	msg    jetstream.Msg
+	count  int // from 1
+}
+
+func (p *puller) run(ctx context.Context, durable jetstream.Consumer) error {
+	config := durable.CachedInfo().Config
+	pulling, err := durable.Consume(p.receive,
+		jetstream.PullMaxMessages(min(cap(p.waiting), cmp.Or(config.MaxRequestBatch, math.MaxInt))),
+		jetstream.PullExpiry(min(pullExpiry, cmp.Or(config.MaxRequestExpires, pullExpiry))),
+		jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) {
+			if !errors.Is(err, jetstream.ErrConsumerLeadershipChanged) { // the client pulls again by itself
+				p.End(err)
+			}
+		}))
+	if err != nil {
+		return err
+	}
+	defer pulling.Stop()
+	go p.keepAlive(config.AckWait / 2)
+	p.session.Connected()
+	unsent := p.feed(ctx)
+	if ctx.Err() == nil {
+		return context.Cause(p.Life)
+	}
+	p.giveBack(pulling, unsent)
+	p.session.Wait()
+	return p.confirm()
+}
+
+func (p *puller) receive(msg jetstream.Msg) {
+	d := &delivery{puller: p, msg: msg}
+	p.mu.Lock()
+	p.held[d] = struct{}{}
+	p.mu.Unlock()
+	select {
+	case p.waiting <- d:
+	case <-p.Life.Done():
+	}
+}
+
+// feed returns when ctx or the connection ends, with any message that it had in hand.
+func (p *puller) feed(ctx context.Context) []*delivery {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(p.Life, cancel)()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case d := <-p.waiting:
+			meta, err := d.msg.Metadata()
+			if err != nil {
+				p.End(err)
+				return nil
+			}
+			if d.count = int(meta.NumDelivered); p.session.Submit(ctx, incoming(d.msg, meta), d) != nil {
+				return []*delivery{d}
+			}
+		}
+	}
+}
+
+func (d *delivery) Settle(final bool) {
+	p := d.puller
+	p.mu.Lock()
+	if delete(p.held, d); final {
+		p.lastDone = d.msg.Reply()
+	}
+	p.mu.Unlock()
+	switch {
+	case !final:
+		_ = d.msg.NakWithDelay(p.session.Delay(d.count))
+	case len(d.msg.Data()) > p.session.Limit():
+		_ = d.msg.Term()
+	default:
+		_ = d.msg.Ack()
+	}
+}
+
+func (p *puller) keepAlive(every time.Duration) {
+	for backoff.Sleep(p.Life, every) == nil {
+		p.mu.Lock()
+		held := slices.Collect(maps.Keys(p.held))
+		p.mu.Unlock()
+		for _, d := range held {
+			_ = d.msg.InProgress() // the client refuses it for one that has been answered since
+		}
+	}
+}
+
+// giveBack stops pulling, and only then returns what was not handed over, or that would come straight back.
+func (p *puller) giveBack(pulling jetstream.ConsumeContext, unsent []*delivery) {
+	closed, limit := pulling.Closed(), time.After(closeLimit)
+	pulling.Drain()
+	for draining := true; draining || len(p.waiting) > 0; {
+		select {
+		case d := <-p.waiting:
+			unsent = append(unsent, d)
+		case <-closed:
+			draining = false
+		case <-limit:
+			draining = false
+		}
+	}
+	for _, d := range unsent {
+		_ = d.msg.Nak()
+	}
+}
+
+// confirm repeats the last ack and waits for the answer. A consumer takes acks in order, so that vouches for all.
+func (p *puller) confirm() error {
+	p.mu.Lock()
+	last := p.lastDone
+	p.mu.Unlock()
+	if last == "" {
+		return p.FlushTimeout(closeLimit)
+	}
+	_, err := p.Request(last, []byte("+ACK"), closeLimit)
+	return err
+}

@@ -1,0 +1,119 @@
+// Package jetstream connects a relay to NATS streams.
+//
+// A source acknowledges each message once it is final, and until then keeps
+// telling the server that it is in progress. A destination's Send returns when
+// the stream has stored the message.
+package jetstream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/hikyakuc/hikyakuc/internal/brokername"
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/natsconn"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+const minAckWait = 100 * time.Millisecond
+
+var starts = map[string]jetstream.DeliverPolicy{
+	"": jetstream.DeliverNewPolicy, "new": jetstream.DeliverNewPolicy, "all": jetstream.DeliverAllPolicy, "last": jetstream.DeliverLastPolicy,
+}
+
+// Subscribe returns a source that reads a stream through a durable pull consumer.
+func Subscribe(s settings.JetStreamInput) driver.Source {
+	s.AckWait, s.Prefetch = cmp.Or(s.AckWait, 30*time.Second), cmp.Or(s.Prefetch, 64)
+	return subscribe.New(&consumer{settings: s}, s.Reconnect, append([]string{s.URL}, s.FailoverURLs...)...)
+}
+
+type consumer struct {
+	settings settings.JetStreamInput
+	durable  string
+	dialer   natsconn.Dialer
+}
+
+func (c *consumer) Open(h *driver.Host) (err error) {
+	if c.settings.AckWait < minAckWait {
+		return fmt.Errorf("ack_wait must be at least %v", minAckWait)
+	}
+	if err := brokername.Stream(c.settings.Stream); err != nil {
+		return fmt.Errorf("stream %w", err)
+	}
+	c.durable = brokername.Durable(cmp.Or(c.settings.Durable, h.Name))
+	c.dialer, err = natsconn.NewDialer(h, &c.settings.NATS)
+	return err
+}
+
+func (c *consumer) Probe(ctx context.Context, url string) error {
+	l, err := dial(ctx, c.dialer, url)
+	if err != nil {
+		return err
+	}
+	defer l.close()
+	if _, err := l.js.Stream(ctx, c.settings.Stream); err != nil {
+		return fmt.Errorf("stream %s: %w", c.settings.Stream, err)
+	}
+	return nil
+}
+
+func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
+	l, err := dial(ctx, c.dialer, s.URL)
+	if err != nil {
+		return err
+	}
+	defer l.close()
+	durable, err := c.declare(ctx, l.js)
+	if err != nil {
+		if refusal := l.LastError(); refusal != nil { // a request that is not permitted only times out
+			err = refusal
+		}
+		if err = fmt.Errorf("consumer %s of stream %s: %w", c.durable, c.settings.Stream, err); errors.Is(err, jetstream.ErrStreamNotFound) {
+			return subscribe.Uncounted{Err: err}
+		}
+		return err
+	}
+	p := &puller{link: l, session: s, waiting: make(chan *delivery, c.settings.Prefetch), held: map[*delivery]struct{}{}}
+	return p.run(ctx, durable)
+}
+
+// declare creates the consumer, or updates what the spec says of it and leaves the rest.
+func (c *consumer) declare(ctx context.Context, js jetstream.JetStream) (jetstream.Consumer, error) {
+	s := &c.settings
+	config := jetstream.ConsumerConfig{Durable: c.durable, DeliverPolicy: starts[s.Start]}
+	if existing, err := js.Consumer(ctx, s.Stream, c.durable); err == nil {
+		config = existing.CachedInfo().Config
+		if config.AckPolicy == jetstream.AckExplicitPolicy && config.AckWait == s.AckWait && config.MaxAckPending == s.Prefetch &&
+			config.FilterSubject == s.Subject && config.FilterSubjects == nil {
+			return existing, nil
+		}
+	} else if !errors.Is(err, jetstream.ErrConsumerNotFound) {
+		return nil, err
+	}
+	config.AckPolicy, config.AckWait, config.MaxAckPending = jetstream.AckExplicitPolicy, s.AckWait, s.Prefetch
+	config.FilterSubject, config.FilterSubjects = s.Subject, nil
+	return js.CreateOrUpdateConsumer(ctx, s.Stream, config)
+}
+
+func incoming(msg jetstream.Msg, meta *jetstream.MsgMetadata) *message.Message {
+	subject, sequence := msg.Subject(), int64(meta.Sequence.Stream)
+	m := mapping.Incoming(msg.Data(), subject, natsconn.Header(msg.Headers()), "",
+		mapping.Text("jetstream.stream", meta.Stream), mapping.Int("jetstream.sequence", sequence),
+		mapping.Text("jetstream.consumer", meta.Consumer), mapping.Int("jetstream.delivered", int64(meta.NumDelivered)),
+		mapping.Text("jetstream.subject", subject), mapping.Text("ordering_key", subject))
+	id := m.Header.Get(jetstream.MsgIDHeader)
+	if id == "" {
+		id = meta.Stream + "-" + strconv.FormatInt(sequence, 10)
+	}
+	m.SetID(id)
+	return m
+}

@@ -1,0 +1,59 @@
+package kafka
+
+import (
+	"crypto/tls"
+	"errors"
+	"net"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+)
+
+// classify describes a failed attempt for the retry policy.
+func classify(err error) error {
+	code, coded := errors.AsType[*kerr.Error](err)
+	switch {
+	case err == nil:
+		return nil
+	case badCertificate(err):
+		return driver.Fail(driver.Permanent, err)
+	case !coded && errors.Is(err, kgo.ErrRecordTimeout):
+		return driver.Fail(driver.Timeout, err)
+	case !coded:
+		return err
+	}
+	e := driver.Fail(driver.Permanent, err, "kafka:"+code.Message)
+	switch code {
+	case kerr.UnknownTopicOrPartition:
+	case kerr.ThrottlingQuotaExceeded:
+		e.Class, e.Tags = driver.RateLimited, append(e.Tags, "429")
+	case kerr.NotLeaderForPartition:
+		e.Class, e.Tags = driver.Transient, append(e.Tags, "kafka:NOT_LEADER")
+	default:
+		if code.Retriable || code == kerr.UnknownServerError {
+			e.Class = driver.Transient
+		}
+	}
+	return e
+}
+
+// refused reports whether err is about credentials, certificates or ACLs, which waiting does not mend.
+func refused(err error) bool {
+	code, _ := errors.AsType[*kerr.Error](err)
+	switch code {
+	case kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState,
+		kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed:
+		return true
+	}
+	return badCertificate(err)
+}
+
+// badCertificate reports whether either side rejected the other's.
+func badCertificate(err error) bool {
+	alert, ok := errors.AsType[*net.OpError](err)
+	return errors.As(err, new(*tls.CertificateVerificationError)) ||
+		ok && alert.Op == "remote error" && strings.Contains(alert.Err.Error(), "certificate")
+}

@@ -1,0 +1,168 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
+)
+
+// A member is one client's part in a consumer group.
+type member struct {
+	*consumer
+	client  *kgo.Client
+	session *subscribe.Session
+	reading context.Context
+	stop    context.CancelCauseFunc // ends reading
+	doubt   doubt
+	joined  atomic.Bool
+
+	// committing is held through a commit, so that none lands after its partition has gone to another member.
+	committing sync.Mutex
+	mu         sync.Mutex
+	partitions map[partitionID]*partition
+}
+
+type partitionID struct {
+	topic  string
+	number int32
+}
+
+// A partition lasts from its assignment until it is revoked. Outcomes that come later reach nothing that is committed.
+type partition struct {
+	name   string
+	owned  context.Context
+	revoke context.CancelFunc
+	order  subscribe.Order[kgo.EpochOffset]
+
+	mu        sync.Mutex
+	next      kgo.EpochOffset // all before it is final
+	committed kgo.EpochOffset // guarded by member.committing
+}
+
+func (p *partition) advance(next kgo.EpochOffset) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.next = next
+}
+
+func (p *partition) position() kgo.EpochOffset {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.next
+}
+
+// An entry is a record's place in its partition.
+type entry struct {
+	record    *kgo.Record // until it is handed over
+	partition *partition
+	place     *subscribe.Place[kgo.EpochOffset]
+}
+
+func (e *entry) Settle(final bool) {
+	if final {
+		e.partition.order.Finish(e.place, e.partition.advance)
+	}
+}
+
+func (m *member) options() []kgo.Opt {
+	start := kgo.NewOffset().AtEnd()
+	if m.settings.Start == "earliest" {
+		start = kgo.NewOffset().AtStart()
+	}
+	return []kgo.Opt{
+		kgo.ConsumerGroup(m.settings.Group),
+		kgo.ConsumeTopics(m.settings.Topics...),
+		kgo.Balancers(kgo.CooperativeStickyBalancer()),
+		kgo.SessionTimeout(15 * time.Second),
+		kgo.HeartbeatInterval(time.Second),
+		kgo.ConsumeStartOffset(start),
+		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		kgo.FetchMaxBytes(4 << 20),
+		kgo.DisableAutoCommit(),
+		kgo.BlockRebalanceOnPoll(),
+		kgo.OnPartitionsAssigned(m.assigned),
+		kgo.OnPartitionsRevoked(m.revoked),
+		kgo.OnPartitionsLost(m.lost),
+		kgo.AdjustFetchOffsetsFn(m.begin),
+		kgo.WithHooks(m.doubt, m),
+	}
+}
+
+// OnNewClient implements [kgo.HookNewClient], which runs before the group is joined.
+func (m *member) OnNewClient(client *kgo.Client) { m.client = client }
+
+// OnGroupManageError implements [kgo.HookGroupManageError]. The client then joins again.
+func (m *member) OnGroupManageError(err error) {
+	if m.joined.Store(false); refused(err) {
+		m.stop(err)
+	} else if m.reading.Err() == nil {
+		m.session.Trouble(err)
+	}
+}
+
+func (m *member) assigned(_ context.Context, _ *kgo.Client, topics map[string][]int32) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for topic, numbers := range topics {
+		for _, n := range numbers {
+			p := &partition{name: fmt.Sprintf("%s/%d", topic, n)}
+			p.owned, p.revoke = context.WithCancel(m.reading)
+			m.partitions[partitionID{topic, n}] = p
+		}
+	}
+	if len(topics) == 0 { // and so no call of begin follows
+		m.ready()
+	}
+}
+
+func (m *member) ready() {
+	if !m.joined.Swap(true) {
+		m.doubt.raise()
+	}
+}
+
+func (m *member) revoked(ctx context.Context, client *kgo.Client, topics map[string][]int32) {
+	if len(topics) > 0 {
+		m.report(m.commit(ctx))
+		m.lost(ctx, client, topics)
+	}
+}
+
+func (m *member) lost(_ context.Context, _ *kgo.Client, topics map[string][]int32) {
+	m.committing.Lock()
+	defer m.committing.Unlock()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for topic, numbers := range topics {
+		for _, n := range numbers {
+			if p := m.partitions[partitionID{topic, n}]; p != nil {
+				p.revoke()
+				delete(m.partitions, partitionID{topic, n})
+			}
+		}
+	}
+}
+
+// track appends an entry for each record. Rebalances are held off until it returns,
+// so no record of an earlier assignment can move the position of a later one.
+func (m *member) track(run []*entry, fetches kgo.Fetches) []*entry {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	fetches.EachPartition(func(f kgo.FetchTopicPartition) {
+		p := m.partitions[partitionID{f.Topic, f.Partition}]
+		if p == nil {
+			return
+		}
+		for _, r := range f.Records {
+			run = append(run, &entry{r, p, p.order.Add(kgo.EpochOffset{Epoch: r.LeaderEpoch, Offset: r.Offset + 1})})
+		}
+	})
+	return run
+}
