@@ -2,12 +2,14 @@
 package brokertest
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
 	"math"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -16,8 +18,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/e2e/rig"
 )
-
-const total = 10000
 
 // A Broker is how to use and to run one.
 type Broker struct {
@@ -30,6 +30,10 @@ type Broker struct {
 	Stall time.Duration
 	// Shares says that replicas divide the messages between them.
 	Shares bool
+	// Total is how many messages a test sends. It is 10,000 unless the server is too slow for that.
+	Total int
+	// Only, if set, names the tests to run.
+	Only []string
 }
 
 // A Server keeps its messages and its address from Stop to Resume. Those are nil if it cannot.
@@ -40,6 +44,7 @@ type Server struct {
 
 // Run runs the tests, one at a time.
 func Run(t *testing.T, b Broker) {
+	b.Total = cmp.Or(b.Total, 10000)
 	for _, test := range []struct {
 		name string
 		run  func(*run)
@@ -47,6 +52,9 @@ func Run(t *testing.T, b Broker) {
 		{"kill", kill}, {"sigterm", sigterm}, {"broker restart", restart}, {"broker down at start", lateBroker},
 		{"replicas", replicas}, {"stalled destination", stall},
 	} {
+		if b.Only != nil && !slices.Contains(b.Only, test.name) {
+			continue
+		}
 		t.Run(test.name, func(t *testing.T) {
 			r := &run{T: t, Broker: b, server: b.Start(t), seen: map[string]int{}, byReplica: map[string]int{}}
 			r.moved.L = &r.mu
@@ -182,22 +190,22 @@ func (r *run) stop(p *rig.Process, then int) {
 
 func kill(r *run) {
 	p := r.consumer("a")
-	r.publish(0, total)
-	r.reach(total / 3)
+	r.publish(0, r.Total)
+	r.reach(r.Total / 3)
 	p.Kill()
 	r.launch("a")
-	r.finish(total)
+	r.finish(r.Total)
 }
 
 func sigterm(r *run) {
 	p := r.consumer("a")
-	r.publish(0, total)
-	r.reach(total / 3)
-	r.stop(p, total)
+	r.publish(0, r.Total)
+	r.reach(r.Total / 3)
+	r.stop(p, r.Total)
 	p = r.launch("a")
-	r.finish(total)
-	if r.stop(p, math.MaxInt); r.count(func() int { return r.requests }) != total {
-		r.Errorf("%d deliveries, want exactly %d", r.requests, total)
+	r.finish(r.Total)
+	if r.stop(p, math.MaxInt); r.count(func() int { return r.requests }) != r.Total {
+		r.Errorf("%d deliveries, want exactly %d", r.requests, r.Total)
 	}
 }
 
@@ -206,12 +214,12 @@ func restart(r *run) {
 		r.Skip("the server cannot be restarted")
 	}
 	r.consumer("a")
-	r.publish(0, total)
-	r.reach(total / 3)
+	r.publish(0, r.Total)
+	r.reach(r.Total / 3)
 	r.server.Stop()
-	r.allow(total) // so that acks meet a dead connection
+	r.allow(r.Total) // so that acks meet a dead connection
 	r.server.Resume()
-	r.finish(total)
+	r.finish(r.Total)
 }
 
 func lateBroker(r *run) {
@@ -234,13 +242,13 @@ func replicas(r *run) {
 	if !r.Shares {
 		r.Skip("replicas do not share this source")
 	}
-	a, sent := r.consumer("a"), total/5
+	a, sent := r.consumer("a"), r.Total/5
 	r.publish(0, sent)
 	r.reach(sent / 2)
 	r.allow(math.MaxInt)
 	b := r.consumer("b")
 	for r.count(func() int { return min(r.byReplica["a"], r.byReplica["b"]) }) == 0 { // until the work has been divided
-		if sent > 4*total {
+		if sent > 4*r.Total {
 			r.Fatal("one replica gets every message")
 		}
 		r.publish(sent, sent+200)
@@ -248,9 +256,9 @@ func replicas(r *run) {
 		time.Sleep(50 * time.Millisecond)
 	}
 	r.allow(sent + 500)
-	r.publish(sent, sent+total/5)
+	r.publish(sent, sent+r.Total/5)
 	r.reach(sent + 500)
-	sent += total / 5
+	sent += r.Total / 5
 	r.stop(a, sent)
 	a = r.launch("a") // a broker may keep a member's share until it is back
 	b.Kill()

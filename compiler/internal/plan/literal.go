@@ -30,6 +30,10 @@ func (p *planner) value(v reflect.Value) Node {
 		return p.object(v)
 	case o == nil:
 		return nil
+	case splitsLines(o):
+		return Const{o.Text}
+	case t == reflect.TypeFor[settings.JQ](): // it has become a function
+		return nil
 	case t.Kind() == reflect.Pointer:
 		return p.pointer(v)
 	case t.Kind() == reflect.Slice:

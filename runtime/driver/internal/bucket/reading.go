@@ -75,9 +75,9 @@ func (g *reading) run(ctx context.Context) {
 		return
 	}
 	g.open.Store(1)
-	switch r := g.download.remote; {
+	switch {
 	case g.err != nil || g.delivered:
-	case r.JQ == nil && r.Keys.Split == settings.SplitLines:
+	case g.download.remote.Keys.Split == settings.SplitLines:
 		if g.err = g.lines(ctx); errors.Is(g.err, errNotText) {
 			g.refuse("invalid", g.err)
 			return

@@ -1,0 +1,99 @@
+package amazon
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	smithy "github.com/aws/smithy-go"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+)
+
+// A Service is a driver's type, such as sqs.
+type Service string
+
+// Error describes what a call of the SDK returned, which may be nil.
+func (s Service) Error(err error) error {
+	if err == nil {
+		return nil
+	}
+	status := Status(err)
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		e := s.refusal(api.ErrorCode(), api.ErrorMessage(), status, api.ErrorFault() == smithy.FaultClient)
+		if answer, ok := errors.AsType[*awshttp.ResponseError](err); ok {
+			seconds, _ := strconv.Atoi(answer.Response.Header.Get("Retry-After"))
+			e.RetryAfter = time.Duration(seconds) * time.Second
+		}
+		return e
+	}
+	if _, ok := errors.AsType[smithy.InvalidParamsError](err); ok {
+		return Invalid(err)
+	}
+	if status >= 300 { // as from a proxy
+		return driver.StatusError(status)
+	}
+	return driver.Classify(err)
+}
+
+// Status returns the HTTP status in an error of the SDK, or 0.
+func Status(err error) int {
+	if answer, ok := errors.AsType[*awshttp.ResponseError](err); ok && answer.Response != nil && answer.Response.Response != nil {
+		return answer.HTTPStatusCode()
+	}
+	return 0
+}
+
+// EntryError describes the refusal of one entry of a batch.
+func (s Service) EntryError(code, detail *string, senderFault bool) error {
+	return s.refusal(aws.ToString(code), aws.ToString(detail), 0, senderFault)
+}
+
+// Invalid returns the error for a message that the service would refuse.
+func Invalid(err error) error { return driver.Fail(driver.Permanent, err, "4xx") }
+
+func (s Service) refusal(code, detail string, status int, senderFault bool) *driver.Error {
+	var e *driver.Error
+	switch {
+	case mentions(code, "Throttl", "SlowDown", "OverLimit", "RequestLimitExceeded", "TooManyRequests"):
+		e = driver.Fail(driver.RateLimited, nil, "429")
+	case strings.HasPrefix(code, "Internal") || mentions(code, "ServiceUnavailable", "RequestTimeout", "ExpiredToken", "RequestExpired", "RequestTimeTooSkewed"):
+		e = driver.Fail(driver.Transient, nil, "5xx")
+	case status >= 300:
+		e = driver.StatusError(status)
+	case senderFault || isInvalid(code) || mentions(code, "NotFound", "NoSuch", "NonExistent", "DoesNotExist", "AccessDenied", "Authoriz"):
+		e = driver.StatusError(http.StatusBadRequest)
+	default:
+		e = driver.Fail(driver.Transient, nil)
+	}
+	e.Err, e.Detail, e.Tags = &refusal{s, code}, detail, append(e.Tags, "aws:"+code, string(s)+":"+code)
+	return e
+}
+
+type refusal struct {
+	service Service
+	code    string
+}
+
+func (r *refusal) Error() string { return string(r.service) + " answered " + r.code }
+
+// Code returns the service's code in an error that a [Service] has described, or "".
+func Code(err error) string {
+	if r, ok := errors.AsType[*refusal](err); ok {
+		return r.code
+	}
+	return ""
+}
+
+func isInvalid(code string) bool {
+	return mentions(code, "Invalid", "Validation", "Malformed", "TooLong")
+}
+
+func mentions(code string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(code, part) })
+}
