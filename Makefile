@@ -25,9 +25,11 @@ lint: ## needs golangci-lint
 	$(GO) vet ./...
 	golangci-lint run
 	cd bench/yardsticks && $(GO) vet ./... && golangci-lint run
+	cd examples/plugin/maildrop && $(GO) vet ./... && golangci-lint run
 
 golden: build ## rewrite golden/*/want, docs/keys.md and examples/generate/relay; review the diff
 	PATH="$(CURDIR)/bin:$$PATH" $(GO) generate ./examples/generate
+	$(GO) mod tidy -C examples/plugin/maildrop
 	$(GO) test ./golden ./compiler/internal/keydoc -update
 
 bench: build ## needs two cores, python3, jq, GNU time, wrk, nginx and redis-server

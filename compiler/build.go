@@ -4,6 +4,7 @@ import (
 	"context"
 	"debug/buildinfo"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"time"
@@ -28,7 +29,9 @@ func (r *Relay) Generate(dir string, o GenerateOptions) (stale []string, err err
 		return nil, err
 	}
 	if o.Standalone {
-		files = toolchain.Standalone(files, r.Name())
+		if files, err = r.standalone(files, dir); err != nil {
+			return nil, err
+		}
 	}
 	update, err := toolchain.PlanUpdate(dir, files)
 	if err != nil {
@@ -38,6 +41,20 @@ func (r *Relay) Generate(dir string, o GenerateOptions) (stale []string, err err
 		err = update.Apply()
 	}
 	return update.Changes(), err
+}
+
+func (r *Relay) standalone(pkg toolchain.Files, dir string) (toolchain.Files, error) {
+	files := toolchain.Standalone(pkg, r.Name())
+	if len(r.plan.Plugins) == 0 {
+		return files, nil
+	}
+	resolved, err := toolchain.Build{Package: pkg, Plugins: r.plugins(), Platform: toolchain.Host}.Resolve(context.Background(), r.Name(), dir)
+	maps.Copy(files, resolved)
+	return files, err
+}
+
+func (r *Relay) plugins() toolchain.Plugins {
+	return toolchain.Plugins{Packages: r.plan.Plugins, Lock: r.plan.LockFile()}
 }
 
 // BuildOptions say how to build a relay.
@@ -76,7 +93,7 @@ func (r *Relay) Build(ctx context.Context, path string, o BuildOptions) (*Binary
 	if info, err := os.Stat(path); err == nil && info.IsDir() || path == "" || os.IsPathSeparator(path[len(path)-1]) {
 		return nil, fmt.Errorf("%s is a folder; name the file to write", path)
 	}
-	if err := (toolchain.Build{Package: files, Output: path, Platform: platform, Progress: o.Progress}).Run(ctx); err != nil {
+	if err := (toolchain.Build{Package: files, Plugins: r.plugins(), Output: path, Platform: platform, Progress: o.Progress}).Run(ctx); err != nil {
 		return nil, err
 	}
 	stat, err := os.Stat(path)
@@ -116,8 +133,10 @@ func (r *Relay) cached(ctx context.Context, entry emit.Entry, progress func(step
 	if err != nil {
 		return "", err
 	}
-	path := filepath.Join(dir, toolchain.Runtime().Hash()+"-"+toolchain.Files(files).Hash()+toolchain.Host.Suffix())
-	if now := time.Now(); os.Chtimes(path, now, now) == nil {
+	key := toolchain.Files(maps.Clone(files))
+	key["plugins"] = fmt.Append(nil, r.plan.Plugins)
+	path := filepath.Join(dir, toolchain.Runtime().Hash()+"-"+key.Hash()+toolchain.Host.Suffix())
+	if now := time.Now(); !r.plugins().Local() && os.Chtimes(path, now, now) == nil {
 		return path, nil
 	}
 	entries, _ := os.ReadDir(dir) // pruning is best effort
@@ -127,7 +146,7 @@ func (r *Relay) cached(ctx context.Context, entry emit.Entry, progress func(step
 		}
 	}
 	partial := fmt.Sprintf("%s.%d", path, os.Getpid())
-	if err := (toolchain.Build{Package: files, Output: partial, Platform: toolchain.Host, Progress: progress}).Run(ctx); err != nil {
+	if err := (toolchain.Build{Package: files, Plugins: r.plugins(), Output: partial, Platform: toolchain.Host, Progress: progress}).Run(ctx); err != nil {
 		return "", err
 	}
 	return path, os.Rename(partial, path)

@@ -26,7 +26,7 @@ func (r *Relay) Weigh(ctx context.Context, progress func(step string)) (*Report,
 	if err != nil {
 		return nil, err
 	}
-	weights, err := toolchain.Build{Package: files, Platform: toolchain.Host, Progress: progress}.Weigh(ctx)
+	weights, err := toolchain.Build{Package: files, Plugins: r.plugins(), Platform: toolchain.Host, Progress: progress}.Weigh(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"io"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -43,6 +44,16 @@ type Slow interface{ DefaultTimeout() time.Duration }
 type BatchSender interface {
 	// SendBatch is Send for each of msgs, with the error for msgs[i] in errs[i].
 	SendBatch(ctx context.Context, msgs []*message.Message, errs []error)
+}
+
+// Batches reports whether an open driver is a [BatchSender]. One that learns that
+// only when it opens can deny it, with a method of this name.
+func Batches(d io.Closer) bool {
+	if chooser, ok := d.(interface{ Batches() bool }); ok {
+		return chooser.Batches()
+	}
+	_, ok := d.(BatchSender)
+	return ok
 }
 
 // A Stream is a local destination on which order matters, such as a pipe. A

@@ -11,6 +11,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/secretref"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 // An Env supplies the values that a spec leaves until start. Its parsing
@@ -209,4 +210,15 @@ func (e *Env) Collector(key, text string) string {
 func (e *Env) Fixed(key, text string) string {
 	e.fixed[key] = text
 	return text
+}
+
+// Escape returns text as it stands inside a JSON string.
+func (*Env) Escape(text string) settings.JSON { return settings.JSON(value.AppendEscaped(nil, text)) }
+
+// Retype returns text as JSON: a number, true or false if it is one, and otherwise a string.
+func (e *Env) Retype(text string) settings.JSON {
+	if v, _ := value.Parse(text); v.Kind() == value.KindNumber || v.Kind() == value.KindBool {
+		return settings.JSON(text)
+	}
+	return `"` + e.Escape(text) + `"`
 }

@@ -81,6 +81,7 @@ func memoryLimits(c Config) settings.Buffer {
 // are finished, and returns its exit status.
 func (r *relay) serve() int {
 	if err := r.open(); err != nil {
+		r.Exit()
 		r.Logger.Error("relay cannot start", "error", err)
 		return exitInfrastructure
 	}
@@ -193,6 +194,7 @@ func (r *relay) close() error {
 	defer cancel()
 	r.Finish(ctx)
 	err := r.graph.close()
+	r.Exit()
 	for _, s := range r.stores {
 		err = errors.Join(err, s.Close())
 	}

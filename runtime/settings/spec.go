@@ -34,6 +34,8 @@ type Spec struct {
 	Observability Observability `key:"observability"`
 	// The bounds on messages that are not finished yet.
 	Buffer Buffer `key:"buffer"`
+	// Programs and packages that add types.
+	Plugins []Plugin `key:"plugins"`
 	// Alerts about dead letters and circuit breakers.
 	Notify []Notify `key:"notify"`
 }

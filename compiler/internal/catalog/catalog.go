@@ -98,6 +98,9 @@ func (t Table) Types() []string {
 
 // Of returns the driver that decoded keys belong to.
 func (t Table) Of(typ string, keys settings.Driver) (Driver, bool) {
+	if IsPlugged(keys) {
+		return t.Plugged(typ), true
+	}
 	for _, d := range t {
 		if d.Type == typ && reflect.PointerTo(d.Settings) == reflect.TypeOf(keys) {
 			if d.Choose != nil {

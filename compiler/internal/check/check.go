@@ -27,7 +27,7 @@ type names struct {
 // Spec reports all that it finds to diags. It accepts a spec that did not load cleanly.
 func Spec(s *spec.Spec, diags *diag.List) {
 	c := &checker{Spec: s, diags: diags, declared: map[string]*names{}, members: map[string]diag.Pos{}, fellBackTo: map[string]bool{}, entered: map[string]bool{}}
-	for _, kind := range []string{"source", "destination", "route", "store", "secret"} {
+	for _, kind := range []string{"source", "destination", "route", "store", "secret", "plugin"} {
 		c.declared[kind] = &names{at: map[string]diag.Pos{}}
 	}
 	for _, o := range s.Origins {
@@ -43,7 +43,7 @@ func Spec(s *spec.Spec, diags *diag.List) {
 	c.secrets()
 	rules := []func(*spec.Origin){
 		c.value, c.inbound, c.outbound, c.observability,
-		c.web, c.streams, c.grpc, c.logs, c.queues, c.aws, c.google, c.azure, c.proxy,
+		c.web, c.streams, c.grpc, c.logs, c.queues, c.aws, c.google, c.azure, c.proxy, c.plugins,
 	}
 	for _, o := range s.Origins {
 		c.references(o)

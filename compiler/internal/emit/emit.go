@@ -60,6 +60,9 @@ func newFile(p *plan.Plan) *jen.File {
 
 func wiring(p *plan.Plan, entry Entry) *jen.File {
 	f := newFile(p)
+	for i, pkg := range p.Plugins { // a package's name need not be the end of its path
+		f.ImportAlias(pkg.Import, fmt.Sprint("plugin", i+1))
+	}
 	f.Const().Id("_").Op("=").Qual(relayPackage, "UpgradeHikyakucToRunGeneratedCodeV1")
 	f.Line()
 	program := p.Program

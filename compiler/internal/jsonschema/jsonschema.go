@@ -28,8 +28,21 @@ func Text() ([]byte, error) {
 	g := generator{defs: object{"reference": object{"type": "string", "pattern": referencePattern}}}
 	root := g.object(reflect.TypeFor[settings.Spec]())
 	root["$schema"], root["title"], root["$defs"] = "https://json-schema.org/draft/2020-12/schema", "hikyaku.yaml", g.defs
+	root["if"] = object{"required": []string{"plugins"}, "properties": object{"plugins": object{"type": "array", "minItems": 1}}}
+	root["else"] = builtInTypes()
 	text, err := json.MarshalIndent(root, "", "  ")
 	return append(text, '\n'), err
+}
+
+// builtInTypes is for a spec with no plugins, which could add any.
+func builtInTypes() object {
+	typed := func(t catalog.Table) object { return object{"properties": object{"type": object{"enum": t.Types()}}} }
+	destination := typed(catalog.Destinations)
+	destination["properties"].(object)["members"] = object{"items": typed(catalog.Destinations)}
+	return object{"properties": object{
+		"sources": object{"items": typed(catalog.Sources)}, "stores": object{"items": typed(catalog.Stores)},
+		"destinations": object{"items": destination}, "dead_letter": destination,
+	}}
 }
 
 type generator struct{ defs object }
@@ -41,7 +54,8 @@ func (g generator) object(t reflect.Type) object {
 		schema["required"] = required
 	}
 	if table := spec.Drivers(t); table != nil {
-		properties["type"].(object)["enum"] = table.Types()
+		properties["type"].(object)["examples"] = table.Types()
+		table = append(slices.Clip(table), table.Plugged(""))
 		schema["allOf"] = g.drivers(table, properties)
 	}
 	return schema
@@ -60,8 +74,12 @@ func (g generator) drivers(table catalog.Table, all object) (cases []object) {
 			}
 			modes = append(modes, object{"properties": properties, "required": append([]string{}, required...)})
 		}
+		which := object{"const": typ}
+		if typ == "" {
+			which = object{"not": object{"enum": table.Types()}}
+		}
 		cases = append(cases, object{
-			"if":   object{"properties": object{"type": object{"const": typ}}, "required": []string{"type"}},
+			"if":   object{"properties": object{"type": which}, "required": []string{"type"}},
 			"then": object{"anyOf": modes},
 		})
 	}
@@ -101,6 +119,8 @@ func (g generator) value(k spec.Key, t reflect.Type) object {
 	switch {
 	case t.Kind() == reflect.Pointer:
 		return g.value(k, t.Elem())
+	case t == reflect.TypeFor[settings.JSON]() && !k.Fixed:
+		return object{"type": "object"}
 	case t == reflect.TypeFor[settings.JSON]():
 		return object{"type": []string{"object", "boolean"}}
 	case spec.IsMap(t):

@@ -45,7 +45,7 @@ type writer struct {
 func (w *writer) drivers(t reflect.Type) {
 	var order []reflect.Type
 	titles := map[reflect.Type][]string{}
-	for _, d := range spec.Drivers(t) {
+	for _, d := range append(slices.Clip(spec.Drivers(t)), spec.Drivers(t).Plugged("a plugin's type")) {
 		if titles[d.Settings] == nil {
 			order = append(order, d.Settings)
 		}

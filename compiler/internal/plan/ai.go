@@ -71,6 +71,10 @@ func (p *planner) stores() Node {
 	}
 	stores := each(p.Spec.Stores, func(s *settings.Store) Node {
 		row, _ := catalog.Stores.Of(s.Type, s.Driver)
+		if args := p.pluginOptions(s.Driver, s.Type, s.Name); args != nil {
+			open := call(p.link("driver/plugged", "Store", s), append([]Node{p.arguments(s.Driver)}, args...)...)
+			return fields(nil, Item{"Name", Const{s.Name}}, Item{"Open", open})
+		}
 		return store(s.Name, row, p.arguments(s.Driver), s)
 	})
 	if len(stores) == 0 && p.storeUser != nil {

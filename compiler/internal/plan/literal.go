@@ -45,6 +45,9 @@ func (p *planner) value(v reflect.Value) Node {
 	case len(o.Uses) > 0:
 		return deferred(o, t)
 	}
+	if v.Type() == reflect.TypeFor[settings.JSON]() {
+		return Const{v.String()}
+	}
 	return Const{v.Interface()}
 }
 
@@ -100,6 +103,8 @@ func (p *planner) template(o *spec.Origin) Node {
 func deferred(o *spec.Origin, t reflect.Type) Node {
 	k, args := o.Key, []Node{Const{o.Path}, concat(o)}
 	switch t {
+	case reflect.TypeFor[settings.JSON]():
+		return deferredJSON(o)
 	case reflect.TypeFor[bool]():
 		return env("Bool", args...)
 	case reflect.TypeFor[int]():

@@ -26,7 +26,8 @@ type Plan struct {
 	Expressions []*Expression
 	Unit        *translate.Unit
 	// Models are the fields that name a model in use.
-	Models []*string
+	Models  []*string
+	Plugins []PluginPackage
 	// Program is a relay.Program but for its function Describe, which returns Config.
 	Program, Config Composite
 }
@@ -44,6 +45,7 @@ type planner struct {
 	expressions map[*spec.Origin]*Expression
 	schemas     map[*settings.SchemaCheck][]validate.Document
 	descriptors map[*settings.Descriptors][]byte
+	imports     map[string]string // by the key package
 
 	// The first things in the spec that need a store and that keep history, if any.
 	storeUser any
@@ -56,7 +58,7 @@ func New(s *spec.Spec, diags *diag.List) *Plan {
 	p := &planner{
 		Plan: &Plan{Spec: s, Unit: new(translate.Unit)}, diags: diags,
 		expressions: map[*spec.Origin]*Expression{}, schemas: map[*settings.SchemaCheck][]validate.Document{},
-		descriptors: map[*settings.Descriptors][]byte{},
+		descriptors: map[*settings.Descriptors][]byte{}, imports: map[string]string{},
 	}
 	p.Unit.Claim("describe")
 	hash := sha256.New()
@@ -71,6 +73,9 @@ func New(s *spec.Spec, diags *diag.List) *Plan {
 		}
 		if o.Key.Name == "descriptor_set" && o.Text != "" && !o.Invalid {
 			hash.Write(p.readDescriptors(o))
+		}
+		if o.Key.Name == "package" && o.Text != "" && !o.Invalid {
+			p.findPackage(o)
 		}
 		p.translate(o)
 	}

@@ -13,8 +13,9 @@ import (
 
 // A decoder fills settings from nodes.
 type decoder struct {
-	spec  *Spec
-	diags *diag.List
+	spec       *Spec
+	diags      *diag.List
+	hasPlugins bool
 }
 
 // child decodes n into v, as a part of parent.
@@ -184,6 +185,11 @@ func (d *decoder) driver(o *Origin, table catalog.Table) (catalog.Driver, bool) 
 	case len(modes) == 0 && slices.Contains(catalog.FormatTypes, typ.text):
 		o.Report(d.diags, diag.Error, typ.at, "this compiler has no %s driver for %ss", typ.text, side(table)).
 			Helpf("choose from %s", strings.Join(table.Types(), ", "))
+	case len(modes) == 0 && d.hasPlugins:
+		if near, ok := diag.Nearest(typ.text, table.Types()); ok && o.node.get("options") == nil {
+			o.Report(d.diags, diag.Warning, typ.at, "type %q is taken to be a plugin's", typ.text).Helpf("did you mean %q?", near)
+		}
+		return table.Plugged(typ.text), true
 	case len(modes) == 0:
 		o.Report(d.diags, diag.Error, typ.at, "unknown %s type %q", side(table), typ.text).Help = diag.DidYouMean(typ.text, table.Types())
 	case mode != nil && mode.text != "" && side(table) == "source":
@@ -232,6 +238,10 @@ func (d *decoder) strayKey(o *Origin, key *node, known []string, table catalog.T
 		}
 		o.Report(d.diags, severity, key.at, format, key.text, strings.TrimSpace(driver.Type+" "+driver.Mode)).
 			Helpf("it is a key of %s", strings.Join(elsewhere, ", "))
+		return ""
+	}
+	if key.text == "options" && driver.Type != "" {
+		o.Report(d.diags, diag.Error, key.at, "options cannot be used with type %s", driver.Type).Helpf("it is for the types that plugins add")
 		return ""
 	}
 	problem := o.Report(d.diags, diag.Error, key.at, "unknown key %q%s", key.text, o.within())

@@ -50,7 +50,8 @@ func Load(paths []string, stdin io.Reader, diags *diag.List) (*Spec, error) {
 	}
 	root := &Origin{Field: &s.Spec, node: join(documents, diags)}
 	root.At, root.KeyAt = root.node.at, root.node.at
-	(&decoder{spec: s, diags: diags}).object(root, reflect.ValueOf(&s.Spec).Elem())
+	plugins := root.node.get("plugins")
+	(&decoder{spec: s, diags: diags, hasPlugins: plugins != nil && len(plugins.items) > 0}).object(root, reflect.ValueOf(&s.Spec).Elem())
 	return s, nil
 }
 

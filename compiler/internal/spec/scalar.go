@@ -123,7 +123,9 @@ func (d *decoder) json(o *Origin, v reflect.Value) {
 	if o.Invalid = o.Invalid || err != nil; err != nil {
 		o.Errorf(d.diags, "%s: %v", o.Key.Name, err)
 	}
-	v.SetString(string(text))
+	if v.SetString(string(text)); !o.Key.Fixed && d.expect(o, mapping) {
+		o.Text, o.Uses = string(text), translate.Uses(string(text))
+	}
 }
 
 func (d *decoder) jsonValue(o *Origin, n *node) value.Value {
@@ -143,7 +145,7 @@ func (d *decoder) jsonValue(o *Origin, n *node) value.Value {
 	case null:
 		return value.Null
 	}
-	if uses := translate.Uses(n.text); uses != nil {
+	if uses := translate.Uses(n.text); uses != nil && o.Key.Fixed {
 		o.Invalid = true
 		o.Report(d.diags, diag.Error, n.at, "%s is built into the relay, so it cannot use %v", o.Key.Name, uses[0].Ref)
 	}

@@ -86,6 +86,9 @@ func (o *Origin) Report(l *diag.List, severity diag.Severity, at diag.Pos, forma
 
 // Within returns the position of a range of the scalar's text.
 func (o *Origin) Within(s translate.Span) diag.Pos {
+	if o.node.kind != scalarNode {
+		return o.At
+	}
 	from := o.node.offset(s.From)
 	return diag.Pos{File: o.At.File, From: from, To: max(o.node.offset(s.To-1)+1, from)}
 }

@@ -141,6 +141,8 @@ func (s *Surface) value(o *spec.Origin) {
 		s.Hosts = append(s.Hosts, Host{host, !tmpl.Literal(host), causeOf(o)})
 	case k.Name == "path" && k.Is == "file":
 		s.Files = append(s.Files, File{Path: o.Text, Written: o.Kind != "source", Cause: causeOf(o)})
+	case k.Name == "command":
+		s.Files = append(s.Files, File{Path: o.Text, Cause: causeOf(o)})
 	case strings.HasSuffix(k.Name, "_file"):
 		s.Files = append(s.Files, File{Path: o.Text, Credential: true, Cause: causeOf(o)})
 	}

@@ -28,6 +28,7 @@ const (
 // A Build says how to build a package.
 type Build struct {
 	Package  Files
+	Plugins  Plugins
 	Output   string
 	Platform Platform
 	// Progress, if set, is told of each package compiled and module downloaded.
@@ -45,34 +46,42 @@ func (b Build) Run(ctx context.Context) error {
 
 // command runs a go command on the package.
 func (b Build) command(ctx context.Context, stdout io.Writer, args ...string) error {
-	module, err := unpack()
-	if err != nil {
-		return err
-	}
-	env, err := findGo(ctx, module)
-	if err != nil {
-		return err
-	}
 	scratch, err := os.MkdirTemp("", "hikyakuc-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	overlay, err := b.overlay(scratch)
+	if scratch, err = filepath.Abs(scratch); err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, "go", append(args, "-trimpath", "-buildvcs=false")...)
+	if cmd.Stdout = stdout; len(b.Plugins.Packages) > 0 {
+		cmd.Dir = scratch
+		cmd.Env, err = b.scratchModule(ctx, scratch, "plugged")
+	} else {
+		err = b.layOver(ctx, cmd, scratch)
+	}
 	if err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, "go", append(args, "-overlay", overlay, "-trimpath", "-buildvcs=false", "./relay")...)
-	cmd.Dir, cmd.Env, cmd.Stdout = module, append(env, b.Platform.environment()...), stdout
 	return b.watch(cmd)
+}
+
+// layOver has cmd work in the runtime's own module.
+func (b Build) layOver(ctx context.Context, cmd *exec.Cmd, scratch string) (err error) {
+	if cmd.Dir, err = unpack(); err != nil {
+		return err
+	}
+	if cmd.Env, err = findGo(ctx, cmd.Dir); err != nil {
+		return err
+	}
+	overlay, err := b.overlay(scratch)
+	cmd.Args, cmd.Env = append(cmd.Args, "-overlay", overlay, "./relay"), append(cmd.Env, b.Platform.environment()...)
+	return err
 }
 
 // overlay writes the package into scratch, and returns the file that makes it appear in the module.
 func (b Build) overlay(scratch string) (string, error) {
-	scratch, err := filepath.Abs(scratch)
-	if err != nil {
-		return "", err
-	}
 	replace := map[string]string{}
 	for name := range b.Package {
 		replace[filepath.Join("relay", name)] = filepath.Join(scratch, name)
@@ -128,6 +137,8 @@ func explain(err error, output string, uncached []string) error {
 		return fmt.Errorf("go build: %w", err)
 	case strings.HasPrefix(output, "# github.com/hikyakuc/hikyakuc/relay"):
 		return fmt.Errorf("internal error: the generated code does not compile; please report this with the spec\n%s", output)
+	case strings.HasPrefix(output, "# relay.invalid/"):
+		return fmt.Errorf("a plugin's package must have a function Plugin() plugin.Plugin\n%s", output)
 	case strings.Contains(output, "SECURITY ERROR"): // a checksum differs, which Go explains best
 	case missingModule.MatchString(output) || strings.Contains(output, "module lookup disabled"):
 		slices.Sort(uncached)

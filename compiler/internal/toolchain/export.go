@@ -28,12 +28,15 @@ func Standalone(pkg Files, name string) Files {
 	for path, data := range Runtime() {
 		files[runtimeDir+"/"+path] = data
 	}
-	_, requirements, _ := strings.Cut(string(Runtime()["go.mod"]), "\n")
-	files["go.mod"] = fmt.Appendf(nil, "%s. DO NOT EDIT.\n\nmodule relay.invalid/%s\n%s\nrequire %s v0.0.0\n\nreplace %[4]s => ./%s\n",
-		emit.Mark, moduleName(name), requirements, modulePath, runtimeDir)
-	files["go.sum"] = Runtime()["go.sum"]
+	files["go.mod"], files["go.sum"] = standaloneModule(name), Runtime()["go.sum"]
 	files[manifest] = []byte(emit.Mark + ". DO NOT EDIT.\n" + strings.Join(slices.Sorted(maps.Keys(files)), "\n") + "\n")
 	return files
+}
+
+func standaloneModule(name string) []byte {
+	_, requirements, _ := strings.Cut(string(Runtime()["go.mod"]), "\n")
+	return fmt.Appendf(nil, "%s. DO NOT EDIT.\n\nmodule relay.invalid/%s\n%s\nrequire %s v0.0.0\n\nreplace %[4]s => ./%s\n",
+		emit.Mark, moduleName(name), requirements, modulePath, runtimeDir)
 }
 
 // moduleName makes a relay's name into one that Go takes as the end of a module's path.

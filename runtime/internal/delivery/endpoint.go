@@ -41,7 +41,7 @@ func newEndpoint(h *host.Host, s settings.CircuitBreaker, c *Client) *Endpoint {
 		succeeded: h.Metrics.Counter(metric.Attempts, h.Name, name, "ok"),
 		duration:  h.Metrics.Histogram(metric.Duration, h.Name, name),
 	}
-	_, e.batches = drv.(driver.BatchSender)
+	e.batches = driver.Batches(drv)
 	if stream, ok := drv.(driver.Stream); ok {
 		e.sink, e.bodyOnly = stream.Sink(), stream.BodyOnly()
 	}

@@ -64,6 +64,7 @@ type Relay struct {
 
 	mu        sync.Mutex
 	starts    []func() error
+	exits     []func()
 	drains    []func()
 	closers   []func(context.Context)
 	shared    map[any]any
@@ -145,5 +146,22 @@ func (r *Relay) Finish(ctx context.Context) {
 	r.mu.Unlock()
 	for _, finish := range slices.Backward(closers) {
 		finish(ctx)
+	}
+}
+
+// OnExit adds something to end after every driver has closed, or if the relay cannot start.
+func (r *Relay) OnExit(end func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.exits = append(r.exits, end)
+}
+
+// Exit runs what OnExit was given.
+func (r *Relay) Exit() {
+	r.mu.Lock()
+	exits := r.exits
+	r.mu.Unlock()
+	for _, end := range exits {
+		end()
 	}
 }

@@ -44,6 +44,11 @@ type Uncounted struct{ Err error }
 func (u Uncounted) Error() string { return u.Err.Error() }
 func (u Uncounted) Unwrap() error { return u.Err }
 
+// An End says that the source is over: for want of messages, or with Err, for good.
+type End struct{ Err error }
+
+func (e End) Error() string { return fmt.Sprint(e.Err) }
+
 // New returns a source that tries each of urls in turn. A consumer that has no URL needs none.
 // After a reload, the next connection has the new credentials.
 func New(c Consumer, reconnect settings.Reconnect, urls ...string) driver.Source {
@@ -110,6 +115,9 @@ func (s *source) Run(ctx context.Context, in driver.Intake) error {
 				s.host.Log.Warn("the connection did not end cleanly, so some messages may come again", "error", err)
 			}
 			return nil
+		}
+		if end, ok := errors.AsType[End](err); ok {
+			return end.Err
 		}
 		err = cmp.Or(err, errors.New("the server ended the connection"))
 		if since := session.connected.Load(); session.fed.Load() || since != nil && time.Since(*since) >= steady {

@@ -1,0 +1,115 @@
+package toolchain
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/plan"
+)
+
+// Plugins are packages from outside that a relay imports. With any, the build
+// happens in a scratch module, whose replace lines are relative so that no path reaches the binary.
+type Plugins struct {
+	Packages []plan.PluginPackage
+	// Lock is the file of the checksums that they bring. A build adds to it, and fails if one differs.
+	Lock string
+}
+
+// Local reports whether any is a folder, which can change at any time.
+func (p Plugins) Local() bool {
+	return slices.ContainsFunc(p.Packages, func(pkg plan.PluginPackage) bool { return pkg.Dir != "" })
+}
+
+// Resolve returns go.mod and go.sum for a standalone package that is to be written into dir.
+func (b Build) Resolve(ctx context.Context, name, dir string) (Files, error) {
+	scratch, err := os.MkdirTemp("", "hikyakuc-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	if _, err := b.scratchModule(ctx, scratch, name); err != nil {
+		return nil, err
+	}
+	mod, err := os.ReadFile(filepath.Join(scratch, "go.mod"))
+	sum, err2 := os.ReadFile(filepath.Join(scratch, "go.sum"))
+	dir, err3 := filepath.Abs(dir)
+	for i, pkg := range b.Plugins.Packages {
+		if way, err := filepath.Rel(dir, pkg.Dir); err == nil {
+			mod = bytes.ReplaceAll(mod, []byte("./"+linkName(i)+"\n"), []byte(modfile.AutoQuote("./"+filepath.ToSlash(way))+"\n"))
+		}
+	}
+	return Files{"go.mod": mod, "go.sum": sum}, errors.Join(err, err2, err3)
+}
+
+func linkName(i int) string { return "plugin" + strconv.Itoa(i) }
+
+// scratchModule makes dir a module with the package and all that it imports, and returns the environment for it.
+func (b Build) scratchModule(ctx context.Context, dir, name string) ([]string, error) {
+	module, err := unpack()
+	if err != nil {
+		return nil, err
+	}
+	env, err := findGo(ctx, module)
+	if err != nil {
+		return nil, err
+	}
+	locked, err := os.ReadFile(b.Plugins.Lock)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	files := maps.Clone(b.Package)
+	files["go.mod"], files["go.sum"] = standaloneModule(name), slices.Concat(Runtime()["go.sum"], locked)
+	err = os.Symlink(module, filepath.Join(dir, runtimeDir))
+	get, linked := []string{"get"}, map[string]bool{}
+	for i, pkg := range b.Plugins.Packages {
+		if pkg.Dir == "" {
+			get = append(get, pkg.Import+"@"+pkg.Version)
+		} else if !linked[pkg.Module] {
+			linked[pkg.Module], err = true, errors.Join(err, os.Symlink(pkg.Dir, filepath.Join(dir, linkName(i))))
+			files["go.mod"] = fmt.Appendf(files["go.mod"], "\nreplace %s => ./%s\n", pkg.Module, linkName(i))
+		}
+	}
+	if err := errors.Join(err, files.Write(dir)); err != nil {
+		return nil, err
+	}
+	env = slices.Concat(env, b.Platform.environment(), []string{"PWD=" + dir})
+	for _, args := range [][]string{get, {"list", "-mod=mod", "-deps", "."}} {
+		cmd := exec.CommandContext(ctx, "go", args...)
+		if cmd.Dir, cmd.Env = dir, env; len(args) > 1 {
+			if err := b.watch(cmd); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return env, b.Plugins.lock(filepath.Join(dir, "go.sum"), locked)
+}
+
+// lock writes the checksums in a go.sum that the runtime's own lacks.
+func (p Plugins) lock(goSum string, before []byte) error {
+	all, err := os.ReadFile(goSum)
+	if err != nil {
+		return err
+	}
+	var added []string
+	for line := range strings.Lines(string(all)) {
+		if line = strings.TrimSpace(line) + "\n"; !bytes.Contains(Runtime()["go.sum"], []byte(line)) {
+			added = append(added, line)
+		}
+	}
+	if text := strings.Join(slices.Compact(slices.Sorted(slices.Values(added))), ""); text != strings.ReplaceAll(string(before), "\r\n", "\n") {
+		return os.WriteFile(p.Lock, []byte(text), 0o644)
+	}
+	return nil
+}
