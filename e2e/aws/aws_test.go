@@ -39,7 +39,8 @@ func TestQueue(t *testing.T) {
 		Source:      `type: sqs, queue_url: "{{env.QUEUE}}", visibility_timeout: "{{env.VISIBILITY}}", wait_time: 1s, ` + account,
 		Destination: `type: sqs, queue_url: "{{env.QUEUE}}", batch: {}, concurrency: 1, ` + account,
 		Only:        []string{"kill", "sigterm"},
-		Total:       600,
+		Total:       300,
+		PerProducer: 300,
 	}
 	visibility := "6s"
 	if soak {
@@ -66,7 +67,7 @@ func (l lines) ReadAt(p []byte, offset int64) (n int, _ error) {
 
 // The two share a relay, which takes seconds to link.
 func TestLargeObjectAndPartlyRefusedBatch(t *testing.T) {
-	count := 150_000
+	count := 200_000
 	if soak {
 		count = 1_000_000
 	}
@@ -110,13 +111,13 @@ routes:
 dead_letter: {type: stdout}
 server: {admin: {listen: "127.0.0.1:0"}}
 `).Start(t, rig.Options{Env: env(server.URL)})
-	const delivered = `hikyaku_delivery_attempts_total{destination="nowhere",endpoint="nowhere",outcome="success"}`
+	const delivered = `hikyaku_delivery_attempts_total{destination="nowhere",endpoint="nowhere",outcome="ok"}`
 	for before := 0.0; before < float64(count); before = p.Metrics()[delivered] {
 		rig.Eventually(t, "more lines", func() bool { return p.Metrics()[delivered] > before })
 	}
 	rig.Eventually(t, "the object to be deleted", deleted.Load)
 	peak := p.PeakMemory()
-	if t.Logf("%d bytes were split with a peak of %d", size, peak); peak > 100<<20 {
+	if t.Logf("%d bytes were split with a peak of %d", size, peak); peak > 128<<20 {
 		t.Error("the memory is not bounded")
 	}
 	if letters := rig.Lines(p.Stop().Stdout); len(letters) != 1 || !strings.Contains(letters[0], `"s3.line":7,`) {

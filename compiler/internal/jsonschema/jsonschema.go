@@ -177,6 +177,8 @@ func scalar(k spec.Key, t reflect.Type) []object {
 		return []object{{"enum": k.Enum}}
 	case len(k.Enum) > 0:
 		return []object{{"enum": append(slices.Clip(k.Enum), "")}}
+	case k.Is == "name" && !k.Required:
+		schema["pattern"] = "^$|" + spec.NamePattern
 	case k.Is == "name":
 		schema["pattern"] = spec.NamePattern
 	case k.Is == "address":
