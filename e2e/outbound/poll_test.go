@@ -2,6 +2,7 @@ package outbound
 
 import (
 	"encoding/json"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -85,7 +86,7 @@ func TestAnswerWithoutSplitIsOneMessage(t *testing.T) {
 			t.Errorf("%s lacks %s", line, want)
 		}
 	}
-	if r := whole.Requests()[0]; r.Method != "POST" || r.Body != `{"all": true}` || r.Header.Get("Content-Type") != "application/json" || r.Header.Get("User-Agent") != "hikyaku" {
+	if r := whole.Requests()[0]; r.Method != http.MethodPost || r.Body != `{"all": true}` || r.Header.Get("Content-Type") != "application/json" || r.Header.Get("User-Agent") != "hikyaku" {
 		t.Errorf("the request was %+v", r)
 	}
 }

@@ -27,7 +27,7 @@ type Node struct {
 	Notes []string `json:"notes"`
 }
 
-// An Edge's kind is "flow", "shadow", "fallback" or "dead_letter".
+// An Edge has the kind "flow", "shadow", "fallback" or "dead_letter".
 type Edge struct {
 	From  string `json:"from"`
 	To    string `json:"to"`

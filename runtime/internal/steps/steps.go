@@ -81,7 +81,7 @@ func (l *List) FilterFailed(m *message.Message, err error) error {
 	return nil
 }
 
-// Recover, when deferred, turns a panic into an error, so that it fails one message only.
+// Recover turns a panic into an error when it is deferred, so that it fails one message only.
 func Recover(err *error) {
 	if p := recover(); p != nil {
 		*err = fmt.Errorf("panic: %v", p)
