@@ -38,6 +38,9 @@ type Prober interface {
 	Probe(ctx context.Context, url string) error
 }
 
+// A Limiter is a consumer whose max_body_bytes does not default to 10MiB.
+type Limiter interface{ DefaultLimit() int }
+
 // Uncounted wraps a failure that reconnect.max_attempts does not count.
 type Uncounted struct{ Err error }
 
@@ -108,7 +111,7 @@ func (s *source) Run(ctx context.Context, in driver.Intake) error {
 	base := s.reconnect.Backoff
 	for failures, counted, turn := 0, 0, 0; ; {
 		t := s.target.Load()
-		session := &Session{URL: t.urls[turn%len(t.urls)], Intake: in, Backoff: base, source: s, all: &inFlight, limit: in.MaxBodyBytes(10 << 20)}
+		session := &Session{URL: t.urls[turn%len(t.urls)], Intake: in, Backoff: base, source: s, all: &inFlight, limit: in.MaxBodyBytes(defaultLimit(t.consumer))}
 		err := session.run(ctx, t.consumer)
 		if ctx.Err() != nil {
 			if err != nil && !errors.Is(err, context.Canceled) {
@@ -133,4 +136,11 @@ func (s *source) Run(ctx context.Context, in driver.Intake) error {
 			return nil
 		}
 	}
+}
+
+func defaultLimit(c Consumer) int {
+	if l, ok := c.(Limiter); ok {
+		return l.DefaultLimit()
+	}
+	return 10 << 20
 }

@@ -1,0 +1,124 @@
+// Package queuetest runs Mosquitto and RabbitMQ on loopback, for tests. Without
+// the program a test is skipped, or fails if HIKYAKUC_REQUIRE_TOOLS is set.
+package queuetest
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// A Process is a server that keeps its files and its address when it is stopped. It is killed when its test ends.
+type Process struct {
+	Addr string
+
+	t       testing.TB
+	dir     string
+	command []string
+	env     []string
+	cmd     *exec.Cmd
+	ended   chan struct{}
+}
+
+func newProcess(t testing.TB, command ...string) *Process {
+	p := &Process{Addr: "127.0.0.1:" + freePort(t), t: t, dir: t.TempDir(), command: command}
+	t.Cleanup(func() { p.end(os.Kill) })
+	return p
+}
+
+// Start returns when the server takes connections.
+func (p *Process) Start() {
+	p.t.Helper()
+	log, err := os.Create(p.path("output"))
+	must(p.t, err)
+	defer log.Close()
+	cmd, ended := exec.Command(p.command[0], p.command[1:]...), make(chan struct{})
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = p.dir, append(os.Environ(), p.env...), log, log
+	must(p.t, cmd.Start())
+	p.cmd, p.ended = cmd, ended
+	go func() {
+		_ = cmd.Wait() // signals end it
+		close(ended)
+	}()
+	for deadline := time.After(2 * time.Minute); ; {
+		select {
+		case <-time.After(10 * time.Millisecond):
+			if conn, err := net.Dial("tcp", p.Addr); err == nil {
+				conn.Close()
+				return
+			}
+			continue
+		case <-ended:
+		case <-deadline:
+		}
+		p.t.Fatalf("%s did not start:\n%s", p.command[0], p.Log())
+	}
+}
+
+// Stop lets the server save its state and end.
+func (p *Process) Stop() { p.end(syscall.SIGTERM) }
+
+// Restart breaks every connection.
+func (p *Process) Restart() {
+	p.t.Helper()
+	p.Stop()
+	p.Start()
+}
+
+// Log returns what the server has printed since it last started.
+func (p *Process) Log() string {
+	text, _ := os.ReadFile(p.path("output"))
+	return string(text)
+}
+
+func (p *Process) end(signal os.Signal) {
+	if p.cmd != nil {
+		_ = p.cmd.Process.Signal(signal) // it may have ended
+		<-p.ended
+	}
+}
+
+func (p *Process) port() string            { return strings.TrimPrefix(p.Addr, "127.0.0.1:") }
+func (p *Process) path(name string) string { return filepath.Join(p.dir, name) }
+
+func (p *Process) write(name, text string) {
+	p.t.Helper()
+	must(p.t, os.WriteFile(p.path(name), []byte(text), 0o600))
+}
+
+// need returns the first of programs that exists.
+func need(t testing.TB, debianPackage string, programs ...string) string {
+	t.Helper()
+	for _, program := range programs {
+		if path, err := exec.LookPath(program); err == nil {
+			return path
+		}
+	}
+	stop := t.Skipf
+	if os.Getenv("HIKYAKUC_REQUIRE_TOOLS") != "" {
+		stop = t.Fatalf
+	}
+	stop("%s is missing; install the package %s", programs[0], debianPackage)
+	return ""
+}
+
+func freePort(t testing.TB) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer listener.Close()
+	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

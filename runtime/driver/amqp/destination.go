@@ -1,0 +1,202 @@
+package amqp
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	amqp091 "github.com/rabbitmq/amqp091-go"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/detach"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+var errBlocked = errors.New("the broker has blocked publishing, as it does when short of memory or disk")
+
+// Destination returns a destination that publishes each message.
+func Destination(s settings.AMQPOutput) driver.Destination {
+	d := &destination{keys: s, dialer: dialer{keys: s.AMQPClient}}
+	d.conn.Dial = func(ctx context.Context) (*connection, error) { return d.dialer.dial(ctx, s.URL) }
+	d.conn.Hang = (*connection).close
+	d.shared.Dial, d.shared.Hang = d.openPublisher, func(*publisher) {} // it has closed, or its connection is about to
+	return d
+}
+
+type destination struct {
+	keys       settings.AMQPOutput
+	dialer     dialer
+	conn       lazy.Conn[*connection]
+	shared     lazy.Conn[*publisher]
+	unroutable metric.Counter
+	warnings   *logs.Summary
+}
+
+func (d *destination) Keys() settings.Driver { return &d.keys }
+
+func (d *destination) Open(h *driver.Host) error {
+	d.unroutable = metric.Lazy(h.Metrics, metric.Unroutable, h.Name)
+	d.warnings = h.Warnings("the broker dropped a message that no queue is bound to take", 10*time.Second)
+	return d.dialer.open(h)
+}
+
+func (d *destination) Close() error {
+	d.shared.Close()
+	d.conn.Close()
+	return nil
+}
+
+func (d *destination) openPublisher(ctx context.Context) (p *publisher, _ error) {
+	conn, err := d.conn.Get(ctx)
+	if err == nil && conn.IsClosed() {
+		d.conn.Drop(conn)
+		conn, err = d.conn.Get(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	err = conn.within(ctx, func() (err error) {
+		if d.keys.Declare {
+			if err := conn.ensureExchange(d.keys.Exchange); err != nil {
+				return err
+			}
+		}
+		p, err = newPublisher(conn)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (d *destination) publisher(ctx context.Context) (*publisher, error) {
+	p, err := d.shared.Get(ctx)
+	if err == nil && p.channel.IsClosed() {
+		d.shared.Drop(p)
+		p, err = d.shared.Get(ctx)
+	}
+	if err == nil && p.conn.blocked.Load() {
+		return nil, errBlocked
+	}
+	return p, err
+}
+
+func (d *destination) Check(ctx context.Context, _ string) error {
+	_, err := d.publisher(ctx)
+	return err
+}
+
+func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Reply, error) {
+	var errs [1]error
+	d.SendBatch(ctx, []*message.Message{m}, errs[:])
+	return nil, errs[0]
+}
+
+func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, errs []error) {
+	var letters []*letter
+	var places []int
+	for i, m := range msgs {
+		var l *letter
+		if l, errs[i] = outgoing(m.Clone(), &d.keys); errs[i] == nil { // a blocked write outlives the attempt
+			letters, places = append(letters, l), append(places, i)
+		}
+	}
+	if len(letters) == 0 {
+		return
+	}
+	var retried map[string]error // by routing key
+	for n, err := range d.publish(ctx, letters) {
+		key := letters[n].key
+		if _, unroutable := errors.AsType[*returned](err); unroutable && !d.keys.Mandatory {
+			d.unroutable.Add(1)
+			d.warnings.Log("exchange", d.keys.Exchange, "routing_key", key)
+		} else if err == nil {
+			errs[places[n]] = retried[key] // it must come after the one that is sent again
+		} else if failure := classify(err); failure.Class == driver.Permanent {
+			errs[places[n]] = failure
+		} else {
+			if retried == nil {
+				retried = map[string]error{}
+			}
+			errs[places[n]], retried[key] = failure, failure
+		}
+	}
+}
+
+// publish returns the verdict on each letter.
+func (d *destination) publish(ctx context.Context, letters []*letter) []error {
+	p, err := d.publisher(ctx)
+	if err != nil {
+		return slices.Repeat([]error{err}, len(letters))
+	}
+	gone := make(chan struct{})
+	defer close(gone)
+	errs, err := detach.Do(ctx, func() ([]error, error) {
+		errs := p.publish(d.keys.Exchange, letters, gone)
+		for i, err := range errs {
+			if closesChannel(err) {
+				errs[i] = d.publishAlone(p.conn, letters[i], gone)
+			}
+		}
+		return errs, nil
+	})
+	if err == nil {
+		return errs
+	}
+	if p.conn.blocked.Load() {
+		err = errBlocked
+	}
+	return slices.Repeat([]error{err}, len(letters))
+}
+
+// closesChannel reports whether err is a refusal that fails every letter in flight, whichever it is about.
+func closesChannel(err error) bool {
+	_, unroutable := errors.AsType[*returned](err)
+	e, ok := errors.AsType[*amqp091.Error](err)
+	return ok && !unroutable && e.Server && e.Recover
+}
+
+// publishAlone finds out whether a refusal was about l, so that one bad message does not dead-letter others.
+func (d *destination) publishAlone(conn *connection, l *letter, gone <-chan struct{}) error {
+	select {
+	case <-gone:
+		return context.Canceled
+	default:
+	}
+	if d.keys.Declare { // it may have been deleted
+		if err := conn.ensureExchange(d.keys.Exchange); err != nil {
+			return err
+		}
+	}
+	p, err := newPublisher(conn)
+	if err != nil {
+		return err
+	}
+	defer p.channel.Close()
+	return p.publish(d.keys.Exchange, []*letter{l}, gone)[0]
+}
+
+func classify(err error) *driver.Error {
+	e, ok := errors.AsType[*amqp091.Error](err)
+	switch {
+	case errors.Is(err, errNack):
+		return driver.Fail(driver.Transient, err, "amqp:nack", "5xx")
+	case errors.Is(err, errBlocked):
+		return &driver.Error{Class: driver.RateLimited, Tags: []string{"amqp:blocked", "429"}, RetryAfter: 5 * time.Second, Err: err}
+	case !ok:
+		return driver.Classify(err)
+	}
+	tag := "amqp:" + strconv.Itoa(e.Code)
+	// The client makes up a 403 for any handshake that is cut short, so only the broker's own word is final.
+	if e.Server && slices.Contains([]int{311, 312, 313, 402, 403, 404, 406, 530, 540}, e.Code) {
+		return driver.Fail(driver.Permanent, err, tag)
+	}
+	return driver.Fail(driver.Transient, err, tag, "connect")
+}

@@ -1,0 +1,57 @@
+package settings
+
+import "time"
+
+// MQTTClient holds the keys that MQTT sources and destinations share.
+type MQTTClient struct {
+	// The broker. With tls, a plain scheme is secured too.
+	URL string `key:"url,required" is:"url mqtt mqtts tcp ssl tls ws wss"`
+	// The user name, in place of the URL's.
+	Username string `key:"username"`
+	// The password, in place of the URL's.
+	Password string `key:"password"`
+	// The authorities to trust, and a certificate to present.
+	TLS *TLS `key:"tls"`
+	// Only the client of this version is linked. Default: 5.
+	ProtocolVersion string `key:"protocol_version,fixed,wired" enum:"3.1.1 5"`
+	// A broker allows one connection for each id. Default: hikyaku-RELAY-NAME.
+	ClientID string `key:"client_id"`
+	// The quality of service. Default: 1.
+	QoS *int `key:"qos" max:"2"`
+	// How long the connection may be silent before a ping. Default: 30s.
+	Keepalive time.Duration `key:"keepalive"`
+}
+
+// MQTTInput is a source that subscribes to MQTT topics.
+type MQTTInput struct {
+	MQTTClient
+	// Other brokers, tried in turn when a connection fails.
+	FailoverURLs []string `key:"failover_urls" is:"url mqtt mqtts tcp ssl tls ws wss"`
+	// A topic filter, which may hold + and #.
+	Topic string `key:"topic"`
+	// Several filters, in place of topic.
+	Topics []string `key:"topics"`
+	// Version 5: share the messages among the clients of this group.
+	Group string `key:"group"`
+	// Have the broker keep nothing while the relay is away. No message then comes again.
+	CleanSession bool `key:"clean_session"`
+	// Version 5: how long the broker keeps messages while the relay is away. Default: 1d.
+	SessionExpiry time.Duration `key:"session_expiry"`
+	// Version 5: how many messages may be unacknowledged. Default: 64.
+	Prefetch int `key:"prefetch" max:"65535"`
+	// How a lost connection is made again.
+	Reconnect Reconnect `key:"reconnect"`
+}
+
+// MQTTOutput is a destination that publishes to an MQTT broker.
+type MQTTOutput struct {
+	MQTTClient
+	// The topic, which cannot hold + or #.
+	Topic Template `key:"topic,required"`
+	// Have the broker keep each topic's last message for new subscribers.
+	Retain bool `key:"retain"`
+	Payload
+}
+
+func (MQTTInput) driver()  {}
+func (MQTTOutput) driver() {}
