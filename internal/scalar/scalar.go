@@ -133,8 +133,34 @@ func Address(text string) error {
 	return nil
 }
 
-// URL checks that text is an absolute URL with one of the schemes.
+// URLs returns the URLs in the text of a key with those schemes. Only NATS takes several, with commas between.
+func URLs(text string, schemes []string) []string {
+	if !slices.Contains(schemes, "nats") {
+		return []string{text}
+	}
+	urls := strings.Split(text, ",")
+	for i := range urls {
+		urls[i] = strings.TrimSpace(urls[i])
+	}
+	return urls
+}
+
+// URL checks that each of the [URLs] in text is absolute, and has one of the schemes.
 func URL(text string, schemes []string) error {
+	urls := URLs(text, schemes)
+	isWeb := func(u string) bool { return strings.HasPrefix(strings.ToLower(u), "ws") }
+	for _, u := range urls {
+		if err := oneURL(u, schemes); err != nil {
+			return err
+		}
+		if isWeb(u) != isWeb(urls[0]) {
+			return errors.New("must not mix WebSocket URLs with others")
+		}
+	}
+	return nil
+}
+
+func oneURL(text string, schemes []string) error {
 	u, err := url.Parse(text)
 	if err != nil || !slices.Contains(schemes, u.Scheme) || u.Hostname() == "" {
 		return fmt.Errorf("must be a URL that starts with %s:// and names a host", strings.Join(schemes, ":// or "))

@@ -46,6 +46,17 @@ func TestAddressesAndURLs(t *testing.T) {
 	}
 }
 
+func TestNATSTakesAListOfURLs(t *testing.T) {
+	for text, want := range map[string]bool{
+		"nats://a:1,nats://b:2": true, "nats://u:p@a, tls://b": true, "ws://a,ws://b": true,
+		"nats://a,b": false, "nats://a,": false, "nats://a,http://b": false, "nats://a,ws://b": false,
+	} {
+		if err := URL(text, []string{"nats", "tls", "ws"}); (err == nil) != want {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}
+
 func TestLeadingZerosAreDecimal(t *testing.T) {
 	if n, err := Int("010", 0, 100); n != 10 || err != nil {
 		t.Errorf("got %d, %v", n, err)

@@ -43,7 +43,7 @@ func Spec(s *spec.Spec, diags *diag.List) {
 	c.secrets()
 	rules := []func(*spec.Origin){
 		c.value, c.inbound, c.outbound, c.observability,
-		c.web, c.streams, c.grpc, c.logs, c.queues, c.aws, c.google, c.azure, c.proxy, c.plugins,
+		c.web, c.streams, c.grpc, c.logs, c.reconnect, c.queues, c.aws, c.google, c.azure, c.proxy, c.plugins,
 	}
 	for _, o := range s.Origins {
 		c.references(o)

@@ -15,6 +15,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/compiler/internal/plan"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/tmpl"
+	"github.com/hikyakuc/hikyakuc/internal/scalar"
 	"github.com/hikyakuc/hikyakuc/internal/secretref"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -137,8 +138,10 @@ func (s *Surface) value(o *spec.Origin) {
 		}
 		s.port(o.Text, protocol, causeOf(o))
 	case k.Is == "url" || k.Is == "address" || k.Is == "host":
-		host := spec.Authority(o.Text)
-		s.Hosts = append(s.Hosts, Host{host, !tmpl.Literal(host), causeOf(o)})
+		for _, url := range scalar.URLs(o.Text, k.Schemes) {
+			host := spec.Authority(url)
+			s.Hosts = append(s.Hosts, Host{host, !tmpl.Literal(host), causeOf(o)})
+		}
 	case k.Name == "path" && k.Is == "file":
 		s.Files = append(s.Files, File{Path: o.Text, Written: o.Kind != "source", Cause: causeOf(o)})
 	case k.Name == "command":

@@ -9,8 +9,11 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
 )
+
+const maxUncommitted = 1_000_000
 
 // A member is one client's part in a consumer group.
 type member struct {
@@ -55,6 +58,15 @@ func (p *partition) position() kgo.EpochOffset {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.next
+}
+
+// awaitStragglers waits while too many records follow an unfinished one, since each keeps its place in memory.
+func (p *partition) awaitStragglers() {
+	for p.order.Len() >= maxUncommitted {
+		if backoff.Sleep(p.owned, 50*time.Millisecond) != nil {
+			return
+		}
+	}
 }
 
 // An entry is a record's place in its partition.

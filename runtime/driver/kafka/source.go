@@ -150,6 +150,11 @@ func (m *member) read() {
 				_ = m.session.Insist(p.owned, incoming(record, p.name, &times), e)
 			}
 		}
+		for i, e := range run {
+			if i == 0 || e.partition != run[i-1].partition {
+				e.partition.awaitStragglers()
+			}
+		}
 		clear(run)
 	}
 }

@@ -25,6 +25,7 @@ type Session struct {
 	limit     int
 	connected atomic.Pointer[time.Time]
 	fed       atomic.Bool
+	failing   arrears
 	own       sync.WaitGroup
 	all       *sync.WaitGroup // of every session
 }
@@ -98,36 +99,6 @@ func (s *Session) Submit(ctx context.Context, m *message.Message, settler Settle
 		s.leave()
 	}
 	return err
-}
-
-// Insist is Submit for a log, which cannot be asked for one message again. It
-// offers a failed message again after a backoff, and reports that it is not
-// final only once ctx has ended.
-func (s *Session) Insist(ctx context.Context, m *message.Message, settler Settler) error {
-	return s.Submit(ctx, m, &insistence{Session: s, ctx: ctx, message: m, settler: settler})
-}
-
-type insistence struct {
-	*Session
-	ctx      context.Context
-	message  *message.Message
-	settler  Settler
-	failures int
-}
-
-func (i *insistence) Settle(final bool) {
-	if final || i.ctx.Err() != nil {
-		i.settler.Settle(final)
-		return
-	}
-	i.failures++
-	i.enter()
-	go func() {
-		defer i.leave()
-		if backoff.Sleep(i.ctx, i.Delay(i.failures)) != nil || i.Submit(i.ctx, i.message.Clone(), i) != nil {
-			i.settler.Settle(false)
-		}
-	}()
 }
 
 // Wait returns when every message that was handed over has been settled. Shutdown's grace period bounds that.

@@ -3,8 +3,8 @@
 package main
 
 import (
-	"github.com/hikyakuc/hikyakuc/runtime/driver/jetstream"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/nats"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -14,9 +14,9 @@ const _ = relay.UpgradeHikyakucToRunGeneratedCodeV1
 
 func main() {
 	relay.Main(relay.Program{
-		Name:     "bridge",
-		SpecHash: "64173d4e1e77b39dd60442ec05991421416b35d70e022665d3ee7f6ea3a287a6",
-		Drivers:  []string{"jetstream", "stderr"},
+		Name:     "driver-nats",
+		SpecHash: "b13f9fc9334664c33f93349962f26f2ec19777e1c38cc013196f2db433895e44",
+		Drivers:  []string{"nats", "stderr"},
 		Describe: describe,
 	})
 }
@@ -26,18 +26,16 @@ func describe(env *relay.Env) relay.Config {
 	return relay.Config{
 		Sources: []relay.Source{
 			{
-				Settings: settings.Source{Name: "in", Type: "jetstream"},
-				Driver:   jetstream.Subscribe(settings.JetStreamInput{NATS: settings.NATS{URL: "nats://nats:4222"}, Stream: "ORDERS"}),
+				Settings: settings.Source{Name: "in", Type: "nats"},
+				Driver:   nats.Subscribe(settings.NATSInput{NATS: settings.NATS{URL: "nats://nats:4222"}, Subject: "orders.*"}),
 			},
 		},
 		Destinations: []relay.Destination{
 			{
 				Settings: settings.Destination{Name: "out"},
-				Driver: jetstream.New(settings.JetStreamOutput{
-					NATSOutput: settings.NATSOutput{
-						NATS:    settings.NATS{URL: "nats://nats:4222"},
-						Subject: settings.Template{Text: "copies"},
-					},
+				Driver: nats.New(settings.NATSOutput{
+					NATS:    settings.NATS{URL: "nats://nats:4222"},
+					Subject: settings.Template{Text: "copies"},
 				}),
 			},
 		},

@@ -1,5 +1,5 @@
 version: 1
-name: bridge
+name: driver-jetstream
 sources:
   - { name: in, type: jetstream, url: "nats://nats:4222", stream: ORDERS }
 destinations:

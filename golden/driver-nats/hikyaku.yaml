@@ -1,5 +1,5 @@
 version: 1
-name: bridge
+name: driver-nats
 sources:
   - { name: in, type: nats, url: "nats://nats:4222", subject: orders.* }
 destinations:

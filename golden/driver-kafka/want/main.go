@@ -3,8 +3,8 @@
 package main
 
 import (
+	"github.com/hikyakuc/hikyakuc/runtime/driver/kafka"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/nats"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -14,9 +14,9 @@ const _ = relay.UpgradeHikyakucToRunGeneratedCodeV1
 
 func main() {
 	relay.Main(relay.Program{
-		Name:     "bridge",
-		SpecHash: "558567ab9b69fcbdee5607432f0745fbb55038a03b7eafe1dac7a648a6bf1987",
-		Drivers:  []string{"nats", "stderr"},
+		Name:     "driver-kafka",
+		SpecHash: "caeca8e91f0b0640d2bac9e8ad9dfb75575a2fb650b35f63c3333df77b0eb36d",
+		Drivers:  []string{"kafka", "stderr"},
 		Describe: describe,
 	})
 }
@@ -26,16 +26,21 @@ func describe(env *relay.Env) relay.Config {
 	return relay.Config{
 		Sources: []relay.Source{
 			{
-				Settings: settings.Source{Name: "in", Type: "nats"},
-				Driver:   nats.Subscribe(settings.NATSInput{NATS: settings.NATS{URL: "nats://nats:4222"}, Subject: "orders.*"}),
+				Settings: settings.Source{Name: "in", Type: "kafka"},
+				Driver: kafka.Subscribe(settings.KafkaInput{
+					Kafka: settings.Kafka{Brokers: []string{"kafka:9092"}},
+					Topic: "orders",
+					Group: "relay",
+				}),
 			},
 		},
 		Destinations: []relay.Destination{
 			{
 				Settings: settings.Destination{Name: "out"},
-				Driver: nats.New(settings.NATSOutput{
-					NATS:    settings.NATS{URL: "nats://nats:4222"},
-					Subject: settings.Template{Text: "copies"},
+				Driver: kafka.New(settings.KafkaOutput{
+					Kafka: settings.Kafka{Brokers: []string{"kafka:9092"}},
+					Topic: settings.Template{Text: "copies"},
+					Key:   settings.Template{Func: outKey},
 				}),
 			},
 		},

@@ -3,7 +3,7 @@
 package main
 
 import (
-	"github.com/hikyakuc/hikyakuc/runtime/driver/kafka"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/jetstream"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
@@ -14,9 +14,9 @@ const _ = relay.UpgradeHikyakucToRunGeneratedCodeV1
 
 func main() {
 	relay.Main(relay.Program{
-		Name:     "bridge",
-		SpecHash: "6b867235f9d1610e09607bf322936115426f628ba02932d8e93f8102dd354ee7",
-		Drivers:  []string{"kafka", "stderr"},
+		Name:     "driver-jetstream",
+		SpecHash: "d1fb5968d52525a12081016abe31e7d4899233c4b66e24a446ce12700a5910b0",
+		Drivers:  []string{"jetstream", "stderr"},
 		Describe: describe,
 	})
 }
@@ -26,21 +26,18 @@ func describe(env *relay.Env) relay.Config {
 	return relay.Config{
 		Sources: []relay.Source{
 			{
-				Settings: settings.Source{Name: "in", Type: "kafka"},
-				Driver: kafka.Subscribe(settings.KafkaInput{
-					Kafka: settings.Kafka{Brokers: []string{"kafka:9092"}},
-					Topic: "orders",
-					Group: "relay",
-				}),
+				Settings: settings.Source{Name: "in", Type: "jetstream"},
+				Driver:   jetstream.Subscribe(settings.JetStreamInput{NATS: settings.NATS{URL: "nats://nats:4222"}, Stream: "ORDERS"}),
 			},
 		},
 		Destinations: []relay.Destination{
 			{
 				Settings: settings.Destination{Name: "out"},
-				Driver: kafka.New(settings.KafkaOutput{
-					Kafka: settings.Kafka{Brokers: []string{"kafka:9092"}},
-					Topic: settings.Template{Text: "copies"},
-					Key:   settings.Template{Func: outKey},
+				Driver: jetstream.New(settings.JetStreamOutput{
+					NATSOutput: settings.NATSOutput{
+						NATS:    settings.NATS{URL: "nats://nats:4222"},
+						Subject: settings.Template{Text: "copies"},
+					},
 				}),
 			},
 		},

@@ -1,5 +1,5 @@
 version: 1
-name: bridge
+name: driver-kafka
 sources:
   - { name: in, type: kafka, brokers: [kafka:9092], topic: orders, group: relay }
 destinations:
