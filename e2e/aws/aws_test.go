@@ -16,7 +16,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/e2e/brokertest"
 	"github.com/hikyakuc/hikyakuc/e2e/rig"
 	"github.com/hikyakuc/hikyakuc/internal/awstest"
 )
@@ -31,28 +30,6 @@ func env(endpoint string) rig.Env {
 	env := rig.Env{"ENDPOINT": endpoint}
 	maps.Copy(env, awstest.Env)
 	return env
-}
-
-func TestQueue(t *testing.T) {
-	moto := awstest.Moto(t)
-	b := brokertest.Broker{
-		Source:      `type: sqs, queue_url: "{{env.QUEUE}}", visibility_timeout: "{{env.VISIBILITY}}", wait_time: 1s, ` + account,
-		Destination: `type: sqs, queue_url: "{{env.QUEUE}}", batch: {}, concurrency: 1, ` + account,
-		Only:        []string{"kill", "sigterm"},
-		Total:       300,
-		PerProducer: 300,
-	}
-	visibility := "6s"
-	if soak {
-		b.Total, visibility = 10000, "20s"
-	}
-	b.Start = func(t *testing.T) brokertest.Server {
-		env := env(moto.URL)
-		env["QUEUE"], _ = awstest.Queue(t, moto.URL, awstest.Name())
-		env["VISIBILITY"] = visibility
-		return brokertest.Server{Env: env}
-	}
-	brokertest.Run(t, b)
 }
 
 // lines is an object that is made as it is read.

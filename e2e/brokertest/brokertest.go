@@ -32,8 +32,6 @@ type Broker struct {
 	Shares bool
 	// Total is how many messages a test sends. It is 10,000 unless the server is too slow for that.
 	Total int
-	// PerProducer, if set, limits how many one relay publishes, so that it ends in time.
-	PerProducer int
 	// Only, if set, names the tests to run.
 	Only []string
 }
@@ -162,9 +160,6 @@ func (r *run) consumer(replica string) *rig.Process {
 // publish returns when the broker has the messages from one number up to another.
 func (r *run) publish(from, to int) {
 	r.Helper()
-	for ; r.PerProducer > 0 && to-from > r.PerProducer; from += r.PerProducer {
-		r.publish(from, from+r.PerProducer)
-	}
 	var lines strings.Builder
 	for n := from; n < to; n++ {
 		fmt.Fprintf(&lines, "{\"n\":%d}\n", n)

@@ -21,10 +21,9 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
-const (
-	service       amazon.Service = "eventbridge"
-	maxDetailType                = 128
-)
+const service amazon.Service = "eventbridge"
+
+const maxDetailType = 128
 
 type entry = amazon.Entry[types.PutEventsRequestEntry]
 

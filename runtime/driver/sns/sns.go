@@ -17,10 +17,9 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-const (
-	service    amazon.Service = "sns"
-	maxSubject                = 100
-)
+const service amazon.Service = "sns"
+
+const maxSubject = 100
 
 type entry = amazon.Entry[types.PublishBatchRequestEntry]
 

@@ -50,7 +50,7 @@ type Sender[T any] struct {
 func (s *Sender[T]) Send(ctx context.Context, m *message.Message) (*driver.Reply, error) {
 	e := s.prepare(m)
 	if e.Err == nil {
-		s.call(ctx, []*Entry[T]{e})
+		_ = s.call(ctx, []*Entry[T]{e}) // e has the error too
 	}
 	return e.Reply, e.Err
 }
