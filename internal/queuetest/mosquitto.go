@@ -14,7 +14,7 @@ type Mosquitto struct {
 }
 
 // Password is that of the servers' one user.
-const Password = "pass/word#71"
+const Password = "pass/word@71"
 
 // StartMosquitto starts one. The lines of config follow those of its listener.
 func StartMosquitto(t testing.TB, config ...string) *Mosquitto {

@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/hikyakuc/hikyakuc/internal/tlstest"
 )
 
 const (
@@ -18,6 +20,9 @@ const (
 type RabbitMQ struct {
 	*Process
 	URL string
+	// SecureURL is a listener that demands the client's certificate of Files.
+	SecureURL string
+	Files     tlstest.Files
 }
 
 // StartRabbitMQ starts one, with more lines for rabbitmq.conf.
@@ -27,8 +32,11 @@ func StartRabbitMQ(t testing.TB, config ...string) *RabbitMQ {
 	names := newProcess(t, "epmd", "-address", "127.0.0.1")
 	names.env = []string{"ERL_EPMD_PORT=" + names.port()}
 	names.Start()
+	files, secure := tlstest.New(t), "127.0.0.1:"+freePort(t)
+	config = append(config, "listeners.ssl.1 = "+secure, "ssl_options.verify = verify_peer", "ssl_options.fail_if_no_peer_cert = true",
+		"ssl_options.cacertfile = "+files.CA, "ssl_options.certfile = "+files.ServerCert, "ssl_options.keyfile = "+files.ServerKey)
 	p.write("plugins", "[].")
-	p.write("rabbitmq.conf", "listeners.tcp.1 = "+p.Addr+"\ndefault_user = relay\ndefault_pass = '"+Password+"'\n"+strings.Join(config, "\n")+"\n")
+	p.write("rabbitmq.conf", "listeners.tcp.1 = "+p.Addr+"\ndefault_user = relay\ndefault_pass = "+Password+"\n"+strings.Join(config, "\n")+"\n")
 	p.env = []string{
 		names.env[0], "HOME=" + p.dir, "RABBITMQ_NODENAME=t@localhost", "RABBITMQ_DIST_PORT=" + freePort(t),
 		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=" + erlangArgs, "RABBITMQ_CTL_ERL_ARGS=" + erlangArgs,
@@ -37,7 +45,8 @@ func StartRabbitMQ(t testing.TB, config ...string) *RabbitMQ {
 		"RUNNING_UNDER_SYSTEMD=true", // the script then becomes the server, so signals reach it
 	}
 	p.Start()
-	return &RabbitMQ{p, "amqp://" + url.UserPassword("relay", Password).String() + "@" + p.Addr}
+	user := url.UserPassword("relay", Password).String() + "@"
+	return &RabbitMQ{Process: p, URL: "amqp://" + user + p.Addr, SecureURL: "amqps://" + user + secure, Files: files}
 }
 
 // Control runs rabbitmqctl.

@@ -65,7 +65,11 @@ func (d *dialer) options(address string) (*goredis.Options, error) {
 	o.MaxRetries, o.DialerRetries, o.PipelinePoolSize = -1, 1, -1 // the relay retries
 	o.ContextTimeoutEnabled, o.ReadTimeout, o.PoolSize = true, cmp.Or(o.ReadTimeout, time.Minute), cmp.Or(o.PoolSize, 64)
 	o.OnConnect = func(ctx context.Context, conn *goredis.Conn) error {
-		conn.ClientSetName(ctx, d.name) // which a user may not be allowed
+		// A user may not be allowed a name. But a missing password is reported here,
+		// since Redis answers a long command from a stranger with a protocol error.
+		if err := conn.ClientSetName(ctx, d.name).Err(); goredis.HasErrorPrefix(err, "NOAUTH") {
+			return err
+		}
 		return nil
 	}
 	return o, nil
