@@ -66,7 +66,7 @@ func (l linter) source(s *settings.Source) {
 	if tls := l.key(s, "tls"); listen != nil && l.key(s, "auth") == nil && (tls == nil || l.key(tls.Field, "client_ca_file") == nil) {
 		l.warn(listen.Field, "add auth", "anyone who can reach this address can send messages")
 	}
-	if s.Ack == "accepted" && l.Buffer.Type != "disk" {
+	if l.acceptsIntoMemory(s) && !subscribes(s) { // every command warns of those that subscribe
 		l.warn(&s.Ack, "set buffer.type: disk", "a crash loses the messages that were accepted into memory")
 	}
 }

@@ -40,10 +40,19 @@ func (c *checker) queueSource(s *settings.Source) {
 			return
 		}
 	}
-	if row, _ := catalog.Sources.Of(s.Type, s.Driver); row.Mode == "subscribe" && s.Ack == "accepted" && c.Buffer.Type != "disk" {
+	if c.acceptsIntoMemory(s) && subscribes(s) {
 		c.warnAt(&s.Ack, "ack: accepted with a memory buffer loses acknowledged messages in a crash").
 			Helpf("set buffer.type: disk, or leave ack out")
 	}
+}
+
+func (c *checker) acceptsIntoMemory(s *settings.Source) bool {
+	return s.Ack == "accepted" && c.Buffer.Type != "disk"
+}
+
+func subscribes(s *settings.Source) bool {
+	row, _ := catalog.Sources.Of(s.Type, s.Driver)
+	return row.Mode == "subscribe"
 }
 
 func (c *checker) warnAt(field any, format string, args ...any) *diag.Diagnostic {
