@@ -38,7 +38,7 @@ const (
 func Listen(s settings.WebListen, options ...gate.Option) driver.Source {
 	l := &web.Listener{Settings: s, Options: options}
 	l.Serve = func(ctx context.Context, w http.ResponseWriter, r *http.Request, header message.Header) {
-		conn, err := websocket.Accept(w, r, nil)
+		conn, err := websocket.Accept(strictWriter{w}, r, nil)
 		if err != nil {
 			l.Intake.Reject("invalid", false, err)
 			return
@@ -91,7 +91,8 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 }
 
 func dial(ctx context.Context, c *web.Client, url string) (*websocket.Conn, error) {
-	options := &websocket.DialOptions{HTTPClient: c.Client, HTTPHeader: c.Header.Clone(), Host: c.Host}
+	client := &http.Client{Transport: strictTransport{c.Transport}, CheckRedirect: c.CheckRedirect}
+	options := &websocket.DialOptions{HTTPClient: client, HTTPHeader: c.Header.Clone(), Host: c.Host}
 	options.Subprotocols = strings.FieldsFunc(c.Header.Get("Sec-Websocket-Protocol"), func(r rune) bool { return r == ',' || r == ' ' })
 	options.HTTPHeader.Del("Sec-Websocket-Protocol")
 	conn, resp, err := websocket.Dial(ctx, url, options) //nolint:bodyclose // the library does
