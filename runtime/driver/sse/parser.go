@@ -17,6 +17,9 @@ var errTooLarge = errors.New("an event is larger than max_body_bytes")
 // fieldRoom is what a line may have besides its data.
 const fieldRoom = 4096
 
+// smallEvent is the most that is read without room reserved in the buffer.
+const smallEvent = 64 << 10
+
 // A parser reads the format text/event-stream.
 type parser struct {
 	in    *bufio.Reader
@@ -24,13 +27,16 @@ type parser struct {
 	// id is that of the last event, whole or skipped, and retry what the server last asked for.
 	id    string
 	retry time.Duration
+	// reserve, if set, waits for room when an event turns out to be large.
+	reserve func() (release func(), err error)
 
+	release        func()
 	begun, afterCR bool
 	line           []byte
 }
 
-// readLine keeps only the start of a line that is too long.
-func (p *parser) readLine() (line []byte, cut bool, err error) {
+// readLine keeps only the start of a line that is too long. Its event has held bytes so far.
+func (p *parser) readLine(held int) (line []byte, cut bool, err error) {
 	for p.line = p.line[:0]; ; {
 		if _, err := p.in.Peek(1); err != nil {
 			return nil, false, err
@@ -45,6 +51,11 @@ func (p *parser) readLine() (line []byte, cut bool, err error) {
 		part := ready
 		if p.afterCR = end >= 0 && ready[end] == '\r'; end >= 0 {
 			part, ready = ready[:end], ready[:end+1]
+		}
+		if held+len(p.line)+len(part) > smallEvent && p.reserve != nil && p.release == nil {
+			if p.release, err = p.reserve(); err != nil {
+				return nil, false, err
+			}
 		}
 		room := p.limit + fieldRoom - len(p.line)
 		p.line, cut = append(p.line, part[:min(len(part), room)]...), cut || len(part) > room
@@ -61,8 +72,9 @@ func (p *parser) readLine() (line []byte, cut bool, err error) {
 // next returns the next event that has data. After [errTooLarge] it can read on.
 // An event that the stream does not finish is dropped.
 func (p *parser) next() (name string, data []byte, err error) {
+	defer p.free()
 	for id, tooLarge := p.id, false; ; {
-		line, cut, err := p.readLine()
+		line, cut, err := p.readLine(len(data))
 		if err != nil {
 			return "", nil, err
 		}
@@ -76,6 +88,7 @@ func (p *parser) next() (name string, data []byte, err error) {
 				return name, data[:len(data)-1], nil
 			}
 			name = ""
+			p.free()
 		case string(field) == "data":
 			if tooLarge = tooLarge || cut || len(data)+len(text) > p.limit; !tooLarge {
 				data = append(append(data, text...), '\n')
@@ -89,6 +102,14 @@ func (p *parser) next() (name string, data []byte, err error) {
 				p.retry = time.Duration(ms) * time.Millisecond
 			}
 		}
+	}
+}
+
+// free gives up what a large event needed.
+func (p *parser) free() {
+	if p.release != nil {
+		p.release()
+		p.release, p.line = nil, nil
 	}
 }
 

@@ -65,6 +65,7 @@ func receive(ctx context.Context, l *web.Listener, w http.ResponseWriter, r *htt
 	defer context.AfterFunc(ctx, func() { _ = body.conn.SetReadDeadline(time.Now()) })() // it fails only once closed
 	header = header.Without("Content-Type").Without("Content-Length")
 	p := parser{in: bufio.NewReader(body), limit: l.Intake.MaxBodyBytes(10 << 20)}
+	p.reserve = func() (func(), error) { return l.Intake.Reserve(ctx, p.limit) }
 	err := p.each(r.URL.Path, func(m *message.Message) {
 		m.Header = header
 		m.SetAttribute("remote_addr", value.String(r.RemoteAddr))

@@ -102,3 +102,17 @@ func TestSubscriberResumesAfterItsLastEvent(t *testing.T) {
 		t.Errorf("asked after %q and then after %q", first, second)
 	}
 }
+
+func TestOnlyALargeEventHoldsRoom(t *testing.T) {
+	line := "data: " + strings.Repeat("x", smallEvent/2) + "\n"
+	var steps []string
+	p := parser{in: bufio.NewReader(strings.NewReader(line + "\n" + line + line + line + "\n" + line + line)), limit: 1 << 20}
+	p.reserve = func() (func(), error) {
+		steps = append(steps, "reserve")
+		return func() { steps = append(steps, "release") }, nil
+	}
+	_ = p.each("/", func(*message.Message) { steps = append(steps, "take") }, nil) // it ends with the input
+	if got := strings.Join(steps, " "); got != "take reserve release take reserve release" {
+		t.Errorf("got %s", got)
+	}
+}
