@@ -43,6 +43,16 @@ func (c *Conn[C]) Get(ctx context.Context) (conn C, _ error) {
 	}
 }
 
+// Peek returns the connection if there is one, and does not dial.
+func (c *Conn[C]) Peek() (conn C, ok bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.current == nil || c.current.conn == conn {
+		return conn, false
+	}
+	return c.current.conn, true
+}
+
 func (c *Conn[C]) dial() *attempt[C] {
 	ctx, cancel := context.WithTimeout(context.Background(), dialLimit)
 	a := &attempt[C]{done: make(chan struct{}), cancel: cancel}

@@ -28,6 +28,8 @@ const (
 	sessionLife = 30 * time.Second
 	// verdictWait is how long a server gets to refuse our certificate, which TLS 1.3 lets it do after the handshake.
 	verdictWait = 200 * time.Millisecond
+	// lingerWait is how long a peer gets to close its side after we have closed ours.
+	lingerWait = time.Second
 )
 
 // A Client is a destination.
@@ -60,7 +62,7 @@ func (c *Client) Open(*driver.Host) (err error) {
 	if c.address, err = scalar.HostPort(c.URL); err != nil {
 		return fmt.Errorf("url %w", err)
 	}
-	c.link.Dial, c.link.Hang = c.dial, func(l *link) { l.Close() }
+	c.link.Dial, c.link.Hang = c.dial, func(l *link) { l.finish(context.Background()) }
 	if !c.Settings.TLS.On() && strings.HasPrefix(strings.ToLower(c.URL), c.Network) {
 		return nil
 	}
@@ -134,7 +136,8 @@ func (c *Client) sendAlone(ctx context.Context, frame []byte) error {
 		return err
 	}
 	if err = l.write(ctx, frame); err == nil {
-		return l.Close()
+		l.finish(ctx)
+		return nil
 	}
 	conn := l.Conn
 	if secured, ok := conn.(*tls.Conn); ok {
@@ -159,6 +162,7 @@ func (c *Client) send(ctx context.Context, frame []byte) error {
 			err = l.write(ctx, frame)
 		}
 		if stale || err != nil {
+			l.Close() // there is nothing to wait for
 			c.link.Drop(l)
 		}
 		<-l.turn
@@ -166,6 +170,20 @@ func (c *Client) send(ctx context.Context, frame []byte) error {
 		if !stale || err != nil && (fresh || c.Network == "udp" && errors.Is(err, syscall.ECONNREFUSED)) {
 			return err
 		}
+	}
+}
+
+// finish closes l once its peer has, or after lingerWait. Whatever the peer sent to a closed
+// socket, even a TLS ticket, would reset it, and lose what the kernel has yet to send.
+func (l *link) finish(ctx context.Context) {
+	defer l.Close()
+	if half, ok := l.Conn.(interface{ CloseWrite() error }); !ok || half.CloseWrite() != nil {
+		return
+	}
+	select {
+	case <-l.ended:
+	case <-ctx.Done():
+	case <-time.After(lingerWait):
 	}
 }
 
@@ -201,6 +219,9 @@ func (c *Client) classify(err error) error {
 
 // Check implements [driver.Checker]. On plain udp it can only resolve the host.
 func (c *Client) Check(ctx context.Context, _ string) error {
+	if l, ok := c.link.Peek(); ok && c.Network == "tcp" && l.failure() == nil {
+		return nil // its server may take no second connection
+	}
 	l, err := c.dial(ctx)
 	if err == nil {
 		l.Close()

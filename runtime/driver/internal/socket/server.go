@@ -120,6 +120,7 @@ func (s *Server) stream(r *reader, peer string, in driver.Intake) {
 	defer r.pause()
 	d := decoder{framing: s.framing, in: bufio.NewReaderSize(r, 16<<10), limit: in.MaxBodyBytes(10 << 20)}
 	d.reserve = func(bytes int) (err error) {
+		r.pause() // the frames before it need not wait too
 		release, err = in.Reserve(r.ctx, bytes)
 		return err
 	}

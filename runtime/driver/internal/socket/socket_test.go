@@ -2,6 +2,8 @@ package socket_test
 
 import (
 	"fmt"
+	"io"
+	"net"
 	"strings"
 	"testing"
 
@@ -73,6 +75,35 @@ func TestErrorTags(t *testing.T) {
 			t.Errorf("%.20q was sent", c.body)
 		} else if e := driver.Classify(err); fmt.Sprint(e.Class, e.Tags) != c.want {
 			t.Errorf("%.20q: got %v %v (%v), want %s", c.body, e.Class, e.Tags, err, c.want)
+		}
+	}
+}
+
+// A peer that talks as it reads would have its connection reset by a plain close.
+func TestPeerThatAnswersGetsAll(t *testing.T) {
+	const size = 4 << 20
+	for _, frame := range []string{"raw", "length"} {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := make(chan int64, 1)
+		go func() {
+			defer close(got)
+			conn, err := listener.Accept()
+			if listener.Close(); err != nil {
+				return
+			}
+			defer conn.Close()
+			n, _ := io.Copy(io.Discard, io.TeeReader(conn, conn))
+			got <- n
+		}()
+		d := drivertest.Open(t, tcp.New(settings.TCP{URL: "tcp://" + listener.Addr().String(), SocketOutput: settings.SocketOutput{Framing: settings.Framing{Frame: frame}}}))
+		if _, err := d.Send(t.Context(), drivertest.Message(strings.Repeat("x", size))); err != nil {
+			t.Fatal(err)
+		}
+		if d.Close(); <-got < size {
+			t.Errorf("%s: the peer got only a part", frame)
 		}
 	}
 }
