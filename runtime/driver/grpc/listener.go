@@ -55,8 +55,9 @@ type listener struct {
 
 	in       driver.Intake
 	responds bool
-	patience time.Duration // for an outcome
-	late     chan struct{} // closed after stopWait
+	patience time.Duration   // for an outcome
+	late     chan struct{}   // closed after stopWait
+	watching context.Context // ends once those who watch our health have heard that we stop
 }
 
 func (l *listener) Open(h *driver.Host) (err error) {
@@ -84,6 +85,9 @@ func (l *listener) Run(ctx context.Context, in driver.Intake) error {
 	if respond := in.Settings().Respond; respond != nil {
 		l.responds, l.patience = true, cmp.Or(respond.Timeout, l.patience)
 	}
+	watching, dismiss := context.WithCancel(context.Background())
+	defer dismiss()
+	l.watching = watching
 	server, checks := l.newServer(), health.NewServer()
 	healthpb.RegisterHealthServer(server, checks)
 	for name := range server.GetServiceInfo() {
@@ -93,6 +97,7 @@ func (l *listener) Run(ctx context.Context, in driver.Intake) error {
 	context.AfterFunc(ctx, func() {
 		defer close(stopped)
 		checks.Shutdown()
+		time.AfterFunc(100*time.Millisecond, dismiss)
 		grace, cancel := context.WithTimeout(l.host.Work, stopWait)
 		defer cancel()
 		defer context.AfterFunc(grace, func() {
@@ -170,10 +175,21 @@ type admitted struct {
 	header           message.Header // without credentials
 }
 
+// A watch of our health would not end by itself, and so would hold up a shutdown.
+type watch struct {
+	rpc.ServerStream
+	ctx context.Context
+}
+
+func (w watch) Context() context.Context { return w.ctx }
+
 // guard lets only health checks past the gate.
 func (l *listener) guard(service any, stream rpc.ServerStream, info *rpc.StreamServerInfo, handler rpc.StreamHandler) error {
 	if strings.HasPrefix(info.FullMethod, "/grpc.health.v1.") {
-		return handler(service, stream)
+		ctx, cancel := context.WithCancel(stream.Context())
+		defer cancel()
+		defer context.AfterFunc(l.watching, cancel)()
+		return handler(service, watch{stream, ctx})
 	}
 	md, _ := metadata.FromIncomingContext(stream.Context())
 	from, _ := peer.FromContext(stream.Context())
