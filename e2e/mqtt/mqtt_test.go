@@ -1,4 +1,4 @@
-// Package mqtt tests built relays against Mosquitto.
+// Package mqtt tests built relays against a real MQTT broker.
 package mqtt
 
 import (

@@ -1,3 +1,4 @@
+//nolint:misspell // the broker's name has two t's
 package queuetest
 
 import (

@@ -1,4 +1,4 @@
-// Package queuetest runs Mosquitto and RabbitMQ on loopback, for tests. Without
+// Package queuetest runs MQTT and AMQP brokers on loopback, for tests. Without
 // the program a test is skipped, or fails if HIKYAKUC_REQUIRE_TOOLS is set.
 package queuetest
 
