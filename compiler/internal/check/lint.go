@@ -61,17 +61,22 @@ func (l linter) admin() {
 	}
 }
 
-func (l linter) source(s *settings.Source) {
-	listen := l.key(s, "listen")
-	if tls := l.key(s, "tls"); listen != nil && l.key(s, "auth") == nil && (tls == nil || l.key(tls.Field, "client_ca_file") == nil) {
-		l.warn(listen.Field, "add auth", "anyone who can reach this address can send messages")
+func (l linter) listener(part any, can string) {
+	listen := l.key(part, "listen")
+	if tls := l.key(part, "tls"); listen != nil && l.key(part, "auth") == nil && (tls == nil || l.key(tls.Field, "client_ca_file") == nil) {
+		l.warn(listen.Field, "add auth", "anyone who can reach this address can %s messages", can)
 	}
+}
+
+func (l linter) source(s *settings.Source) {
+	l.listener(s, "send")
 	if l.acceptsIntoMemory(s) && !subscribes(s) { // every command warns of those that subscribe
 		l.warn(&s.Ack, "set buffer.type: disk", "a crash loses the messages that were accepted into memory")
 	}
 }
 
 func (l linter) destination(d *settings.Destination, picked bool) {
+	l.listener(d, "read")
 	row, _ := catalog.Destinations.Of(d.Type, d.Driver)
 	group, isGroup := d.Driver.(*settings.Group)
 	if picked && d.IsRequired() && len(d.Fallback) == 0 && !isGroup && !row.Stream && d.Hold == nil {
