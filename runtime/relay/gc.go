@@ -10,7 +10,8 @@ import (
 // tuneGC replaces Go's rule of letting the heap double, unless GOGC or
 // GOMEMLIMIT is set. A relay's heap is either tiny, where collecting every 4 MB
 // wastes time, or full of buffered bodies, which are cheap to collect and
-// expensive to double.
+// expensive to double. Many small messages are mostly pointers, which are slow
+// to collect, so room grows with those.
 //
 // A burst can fill the buffer before the next retuning gets to run, so a soft
 // limit a little above the buffer's stands behind it. That limit rises with
@@ -22,12 +23,13 @@ func tuneGC(bufferBytes int64) {
 	const headroom = 12 << 20
 	floor := bufferBytes + 2*headroom
 	debug.SetMemoryLimit(floor)
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	var retune func(struct{})
 	retune = func(struct{}) {
 		metrics.Read(samples)
 		live, stacks := int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
-		debug.SetGCPercent(int(min(max(100*headroom/(live+1), 25), 400)))
+		pointers := min(int64(samples[2].Value.Uint64()), live)
+		debug.SetGCPercent(int(min(max(100*max(headroom, 3*pointers)/(live+1), 25), 400)))
 		debug.SetMemoryLimit(max(floor, live+live/8+stacks+headroom))
 		runtime.AddCleanup(new(*byte), retune, struct{}{}) // runs after the next collection
 	}
