@@ -26,6 +26,8 @@ func (c Class) String() string {
 // An Error is a failed attempt, described for the retry policy.
 type Error struct {
 	Class Class
+	// Final, beside Permanent, rules out fallbacks too, and whatever retry_on says.
+	Final bool
 	// Tags are what retry_on and never_on match. Those of the class are implied.
 	Tags []string
 	// RetryAfter is how long the receiver asked to be left alone.

@@ -21,6 +21,7 @@ type job struct {
 	work     context.Context
 	id       string
 	ack      driver.Ack
+	caller   driver.Caller
 	key      uint64 // as in its offer
 	progress intake.Progress
 	audience *audience
@@ -85,15 +86,22 @@ func (j *job) launch(legs []leg, inOrder bool) {
 			workers.Go(func() { j.finish(l) })
 		default:
 			l.Origin = l
-			l.to.Start(j.work, &l.Item, func() { j.finish(l) })
+			l.to.Start(j.contextOf(l), &l.Item, func() { j.finish(l) })
 		}
 	}
 	for _, l := range here {
 		if l.to != nil {
-			l.to.Deliver(j.work, &delivery.Parcel{Items: []*delivery.Item{&l.Item}})
+			l.to.Deliver(j.contextOf(l), &delivery.Parcel{Items: []*delivery.Item{&l.Item}})
 		}
 		j.finish(l)
 	}
+}
+
+func (j *job) contextOf(l *leg) context.Context {
+	if j.caller != nil && l.required() {
+		return j.caller.Attend(j.work, l.to.Name)
+	}
+	return j.work
 }
 
 // route runs a route that does I/O, and starts the legs that it gives.
@@ -163,6 +171,13 @@ func (j *job) settle() {
 	j.outcome = outcomeOf(j.legs)
 	if j.source.replier != nil && j.outcome.Status != driver.Failed {
 		j.outcome.Reply = j.reply()
+	}
+	if j.caller != nil {
+		for l := range leaves(j.legs) {
+			if l.required() {
+				j.caller.Hear(l.result())
+			}
+		}
 	}
 	j.record()
 	j.source.settle(j.id, j.outcome, j.ack)

@@ -152,6 +152,17 @@ func (l *leg) summary() decision.Delivery {
 	return d
 }
 
+// result returns what a waiting caller hears of a leg that has ended.
+func (l *leg) result() driver.Result {
+	switch {
+	case !l.needsDeadLetter():
+		return driver.Result{Destination: l.to.Name, Reply: l.Reply}
+	case l.Hop.Outcome == delivery.TransformError:
+		return driver.Result{Destination: l.to.Name, Reason: "transform", Err: l.cause()}
+	}
+	return driver.Result{Destination: l.destination(), Reason: l.reason(), Err: l.cause()}
+}
+
 // reportDrop accounts for l if it was a best-effort delivery that failed.
 func (l *leg) reportDrop() {
 	if !l.required() && !l.Hop.Outcome.Succeeded() {

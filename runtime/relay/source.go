@@ -30,6 +30,7 @@ type source struct {
 	current atomic.Pointer[[]*route]
 	take    intake.Func // the stages, and then the routes
 	staged  bool
+	asks    bool // its driver is a [driver.Asker]
 
 	received, unrouted, backpressure metric.Counter
 	acked                            [driver.Failed + 1]metric.Counter
@@ -54,7 +55,7 @@ func newSource(r *relay, c Source) *source {
 	}
 	s.take = func(ctx context.Context, o intake.Offer) error { return s.run(ctx, o, s.routes(), nil) }
 	stages := []intake.Stage{c.Dedupe, nil, c.Ordering}
-	if r.config.Disk != nil {
+	if _, s.asks = c.Driver.(driver.Asker); r.config.Disk != nil && !s.asks {
 		if stages[2] = r.config.Disk.Stage(c.Settings); c.Dedupe != nil {
 			stages[1] = new(courier)
 		}
@@ -81,7 +82,11 @@ func (s *source) MaxBodyBytes(fallback int) int {
 
 func (s *source) Offer(m *message.Message, ack driver.Ack) error {
 	s.stamp(m)
-	return s.take(s.relay.Work, intake.Offer{Message: m, Ack: ack})
+	o := intake.Offer{Message: m, Ack: ack}
+	if s.asks {
+		o.Caller, _ = ack.(driver.Caller)
+	}
+	return s.take(s.relay.Work, o)
 }
 
 func (s *source) Submit(ctx context.Context, m *message.Message, ack driver.Ack) error {
@@ -101,7 +106,7 @@ func (s *source) run(ctx context.Context, o intake.Offer, routes []*route, opera
 		audience.finished(nil, outcome)
 		return nil
 	}
-	j := &job{source: s, work: work, id: id, ack: o.Ack, key: o.Key, progress: o.Progress, audience: audience}
+	j := &job{source: s, work: work, id: id, ack: o.Ack, caller: o.Caller, key: o.Key, progress: o.Progress, audience: audience}
 	j.adopt(legs)
 	if err := s.admit(ctx, j, o); err != nil {
 		audience.refused(err)

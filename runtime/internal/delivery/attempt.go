@@ -156,13 +156,17 @@ func (d *Destination) judge(ctx context.Context, it *Item, n int) (again bool, w
 		it.Hop.Outcome = OK
 		return false, 0
 	}
+	if errors.Is(it.Hop.Err, driver.ErrUnwanted) {
+		it.Hop.Outcome, it.Hop.Err = Filtered, nil
+		return false, 0
+	}
 	if ctx.Err() != nil {
 		interrupt(ctx, []*Item{it})
 		return false, 0
 	}
 	err, retry := driver.Classify(it.Hop.Err), &d.policy.Retry
 	d.failures.Log("id", strings.Clone(it.Message.ID()), "attempt", n, "error", Explain(err))
-	if !Retryable(retry, err) {
+	if err.Final || !Retryable(retry, err) {
 		it.Hop.Outcome = Permanent
 		return false, 0
 	}

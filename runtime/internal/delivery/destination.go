@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
@@ -190,7 +191,7 @@ func (d *Destination) walk(ctx context.Context, p *Parcel) {
 	for i, hop := range d.chain {
 		hop.try(ctx, p)
 		p.open = slices.DeleteFunc(p.open, func(it *Item) bool { return it.Hop.Outcome.Succeeded() })
-		if len(p.open) == 0 || i+1 == len(d.chain) || p.open[0].Hop.Outcome == Cancelled {
+		if len(p.open) == 0 || i+1 == len(d.chain) || p.open[0].Hop.Outcome == Cancelled || driver.IsFinal(p.open[0].Hop.Err) {
 			return
 		}
 		for _, it := range p.open {

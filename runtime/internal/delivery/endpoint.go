@@ -80,7 +80,10 @@ func (e *Endpoint) send(ctx context.Context, p *Parcel, items []*Item, timeout t
 	}
 	e.call(limited, p, items, durable)
 	took := time.Since(start)
-	if e.sink == "" && took >= timeout { // even a success, whose receiver may have given up on us
+	if errors.Is(items[0].Hop.Err, driver.ErrUnwanted) {
+		return breaker.Abandoned
+	}
+	if e.sink == "" && took >= timeout && !driver.IsFinal(items[0].Hop.Err) { // even a success, whose receiver may have given up on us
 		setErrors(items, driver.Fail(driver.Timeout, fmt.Errorf("no answer within %v", timeout)))
 	}
 	verdict := breaker.Abandoned

@@ -16,6 +16,8 @@ type Offer struct {
 	Message *message.Message
 	// Ack may be nil.
 	Ack driver.Ack
+	// Caller is the source's own ack, if the source is a [driver.Asker].
+	Caller driver.Caller
 	// Patient says to wait for room, in place of returning [driver.ErrBusy].
 	Patient bool
 	// InOrder says that streams must get the message before any that is offered later.
