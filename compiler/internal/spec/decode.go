@@ -218,7 +218,7 @@ func side(table catalog.Table) string {
 }
 
 // refusedOnType adds the keys that only some types refuse.
-var refusedOnType = []string{"destination tcp headers", "destination udp headers", "source grpc path", "source kafka url", "destination kafka url", "destination eventbridge headers"}
+var refusedOnType = []string{"destination tcp headers", "destination udp headers", "source grpc path", "source kafka url", "destination kafka url", "destination eventbridge headers", "source gcs retry"}
 
 // strayKey reports a key that its mapping does not have, and returns the key that may be meant.
 func (d *decoder) strayKey(o *Origin, key *node, known []string, table catalog.Table, driver catalog.Driver) string {

@@ -1,0 +1,78 @@
+// Package google tests built relays against stand-ins for Google Cloud. HIKYAKUC_SOAK=1 runs every test of a broker.
+package google
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/e2e/brokertest"
+	"github.com/hikyakuc/hikyakuc/e2e/rig"
+	"github.com/hikyakuc/hikyakuc/internal/gcptest"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+const account = `gcp: {project: shop, endpoint: "{{env.PUBSUB}}"}`
+
+func TestPubSub(t *testing.T) {
+	b := brokertest.Broker{
+		Source:      `type: pubsub, subscription: relay, prefetch: 500, ` + account,
+		Destination: `type: pubsub, topic: events, batch: {}, ` + account,
+		Stall:       12 * time.Second, Shares: true,
+		Start: func(t *testing.T) brokertest.Server {
+			p := newPubSub(t)
+			p.Env["PUBSUB"] = p.Endpoint
+			return brokertest.Server{Env: p.Env, Stop: p.Stop, Resume: p.Resume}
+		},
+	}
+	if os.Getenv("HIKYAKUC_SOAK") == "" {
+		b.Only = []string{"kill", "sigterm"}
+	}
+	brokertest.Run(t, b)
+}
+
+// One relay has all four drivers, since each link takes seconds.
+func TestBucketThroughATopicAndBack(t *testing.T) {
+	const count = 2500
+	p, b := newPubSub(t), gcptest.NewBucket(t, nil)
+	for n := range count {
+		b.Put(fmt.Sprintf("in/%04d", n), fmt.Sprintf(`{"n":%d}`, n))
+	}
+	b.Env["PUBSUB"], b.Env["GCS"] = p.Endpoint, b.URL
+	relay := rig.Build(t, `
+version: 1
+name: loop
+sources:
+  - {name: drops, type: gcs, bucket: data, prefix: in/, interval: 1h, gcp: {endpoint: "{{env.GCS}}"}}
+  - {name: feed, type: pubsub, subscription: relay, prefetch: 500, `+account+`}
+destinations:
+  - {name: topic, type: pubsub, topic: events, timeout: 30s, batch: {max_wait: 20ms}, `+account+`}
+  - {name: archive, type: gcs, bucket: data, timeout: 30s, batch: {max_wait: 50ms}, gcp: {endpoint: "{{env.GCS}}"}}
+  - {name: count, type: stdout}
+routes:
+  - {name: out, from: [drops], to: [topic]}
+  - {name: back, from: [feed], to: [archive, count]}
+server: {admin: {disabled: true}}
+`).Start(t, rig.Options{Env: b.Env})
+	for n := 500; n <= count; n += 500 {
+		relay.AwaitOutput(n)
+	}
+	if status := relay.Stop().Status; status != 0 {
+		t.Errorf("exit status %d", status)
+	}
+	archived := map[string]bool{}
+	for _, name := range b.Names() {
+		if !strings.HasPrefix(name, "loop/") {
+			t.Fatalf("%s is left", name)
+		}
+		for _, line := range rig.Lines(string(b.Get(name).Content)) {
+			archived[line] = true
+		}
+	}
+	if len(archived) != count || len(p.Messages()) != count {
+		t.Errorf("%d were published and %d archived, want %d", len(p.Messages()), len(archived), count)
+	}
+}

@@ -1,0 +1,57 @@
+// Package google is what the drivers of Google Cloud share. It links no service's client.
+package google
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"slices"
+
+	"cloud.google.com/go/auth"
+	"cloud.google.com/go/auth/credentials"
+
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// HasKey reports whether the spec gives credentials.
+func HasKey(keys settings.GCP) bool { return keys.CredentialsFile != "" || keys.CredentialsJSON != "" }
+
+// Credentials loads the spec's key, or else finds Application Default Credentials.
+// Only the last resort of that search contacts anything: the metadata server.
+func Credentials(keys settings.GCP) (*auth.Credentials, error) {
+	options := &credentials.DetectOptions{Scopes: []string{"https://www.googleapis.com/auth/cloud-platform"}}
+	if !HasKey(keys) {
+		return credentials.DetectDefault(options)
+	}
+	name, key := "gcp.credentials_json", []byte(keys.CredentialsJSON)
+	if keys.CredentialsFile != "" {
+		var err error
+		name = "gcp.credentials_file"
+		if key, err = os.ReadFile(keys.CredentialsFile); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	found, err := credentials.NewCredentialsFromJSON(credentials.ServiceAccount, bytes.TrimPrefix(key, []byte("\ufeff")), options)
+	if err != nil {
+		return nil, fmt.Errorf("%s is not the JSON key of a service account: %w", name, err)
+	}
+	return found, nil
+}
+
+// Fold returns one field for each name in h, with its values joined, in the order
+// that they deserve room: Idempotency-Key, and then from the last, which are the spec's.
+func Fold(h message.Header) message.Header {
+	folded := make(message.Header, 0, len(h))
+	for _, f := range slices.Backward(h) {
+		switch i := slices.IndexFunc(folded, func(seen message.Field) bool { return seen.Name == f.Name }); {
+		case i >= 0:
+			folded[i].Value = f.Value + ", " + folded[i].Value
+		case f.Name == "Idempotency-Key":
+			folded = slices.Insert(folded, 0, f)
+		default:
+			folded = append(folded, f)
+		}
+	}
+	return folded
+}
