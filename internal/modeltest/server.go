@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -28,8 +29,12 @@ type Reply struct {
 	// P holds probabilities by option, or by the id of a yes-or-no question,
 	// such as "follow_up". Options that it leaves out share what is left.
 	P map[string]float64
-	// Text is what a chat model says.
+	// Text is what a chat model says, word by word if it is asked to stream.
 	Text string
+	// Arguments, if set, are those of a call of the tool named [Tool], which follows the text.
+	Arguments string
+	// Cut ends a stream after its first word, and Stall leaves it open there.
+	Cut, Stall bool
 
 	// Status and Body, if either is set, are sent in place of an answer.
 	Status int
@@ -42,6 +47,7 @@ type Reply struct {
 // A Request is what a server was sent.
 type Request struct {
 	Path   string
+	Query  string
 	Header http.Header
 	Body   string
 	// Remote is the client's address, which tells its connections apart.
@@ -54,6 +60,7 @@ type Server struct {
 
 	answer func(Request, Reply) (any, error)
 	ended  chan struct{}
+	left   atomic.Int32
 
 	mu       sync.Mutex
 	next     func(Request) Reply
@@ -108,7 +115,7 @@ func (s *Server) record(r Request) Reply {
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
-	request := Request{Path: r.URL.Path, Header: r.Header, Body: string(body), Remote: r.RemoteAddr}
+	request := Request{Path: r.URL.Path, Query: r.URL.RawQuery, Header: r.Header, Body: string(body), Remote: r.RemoteAddr}
 	reply := s.record(request)
 	w.Header().Set("Content-Type", "application/json")
 	for name, values := range reply.Header {
@@ -116,14 +123,19 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	switch {
 	case reply.Hang:
-		select {
-		case <-r.Context().Done():
-		case <-s.ended:
-		}
-		panic(http.ErrAbortHandler)
+		s.hang(r)
 	case reply.Status != 0 || reply.Body != "":
 		w.WriteHeader(max(reply.Status, http.StatusOK))
 		_, _ = io.WriteString(w, reply.Body)
+	case streams(request):
+		w.Header().Set("Content-Type", "text/event-stream")
+		first, rest := chatEvents(request, reply)
+		_, _ = io.WriteString(w, first)
+		if _ = http.NewResponseController(w).Flush(); reply.Stall {
+			s.hang(r)
+		} else if !reply.Cut {
+			_, _ = io.WriteString(w, rest)
+		}
 	default:
 		answer, err := s.answer(request, reply)
 		if err != nil {
@@ -133,5 +145,17 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		_ = json.NewEncoder(w).Encode(answer) // the client may have left
 	}
 }
+
+func (s *Server) hang(r *http.Request) {
+	select {
+	case <-r.Context().Done():
+		s.left.Add(1)
+	case <-s.ended:
+	}
+	panic(http.ErrAbortHandler)
+}
+
+// Left returns how many clients gave up on a reply that hung or stalled.
+func (s *Server) Left() int { return int(s.left.Load()) }
 
 type object = map[string]any

@@ -56,13 +56,21 @@ func (r *relay) openGraph() (*graph, error) {
 	return g, nil
 }
 
+// defaultTimeout returns the longest that a driver of d asks for, or 0.
+func defaultTimeout(d Destination) (longest time.Duration) {
+	for _, e := range endpointsOf(Config{Destinations: []Destination{d}}) {
+		if slow, ok := e.driver.(driver.Slow); ok {
+			longest = max(longest, slow.DefaultTimeout())
+		}
+	}
+	return longest
+}
+
 func (g *graph) addDestinations(r *relay, clients map[string][]*delivery.Client) {
 	chains := map[string]*delivery.Destination{}
 	for _, config := range r.config.Destinations {
 		s := config.Settings
-		if slow, ok := config.Driver.(driver.Slow); ok {
-			s.Timeout = cmp.Or(s.Timeout, r.config.Defaults.Timeout, slow.DefaultTimeout())
-		}
+		s.Timeout = cmp.Or(s.Timeout, r.config.Defaults.Timeout, defaultTimeout(config))
 		s.Policy, s.Concurrency = s.Inherit(r.config.Defaults), cmp.Or(s.Concurrency, r.server.Workers)
 		h := r.Part("destination", s.Name)
 		d := &destination{

@@ -15,6 +15,8 @@ type Provider struct {
 	// Package, below runtime/ai, has the function Constructor, which takes a
 	// model.Env, the settings.Genkit and the model's whole name.
 	Package, Constructor string
+	// Chat is the like of Constructor for a model destination. Each generative provider has one.
+	Chat string
 	// Plugin is what genkit.plugins calls it.
 	Plugin string
 	// MaxOptions is the most candidates of a single choice, and MaxQuestions of a
@@ -44,23 +46,23 @@ var providers = []Provider{
 	},
 	{Prefix: "llmfake-decisions", Package: "llmfake", Constructor: "Decisions", Plugin: "llmfake"},
 	{
-		Prefix: "googleai", Generative: true, Package: "generative/googlegenai", Constructor: "New", Plugin: "googlegenai",
+		Prefix: "googleai", Generative: true, Package: "generative/googlegenai", Constructor: "New", Chat: "Chat", Plugin: "googlegenai",
 		Host: "https://generativelanguage.googleapis.com", Keys: []string{"GEMINI_API_KEY"},
 	},
 	{
-		Prefix: "anthropic", Generative: true, Package: "generative/anthropic", Constructor: "New", Plugin: "anthropic",
+		Prefix: "anthropic", Generative: true, Package: "generative/anthropic", Constructor: "New", Chat: "Chat", Plugin: "anthropic",
 		Host: "https://api.anthropic.com", Keys: []string{"ANTHROPIC_API_KEY"},
 	},
 	{
-		Prefix: "openai", Generative: true, Package: "generative/openai", Constructor: "New", Plugin: "openai",
+		Prefix: "openai", Generative: true, Package: "generative/openai", Constructor: "New", Chat: "Chat", Plugin: "openai",
 		Host: "https://api.openai.com", Keys: []string{"OPENAI_API_KEY"},
 	},
 	{
-		Prefix: "openrouter", Generative: true, Package: "generative/openai", Constructor: "OpenRouter", Plugin: "openrouter",
+		Prefix: "openrouter", Generative: true, Package: "generative/openai", Constructor: "OpenRouter", Chat: "OpenRouterChat", Plugin: "openrouter",
 		Host: "https://openrouter.ai", Keys: []string{"OPENROUTER_API_KEY"},
 	},
-	{Prefix: "ollama", Generative: true, Package: "generative/ollama", Constructor: "New", Plugin: "ollama", Host: "http://localhost:11434"},
-	{Prefix: "llmfake", Generative: true, Package: "llmfake", Constructor: "Generative", Plugin: "llmfake"},
+	{Prefix: "ollama", Generative: true, Package: "generative/ollama", Constructor: "New", Chat: "Chat", Plugin: "ollama", Host: "http://localhost:11434"},
+	{Prefix: "llmfake", Generative: true, Package: "llmfake", Constructor: "Generative", Chat: "Chat", Plugin: "llmfake"},
 }
 
 // BaseURL returns where g says that p's models are, or else p's own host.

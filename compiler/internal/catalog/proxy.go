@@ -1,7 +1,17 @@
 package catalog
 
+import (
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
 // The drivers of the LLM proxy.
 var (
-	proxySources      = Table{}
-	proxyDestinations = Table{}
+	proxySources = Table{
+		{Type: "openai", Mode: "listen", Settings: keys[settings.OpenAIListen](), Package: "llm", Constructor: "Listen", Library: "net/http", Acks: always},
+	}
+	proxyDestinations = Table{
+		{Type: "model", Settings: keys[settings.Model](), Package: "llm", Constructor: "New", Library: "net/http", Timeout: 2 * time.Minute},
+	}
 )

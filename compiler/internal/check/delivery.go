@@ -16,10 +16,15 @@ func (c *checker) source(s *settings.Source) {
 		return
 	}
 	kind := strings.TrimSpace(s.Type + " " + row.Mode)
-	if !row.Answers {
+	_, asks := s.Driver.(*settings.OpenAIListen)
+	if asks {
+		c.refuse("cannot be used with type openai, whose caller gets the reply of any required destination", &s.Respond)
+	} else if !row.Answers {
 		c.refuse("cannot be used with type "+kind+", which answers no caller", &s.Respond)
 	}
-	if s.Ack == "accepted" && !row.Answers && row.Mode != "subscribe" {
+	if s.Ack == "accepted" && asks {
+		c.refuse("cannot be accepted on type openai, whose caller waits for its answer", &s.Ack)
+	} else if s.Ack == "accepted" && !row.Answers && row.Mode != "subscribe" {
 		c.refuse("cannot be accepted on type "+kind+", which acks nothing", &s.Ack)
 	} else if s.Ack == "accepted" {
 		c.refuse("cannot be set beside ack: accepted, which answers before any destination has", &s.Respond)

@@ -1,6 +1,49 @@
 package check
 
-import "github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+import (
+	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
 
 // proxy applies the rules of the drivers of the LLM proxy to a value.
-func (c *checker) proxy(*spec.Origin) {}
+func (c *checker) proxy(o *spec.Origin) {
+	if s, ok := o.Field.(*settings.Source); ok {
+		if l, ok := s.Driver.(*settings.OpenAIListen); ok {
+			c.tlsServer(s, &l.TLS, false)
+			c.unsigned(l.Auth)
+		}
+	}
+	m, ok := endpointOf(o).Driver.(*settings.Model)
+	if !ok {
+		return
+	}
+	if p, known := catalog.ProviderOf(&c.Genkit, m.Model); known && !p.Generative {
+		c.errorf(&m.Model, "%s is a decision model, which cannot chat", m.Model)
+	}
+	c.within(&m.Generation.Temperature, 2)
+	c.within(&m.Generation.TopP, 1)
+	switch holder := o.Field.(type) {
+	case *settings.Destination:
+		c.refuse("cannot be used with type model, which answers one request at a time", &holder.Batch)
+	case *settings.Member:
+		if group, ok := o.Parent.Parent.Field.(*settings.Destination); ok && group.Batch != nil {
+			c.errorf(&holder.Type, "a model answers one request at a time, and its group batches")
+		}
+	case **settings.DeadLetter:
+		c.errorf(&(*holder).Type, "a model cannot keep dead letters")
+	}
+	if d, ok := o.Field.(*settings.Destination); ok && c.DeadLetter != nil {
+		for i, name := range c.DeadLetter.Fallback {
+			if name == d.Name {
+				c.errorf(&c.DeadLetter.Fallback[i], "a model cannot keep dead letters")
+			}
+		}
+	}
+}
+
+func (c *checker) within(field **float64, most float64) {
+	if f := *field; f != nil && (*f < 0 || *f > most) && !c.Of(field).Invalid {
+		c.errorf(field, "%s must be from 0 to %v", c.Of(field).Key.Name, most)
+	}
+}

@@ -66,7 +66,9 @@ func (c *checker) listener(o *spec.Origin, earlier []listener) listener {
 	if source, ok := o.Parent.Field.(*settings.Source); ok {
 		keys, l.udp = reflect.ValueOf(source.Driver), source.Type == "udp"
 	}
-	if path := keys.Elem().FieldByName("Path"); path.IsValid() {
+	if api, ok := keys.Interface().(*settings.OpenAIListen); ok {
+		l.path = api.Prefix()
+	} else if path := keys.Elem().FieldByName("Path"); path.IsValid() {
 		l.path = cmp.Or(path.String(), "/")
 	}
 	l.tls, _ = keys.Elem().FieldByName("TLS").Interface().(*settings.TLS)
@@ -84,7 +86,7 @@ func (c *checker) listener(o *spec.Origin, earlier []listener) listener {
 		case shared && l.Text != other.Text && clash(l.Text, other.Text):
 			c.errorf(l.Field, "%s has this port as %s", other.Owner(), other.Text).Helpf("write both addresses the same way to share it")
 		case !shared && clash(l.Text, other.Text):
-			c.errorf(l.Field, "%s has this port", other.Owner()).Helpf("only http, ws and sse can share one")
+			c.errorf(l.Field, "%s has this port", other.Owner()).Helpf("only http, ws, sse and openai can share one")
 		default:
 			continue
 		}

@@ -13,9 +13,7 @@ func (p *planner) ai(r *settings.Router) Call {
 	var models []Node
 	for _, name := range catalog.ModelChain(&r.AI, &p.Spec.Models) {
 		provider, _ := catalog.ProviderOf(&p.Spec.Genkit, *name)
-		p.Models = append(p.Models, name)
-		p.need("ai/"+provider.Package, "model "+*name, p.Spec.Of(name).At)
-		models = append(models, call(runtime("ai/"+provider.Package, provider.Constructor), Name{Name: "env"}, p.arguments(&p.Spec.Genkit), p.literal(name)))
+		models = append(models, p.model(name, provider.Package, provider.Constructor))
 	}
 	var generative Node
 	if r.Engine == "generative" {
@@ -32,6 +30,13 @@ func (p *planner) ai(r *settings.Router) Call {
 		Item{"Retry", p.literal(&p.Spec.Models.Retry)},
 		Item{"Fingerprint", Const{fingerprint(p.Spec.Of(r))}},
 	))
+}
+
+// model links the package of a model's provider, and calls a constructor there.
+func (p *planner) model(name *string, pkg, constructor string) Node {
+	p.Models = append(p.Models, name)
+	p.need("ai/"+pkg, "model "+*name, p.Spec.Of(name).At)
+	return call(runtime("ai/"+pkg, constructor), Name{Name: "env"}, p.arguments(&p.Spec.Genkit), p.literal(name))
 }
 
 // fingerprint identifies a router by all that is written in it, less its fallbacks.

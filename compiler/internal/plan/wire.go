@@ -54,7 +54,7 @@ func (p *planner) source(s *settings.Source) Node {
 		p.needsStore(s.Dedupe)
 		dedupe = p.feature("dedupe", s.Dedupe)
 	}
-	if s.Ordering != nil && p.Spec.Buffer.Type != "disk" {
+	if _, passesDisk := s.Driver.(*settings.OpenAIListen); s.Ordering != nil && (p.Spec.Buffer.Type != "disk" || passesDisk) {
 		ordering = p.feature("ordering", s.Ordering, p.arguments(&p.Spec.Buffer))
 	}
 	return fields(nil,

@@ -204,10 +204,14 @@ func (r reader) tries(d *settings.Destination) (waits, attempts time.Duration) {
 	for _, hop := range r.Chain(d) {
 		row, _ := catalog.Destinations.Of(hop.Type, hop.Driver)
 		policy, endpoints := hop.Inherit(r.Defaults), 1
-		policy.Timeout = cmp.Or(hop.Timeout, r.Defaults.Timeout, row.Timeout, policy.Timeout)
 		if g, ok := hop.Driver.(*settings.Group); ok {
 			endpoints = len(g.Members)
+			for _, m := range g.Members {
+				member, _ := catalog.Destinations.Of(m.Type, m.Driver)
+				row.Timeout = max(row.Timeout, member.Timeout)
+			}
 		}
+		policy.Timeout = cmp.Or(hop.Timeout, r.Defaults.Timeout, row.Timeout, policy.Timeout)
 		retry := policy.Retry
 		for n := 1; n < min(retry.Attempts, 64); n++ {
 			waits = min(waits+times(endpoints, backoff.Wait(n, retry.Backoff, retry.MaxBackoff, "none")), ages)

@@ -2,7 +2,8 @@
 // links one plugin.
 //
 // A [Client] is a Genkit model that makes one request for each call, and knows
-// nothing of routing. [ForRouting] puts routing questions to one.
+// nothing of its use. [ForRouting] puts routing questions to one, and [ForChat]
+// the requests of a model destination.
 //
 // Models are called directly, not through genkit.Generate, so no prompt is taken
 // for a format string and no tool is run.
@@ -28,11 +29,11 @@ type Plugin struct {
 	// Define returns the model with an id. It is called once, at first use, and
 	// must give Genkit [BaseURL] and [NoKey] in place of the real ones.
 	Define func(id string, opts *ai.ModelOptions) (ai.Model, error)
-	// Config goes with a request that has none.
+	// Config goes with every request.
 	Config map[string]any
 	// Constrained says that the server can hold its output to a schema.
 	Constrained bool
-	// Usage reads a reply's cost, for a plugin that does not.
+	// Usage reads the cost of a reply, or of a stream's last event, for a plugin that does not.
 	Usage func(reply value.Value) *ai.GenerationUsage
 }
 
@@ -48,7 +49,7 @@ type Client struct {
 func NewClient(name string, server *wire.Server, p Plugin) *Client {
 	return &Client{name: name, server: server, plugin: p, model: sync.OnceValues(func() (ai.Model, error) {
 		confineGenkit()
-		supports := &ai.ModelSupports{Multiturn: true, SystemRole: true}
+		supports := &ai.ModelSupports{Multiturn: true, SystemRole: true, Media: true}
 		if p.Constrained {
 			supports.Constrained = ai.ConstrainedSupportAll
 		}
@@ -65,27 +66,27 @@ var confineGenkit = sync.OnceFunc(func() {
 	registerScheme()
 })
 
-// Generate sends exactly one request. Its errors quote neither that nor the reply.
-func (c *Client) Generate(ctx context.Context, req ai.ModelRequest) (*ai.ModelResponse, error) {
+// generate sends exactly one request, as call says. Its errors quote neither that nor the reply.
+func (c *Client) generate(ctx context.Context, req ai.ModelRequest, call *call) (*ai.ModelResponse, error) {
 	m, err := c.model()
 	if err != nil {
 		return nil, &model.Error{Reason: model.Other, Err: fmt.Errorf("its plugin does not start: %w", err)}
 	}
-	if req.Config == nil && c.plugin.Config != nil {
+	if c.plugin.Config != nil {
 		req.Config = c.plugin.Config
 	}
-	ctx, call := newCall(ctx, c.server, req.Messages)
+	ctx = call.begin(ctx, c.server, req.Messages)
 	defer call.end(nil)
-	resp := generateSafely(ctx, m, &req)
+	resp := generateSafely(ctx, m, &req, call.stream)
 	switch {
+	case ctx.Err() != nil && (resp == nil || call.stream != nil): // a plugin may take a broken stream for a whole one
+		return nil, context.Cause(ctx)
 	case resp != nil:
 		if c.plugin.Usage != nil {
 			resp.Usage = c.plugin.Usage(call.reply)
 		}
 		return resp, nil
-	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
-	case call.reply.Kind() == value.KindNull:
+	case !call.sent:
 		return nil, &model.Error{Reason: model.InvalidArgument, Err: errors.New("its plugin refuses the request")}
 	}
 	return nil, wire.BadOutput(0, "the reply holds no message")
@@ -93,9 +94,9 @@ func (c *Client) Generate(ctx context.Context, req ai.ModelRequest) (*ai.ModelRe
 
 // generateSafely returns nil for any failure. Plugins panic on replies that they
 // do not expect, and their errors quote whole prompts.
-func generateSafely(ctx context.Context, m ai.Model, req *ai.ModelRequest) *ai.ModelResponse {
+func generateSafely(ctx context.Context, m ai.Model, req *ai.ModelRequest, stream ai.ModelStreamCallback) *ai.ModelResponse {
 	defer func() { _ = recover() }()
-	resp, err := m.Generate(ctx, req, nil)
+	resp, err := m.Generate(ctx, req, stream)
 	if err != nil {
 		return nil
 	}

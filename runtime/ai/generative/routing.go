@@ -28,7 +28,7 @@ func (r routing) Ask(ctx context.Context, q *model.Question) (*model.Answer, err
 	if r.client.plugin.Constrained {
 		req.Output = &ai.ModelOutputConfig{Format: ai.OutputFormatJSON, Schema: schema, Constrained: true}
 	}
-	resp, err := r.client.Generate(ctx, req)
+	resp, err := r.client.generate(ctx, req, new(call))
 	if err != nil {
 		return nil, err
 	}

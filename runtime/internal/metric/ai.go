@@ -1,11 +1,12 @@
 package metric
 
-// The metrics of ai routers, history and dedupe.
+// The metrics of ai routers, model destinations, history and dedupe.
 var (
 	Deduped       = &Desc{Name: "deduped_total", Help: "Messages dropped as duplicates.", Labels: []string{"source"}}
 	AIDecisions   = &Desc{Name: "ai_decisions_total", Help: "Messages that reached an ai router, by outcome.", Labels: []string{"route", "outcome"}}
 	ModelFallback = &Desc{Name: "ai_model_fallback_total", Help: "Moves to the next model.", Labels: []string{"route", "from", "to", "reason"}}
 	AITokens      = &Desc{Name: "ai_tokens_total", Help: "Input and output tokens.", Labels: []string{"route", "model"}}
+	ModelTokens   = &Desc{Name: "model_tokens_total", Help: "Tokens of a model destination's answers.", Labels: []string{"destination", "type"}}
 	HistoryReads  = &Desc{Name: "history_reads_total", Help: "Reads of a key's history.", Labels: []string{"route", "outcome"}}
 	HistoryErrors = &Desc{Name: "history_errors_total", Help: "Failed reads and dropped writes of history.", Labels: []string{"op"}}
 	Sticky        = &Desc{Name: "sticky_total", Help: "Messages tested for being a follow-up.", Labels: []string{"route", "outcome"}}

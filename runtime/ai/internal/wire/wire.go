@@ -83,6 +83,10 @@ func (s *Server) Exchange(req *http.Request, turns []model.Turn) (value.Value, e
 	if err != nil {
 		return value.Null, err
 	}
+	return s.read(resp, turns)
+}
+
+func (s *Server) read(resp *http.Response, turns []model.Turn) (value.Value, error) {
 	defer resp.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxReply+1))
 	reply, _ := value.Parse(value.View(body))

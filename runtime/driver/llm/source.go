@@ -1,0 +1,228 @@
+// Package llm is the LLM proxy: a source that serves OpenAI's Chat Completions
+// API, and a destination that has a model answer such requests.
+//
+// Either works without the other. Together they stream: the caller travels in
+// the context of its deliveries, and the first attempt that has something to say
+// writes to it. Until then the relay may retry and fall back as for any message.
+package llm
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+)
+
+const (
+	maxIDBytes = 256
+	// smallBody is the most that is read without room in the buffer, and roomWait how long the rest waits for that.
+	smallBody = 64 << 10
+	roomWait  = 5 * time.Second
+	// patience is how long a caller has to send a large body, or to take a write.
+	patience = time.Minute
+)
+
+// Listen returns a source that makes a message of each request for a completion.
+func Listen(s settings.OpenAIListen, options ...gate.Option) driver.Source {
+	return &source{settings: s, options: options}
+}
+
+type source struct {
+	settings settings.OpenAIListen
+	options  []gate.Option
+
+	host      *driver.Host
+	port      *httpport.Port
+	gate      atomic.Pointer[gate.Gate]
+	strangers *logs.Summary
+	in        driver.Intake
+	running   chan struct{} // another part may start the port before this one runs
+}
+
+func (*source) Asks() {}
+
+func (s *source) Open(h *driver.Host) error {
+	s.host, s.strangers, s.running = h, h.Warnings("request is unauthorized", time.Minute), make(chan struct{})
+	g, err := gate.Open(h, s.options...)
+	if err == nil {
+		s.gate.Store(g)
+		s.port, err = httpport.Open(h, s.settings.Listen, s.settings.Prefix(), g, s)
+	}
+	return err
+}
+
+func (s *source) Reload(next driver.Source) (func(), error) {
+	g, err := gate.Open(s.host, next.(*source).options...)
+	if err != nil {
+		return nil, err
+	}
+	renew, err := s.port.Renew(g)
+	return func() {
+		s.gate.Store(g)
+		renew()
+	}, err
+}
+
+func (s *source) Run(ctx context.Context, in driver.Intake) error {
+	s.in = in
+	close(s.running)
+	return s.port.Run(ctx)
+}
+
+func (s *source) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	<-s.running
+	if p := s.serve(w, r); p != nil {
+		w.Header().Set("Connection", "close") // or the answer could wait for a body that nobody wants
+		p.write(w)
+	}
+}
+
+// serve answers a request, or returns why it is refused.
+func (s *source) serve(w http.ResponseWriter, r *http.Request) *problem {
+	header, p := s.admit(r)
+	if p != nil {
+		return p
+	}
+	switch endpoint := strings.TrimPrefix(r.URL.Path, s.settings.Prefix()); {
+	case endpoint == "models" && r.Method == http.MethodGet:
+		s.listModels(w)
+		return nil
+	case endpoint == "chat/completions" && r.Method == http.MethodPost:
+		return s.complete(w, r, header)
+	case endpoint == "models":
+		w.Header().Set("Allow", http.MethodGet)
+	case endpoint == "chat/completions":
+		w.Header().Set("Allow", http.MethodPost)
+	default:
+		return &problem{404, "unknown_url", fmt.Sprintf("only %smodels and %[1]schat/completions are served", s.settings.Prefix())}
+	}
+	return &problem{405, "method_not_allowed", "the method must be " + w.Header().Get("Allow")}
+}
+
+// admit returns the header of r without its credentials.
+func (s *source) admit(r *http.Request) (message.Header, *problem) {
+	g, request := s.gate.Load(), httpport.RequestOf(r)
+	switch _, err := g.Admit(request); { // the compiler allows no check of a body here
+	case errors.Is(err, gate.ErrUndecided):
+		return nil, &problem{503, "unavailable", gate.ErrUndecided.Error()}
+	case err != nil:
+		s.in.Reject("unauthorized", false, err)
+		s.strangers.Log("remote_addr", r.RemoteAddr, "reason", err)
+		return nil, &problem{401, "invalid_api_key", "the API key is missing or wrong"}
+	}
+	g.Strip(&request)
+	return driver.Received(request.Header).Without("Openai-Organization").Without("Openai-Project"), nil
+}
+
+func (s *source) listModels(w http.ResponseWriter) {
+	names := s.settings.Models
+	if len(names) == 0 {
+		names = []string{"hikyaku"}
+	}
+	list := []byte(`{"object":"list","data":[`)
+	for _, name := range names {
+		list = append(value.AppendString(append(list, `{"id":`...), name), `,"object":"model","created":0,"owned_by":"hikyaku"},`...)
+	}
+	respond(w, http.StatusOK, message.TypeJSON, append(value.Close(list, ']'), '}'))
+}
+
+func (s *source) complete(w http.ResponseWriter, r *http.Request, header message.Header) *problem {
+	ctx, leave := context.WithTimeout(r.Context(), cmp.Or(s.settings.Timeout, 5*time.Minute))
+	defer leave()
+	c := newCaller(ctx, w, s.host)
+	if p := s.offer(c, r, header); p != nil {
+		return p
+	}
+	c.wait()
+	return nil
+}
+
+// offer reads a request, and hands it to the relay with c as its ack.
+func (s *source) offer(c *caller, r *http.Request, header message.Header) *problem {
+	limit := s.in.MaxBodyBytes(4 << 20)
+	body, release, err := s.read(c.w, r, limit)
+	defer release()
+	request, _ := value.Parse(value.View(body))
+	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+	case tooLarge:
+		return s.reject("too_large", &problem{413, "request_too_large", fmt.Sprintf("the body is larger than max_body_bytes (%d)", limit)})
+	case errors.Is(err, driver.ErrBusy):
+		return overloaded
+	case err != nil:
+		return s.reject("invalid", &problem{400, "bad_request", "the body did not arrive whole"})
+	case request.Kind() != value.KindObject:
+		return s.reject("invalid", &problem{400, "invalid_json", "the body is not a JSON object"})
+	}
+	if _, ok := at(request, "messages").Index(0); !ok {
+		return s.reject("invalid", &problem{400, "missing_messages", "messages must hold a message"})
+	}
+	c.streams, c.wantsUsage = at(request, "stream").Bool(), at(request, "stream_options", "include_usage").Bool()
+	m := message.New(body)
+	m.Subject, m.Header = strings.Clone(at(request, "model").Text()), header
+	m.SetContentType(message.TypeJSON)
+	m.SetAttribute("openai.model", value.String(m.Subject))
+	m.SetAttribute("openai.stream", value.Bool(c.streams))
+	m.SetAttribute("openai.endpoint", value.String("chat.completions"))
+	m.SetAttribute("remote_addr", value.String(r.RemoteAddr))
+	if key := header.Get("Idempotency-Key"); key != "" && len(key) <= maxIDBytes {
+		m.SetID(key)
+		m.SetAttribute("idempotency_key", value.String(key))
+	}
+	c.w.Header().Set("X-Request-Id", strings.Clone(m.ID()))
+	if err := s.in.Offer(m, c); errors.Is(err, driver.ErrBusy) {
+		return overloaded
+	} else if err != nil {
+		return &problem{503, "unavailable", s.host.Masker.Mask(err.Error())}
+	}
+	return nil
+}
+
+func (s *source) reject(reason string, p *problem) *problem {
+	s.in.Reject(reason, false, errors.New(p.text))
+	return p
+}
+
+// read returns the body. A large one takes room in the buffer, once its start has arrived, until release is called.
+func (s *source) read(w http.ResponseWriter, r *http.Request, limit int) (_ []byte, release func(), err error) {
+	if release = func() {}; r.ContentLength > int64(limit) {
+		return nil, release, &http.MaxBytesError{Limit: int64(limit)}
+	}
+	var body bytes.Buffer
+	rest := http.MaxBytesReader(w, r.Body, int64(limit))
+	if _, err := body.ReadFrom(io.LimitReader(rest, smallBody+1)); err != nil || body.Len() <= smallBody {
+		return body.Bytes(), release, err
+	}
+	if r.ContentLength > 0 {
+		limit = int(r.ContentLength)
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), roomWait)
+	defer cancel()
+	reserved, err := s.in.Reserve(ctx, limit)
+	if err != nil {
+		return nil, release, driver.ErrBusy
+	}
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(patience)) // if that fails, so does the read
+	_, err = body.ReadFrom(rest)
+	return body.Bytes(), reserved, err
+}
+
+func at(v value.Value, keys ...string) value.Value {
+	for _, key := range keys {
+		v, _ = v.Get(key)
+	}
+	return v
+}

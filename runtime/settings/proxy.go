@@ -1,0 +1,49 @@
+package settings
+
+import (
+	"cmp"
+	"strings"
+	"time"
+)
+
+// OpenAIListen is a source that serves OpenAI's Chat Completions API.
+type OpenAIListen struct {
+	// The address to serve on. It can be shared with http, ws and sse on other paths.
+	Listen string `key:"listen,required" is:"address"`
+	// The path of the clients' base URL. Default: /v1.
+	Path string `key:"path" is:"path"`
+	// Serve TLS.
+	TLS *TLS `key:"tls,wired"`
+	// Who may call. A client's API key arrives as a bearer token. Signatures do not apply.
+	Auth *Auth `key:"auth,wired"`
+	// The names that /models lists. A request may name any other. Default: hikyaku.
+	Models []string `key:"models"`
+	// How long a caller is kept, to the end of its answer. Default: 5m.
+	Timeout time.Duration `key:"timeout"`
+}
+
+// Prefix returns what the paths that it serves start with, to the last slash.
+func (s OpenAIListen) Prefix() string { return strings.TrimSuffix(cmp.Or(s.Path, "/v1"), "/") + "/" }
+
+// Model is a destination that has a language model answer a Chat Completions request.
+type Model struct {
+	// The model, as provider/name.
+	Model string `key:"model,required,wired" is:"model"`
+	// What applies where the request is silent.
+	Generation Generation `key:"generation"`
+}
+
+// Generation holds the defaults of the requests to a model.
+type Generation struct {
+	// How freely it samples, from 0 to 2.
+	Temperature *float64 `key:"temperature"`
+	// The most tokens of an answer.
+	MaxTokens int `key:"max_tokens"`
+	// The share of probability that it samples from, from 0 to 1.
+	TopP *float64 `key:"top_p"`
+	// The system prompt of a request that has none.
+	System string `key:"system"`
+}
+
+func (OpenAIListen) driver() {}
+func (Model) driver()        {}
