@@ -81,3 +81,19 @@ func TestOnlyNamedProvidersAreLinked(t *testing.T) {
 		}
 	}
 }
+
+func TestAModelDestinationLinksItsProviderAlone(t *testing.T) {
+	const spec = `{version: 1, name: link, sources: [{name: in, type: openai, listen: ":1"}],
+  destinations: [{name: a, type: model, model: %s/m}], routes: [{name: r, from: [in], to: [a]}]}`
+	for provider, want := range map[string]string{"llmfake": "", "anthropic": "anthropic", "openrouter": "compat_oai", "googleai": "googlegenai", "ollama": "ollama"} {
+		var plugins []string
+		for _, p := range packagesOf(t, fmt.Sprintf(spec, provider)) {
+			if name, ok := strings.CutPrefix(p, "github.com/firebase/genkit/go/plugins/"); ok && !strings.HasPrefix(name, "internal") {
+				plugins = append(plugins, name)
+			}
+		}
+		if got := strings.Join(plugins, " "); got != want {
+			t.Errorf("%s links %q, want %q", provider, got, want)
+		}
+	}
+}
