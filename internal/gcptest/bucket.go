@@ -74,9 +74,9 @@ func (b *Bucket) Get(name string) fakestorage.Object {
 
 // Names lists the objects, in order.
 func (b *Bucket) Names() (names []string) {
-	objects, _, err := b.fake.ListObjectsWithOptions(BucketName, fakestorage.ListOptions{})
+	list, err := b.fake.ListObjectsWithOptionsPaginated(BucketName, fakestorage.ListOptions{})
 	must(b.t, err)
-	for _, o := range objects {
+	for _, o := range list.Objects {
 		names = append(names, o.Name)
 	}
 	return names
