@@ -22,6 +22,7 @@ const spec = `
 version: 1
 name: proxy
 server: {admin: {listen: "127.0.0.1:0"}}
+secrets: {TOKEN: "file://token"}
 buffer: {type: disk, path: buffer.db}
 dead_letter: {type: file, path: dead.jsonl}
 defaults: {retry: {attempts: 2, backoff: 1ms, max_backoff: 1ms}}
@@ -30,7 +31,7 @@ sources:
     type: openai
     listen: "127.0.0.1:0"
     models: [echo, chain]
-    auth: {bearer: {tokens: [sesame]}}
+    auth: {bearer: {tokens: ["{{secrets.TOKEN}}"]}}
     max_body_bytes: 200KiB
     ordering: {key: '{{index .headers "X-Turn"}}'}
   - {name: hook, type: http, listen: "127.0.0.1:0", path: /hook, respond: {from: echo}}
@@ -86,7 +87,7 @@ func start(t *testing.T) *proxy {
 		first:  modeltest.NewChatServer(t, modeltest.Reply{Text: "from the first"}),
 		second: modeltest.NewChatServer(t, modeltest.Reply{Text: "from the second"}),
 	}
-	p.Process = rig.Build(t, spec).Start(t, rig.Options{Env: rig.Env{
+	p.Process = rig.Build(t, spec).Start(t, rig.Options{Files: map[string]string{"token": "sesame"}, Env: rig.Env{
 		"OPENAI_BASE_URL": p.first.URL, "OPENAI_API_KEY": "key-of-the-relay", "ANTHROPIC_BASE_URL": p.second.URL, "UPSTREAM": p.upstream.URL,
 		"CERT": p.certificates.ServerCert, "KEY": p.certificates.ServerKey,
 	}})
@@ -134,13 +135,13 @@ func (p *proxy) both(r openai.ChatCompletionNewParams) []*openai.ChatCompletion 
 	return []*openai.ChatCompletion{whole, &streamed.ChatCompletion}
 }
 
-func refused(t *testing.T, err error, status int, code string) *openai.Error {
+func refused(t *testing.T, err error, status int, code string) (message string) {
 	t.Helper()
 	e, ok := errors.AsType[*openai.Error](err)
 	if !ok || e.StatusCode != status || e.Code != code {
 		t.Fatalf("got %v, want %d %s", err, status, code)
 	}
-	return e
+	return e.Message
 }
 
 func equal[T any](t *testing.T, got, want T) {

@@ -73,7 +73,7 @@ func TestMediaAndStructuredOutput(t *testing.T) {
 	}
 	r.Model = "basic"
 	_, err := p.client.Chat.Completions.New(t.Context(), r)
-	contains(t, refused(t, err, 400, "bad_request").Message, "llmfake/basic: it takes no media")
+	contains(t, refused(t, err, 400, "bad_request"), "llmfake/basic: it takes no media")
 }
 
 func TestGenerationFillsWhatTheRequestLacks(t *testing.T) {

@@ -29,6 +29,15 @@ func TestModelsAreListed(t *testing.T) {
 	refused(t, err, 401, "invalid_api_key")
 }
 
+func TestReloadChangesTheKey(t *testing.T) {
+	p := start(t)
+	p.Append("token", "2")
+	equal(t, rig.Post(t, p.Admin()+"/reload", "").Code, 200)
+	_, err := p.client.Models.List(t.Context())
+	refused(t, err, 401, "invalid_api_key")
+	equal(t, p.complete(request("chain", "hi"), option.WithAPIKey("sesame2")).Choices[0].Message.Content, "from the first")
+}
+
 func TestTLSAndNoRoute(t *testing.T) {
 	p := start(t)
 	config, err := tlsconf.Client(p.certificates.Client())
@@ -58,6 +67,7 @@ func TestErrors(t *testing.T) {
 		{"GET", "", "", 405, "method_not_allowed"},
 		{"", "models", "", 405, "method_not_allowed"},
 		{"", "", body("echo", strings.Repeat(" ", 201<<10)), 413, "request_too_large"},
+		{"", "", body("echo", strings.Repeat(" ", 8<<20)), 413, "request_too_large"},
 		{"", "", body("chain", `,"stream":true`), 429, "rate_limited"},
 		{"", "", body("broken", ""), 500, "transform_failed"},
 		{"", "", body("denied", ""), 502, "upstream_error"},

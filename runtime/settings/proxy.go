@@ -25,6 +25,9 @@ type OpenAIListen struct {
 // Prefix returns what the paths that it serves start with, to the last slash.
 func (s OpenAIListen) Prefix() string { return strings.TrimSuffix(cmp.Or(s.Path, "/v1"), "/") + "/" }
 
+// Wait returns Timeout, or its default.
+func (s OpenAIListen) Wait() time.Duration { return cmp.Or(s.Timeout, 5*time.Minute) }
+
 // Model is a destination that has a language model answer a Chat Completions request.
 type Model struct {
 	// The model, as provider/name.

@@ -151,7 +151,7 @@ func (r reader) loses() Verdict {
 	disk := r.Buffer.Type == "disk"
 	for _, s := range r.sources {
 		switch {
-		case s.Type == "file":
+		case s.Type == "file" || s.Type == "openai":
 		case !acks(s) && disk:
 			return Verdict{true, fmt.Sprintf("source %q takes no ack, so what it has read and not yet written to disk is gone", s.Name)}
 		case !acks(s):
@@ -170,7 +170,9 @@ func (r reader) loses() Verdict {
 			return Verdict{true, fmt.Sprintf("the copy for %q, which is not required; every other is safe", d.Name)}
 		}
 	}
-	if disk {
+	if disk && slices.ContainsFunc(r.sources, func(s *settings.Source) bool { return s.Type == "openai" }) {
+		return Verdict{false, "a request to an openai source comes again from its caller, and any other message is on disk before it is acknowledged"}
+	} else if disk {
 		return Verdict{false, "a message is on disk before it is acknowledged"}
 	}
 	why := "what was not finished comes again from its source"
@@ -295,6 +297,10 @@ func (r reader) callerWait(holdups map[*settings.Source]holdup) Span {
 		if s.Respond != nil {
 			limit, answer = cmp.Or(s.Respond.Timeout, callerLimit), "504"
 		}
+		api, asks := s.Driver.(*settings.OpenAIListen)
+		if asks {
+			limit, answer = api.Wait(), "504"
+		}
 		wait := span(limit, fmt.Sprintf("a caller of %q is then answered %s", s.Name, answer))
 		if s.Ack == "accepted" {
 			wait = span(0, fmt.Sprintf("a caller of %q is answered once the message is in the buffer", s.Name))
@@ -305,7 +311,7 @@ func (r reader) callerWait(holdups map[*settings.Source]holdup) Span {
 			}
 			wait = span(slowest.work, fmt.Sprintf("if %s times out; up to %v if the message queues behind others", attempts, limit))
 		}
-		if row(s).Answers && (longest.Seconds == nil || *wait.Seconds > *longest.Seconds) {
+		if (row(s).Answers || asks) && (longest.Seconds == nil || *wait.Seconds > *longest.Seconds) {
 			longest = wait
 		}
 	}

@@ -3,6 +3,7 @@ package llm
 import (
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
@@ -60,6 +61,7 @@ func (p *problem) write(w http.ResponseWriter) {
 
 func respond(w http.ResponseWriter, status int, contentType string, body []byte) {
 	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	// A failure means that the caller has left.
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(patience))
 	w.WriteHeader(status)

@@ -8,7 +8,6 @@ package llm
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +28,7 @@ import (
 
 const (
 	maxIDBytes = 256
+	maxDiscard = 64 << 20
 	// smallBody is the most that is read without room in the buffer, and roomWait how long the rest waits for that.
 	smallBody = 64 << 10
 	roomWait  = 5 * time.Second
@@ -88,6 +88,10 @@ func (s *source) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if p := s.serve(w, r); p != nil {
 		w.Header().Set("Connection", "close") // or the answer could wait for a body that nobody wants
 		p.write(w)
+		// A client that is still sending would see a broken pipe in place of the answer.
+		if http.NewResponseController(w).Flush() == nil {
+			_, _ = io.CopyN(io.Discard, r.Body, maxDiscard) // the port's read deadline ends a slow one
+		}
 	}
 }
 
@@ -141,7 +145,7 @@ func (s *source) listModels(w http.ResponseWriter) {
 }
 
 func (s *source) complete(w http.ResponseWriter, r *http.Request, header message.Header) *problem {
-	ctx, leave := context.WithTimeout(r.Context(), cmp.Or(s.settings.Timeout, 5*time.Minute))
+	ctx, leave := context.WithTimeout(r.Context(), s.settings.Wait())
 	defer leave()
 	c := newCaller(ctx, w, s.host)
 	if p := s.offer(c, r, header); p != nil {
