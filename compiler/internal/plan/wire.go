@@ -109,7 +109,7 @@ func (p *planner) members(group string, g *settings.Group) Node {
 func (p *planner) driver(table catalog.Table, typ string, keys settings.Driver) Node {
 	row, _ := table.Of(typ, keys)
 	p.Drivers = append(p.Drivers, typ)
-	args := slices.Concat([]Node{p.arguments(keys)}, p.pluginOptions(keys, typ), p.grpcOptions(keys), p.cloudOptions(keys), p.proxyOptions(keys), p.inboundOptions(keys), p.outboundOptions(keys))
+	args := slices.Concat([]Node{p.arguments(keys)}, p.pluginOptions(keys, typ), p.grpcOptions(keys), p.cloudOptions(keys), p.azureOptions(keys), p.proxyOptions(keys), p.inboundOptions(keys), p.outboundOptions(keys))
 	return call(p.link("driver/"+row.Package, row.Constructor, keys, strings.Fields(row.Library)...), args...)
 }
 

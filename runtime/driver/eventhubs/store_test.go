@@ -1,0 +1,100 @@
+package eventhubs
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func resume(old record) int64 { return old.Sequence }
+
+func TestVersion1OpensAndIsWrittenAlike(t *testing.T) {
+	fixture, err := os.ReadFile("testdata/checkpoint-v1.json")
+	must(t, err)
+	c := &checkpoint{store: newStore(), key: "k"}
+	must(t, c.store.Set(t.Context(), "k", fixture, forever))
+	old, _, err := c.load(t.Context())
+	must(t, err)
+	if text, err := json.Marshal(old); string(text) != string(fixture) {
+		t.Errorf("it is written as %s, with %v", text, err)
+	}
+	must(t, c.claim(t.Context(), "next", resume))
+	if want := (record{1, 41, 4102444800001, "next"}); c.record != want {
+		t.Errorf("got %v, want %v", c.record, want)
+	}
+}
+
+func TestUnknownRecordIsLeftAlone(t *testing.T) {
+	for _, text := range []string{`{"v":2,"sequence":5}`, "5"} {
+		c := &checkpoint{store: newStore(), key: "k"}
+		must(t, c.store.Set(t.Context(), "k", []byte(text), forever))
+		err := c.claim(t.Context(), "next", resume)
+		if stored, _, _ := c.store.Get(t.Context(), "k"); err == nil || string(stored) != text {
+			t.Errorf("%s became %s, with %v", text, stored, err)
+		}
+	}
+}
+
+func TestOnlyTheLatestOwnerSaves(t *testing.T) {
+	s := newStore()
+	earlier, later := &checkpoint{store: s, key: "k"}, &checkpoint{store: s, key: "k"}
+	must(t, earlier.claim(t.Context(), "earlier", resume))
+	must(t, later.claim(t.Context(), "later", resume))
+	if err := earlier.save(t.Context(), 9); !errors.Is(err, errTakenOver) {
+		t.Errorf("the earlier owner got %v", err)
+	}
+	if err := earlier.save(t.Context(), 10); !errors.Is(err, errTakenOver) {
+		t.Errorf("at its second try, the earlier owner got %v", err)
+	}
+	must(t, s.Delete(t.Context(), "k")) // as in a store that has restarted
+	must(t, later.save(t.Context(), 5))
+	if got, _, _ := earlier.load(t.Context()); got.Sequence != 5 {
+		t.Errorf("the store has %v", got)
+	}
+}
+
+func TestLeasesEndUpEven(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, partitions := newStore(), []string{"0", "1", "2", "3", "4", "5", "6"}
+		var replicas []*leases
+		after := func(rounds int, want string) {
+			t.Helper()
+			for range rounds {
+				for _, l := range replicas {
+					must(t, l.balance(t.Context(), partitions))
+				}
+				time.Sleep(replicas[0].round())
+			}
+			var shares []int
+			for _, l := range replicas {
+				shares = append(shares, len(l.held))
+			}
+			if slices.Sort(shares); fmt.Sprint(shares) != want {
+				t.Errorf("the shares are %v, want %s", shares, want)
+			}
+		}
+		for n, want := range []string{"[7]", "[3 4]", "[2 2 3]", "[1 2 2 2]"} {
+			replicas = append(replicas, &leases{store: s, owner: strconv.Itoa(n), term: leaseTerm, held: map[string]time.Time{}})
+			after(2, want)
+		}
+		after(20, "[1 2 2 2]")
+		replicas = replicas[:2] // the others die
+		after(7, "[3 4]")
+		replicas[1].release(t.Context())
+		replicas = replicas[:1]
+		after(1, "[7]")
+	})
+}
