@@ -24,6 +24,8 @@ type Broker struct {
 	// Source and Destination are keys in flow style, such as `type: nats, url: "{{env.URL}}"`.
 	// {{env.REPLICA}} differs between relays that run together, and is the same after a restart.
 	Source, Destination string
+	// Stores lists those that the source needs, in flow style too.
+	Stores string
 	// Start returns a server on which the two meet, with nothing of another test's in between.
 	Start func(t *testing.T) Server
 	// Stall is longer than the source's heartbeats can be missed.
@@ -141,6 +143,7 @@ name: consumer
 sources: [{name: in, reconnect: {backoff: 20ms, max_backoff: 200ms}, `+r.Source+`}]
 destinations: [{name: sink, type: http, url: "{{env.SINK}}", timeout: 1h, concurrency: 32}]
 routes: [{name: all, from: [in], to: [sink]}]
+stores: [`+r.Stores+`]
 buffer: {size: 200}
 server: {admin: {listen: "127.0.0.1:0"}}
 `).Start(r, rig.Options{Env: r.env(replica)})
