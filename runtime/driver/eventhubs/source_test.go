@@ -1,6 +1,7 @@
 package eventhubs
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/Azure/go-amqp"
 
 	"github.com/hikyakuc/hikyakuc/internal/azuretest"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/azure"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -165,9 +167,35 @@ func TestReplicasShareAndTakeOver(t *testing.T) {
 	b.expect(second, "left", "left")
 }
 
-func TestMissingGroupShowsInHealth(t *testing.T) {
+func TestEvictedReaderComesBackWithAHigherEpoch(t *testing.T) {
+	b := newBench(t, 1, "0")
+	r := b.start("earliest", "<nil>")
+	b.expect(r, "0")
+	b.awaitCheckpoint(0)
+	h, err := openHub(account(b.server), "hub", nil)
+	must(t, err)
+	foreign, err := h.consumer("relay")
+	must(t, err)
+	defer foreign.close()
+	link, err := foreign.open("0", record{Sequence: beginning, Epoch: b.stored(0).Epoch + 1}, extent{})
+	must(t, err)
+	defer azure.Hang(link)
+	_, err = link.ReceiveEvents(t.Context(), 1, nil)
+	must(t, err)
+	if _, err = link.ReceiveEvents(t.Context(), 1, nil); !azure.Is(service.Error(err), "stolen") {
+		t.Errorf("the other reader got %v", err)
+	}
+	b.add("1")
+	b.expect(r, "1")
+}
+
+func TestMissingGroupCountsAsAFailedConnection(t *testing.T) {
 	b := newBench(t, 1)
-	source := Source(settings.EventHubsInput{Azure: account(b.server), Topic: "hub", Group: "missing", Reconnect: settings.Reconnect{Backoff: time.Hour}}, nil)
-	drivertest.Start(t, source, drivertest.NewIntake())
-	drivertest.AwaitHealth(t, source, "no consumer group missing")
+	source := Source(settings.EventHubsInput{Azure: account(b.server), Topic: "hub", Group: "missing", Reconnect: settings.Reconnect{Backoff: 1, MaxAttempts: 2}}, nil)
+	must(t, source.Open(drivertest.Host(t, "in")))
+	ctx, cancel := context.WithTimeout(t.Context(), drivertest.Patience)
+	defer cancel()
+	if got := fmt.Sprint(source.Run(ctx, drivertest.NewIntake())); !strings.Contains(got, "gave up after 2") || !strings.Contains(got, "no consumer group missing") {
+		t.Errorf("the source ended with %s", got)
+	}
 }
