@@ -30,6 +30,7 @@ func Host(t testing.TB, name string) *driver.Host {
 	}
 	store := sync.OnceValue(func() stores.Store { return memory.NewCache(1 << 20) })
 	r.Store = func(string) stores.Store { return store() }
+	t.Cleanup(r.FlushLogs) // or a summary would write to a test that has ended
 	return r.Part("driver", name)
 }
 
