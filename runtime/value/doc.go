@@ -23,8 +23,14 @@ func (d *Doc) Scan(body []byte, paths *Paths) {
 	}
 	d.text, d.paths = View(body), paths
 	d.spans = slices.Grow(d.spans[:0], paths.steps)[:paths.steps]
-	clear(d.spans)
-	if end := d.record(paths.root, skipSpace(d.text, 0), 0); skipSpace(d.text, end) != len(d.text) {
+	if clear(d.spans); !vectors || !d.scanTokens() {
+		d.scanBytes()
+	}
+}
+
+// scanBytes is the portable scanner.
+func (d *Doc) scanBytes() {
+	if end := d.record(d.paths.root, skipSpace(d.text, 0), 0); skipSpace(d.text, end) != len(d.text) {
 		clear(d.spans)
 	}
 }

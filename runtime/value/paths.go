@@ -1,5 +1,7 @@
 package value
 
+import "strings"
+
 // A Path is the index of one list of object keys in its [Paths].
 type Path int
 
@@ -8,6 +10,7 @@ type Paths struct {
 	root  *step
 	ends  []*step // by Path
 	steps int
+	lossy bool // a key holds U+FFFD, which any invalid byte matches
 }
 
 // A step is one key on the way to one or more paths.
@@ -17,6 +20,7 @@ type step struct {
 	key      string
 	parent   *step
 	children []*step
+	initials [4]uint64        // a bit for each byte that may follow the opening quote of a child's key
 	lengths  uint64           // bit n%64 is set if a child's key is n bytes long
 	byKey    map[string]*step // only when there are too many children to search
 }
@@ -32,7 +36,7 @@ func NewPaths(paths [][]string) *Paths {
 			next := at.child(key)
 			if next == nil {
 				next = &step{slot: p.steps, keys: keys[:i+1], key: key, parent: at}
-				p.steps++
+				p.steps, p.lossy = p.steps+1, p.lossy || strings.Contains(key, "\ufffd")
 				at.add(next)
 			}
 			at = next
@@ -44,6 +48,9 @@ func NewPaths(paths [][]string) *Paths {
 
 func (s *step) add(child *step) {
 	s.children = append(s.children, child)
+	for _, c := range []byte{(child.key + `"`)[0], '\\'} {
+		s.initials[c/64] |= 1 << (c % 64)
+	}
 	s.lengths |= 1 << (len(child.key) % 64)
 	if len(s.children) <= maxSearchedChildren {
 		return
@@ -54,6 +61,11 @@ func (s *step) add(child *step) {
 	for _, c := range s.children[len(s.byKey):] {
 		s.byKey[c.key] = c
 	}
+}
+
+// mayStartWith is given the two bytes after a brace or comma, and rules out most unwanted keys.
+func (s *step) mayStartWith(quote, c byte) bool {
+	return s.initials[c/64]>>(c%64)&1 != 0 || quote != '"'
 }
 
 func (s *step) child(key string) *step {

@@ -45,6 +45,13 @@ func scanValue(s string, i, depth int) int {
 		return scanObject(s, i+1, depth+1)
 	case '[':
 		return scanArray(s, i+1, depth+1)
+	}
+	return scanScalar(s, i)
+}
+
+// scanScalar scans a number or a literal.
+func scanScalar(s string, i int) int {
+	switch byteAt(s, i) {
 	case 't':
 		return scanWord(s, i, "true")
 	case 'f':
@@ -169,6 +176,10 @@ func scanNumber(s string, i int) int {
 
 func scanDigits(s string, start int) int {
 	i := start
+	if i >= 0 && i+8 <= len(s) { // short numbers of any length take the same branches
+		w := load64(s[i:]) ^ ones*'0'
+		i += bits.TrailingZeros64((w|(w+ones*(0x80-10)))&highs) / 8
+	}
 	for byteAt(s, i)-'0' < 10 {
 		i++
 	}

@@ -11,18 +11,20 @@ import (
 
 var fuzzPaths = [][]string{{"a"}, {"a", "b"}, {"a", "b", "c"}, {"é"}, {""}, {"\ufffd"}, {"id", "x"}}
 
+var scanSeeds = []string{
+	``, ` `, `null`, `nul`, `-`, `-0`, `01`, `1.`, `1e+5`, `1 2`, `[1,]`, `{"a":1,}`, `{"a" 1}`, `"\u12"`, `"\x"`, "\"\t\"",
+	`{"a":{"b":{"c":[1,2.50,"x"]}},"id":9007199254740993}`,
+	`{"a":{"b":1},"a":{"z":2}}`, `{"\u0061":{"b":true},"\u00e9":null,"":0}`,
+	"{\"\xff\":\"\xff\xc3\"}", `["\ud83d\ude00","\ud83d","\ude00\ud83d\u0041","\/\b\u007f\u0000"]`,
+	" {\r\n\t\"z\" : [ { } , [ ] ] , \"a\" : \"<\u2028&>\" } ",
+	`[[[[[[[[[[{"b":1,"a":[{"y":1,"x":2}]}]]]]]]]]]]`,
+	strings.Repeat("[", MaxDepth) + strings.Repeat("]", MaxDepth),
+	`{"a":` + strings.Repeat("[", MaxDepth) + strings.Repeat("]", MaxDepth) + "}",
+}
+
 // FuzzScan holds validity, paths, decoding and encoding to encoding/json.
 func FuzzScan(f *testing.F) {
-	for _, seed := range []string{
-		``, ` `, `null`, `nul`, `-`, `-0`, `01`, `1.`, `1e+5`, `1 2`, `[1,]`, `{"a":1,}`, `{"a" 1}`, `"\u12"`, `"\x"`, "\"\t\"",
-		`{"a":{"b":{"c":[1,2.50,"x"]}},"id":9007199254740993}`,
-		`{"a":{"b":1},"a":{"z":2}}`, `{"\u0061":{"b":true},"\u00e9":null,"":0}`,
-		"{\"\xff\":\"\xff\xc3\"}", `["\ud83d\ude00","\ud83d","\ude00\ud83d\u0041","\/\b\u007f\u0000"]`,
-		" {\r\n\t\"z\" : [ { } , [ ] ] , \"a\" : \"<\u2028&>\" } ",
-		`[[[[[[[[[[{"b":1,"a":[{"y":1,"x":2}]}]]]]]]]]]]`,
-		strings.Repeat("[", MaxDepth) + strings.Repeat("]", MaxDepth),
-		`{"a":` + strings.Repeat("[", MaxDepth) + strings.Repeat("]", MaxDepth) + "}",
-	} {
+	for _, seed := range scanSeeds {
 		f.Add([]byte(seed))
 	}
 	paths := NewPaths(fuzzPaths)

@@ -1,0 +1,167 @@
+package value
+
+import "strings"
+
+// maxVectorBytes keeps positions within 32 bits.
+const maxVectorBytes = 1 << 30
+
+// A vectorScan does the work of [Doc.record] on the tokens of a [lexer]. Its
+// methods take the index of a token, and return that of the first which they
+// did not use, or invalid.
+type vectorScan struct {
+	lexer
+	doc *Doc
+}
+
+// scanTokens reports false, and does nothing, if the body cannot be an array or an object.
+func (d *Doc) scanTokens() bool {
+	s := d.text
+	start := skipSpace(s, 0)
+	if byteAt(s, start)|0x20 != '{' || len(s) > maxVectorBytes || d.paths.lossy {
+		return false
+	}
+	var v vectorScan
+	v.text, v.valueDue, v.doc = s, 1, d
+	k := v.value(d.paths.root, v.fill(0), 0)
+	if k != invalid && v.place(k) == len(s) && v.wrong == 0 && (v.backslashes == 0 || validEscapes(s)) {
+		d.spans[0] = span{start, trimSpace(s, len(s))}
+	} else {
+		clear(d.spans)
+	}
+	return true
+}
+
+// validEscapes reports whether each backslash in s belongs to a valid escape.
+func validEscapes(s string) bool {
+	for i := 0; i != invalid; i = scanEscape(s, i+1) {
+		if byteAt(s, i) != '\\' {
+			n := strings.IndexByte(s[i:], '\\')
+			if n < 0 {
+				return true
+			}
+			i += n
+		}
+	}
+	return false
+}
+
+// trimSpace steps back from i over the white space that follows a value.
+func trimSpace(s string, i int) int {
+	for s[i-1] <= ' ' {
+		i--
+	}
+	return i
+}
+
+// value takes the first token of a value that is no string, and leaves one token at hand.
+func (v *vectorScan) value(at *step, k, depth int) int {
+	switch c := v.token(k); {
+	case c|0x20 != '{':
+		if endsScalar[byteAt(v.text, scanScalar(v.text, v.place(k)))] {
+			return k + 1
+		}
+	case depth == MaxDepth:
+	case c == '[':
+		return v.array(k, depth+1)
+	case at == nil || at.children == nil:
+		return v.object(nil, k, depth+1)
+	default:
+		return v.object(at, k, depth+1)
+	}
+	return invalid
+}
+
+var endsScalar = [256]bool{',': true, '}': true, ']': true, ' ': true, '\n': true, '\r': true, '\t': true}
+
+// blank reports whether no string stands between token k and the next.
+func (v *vectorScan) blank(k int) bool { return skipSpace(v.text, v.place(k)+1) == v.place(k+1) }
+
+// array takes the opening bracket. Each round starts at that or at a comma.
+func (v *vectorScan) array(k, depth int) int {
+	for {
+		k = v.fill(k)
+		switch v.token(k + 1) {
+		case ']':
+			if v.token(k) == ',' && v.blank(k) {
+				return invalid
+			}
+			return k + 2
+		case ',':
+			k++
+			continue
+		}
+		switch k = v.value(nil, k+1, depth); {
+		case k == invalid:
+			return invalid
+		case v.token(k) == ']':
+			return v.fill(k + 1)
+		case v.token(k) != ',':
+			return invalid
+		}
+	}
+}
+
+// object is array for an object. It records the wanted members of at, if that is set.
+func (v *vectorScan) object(at *step, k, depth int) int {
+	for {
+		if k = v.fill(k); v.token(k+1) != ':' {
+			if v.token(k) == '{' && v.token(k+1) == '}' && v.blank(k) {
+				return k + 2
+			}
+			return invalid
+		}
+		var member *step
+		if at != nil {
+			if i := v.place(k) + 1; i+1 >= len(v.text) || at.mayStartWith(v.text[i], v.text[i+1]) {
+				member = v.member(at, i, v.place(k+1))
+			}
+		}
+		switch k += 2; v.token(k) {
+		case ',':
+			if member == nil {
+				continue
+			}
+		case '}':
+			if v.blank(k - 1) {
+				return invalid
+			}
+		default:
+			if k = v.value(member, k, depth); k == invalid {
+				return invalid
+			}
+		}
+		if member != nil {
+			v.doc.spans[member.slot].to = trimSpace(v.text, v.place(k))
+		}
+		if c := v.token(k); c == '}' {
+			return v.fill(k + 1)
+		} else if c != ',' {
+			return invalid
+		}
+	}
+}
+
+// member returns the child of at, if any, whose key stands from i on, and notes where its value starts.
+func (v *vectorScan) member(at *step, i, colon int) *step {
+	s := v.text
+	from, to := skipSpace(s, i)+1, trimSpace(s, colon)-1
+	if from > to {
+		return nil // the lexer has found that wrong
+	}
+	key := s[from:to]
+	if v.backslashes != 0 && !plain(key) {
+		if scanString(s, from) != to+1 {
+			return nil
+		}
+		key = unescape(key)
+	}
+	child := at.child(key)
+	if child != nil {
+		found := &v.doc.spans[child.slot]
+		if found.to != 0 {
+			v.doc.forget(child) // a duplicate key replaces all that the earlier one held
+		}
+		found.from = skipSpace(s, colon+1)
+	}
+	return child
+}
