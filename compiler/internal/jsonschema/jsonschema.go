@@ -9,6 +9,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
@@ -95,6 +96,17 @@ func (g generator) drivers(table catalog.Table, all object) (cases []object) {
 	return cases
 }
 
+// spellings adds the number that YAML reads where a choice such as 5 stands unquoted.
+func spellings(choices ...string) (values []any) {
+	for _, choice := range choices {
+		values = append(values, choice)
+		if n, err := strconv.ParseFloat(choice, 64); err == nil {
+			values = append(values, n)
+		}
+	}
+	return values
+}
+
 func asObject(v any) object {
 	o, _ := v.(object)
 	return o
@@ -174,9 +186,9 @@ func scalar(k spec.Key, t reflect.Type) []object {
 	schema := object{"type": []string{"string", "number", "boolean"}}
 	switch {
 	case len(k.Enum) > 0 && (k.Required || k.Field.Type.Kind() == reflect.Slice):
-		return []object{{"enum": k.Enum}}
+		return []object{{"enum": spellings(k.Enum...)}}
 	case len(k.Enum) > 0:
-		return []object{{"enum": append(slices.Clip(k.Enum), "")}}
+		return []object{{"enum": append(spellings(k.Enum...), "")}}
 	case k.Is == "name" && !k.Required:
 		schema["pattern"] = "^$|" + spec.NamePattern
 	case k.Is == "name":
