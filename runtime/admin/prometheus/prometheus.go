@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	prom "github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/common/expfmt"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 )
@@ -15,18 +15,29 @@ const namespace = "hikyaku"
 
 // New returns an empty registry, but for the metrics of Go and of the process.
 func New() metric.Registry {
-	return &registry{
-		Handler:  promhttp.HandlerFor(prom.DefaultGatherer, promhttp.HandlerOpts{}),
-		families: map[*metric.Desc]prom.Collector{},
-	}
+	return &registry{families: map[*metric.Desc]prom.Collector{}}
 }
 
 // A registry fills the library's default one, which has those collectors already.
 type registry struct {
-	http.Handler
-
 	mu       sync.Mutex
 	families map[*metric.Desc]prom.Collector
+}
+
+// ServeHTTP writes the text format, which every scraper reads. The handler of
+// promhttp would link the other formats too.
+func (*registry) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+	families, err := prom.DefaultGatherer.Gather()
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	for _, f := range families {
+		if _, err := expfmt.MetricFamilyToText(w, f); err != nil {
+			return // the scraper has left
+		}
+	}
 }
 
 func family[V prom.Collector](r *registry, d *metric.Desc, create func() V) V {
