@@ -2,7 +2,7 @@ GO ?= go
 
 # Relays are built this way, so all share one build cache.
 export CGO_ENABLED ?= 0
-export GOFLAGS += -trimpath
+export GOFLAGS += -trimpath -tags=disable_grpc_modules
 
 .PHONY: build demo test soak lint golden bench bench-compiler cross dist clean
 

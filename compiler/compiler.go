@@ -20,6 +20,8 @@ type Options struct {
 	Stdin io.Reader
 	// NoInterpreter makes an error of each expression that cannot become Go.
 	NoInterpreter bool
+	// StandardHTTP serves and sends with net/http, even where fasthttp would do.
+	StandardHTTP bool
 	// Lint adds warnings about what is valid and may be unwise.
 	Lint bool
 }
@@ -36,7 +38,7 @@ func Load(paths []string, o Options) (*Relay, *Diagnostics, error) {
 		return nil, diags, err
 	}
 	check.Spec(s, &diags.list)
-	p := plan.New(s, &diags.list)
+	p := plan.New(s, plan.Options{StandardHTTP: o.StandardHTTP}, &diags.list)
 	if p != nil && o.NoInterpreter {
 		for _, e := range p.Expressions {
 			if e.Interpreted != "" {

@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,11 +11,11 @@ import (
 )
 
 // benchRelay builds a benchmark's spec, with more appended, and holds it to a size.
-func benchRelay(t *testing.T, name, more string, maxSize int64) *rig.Binary {
+func benchRelay(t *testing.T, build func(testing.TB, string) *rig.Binary, name, more string, maxSize int64) *rig.Binary {
 	t.Helper()
 	spec, err := os.ReadFile("../bench/" + name)
 	must(t, err)
-	relay := rig.BuildNative(t, string(spec)+more)
+	relay := build(t, string(spec)+more)
 	if t.Logf("%d bytes, with %v", relay.Size, relay.Modules); relay.Size > maxSize {
 		t.Errorf("that is over %d bytes", maxSize)
 	}
@@ -37,7 +38,7 @@ func benchJob(t *testing.T, count string) (events string, want []string) {
 
 func TestPipeBenchmarkIsSmallAndAgreesWithJQ(t *testing.T) {
 	t.Parallel()
-	relay := benchRelay(t, "pipe.yaml", "", 3_200_000)
+	relay := benchRelay(t, rig.BuildNative, "pipe.yaml", "", 3_200_000)
 	events, want := benchJob(t, "3000")
 	equal(t, "output", rig.Lines(relay.Run(t, rig.Options{Stdin: events}).Stdout), want)
 }
@@ -46,14 +47,17 @@ func TestWebhookBenchmarkIsSmallAndAgreesWithJQ(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
 		name, more string
+		build      func(testing.TB, string) *rig.Binary
 		maxSize    int64
 	}{
-		{"with metrics", "", 10_500_000},
-		{"without", "observability: {metrics: {prometheus: false}}\n", 8_000_000},
+		{"fasthttp", "", rig.BuildNative, 11_100_000},
+		{"std", "", rig.BuildStandard, 10_500_000},
+		{"std without metrics", "observability: {metrics: {prometheus: false}}\n", rig.BuildStandard, 8_000_000},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			relay, sink := benchRelay(t, "webhook.yaml", c.more, c.maxSize), rig.NewSink(t)
+			relay, sink := benchRelay(t, c.build, "webhook.yaml", c.more, c.maxSize), rig.NewSink(t)
+			equal(t, "links fasthttp", slices.Contains(relay.Modules, "github.com/valyala/fasthttp"), c.name == "fasthttp")
 			events, want := benchJob(t, "200")
 			p := relay.Start(t, rig.Options{Env: rig.Env{"RELAY_PORT": "0", "SINK_PORT": strings.TrimPrefix(sink.URL, "http://127.0.0.1:")}})
 			for _, event := range rig.Lines(events) {

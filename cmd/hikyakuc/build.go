@@ -14,7 +14,6 @@ import (
 
 func buildCommand(g *globals) *cobra.Command {
 	var output, platform, maxSize string
-	var noInterpreter bool
 	cmd := &cobra.Command{
 		Use:     "build [SPEC]",
 		Short:   "Compile a spec into a static binary",
@@ -27,7 +26,7 @@ func buildCommand(g *globals) *cobra.Command {
 			if err := compiler.CheckPlatform(platform); err != nil {
 				return err
 			}
-			relay, err := g.load(args, noInterpreter)
+			relay, err := g.load(args)
 			if err != nil {
 				return err
 			}
@@ -47,7 +46,7 @@ func buildCommand(g *globals) *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVarP(&output, "output", "o", "relay", "the binary to write")
 	flags.StringVar(&platform, "platform", "", "build for `os/arch`, such as linux/arm64")
-	flags.BoolVar(&noInterpreter, "no-interpreter", false, "refuse an expression that cannot become Go")
+	g.addCodeFlags(cmd)
 	flags.StringVar(&maxSize, "max-size", "0", "fail if the binary is larger than `SIZE`, such as 10MB")
 	return cmd
 }

@@ -16,7 +16,7 @@ func deployCommand(g *globals) *cobra.Command {
 		Short:   "Print the manifests, unit or compose file that run a relay",
 		Example: "  hikyakuc deploy --format kubernetes --image example.com/team/relay:1.0\n  hikyakuc deploy --format systemd > relay.service",
 		RunE: func(_ *cobra.Command, args []string) error {
-			relay, err := g.load(args, false)
+			relay, err := g.load(args)
 			if err != nil {
 				return err
 			}

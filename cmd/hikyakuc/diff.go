@@ -86,7 +86,7 @@ func (g *globals) diff(ctx context.Context, specs []string, path string, trace *
 	var reports [2]*compiler.Report
 	var facts [2][]order.Facts
 	for i, spec := range specs {
-		relay, err := g.load([]string{spec}, false)
+		relay, err := g.load([]string{spec})
 		if err == nil && messages != nil {
 			facts[i], err = g.trace(ctx, relay, messages, trace)
 		}

@@ -56,7 +56,7 @@ func (q *deadLetters) locate(specs []string) error {
 	if err != nil {
 		return err
 	}
-	relay, err := q.load(specs, false)
+	relay, err := q.load(specs)
 	if err == nil {
 		q.Path, err = relay.DeadLetterFile(env)
 	}

@@ -15,7 +15,7 @@ func explainCommand(g *globals) *cobra.Command {
 		Short:   "Show what a relay promises, touches and links",
 		Example: "  hikyakuc explain\n  hikyakuc explain --html > report.html",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			relay, err := g.load(args, false)
+			relay, err := g.load(args)
 			if err != nil {
 				return err
 			}
@@ -40,6 +40,7 @@ func explainCommand(g *globals) *cobra.Command {
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().BoolVar(&asHTML, "html", false, "print one HTML page, with the graph")
 	cmd.Flags().BoolVar(&noBuild, "no-build", false, "leave out the sizes of modules, which take a build")
+	g.addCodeFlags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("json", "html")
 	return cmd
 }

@@ -13,14 +13,13 @@ import (
 func generateCommand(g *globals) *cobra.Command {
 	var dir string
 	var options compiler.GenerateOptions
-	var noInterpreter bool
 	cmd := &cobra.Command{
 		Use:     "generate [SPEC] -o DIR",
 		Short:   "Write a relay as a Go package",
 		Long:    "Write a relay as a Go main package. Only files that hikyakuc wrote are replaced.",
 		Example: "  hikyakuc generate -o relay --standalone && go build -C relay\n  hikyakuc generate -o relay --check",
 		RunE: func(_ *cobra.Command, args []string) error {
-			relay, err := g.load(args, noInterpreter)
+			relay, err := g.load(args)
 			if err != nil {
 				return err
 			}
@@ -38,7 +37,7 @@ func generateCommand(g *globals) *cobra.Command {
 	flags.StringVarP(&dir, "output", "o", "", "the folder to write")
 	flags.BoolVar(&options.DryRun, "check", false, "write nothing, and exit 1 if the folder is stale")
 	flags.BoolVar(&options.Standalone, "standalone", false, "add a go.mod and the runtime, so that plain go build works")
-	flags.BoolVar(&noInterpreter, "no-interpreter", false, "refuse an expression that cannot become Go")
+	g.addCodeFlags(cmd)
 	cobra.CheckErr(cmd.MarkFlagRequired("output"))
 	return cmd
 }

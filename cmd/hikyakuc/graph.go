@@ -22,7 +22,7 @@ func graphCommand(g *globals) *cobra.Command {
 		Short:   "Draw where messages can go",
 		Example: "  hikyakuc graph\n  hikyakuc graph --format svg --out relay.svg --dead-letter",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			relay, err := g.load(args, false)
+			relay, err := g.load(args)
 			if err != nil {
 				return err
 			}

@@ -18,7 +18,6 @@ func imageCommand(g *globals) *cobra.Command {
 	o := compiler.ImageOptions{Labels: map[string]string{}}
 	var output, push, sbom string
 	var labels []string
-	var noInterpreter bool
 	cmd := &cobra.Command{
 		Use:   "image [SPEC] -o FILE | --push REF",
 		Short: "Build an OCI image of a relay, without Docker",
@@ -35,7 +34,7 @@ func imageCommand(g *globals) *cobra.Command {
 					return errors.New("--label must be KEY=TEXT")
 				}
 			}
-			relay, err := g.load(args, noInterpreter)
+			relay, err := g.load(args)
 			if err != nil {
 				return err
 			}
@@ -69,7 +68,7 @@ func imageCommand(g *globals) *cobra.Command {
 	flags.StringSliceVar(&o.Platforms, "platform", nil, "build for `os/arch`; several make an index")
 	flags.StringArrayVar(&labels, "label", nil, "add a label, as `KEY=TEXT`; may be repeated")
 	flags.StringVar(&sbom, "sbom", "", "write the linked modules to `FILE`, as CycloneDX JSON")
-	flags.BoolVar(&noInterpreter, "no-interpreter", false, "refuse an expression that cannot become Go")
+	g.addCodeFlags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("push", "tag")
 	return cmd
 }

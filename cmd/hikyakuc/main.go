@@ -29,6 +29,9 @@ func main() {
 
 // globals are the flags of every command.
 type globals struct {
+	noInterpreter bool
+	http          choice
+
 	files   []string
 	vars    []string
 	envFile string
@@ -89,9 +92,18 @@ func (g *globals) paths(args []string) []string {
 	return []string{"hikyaku.yaml"}
 }
 
+// addCodeFlags gives cmd the flags that choose what a relay is made of.
+func (g *globals) addCodeFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&g.noInterpreter, "no-interpreter", false, "refuse an expression that cannot become Go")
+	g.http.options = []string{"auto", "std"}
+	g.http.addTo(cmd, "http")
+	cmd.Flag("http").Usage = "auto uses fasthttp where the spec allows it, and std only net/http"
+}
+
 // load returns the relay, after printing what there is to say about its spec.
-func (g *globals) load(args []string, noInterpreter bool) (*compiler.Relay, error) {
-	relay, diags, err := compiler.Load(g.paths(args), compiler.Options{Stdin: os.Stdin, NoInterpreter: noInterpreter})
+func (g *globals) load(args []string) (*compiler.Relay, error) {
+	options := compiler.Options{Stdin: os.Stdin, NoInterpreter: g.noInterpreter, StandardHTTP: g.http.chosen == "std"}
+	relay, diags, err := compiler.Load(g.paths(args), options)
 	if err != nil {
 		return nil, err
 	}

@@ -35,11 +35,12 @@ func devCommand(g *globals) *cobra.Command {
 // runner makes cmd build and run the spec.
 func (g *globals) runner(cmd *cobra.Command, watch bool) *cobra.Command {
 	cmd.Flags().BoolVar(&watch, "watch", watch, "restart when the spec changes; a broken edit leaves the relay running")
+	g.addCodeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if watch && slices.Contains(g.paths(args), "-") {
 			return errors.New("--watch needs the spec in a file, not on stdin")
 		}
-		relay, err := g.load(args, false)
+		relay, err := g.load(args)
 		if err != nil {
 			return err
 		}

@@ -23,7 +23,7 @@ func validateCommand(g *globals) *cobra.Command {
 			if asJSON {
 				relay, err = loadWithJSON(g.paths(args))
 			} else {
-				relay, err = g.load(args, false)
+				relay, err = g.load(args)
 			}
 			if err == nil && secrets {
 				err = g.checkSecrets(relay)

@@ -19,7 +19,7 @@ func tryCommands(g *globals) []*cobra.Command {
 
 // workbench builds the spec's code with the workbench's entry point, and hands the process over to that.
 func (g *globals) workbench(cmd *cobra.Command, args []string, o order.Order) error {
-	relay, err := g.load(args, false)
+	relay, err := g.load(args)
 	if err != nil {
 		return err
 	}

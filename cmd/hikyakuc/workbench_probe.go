@@ -82,7 +82,7 @@ func doctorCommand(g *globals) *cobra.Command {
 			if o.Doctor.Timeout <= 0 {
 				return errors.New("--timeout must be more than 0")
 			}
-			relay, err := g.load(args, false)
+			relay, err := g.load(args)
 			if err == nil {
 				o.Doctor.Servers, err = relay.ModelServers(env)
 			}

@@ -49,9 +49,15 @@ func BuildNative(t testing.TB, spec string) *Binary {
 	return recipe{spec: spec, native: true}.once(t)
 }
 
+// BuildStandard is [BuildNative] with --http=std.
+func BuildStandard(t testing.TB, spec string) *Binary {
+	t.Helper()
+	return recipe{spec: spec, native: true, standard: true}.once(t)
+}
+
 type recipe struct {
-	spec   string
-	native bool
+	spec             string
+	native, standard bool
 }
 
 func (r recipe) once(t testing.TB) *Binary {
@@ -66,7 +72,7 @@ func (r recipe) build() (*Binary, error) {
 	if folder == "" {
 		return nil, errors.New("TestMain must call rig.Main")
 	}
-	relay, diags, err := compiler.Load([]string{"-"}, compiler.Options{Stdin: strings.NewReader(r.spec), NoInterpreter: r.native})
+	relay, diags, err := compiler.Load([]string{"-"}, compiler.Options{Stdin: strings.NewReader(r.spec), NoInterpreter: r.native, StandardHTTP: r.standard})
 	if err != nil {
 		return nil, err
 	}

@@ -63,11 +63,21 @@ func (h Header) Value() value.Value {
 	return value.Object(members)
 }
 
+var inToken = func() (table [256]bool) {
+	for c := '!'; c <= '~'; c++ {
+		table[c] = !strings.ContainsRune(`"(),/:;<=>?@[\]{}`, c)
+	}
+	return table
+}()
+
 // ValidName reports whether name is an HTTP token.
 func ValidName(name string) bool {
-	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
-		return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
-	})
+	for _, c := range []byte(name) {
+		if !inToken[c] {
+			return false
+		}
+	}
+	return name != ""
 }
 
 // CanonicalName spells a header name as net/textproto does, which would link

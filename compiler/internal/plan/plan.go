@@ -28,6 +28,7 @@ type Plan struct {
 	// Models are the fields that name a model in use.
 	Models  []*string
 	Plugins []PluginPackage
+	Engines []Engine
 	// Program is a relay.Program but for its function Describe, which returns Config.
 	Program, Config Composite
 }
@@ -39,8 +40,15 @@ type Package struct {
 	At      diag.Pos // unset if it is there by default
 }
 
+// Options are the choices that a spec does not make.
+type Options struct {
+	// StandardHTTP rules out fasthttp.
+	StandardHTTP bool
+}
+
 type planner struct {
 	*Plan
+	options     Options
 	diags       *diag.List
 	expressions map[*spec.Origin]*Expression
 	schemas     map[*settings.SchemaCheck][]validate.Document
@@ -54,9 +62,9 @@ type planner struct {
 
 // New translates the expressions of s and reads the files that it names,
 // reporting their faults. It returns nil if diags then holds any error.
-func New(s *spec.Spec, diags *diag.List) *Plan {
+func New(s *spec.Spec, options Options, diags *diag.List) *Plan {
 	p := &planner{
-		Plan: &Plan{Spec: s, Unit: new(translate.Unit)}, diags: diags,
+		Plan: &Plan{Spec: s, Unit: new(translate.Unit)}, options: options, diags: diags,
 		expressions: map[*spec.Origin]*Expression{}, schemas: map[*settings.SchemaCheck][]validate.Document{},
 		descriptors: map[*settings.Descriptors][]byte{}, imports: map[string]string{},
 	}
@@ -107,6 +115,7 @@ var libraries = map[string][]string{
 	"tracing":                   {"go.opentelemetry.io/otel"},
 	"driver/httppoll":           {"net/http"},
 	"driver/httpin":             {"net/http"},
+	"driver/httpfast":           {"net/http", "github.com/valyala/fasthttp"},
 	"driver/httpout":            {"net/http"},
 	"expr/cel/interpreter":      {"github.com/google/cel-go"},
 	"expr/jq/interpreter":       {"github.com/itchyny/gojq"},

@@ -110,7 +110,7 @@ func (p *planner) driver(table catalog.Table, typ string, keys settings.Driver) 
 	row, _ := table.Of(typ, keys)
 	p.Drivers = append(p.Drivers, typ)
 	args := slices.Concat([]Node{p.arguments(keys)}, p.pluginOptions(keys, typ), p.grpcOptions(keys), p.cloudOptions(keys), p.azureOptions(keys), p.proxyOptions(keys), p.inboundOptions(keys), p.outboundOptions(keys))
-	return call(p.link("driver/"+row.Package, row.Constructor, keys, strings.Fields(row.Library)...), args...)
+	return call(p.link("driver/"+p.engine(row.Package, keys), row.Constructor, keys, strings.Fields(row.Library)...), args...)
 }
 
 func (p *planner) disk() Node {

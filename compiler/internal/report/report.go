@@ -14,6 +14,7 @@ type Report struct {
 	Routes   []Route  `json:"routes"`
 	*surface.Surface
 	Expressions []Expression `json:"expressions"`
+	HTTP        []Engine     `json:"http"`
 	Packages    []Package    `json:"packages"`
 	// Size and Modules are known only from a build.
 	Size    int64    `json:"size,omitempty"`
@@ -29,6 +30,15 @@ type Expression struct {
 	Language string `json:"language"`
 	// Native is set if it became Go. If not, Reason says why it is interpreted.
 	Native bool   `json:"native"`
+	Reason string `json:"reason"`
+}
+
+// An Engine is the library behind one http listener or destination.
+type Engine struct {
+	At      string `json:"at"`
+	Of      string `json:"of"`
+	Library string `json:"library"`
+	// Reason says why it is not fasthttp.
 	Reason string `json:"reason"`
 }
 
@@ -51,6 +61,13 @@ func New(p *plan.Plan) *Report {
 			At: e.Origin.At.String(), Of: e.Origin.Label() + " of " + e.Origin.Owner(),
 			Language: string(e.Language), Native: reason == "", Reason: reason,
 		})
+	}
+	r.HTTP = make([]Engine, len(p.Engines))
+	for i, e := range p.Engines {
+		r.HTTP[i] = Engine{At: e.Origin.KeyAt.String(), Of: e.Origin.Owner(), Library: "net/http", Reason: e.Standard}
+		if e.Standard == "" {
+			r.HTTP[i].Library = "fasthttp"
+		}
 	}
 	for _, pkg := range p.Packages {
 		if pkg.At.File != nil {

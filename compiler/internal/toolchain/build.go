@@ -23,6 +23,8 @@ import (
 const (
 	minimumGo = "go1.26"
 	installGo = "install it from https://go.dev/dl/ and put it on PATH"
+	// tags only save space. Cloud Storage's client would link 13 MB for a transport that the driver never uses.
+	tags = "disable_grpc_modules"
 )
 
 // A Build says how to build a package.
@@ -54,7 +56,7 @@ func (b Build) command(ctx context.Context, stdout io.Writer, args ...string) er
 	if scratch, err = filepath.Abs(scratch); err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, "go", append(args, "-trimpath", "-buildvcs=false")...)
+	cmd := exec.CommandContext(ctx, "go", append(args, "-trimpath", "-buildvcs=false", "-tags", tags)...)
 	if cmd.Stdout = stdout; len(b.Plugins.Packages) > 0 {
 		cmd.Dir = scratch
 		cmd.Env, err = b.scratchModule(ctx, scratch, "plugged")

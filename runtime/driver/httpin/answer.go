@@ -15,12 +15,6 @@ import (
 // outcomeWait is how long a caller is kept, unless respond says otherwise.
 const outcomeWait = 30 * time.Second
 
-type answer struct {
-	code   int
-	header message.Header
-	body   []byte
-}
-
 var jsonHeader = message.Header{{Name: "Content-Type", Value: message.TypeJSON}}
 
 func status(code int, id, status string, err error) answer {
@@ -29,15 +23,10 @@ func status(code int, id, status string, err error) answer {
 	if err != nil {
 		body = value.AppendString(append(body, `,"error":`...), err.Error())
 	}
-	return answer{code, jsonHeader, append(body, "}\n"...)}
+	return answer{Code: code, Header: jsonHeader, Body: append(body, "}\n"...)}
 }
 
-func (a answer) with(name, text string) answer {
-	a.header = a.header.Add(name, text)
-	return a
-}
-
-func busy(id string, why error) answer { return status(503, id, "busy", why).with("Retry-After", "1") }
+func busy(id string, why error) answer { return status(503, id, "busy", why).With("Retry-After", "1") }
 
 // A promise is what a source's callers wait for: the outcome, unless one of its fields says otherwise.
 type promise struct {
@@ -62,12 +51,12 @@ func (p promise) answer(id string, o driver.Outcome) answer {
 	case o.Accepted:
 		return status(202, id, "accepted", nil)
 	case o.Status == driver.Failed && p.accepted:
-		return status(503, id, name, o.Err).with("Retry-After", "1")
+		return status(503, id, name, o.Err).With("Retry-After", "1")
 	case o.Status == driver.Failed:
-		return status(503, id, name, o.Err).with("Retry-After", "5")
+		return status(503, id, name, o.Err).With("Retry-After", "5")
 	case o.Reply != nil:
 		header := driver.AppendForwarded(nil, o.Reply.Header).Without("Content-Encoding")
-		return answer{cmp.Or(o.Reply.Status, 200), header, o.Reply.Body}
+		return answer{Code: cmp.Or(o.Reply.Status, 200), Header: header, Body: o.Reply.Body}
 	case o.Invalid:
 		return status(422, id, name, o.Err)
 	case o.Status == driver.DeadLettered && p.replier != "":

@@ -31,7 +31,7 @@ type room struct {
 	reserved func() // gives the room back
 }
 
-func (r *room) tooLarge() error { return fmt.Errorf("%w (%d)", errTooLarge, r.limit) }
+func tooLarge(limit int) error { return fmt.Errorf("%w (%d)", errTooLarge, limit) }
 
 // overflows reports whether body is over the limit, and keeps none of it.
 func (r *room) overflows(body io.Reader) bool {
@@ -42,31 +42,25 @@ func (r *room) overflows(body io.Reader) bool {
 // read returns the body as it was sent. A large one gets its room only when its
 // start has arrived, so that merely announcing it takes none from other callers.
 func (r *room) read(req *request) ([]byte, error) {
-	if 0 <= req.length && req.length <= smallBody {
-		return fill(make([]byte, req.length), 0, req.body)
+	if 0 <= req.Length && req.Length <= smallBody {
+		return fill(make([]byte, req.Length), 0, req.Body)
 	}
-	rest := io.LimitReader(req.body, int64(r.limit)+1)
-	start, err := io.ReadAll(io.LimitReader(rest, smallBody+1))
-	if len(start) > r.limit {
-		return nil, r.tooLarge()
-	} else if err != nil || len(start) <= smallBody {
-		return start, err
-	}
-	need := r.limit
-	if req.length >= 0 {
-		need = int(req.length)
-	}
+	inflated := 0
 	if isGzip(req) {
-		need += r.limit
+		inflated = r.limit
 	}
-	if err := r.reserve(need); err != nil {
+	if req.Length < 0 {
+		return r.readPieces(io.LimitReader(req.Body, int64(r.limit)+1), r.limit+inflated)
+	}
+	start, err := fill(make([]byte, smallBody), 0, req.Body)
+	if err == nil {
+		err = r.reserve(int(req.Length) + inflated)
+	}
+	if err != nil {
 		return nil, err
 	}
-	if req.length < 0 {
-		return r.readPieces(start, rest)
-	}
-	data := make([]byte, req.length)
-	return fill(data, copy(data, start), rest)
+	data := make([]byte, req.Length)
+	return fill(data, copy(data, start), req.Body)
 }
 
 func fill(data []byte, from int, body io.Reader) ([]byte, error) {
@@ -74,20 +68,25 @@ func fill(data []byte, from int, body io.Reader) ([]byte, error) {
 	return data, err
 }
 
-// readPieces reads to the end of rest, and joins what it read only if that is within the limit.
-func (r *room) readPieces(start []byte, rest io.Reader) ([]byte, error) {
-	pieces, size := [][]byte{start}, len(start)
-	for {
-		piece, err := io.ReadAll(io.LimitReader(rest, smallBody))
+// readPieces reads to the end of body, and joins what it read only if that is within the limit.
+func (r *room) readPieces(body io.Reader, need int) ([]byte, error) {
+	var pieces [][]byte
+	for size := 0; ; {
+		piece, err := io.ReadAll(io.LimitReader(body, smallBody))
 		switch size += len(piece); {
 		case size > r.limit:
-			return nil, r.tooLarge()
+			return nil, tooLarge(r.limit)
+		case err == nil && size > smallBody:
+			err = r.reserve(need)
+		}
+		switch pieces = append(pieces, piece); {
 		case err != nil:
 			return nil, err
-		case len(piece) == 0:
+		case len(piece) == size && size < smallBody:
+			return piece, nil
+		case len(piece) < smallBody:
 			return bytes.Join(pieces, nil), nil
 		}
-		pieces = append(pieces, piece)
 	}
 }
 
@@ -122,7 +121,7 @@ func (r *room) inflate(body []byte) ([]byte, error) {
 	}
 	size := len(start) + int(more)
 	if size > r.limit {
-		return nil, r.tooLarge()
+		return nil, tooLarge(r.limit)
 	} else if err != nil || more == 0 {
 		return start, err
 	}

@@ -8,7 +8,6 @@ package httpin
 
 import (
 	"errors"
-	"io"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -24,13 +24,10 @@ import (
 
 const maxIDBytes = 256
 
-// A request is an HTTP request whose body has not been read.
-type request struct {
-	gate.Request
-	method, path string
-	length       int64 // -1 if unknown
-	body         io.Reader
-}
+type (
+	request = httpport.Request
+	answer  = httpport.Answer
+)
 
 // A listener holds the rules of one source.
 type listener struct {
@@ -69,10 +66,18 @@ func (l *listener) attach(in driver.Intake) {
 	l.in, l.limit, l.promise = in, in.MaxBodyBytes(10<<20), promiseOf(in.Settings())
 }
 
-func (l *listener) serve(r *request) answer {
-	if !slices.Contains(l.methods, r.method) {
-		return status(405, "", "method_not_allowed", nil).with("Allow", strings.Join(l.methods, ", "))
+var errMethod = errors.New("the method is not allowed")
+
+// screen refuses what serve would refuse without reading the body.
+func (l *listener) screen(r *request) (a answer, refused bool) {
+	_, err := l.admit(r, l.gate.Load())
+	if _, denied := errors.AsType[denial](err); err == nil || denied && r.Length < 0 {
+		return a, false
 	}
+	return l.refuse(r, err), true
+}
+
+func (l *listener) serve(r *request) answer {
 	room := room{in: l.in, limit: l.limit}
 	defer room.release()
 	body, err := l.receive(r, &room)
@@ -96,19 +101,31 @@ func (l *listener) serve(r *request) answer {
 // A denial is the gate's reason for refusing a request.
 type denial struct{ error }
 
+// admit judges a request by its headers.
+func (l *listener) admit(r *request, g *gate.Gate) (gate.Pending, error) {
+	if !slices.Contains(l.methods, r.Method) {
+		return nil, errMethod
+	}
+	if r.Length > int64(l.limit) {
+		return nil, tooLarge(l.limit)
+	}
+	pending, err := g.Admit(r.Request)
+	if err != nil {
+		return nil, denial{err}
+	}
+	return pending, nil
+}
+
 // receive returns the decoded body of a request that passes the gate. Size is
 // judged first, and yet no memory is spent on a caller whose headers fail.
 func (l *listener) receive(r *request, room *room) ([]byte, error) {
-	if r.length > int64(l.limit) {
-		return nil, room.tooLarge()
-	}
 	g := l.gate.Load()
-	pending, err := g.Admit(r.Request)
+	pending, err := l.admit(r, g)
 	if err != nil {
-		if r.length < 0 && room.overflows(r.body) {
-			return nil, room.tooLarge()
+		if _, denied := errors.AsType[denial](err); denied && r.Length < 0 && room.overflows(r.Body) {
+			return nil, tooLarge(l.limit)
 		}
-		return nil, denial{err}
+		return nil, err
 	}
 	body, err := room.read(r)
 	if err != nil {
@@ -125,6 +142,8 @@ func (l *listener) receive(r *request, room *room) ([]byte, error) {
 func (l *listener) refuse(r *request, err error) answer {
 	var a answer
 	switch denied, isDenial := errors.AsType[denial](err); {
+	case errors.Is(err, errMethod):
+		return status(405, "", "method_not_allowed", nil).With("Allow", strings.Join(l.methods, ", "))
 	case errors.Is(err, driver.ErrBusy):
 		a = busy("", err)
 	case errors.Is(err, errTooLarge):
@@ -135,22 +154,22 @@ func (l *listener) refuse(r *request, err error) answer {
 	case isDenial:
 		l.in.Reject("unauthorized", false, err)
 		l.strangers.Log("remote_addr", r.RemoteAddr, "reason", err)
-		a = status(401, "", "unauthorized", nil).with("Www-Authenticate", "Bearer")
+		a = status(401, "", "unauthorized", nil).With("Www-Authenticate", "Bearer")
 	default:
 		l.in.Reject("invalid", false, err)
 		a = status(400, "", "bad_request", err)
 	}
-	return a.with("Connection", "close")
+	return a.With("Connection", "close")
 }
 
 func newMessage(r *request, body []byte) *message.Message {
 	m := message.New(body)
-	m.Subject = r.path
+	m.Subject = r.Path
 	m.Header = driver.Received(r.Header)
 	m.SetContentType(m.Header.Get("Content-Type"))
 	m.Attributes = message.Attributes{
-		{Key: "http.method", Value: value.String(r.method)},
-		{Key: "http.path", Value: value.String(r.path)},
+		{Key: "http.method", Value: value.String(r.Method)},
+		{Key: "http.path", Value: value.String(r.Path)},
 		{Key: "remote_addr", Value: value.String(r.RemoteAddr)},
 	}
 	if r.Query != "" {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient/nethttp"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -21,9 +22,13 @@ import (
 
 const maxReply = 10 << 20
 
+// New returns a destination that sends with net/http.
+func New(s settings.HTTP, options ...httpclient.Option) driver.Destination {
+	return &destination{settings: s, options: options}
+}
+
 type destination struct {
 	settings settings.HTTP
-	engine   httpclient.Engine
 	options  []httpclient.Option
 
 	client     *httpclient.Client
@@ -31,12 +36,14 @@ type destination struct {
 	oversize   *logs.Summary
 }
 
+func (d *destination) Keys() settings.Driver { return &d.settings }
+
 func (d *destination) Open(h *driver.Host) (err error) {
 	if h.WantReply {
 		d.replyLimit, d.oversize = maxReply, h.Warnings("a reply over the limit of 10MiB was not passed on", time.Minute)
 	}
 	keys := httpclient.Keys{Method: cmp.Or(d.settings.Method, "POST"), URL: d.settings.URL, Headers: d.settings.Headers}
-	d.client, err = httpclient.Open(h, d.engine, keys, d.options)
+	d.client, err = httpclient.Open(h, nethttp.Engine, keys, d.options)
 	return err
 }
 

@@ -43,8 +43,18 @@ type Transport interface {
 // A Network says how connections are made.
 type Network struct {
 	TLS *tls.Config
+	// Origin, if set, is the URL that nearly all requests are for.
+	Origin *url.URL
 	// Guard, if set, makes every connection, and no proxy is used.
 	Guard func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+// IdleTimeout is how long an unused connection is kept, at most.
+const IdleTimeout = 90 * time.Second
+
+// Dial makes a connection that needs no guard.
+func Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	return (&net.Dialer{Timeout: 30 * time.Second}).DialContext(ctx, network, address)
 }
 
 // An Engine makes transports. It connects to nothing.
@@ -113,7 +123,8 @@ func Open(h *driver.Host, engine Engine, keys Keys, options []Option) (_ *Client
 	} else if setup.Guard == nil {
 		return nil, errors.New("a url that depends on the message needs the egress guard")
 	}
-	c.Transport, c.send = engine(setup.Network), c.Follow
+	setup.Origin = c.url
+	c.Transport, c.send = setup.Engine(setup.Network), c.Follow
 	for _, layer := range slices.Backward(setup.Layers) {
 		c.send = layer(c.send)
 	}

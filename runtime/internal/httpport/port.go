@@ -20,14 +20,21 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-// Patience is how long a client has to send its headers and the start of its body.
-const Patience = 10 * time.Second
+const (
+	// Patience is how long a client has to send its headers and the start of its body.
+	Patience = 10 * time.Second
+	// IdleTimeout outlasts load balancers, so that they close first.
+	IdleTimeout = 11 * time.Minute
+	// MaxHeaderBytes bounds a request's first line and headers. Under fasthttp, each connection takes that much memory.
+	MaxHeaderBytes = 32 << 10
+)
 
 // A Port is a bound address, and the handlers of its paths.
 type Port struct {
+	Log      *slog.Logger
 	relay    *host.Relay
 	listener net.Listener
-	server   *http.Server
+	fast     atomic.Bool                             // an engine is serving it
 	paths    atomic.Pointer[map[string]http.Handler] // replaced, never changed
 	tlsKeys  settings.TLS
 	tls      atomic.Pointer[tls.Config] // nil in the clear
@@ -43,10 +50,9 @@ type address string
 // parts must agree on TLS. Calls of Open must not be concurrent.
 func Open(h *host.Host, addr, path string, g *gate.Gate, handler http.Handler) (*Port, error) {
 	p := host.Shared(h.Relay, address(addr), func() *Port {
-		p := &Port{relay: h.Relay, tlsKeys: g.TLSKeys}
+		p := &Port{Log: h.Logger, relay: h.Relay, tlsKeys: g.TLSKeys}
 		p.paths.Store(&map[string]http.Handler{})
 		p.tls.Store(g.TLS)
-		p.server = NewServer(h.Logger, p)
 		p.listener, p.err = net.Listen("tcp", addr)
 		return p
 	})
@@ -55,6 +61,9 @@ func Open(h *host.Host, addr, path string, g *gate.Gate, handler http.Handler) (
 	}
 	if g.TLSKeys != p.tlsKeys {
 		return nil, fmt.Errorf("%s is already served with other tls settings", addr)
+	}
+	if _, ok := handler.(answering); !ok && p.fast.Load() {
+		return nil, fmt.Errorf("only a restart can add a stream to %s", addr)
 	}
 	paths := maps.Clone(*p.paths.Load())
 	if paths[path] != nil {
@@ -96,32 +105,57 @@ func NewServer(log *slog.Logger, handler http.Handler) *http.Server {
 	return &http.Server{
 		Handler:        handler,
 		ReadTimeout:    Patience,
-		IdleTimeout:    11 * time.Minute, // outlasts load balancers, so that they close first
-		MaxHeaderBytes: 64 << 10,
+		IdleTimeout:    IdleTimeout,
+		MaxHeaderBytes: MaxHeaderBytes - 4096, // net/http adds that
 		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}
 }
 
-func (p *Port) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	for path := r.URL.Path; path != ""; path = path[:strings.LastIndexByte(path[:len(path)-1], '/')+1] {
+func (p *Port) handler(path string) http.Handler {
+	for ; path != ""; path = path[:strings.LastIndexByte(path[:len(path)-1], '/')+1] {
 		if handler := (*p.paths.Load())[path]; handler != nil {
-			handler.ServeHTTP(w, r)
-			return
+			return handler
 		}
 	}
-	http.NotFound(w, r)
+	return nil
+}
+
+func (p *Port) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if handler := p.handler(r.URL.Path); handler != nil {
+		handler.ServeHTTP(w, r)
+	} else {
+		http.NotFound(w, r)
+	}
+}
+
+// Answerer returns the one for a path, or nil.
+func (p *Port) Answerer(path string) Answerer {
+	h, _ := p.handler(path).(answering)
+	return h.Answerer
+}
+
+func (p *Port) newServer() Server {
+	var engine Engine
+	for _, handler := range *p.paths.Load() {
+		h, _ := handler.(answering)
+		if engine = h.engine; engine == nil {
+			return NewServer(p.Log, p)
+		}
+	}
+	p.fast.Store(true)
+	return engine(p)
 }
 
 // Run serves until ctx ends and every open request has its answer. It may be
 // called by each part that opened p.
 func (p *Port) Run(ctx context.Context) error {
 	p.serve.Do(func() {
-		stopped := make(chan struct{})
+		server, stopped := p.newServer(), make(chan struct{})
 		context.AfterFunc(ctx, func() {
-			p.shutDown()
+			p.shutDown(server)
 			close(stopped)
 		})
-		if p.ended = p.server.Serve(acceptor{p.listener, &p.tls}); errors.Is(p.ended, http.ErrServerClosed) {
+		if p.ended = server.Serve(acceptor{p.listener, &p.tls}); errors.Is(p.ended, http.ErrServerClosed) {
 			<-stopped
 			p.ended = nil
 		}
@@ -129,14 +163,14 @@ func (p *Port) Run(ctx context.Context) error {
 	return p.ended
 }
 
-func (p *Port) shutDown() {
-	if p.server.Shutdown(p.relay.Work) == nil {
+func (p *Port) shutDown(server Server) {
+	if server.Shutdown(p.relay.Work) == nil {
 		return
 	}
 	// The deliveries have been cancelled, and their callers are being told.
 	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
 	defer cancel()
-	if p.server.Shutdown(ctx) != nil {
-		p.server.Close()
+	if server.Shutdown(ctx) != nil {
+		server.Close()
 	}
 }

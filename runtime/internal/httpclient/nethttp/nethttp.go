@@ -4,23 +4,17 @@ package nethttp
 import (
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
-
-// maxDrain is how much of an unwanted answer is read to keep its connection.
-const maxDrain = 256 << 10
 
 // maxGuardedIdle bounds idle connections where messages choose the hosts.
 const maxGuardedIdle = 1024
@@ -29,13 +23,13 @@ const maxGuardedIdle = 1024
 func Engine(n httpclient.Network) httpclient.Transport {
 	t := &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		DialContext:         httpclient.Dial,
 		TLSClientConfig:     n.TLS.Clone(),
 		TLSHandshakeTimeout: 10 * time.Second,
 		ForceAttemptHTTP2:   true,
 		DisableCompression:  true,
 		MaxIdleConnsPerHost: 1 << 16, // the caller's concurrency is the real bound
-		IdleConnTimeout:     90 * time.Second,
+		IdleConnTimeout:     httpclient.IdleTimeout,
 	}
 	if n.Guard != nil {
 		t.Proxy, t.DialContext, t.MaxIdleConns = nil, n.Guard, maxGuardedIdle
@@ -89,23 +83,10 @@ func (t transport) Exchange(ctx context.Context, r *httpclient.Request, limit in
 			reply.Header = append(reply.Header, message.Field{Name: name, Value: text})
 		}
 	}
-	if resp.Body == http.NoBody {
-		return reply, nil
-	}
-	var body io.Reader = resp.Body
-	wanted := r.Limit > 0 && resp.StatusCode/100 == 2
-	if r.Limit > 0 && strings.EqualFold(resp.Header.Get("Content-Encoding"), "gzip") {
-		reply.Header = reply.Header.Without("Content-Encoding")
-		body, err = gzip.NewReader(body)
-	}
-	if err == nil {
-		reply.Body, err = io.ReadAll(io.LimitReader(body, int64(limit)+1))
-	}
-	if err != nil {
-		if reply.Body = nil; wanted {
-			return nil, fmt.Errorf("reading the answer: %w", err)
+	if resp.Body != http.NoBody {
+		if _, err := httpclient.ReadBody(reply, resp.Body, r, limit); err != nil {
+			return nil, err
 		}
 	}
-	_, _ = io.CopyN(io.Discard, resp.Body, maxDrain) // the status is the answer, whatever follows it
 	return reply, nil
 }

@@ -1,0 +1,112 @@
+package httpfast
+
+import (
+	"crypto/tls"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+)
+
+const (
+	acceptPause = 50 * time.Millisecond
+	// linger is how long a refused caller may go on sending. Closing on unread
+	// bytes resets the connection, and the caller would lose its answer.
+	linger = 500 * time.Millisecond
+)
+
+// callers is a listener that knows its connections.
+type callers struct {
+	net.Listener
+	log       *slog.Logger
+	begin     sync.Once
+	accepting chan struct{}
+
+	mu   sync.Mutex
+	open map[*caller]bool
+}
+
+// Accept fails only when the listener is closed: the library would stop for a lack of descriptors.
+func (l *callers) Accept() (net.Conn, error) {
+	l.begin.Do(func() { close(l.accepting) })
+	conn, err := l.Listener.Accept()
+	for ; err != nil; conn, err = l.Listener.Accept() {
+		if errors.Is(err, net.ErrClosed) {
+			return nil, err
+		}
+		l.log.Debug("cannot accept a connection", "error", err)
+		time.Sleep(acceptPause)
+	}
+	c := &caller{Conn: conn, of: l, address: conn.RemoteAddr().String()}
+	_, c.secure = conn.(*tls.Conn)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.open[c] = true
+	return c, nil
+}
+
+func (l *callers) hangUp() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for c := range l.open {
+		go c.Conn.Close() // TLS may wait to say goodbye
+	}
+}
+
+// A caller is a connection, with what its requests have in common.
+type caller struct {
+	net.Conn
+	of      *callers
+	address string
+	secure  bool
+	refused atomic.Bool // its latest answer was
+
+	request             httpport.Request
+	fields              message.Header
+	target, path, query string
+}
+
+func (c *caller) answer(ctx *fasthttp.RequestCtx, a httpport.Answer) {
+	c.refused.Store(a.Code >= 400)
+	ctx.SetStatusCode(a.Code)
+	for _, f := range a.Header {
+		ctx.Response.Header.Add(f.Name, f.Value)
+	}
+	ctx.Response.SetBodyRaw(a.Body)
+}
+
+func (c *caller) Write(p []byte) (int, error) {
+	if len(p) > httpport.Stride {
+		defer c.SetWriteDeadline(time.Time{}) //nolint:errcheck // the next write would fail too
+	}
+	return httpport.WritePaced(c.Conn, c, p)
+}
+
+func (c *caller) Close() error {
+	half, ok := c.Conn.(interface{ CloseWrite() error })
+	if !ok || !c.refused.Swap(false) {
+		return c.forget()
+	}
+	go func() {
+		if half.CloseWrite() == nil && c.SetReadDeadline(time.Now().Add(linger)) == nil {
+			_, _ = io.Copy(io.Discard, c.Conn)
+		}
+		_ = c.forget()
+	}()
+	return nil
+}
+
+func (c *caller) forget() error {
+	c.of.mu.Lock()
+	delete(c.of.open, c)
+	c.of.mu.Unlock()
+	return c.Conn.Close()
+}

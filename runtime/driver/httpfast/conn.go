@@ -1,0 +1,168 @@
+package httpfast
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+)
+
+// maxReplyHeader bounds the first line and headers of an answer.
+const maxReplyHeader = 1 << 20
+
+var (
+	errUnsent     = errors.New("the request could not be sent")
+	errUnanswered = errors.New("the connection ended with no answer")
+	errNotHTTP    = errors.New("the answer is not valid HTTP") // the library's error would quote it
+)
+
+// A conn has a goroutine that reads it even while it is idle. So a connection
+// that the receiver has closed is not written to, and nothing that came before
+// a request is taken for its answer.
+type conn struct {
+	socket    net.Conn
+	close     func()
+	questions chan question // each goes in before its request is written
+	answers   chan answer   // closed after the socket is
+
+	reader   *bufio.Reader
+	response fasthttp.Response
+}
+
+type question struct {
+	*httpclient.Request
+	limit int
+}
+
+type answer struct {
+	reply    *driver.Reply
+	err      error
+	reusable bool
+}
+
+func newConn(socket net.Conn) *conn {
+	c := &conn{
+		socket: socket, close: func() { socket.Close() }, reader: bufio.NewReader(socket),
+		questions: make(chan question, 1), answers: make(chan answer, 1),
+	}
+	go c.listen()
+	return c
+}
+
+// ask leaves c closed unless the answer says that it is reusable.
+func (c *conn) ask(q question, text []byte) answer {
+	c.questions <- q
+	if _, err := c.socket.Write(text); err != nil {
+		c.close()
+		if a := <-c.answers; a.reply != nil { // an early refusal
+			return answer{reply: a.reply}
+		}
+		return answer{err: fmt.Errorf("%w: %w", errUnsent, err)}
+	}
+	if a, ok := <-c.answers; ok {
+		return a
+	}
+	return answer{err: errUnanswered}
+}
+
+func (c *conn) listen() {
+	defer close(c.answers)
+	defer c.close()
+	for {
+		if _, err := c.reader.Peek(1); err != nil || len(c.questions) == 0 {
+			return
+		}
+		a := c.read(<-c.questions)
+		a.reusable = a.reusable && c.reader.Buffered() == 0
+		if c.answers <- a; !a.reusable {
+			return
+		}
+	}
+}
+
+func (c *conn) read(q question) (a answer) {
+	resp := &c.response
+	defer resp.Reset()
+	resp.StreamBody, resp.SkipBody = true, q.Method == http.MethodHead
+	err := resp.Read(c.reader)
+	if _, large := errors.AsType[*fasthttp.ErrSmallBuffer](err); large && c.reader.Size() < maxReplyHeader {
+		c.reader = bufio.NewReaderSize(c.reader, maxReplyHeader)
+		return c.read(q)
+	}
+	if broken, ok := errors.AsType[*net.OpError](err); ok {
+		return answer{err: broken}
+	} else if errors.Is(err, io.EOF) {
+		return answer{err: io.ErrUnexpectedEOF}
+	} else if err != nil {
+		return answer{err: errNotHTTP}
+	}
+	a.reply = replyOf(&resp.Header)
+	a.reusable = !resp.ConnectionClose() && a.reply.Status != http.StatusSwitchingProtocols
+	if body := resp.BodyStream(); body != nil && resp.Header.ContentLength() != 0 {
+		whole, err := httpclient.ReadBody(a.reply, body, q.Request, q.limit)
+		if a.reusable = a.reusable && whole; err != nil {
+			return answer{err: err}
+		}
+	}
+	return a
+}
+
+func replyOf(h *fasthttp.ResponseHeader) *driver.Reply {
+	h.SetNoDefaultContentType(true)
+	fields, size := 0, 0
+	for name, text := range h.All() {
+		fields, size = fields+1, size+len(name)+len(text)
+	}
+	reply, kept := &driver.Reply{Status: h.StatusCode(), Header: make(message.Header, 0, fields)}, make(texts, 0, size)
+	for name, text := range h.All() {
+		reply.Header = append(reply.Header, message.Field{Name: kept.keep(name), Value: kept.keep(text)})
+	}
+	return reply
+}
+
+// An encoded is a request as it goes on the wire.
+type encoded struct {
+	header fasthttp.RequestHeader
+	bytes  []byte
+}
+
+var encodings = sync.Pool{New: func() any { return new(encoded) }}
+
+func (e *encoded) release() { encodings.Put(e) }
+
+// encode writes the same headers as net/http.
+func encode(r *httpclient.Request, host, target string) (*encoded, error) {
+	e := encodings.Get().(*encoded)
+	h := &e.header
+	h.Reset()
+	h.DisableNormalizing()
+	h.DisableSpecialHeader()
+	h.SetMethod(r.Method)
+	h.SetRequestURI(target)
+	h.Add("Host", host)
+	for _, f := range r.Header {
+		switch {
+		case !httpclient.ValidValue(f.Value):
+			return nil, fmt.Errorf("header %q holds a character that HTTP does not allow", f.Name)
+		case f.Name == "Host" || f.Name == "Content-Length" || f.Name == "Transfer-Encoding" || f.Name == "Trailer":
+		case f.Name != "User-Agent" || f.Value != "":
+			h.Add(f.Name, f.Value)
+		}
+	}
+	if len(r.Body) > 0 || r.Method == http.MethodPost || r.Method == http.MethodPut || r.Method == http.MethodPatch {
+		e.bytes = strconv.AppendInt(e.bytes[:0], int64(len(r.Body)), 10)
+		h.AddBytesV("Content-Length", e.bytes)
+	}
+	e.bytes = append(h.AppendBytes(e.bytes[:0]), r.Body...)
+	return e, nil
+}

@@ -1,0 +1,150 @@
+package httpfast
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient/nethttp"
+)
+
+// maxBody is the largest body that is written before anything is read.
+const maxBody = 64 << 10
+
+// A transport keeps connections to one origin. fasthttp's own client would not
+// do: it cannot be cancelled, and does not watch its idle connections.
+type transport struct {
+	httpclient.Transport // for all other requests
+	origin               *url.URL
+	target, address      string
+
+	mu       sync.Mutex
+	idle     []*conn // the most recently used is last
+	unneeded int     // how many have stayed idle since the last sweep
+	sweeper  *time.Timer
+	closed   bool
+}
+
+func newTransport(n httpclient.Network) httpclient.Transport {
+	general, u := nethttp.Engine(n), n.Origin
+	if u == nil || u.Scheme != "http" || n.Guard != nil || !plainHost(u.Host) {
+		return general
+	}
+	if proxy, err := http.ProxyFromEnvironment(&http.Request{URL: u}); proxy != nil || err != nil {
+		return general
+	}
+	return &transport{Transport: general, origin: u, target: u.RequestURI(), address: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "80"))}
+}
+
+// plainHost reports whether host goes on the wire as it is.
+func plainHost(host string) bool {
+	return !strings.ContainsFunc(host, func(r rune) bool { return r <= ' ' || r > '~' || r == '%' || r == '/' })
+}
+
+func (t *transport) Exchange(ctx context.Context, r *httpclient.Request, limit int) (*driver.Reply, error) {
+	host, target := cmp.Or(r.Header.Get("Host"), r.URL.Host), t.target
+	if r.URL.Scheme != "http" || r.URL.Host != t.origin.Host || len(r.Body) > maxBody || !plainHost(host) {
+		return t.Transport.Exchange(ctx, r, limit)
+	}
+	if r.URL != t.origin {
+		target = r.URL.RequestURI()
+	}
+	text, err := encode(r, host, target)
+	if err != nil {
+		return nil, err
+	}
+	defer text.release()
+	for c := t.take(); c != nil; c = t.take() {
+		reply, err := t.exchangeOn(ctx, c, question{r, limit}, text.bytes)
+		if errors.Is(err, errUnsent) {
+			continue
+		}
+		// The receiver may have closed the connection just as the request set out.
+		if !errors.Is(err, errUnanswered) || !repeatable(r) {
+			return reply, err
+		}
+		break
+	}
+	socket, err := httpclient.Dial(ctx, "tcp", t.address)
+	if err != nil {
+		return nil, err
+	}
+	return t.exchangeOn(ctx, newConn(socket), question{r, limit}, text.bytes)
+}
+
+// repeatable is the rule of net/http.
+func repeatable(r *httpclient.Request) bool {
+	return r.OnlyReads() || r.Header.Get("Idempotency-Key") != "" || r.Header.Get("X-Idempotency-Key") != ""
+}
+
+func (t *transport) exchangeOn(ctx context.Context, c *conn, q question, text []byte) (*driver.Reply, error) {
+	stop := context.AfterFunc(ctx, c.close)
+	a := c.ask(q, text)
+	switch {
+	case stop() && a.reusable:
+		t.put(c)
+	case a.err != nil && ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	}
+	return a.reply, a.err
+}
+
+func (t *transport) take() *conn {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	n := len(t.idle) - 1
+	if n < 0 {
+		return nil
+	}
+	c := t.idle[n]
+	t.idle, t.unneeded = t.idle[:n], min(t.unneeded, n)
+	return c
+}
+
+func (t *transport) put(c *conn) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed {
+		c.close()
+		return
+	}
+	if t.idle = append(t.idle, c); t.sweeper == nil {
+		t.sweeper = time.AfterFunc(httpclient.IdleTimeout/2, t.sweep)
+	}
+}
+
+func (t *transport) sweep() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.drop(t.unneeded); len(t.idle) > 0 {
+		t.sweeper.Reset(httpclient.IdleTimeout / 2)
+	} else {
+		t.sweeper = nil
+	}
+}
+
+// drop closes the n connections that have been idle longest.
+func (t *transport) drop(n int) {
+	for _, c := range t.idle[:n] {
+		c.close()
+	}
+	t.idle = slices.Delete(t.idle, 0, n)
+	t.unneeded = len(t.idle)
+}
+
+func (t *transport) Close() {
+	t.Transport.Close()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.closed = true
+	t.drop(len(t.idle))
+}
