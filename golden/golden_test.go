@@ -91,7 +91,7 @@ func compile(t *testing.T, dir string) files {
 // modules returns the modules from outside that a generated file links.
 func modules(t *testing.T, source string) string {
 	imports := regexp.MustCompile(`github.com/hikyakuc/hikyakuc/[\w/]+`).FindAllString(source, -1)
-	args := []string{"list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}}{{end}}{{end}}"}
+	args := []string{"list", "-deps", "-tags", "disable_grpc_modules", "-f", "{{with .Module}}{{if not .Main}}{{.Path}}{{end}}{{end}}"}
 	cmd := exec.Command("go", append(args, imports...)...)
 	cmd.Env = append(cmd.Environ(), "GOOS=linux")
 	out, err := cmd.Output()

@@ -8,7 +8,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/auth/jwt"
 	"github.com/hikyakuc/hikyakuc/runtime/auth/signature"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/httpin"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/httpfast"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
@@ -38,7 +38,7 @@ func describe(env *relay.Env) relay.Config {
 		Sources: []relay.Source{
 			{
 				Settings: settings.Source{Name: "stripe", Type: "https"},
-				Driver: httpin.Listen(settings.HTTPListen{Listen: ":8443", Path: "/stripe"}, auth.TLS(settings.TLS{CertFile: "/etc/relay/cert.pem", KeyFile: "/etc/relay/key.pem"}), auth.IPAllow([]string{
+				Driver: httpfast.Listen(settings.HTTPListen{Listen: ":8443", Path: "/stripe"}, auth.TLS(settings.TLS{CertFile: "/etc/relay/cert.pem", KeyFile: "/etc/relay/key.pem"}), auth.IPAllow([]string{
 					"192.0.2.0/24",
 					env.NotEmpty("sources[0].auth.ip_allow[1]", env.Var("OFFICE")),
 				}, []string{"10.0.0.0/8"}), signature.Webhook(settings.WebhookAuth{
@@ -49,7 +49,7 @@ func describe(env *relay.Env) relay.Config {
 			},
 			{
 				Settings: settings.Source{Name: "partners", Type: "https"},
-				Driver: httpin.Listen(settings.HTTPListen{Listen: ":8443", Path: "/partners"}, auth.TLS(settings.TLS{CertFile: "/etc/relay/cert.pem", KeyFile: "/etc/relay/key.pem"}), jwt.New(settings.JWTAuth{
+				Driver: httpfast.Listen(settings.HTTPListen{Listen: ":8443", Path: "/partners"}, auth.TLS(settings.TLS{CertFile: "/etc/relay/cert.pem", KeyFile: "/etc/relay/key.pem"}), jwt.New(settings.JWTAuth{
 					JWKSURL:  "https://login.example.com/keys",
 					Audience: env.NotEmpty("sources[1].auth.jwt.audience", env.Var("AUDIENCE")),
 				})),

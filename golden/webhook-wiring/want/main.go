@@ -7,7 +7,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/admin"
 	"github.com/hikyakuc/hikyakuc/runtime/admin/prometheus"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/httpin"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/httpfast"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/httpout"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
@@ -33,11 +33,11 @@ func describe(env *relay.Env) relay.Config {
 		Sources: []relay.Source{
 			{
 				Settings: settings.Source{Name: "shop", Type: "http", MaxBodyBytes: 1 << 20},
-				Driver:   httpin.Listen(settings.HTTPListen{Listen: "127.0.0.1:8080", Path: "/shop"}),
+				Driver:   httpfast.Listen(settings.HTTPListen{Listen: "127.0.0.1:8080", Path: "/shop"}),
 			},
 			{
 				Settings: settings.Source{Name: "till", Type: "http"},
-				Driver:   httpin.Listen(settings.HTTPListen{Listen: "127.0.0.1:8080", Path: "/till"}),
+				Driver:   httpfast.Listen(settings.HTTPListen{Listen: "127.0.0.1:8080", Path: "/till"}),
 			},
 		},
 		Destinations: []relay.Destination{
