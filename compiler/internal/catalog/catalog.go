@@ -68,14 +68,6 @@ var Stores = Table{
 	{Type: "memory", Settings: keys[settings.MemoryStore](), Package: "memory", Constructor: "Opener"},
 }
 
-// FormatTypes lists every type of the spec format, so that one without a driver
-// here is not mistaken for a misspelling.
-var FormatTypes = []string{
-	"ws", "wss", "sse", "grpc", "tcp", "udp", "schedule", "smtp", "openai", "model",
-	"kafka", "nats", "jetstream", "mqtt", "amqp", "redis",
-	"sqs", "sns", "eventbridge", "s3", "pubsub", "gcs", "servicebus", "eventhubs",
-}
-
 func always(settings.Driver) bool { return true }
 
 func keys[T settings.Driver]() reflect.Type { return reflect.TypeFor[T]() }

@@ -182,14 +182,14 @@ func (d *decoder) driver(o *Origin, table catalog.Table) (catalog.Driver, bool) 
 	}
 	modes := table.Modes(typ.text)
 	switch mode := o.node.get("mode"); {
-	case len(modes) == 0 && slices.Contains(catalog.FormatTypes, typ.text):
-		o.Report(d.diags, diag.Error, typ.at, "this compiler has no %s driver for %ss", typ.text, side(table)).
-			Helpf("choose from %s", strings.Join(table.Types(), ", "))
 	case len(modes) == 0 && d.hasPlugins:
 		if near, ok := diag.Nearest(typ.text, table.Types()); ok && o.node.get("options") == nil {
 			o.Report(d.diags, diag.Warning, typ.at, "type %q is taken to be a plugin's", typ.text).Helpf("did you mean %q?", near)
 		}
 		return table.Plugged(typ.text), true
+	case len(modes) == 0 && len(slices.Concat(catalog.Sources, catalog.Destinations).Modes(typ.text)) > 0:
+		o.Report(d.diags, diag.Error, typ.at, "type %s cannot be a %s", typ.text, side(table)).
+			Helpf("choose from %s", strings.Join(table.Types(), ", "))
 	case len(modes) == 0:
 		o.Report(d.diags, diag.Error, typ.at, "unknown %s type %q", side(table), typ.text).Help = diag.DidYouMean(typ.text, table.Types())
 	case mode != nil && mode.text != "" && side(table) == "source":
