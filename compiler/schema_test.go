@@ -3,11 +3,16 @@ package compiler
 import (
 	"encoding/json"
 	"maps"
+	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 func compileSchema(t *testing.T) *jsonschema.Schema {
@@ -35,7 +40,7 @@ func TestSchemaAcceptsValidSpecs(t *testing.T) {
 }
 
 // ofOneValue matches the checker's messages about faults that a schema can see.
-var ofOneValue = regexp.MustCompile(`error: .*(unknown key|missing key|must be one of|unknown \w+ type|must be (a list|a mapping|a single value), not` +
+var ofOneValue = regexp.MustCompile(`error: .*(unknown key|missing key|must be one of|unknown \w+ type|type \w+ cannot be a|must be (a list|a mapping|a single value), not` +
 	`|must be (true or false|a whole number|a number|a duration|a size|a share))`)
 
 func TestSchemaAgreesWithChecker(t *testing.T) {
@@ -71,22 +76,82 @@ func TestEveryKeyIsDescribedAndTried(t *testing.T) {
 	must(t, err)
 	var schema any
 	must(t, json.Unmarshal(text, &schema))
-	tried := map[string]bool{"file": true, "descriptor_set": true, "services": true, "package": true} // they need a file beside the spec, which a golden case has
-	for _, p := range everyKey(t) {
-		tried[p.path[strings.LastIndexByte(p.path, '.')+1:]] = true
-	}
-	property := regexp.MustCompile(`\.properties\.(\w+)$`)
+	property := regexp.MustCompile(`\.properties\.\w+$`)
 	for p := range places(schema) {
-		key := property.FindStringSubmatch(p.path)
 		object, ok := p.value.(map[string]any)
-		if key == nil || !ok || strings.Contains(p.path, ".if.") || strings.HasPrefix(p.path, ".else.") {
+		if !ok || !property.MatchString(p.path) || strings.Contains(p.path, ".if.") || strings.HasPrefix(p.path, ".else.") {
 			continue
 		}
 		if description, _ := object["description"].(string); description == "" {
 			t.Errorf("%s has no description", p.path)
 		}
-		if !tried[key[1]] {
-			t.Errorf("no spec in testdata/keys sets %s", key[1])
+	}
+	tried := triedKeys(t)
+	for _, k := range keysWithin(reflect.TypeFor[settings.Spec](), map[reflect.Type]bool{}) {
+		if !tried[k] {
+			t.Errorf("no spec in testdata/keys or golden sets %s of %s", k.name, k.of)
 		}
 	}
+}
+
+// A typedKey is a key of one struct of settings. Types that embed the same keys each have their own.
+type typedKey struct {
+	of   reflect.Type
+	name string
+}
+
+// keysWithin returns the keys of t, of each driver that it can choose, and of all that they hold.
+func keysWithin(t reflect.Type, seen map[reflect.Type]bool) (keys []typedKey) {
+	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+		t = t.Elem()
+	}
+	if t.Kind() != reflect.Struct || seen[t] {
+		return nil
+	}
+	seen[t] = true
+	for _, k := range spec.Keys(t) {
+		keys = append(append(keys, typedKey{t, k.Name}), keysWithin(k.Field.Type, seen)...)
+	}
+	if table := spec.Drivers(t); table != nil {
+		for _, d := range append(slices.Clip(table), table.Plugged("")) {
+			keys = append(keys, keysWithin(d.Settings, seen)...)
+		}
+	}
+	return keys
+}
+
+// triedKeys returns the keys that the valid specs set.
+func triedKeys(t *testing.T) map[typedKey]bool {
+	tried := map[typedKey]bool{}
+	for _, path := range specFiles(t) {
+		relay, _, err := Load([]string{path}, Options{})
+		if must(t, err); relay == nil {
+			continue
+		}
+		s := relay.plan.Spec
+		var note func(reflect.Value)
+		note = func(v reflect.Value) {
+			switch v.Kind() {
+			case reflect.Pointer, reflect.Interface:
+				note(v.Elem())
+			case reflect.Slice:
+				for _, item := range v.Seq2() {
+					note(item)
+				}
+			case reflect.Struct:
+				for _, k := range spec.Keys(v.Type()) {
+					if field := v.FieldByIndex(k.Field.Index); s.Has(field.Addr().Interface()) {
+						tried[typedKey{v.Type(), k.Name}] = true
+						note(field)
+					}
+				}
+				if spec.Drivers(v.Type()) != nil {
+					note(v.FieldByName("Driver"))
+				}
+			default:
+			}
+		}
+		note(reflect.ValueOf(&s.Spec))
+	}
+	return tried
 }

@@ -21,7 +21,7 @@ routes:
       min_margin: 0.1
       input: { max_bytes: 1KiB, redact: [$.a], headers: [A] }
       timeout: 1s
-      cache: { key: "{{.id}}", ttl: 1m, size: 1 }
+      cache: { key: "{{.id}}", ttl: 1m, size: 1, store: local }
       on_low_confidence: [out]
       fallback_on_low_confidence: false
       shadow: false
@@ -30,6 +30,7 @@ routes:
         key: "{{.id}}"
         window: { max_entries: 1, max_age: 1h }
         ttl: 1d
+        store: local
         record: { state: summary, summary: "{{.id}}" }
         sticky: { enabled: true, mode: model, follow_up_threshold: 0.5 }
         on_store_error: fallback

@@ -18,9 +18,11 @@ destinations:
     idempotent: true
     idempotency_header: X-Id
     concurrency: 2
+    circuit_breaker: { min_requests: 5 }
+    retry_budget: { ratio: 0.5 }
     transforms: [codec: json]
   - { name: out, type: stdout, format: body, body: text }
-  - { name: disk, type: file, path: out.jsonl }
+  - { name: disk, type: file, path: out.jsonl, format: body, body: text }
   - name: chaos
     type: fault
     fault: { fail: 50%, fail_first: 1, latency: 1ms, error: status, status: 500, retry_after: 1s, seed: -1 }

@@ -32,21 +32,34 @@ sources:
     stream: JOBS
     subject: jobs.*
     durable: relay
+    tls: {enabled: true}
+    failover_urls: [nats://nats-2]
+    reconnect: {backoff: 1s}
     start: all
     ack_wait: 1m
     prefetch: 256
+  - {name: by-token, type: nats, url: "nats://nats-1", subject: a, token: "{{secrets.KEY}}"}
+  - {name: by-file, type: nats, url: "nats://nats-1", subject: a, creds_file: relay.creds}
+  - {name: kept-by-user, type: jetstream, url: "nats://nats-1", stream: A, durable: a, username: relay, password: "{{secrets.KEY}}"}
+  - {name: kept-by-file, type: jetstream, url: "nats://nats-1", stream: B, durable: b, creds_file: relay.creds}
 destinations:
   - name: log
     type: kafka
     brokers: [kafka-1]
     sasl: *sasl
+    client_id: copies
+    tls: {enabled: true}
     topic: "copy.{{.source}}"
     key: "{{.json.id}}"
     acks: leader
     compression: zstd
     body: "{{.json.data}}"
     headers: {tenant_id: a}
-  - {name: live, type: nats, url: "wss://nats-1", creds_file: relay.creds, subject: "live.{{.source}}"}
-  - {name: kept, type: jetstream, url: "nats://nats-1", subject: kept.all, stream: KEPT}
+  - {name: live, type: nats, url: "wss://nats-1", creds_file: relay.creds, subject: "live.{{.source}}", tls: {ca_file: ca.pem}, body: "{{.id}}", headers: {X-A: b}}
+  - {name: kept, type: jetstream, url: "nats://nats-1", subject: kept.all, stream: KEPT, creds_file: relay.creds, tls: {ca_file: ca.pem}, body: "{{.id}}", headers: {X-A: b}}
+  - {name: as-user, type: nats, url: "nats://nats-1", subject: b, username: relay, password: "{{secrets.KEY}}"}
+  - {name: as-token, type: nats, url: "nats://nats-1", subject: b, token: "{{secrets.KEY}}"}
+  - {name: kept-as-user, type: jetstream, url: "nats://nats-1", subject: b, username: relay, password: "{{secrets.KEY}}"}
+  - {name: kept-as-token, type: jetstream, url: "nats://nats-2", subject: b, token: "{{secrets.KEY}}"}
 routes:
-  - {name: all, from: [orders, more, events, jobs], to: [log, live, kept]}
+  - {name: all, from: [orders, more, events, jobs, by-token, by-file, kept-by-user, kept-by-file], to: [log, live, kept, as-user, as-token, kept-as-user, kept-as-token]}

@@ -48,9 +48,9 @@ sources:
     reconnect: {backoff: 1s}
   - {name: news, type: redis, url: "redis://a.example.com", channel: "news.*"}
 destinations:
-  - {name: state, type: mqtt, url: "mqtt://a.example.com", topic: "state/{{.json.id}}", retain: true, body: "{{.json.state}}", headers: {X-A: b}}
-  - {name: work, type: amqp, url: "amqp://a.example.com", exchange: work, routing_key: "{{.subject}}", declare: true, persistent: false, mandatory: true}
-  - {name: log, type: redis, url: "redis://a.example.com", stream: log, max_len: 1000}
+  - {name: state, type: mqtt, url: "mqtts://a.example.com", topic: "state/{{.json.id}}", retain: true, client_id: writer, qos: 0, keepalive: 10s, username: relay, password: "{{secrets.KEY}}", tls: {ca_file: ca.pem}, body: "{{.json.state}}", headers: {X-A: b}}
+  - {name: work, type: amqp, url: "amqps://a.example.com", exchange: work, routing_key: "{{.subject}}", declare: true, persistent: false, mandatory: true, username: relay, password: "{{secrets.KEY}}", tls: {ca_file: ca.pem}, body: "{{.id}}", headers: {X-A: b}}
+  - {name: log, type: redis, url: "rediss://a.example.com", stream: log, max_len: 1000, username: relay, password: "{{secrets.KEY}}", tls: {ca_file: ca.pem}, body: "{{.id}}", headers: {X-A: b}}
   - {name: live, type: redis, url: "redis://a.example.com", channel: "live.{{.subject}}"}
 routes:
   - {name: all, from: [devices, old, jobs, entries, news], to: [state, work, log, live]}

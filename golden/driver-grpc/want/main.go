@@ -15,7 +15,7 @@ const _ = relay.UpgradeHikyakucToRunGeneratedCodeV1
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-grpc",
-		SpecHash: "814110dbe8ac47a082096cd4d8c23cd25c5212a62a81cedffa95818812307449",
+		SpecHash: "98b6dad58475923dd3b558fbd37e13b2658c660e92adab8727ae5569b9a83e34",
 		Drivers:  []string{"grpc", "stderr"},
 		Describe: describe,
 	})
@@ -29,18 +29,24 @@ func describe(env *relay.Env) relay.Config {
 				Settings: settings.Source{Name: "in", Type: "grpc"},
 				Driver:   grpc.Listen(settings.GRPCListen{Listen: ":50051", Services: []string{"shop.Orders"}}, "\n\xe6\x01\n\nshop.proto\x12\x04shop\"$\n\x05Order\x12\x0e\n\border_id\x18\x01(\t\x12\v\n\x05total\x18\x02(\x052\x9a\x01\n\x06Orders\x12\x1f\n\x03One\x12\v.shop.Order\x1a\v.shop.Order\x12$\n\x06Upload\x12\v.shop.Order\x1a\v.shop.Order(\x01\x12#\n\x05Watch\x12\v.shop.Order\x1a\v.shop.Order0\x01\x12$\n\x04Chat\x12\v.shop.Order\x1a\v.shop.Order(\x010\x012\a\n\x05Otherb\x06proto3"),
 			},
+			{
+				Settings: settings.Source{Name: "feed", Type: "grpc"},
+				Driver: grpc.Subscribe(settings.GRPCSubscribe{
+					GRPCMethod: settings.GRPCMethod{URL: "grpcs://orders.example.com", Method: "/shop.Orders/Watch"},
+				}, "\n\xe6\x01\n\nshop.proto\x12\x04shop\"$\n\x05Order\x12\x0e\n\border_id\x18\x01(\t\x12\v\n\x05total\x18\x02(\x052\x9a\x01\n\x06Orders\x12\x1f\n\x03One\x12\v.shop.Order\x1a\v.shop.Order\x12$\n\x06Upload\x12\v.shop.Order\x1a\v.shop.Order(\x01\x12#\n\x05Watch\x12\v.shop.Order\x1a\v.shop.Order0\x01\x12$\n\x04Chat\x12\v.shop.Order\x1a\v.shop.Order(\x010\x012\a\n\x05Otherb\x06proto3"),
+			},
 		},
 		Destinations: []relay.Destination{
 			{
 				Settings: settings.Destination{Name: "out"},
 				Driver: grpc.New(settings.GRPC{
 					GRPCMethod: settings.GRPCMethod{URL: "grpcs://orders.example.com", Method: "/shop.Orders/One"},
-				}, ""),
+				}, "\n\xe6\x01\n\nshop.proto\x12\x04shop\"$\n\x05Order\x12\x0e\n\border_id\x18\x01(\t\x12\v\n\x05total\x18\x02(\x052\x9a\x01\n\x06Orders\x12\x1f\n\x03One\x12\v.shop.Order\x1a\v.shop.Order\x12$\n\x06Upload\x12\v.shop.Order\x1a\v.shop.Order(\x01\x12#\n\x05Watch\x12\v.shop.Order\x1a\v.shop.Order0\x01\x12$\n\x04Chat\x12\v.shop.Order\x1a\v.shop.Order(\x010\x012\a\n\x05Otherb\x06proto3"),
 			},
 		},
 		Routes: []relay.Route{
 			{
-				Settings: settings.Route{Name: "all", From: []string{"in"}},
+				Settings: settings.Route{Name: "all", From: []string{"in", "feed"}},
 				Routers:  []router.Router{router.Static("out")},
 			},
 		},
