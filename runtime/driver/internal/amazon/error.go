@@ -71,6 +71,7 @@ func (s Service) refusal(code, detail string, status int, senderFault bool) *dri
 	default:
 		e = driver.Fail(driver.Transient, nil)
 	}
+	detail, _, _ = strings.Cut(detail, "\n") // the refusal of a signature goes on to quote the request, with its session token
 	e.Err, e.Detail, e.Tags = &refusal{s, code}, detail, append(e.Tags, "aws:"+code, string(s)+":"+code)
 	return e
 }

@@ -307,3 +307,12 @@ func must(t *testing.T, err error) {
 		t.Fatal(err)
 	}
 }
+
+func TestARefusedSignatureShowsNoToken(t *testing.T) {
+	s := newScript(t, func(string) (int, string) {
+		return http.StatusForbidden, `{"__type":"SignatureDoesNotMatch","message":"No match.\n\nIt should have been\n'POST\nx-amz-security-token:private\n'"}`
+	})
+	if err := drivertest.Deliver(t, s.queue(t, "q"), "x"); err == nil || driver.Classify(err).Detail != "No match." {
+		t.Errorf("got %#v", err)
+	}
+}
