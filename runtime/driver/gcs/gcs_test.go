@@ -68,10 +68,11 @@ func TestSuite(t *testing.T) {
 }
 
 func TestObjectsRead(t *testing.T) {
+	const zipped = "\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\x4b\xd4\x49\x02\x00\xdf\x13\xd9\x2c\x03\x00\x00\x00" // a,b
 	b := gcptest.NewBucket(t, nil)
 	b.PutWith(fakestorage.ObjectAttrs{Name: "in/a b?#%", Generation: 7, Metadata: map[string]string{"team": "x"}}, "[1,2]")
 	b.PutWith(fakestorage.ObjectAttrs{Name: "in/b", Generation: 7, ContentType: "text/csv"}, "no")
-	b.PutWith(fakestorage.ObjectAttrs{Name: "in/c", Generation: 8, ContentType: "text/csv", ContentEncoding: "gzip"}, "\x1f\x8b")
+	b.PutWith(fakestorage.ObjectAttrs{Name: "in/c", Generation: 8, ContentType: "text/csv", ContentEncoding: "gzip"}, zipped)
 	b.Put("in/folder/", "")
 	b.Put("other", "x")
 	each := split.JQ(func(dst []byte, m *message.Message) ([]byte, error) { return append(dst, m.Body()...), nil })
@@ -81,7 +82,7 @@ func TestObjectsRead(t *testing.T) {
 		"7-1-" + hash("in/a b?#%") + ` "1" application/json [{Team x}] in/a b?#% 7 5 1 false`,
 		"7-2-" + hash("in/a b?#%") + ` "2" application/json [{Team x}] in/a b?#% 7 5 2 false`,
 		"7-0-" + hash("in/b") + ` "no" text/csv [] in/b 7 2 <nil> true`,
-		"8-0-" + hash("in/c") + ` "\x1f\x8b" text/csv [{Content-Encoding gzip}] in/c 8 2 <nil> true`,
+		"8-0-" + hash("in/c") + ` "a,b" text/csv [] in/c 8 23 <nil> true`,
 	} {
 		a := in.Next(t)
 		a.Ack()

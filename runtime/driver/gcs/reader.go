@@ -62,12 +62,9 @@ func (r reader) Read(ctx context.Context, o bucket.Object, offset int64) (*bucke
 	if err != nil {
 		return nil, objectError(err)
 	}
-	content, metadata := &bucket.Content{Body: body}, body.Metadata()
+	content, metadata := &bucket.Content{Body: body, Encoding: body.Attrs.ContentEncoding}, body.Metadata()
 	if declared := body.Attrs.ContentType; declared != "application/octet-stream" { // which stands for none
 		content.Type = declared
-	}
-	if body.Attrs.ContentEncoding == "gzip" {
-		content.Metadata = content.Metadata.Add("Content-Encoding", "gzip")
 	}
 	for _, name := range slices.Sorted(maps.Keys(metadata)) {
 		content.Metadata = append(content.Metadata, message.Field{Name: message.CanonicalName(name), Value: metadata[name]})

@@ -65,7 +65,7 @@ func (r reader) Read(ctx context.Context, o bucket.Object, offset int64) (*bucke
 		out.Body.Close()
 		return nil, bucket.ErrGone
 	}
-	content := &bucket.Content{Body: out.Body}
+	content := &bucket.Content{Body: out.Body, Encoding: aws.ToString(out.ContentEncoding)}
 	if declared := aws.ToString(out.ContentType); declared != "binary/octet-stream" { // which S3 makes up
 		content.Type = declared
 	}

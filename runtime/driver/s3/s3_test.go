@@ -2,6 +2,7 @@ package s3
 
 import (
 	"cmp"
+	"compress/gzip"
 	"fmt"
 	"maps"
 	"net/http"
@@ -128,7 +129,7 @@ func TestLines(t *testing.T) {
 	b.Put("a", "\ufeffone\r\n\n \ntoo long for it\nlast")
 	b.Put("b", "")
 	b.Put("c", strings.Repeat("x", 17<<20)+"\nnext\n")
-	b.Put("d.gz", "\x1f\x8b\x08\n")
+	b.Put("d", "\xff\xfea\x00\n\x00")
 	in, stop := start(t, input(t, b, settings.BucketInput{Split: settings.SplitLines}), nil, 10)
 	piece := "too_large1:" + strings.Repeat("x", 30)
 	equal(t, take(t, in, 6, "s3.line"), "1:one", "too_large4:too long for it", "5:last", piece, piece, "2:next")
@@ -136,7 +137,7 @@ func TestLines(t *testing.T) {
 	if stop(); in.Rejected.Load() != 1 {
 		t.Errorf("%d objects were refused", in.Rejected.Load())
 	}
-	equal(t, b.Names(), "d.gz")
+	equal(t, b.Names(), "d")
 }
 
 func TestJQAndOversize(t *testing.T) {
@@ -153,6 +154,51 @@ func TestJQAndOversize(t *testing.T) {
 		t.Errorf("%d objects were refused", in.Rejected.Load())
 	}
 	equal(t, b.Names(), "c")
+}
+
+func zipped(text string) string {
+	var out strings.Builder
+	w := gzip.NewWriter(&out)
+	_, _ = w.Write([]byte(text)) // to memory
+	_ = w.Close()
+	return out.String()
+}
+
+func TestGzip(t *testing.T) {
+	each := split.JQ(func(dst []byte, m *message.Message) ([]byte, error) { return append(dst, m.Body()...), nil })
+	list, long := zipped("[1,2]"), zipped(strings.Repeat("x", 101))
+	for how, c := range map[settings.JQ]struct {
+		splitter   split.Func
+		want, left []string
+	}{
+		"":      {nil, []string{"a.gz:" + list, "declared:[1,2]", "long:" + long}, []string{"declared-cut", "declared-long"}},
+		".[]":   {each, []string{"a.gz:1", "a.gz:2", "declared:1", "declared:2"}, []string{"declared-cut", "declared-long", "long"}},
+		"lines": {nil, []string{"a.gz:[1,2]", "declared:[1,2]", "declared-cut:one", "declared-long:" + strings.Repeat("x", 101), "long:" + strings.Repeat("x", 101)}, []string{"declared-cut"}},
+	} {
+		t.Run(string(how), func(t *testing.T) {
+			g := &gate{intercept: func(w http.ResponseWriter, r *http.Request, _ http.Handler) bool {
+				if strings.Contains(r.URL.Path, "declared") {
+					w.Header().Set("Content-Encoding", "gzip")
+				}
+				return false
+			}}
+			b, cut := awstest.NewBucket(t, g.wrap), zipped("one\ntw")
+			for name, content := range map[string]string{"a.gz": list, "declared": list, "declared-cut": cut[:len(cut)-4], "declared-long": long, "long": long} {
+				b.Put(name, content)
+			}
+			in, stop := start(t, input(t, b, settings.BucketInput{Split: how}), c.splitter, 100)
+			var got []string
+			for range c.want {
+				a := in.Next(t)
+				a.Ack()
+				got = append(got, a.Subject+":"+a.BodyText())
+			}
+			equal(t, got, c.want...)
+			g.quiet(t, in)
+			stop()
+			equal(t, b.Names(), c.left...)
+		})
+	}
 }
 
 func TestAfter(t *testing.T) {
@@ -269,4 +315,13 @@ func TestBatchesDoNotReplaceEachOther(t *testing.T) {
 		got = append(got, content)
 	}
 	equal(t, slices.Sorted(slices.Values(got)), "1\n\"two\\nlines\"\n", "1\n3\n")
+}
+
+func TestBatchRefusesWhatItWouldChange(t *testing.T) {
+	b := awstest.NewBucket(t, nil)
+	d, errs := drivertest.Open(t, output(t, b, settings.BucketOutput{}, &settings.Batch{})).(driver.BatchSender), make([]error, 2)
+	d.SendBatch(t.Context(), []*message.Message{drivertest.Message("\xff\n\xfe"), drivertest.Message("1")}, errs)
+	drivertest.WantError(t, errs[0], "permanent [4xx]")
+	content, _ := b.Get(b.Names()[0])
+	equal(t, []string{content, fmt.Sprint(errs[1])}, "1\n", "<nil>")
 }

@@ -30,8 +30,8 @@ type Object struct {
 // Content is a download in progress.
 type Content struct {
 	Body io.ReadCloser
-	// Type is empty if the object has none.
-	Type string
+	// Type and Encoding are empty if the object has none.
+	Type, Encoding string
 	// Metadata is the user's, with canonical names.
 	Metadata message.Header
 }

@@ -1,13 +1,16 @@
 package bucket
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"net/url"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
@@ -15,6 +18,9 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
+
+// errNoLine is for bytes that quoting would change.
+var errNoLine = driver.Fail(driver.Permanent, errors.New("the body has a line break and is not UTF-8, so it cannot be a line of a batch"), "4xx")
 
 // Output describes a destination.
 type Output struct {
@@ -73,7 +79,7 @@ func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, er
 	d.writeLines(ctx, msgs, errs)
 }
 
-// writeLines writes one object with a line for each message whose templates work.
+// writeLines writes one object with a line for each message that can be one.
 func (d *destination) writeLines(ctx context.Context, msgs []*message.Message, errs []error) *driver.Reply {
 	var (
 		u          *Upload
@@ -84,6 +90,10 @@ func (d *destination) writeLines(ctx context.Context, msgs []*message.Message, e
 		body, err := d.out.Keys.Body.Body(m)
 		if err != nil {
 			errs[i] = driver.TemplateError("body", err)
+			continue
+		}
+		if !utf8.Valid(body) && bytes.ContainsAny(body, "\r\n") {
+			errs[i] = errNoLine
 			continue
 		}
 		if u == nil {

@@ -21,10 +21,13 @@ import (
 // maxLetter is how much of a line over the limit goes in one dead letter.
 const maxLetter = 16 << 20
 
-var (
-	errFailed  = errors.New("an earlier message has failed")
-	errNotText = errors.New("it is gzip or UTF-16, and split: lines needs plain UTF-8")
-)
+var errFailed = errors.New("an earlier message has failed")
+
+// A flaw is a fault of an object's content, which reading it again would not mend.
+type flaw struct {
+	reason string
+	error
+}
 
 // A reading takes one object from its listing to its disposal.
 type reading struct {
@@ -42,6 +45,7 @@ type reading struct {
 	// open counts the unsettled messages, and one more until the last is handed over.
 	open   atomic.Int64
 	failed atomic.Bool
+	flawed bool // set before the last is handed over
 }
 
 func (s *source) begin(ctx context.Context, r *remote, o Object, record string) *reading {
@@ -78,17 +82,18 @@ func (g *reading) run(ctx context.Context) {
 	switch {
 	case g.err != nil || g.delivered:
 	case g.download.remote.Keys.Split == settings.SplitLines:
-		if g.err = g.lines(ctx); errors.Is(g.err, errNotText) {
-			g.refuse("invalid", g.err)
-			return
-		}
+		g.err = g.lines(ctx)
 	case o.Size > int64(s.limit):
-		g.refuse("too_large", fmt.Errorf("it has %d bytes, and max_body_bytes is %d", o.Size, s.limit))
-		return
+		g.err = flaw{"too_large", fmt.Errorf("it has %d bytes, and max_body_bytes is %d", o.Size, s.limit)}
 	default:
 		g.err = g.whole(ctx)
 	}
-	if g.body = nil; g.err != nil && !g.failed.Swap(true) {
+	g.body = nil
+	if f, ok := errors.AsType[flaw](g.err); ok {
+		g.flawed = true
+		s.in.Reject(f.reason, false, f)
+		s.host.Log.Warn("an object cannot be read, and is left where it is", "object", o.Name, "error", f)
+	} else if g.err != nil && !g.failed.Swap(true) {
 		s.report(ctx, "reading "+o.Name, g.err)
 	}
 	s.inFlight.Add(1)
@@ -98,18 +103,14 @@ func (g *reading) run(ctx context.Context) {
 	}
 }
 
-func (g *reading) refuse(reason string, why error) {
-	s := g.source
-	s.in.Reject(reason, false, why)
-	s.host.Log.Warn("an object is left unread", "object", g.download.object.Name, "error", why)
-	s.ledger.release(g.record, refused)
-}
-
 func (g *reading) whole(ctx context.Context) error {
 	if g.body == nil {
 		if err := g.fetch(); err != nil {
 			return err
 		}
+	}
+	if err := g.inflateBody(); err != nil {
+		return err
 	}
 	var part Part
 	if jq := g.download.remote.JQ; jq != nil {
@@ -146,11 +147,16 @@ func (g *reading) lines(ctx context.Context) error {
 		from = bytes.NewReader(g.body)
 	}
 	r := bufio.NewReaderSize(from, int(min(g.download.object.Size, 64<<10)))
-	switch start, err := r.Peek(2); {
+	start, err := r.Peek(2)
+	if string(start) == gzipStart {
+		r = bufio.NewReaderSize(&inflater{from: r}, 64<<10)
+		start, err = r.Peek(2)
+	}
+	switch {
 	case err != nil && !errors.Is(err, io.EOF):
 		return err
-	case slices.Contains([]string{"\x1f\x8b", "\xff\xfe", "\xfe\xff"}, string(start)):
-		return errNotText
+	case string(start) == "\xff\xfe" || string(start) == "\xfe\xff":
+		return flaw{"invalid", errors.New("it is UTF-16, and split: lines needs UTF-8")}
 	}
 	for part, piece := (Part{Line: 1}), 0; ; {
 		text, err := readLine(r, g.source.limit+maxLetter)
@@ -238,7 +244,11 @@ func (g *reading) Settle(o driver.Outcome) bool {
 // finish disposes of the object if all went well, and frees its place among the disposals.
 func (g *reading) finish() {
 	s, d, next := g.source, &g.download, unread
-	if !g.failed.Load() {
+	switch {
+	case g.failed.Load():
+	case g.flawed:
+		next = refused
+	default:
 		if err := d.remote.dispose(s.host.Work, d.object, g.record); err != nil && !errors.Is(err, ErrGone) {
 			s.report(s.host.Work, "after reading "+d.object.Name, err)
 			next = delivered

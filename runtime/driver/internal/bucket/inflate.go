@@ -1,0 +1,65 @@
+package bucket
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+)
+
+const gzipStart = "\x1f\x8b"
+
+// inflateBody undoes gzip if that is the object's encoding, or if it is to be
+// split. Otherwise an object such as backup.gz is meant to travel as it is.
+func (g *reading) inflateBody() error {
+	content := g.download.content
+	if content.Encoding != "gzip" && g.download.remote.JQ == nil || !bytes.HasPrefix(g.body, []byte(gzipStart)) {
+		return nil
+	}
+	if strings.HasSuffix(content.Type, "gzip") {
+		content.Type = ""
+	}
+	limit := g.source.limit
+	body, err := io.ReadAll(io.LimitReader(&inflater{from: bytes.NewReader(g.body)}, int64(limit)+1))
+	if g.body = body; len(body) > limit {
+		return flaw{"too_large", fmt.Errorf("it inflates to more than max_body_bytes (%d)", limit)}
+	}
+	return err
+}
+
+// An inflater reads gzip. An error is a [flaw], unless the download has failed.
+type inflater struct {
+	from    io.Reader
+	failure error // of from
+	gzip    *gzip.Reader
+}
+
+func (z *inflater) Read(p []byte) (n int, err error) {
+	if z.gzip == nil {
+		z.gzip, err = gzip.NewReader((*watched)(z))
+	}
+	if err == nil {
+		n, err = z.gzip.Read(p)
+	}
+	switch {
+	case err == nil:
+	case z.failure != nil:
+		err = z.failure
+	case !errors.Is(err, io.EOF):
+		err = flaw{"invalid", fmt.Errorf("its gzip is damaged: %w", err)}
+	}
+	return n, err
+}
+
+// watched is what an inflater reads from.
+type watched inflater
+
+func (w *watched) Read(p []byte) (int, error) {
+	n, err := w.from.Read(p)
+	if err != nil && err != io.EOF { //nolint:errorlint // the error of a broken connection may wrap it
+		w.failure = err
+	}
+	return n, err
+}
