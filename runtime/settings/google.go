@@ -16,7 +16,7 @@ type GCP struct {
 type PubSubInput struct {
 	// The subscription's id, or projects/PROJECT/subscriptions/ID.
 	Subscription string `key:"subscription,required"`
-	// How many messages may be unacknowledged. Default: 64.
+	// How many messages may be unacknowledged. It reads at most ten times that in a second. Default: 1000.
 	Prefetch int `key:"prefetch"`
 	// The project and credentials.
 	GCP GCP `key:"gcp"`

@@ -28,7 +28,8 @@ import (
 )
 
 const (
-	defaultPrefetch  = 64
+	// defaultPrefetch is the SDK's. It sends acks ten times a second, and the service waits for them.
+	defaultPrefetch  = 1000
 	maxPrefetchBytes = 64 << 20
 	// maxLease is the longest that a message stays hidden after a crash, and maxHold while the relay has it.
 	maxLease   = 30 * time.Second

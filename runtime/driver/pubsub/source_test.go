@@ -106,6 +106,20 @@ func TestPrefetch(t *testing.T) {
 	second.Ack()
 }
 
+func TestDefaultPrefetchDoesNotThrottle(t *testing.T) {
+	var first pubsubpb.StreamingPullRequest
+	asked := make(chan struct{})
+	p := gcptest.NewPubSub(t, grpc.StreamInterceptor(func(_ any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, _ grpc.StreamHandler) error {
+		err := stream.RecvMsg(&first)
+		close(asked)
+		<-stream.Context().Done()
+		return err
+	}))
+	start(t, Source(input(p)))
+	<-asked
+	equal(t, fmt.Sprint(first.MaxOutstandingMessages), "1000")
+}
+
 // A stop must fetch no more, and yet keep the lease of what it has.
 func TestLeaseIsRenewedThroughAStop(t *testing.T) {
 	p := gcptest.NewPubSub(t)
