@@ -21,7 +21,12 @@ type source struct {
 	sending sync.Mutex
 
 	mu        sync.Mutex
-	unsettled map[string][]func(bool) // by id, oldest first; nil once it has closed
+	unsettled map[string]*emitted // by id; nil once it has closed
+}
+
+type emitted struct {
+	settle  func(bool)
+	settled chan struct{}
 }
 
 func (s *server) openSource(_ context.Context, r *pb.OpenSourceRequest) (*pb.OpenSourceResponse, error) {
@@ -31,7 +36,7 @@ func (s *server) openSource(_ context.Context, r *pb.OpenSourceRequest) (*pb.Ope
 	if err != nil {
 		return &pb.OpenSourceResponse{Error: pb.FromError(err)}, nil
 	}
-	return &pb.OpenSourceResponse{Handle: s.sources.add(&source{Source: opened, unsettled: map[string][]func(bool){}})}, nil
+	return &pb.OpenSourceResponse{Handle: s.sources.add(&source{Source: opened, unsettled: map[string]*emitted{}})}, nil
 }
 
 func (s *server) startSource(_ any, stream grpc.ServerStream) error {
@@ -56,31 +61,53 @@ func (s *server) startSource(_ any, stream grpc.ServerStream) error {
 // emit leaves a message that could not be sent to be settled by Close.
 func (s *source) emit(stream grpc.ServerStream, m *plugin.Message, settle func(bool)) error {
 	e, err := pb.FromMessage(m)
-	if err = cmp.Or(err, stream.Context().Err()); err != nil {
+	if err == nil {
+		err = s.claim(stream.Context(), e.GetId(), &emitted{settle, make(chan struct{})})
+	}
+	if err != nil {
 		return err
 	}
-	s.mu.Lock()
-	if s.unsettled == nil {
-		s.mu.Unlock()
-		return errors.New("the source has been closed")
-	}
-	s.unsettled[e.GetId()] = append(s.unsettled[e.GetId()], settle)
-	s.mu.Unlock()
 	s.sending.Lock()
 	defer s.sending.Unlock()
 	_ = stream.SendMsg(e) // a failure ends the stream's context
 	return nil
 }
 
+// claim waits until no other message has the id, since an outcome names nothing else.
+func (s *source) claim(ctx context.Context, id string, e *emitted) error {
+	for ctx.Err() == nil {
+		s.mu.Lock()
+		if s.unsettled == nil {
+			s.mu.Unlock()
+			return errors.New("the source has been closed")
+		}
+		earlier := s.unsettled[id]
+		if earlier == nil {
+			s.unsettled[id] = e
+			s.mu.Unlock()
+			return nil
+		}
+		s.mu.Unlock()
+		select {
+		case <-earlier.settled:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+func (e *emitted) end(final bool) {
+	close(e.settled)
+	e.settle(final)
+}
+
 func settle(_ context.Context, s *source, r *pb.SettleRequest) *pb.SettleResponse {
 	s.mu.Lock()
-	waiting := s.unsettled[r.GetEnvelopeId()]
-	if delete(s.unsettled, r.GetEnvelopeId()); len(waiting) > 1 {
-		s.unsettled[r.GetEnvelopeId()] = waiting[1:]
-	}
+	e := s.unsettled[r.GetEnvelopeId()]
+	delete(s.unsettled, r.GetEnvelopeId())
 	s.mu.Unlock()
-	if len(waiting) > 0 {
-		waiting[0](r.GetFinal())
+	if e != nil {
+		e.end(r.GetFinal())
 	}
 	return new(pb.SettleResponse)
 }
@@ -97,10 +124,8 @@ func (s *source) Close() error {
 	left := s.unsettled
 	s.unsettled = nil
 	s.mu.Unlock()
-	for _, waiting := range left {
-		for _, settle := range waiting {
-			settle(false)
-		}
+	for _, e := range left {
+		e.end(false)
 	}
 	s.running.Lock()
 	defer s.running.Unlock()

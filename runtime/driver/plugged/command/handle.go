@@ -7,13 +7,16 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"sync"
+	"sync/atomic"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
 	pb "github.com/hikyakuc/hikyakuc/runtime/internal/pluginpb"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/plugin"
@@ -21,12 +24,8 @@ import (
 
 // A destination opens its handle again in each life of the process.
 type destination struct {
-	process *process
-	request *pb.OpenSinkRequest
-	batches bool
-
-	mu      sync.Mutex
-	current *handle
+	current lazy.Conn[*handle]
+	batches atomic.Bool
 }
 
 type handle struct {
@@ -35,33 +34,25 @@ type handle struct {
 }
 
 func (p *process) openDestination(kind string, c plugin.Config) (plugin.Destination, error) {
-	d := &destination{process: p, request: &pb.OpenSinkRequest{Kind: kind, Name: c.Name, Relay: c.Relay, OptionsJson: string(c.Options)}}
-	_, err := d.handle()
+	d, request := new(destination), &pb.OpenSinkRequest{Kind: kind, Name: c.Name, Relay: c.Relay, OptionsJson: string(c.Options)}
+	d.current.Hang = func(*handle) {} // one that is dropped is unknown to the plugin
+	d.current.Dial = func(ctx context.Context) (*handle, error) {
+		l, err := living(ctx, &p.current)
+		if err != nil {
+			return nil, err
+		}
+		answer := new(pb.OpenSinkResponse)
+		if err := cmp.Or(l.ask(ctx, "OpenSink", request, answer), answer.GetError().Err()); err != nil {
+			return nil, err
+		}
+		d.batches.Store(answer.GetBatch())
+		return &handle{l, answer.GetHandle()}, nil
+	}
+	_, err := d.current.Get(context.Background())
 	return d, err
 }
 
-func (d *destination) handle() (*handle, error) {
-	l, err := d.process.alive()
-	if err != nil {
-		return nil, err
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.current == nil || d.current.life != l {
-		answer := new(pb.OpenSinkResponse)
-		if err := cmp.Or(l.ask("OpenSink", d.request, answer), answer.GetError().Err()); err != nil {
-			return nil, err
-		}
-		d.current, d.batches = &handle{l, answer.GetHandle()}, answer.GetBatch()
-	}
-	return d.current, nil
-}
-
-func (d *destination) Batches() bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.batches
-}
+func (d *destination) Batches() bool { return d.batches.Load() }
 
 func (d *destination) deliver(ctx context.Context, method string, msgs ...*message.Message) (*driver.Reply, error) {
 	var envelopes []*pb.Envelope
@@ -71,7 +62,7 @@ func (d *destination) deliver(ctx context.Context, method string, msgs ...*messa
 			return nil, driver.Fail(driver.Permanent, err)
 		}
 	}
-	h, err := d.handle()
+	h, err := living(ctx, &d.current)
 	if err != nil {
 		return nil, err
 	}
@@ -87,11 +78,7 @@ func (d *destination) deliver(ctx context.Context, method string, msgs ...*messa
 	case codes.ResourceExhausted: // it is over the size limit
 		return nil, driver.Fail(driver.Permanent, err)
 	case codes.NotFound:
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		if d.current == h {
-			d.current = nil
-		}
+		d.current.Drop(h)
 	}
 	return nil, err
 }
@@ -102,15 +89,16 @@ func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Rep
 
 func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, errs []error) {
 	_, err := d.deliver(ctx, "DeliverBatch", msgs...)
+	singly := status.Code(err) == codes.Unimplemented || status.Code(err) == codes.ResourceExhausted
 	for i, m := range msgs {
-		if errs[i] = err; status.Code(err) == codes.Unimplemented {
+		if errs[i] = err; singly {
 			_, errs[i] = d.Send(ctx, m)
 		}
 	}
 }
 
 func (d *destination) Check(ctx context.Context) error {
-	h, err := d.handle()
+	h, err := living(ctx, &d.current)
 	if err != nil {
 		return err
 	}
@@ -118,10 +106,11 @@ func (d *destination) Check(ctx context.Context) error {
 }
 
 func (d *destination) Close() error {
-	if d.current == nil {
+	h, open := d.current.Peek()
+	if d.current.Close(); !open {
 		return nil
 	}
-	return d.current.release("CloseSink", d.current.name)
+	return h.release("CloseSink", h.name)
 }
 
 // A source belongs to one life. Its messages are never settled with a later one.
@@ -132,19 +121,20 @@ type source struct {
 }
 
 func (p *process) openSource(kind string, c plugin.Config) (plugin.Source, error) {
-	l, err := p.alive()
+	l, err := living(p.stopping, &p.current)
 	if err != nil {
 		return nil, err
 	}
 	request, answer := &pb.OpenSourceRequest{Kind: kind, Name: c.Name, Relay: c.Relay, OptionsJson: string(c.Options), Ack: c.Ack}, new(pb.OpenSourceResponse)
-	err = cmp.Or(l.ask("OpenSource", request, answer), answer.GetError().Err())
+	err = cmp.Or(l.ask(p.stopping, "OpenSource", request, answer), answer.GetError().Err())
 	return &source{handle: handle{l, answer.GetHandle()}, log: c.Log}, err
 }
 
 func (s *source) Run(ctx context.Context, emit plugin.Emit) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := s.conn.NewStream(ctx, &grpc.StreamDesc{ServerStreams: true}, "/"+pb.Service+"/StartSource", grpc.MaxCallRecvMsgSize(pb.MaxBytes))
+	// A message that gRPC refused would end the stream unsettled, and come again for ever. The relay dead-letters it.
+	stream, err := s.conn.NewStream(ctx, &grpc.StreamDesc{ServerStreams: true}, "/"+pb.Service+"/StartSource", grpc.MaxCallRecvMsgSize(math.MaxInt32))
 	if err != nil {
 		return err
 	}
@@ -169,7 +159,7 @@ func (s *source) Run(ctx context.Context, emit plugin.Emit) error {
 }
 
 func (s *source) settle(request *pb.SettleRequest) {
-	if err := s.ask("Settle", request, new(pb.SettleResponse)); err != nil {
+	if err := s.ask(context.Background(), "Settle", request, new(pb.SettleResponse)); err != nil {
 		s.log.Debug("the plugin was not told of an outcome", "id", request.GetEnvelopeId(), "error", err)
 	}
 }

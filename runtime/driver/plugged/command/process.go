@@ -5,27 +5,15 @@
 package command
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"fmt"
 	"log/slog"
-	"os"
-	"os/exec"
-	"strings"
 	"sync"
 	"time"
 
-	hclog "github.com/hashicorp/go-hclog"
-	goplugin "github.com/hashicorp/go-plugin"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/plugged"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	pb "github.com/hikyakuc/hikyakuc/runtime/internal/pluginpb"
@@ -37,13 +25,7 @@ const (
 	// A process that keeps dying is started again after a backoff between these.
 	relaunchWait  = 250 * time.Millisecond
 	relaunchLimit = 30 * time.Second
-	// callLimit bounds a launch, and each call that is no delivery.
-	callLimit = 30 * time.Second
 )
-
-// inherited are the variables of the relay that a plugin gets.
-var inherited = strings.Fields("PATH HOME USER LOGNAME TMPDIR TZ LANG LC_ALL LC_CTYPE LC_MESSAGES SSL_CERT_FILE SSL_CERT_DIR " +
-	"SYSTEMROOT WINDIR COMSPEC PATHEXT TEMP TMP USERPROFILE")
 
 // New returns the provider. After a reload, the next launch has the new arguments and variables.
 func New(s settings.Plugin) plugged.Provider {
@@ -51,7 +33,11 @@ func New(s settings.Plugin) plugged.Provider {
 		if h == nil {
 			return plugin.Plugin{}, nil
 		}
-		p := host.Shared(h.Relay, processKey(s.Name), func() *process { return &process{log: h.Logger.With("plugin", s.Name)} })
+		p := host.Shared(h.Relay, processKey(s.Name), func() *process {
+			p := &process{log: h.Logger.With("plugin", s.Name), stopping: h.Stopping}
+			p.current.Dial, p.current.Hang = p.relaunch, p.retire
+			return p
+		})
 		return p.describe(h, s)
 	}}
 }
@@ -59,22 +45,17 @@ func New(s settings.Plugin) plugged.Provider {
 type processKey string
 
 type process struct {
-	log *slog.Logger
+	log      *slog.Logger
+	stopping context.Context
+	current  lazy.Conn[*life]
+	ending   sync.WaitGroup
 
 	mu        sync.Mutex
 	settings  settings.Plugin
 	types     *plugin.Plugin
-	current   *life
 	deaths    int // in a row
 	notBefore time.Time
 	closed    bool
-}
-
-// A life is one run of the program.
-type life struct {
-	client *goplugin.Client
-	conn   *grpc.ClientConn
-	born   time.Time
 }
 
 func (p *process) describe(h *driver.Host, s settings.Plugin) (plugin.Plugin, error) {
@@ -87,9 +68,9 @@ func (p *process) describe(h *driver.Host, s settings.Plugin) (plugin.Plugin, er
 	}
 	h.OnExit(p.stop)
 	answer := new(pb.DescribeResponse)
-	l, err := p.alive()
+	l, err := living(h.Work, &p.current)
 	if err == nil {
-		err = l.ask("Describe", new(pb.DescribeRequest), answer)
+		err = l.ask(h.Work, "Describe", new(pb.DescribeRequest), answer)
 	}
 	if err != nil {
 		return plugin.Plugin{}, err
@@ -115,99 +96,54 @@ func typeOf[T any](kind *pb.Kind, open func(kind string, c plugin.Config) (T, er
 	}
 }
 
-// alive returns the running program, which it starts if it may.
-func (p *process) alive() (*life, error) {
+// relaunch starts the program, unless it is too soon after the last time.
+func (p *process) relaunch(ctx context.Context) (*life, error) {
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	if l := p.current; l != nil && !l.client.Exited() {
-		return l, nil
-	} else if l != nil {
-		p.log.Warn("the plugin has ended")
-		if l.client.Kill(); time.Since(l.born) > relaunchLimit { // Kill also removes its socket
-			p.deaths = 0
-		}
-		p.current = nil
-	}
-	if wait := time.Until(p.notBefore); wait > 0 || p.closed {
+	s, wait, closed := p.settings, time.Until(p.notBefore), p.closed
+	p.mu.Unlock()
+	if wait > 0 || closed {
 		return nil, &driver.Error{Tags: []string{"connect"}, RetryAfter: wait, Err: errors.New("the plugin is not running")}
 	}
-	l, err := p.launch()
-	if p.current = l; p.types != nil {
+	l, err := launch(ctx, s, p.log)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.types != nil {
 		p.deaths++
 		p.notBefore = time.Now().Add(backoff.Wait(p.deaths, relaunchWait, relaunchLimit, "none"))
 	}
 	return l, err
 }
 
-func (p *process) launch() (*life, error) {
-	s := &p.settings
-	cmd := exec.Command(s.Command, s.Args...)
-	if cmd.Err != nil {
-		return nil, cmd.Err
-	}
-	dieWithParent(cmd)
-	for _, name := range inherited {
-		if text, ok := os.LookupEnv(name); ok {
-			cmd.Env = append(cmd.Env, name+"="+text)
-		}
-	}
-	cmd.Env = append(cmd.Env, "HIKYAKU_PLUGIN_LOG_LEVEL="+levelOf(p.log))
-	for _, e := range s.Env {
-		cmd.Env = append(cmd.Env, e.Name+"="+e.Value)
-	}
-	config := &goplugin.ClientConfig{
-		HandshakeConfig: pb.Handshake, Plugins: pb.Plugins(nil), Cmd: cmd, AllowedProtocols: []goplugin.Protocol{goplugin.ProtocolGRPC},
-		AutoMTLS: true, SkipHostEnv: true, StartTimeout: callLimit, Logger: hclog.NewNullLogger(),
-		Stderr: &relogger{log: p.log}, SyncStderr: &relogger{log: p.log}, SyncStdout: &relogger{log: p.log},
-	}
-	if s.SHA256 != "" {
-		sum, err := hex.DecodeString(s.SHA256)
-		if err != nil || len(sum) != sha256.Size {
-			return nil, errors.New("sha256 must be 64 hex digits")
-		}
-		config.SecureConfig = &goplugin.SecureConfig{Checksum: sum, Hash: sha256.New()}
-	}
-	client := goplugin.NewClient(config)
-	protocol, err := client.Client()
-	if err != nil {
-		if client.Kill(); errors.Is(err, goplugin.ErrChecksumsDoNotMatch) {
-			return nil, fmt.Errorf("%s does not match sha256, and was not started", s.Command)
-		}
-		return nil, fmt.Errorf("%s does not start as a plugin: %w", s.Command, err)
-	}
-	return &life{client, protocol.(*goplugin.GRPCClient).Conn, time.Now()}, nil
-}
-
-// stop asks the program to end, and kills it after 2s.
-func (p *process) stop() {
+// retire ends a life, and does not wait for that.
+func (p *process) retire(l *life) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed = true; p.current != nil {
-		p.current.client.Kill()
+	if !p.closed {
+		p.log.Warn("the plugin has ended")
 	}
-}
-
-func (l *life) invoke(ctx context.Context, method string, request, response any) error {
-	return l.conn.Invoke(ctx, "/"+pb.Service+"/"+method, request, response, grpc.MaxCallSendMsgSize(pb.MaxBytes), grpc.MaxCallRecvMsgSize(pb.MaxBytes))
-}
-
-// ask is invoke within callLimit.
-func (l *life) ask(method string, request, response any) error {
-	ctx, cancel := context.WithTimeout(context.Background(), callLimit)
-	defer cancel()
-	return l.invoke(ctx, method, request, response)
-}
-
-func (l *life) check(ctx context.Context, method, handle string) error {
-	answer := new(pb.HealthResponse)
-	return cmp.Or(l.invoke(ctx, method, &pb.HandleRequest{Handle: handle}, answer), answer.GetError().Err())
-}
-
-// release closes a handle. One that has gone with its process is closed.
-func (l *life) release(method, handle string) error {
-	answer := new(pb.CloseResponse)
-	if err := l.ask(method, &pb.HandleRequest{Handle: handle}, answer); status.Code(err) == codes.DeadlineExceeded {
-		return err
+	if time.Since(l.born) > relaunchLimit {
+		p.deaths = 0
 	}
-	return answer.GetError().Err()
+	p.ending.Go(l.end)
+}
+
+func (p *process) stop() {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	p.current.Close()
+	p.ending.Wait()
+}
+
+// living returns what c has, or its successor if that has ended. A launch goes on for others if ctx ends first.
+func living[T interface {
+	comparable
+	ended() bool
+}](ctx context.Context, c *lazy.Conn[T]) (T, error) {
+	v, err := c.Get(ctx)
+	if err != nil || !v.ended() {
+		return v, err
+	}
+	c.Drop(v)
+	return c.Get(ctx)
 }
