@@ -21,9 +21,9 @@ func TestMain(m *testing.M) { rig.Main(m) }
 const spec = `
 version: 1
 name: proxy
-server: {admin: {listen: "127.0.0.1:0"}}
+server: {admin: {listen: "127.0.0.1:0"}, shutdown_grace: 5s}
 secrets: {TOKEN: "file://token"}
-buffer: {type: disk, path: buffer.db}
+buffer: {type: disk, path: buffer.db, size: 8}
 dead_letter: {type: file, path: dead.jsonl}
 defaults: {retry: {attempts: 2, backoff: 1ms, max_backoff: 1ms}}
 sources:

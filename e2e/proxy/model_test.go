@@ -168,3 +168,21 @@ func TestShutdownWaitsForAnAnswer(t *testing.T) {
 	close(release)
 	equal(t, fmt.Sprint(answer().Body, p.Wait().Status), "late0")
 }
+
+func TestShutdownEndsAStreamThatStalls(t *testing.T) {
+	p := start(t)
+	p.first.Script(modeltest.Reply{Text: "half way", Stall: true})
+	answer := rig.PostLater(t, p.URL("api")+"/v1/chat/completions", body("chain", `,"stream":true`), "Authorization", "Bearer sesame")
+	rig.Eventually(t, "the model's request", func() bool { return len(p.first.Requests()) == 1 })
+	p.Signal(syscall.SIGTERM)
+	contains(t, answer().Body, `"content":"half "`, `"code":"unavailable","param":null}}`+"\n\ndata: [DONE]\n\n")
+	p.Wait()
+	equal(t, len(p.second.Requests()), 0)
+}
+
+func TestKeysThatReachNoModelAreLogged(t *testing.T) {
+	p := start(t)
+	rig.Post(t, p.URL("api")+"/v1/chat/completions", body("chain", `,"seed":0,"top_k":4,"store":false,"logprobs":null,"user":"u"`), "Authorization", "Bearer sesame")
+	contains(t, p.first.Requests()[0].Body, `"seed":0`)
+	p.AwaitLog(`"keys":"top_k user"`)
+}

@@ -148,3 +148,18 @@ func TestOrderingHoldsBesideADiskBuffer(t *testing.T) {
 	close(release)
 	equal(t, []int{earlier().Code, later().Code}, []int{200, 200})
 }
+
+func TestAFullBufferIsOverloaded(t *testing.T) {
+	p := start(t)
+	release := make(chan struct{})
+	defer close(release)
+	p.upstream.Script(rig.Reply{After: release, Body: "{}"})
+	errs := make(chan error, 9) // one more than the buffer takes
+	for range cap(errs) {
+		go func() {
+			_, err := p.client.Chat.Completions.New(t.Context(), request("upstream", "hi"))
+			errs <- err
+		}()
+	}
+	refused(t, <-errs, 503, "overloaded")
+}

@@ -12,6 +12,11 @@ destinations:
   - { name: misspelt, type: model, model: opnai/gpt }
   - { name: nameless, type: model }
   - { name: pool, type: group, batch: { max_messages: 2 }, members: [{ type: model, model: llmfake/chat }] }
+  - { name: held, type: model, model: llmfake/chat, hold: { max_age: 1h } }
+  - { name: offline, type: model, model: llmfake/chat, hold: { max_age: 1h } }
+  - { name: bulk, type: http, url: "http://localhost", batch: {}, fallback: [hot] }
 routes:
-  - { name: all, from: [a, b, c, d], to: [hot, batched, decider, misspelt, nameless, pool] }
+  - { name: all, from: [a, b, c, d], to: [hot, batched, decider, misspelt, nameless, pool, held, bulk] }
+  - { name: later, from: [d], to: [offline] }
+buffer: { type: disk, path: buffer }
 dead_letter: { type: model, model: llmfake/chat, fallback: [hot] }

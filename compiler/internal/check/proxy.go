@@ -1,6 +1,8 @@
 package check
 
 import (
+	"slices"
+
 	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -13,6 +15,9 @@ func (c *checker) proxy(o *spec.Origin) {
 			c.tlsServer(s, &l.TLS, false)
 			c.unsigned(l.Auth)
 		}
+	}
+	if d, ok := o.Field.(*settings.Destination); ok {
+		c.waitingForModels(d)
 	}
 	m, ok := endpointOf(o).Driver.(*settings.Model)
 	if !ok {
@@ -40,6 +45,45 @@ func (c *checker) proxy(o *spec.Origin) {
 			}
 		}
 	}
+}
+
+// waitingForModels refuses what would part a request from its answer, in the chain that d leads.
+func (c *checker) waitingForModels(d *settings.Destination) {
+	asksModel := isModel(d)
+	for i, name := range d.Fallback {
+		if !isModel(c.Destination(name)) {
+			continue
+		}
+		if asksModel = true; d.Batch != nil && c.entered[d.Name] && !isModel(d) {
+			c.errorf(&d.Fallback[i], "a model answers one request at a time, and %q batches", d.Name)
+		}
+	}
+	if asksModel && d.Hold != nil && c.hasCallers(d) {
+		c.refuse("cannot be used where a model answers an openai source, whose callers do not wait for a held request", &d.Hold)
+	}
+}
+
+// isModel reports whether d is a model, or a group with one. It may be nil.
+func isModel(d *settings.Destination) bool {
+	if d == nil {
+		return false
+	}
+	if g, ok := d.Driver.(*settings.Group); ok {
+		return slices.ContainsFunc(g.Members, func(m settings.Member) bool { return m.Type == "model" })
+	}
+	return d.Type == "model"
+}
+
+// hasCallers reports whether a route can take the requests of an openai source to d.
+func (c *checker) hasCallers(d *settings.Destination) bool {
+	for i := range c.Routes {
+		r := &c.Routes[i]
+		if slices.ContainsFunc(c.Sources, func(s settings.Source) bool { return s.Type == "openai" && slices.Contains(r.From, s.Name) }) &&
+			slices.ContainsFunc(c.Picks(r), func(name *spec.Origin) bool { return name.Text == d.Name }) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *checker) within(field **float64, most float64) {

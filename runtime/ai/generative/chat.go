@@ -26,6 +26,10 @@ type Dialect struct {
 	Takes func(mediaType string) bool
 	// Amend adds a request's settings, tools and format to the body that the plugin wrote.
 	Amend func(body Object, r *chat.Request)
+	// Passes names those of a request's Others that the server knows. They go in
+	// the member of the amended body that is named Within, or else in the body itself.
+	Passes []string
+	Within string
 	// Watch takes notes of a reply, or of an event of a stream.
 	Watch func(reply value.Value, n *Notes)
 
@@ -90,7 +94,18 @@ func (c chatting) Chat(ctx context.Context, r *chat.Request, say func(string) er
 	}
 	var notes Notes
 	var said strings.Builder
-	call := &call{amend: func(body Object) { c.Amend(body, r) }, watch: func(reply value.Value) { c.Watch(reply, &notes) }}
+	heeded := slices.DeleteFunc(slices.Clone(c.Passes), func(key string) bool {
+		return r.Others[key] == nil || key == "seed" && r.N > 1 // which would make every answer the same
+	})
+	amend := func(body Object) {
+		if c.Amend(body, r); c.Within != "" {
+			body = body[c.Within].(Object)
+		}
+		for _, key := range heeded {
+			body[key] = r.Others[key]
+		}
+	}
+	call := &call{amend: amend, watch: func(reply value.Value) { c.Watch(reply, &notes) }}
 	unbound := c.NoFormat && r.Format != nil // its JSON must be checked before any of it goes out
 	if say != nil && !unbound {
 		call.stream = func(_ context.Context, chunk *ai.ModelResponseChunk) (err error) {
@@ -106,13 +121,14 @@ func (c chatting) Chat(ctx context.Context, r *chat.Request, say func(string) er
 	resp, err := c.client.generate(ctx, ai.ModelRequest{Messages: messages}, call)
 	switch {
 	case err != nil && model.Classify(err).Reason == model.BadOutput && cmp.Or(notes.Finish, chat.Stop) != chat.Stop:
-		return &chat.Answer{Text: said.String(), Finish: notes.Finish}, nil // plugins fail on an answer that was cut or withheld
+		return &chat.Answer{Text: said.String(), Finish: notes.Finish, Heeded: heeded}, nil // plugins fail on an answer that was cut or withheld
 	case err != nil:
 		return nil, err
 	case call.stream != nil && notes.Finish == "":
 		return nil, wire.BadOutput(0, "the stream ends before the answer does")
 	}
 	a := answerOf(resp, notes)
+	a.Heeded = heeded
 	if unbound && a.Calls == nil && a.Finish == chat.Stop {
 		var object json.RawMessage
 		if start := strings.IndexByte(a.Text, '{'); start < 0 || json.NewDecoder(strings.NewReader(a.Text[start:])).Decode(&object) != nil {

@@ -20,7 +20,7 @@ const (
 	hello = `{"messages":[{"role":"user","content":"hello"}]}`
 	// schema has what plugins drop or refuse, and keys that are out of order.
 	schema     = `{"type":"object","properties":{"z":{"$ref":"#/$defs/z"},"a":{"type":["string","null"]}},"$defs":{"z":{"type":"integer"}}}`
-	everything = `{"temperature":0,"top_p":0.5,"max_completion_tokens":77,"max_tokens":1,"stop":"END","parallel_tool_calls":false,
+	everything = `{"seed":7,"presence_penalty":0.5,"temperature":0,"top_p":0.5,"max_completion_tokens":77,"max_tokens":1,"stop":"END","parallel_tool_calls":false,
 		"response_format":{"type":"json_schema","json_schema":{"name":"s","schema":` + schema + `}},
 		"tools":[{"type":"function","function":{"name":"weather","strict":true,"parameters":` + schema + `}}],
 		"messages":[{"role":"developer","content":"100%s"},
@@ -51,7 +51,7 @@ var chatters = []struct {
 			"temperature": "0", "top_p": "0.5", "max_completion_tokens": "77", "max_tokens": "null", "stop.0": "END", "parallel_tool_calls": "false",
 			"response_format.json_schema.name": "s", "tools.0.function.strict": "true", "messages.0.role": "system", "messages.0.content": "100%s",
 			"messages.1.content.1.image_url.url": "data:image/png;base64,AAAA", "messages.2.tool_calls.0.function.arguments": `{"z":1}`,
-			"messages.4.content": "rain", "messages.4.tool_call_id": "c2",
+			"messages.4.content": "rain", "messages.4.tool_call_id": "c2", "seed": "7", "presence_penalty": "0.5",
 		},
 		forced: {"tool_choice.function.name": "f"},
 		linked: {"messages.0.content.0.image_url.url": "http://127.0.0.1:1/cat.png"},
@@ -73,7 +73,7 @@ var chatters = []struct {
 		everything: {
 			"generationConfig.temperature": "0", "generationConfig.topP": "0.5", "generationConfig.maxOutputTokens": "77",
 			"generationConfig.stopSequences.0": "END", "generationConfig.responseJsonSchema.type": "object", "systemInstruction.parts.0.text": "100%s",
-			"contents.0.parts.1.inlineData.data": "AAAA", "contents.1.parts.0.thoughtSignature": modeltest.Signature,
+			"generationConfig.seed": "7", "contents.0.parts.1.inlineData.data": "AAAA", "contents.1.parts.0.thoughtSignature": modeltest.Signature,
 			"contents.2.role": "user", "contents.2.parts.1.functionResponse.name": "weather", "contents.2.parts.1.functionResponse.response.content": "rain",
 		},
 		forced: {"toolConfig.functionCallingConfig.allowedFunctionNames.0": "f"},
@@ -82,6 +82,7 @@ var chatters = []struct {
 	}, `{"candidates":[{"finishReason":"MAX_TOKENS"}]}`},
 	{ollama.Chat, "ollama/qwen", map[string]holds{
 		everything: {
+			"options.seed": "7", "options.presence_penalty": "0.5",
 			"options.temperature": "0", "options.top_p": "0.5", "options.num_predict": "77", "options.stop.0": "END", "format.type": "object",
 			"messages.1.images.0": "AAAA", "messages.2.tool_calls.0.function.arguments.z": "1", "messages.4.role": "tool", "messages.4.content": "rain",
 		},

@@ -7,14 +7,17 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/chat"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -31,10 +34,12 @@ type destination struct {
 	defaults      settings.Generation
 	model         chat.Model
 	input, output metric.Counter
+	ignored       *logs.Summary
 }
 
 func (d *destination) Open(h *driver.Host) error {
 	d.input, d.output = h.Metrics.Counter(metric.ModelTokens, h.Name, "input"), h.Metrics.Counter(metric.ModelTokens, h.Name, "output")
+	d.ignored = h.Warnings("keys of a request did not reach the model", 10*time.Minute)
 	return nil
 }
 
@@ -141,6 +146,10 @@ func (d *destination) complete(ctx context.Context, r *chat.Request, c *completi
 	ask(0)
 	if others.Wait(); slices.Contains(answers, nil) {
 		return context.Cause(ctx)
+	}
+	ignored := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Others)), func(key string) bool { return slices.Contains(answers[0].Heeded, key) })
+	if len(ignored) > 0 {
+		d.ignored.Log("keys", fmt.Sprintf("%.200s", strings.Join(ignored, " ")))
 	}
 	c.Usage = new(usage)
 	for i, a := range answers {

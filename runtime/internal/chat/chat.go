@@ -40,6 +40,8 @@ type Request struct {
 	OneCall, Functions bool
 	// N is how many answers are wanted. A model gives one.
 	N int
+	// Others are the rest of its keys, as the caller wrote them. Those that ask for nothing, as null does, are left out.
+	Others map[string]json.RawMessage
 }
 
 // Results returns the messages that answer calls.
@@ -123,6 +125,8 @@ type Answer struct {
 	Finish string
 	// InputTokens and OutputTokens are what it cost. Thinking is output.
 	InputTokens, OutputTokens int
+	// Heeded names those of the request's Others that the model was given.
+	Heeded []string
 }
 
 // Refuse returns the error for a request that is wrong, or that a model cannot serve.

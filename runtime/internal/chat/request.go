@@ -5,11 +5,16 @@ import (
 	"encoding/json"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 const maxAnswers = 8
+
+// known are the keys that have a field in a [Request], or that are for the source.
+var known = strings.Fields("model stream stream_options messages temperature top_p max_completion_tokens max_tokens " +
+	"response_format n stop tools tool_choice parallel_tool_calls functions function_call")
 
 // Parse reads a request as a relay's expressions do: keys match exactly, and
 // the last of a name wins. Its errors name keys, and quote no value.
@@ -38,7 +43,24 @@ func Parse(body string) (*Request, error) {
 		}
 	}
 	r.readTools(top)
+	r.readOthers(top)
 	return r, *top.err
+}
+
+func (r *Request) readOthers(top node) {
+	r.Others = map[string]json.RawMessage{}
+	for key, v := range top.All() {
+		delete(r.Others, key)
+		zero := v.Kind() == value.KindNumber && v.Float() == 0 && key != "seed"
+		if off := v.Kind() == value.KindNull || v.Kind() == value.KindBool && !v.Bool(); !zero && !off && !slices.Contains(known, key) {
+			r.Others[key], _ = value.Append(nil, v) // what was JSON can be written again
+		}
+	}
+	for _, key := range []string{"logprobs", "audio"} {
+		if r.Others[key] != nil {
+			top.get(key).must("be left out, as an answer has only text and calls")
+		}
+	}
 }
 
 func formatOf(n node) *Format {

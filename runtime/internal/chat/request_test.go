@@ -19,6 +19,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		{part(`{"type":"file","file":{"file_id":"f"}}`), "messages[0].content[0].file.file_id must give way"},
 		{part(`{"type":"image_url","image_url":{"url":"cat.png"}}`), "messages[0].content[0].image_url.url must hold data"},
 		{part(`{"type":"input_audio","input_audio":{"format":"wav","data":"!"}}`), "messages[0].content[0].input_audio.data must hold data"},
+		{`{` + hello + `,"logprobs":true}`, "logprobs must be left out"},
 		{`{` + hello + `,"n":9}`, "n must be a whole number from 1 to 8"},
 		{`{` + hello + `,"max_tokens":1.5}`, "max_tokens must be a whole number"},
 		{`{` + hello + `,"temperature":"hot"}`, "temperature must be a number"},

@@ -14,7 +14,10 @@ type object = generative.Object
 // Chat is [New] for a model destination.
 func Chat(env model.Env, _ settings.Genkit, name string) chat.Model {
 	takes := func(mediaType string) bool { return mediaType != "" }
-	return generative.ForChat(client(env, name), generative.Dialect{Takes: takes, Amend: amend, Watch: watch, JoinsResults: true})
+	return generative.ForChat(client(env, name), generative.Dialect{
+		Takes: takes, Amend: amend, Watch: watch, JoinsResults: true,
+		Passes: []string{"seed"}, Within: "generationConfig",
+	})
 }
 
 var modes = map[string]string{"": "AUTO", "auto": "AUTO", "none": "NONE", "required": "ANY"}

@@ -17,7 +17,10 @@ type object = generative.Object
 // Chat is [New] for a model destination.
 func Chat(env model.Env, s settings.Genkit, name string) chat.Model {
 	takes := func(mediaType string) bool { return strings.HasPrefix(mediaType, "image/") }
-	return generative.ForChat(client(env, s, name), generative.Dialect{Takes: takes, Amend: amend, Watch: watch, NoForce: true})
+	return generative.ForChat(client(env, s, name), generative.Dialect{
+		Takes: takes, Amend: amend, Watch: watch, NoForce: true,
+		Passes: []string{"seed", "presence_penalty", "frequency_penalty"}, Within: "options",
+	})
 }
 
 func amend(body object, r *chat.Request) {

@@ -26,7 +26,8 @@ func OpenRouterChat(env model.Env, _ settings.Genkit, name string) chat.Model {
 // dialect is told whether the server is OpenAI's own. Its newer models refuse
 // max_tokens, which is the only limit that some other servers know.
 func dialect(own bool) generative.Dialect {
-	return generative.Dialect{Takes: func(string) bool { return true }, Watch: watch, Amend: func(body object, r *chat.Request) {
+	passes := []string{"seed", "presence_penalty", "frequency_penalty"}
+	return generative.Dialect{Takes: func(string) bool { return true }, Passes: passes, Watch: watch, Amend: func(body object, r *chat.Request) {
 		limit := "max_tokens"
 		if own || r.NewLimit {
 			limit = "max_completion_tokens"
