@@ -272,6 +272,24 @@ func TestBrokenRequests(t *testing.T) {
 	equal(t, take(t, in, 4, "s3.size"), "19:one", "19:two", "19:three", "19:four")
 }
 
+// The error of a request that gets no answer wraps io.EOF.
+func TestHangUpIsNotTheEndOfAnObject(t *testing.T) {
+	var mended atomic.Bool
+	g := &gate{intercept: func(_ http.ResponseWriter, r *http.Request, _ http.Handler) bool {
+		if r.Method == http.MethodGet && !r.URL.Query().Has("list-type") && !mended.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		return false
+	}}
+	b := awstest.NewBucket(t, g.wrap)
+	b.Put("a", strings.Repeat("\n", 300<<10)+"last") // too large to be read ahead
+	in, _ := start(t, input(t, b, settings.BucketInput{Split: settings.SplitLines}), nil, 0)
+	g.quiet(t, in)
+	equal(t, b.Names(), "a")
+	mended.Store(true)
+	equal(t, take(t, in, 1, "s3.key"), "a:last")
+}
+
 func TestObjectsWritten(t *testing.T) {
 	b := awstest.NewBucket(t, nil)
 	send := func(keys settings.BucketOutput, batch *settings.Batch, m *message.Message) []string {

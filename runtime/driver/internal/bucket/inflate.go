@@ -58,7 +58,7 @@ type watched inflater
 
 func (w *watched) Read(p []byte) (int, error) {
 	n, err := w.from.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // the error of a broken connection may wrap it
+	if err != nil && !errors.Is(err, io.EOF) {
 		w.failure = err
 	}
 	return n, err

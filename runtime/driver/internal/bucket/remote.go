@@ -117,6 +117,9 @@ func (d *download) Read(p []byte) (n int, err error) {
 		}
 		return err
 	})
+	if errors.Is(err, io.EOF) { // as that of a request with no answer is, which must not pass for the object's end
+		err = errors.New("the connection ended with no answer")
+	}
 	d.offset += int64(n)
 	return n, err
 }
