@@ -32,6 +32,14 @@ func (r *Run) Halt(v value.Value) value.Value {
 	panic(abort{r.report(fail("halt error: ", r.text(v)))})
 }
 
+// HaltWithCode is halt_error/1. A relay has no use for the code, but it must be a number.
+func (r *Run) HaltWithCode(v, code value.Value) (value.Value, error) {
+	if !isNumber(code) {
+		return r.misuse("halt_error", code)
+	}
+	return r.Halt(v), nil
+}
+
 // Pass marks an error that arose after a try body gave an output, and so is
 // not for that try to catch.
 func Pass(err error) error {

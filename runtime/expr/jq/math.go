@@ -25,6 +25,45 @@ func (r *Run) Math2(name string, f func(a, b float64) float64, a, b value.Value)
 	return value.Float(f(r.float(a), r.float(b))), nil
 }
 
+// FMA is fma.
+func (r *Run) FMA(a, b, c value.Value) (value.Value, error) {
+	for _, v := range [...]value.Value{a, b, c} {
+		if !isNumber(v) {
+			return r.misuse("fma", v)
+		}
+	}
+	return value.Float(math.FMA(r.float(a), r.float(b), r.float(c))), nil
+}
+
+// Frexp is frexp.
+func (r *Run) Frexp(v value.Value) (value.Value, error) {
+	if !isNumber(v) {
+		return r.misuse("frexp", v)
+	}
+	fraction, exponent := math.Frexp(r.float(v))
+	return r.Array(value.Float(fraction), integer(exponent)), nil
+}
+
+// Modf is modf. As in C, the fraction of an infinity is zero.
+func (r *Run) Modf(v value.Value) (value.Value, error) {
+	if !isNumber(v) {
+		return r.misuse("modf", v)
+	}
+	whole, fraction := math.Modf(r.float(v))
+	if math.IsInf(whole, 0) {
+		fraction = math.Copysign(0, whole)
+	}
+	return r.Array(value.Float(fraction), value.Float(whole)), nil
+}
+
+// Drem is drem, whose zero has the sign of a.
+func Drem(a, b float64) float64 {
+	if rest := math.Remainder(a, b); rest != 0 {
+		return rest
+	}
+	return math.Copysign(0, a)
+}
+
 // Exp10 is exp10.
 func Exp10(x float64) float64 { return math.Pow(10, x) }
 

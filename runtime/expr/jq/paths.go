@@ -11,6 +11,9 @@ import (
 // A Path is the keys, indices and slices that lead to a value.
 type Path = []value.Value
 
+// A PathFilter is a [Filter] that follows paths: each output comes with the path that leads to it.
+type PathFilter = func(in value.Value, at Path, yield func(value.Value, Path) error) error
+
 // Extend returns a new path: p, then keys.
 func (r *Run) Extend(p Path, keys ...value.Value) Path {
 	return append(append(r.newItems(len(p)+len(keys)), p...), keys...)

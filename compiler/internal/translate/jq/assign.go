@@ -57,12 +57,12 @@ func (g *generator) modify(n *modify, in operand, s *scope) operand {
 			set(g.one(n.update, old, s))
 			return
 		}
-		result, found := g.variable("result", old), g.define("found", jen.False())
-		g.firstInto(n.update, old, s, simple(func(x operand) {
-			g.store(result, x)
+		found := g.define("found", jen.False())
+		g.firstInto(n.update, old, s, sink{cheap: true, take: func(x operand) {
+			set(x) // here, where its error reaches a ?// in the update
 			g.set(found, jen.True())
-		}))
-		g.choose(found.code(), func() { set(result) }, func() {
+		}})
+		g.choose(found.code(), nil, func() {
 			g.set(dropped, run("Append", dropped.code(), val("Array").Call(run("Extend", p))))
 		})
 	})

@@ -32,6 +32,7 @@ var methods = map[string]struct {
 	"tojson/0": {"ToJSON", total}, "fromjson/0": {"FromJSON", fallible},
 	"isnan/0": {"IsNaN", predicate}, "isinfinite/0": {"IsInfinite", predicate},
 	"isfinite/0": {"IsFinite", predicate}, "isnormal/0": {"IsNormal", predicate}, "mktime/0": {"MakeTime", fallible},
+	"frexp/0": {"Frexp", fallible}, "modf/0": {"Modf", fallible},
 
 	"startswith/1": {"StartsWith", fallible}, "endswith/1": {"EndsWith", fallible},
 	"ltrimstr/1": {"TrimPrefix", fallible}, "rtrimstr/1": {"TrimSuffix", fallible}, "trimstr/1": {"TrimAffix", fallible},
@@ -66,7 +67,7 @@ var mathFunctions = map[string]string{
 	"gamma/0": "Gamma", "tgamma/0": "Gamma", "lgamma/0": "jq.Lgamma", "erf/0": "Erf", "erfc/0": "Erfc",
 	"j0/0": "J0", "j1/0": "J1", "y0/0": "Y0", "y1/0": "Y1",
 	"pow/2": "Pow", "atan2/2": "Atan2", "hypot/2": "Hypot", "copysign/2": "Copysign", "fdim/2": "Dim",
-	"fmod/2": "Mod", "remainder/2": "Remainder", "fmin/2": "jq.Fmin", "fmax/2": "jq.Fmax",
+	"fmod/2": "Mod", "remainder/2": "Remainder", "drem/2": "jq.Drem", "fmin/2": "jq.Fmin", "fmax/2": "jq.Fmax",
 	"nextafter/2": "Nextafter", "nexttoward/2": "Nextafter", "ldexp/2": "jq.Ldexp", "scalb/2": "jq.Ldexp", "scalbln/2": "jq.Ldexp",
 }
 
@@ -125,6 +126,8 @@ func valueBuiltin(key string, args []node) node {
 		return &not{operand: dot}
 	case "abs/0":
 		return when(relate(dot, "<", number(0)), method("Negate", fallible, dot), dot)
+	case "fma/3":
+		return method("FMA", fallible, args...)
 	case "values/0":
 		return when(isKind(value.KindNull), nothing, dot)
 	case "scalars/0":
@@ -264,6 +267,9 @@ func (l *lowerer) controlBuiltin(key string, args []node) node {
 	case "halt_error/0":
 		l.halts = true
 		return method("Halt", total, dot)
+	case "halt_error/1":
+		l.halts = true
+		return method("HaltWithCode", fallible, dot, args[0])
 	case "last/1":
 		return &last{body: args[0]}
 	case "repeat/1":
@@ -280,9 +286,7 @@ func (l *lowerer) controlBuiltin(key string, args []node) node {
 		copies := limit(args[0], repeatedly(func(again node) node { return both(dot, again) }))
 		return method("Combinations", yielding, &collect{body: copies})
 	}
-	n := stoppingBuiltin(key, args)
-	l.stops = l.stops || n != nil
-	return n
+	return l.stoppingBuiltin(key, args)
 }
 
 // counted runs body with each count, and fails on a negative one.
@@ -298,22 +302,33 @@ func limit(count, body node) node {
 	})
 }
 
+// first is first(body). If there may be a ?// in body, an error in what follows
+// must still reach it, so body is left only after that has run.
+func (l *lowerer) first(body node) node {
+	if !strings.Contains(l.src.text, "?//") {
+		return &first{body: body}
+	}
+	found := &label{name: "first"}
+	found.body = chain(body, both(dot, &leave{label: found}))
+	return found
+}
+
 // stoppingBuiltin covers the builtins that take only the first output of something.
-func stoppingBuiltin(key string, args []node) node {
-	exists := func(outputs, found, absent node) node { return &first{body: both(chain(outputs, found), absent)} }
+func (l *lowerer) stoppingBuiltin(key string, args []node) node {
+	exists := func(outputs, found, absent node) node { return l.first(both(chain(outputs, found), absent)) }
 	switch key {
 	case "first/1":
-		return &first{body: args[0]}
+		return l.first(args[0])
 	case "nth/2":
 		return counted(args[0], "nth doesn't support negative index", func(n node) node {
-			return &first{body: &countdown{from: n, body: args[1]}}
+			return l.first(&countdown{from: n, body: args[1]})
 		})
 	case "isempty/1":
 		return exists(args[0], no, yes)
 	case "any/0", "all/0":
-		return stoppingBuiltin(key[:4]+"2", []node{each, dot})
+		return l.stoppingBuiltin(key[:4]+"2", []node{each, dot})
 	case "any/1", "all/1":
-		return stoppingBuiltin(key[:4]+"2", []node{each, args[0]})
+		return l.stoppingBuiltin(key[:4]+"2", []node{each, args[0]})
 	case "any/2":
 		return exists(chain(args[0], keep(args[1])), yes, no)
 	case "all/2":

@@ -37,6 +37,7 @@ var unavailable = map[string]string{
 	"input_line_number": "a program sees one message, as its input",
 	"debug":             "a program has no output but its result",
 	"stderr":            "a program has no output but its result",
+	"modulemeta":        "a program has no modules",
 	"keys_unsorted":     "objects are always in key order; use keys",
 	"$__loc__":          "a program does not know its own position",
 }

@@ -93,8 +93,9 @@ func TestWhatFallsBack(t *testing.T) {
 		`builtins`:                              "the builtin builtins/0",
 		strings.Repeat(".a + 1 | ", 2000) + ".": "very long",
 		`path(1)`:                               "a computed value",
-		`def f: ., (.[]? | f); del(f)`:          "the recursive function f",
-		`first(. as [$a] ?// $a | $a)`:          "?//",
+		`.a as $a | del($a.b)`:                  "a computed value",
+		`del(try .a catch .b)`:                  "catch",
+		`del(error("\(.a) \(.b)"))`:             "a computed message",
 		`def _add(a; b): 1; .a += 1`:            "_add",
 		strings.Repeat(".[] | ", 100) + ".":     "nesting",
 		"def f(g): g | g; " + strings.Repeat("f(", 40) + ".a" + strings.Repeat(")", 40): "too large",
@@ -102,6 +103,25 @@ func TestWhatFallsBack(t *testing.T) {
 		if result := translateAlone(program); result.Failed() || !strings.Contains(result.Interpreted, want) {
 			t.Errorf("%s: interpreted %q, problems %+v", program, result.Interpreted, result.Problems)
 		}
+	}
+}
+
+func TestEveryBuiltinIsTranslated(t *testing.T) {
+	var interpreted []string
+	for _, key := range libraryFunctions() {
+		name, arity, _ := strings.Cut(key, "/")
+		if _, gone := unavailable[name]; gone {
+			continue
+		}
+		if arity != "0" {
+			name += "(.a" + strings.Repeat("; .a", int(arity[0]-'1')) + ")"
+		}
+		if result := translateAlone(name); result.Failed() || result.Interpreted != "" {
+			interpreted = append(interpreted, key)
+		}
+	}
+	if want := []string{"builtins/0", "jn/2", "yn/2"}; !slices.Equal(interpreted, want) {
+		t.Errorf("got %q, want %q", interpreted, want)
 	}
 }
 

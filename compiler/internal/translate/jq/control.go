@@ -1,6 +1,7 @@
 package jq
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/dave/jennifer/jen"
@@ -131,7 +132,7 @@ func (g *generator) try(n *try, in operand, s *scope, k sink) {
 		g.add(jen.If(jen.List(jen.Id("_"), jen.Id("_"), jen.Err()).Op(":=").Add(attempt), failure).Block(g.fail(jen.Err())))
 		return
 	}
-	if in.path != nil {
+	if r, raises := n.handler.(*raise); in.path != nil && n.handler != nothing && (!raises || lookups(r.value) > 0) {
 		g.unsupported("catch where a path is expected")
 	}
 	caught, failed := g.newLocal("caught"), g.newLocal("failed")
@@ -143,13 +144,41 @@ func (g *generator) try(n *try, in operand, s *scope, k sink) {
 }
 
 func (g *generator) raise(n *raise, in operand, s *scope, k sink) {
-	if _, ok := n.value.(*literal); in.path != nil && !ok && n.value != dot {
+	if in.path != nil && lookups(n.value) > 1 {
 		g.unsupported("error with a computed message where a path is expected")
 	}
 	g.emit(n.value, in.plain(), s, then(func(o operand) {
 		g.exit(rt("Raise").Call(o.code))
 		unreached(in, k)
 	}))
+}
+
+// lookups counts the paths that the message of an error follows from its input,
+// or returns more than one if it cannot tell. gojq follows them as part of an
+// enclosing path, so it fails on a second one, with an error of its own.
+func lookups(nodes ...node) (total int) {
+	const unknown = 2
+	for _, n := range nodes {
+		switch n := n.(type) {
+		case *identity, *literal, *read:
+		case *field:
+			if total++; n.target != dot {
+				return unknown
+			}
+		case *pipe:
+			total += lookups(n.left) + unknown*lookups(n.right)
+		case *object:
+			total += lookups(n.keys...) + lookups(n.values...)
+		case *native:
+			if !slices.Contains([]string{"Concat", "Add", "ToString", "ToJSON", "Type", "Length"}, n.method) {
+				return unknown
+			}
+			total += lookups(n.operands...)
+		default:
+			return unknown
+		}
+	}
+	return min(total, unknown)
 }
 
 func (g *generator) leave(l *label, s *scope) {
@@ -207,17 +236,17 @@ func (g *generator) first(n *first, in operand, s *scope, k sink) {
 	g.gather(n, in, k, func(k sink) { g.firstInto(n.body, in, s, k) })
 }
 
-// firstInto gives a simple sink the first output of n.
+// firstInto gives a cheap sink the first output of n.
 func (g *generator) firstInto(n node, in operand, s *scope, k sink) {
 	if !g.counts.many(n) {
 		g.emit(n, in, s, k)
 		return
 	}
 	g.check(rt("First").Call(g.closure(nil, func() {
-		g.emit(n, in, s, simple(func(o operand) {
+		g.emit(n, in, s, sink{cheap: true, safe: k.safe, take: func(o operand) {
 			k.take(o)
 			g.exit(rt("Found").Call())
-		}))
+		}})
 	})))
 }
 

@@ -77,11 +77,14 @@ func (g *generator) emit(n node, in operand, s *scope, k sink) {
 	case *callParameter:
 		g.callParameter(n, in, s, k)
 	default:
-		if in.path != nil {
+		switch r, isVariable := n.(*read); {
+		case in.path == nil:
+			g.compute(n, in, s, k)
+		case isVariable && s.find(scopeKey{variable: r.variable}).operand.is(in):
+			k.take(in)
+		default:
 			g.unsupported("a computed value where a path is expected")
-			return
 		}
-		g.compute(n, in, s, k)
 	}
 }
 
@@ -276,7 +279,7 @@ func (g *generator) native(n *native, in operand, s *scope, k sink) {
 			args = slices.Insert(args, 0, jen.Code(jen.Op("&").Id(name)))
 		}
 		if n.closure != nil {
-			args = append(args, g.filter(n.closure, s))
+			args = append(args, g.filter(n.closure, operand{}, s))
 		}
 		hint, ok := resultNames[n.method]
 		if !ok {

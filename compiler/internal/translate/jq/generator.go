@@ -11,7 +11,8 @@ import (
 
 // Bounds on generated code. A program past one is interpreted.
 const (
-	maxNesting   = 64   // of Go blocks
+	maxNesting   = 64   // of Go loops and closures
+	maxBranches  = 400  // nested ifs, as a chain of elif makes
 	maxTerms     = 4000 // Go takes minutes over much longer functions
 	termsPerByte = 16   // of source, which only inlined functions can exceed
 )
@@ -29,6 +30,7 @@ type generator struct {
 	decls       []jen.Code
 	reads       [][]string
 	terms       int    // written so far
+	outdated    bool   // a parameter turned out to be followed, after calls were written without that
 	interpreted string // why the code is of no use
 }
 
@@ -58,6 +60,11 @@ func drafted(l *local) operand {
 func (o operand) plain() operand {
 	o.path = nil
 	return o
+}
+
+// is reports whether o and other are known to be one value, and not only equal.
+func (o operand) is(other operand) bool {
+	return o.local != nil && o.local == other.local || o.rooted && other.rooted && slices.Equal(o.keys, other.keys)
 }
 
 // from returns o as reached from parent by keys.
@@ -117,6 +124,7 @@ type scopeKey struct {
 type meaning struct {
 	operand operand // of a variable
 	local   *local  // of a label, or of a function or parameter that is not inlined
+	follow  *local  // of its form that follows paths, if there is one
 	inline  node    // an argument to write in place of its parameter
 	scope   *scope  // of that argument, or of a function's body
 	again   sink    // of a loop
@@ -175,7 +183,7 @@ func (g *generator) admit() bool {
 	if g.terms > maxTerms {
 		g.unsupported("a very long program")
 	}
-	if g.depth > maxNesting {
+	if g.depth-g.branches > maxNesting || g.branches > maxBranches {
 		g.unsupported("very deep nesting")
 	}
 	return g.interpreted == ""

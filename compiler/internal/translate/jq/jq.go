@@ -48,8 +48,11 @@ func translateProgram(req translate.Request, all bool) translate.Result {
 	}
 
 	// A trial finds out whether the program can be translated, and leaves the unit alone.
-	trial := newGenerator(prog, new(translate.Unit), req.Func)
-	trial.function(all)
+	var trial *generator
+	for trial == nil || trial.outdated {
+		trial = newGenerator(prog, new(translate.Unit), req.Func)
+		trial.function(all)
+	}
 	for _, keys := range trial.reads {
 		result.Reads = append(result.Reads, translate.Read{Keys: keys, At: src.findKeys(keys)})
 	}

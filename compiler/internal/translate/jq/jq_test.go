@@ -109,6 +109,20 @@ func TestBehaviour(t *testing.T) {
 			want: `[9007199254740993,1.10,9007199254740994,false,81129638414606699710187514626049]`},
 		{program: `.a`, body: `{"a":1,"\u0061":2}`, want: `2`},
 
+		{program: `"x" | try halt_error("1") catch . | halt_error(1)`, fails: "halt error: halt_error cannot be applied"},
+
+		// Paths through functions and variables, and ?// under what takes a first output.
+		{program: `def leaves: if iterables // false then .[] | leaves else . end; leaves |= tostring`, body: `{"a":[1,{"b":null}]}`, want: `{"a":["1",{"b":"null"}]}`},
+		{program: `def under(step; wanted): select(wanted), (step | under(step; wanted)); del(under(.[]?; . == 1))`, body: `[1,[2,1]]`, want: `[[2]]`},
+		{program: `def drop(p): if type == "object" then del(p) | map_values(drop(p)) end; drop(.x)`, body: `{"x":1,"a":{"x":2}}`, want: `{"a":{}}`},
+		{program: `def swap($n; f; g): if $n > 0 then swap($n - 1; g; f) else f end; path(swap(1; .a; .b))`, want: `["b"]`},
+		{program: `. as $m | del($m.a)`, body: `{"a":1,"b":2}`, want: `{"b":2}`},
+		{program: `(.[] | if .n then .n else error("no n in \(.id)") end) += 1`, body: `[{"id":7}]`, fails: "no n in 7"},
+		{program: `[first(. as [$a] ?// $b | $a) | if . then error end]`, body: `[1]`, want: `[null]`},
+		{program: `.[-1] |= (. as [$a] ?// $b | select($b == null))`, body: `[]`, fails: "should not be negative"},
+		{program: `{"a\(1, 2)", b}`, body: `{"a1":1}`, want: `{"a1":1,"b":null}`},
+		{program: `if . == 0 then 0` + strings.Repeat(" elif . == 1 then 1", 250) + ` else "last" end`, want: `"last"`},
+
 		// Names and strings that are awkward in Go.
 		{program: `.a as $run | .err as $err | def jq($value; len): [$value, len]; jq($run; $err), .main`, body: `{"a":1,"err":2}`, want: `[1,2]`},
 		{program: `.main as $x | .nil | .["a-b"] as $func | .a_b as $bodyPaths | [$func, $bodyPaths]`, body: `{"nil":{"a-b":1,"a_b":2}}`, want: `[1,2]`},
@@ -138,6 +152,7 @@ func TestBehaviour(t *testing.T) {
 		{program: `def f: 1 + f; try f catch 1`, fails: tooDeep},
 		{program: `def f: ` + strings.Repeat(".[] | ", 8) + `f; reduce range(1e6) as $i (1; {a: .}) | f`, fails: tooDeep},
 		{program: `def f: ` + strings.Repeat(".a", 2000) + ` | f | .a; f`, fails: tooDeep},
+		{program: `def f: f | .a; del(f)`, fails: tooDeep},
 		{program: `def f(g): g, f(g | g); f(.) | empty`, fails: tooDeep},
 		{program: `reduce range(1e6) as $i (1; [.]) | tojson`, fails: tooDeep},
 		{program: `reduce range(20000) as $i (1; [.])`, fails: "nested deeper"},

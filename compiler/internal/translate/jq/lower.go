@@ -36,7 +36,6 @@ type lowerer struct {
 	scope     []name
 	functions []*function
 	uses      map[string]int // how often each name has been met
-	stops     bool           // something abandons a generator after an output
 }
 
 // A name is $variable, function/arity or *$label, with the one thing that it means.
@@ -55,9 +54,6 @@ func lower(src *source, query *gojq.Query, fold bool) *program {
 		l.refs, l.scope = append(l.refs, v), append(l.scope, name{text: interpreter.Variable(i), variable: v})
 	}
 	l.root = l.query(query)
-	if l.retries && l.stops {
-		l.unsupported("?// together with a builtin or operator that takes only a first output")
-	}
 	l.counts = newCounter(l.functions)
 	return &l.program
 }
@@ -169,7 +165,6 @@ func (l *lowerer) operation(q *gojq.Query) node {
 	case gojq.OpAdd, gojq.OpSub, gojq.OpMul, gojq.OpDiv, gojq.OpMod:
 		return method(arithmetic[q.Op], fallible, left, right)
 	case gojq.OpModify:
-		l.stops = true
 		return &modify{target: left, update: right}
 	}
 	return let("operand", right, func(x node) node {
@@ -373,6 +368,19 @@ func (l *lowerer) literals(nodes []node) ([]value.Value, bool) {
 
 func (l *lowerer) object(o *gojq.Object) node {
 	n := new(object)
+	// A computed key without a value is needed twice. It is bound, and to keep the order, so is every other part.
+	var parts pattern
+	binds := slices.ContainsFunc(o.KeyVals, func(kv *gojq.ObjectKeyVal) bool {
+		return kv.Val == nil && kv.KeyString != nil && kv.KeyString.Queries != nil
+	})
+	part := func(source node) node {
+		if !binds {
+			return source
+		}
+		v := &variable{"part"}
+		parts.bindings = append(parts.bindings, binding{source, v})
+		return &read{variable: v}
+	}
 	for _, kv := range o.KeyVals {
 		var key, implied node
 		switch {
@@ -387,13 +395,13 @@ func (l *lowerer) object(o *gojq.Object) node {
 		default:
 			key, implied = text(kv.Key[1:]), l.call(kv.Key)
 		}
-		if kv.Val == nil && implied == nil {
-			if _, ok := key.(*literal); !ok {
-				l.unsupported("an interpolated key without a value")
-			}
+		if key = part(key); implied == nil {
 			implied = member(dot, key)
 		}
-		n.keys, n.values = append(n.keys, key), append(n.values, l.queryOr(kv.Val, implied))
+		n.keys, n.values = append(n.keys, key), append(n.values, part(l.queryOr(kv.Val, implied)))
+	}
+	if binds {
+		return &bind{pattern: parts, body: n}
 	}
 	keys, keysKnown := n.constantKeys()
 	values, valuesKnown := l.literals(n.values)

@@ -21,6 +21,7 @@ type (
 		name     string
 		variable *variable // if it is written $name
 		called   bool
+		followed bool // it is called where a path is expected, and is not inlined
 	}
 
 	function struct {

@@ -26,10 +26,14 @@ var grammar = map[byte][]string{
 		"(P | P)", "(P | P)", "(P, P)", "(P // P)", "(P)?", "(P | select(Q))", "if Q then P else P end", "first(P)", "limit(L; P)", "nth(1; P)",
 		"getpath(L)", `getpath(["a", L])`, "(L as $x | P)", "(def f: P; f)", "(def f(g): g | P; f(P))", "(def f($x): .[$x]; f(L))",
 		"limit(5; recurse(P))", "(label $out | P, break $out)", "numbers", "error",
+		"(def f($n): if $n > 0 then P | f($n - 1) else . end; f(2))", "(def f($n; g; h): select(h), (select($n > 0) | g | f($n - 1; g | P; h)); f(2; P; Q))",
+		"(def f($n; g; h): if $n > 0 then f($n - 1; h; g) else g end; f(L | length % 3; P; P))", "(def f: ., (.[]? | f); f)",
+		"(. as $z | $z | P)", "(try P catch empty)", `(try P catch error("\(.)!"))`, `error("no \(.a.b) in \(type)")`, "error({a, $x})",
+		"(L as [$x] ?// $y | P)", "first(L as [$x] ?// $y | P)",
 	},
 	'Q': {
 		"(Q | Q)", "(Q | Q)", "(Q | Q)", "(L | Q)", "(Q, Q)", "(Q, Q)", "[Q]", "[Q]", "[Q, Q]", "(Q)?", "(Q)?", "P",
-		"{a: Q, b: Q}", "{b: [Q], a: Q, b: L}", "{(Q): Q}", `{a, $x, "k\(Q)": L}`, "{c: {a: Q}, a: [Q]}",
+		"{a: Q, b: Q}", "{b: [Q], a: Q, b: L}", "{(Q): Q}", `{a, $x, "k\(Q)": L}`, "{c: {a: Q}, a: [Q]}", `{b: Q, "\(Q)", c}`,
 		"(Q + Q)", "(Q - Q)", "(Q * Q)", "(Q / Q)", "(Q % Q)", "(-(Q))", "(Q == Q)", "(Q < Q)", "(Q >= Q)", "(Q != Q)",
 		"(Q and Q)", "(Q or Q)", "(Q // Q)", "(Q)[Q]", "(Q)[Q:Q]", "(Q)[:Q]", "(Q).a[L]?", `"<\(Q)|\(Q)>"`, `@json "\(Q)"`, `@uri "a \(Q)"`,
 		"if Q then Q end", "if Q then Q elif Q then Q else Q end", "select(Q)", "(try Q catch Q)", "(try Q catch .)", "error(Q)",
@@ -40,6 +44,9 @@ var grammar = map[byte][]string{
 		"(label $out | Q, break $out, Q)", "(label $out | Q | if Q then break $out else . end)",
 		"(def f: Q; Q | f)", "(def f(g): [g, Q]; f(Q))", "(def f($x; $y): Q; f(Q; Q))", "(def f($x; g): x, g; f(Q; Q))",
 		"(def f($n): if $n > 0 then Q | f($n - 1) else . end; f(2))", "(def f($n; g): if $n > 0 then g, f($n - 1; g | Q) else L end; f(2; Q))",
+		"(def f($n; g): if $n > 0 then (g |= Q) | f($n - 1; g) else [path(g)] end; f(2; P))",
+		"(first(Q as [$x] ?// $y | Q) | Q)", "(any(Q as {a: $x} ?// $y | Q; $x) | Q)", "(P |= (. as [$x] ?// $y | Q))", "walk(. as [$x] ?// $y | Q)",
+		"reduce (Q) as [$x] ?// $y (L; Q)", "(foreach (Q) as [$x] ?// $y (L; Q; Q) | Q)", "(Q, halt, Q)",
 		"(P = Q)", "(P = Q)", "(P |= Q)", "(P |= Q)", "(P += Q)", "(P *= L)", "(P //= Q)", "del(P)", "del(P)", "path(P)", "[path(P)]", "pick(P)",
 		"first(Q)", "last(Q)", "limit(L; Q)", "skip(L; Q)", "nth(L; Q)", "isempty(Q)", "any(Q)", "all(Q; Q)", "IN(Q)", "IN(Q; L)",
 		"limit(3; range(Q))", "limit(3; range(Q; Q; Q))", "limit(3; repeat(1, Q))", "limit(4; while(Q; Q))", "limit(4; recurse(Q; Q))",
@@ -58,9 +65,10 @@ func directCalls() []string {
 		"$x + $y", "$x - $y", "$x * $y", "$x / $y", "$x % $y", "-.", "+.", "$x < $y", "$x == $y", ".[$x]", ".[$x:$y]",
 		".[$x] = $y", ".[$x:$y] |= [1]", "del(.[$x], .[$y])", "del(.[$x:$y])", "getpath([$x, $y])", "setpath([$x, $y]; 1)", "delpaths([[$x, $y], [$x]])",
 		"@html", "@uri", "@urid", "@csv", "@tsv", "@sh", "@base64", "@base64d", "@base64d | [length, explode, ascii_upcase, tojson, .[1:], indices($x)]",
-		"abs", "flatten", "values", "scalars", "finites", "normals", "paths", "any", "all", "first", "last", "in($x)", "getpath($x)",
+		"abs", "fma(.; $x; $y)", "flatten", "values", "scalars", "finites", "normals", "paths", "any", "all", "first", "last", "in($x)", "getpath($x)",
 		"gmtime", "gmtime | mktime", "todate", "fromdate", "strftime($x)", "strptime($x)", "[., nan] | sort | tojson",
-		"match($x)", `match($x; "g")`, `gsub($x; $y)`, "splits($x)",
+		"match($x)", "test($x)", "capture($x)", "scan($x)", "nth($x)", "combinations(2)", "localtime", "strflocaltime($x)",
+		`match($x; "g")`, `gsub($x; $y)`, "splits($x)",
 	}
 	for _, key := range libraryFunctions() {
 		_, isMethod := methods[key]

@@ -25,6 +25,7 @@ func run(method string, args ...jen.Code) *jen.Statement {
 type writer struct {
 	block
 	depth        int
+	branches     int  // how much of depth is due to ifs
 	returnsValue bool // the current Go function returns a value beside its error
 	locals       []*local
 	names        map[string]int
@@ -176,6 +177,8 @@ func (w *writer) skippable(body func()) []jen.Code {
 
 // choose adds an if statement. Either branch may be nil.
 func (w *writer) choose(condition jen.Code, then, otherwise func()) {
+	w.branches++
+	defer func() { w.branches-- }()
 	switch {
 	case then == nil:
 		w.add(jen.If(jen.Op("!").Parens(condition)).Block(w.skippable(otherwise)...))
