@@ -20,6 +20,9 @@ import (
 // Version is the format that this release writes.
 const Version = 1
 
+// maxVersionLength keeps a damaged length, which may be gigabytes, from being copied.
+const maxVersionLength = 8
+
 // trimAfter is how many bytes may be read or written before the pages that they mapped are given back.
 const trimAfter = 4 << 20
 
@@ -65,6 +68,11 @@ func Open(path string, synced bool) (*File, error) {
 func open(path string, options bbolt.Options) (*File, error) {
 	options.Timeout, options.FreelistType, options.NoStatistics = time.Millisecond, bbolt.FreelistMapType, true
 	f := &File{path: path, options: options}
+	var file *os.File // bbolt's own: on some systems, closing another would drop its lock
+	options.OpenFile = func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
+		file, err = os.OpenFile(name, flag, mode)
+		return file, err
+	}
 	err := f.guard(func() (err error) {
 		f.db, err = bbolt.Open(path, 0o600, &options)
 		return err
@@ -77,7 +85,7 @@ func open(path string, options bbolt.Options) (*File, error) {
 		return nil, fmt.Errorf("%w, or is not a buffer: %w", ErrDamaged, err)
 	}
 	if f.path, err = filepath.EvalSymlinks(path); err == nil {
-		err = f.view(f.check)
+		err = f.view(func(tx *bbolt.Tx) error { return check(tx, file) })
 	}
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
@@ -85,22 +93,25 @@ func open(path string, options bbolt.Options) (*File, error) {
 	return f, nil
 }
 
-func (f *File) check(tx *bbolt.Tx) error {
-	info, err := os.Stat(f.path)
+func check(tx *bbolt.Tx, file *os.File) error {
+	info, err := file.Stat()
 	if err != nil {
 		return err
 	}
 	if info.Size() < tx.Size() {
 		return fmt.Errorf("%w: it has %d bytes of %d", ErrDamaged, info.Size(), tx.Size())
 	}
+	if err := checkCycles(tx, file); err != nil {
+		return err
+	}
 	meta := tx.Bucket(metaBucket)
-	if first, _ := tx.Cursor().First(); first == nil {
+	if first, _ := tx.Cursor().First(); first == nil && tx.ID() <= 1 { // as bbolt makes a new file
 		return nil
-	} else if meta == nil || meta.Get(versionKey) == nil {
+	} else if meta == nil || meta.Get(versionKey) == nil || len(meta.Get(versionKey)) > maxVersionLength {
 		return fmt.Errorf("%w, or is not a buffer of hikyakuc", ErrDamaged)
 	}
 	if version := string(meta.Get(versionKey)); version != strconv.Itoa(Version) {
-		return fmt.Errorf("it has format %.8q, and this release reads only format %d; use the relay that wrote it", version, Version)
+		return fmt.Errorf("it has format %q, and this release reads only format %d; use the relay that wrote it", version, Version)
 	}
 	return nil
 }

@@ -29,14 +29,19 @@ type Marked struct {
 // Apply returns once c is on disk.
 func (f *File) Apply(c *Change) error {
 	return f.update(func(tx *bbolt.Tx) error {
-		done := tx.Bucket(doneBucket)
+		meta, done := tx.Bucket(metaBucket), tx.Bucket(doneBucket)
+		count := meta.Sequence()
 		for _, r := range c.Put {
 			b, err := tx.CreateBucketIfNotExists([]byte(r.Queue))
 			if err != nil {
 				return err
 			}
 			b.FillPercent = 1 // it is only appended to
-			if err := b.Put(seqKey(r.Seq), r.encode()); err != nil {
+			key := seqKey(r.Seq)
+			if b.Get(key) == nil {
+				count++
+			}
+			if err := b.Put(key, r.encode()); err != nil {
 				return err
 			}
 			f.touch(tx, r.Size())
@@ -53,7 +58,11 @@ func (f *File) Apply(c *Change) error {
 			}
 		}
 		for _, ref := range slices.Concat(c.Remove, c.SetAside) {
-			err := tx.Bucket([]byte(ref.Queue)).Delete(seqKey(ref.Seq))
+			b, key := tx.Bucket([]byte(ref.Queue)), seqKey(ref.Seq)
+			if b.Get(key) != nil {
+				count--
+			}
+			err := b.Delete(key)
 			for _, m := range marksOf(done, ref.Seq) {
 				err = errors.Join(err, done.Delete(markKey(ref.Seq, m)))
 			}
@@ -61,7 +70,7 @@ func (f *File) Apply(c *Change) error {
 				return err
 			}
 		}
-		return nil
+		return meta.SetSequence(count)
 	})
 }
 
@@ -94,9 +103,11 @@ func (f *File) Usage() (map[Queue]Usage, error) {
 	})
 }
 
-// each visits the frames of all queues, each queue's in order.
+// each visits the frames of all queues, each queue's in order. It counts them,
+// since bbolt's pages have no checksum, and a damaged one may only look shorter.
 func (f *File) each(tx *bbolt.Tx, visit func(Ref, []byte) error) error {
-	return tx.ForEach(func(name []byte, b *bbolt.Bucket) error {
+	var count uint64
+	err := tx.ForEach(func(name []byte, b *bbolt.Bucket) error {
 		ref := Ref{Queue: Queue(name)}
 		if source, destination := ref.Queue.Owner(); source == "" && destination == "" {
 			return nil
@@ -107,9 +118,14 @@ func (f *File) each(tx *bbolt.Tx, visit func(Ref, []byte) error) error {
 			}
 			ref.Seq = binary.BigEndian.Uint64(key)
 			f.touch(tx, len(frame))
+			count++
 			return visit(ref, frame)
 		})
 	})
+	if meta := tx.Bucket(metaBucket); err == nil && meta != nil && meta.Sequence() != count {
+		return fmt.Errorf("%w: its pages lead to %d records of %d", ErrDamaged, count, meta.Sequence())
+	}
+	return err
 }
 
 // An Outline is a record without its texts, and unchecked.

@@ -2,7 +2,7 @@
 //
 // Format 1 has these buckets. A sequence number is 8 bytes, big-endian.
 //
-//	meta                "version" → "1"
+//	meta                "version" → "1"; the bucket's own sequence counts the frames in all queues
 //	queued:SOURCE       sequence number → frame, for a message as it was received
 //	held:DESTINATION    sequence number → frame, for a message as its route left it
 //	done                sequence number, route, NUL, destination → nothing

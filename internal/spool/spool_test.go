@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
+	"encoding/binary"
 	"errors"
 	"flag"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"os"
 	"path/filepath"
@@ -60,6 +62,7 @@ func salvage(t *testing.T, data []byte) (records []*Record, found Findings) {
 	if err != nil && !strings.Contains(err.Error(), "it has format") {
 		t.Fatal(err)
 	}
+	found.Damage = cmp.Or(found.Damage, err)
 	slices.SortFunc(records, func(a, b *Record) int { return cmp.Compare(a.Seq, b.Seq) })
 	return records, found
 }
@@ -84,6 +87,8 @@ func TestFormat1Opens(t *testing.T) {
 	must(t, err)
 	defer f.Close()
 	must(t, f.Compact())
+	_, err = f.Usage()
+	must(t, err)
 	for _, record := range want {
 		must(t, f.Read(record.Ref, func(got Record) error {
 			if !reflect.DeepEqual(&got, record) {
@@ -109,6 +114,15 @@ func TestNewerFormatIsRefused(t *testing.T) {
 	}
 }
 
+func TestVersionOfAnyLengthIsDamage(t *testing.T) {
+	data := write(t, filepath.Join(t.TempDir(), "buffer.db"), samples(2))
+	// The lengths of a key and of its value stand before them.
+	data = bytes.ReplaceAll(data, []byte("\x01\x00\x00\x00version1"), []byte("\x01\x00\x00\x30version1"))
+	if got, found := salvage(t, data); len(got) != 2 || !errors.Is(found.Damage, ErrDamaged) {
+		t.Errorf("found %d records, and %+v", len(got), found)
+	}
+}
+
 // Whatever page is lost, the records outside it are found, and nothing is made up.
 func TestSalvageAfterLosingAnyPage(t *testing.T) {
 	want := samples(40)
@@ -131,15 +145,61 @@ func TestSalvageAfterLosingAnyPage(t *testing.T) {
 	}
 }
 
+func TestRepeatedChangesAreNotDamage(t *testing.T) {
+	f, err := Open(filepath.Join(t.TempDir(), "buffer.db"), false)
+	must(t, err)
+	defer f.Close()
+	records := samples(6)
+	gone := []Ref{records[0].Ref, records[0].Ref, records[5].Ref}
+	for range 2 {
+		must(t, f.Apply(&Change{Put: append(records, records[1]), Remove: gone, SetAside: []Ref{records[4].Ref}}))
+		must(t, f.Apply(&Change{Remove: gone}))
+		must(t, f.Compact())
+	}
+	if usage, err := f.Usage(); err != nil || usage[Queued("in")].Count != 2 || usage[Held("out")].Count != 1 {
+		t.Errorf("got %+v, %v", usage, err)
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	for _, r := range samples(3) {
 		f.Add(r.encode())
 	}
 	f.Fuzz(func(t *testing.T, frame []byte) {
+		_, _ = decode(frame)
+		if frame = bytes.Clone(frame); len(frame) >= frameHead { // no mutation would pass the checksum
+			binary.BigEndian.PutUint32(frame[len(magic)+4:], crc32.Checksum(frame[frameHead:], castagnoli()))
+		}
 		if r, err := decode(frame); err == nil {
-			if again, err := decode(r.encode()); err != nil || !reflect.DeepEqual(again, r) {
+			if again, err := decode(r.encode()); err != nil || fmt.Sprint(again) != fmt.Sprint(r) {
 				t.Errorf("%+v became %+v, %v", r, again, err)
 			}
+		}
+	})
+}
+
+// Whatever is overwritten, salvage ends, makes nothing up, and loses nothing unnoticed.
+func FuzzSalvage(f *testing.F) {
+	want := samples(24)
+	whole := write(f, filepath.Join(f.TempDir(), "buffer.db"), want)
+	page := os.Getpagesize()
+	pages := len(bytes.TrimRight(whole, "\x00"))/page + 1
+	for number := range pages {
+		f.Add(uint8(number), uint16(countAt), []byte{0})
+		f.Add(uint8(number), uint16(countAt), []byte{1})
+		f.Add(uint8(number), uint16(pageHead+childAt), []byte{byte(2 + number)}) // a link to itself
+	}
+	f.Fuzz(func(t *testing.T, number uint8, offset uint16, damage []byte) {
+		data := bytes.Clone(whole[:pages*page])
+		copy(data[(2+int(number)%(pages-2))*page+int(offset)%page:], damage) // the first two say which is the last commit
+		got, found := salvage(t, data)
+		for _, r := range got {
+			if !slices.ContainsFunc(want, func(w *Record) bool { return reflect.DeepEqual(r, w) }) {
+				t.Errorf("made up %+v", r)
+			}
+		}
+		if len(got) != len(want) && found == (Findings{}) {
+			t.Errorf("found %d of %d records, and no damage", len(got), len(want))
 		}
 	})
 }
