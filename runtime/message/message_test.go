@@ -3,6 +3,7 @@ package message
 import (
 	"bytes"
 	"net/textproto"
+	"reflect"
 	"runtime"
 	"strings"
 	"testing"
@@ -86,6 +87,38 @@ func FuzzWireKeepsTheBody(f *testing.F) {
 			t.Fatalf("%q went through %s: %v", body, line, err)
 		}
 	})
+}
+
+// Whatever line is accepted can be written, and then reads back as it was written.
+func FuzzParseWire(f *testing.F) {
+	f.Add(`{"id":"m1","received_at":"0000-01-01T00:00:00+01:00"}`)
+	f.Add(`{"id":"m1","received_at":"9999-12-31T23:59:59-01:00"}`)
+	f.Add(`{"id":"m1","source":"in","protocol":"http","subject":"/","headers":{"b":["1","2"],"A":[]},"body":{"a": 1.0}}`)
+	f.Add(`{"id":"m1","content_type":"text/plain","body_text":"\u00e9\n","attributes":{"k":[1e999,null]},"trace_id":"1","span_id":"2"}`)
+	f.Add(`{"id":"m1","body_base64":"/w==","received_at":"2024-02-29T23:59:59.5+05:30"}`)
+	f.Fuzz(func(t *testing.T, line string) {
+		m, err := ParseWire([]byte(line))
+		if err != nil {
+			return
+		}
+		first, err := AppendWire(nil, m)
+		if err != nil {
+			t.Fatal(err)
+		}
+		again, err := ParseWire(first)
+		if err != nil {
+			t.Fatalf("%s: %v", first, err)
+		}
+		if second, _ := AppendWire(nil, again); !bytes.Equal(again.Body(), m.Body()) || !sameJSON(first, second) {
+			t.Fatalf("%s became %s", first, second)
+		}
+	})
+}
+
+func sameJSON(a, b []byte) bool {
+	x, _ := value.Parse(string(a))
+	y, _ := value.Parse(string(b))
+	return reflect.DeepEqual(x.Any(), y.Any())
 }
 
 func FuzzCanonicalName(f *testing.F) {

@@ -140,8 +140,7 @@ func (m *Message) setWireField(key string, v value.Value) (err error) {
 		want = value.KindObject
 		m.Attributes = detach(v).Members()
 	case "received_at":
-		m.ReceivedAt, err = time.Parse(time.RFC3339Nano, strings.Clone(v.Text())) // its error quotes the text
-		m.ReceivedAt = m.ReceivedAt.UTC()
+		m.ReceivedAt, err = parseTime(strings.Clone(v.Text())) // its error quotes the text
 	case "trace_id":
 		m.trace().TraceID = strings.Clone(v.Text())
 	case "span_id":
@@ -153,6 +152,15 @@ func (m *Message) setWireField(key string, v value.Value) (err error) {
 		return fmt.Errorf("want %v, found %v", want, v.Kind())
 	}
 	return err
+}
+
+// parseTime refuses a time that could be written in UTC but not read again.
+func parseTime(text string) (time.Time, error) {
+	t, err := time.Parse(time.RFC3339Nano, text)
+	if t = t.UTC(); t.Year() < 0 || t.Year() > 9999 {
+		return t, errors.New("in UTC, its year does not have four digits")
+	}
+	return t, err
 }
 
 // detach returns a copy of an object that is a view.

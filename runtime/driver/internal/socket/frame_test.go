@@ -2,13 +2,19 @@ package socket
 
 import (
 	"bufio"
+	"io"
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 )
 
-func frames(frame string, datagram bool, input string) (got []string) {
-	d := decoder{framing: framing{Frame: frame, LengthBytes: 1}, in: bufio.NewReaderSize(strings.NewReader(input), 16), limit: 20, datagram: datagram}
+func frames(frame string, datagram bool, input string) []string {
+	return framesFrom(strings.NewReader(input), frame, datagram)
+}
+
+func framesFrom(in io.Reader, frame string, datagram bool) (got []string) {
+	d := decoder{framing: framing{Frame: frame, LengthBytes: 1}, in: bufio.NewReaderSize(in, 16), limit: 20, datagram: datagram}
 	d.each(func(frame []byte) { got = append(got, string(frame)) }, func(err error) {
 		got = append(got, map[error]string{errTooLarge: "LARGE", errCutShort: "SHORT"}[err])
 	})
@@ -43,6 +49,12 @@ func FuzzFraming(f *testing.F) {
 		for _, frame := range []string{"newline", "length", "raw"} {
 			if slices.ContainsFunc(frames(frame, false, input), func(s string) bool { return s == "" || len(s) > 20 }) {
 				t.Errorf("%s: a frame is empty or over the limit", frame)
+			}
+			for _, datagram := range []bool{false, true} {
+				whole, slow := frames(frame, datagram, input), framesFrom(iotest.OneByteReader(strings.NewReader(input)), frame, datagram)
+				if !slices.Equal(whole, slow) {
+					t.Errorf("%s: %q or %q, as the reads are cut", frame, whole, slow)
+				}
 			}
 			encoded, fault := framing{Frame: frame, LengthBytes: 1}.encode([]byte(input), false)
 			if got := frames(frame, false, string(encoded)); fault == "" && len(input) <= 20 && (len(got) != 1 || frame != "newline" && got[0] != input) {
