@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/cel-go/common/operators"
+
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
 	"github.com/hikyakuc/hikyakuc/runtime/expr/cel/interpreter"
 )
@@ -194,6 +196,31 @@ func TestLinksZonesOnlyWhenNamed(t *testing.T) {
 		code := fmt.Sprintf("%#v", translateAlone("msg.receivedAt.getHours("+zone+") > 8").Func)
 		if strings.Contains(code, "zone.Load") != want {
 			t.Errorf("zone %s:\n%s", zone, code)
+		}
+	}
+}
+
+// A release of cel-go may bring functions and macros that the translator has not met.
+func TestEveryFunctionIsTranslated(t *testing.T) {
+	env := interpreter.Environment()
+	inline := []string{operators.LogicalAnd, operators.LogicalOr, operators.Conditional, operators.NotStrictlyFalse, "dyn", "matches"}
+	for name, function := range env.Functions() {
+		if function.IsDeclarationDisabled() || slices.Contains(inline, name) {
+			continue
+		}
+		for _, overload := range function.OverloadDecls() {
+			arity := len(overload.ArgTypes())
+			if strings.HasPrefix(name, "get") { // a zone is applied first
+				arity = 1
+			}
+			if _, ok := methods[signature{name, arity}]; !ok {
+				t.Errorf("%s has no translation", overload.ID())
+			}
+		}
+	}
+	for _, macro := range env.Macros() {
+		if !slices.Contains(functionNames(), macro.Function()) {
+			t.Errorf("the macro %s has no translation", macro.Function())
 		}
 	}
 }

@@ -18,7 +18,7 @@ import (
 var grammar = map[string][2][]string{
 	"bool": {
 		{"msg.json.b", "true", "false", "has(msg.json.o.a)", "has(msg.json.x)", "has(msg.json.x.a)", "has(msg.json.y.a.b)",
-			"has(msg.headers.Accept)", "'a' in msg.attributes", "msg.source == 'shop'", "msg.source != 'x'", "has(msg.subject)"},
+			"has(msg.headers.Accept)", "has(msg.attributes.`kafka.offset`)", "'a' in msg.attributes", "msg.source == 'shop'", "msg.source != 'x'", "has(msg.subject)"},
 		{"(<bool> && <bool>)", "(<bool> || <bool>)", "(<bool> && <any> && <bool>)", "(<any> || <bool> || <bool>)", "!(<bool>)",
 			"(<any> == <any>)", "(<any> != <any>)", "(<any> < <any>)", "(<number> <= <number>)", "(<number> == <number>)",
 			"(<number> > <number>)", "(<int> >= <int>)", "(<string> < <string>)", "(<string> == <string>)", "(<bool> > <bool>)",
@@ -47,7 +47,7 @@ var grammar = map[string][2][]string{
 	},
 	"string": {
 		{"msg.json.s", "msg.json.s", "msg.json.t", "msg.json['t']", "msg.subject", "msg.bodyText", "msg.contentType", "msg.protocol",
-			"msg.headers['X-Kind']", "msg.headers.Nope", "msg.attributes.a", "''", "'a'", "'é'", `'\ufffd'`, "'*/`\\n'"},
+			"msg.headers['X-Kind']", "msg.headers.`X-Kind`", "msg.headers.Nope", "msg.attributes.a", "''", "'a'", "'é'", `'\ufffd'`, "'*/`\\n'"},
 		{"(<string> + <string>)", "string(<any>)", "string(<number>)", "string(<time>)", "<string>.charAt(<int>)", "<string>.lowerAscii()",
 			"<string>.upperAscii()", "<string>.trim()", "<string>.reverse()", "strings.quote(<string>)", "<string>.substring(<int>)",
 			"<string>.substring(<int>, <int>)", "<string>.replace(<string>, <string>)", "<string>.replace(<string>, <string>, <int>)",
