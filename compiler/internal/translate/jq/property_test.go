@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/translatetest"
+	"github.com/hikyakuc/hikyakuc/runtime/expr/jq"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
@@ -179,6 +180,9 @@ func agree(t *testing.T, r *rand.Rand, programs []string, bodies int) {
 	for i, got := range p.Run(t) {
 		program, body := trials[i][0], trials[i][1]
 		want := oracle(program, body)
+		if strings.Contains(want.Error, jq.ErrTooLong.Error()) { // it goes by the clock, and the machine may have stalled
+			want = oracle(program, body)
+		}
 		if !got.Panicked && got.Error == "" && cutPreview.Match(want.Output) {
 			continue
 		}
