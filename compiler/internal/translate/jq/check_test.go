@@ -2,6 +2,7 @@ package jq
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -138,4 +139,20 @@ func TestCodeGrowsLinearly(t *testing.T) {
 			t.Errorf("%s: %d lines for 10 stages, %d for 20", stage, small, large)
 		}
 	}
+}
+
+// FuzzTranslate checks that no text causes a panic or a span outside it.
+func FuzzTranslate(f *testing.F) {
+	r, calls := rand.New(rand.NewPCG(1, 0)), directCalls()
+	for range 50 {
+		f.Add(". as $m | .b as $x | .c as $y | " + expand(r, 'Q', 2, calls))
+	}
+	f.Add(`{"a{{env.A}}", b: @uri "\({{secrets.B}})"} # "`)
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, p := range translateAlone(text).Problems {
+			if p.At.From < 0 || p.At.From > p.At.To || p.At.To > len(text) {
+				t.Errorf("%+v", p)
+			}
+		}
+	})
 }
