@@ -17,6 +17,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/terminal"
 	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/intercept"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
@@ -48,7 +49,7 @@ func (e *exam) check(ctx context.Context, kind, name string, probe func(context.
 		go func() {
 			detail, err := probe(ctx)
 			if err != nil {
-				detail = err.Error()
+				detail = delivery.Explain(err)
 			}
 			done <- finding{kind, name, err == nil, detail}
 		}()
