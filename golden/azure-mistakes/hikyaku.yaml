@@ -11,6 +11,6 @@ destinations:
   - { name: f, type: servicebus, azure: { connection_string: "{{env.BUS}}", namespace: shop.servicebus.windows.net }, queue: out, topic: out }
   - { name: g, type: servicebus, azure: { connection_string: "{{env.BUS}}", client_id: relay }, queue: "{{.subject}}" }
   - { name: h, type: servicebus, azure: { namespace: shop.servicebus.windows.net, client_id: relay } }
-  - { name: i, type: eventhubs, azure: { connection_string: shop } }
+  - { name: i, type: eventhubs, azure: { connection_string: shop }, partition_key: a }
 routes:
   - { name: all, from: [a, b, c, d, e], to: [f, g, h, i] }

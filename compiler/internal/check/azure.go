@@ -50,7 +50,8 @@ func (c *checker) azureAccount(a *settings.Azure) {
 	if c.Has(&a.ConnectionString) {
 		c.refuse("cannot be set beside connection_string", &a.TenantID, &a.ClientID, &a.ClientSecret)
 	} else if (c.Has(&a.TenantID) != c.Has(&a.ClientID) || c.Has(&a.ClientID) != c.Has(&a.ClientSecret)) && !c.Of(a).Misspelt {
-		c.errorf(a, "azure needs tenant_id, client_id and client_secret together")
+		c.errorf(a, "azure needs tenant_id, client_id and client_secret together").
+			Helpf("for a managed or workload identity, leave them out, and set AZURE_CLIENT_ID where the relay runs")
 	}
 }
 

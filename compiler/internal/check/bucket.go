@@ -12,6 +12,9 @@ import (
 // bucketInput applies the rules of a polled bucket, whose source is s.
 func (c *checker) bucketInput(s *settings.Source, b *settings.BucketInput) {
 	c.bucketName(&b.Bucket)
+	if c.known(&b.Prefix) && (strings.HasPrefix(b.Prefix, "/") || strings.Contains(b.Prefix, "*")) {
+		c.warnAt(&b.Prefix, "prefix matches only names that start with these very characters").Helpf(`leave out "*" and a leading "/", as in in/`)
+	}
 	if c.Has(&b.After) && !c.known(&b.After) {
 		return
 	}

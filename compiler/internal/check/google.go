@@ -16,6 +16,8 @@ func (c *checker) google(o *spec.Origin) {
 	case *settings.GCP:
 		if c.Has(&v.CredentialsFile) {
 			c.refuse("cannot be used with credentials_file", &v.CredentialsJSON)
+		} else if c.known(&v.CredentialsJSON) && strings.HasSuffix(v.CredentialsJSON, ".json") {
+			c.errorf(&v.CredentialsJSON, "credentials_json takes the text of a key, not its path").Helpf("use credentials_file")
 		}
 	case *settings.Source:
 		switch keys := v.Driver.(type) {

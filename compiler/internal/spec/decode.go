@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -246,9 +247,31 @@ func (d *decoder) strayKey(o *Origin, key *node, known []string, table catalog.T
 	}
 	problem := o.Report(d.diags, diag.Error, key.at, "unknown key %q%s", key.text, o.within())
 	problem.Help = diag.DidYouMean(key.text, known)
-	meant, _ := diag.Nearest(key.text, known)
+	meant, near := diag.Nearest(key.text, known)
+	if !near && driver.Type != "" {
+		problem.Help = cmp.Or(driverKeyHelp(key.text, driver), problem.Help)
+	}
 	if strings.Contains(key.text, "\u00a0") {
 		problem.Helpf("it holds a no-break space (U+00A0); use plain spaces")
 	}
 	return meant
+}
+
+// driverKeyHelp names the block of the driver that has the key, or else lists the driver's own keys.
+func driverKeyHelp(key string, driver catalog.Driver) string {
+	var own []string
+	for _, k := range Keys(driver.Settings) {
+		block := k.Field.Type
+		if block.Kind() == reflect.Pointer {
+			block = block.Elem()
+		}
+		if block.Kind() == reflect.Struct && slices.ContainsFunc(Keys(block), func(inner Key) bool { return inner.Name == key }) {
+			return "it belongs under " + k.Name
+		}
+		own = append(own, k.Name)
+	}
+	if own == nil {
+		return ""
+	}
+	return fmt.Sprintf("type %s adds the keys %s", driver.Type, strings.Join(own, ", "))
 }
