@@ -45,7 +45,7 @@ func (l *callers) Accept() (net.Conn, error) {
 		l.log.Debug("cannot accept a connection", "error", err)
 		time.Sleep(acceptPause)
 	}
-	c := &caller{Conn: conn, of: l, address: conn.RemoteAddr().String()}
+	c := &caller{Conn: direct(conn), of: l, address: conn.RemoteAddr().String()}
 	_, c.secure = conn.(*tls.Conn)
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -78,7 +78,7 @@ func (t *transport) Exchange(ctx context.Context, r *httpclient.Request, limit i
 	if err != nil {
 		return nil, err
 	}
-	return t.exchangeOn(ctx, newConn(socket), question{r, limit}, text.bytes)
+	return t.exchangeOn(ctx, newConn(direct(socket)), question{r, limit}, text.bytes)
 }
 
 // repeatable is the rule of net/http.
