@@ -36,6 +36,7 @@ type Message struct {
 	ulid        ulid // the id, unless one was set
 	contentType string
 	sniff       Sniff
+	asked, held uint32 // a bit for each test that is recalled
 	body        []byte
 	doc         *value.Doc // shared by copies that have the same body
 	arena       *Arena     // set while the message lives in borrowed memory
@@ -47,9 +48,6 @@ type Trace struct{ TraceID, SpanID string }
 // A Render appends to dst what a template or jq program makes of a message. A
 // jq program writes its first output as JSON, or nothing if it has none.
 type Render func(dst []byte, m *Message) ([]byte, error)
-
-// A Condition is a compiled CEL expression.
-type Condition func(m *Message) (bool, error)
 
 // New returns a message received now, with a fresh id. It keeps body, which
 // the caller must not change.

@@ -79,6 +79,8 @@ type Source struct {
 	// Dedupe and Ordering are optional.
 	Dedupe, Ordering intake.Stage
 	Driver           driver.Source
+	// Switch, if set, is for the filters of the source's routes.
+	Switch message.Switch
 }
 
 // A Store is shared state.

@@ -55,8 +55,8 @@ func (ln *lane) Route() {
 	routes := ln.source.routes()
 	for _, m := range ln.msgs {
 		ln.source.stamp(m)
-		for _, r := range routes {
-			ln.legs = r.plan(ln.source.relay.Work, ln.legs, m, nil)
+		for _, i := range ln.source.wanting.For(m) {
+			ln.legs = routes[i].plan(ln.source.relay.Work, ln.legs, m, nil)
 		}
 		ln.ends = append(ln.ends, len(ln.legs))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/shortlist"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -28,7 +29,8 @@ type source struct {
 	// replier is the destination in its respond, if any.
 	replier *destination
 	current atomic.Pointer[[]*route]
-	take    intake.Func // the stages, and then the routes
+	wanting shortlist.List // of its routes
+	take    intake.Func    // the stages, and then the routes
 	staged  bool
 	asks    bool // its driver is a [driver.Asker]
 
@@ -53,6 +55,7 @@ func newSource(r *relay, c Source) *source {
 	if s.findRoutes(); c.Settings.Respond != nil {
 		s.replier = r.graph.byName[c.Settings.Respond.From]
 	}
+	s.wanting = shortlist.New(len(s.routes()), c.Switch)
 	s.take = func(ctx context.Context, o intake.Offer) error { return s.run(ctx, o, s.routes(), nil) }
 	stages := []intake.Stage{c.Dedupe, nil, c.Ordering}
 	if _, s.asks = c.Driver.(driver.Asker); r.config.Disk != nil && !s.asks {
@@ -133,12 +136,21 @@ func (s *source) stamp(m *message.Message) {
 
 // plan returns the legs for m. A route that does I/O is deferred, unless here is set.
 func (s *source) plan(ctx context.Context, routes []*route, m *message.Message, a *audience, here bool) (legs []leg) {
-	for i, r := range routes {
+	add := func(r *route, rep *report.Route) {
 		if r.queue == nil || here || r.turnsAway(m) {
-			legs = r.plan(ctx, legs, m, a.reportOn(i))
+			legs = r.plan(ctx, legs, m, rep)
 		} else {
-			legs = append(legs, leg{route: r, deferred: true, received: m, report: a.reportOn(i)})
+			legs = append(legs, leg{route: r, deferred: true, received: m, report: rep})
 		}
+	}
+	if a == nil || a.report == nil {
+		for _, i := range s.wanting.For(m) {
+			add(routes[i], nil)
+		}
+		return legs
+	}
+	for i, r := range routes { // a report tells of each, and an operator's may be on only some
+		add(r, a.report.Routes[i])
 	}
 	return legs
 }

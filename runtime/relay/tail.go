@@ -91,14 +91,6 @@ func (s *source) gather(m *message.Message, routes []*route, operator func(*repo
 	return ctx, a
 }
 
-// reportOn returns the entry for a route, if there is a report.
-func (a *audience) reportOn(route int) *report.Route {
-	if a == nil || a.report == nil {
-		return nil
-	}
-	return a.report.Routes[route]
-}
-
 func (a *audience) refused(err error) {
 	if a != nil && a.span != nil {
 		a.span.End(err)

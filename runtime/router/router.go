@@ -7,6 +7,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/shortlist"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
@@ -55,28 +56,33 @@ type Rule struct {
 	To   []string
 }
 
-// FirstMatch picks the destinations of the first rule that holds, or else otherwise.
-func FirstMatch(rules []Rule, otherwise ...string) Router { return match(rules, otherwise, false) }
+// FirstMatch picks the destinations of the first rule that holds, or else otherwise. The switch may be nil.
+func FirstMatch(rules []Rule, by message.Switch, otherwise ...string) Router {
+	return match(rules, by, otherwise, false)
+}
 
-// AllMatches picks the destinations of every rule that holds, or else otherwise.
-func AllMatches(rules []Rule, otherwise ...string) Router { return match(rules, otherwise, true) }
+// AllMatches is [FirstMatch] for every rule that holds.
+func AllMatches(rules []Rule, by message.Switch, otherwise ...string) Router {
+	return match(rules, by, otherwise, true)
+}
 
-func match(rules []Rule, otherwise []string, all bool) Router {
+func match(rules []Rule, by message.Switch, otherwise []string, all bool) Router {
 	rules, otherwise = slices.Clone(rules), union(nil, otherwise)
 	for i := range rules {
 		rules[i].To = union(nil, rules[i].To)
 	}
+	candidates := shortlist.New(len(rules), by)
 	return Router{Type: "rules", Decide: func(_ context.Context, m *message.Message) (Decision, error) {
 		var to []string
-		for _, rule := range rules {
-			switch holds, err := rule.When(m); {
+		for _, i := range candidates.For(m) {
+			switch holds, err := rules[i].When(m); {
 			case !holds || err != nil:
 			case !all:
-				return Decision{To: rule.To}, nil
+				return Decision{To: rules[i].To}, nil
 			case to == nil:
-				to = rule.To
+				to = rules[i].To
 			default:
-				to = union(to, rule.To)
+				to = union(to, rules[i].To)
 			}
 		}
 		if to == nil {

@@ -100,6 +100,13 @@ func expressions(p *plan.Plan) *jen.File {
 			f.Add(decl)
 		}
 	}
+	for _, s := range p.Switches {
+		f.Line()
+		f.Comment(inert(fmt.Sprintf("// %s says which %s of %s can match, by their order from 0.", s.Name, s.Among, s.Origin.Owner())))
+		f.Add(s.Func)
+		f.Line()
+		f.Add(s.Table)
+	}
 	return f
 }
 

@@ -68,7 +68,11 @@ func (p *planner) translate(o *spec.Origin) {
 		return
 	}
 	e.Name = p.Unit.Claim(nameWords(o)...)
-	e.Result = translator(translate.Request{Func: e.Name, Text: o.Text, Unit: p.Unit})
+	request := translate.Request{Func: e.Name, Text: o.Text, Unit: p.Unit}
+	if route, ok := o.Parent.Field.(*settings.Route); ok && o.Field == &route.Filter {
+		request.Common = p.common
+	}
+	e.Result = translator(request)
 	for _, problem := range e.Problems {
 		severity := diag.Error
 		if problem.Warning {

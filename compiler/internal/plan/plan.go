@@ -24,6 +24,7 @@ type Plan struct {
 	Drivers     []string
 	Packages    []Package
 	Expressions []*Expression
+	Switches    []Switch
 	Unit        *translate.Unit
 	// Models are the fields that name a model in use.
 	Models  []*string
@@ -51,6 +52,7 @@ type planner struct {
 	options     Options
 	diags       *diag.List
 	expressions map[*spec.Origin]*Expression
+	common      *translate.Common
 	schemas     map[*settings.SchemaCheck][]validate.Document
 	descriptors map[*settings.Descriptors][]byte
 	imports     map[string]string // by the key package
@@ -69,6 +71,7 @@ func New(s *spec.Spec, options Options, diags *diag.List) *Plan {
 		descriptors: map[*settings.Descriptors][]byte{}, imports: map[string]string{},
 	}
 	p.Unit.Claim("describe")
+	p.common = p.commonTests()
 	hash := sha256.New()
 	for _, f := range s.Files {
 		hash.Write([]byte(f.Text))

@@ -42,7 +42,7 @@ func (p *planner) router(r *settings.Router) Node {
 		rules := each(r.Rules, func(rule *settings.Rule) Node {
 			return fields(nil, Item{"When", p.function(&rule.When)}, Item{"To", p.literal(&rule.To)})
 		})
-		router = call(p.link("router", constructor, r), append([]Node{list(runtime("router", "Rule"), rules)}, texts(r.Default)...)...)
+		router = call(p.link("router", constructor, r), append([]Node{list(runtime("router", "Rule"), rules), orNil(p.rulesSwitch(r))}, texts(r.Default)...)...)
 	}
 	if when := p.function(&r.When); when != nil {
 		return call(Name{Of: router, Name: "If"}, when)

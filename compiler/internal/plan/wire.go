@@ -62,6 +62,7 @@ func (p *planner) source(s *settings.Source) Node {
 		Item{"Dedupe", dedupe},
 		Item{"Ordering", ordering},
 		Item{"Driver", p.driver(catalog.Sources, s.Type, s.Driver)},
+		Item{"Switch", p.routesSwitch(s)},
 	)
 }
 

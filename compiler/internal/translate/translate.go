@@ -24,6 +24,8 @@ type Request struct {
 	Text string
 	// Unit is the generated package that the function joins.
 	Unit *Unit
+	// Common is set for the filter of a route.
+	Common *Common
 	// NoFold leaves constant subexpressions to run time, so that tests reach the runtime.
 	NoFold bool
 }
@@ -42,8 +44,27 @@ type Result struct {
 	// library. It is empty if the expression became Go.
 	Interpreted string
 	// Reads lists the places in the body that the text names.
-	Reads    []Read
+	Reads []Read
+	// Guards are those of a condition.
+	Guards   []Guard
 	Problems []Problem
+}
+
+// A Guard says that a condition is false, with no error, if a field is a string
+// or a number that is none of some constants.
+type Guard struct {
+	// Field is the same for all guards on one field. Read yields it, as a cel.Value.
+	Field string
+	Read  jen.Code
+	// Constants are strings and float64s.
+	Constants []any
+}
+
+// Common is the tests that several filters make of the same message.
+type Common struct {
+	// Uses counts the filters that make each test, and Funcs has those declared so far.
+	Uses  map[string]int
+	Funcs map[string]jen.Code
 }
 
 // A Span is a range of bytes in [Request.Text].

@@ -30,6 +30,7 @@ func describe(env *relay.Env) relay.Config {
 			{
 				Settings: settings.Source{Name: "type", Type: "stdin"},
 				Driver:   lines.FromStdin(settings.LineInput{}),
+				Switch:   typeRoutesSwitch,
 			},
 		},
 		Destinations: []relay.Destination{

@@ -246,3 +246,75 @@ func escapesTemplate2(dst []byte, msg *message.Message) ([]byte, error) {
 	}
 	return dst, nil
 }
+
+// typeRoutesSwitch says which routes of source "type" can match, by their order from 0.
+func typeRoutesSwitch(msg *message.Message) ([]int, bool) {
+	field := cel.At(msg.JSON(bodyPaths), bodyAtTo)
+	if text, ok := field.AsText(); ok {
+		switch text {
+		case "func":
+			return typeRoutesSwitchCases[0], true
+		case "a-b":
+			return typeRoutesSwitchCases[1], true
+		case "a_b":
+			return typeRoutesSwitchCases[2], true
+		case "a.b":
+			return typeRoutesSwitchCases[3], true
+		case "aB":
+			return typeRoutesSwitchCases[4], true
+		case "describe":
+			return typeRoutesSwitchCases[5], true
+		case "env":
+			return typeRoutesSwitchCases[6], true
+		case "main":
+			return typeRoutesSwitchCases[7], true
+		case "init":
+			return typeRoutesSwitchCases[8], true
+		case "relay":
+			return typeRoutesSwitchCases[9], true
+		case "cel":
+			return typeRoutesSwitchCases[10], true
+		case "jq":
+			return typeRoutesSwitchCases[11], true
+		case "msg":
+			return typeRoutesSwitchCases[12], true
+		case "nil":
+			return typeRoutesSwitchCases[13], true
+		case "9lives":
+			return typeRoutesSwitchCases[14], true
+		case "bodyPaths":
+			return typeRoutesSwitchCases[15], true
+		case "keys":
+			return typeRoutesSwitchCases[16], true
+		case "comments":
+			return typeRoutesSwitchCases[17], true
+		case "escapes":
+			return typeRoutesSwitchCases[18], true
+		}
+		return typeRoutesSwitchCases[19], true
+	}
+	return nil, false
+}
+
+var typeRoutesSwitchCases = [...][]int{
+	0:  {0},
+	1:  {1},
+	2:  {2},
+	3:  {3},
+	4:  {4},
+	5:  {5},
+	6:  {6},
+	7:  {7},
+	8:  {8},
+	9:  {9},
+	10: {10},
+	11: {11},
+	12: {12},
+	13: {13},
+	14: {14},
+	15: {15},
+	16: {16},
+	17: {17},
+	18: {18},
+	19: {},
+}

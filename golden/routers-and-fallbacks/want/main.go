@@ -65,7 +65,7 @@ func describe(env *relay.Env) relay.Config {
 					router.AllMatches([]router.Rule{
 						{When: ticketsWhen, To: []string{"urgent", "out"}},
 						{When: ticketsWhen2, To: []string{"out"}},
-					}),
+					}, nil),
 					router.Static("broken").If(ticketsWhen3),
 				},
 			},

@@ -49,7 +49,7 @@ func describe(env *relay.Env) relay.Config {
 				},
 				Routers: []router.Router{
 					router.Static("out"),
-					router.FirstMatch([]router.Rule{{When: allWhen, To: []string{"out"}}}),
+					router.FirstMatch([]router.Rule{{When: allWhen, To: []string{"out"}}}, nil),
 				},
 			},
 		},

@@ -45,3 +45,30 @@ func (v Value) Or(w Value) Value {
 	}
 	return v.AsBool()
 }
+
+// Verdict returns the result of a condition as a value.
+func Verdict(holds bool, err error) Value {
+	if err == nil {
+		return Bool(holds)
+	}
+	if e, ok := err.(*missingKeyError); ok { //nolint:errorlint // it is never wrapped
+		return missing(e.key)
+	}
+	return fail(err.Error())
+}
+
+// AsText returns the text of a string.
+func (v Value) AsText() (string, bool) {
+	if !v.isString() {
+		return "", false
+	}
+	return v.text(), true
+}
+
+// AsNumber returns the double nearest to a number of any type.
+func (v Value) AsNumber() (float64, bool) {
+	if !v.isNumber() {
+		return 0, false
+	}
+	return v.float(), true
+}

@@ -40,7 +40,7 @@ func Translate(req translate.Request) translate.Result {
 		if result.Interpreted = t.untranslated; result.Interpreted != "" {
 			body = g.interpreted()
 		} else {
-			body = g.function()
+			body, result.Guards = g.function(), g.guards()
 		}
 		result.Func = translate.Declare(req.Func, translate.ConditionSignature(), result.Refs, g.setup, body)
 		result.Decls, result.Problems = g.decls, t.problems

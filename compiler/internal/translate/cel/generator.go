@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dave/jennifer/jen"
+	"github.com/google/cel-go/common/ast"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
 )
@@ -104,8 +105,10 @@ func (g *generator) charged(method string, o operand) operand {
 }
 
 // function returns the body of the condition.
-func (g *generator) function() []jen.Code {
-	body := g.nested(func() { g.answer(g.Expr()) })
+func (g *generator) function() []jen.Code { return g.functionOf(g.Expr()) }
+
+func (g *generator) functionOf(e ast.Expr) []jen.Code {
+	body := g.nested(func() { g.answer(e) })
 	if g.budgeted {
 		return append([]jen.Code{jen.Var().Id("budget").Qual(runtimePackage, "Budget")}, body...)
 	}

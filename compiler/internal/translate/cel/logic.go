@@ -39,7 +39,7 @@ func (g *generator) answer(e ast.Expr) {
 		args := e.AsCall().Args()
 		g.answerConditional(args[0], args[1], args[2])
 	default:
-		g.reply(g.expr(e))
+		g.reply(g.term(e))
 	}
 }
 
@@ -59,7 +59,7 @@ func (g *generator) answerJunction(e ast.Expr) {
 	decided := jen.Return(jen.Lit(c.decider), jen.Nil())
 	var held operand
 	for _, term := range all[:len(all)-1] {
-		o := g.ahead(g.expr(term))
+		o := g.ahead(g.term(term))
 		switch known, ok := o.knownNative().(bool); {
 		case ok && known != c.decider:
 			continue
@@ -76,7 +76,7 @@ func (g *generator) answerJunction(e ast.Expr) {
 	if last := all[len(all)-1]; held.expr == nil {
 		g.answer(last)
 	} else {
-		g.reply(operand{expr: held.code().Dot(c.method).Call(g.ahead(g.expr(last)).value())})
+		g.reply(operand{expr: held.code().Dot(c.method).Call(g.ahead(g.term(last)).value())})
 	}
 }
 

@@ -1,0 +1,59 @@
+package cel
+
+import (
+	"github.com/dave/jennifer/jen"
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/debug"
+	"github.com/google/cel-go/common/operators"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+)
+
+// FindCommon counts the terms of filters, for their requests. One that does not parse has none.
+func FindCommon(filters []string) *translate.Common {
+	c := &translate.Common{Uses: map[string]int{}, Funcs: map[string]jen.Code{}}
+	for _, text := range filters {
+		src := newSource(text)
+		if parsed, issues := src.environment().Parse(src.text); issues.Err() == nil {
+			for _, term := range terms(parsed.NativeRep().Expr(), operators.LogicalAnd) {
+				c.Uses[debug.ToDebugString(term)]++
+			}
+		}
+	}
+	return c
+}
+
+// term is [generator.expr] for a term of the result. One that other filters
+// have too becomes a function, whose answer the message remembers.
+func (g *generator) term(e ast.Expr) operand {
+	c := g.req.Common
+	if c == nil || !g.shareable(e) {
+		return g.expr(e)
+	}
+	key := debug.ToDebugString(e)
+	if c.Funcs[key] == nil {
+		if c.Uses[key] < 2 || len(c.Funcs) == message.MaxRecalled {
+			return g.expr(e)
+		}
+		name := g.req.Unit.Claim(g.req.Func, "test")
+		own := &generator{tree: g.tree, req: translate.Request{Func: name, Unit: g.req.Unit}, taken: map[string]bool{}}
+		body := own.functionOf(e)
+		comment := jen.Comment(name + " is a term of " + g.req.Func + " that other filters have too.")
+		g.decls = append(append(g.decls, comment.Line().Add(translate.Declare(name, translate.ConditionSignature(), nil, nil, body))), own.decls...)
+		c.Funcs[key] = jen.Id("msg").Dot("Recall").Call(jen.Lit(len(c.Funcs)), jen.Id(name))
+	}
+	return operand{expr: helper("Verdict", c.Funcs[key])}
+}
+
+// shareable reports whether e depends on the message, and on no reference.
+func (g *generator) shareable(e ast.Expr) bool {
+	reads, refers := false, false
+	visit(e, func(inner ast.Expr) {
+		if inner.Kind() == ast.IdentKind {
+			_, isReference := g.variable(inner.AsIdent())
+			reads, refers = reads || inner.AsIdent() == "msg", refers || isReference
+		}
+	})
+	return reads && !refers
+}
