@@ -52,7 +52,8 @@ type Intake interface {
 	Settings() *settings.Source
 	// Offer hands m over, or returns [ErrBusy] at once. After a nil error the
 	// relay owns m, and settles ack exactly once, perhaps before Offer returns.
-	// A sender that cannot be told anything has a nil ack.
+	// A sender that cannot be told anything has a nil ack. If m lives in an
+	// arena, that is free again when Offer returns.
 	Offer(m *message.Message, ack Ack) error
 	// Submit is Offer that waits for room until ctx ends.
 	Submit(ctx context.Context, m *message.Message, ack Ack) error

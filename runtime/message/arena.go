@@ -46,6 +46,15 @@ func (a *Arena) New(body []byte) *Message {
 	return m
 }
 
+// Bytes lends n bytes, as their last user left them.
+func (a *Arena) Bytes(n int) []byte {
+	if n > cap(a.bytes)-len(a.bytes) {
+		a.bytes = make([]byte, 0, 2*(len(a.bytes)+n))
+	}
+	a.bytes = a.bytes[:len(a.bytes)+n]
+	return a.bytes[len(a.bytes)-n : len(a.bytes) : len(a.bytes)]
+}
+
 func (a *Arena) render(render Render, m *Message) ([]byte, error) {
 	free := a.bytes[len(a.bytes):]
 	out, err := render(free, m)

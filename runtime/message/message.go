@@ -164,6 +164,9 @@ func (m *Message) Copy() *Message {
 	return c
 }
 
+// Borrowed reports whether m lives in an [Arena].
+func (m *Message) Borrowed() bool { return m.arena != nil }
+
 // Clone returns a message that can outlive m and go to another goroutine.
 func (m *Message) Clone() *Message {
 	c := *m
@@ -184,4 +187,9 @@ func (m *Message) SetHeader(name, text string) {
 // SetAttribute sets an attribute. v must not be a view of a body.
 func (m *Message) SetAttribute(name string, v value.Value) {
 	m.Attributes = m.Attributes.appendWith(m.arena.members(len(m.Attributes)+1), name, v)
+}
+
+// SetAttributes replaces the attributes with a copy of all, whose names are distinct.
+func (m *Message) SetAttributes(all ...value.Member) {
+	m.Attributes = append(m.arena.members(len(all)), all...)
 }

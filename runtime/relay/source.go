@@ -85,6 +85,9 @@ func (s *source) MaxBodyBytes(fallback int) int {
 
 func (s *source) Offer(m *message.Message, ack driver.Ack) error {
 	s.stamp(m)
+	if s.staged && m.Borrowed() { // otherwise only its legs outlive this call, and they take copies
+		m = m.Clone()
+	}
 	o := intake.Offer{Message: m, Ack: ack}
 	if s.asks {
 		o.Caller, _ = ack.(driver.Caller)
@@ -100,7 +103,7 @@ func (s *source) Submit(ctx context.Context, m *message.Message, ack driver.Ack)
 // run takes a message through routes. If there is an operator, it gets the report.
 func (s *source) run(ctx context.Context, o intake.Offer, routes []*route, operator func(*report.Message)) error {
 	id := o.Message.ID()
-	work, audience := s.gather(o.Message, routes, operator)
+	work, audience := s.gather(&o, routes, operator)
 	legs := s.plan(work, routes, o.Message, audience, o.InOrder && s.relay.graph.streams)
 	if len(legs) == 0 {
 		outcome := s.nowhere()

@@ -9,6 +9,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/control"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
@@ -69,14 +70,17 @@ type audience struct {
 	operator func(*report.Message)
 }
 
-// gather returns m's audience, if any, and the context of its work.
-func (s *source) gather(m *message.Message, routes []*route, operator func(*report.Message)) (context.Context, *audience) {
+// gather returns the audience of an offer, if any, and the context of its work.
+func (s *source) gather(o *intake.Offer, routes []*route, operator func(*report.Message)) (context.Context, *audience) {
 	r := s.relay
 	ctx, tailed := r.Work, r.tail.watches(s.name)
 	if !tailed && r.Tracer == nil && operator == nil {
 		return ctx, nil
 	}
-	a := &audience{source: s, operator: operator}
+	if o.Message.Borrowed() { // the audience outlives it
+		o.Message = o.Message.Clone()
+	}
+	m, a := o.Message, &audience{source: s, operator: operator}
 	if r.Tracer != nil {
 		ctx, a.span = r.Tracer.Message(ctx, m)
 	}

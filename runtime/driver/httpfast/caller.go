@@ -18,6 +18,7 @@ import (
 
 const (
 	acceptPause = 50 * time.Millisecond
+	slack       = 100 * time.Millisecond // of a deadline
 	// linger is how long a refused caller may go on sending. Closing on unread
 	// bytes resets the connection, and the caller would lose its answer.
 	linger = 500 * time.Millisecond
@@ -69,6 +70,10 @@ type caller struct {
 	secure  bool
 	refused atomic.Bool // its latest answer was
 
+	// Setting a deadline costs as much as parsing a request, so it is put off
+	// until a read, and left alone if it would hardly move.
+	deadline, applied time.Time
+
 	request             httpport.Request
 	fields              message.Header
 	target, path, query string
@@ -81,6 +86,21 @@ func (c *caller) answer(ctx *fasthttp.RequestCtx, a httpport.Answer) {
 		ctx.Response.Header.Add(f.Name, f.Value)
 	}
 	ctx.Response.SetBodyRaw(a.Body)
+}
+
+func (c *caller) SetReadDeadline(t time.Time) error {
+	c.deadline = t
+	return nil
+}
+
+func (c *caller) Read(p []byte) (int, error) {
+	if c.deadline.Sub(c.applied).Abs() > slack {
+		if err := c.Conn.SetReadDeadline(c.deadline); err != nil {
+			return 0, err
+		}
+		c.applied = c.deadline
+	}
+	return c.Conn.Read(p)
 }
 
 func (c *caller) Write(p []byte) (int, error) {
@@ -96,7 +116,7 @@ func (c *caller) Close() error {
 		return c.forget()
 	}
 	go func() {
-		if half.CloseWrite() == nil && c.SetReadDeadline(time.Now().Add(linger)) == nil {
+		if half.CloseWrite() == nil && c.Conn.SetReadDeadline(time.Now().Add(linger)) == nil {
 			_, _ = io.Copy(io.Discard, c.Conn)
 		}
 		_ = c.forget()

@@ -2,13 +2,14 @@ package httpfast
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"strconv"
-	"sync"
+	"strings"
 
 	"github.com/valyala/fasthttp"
 
@@ -17,8 +18,12 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
-// maxReplyHeader bounds the first line and headers of an answer.
-const maxReplyHeader = 1 << 20
+const (
+	// maxReplyHeader bounds the first line and headers of an answer.
+	maxReplyHeader = 1 << 20
+	// unblocked is how much any socket takes at once, when its earlier requests have been answered.
+	unblocked = 2 << 10
+)
 
 var (
 	errUnsent     = errors.New("the request could not be sent")
@@ -31,7 +36,6 @@ var (
 // a request is taken for its answer.
 type conn struct {
 	socket    net.Conn
-	close     func()
 	questions chan question // each goes in before its request is written
 	answers   chan answer   // closed after the socket is
 
@@ -52,27 +56,46 @@ type answer struct {
 
 func newConn(socket net.Conn) *conn {
 	c := &conn{
-		socket: socket, close: func() { socket.Close() }, reader: bufio.NewReader(socket),
+		socket: socket, reader: bufio.NewReader(socket),
 		questions: make(chan question, 1), answers: make(chan answer, 1),
 	}
 	go c.listen()
 	return c
 }
 
+func (c *conn) close() { c.socket.Close() }
+
 // ask leaves c closed unless the answer says that it is reusable.
-func (c *conn) ask(q question, text []byte) answer {
+func (c *conn) ask(ctx context.Context, q question, text []byte) answer {
 	c.questions <- q
-	if _, err := c.socket.Write(text); err != nil {
+	if err := c.write(ctx, text); err != nil {
 		c.close()
 		if a := <-c.answers; a.reply != nil { // an early refusal
 			return answer{reply: a.reply}
 		}
 		return answer{err: fmt.Errorf("%w: %w", errUnsent, err)}
 	}
-	if a, ok := <-c.answers; ok {
+	select {
+	case a, ok := <-c.answers:
+		if !ok {
+			a.err = errUnanswered
+		}
 		return a
+	case <-ctx.Done():
+		c.close()
+		return answer{err: ctx.Err()}
 	}
-	return answer{err: errUnanswered}
+}
+
+func (c *conn) write(ctx context.Context, text []byte) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if len(text) > unblocked {
+		defer context.AfterFunc(ctx, c.close)()
+	}
+	_, err := c.socket.Write(text)
+	return err
 }
 
 func (c *conn) listen() {
@@ -130,39 +153,30 @@ func replyOf(h *fasthttp.ResponseHeader) *driver.Reply {
 	return reply
 }
 
-// An encoded is a request as it goes on the wire.
-type encoded struct {
-	header fasthttp.RequestHeader
-	bytes  []byte
-}
-
-var encodings = sync.Pool{New: func() any { return new(encoded) }}
-
-func (e *encoded) release() { encodings.Put(e) }
-
-// encode writes the same headers as net/http.
-func encode(r *httpclient.Request, host, target string) (*encoded, error) {
-	e := encodings.Get().(*encoded)
-	h := &e.header
-	h.Reset()
-	h.DisableNormalizing()
-	h.DisableSpecialHeader()
-	h.SetMethod(r.Method)
-	h.SetRequestURI(target)
-	h.Add("Host", host)
+// appendRequest writes the same headers as net/http.
+func appendRequest(dst []byte, r *httpclient.Request, host, target string) ([]byte, error) {
+	line := func(parts ...string) {
+		for _, part := range parts {
+			dst = append(dst, part...)
+		}
+		dst = append(dst, "\r\n"...)
+	}
+	if !message.ValidName(r.Method) || !httpclient.ValidValue(target) || strings.Contains(target, " ") {
+		return dst, errors.New("the method or the URL holds a character that HTTP does not allow")
+	}
+	line(r.Method, " ", target, " HTTP/1.1\r\nHost: ", host)
 	for _, f := range r.Header {
 		switch {
-		case !httpclient.ValidValue(f.Value):
-			return nil, fmt.Errorf("header %q holds a character that HTTP does not allow", f.Name)
+		case !message.ValidName(f.Name) || !httpclient.ValidValue(f.Value):
+			return dst, fmt.Errorf("header %q holds a character that HTTP does not allow", f.Name)
 		case f.Name == "Host" || f.Name == "Content-Length" || f.Name == "Transfer-Encoding" || f.Name == "Trailer":
 		case f.Name != "User-Agent" || f.Value != "":
-			h.Add(f.Name, f.Value)
+			line(f.Name, ": ", f.Value)
 		}
 	}
 	if len(r.Body) > 0 || r.Method == http.MethodPost || r.Method == http.MethodPut || r.Method == http.MethodPatch {
-		e.bytes = strconv.AppendInt(e.bytes[:0], int64(len(r.Body)), 10)
-		h.AddBytesV("Content-Length", e.bytes)
+		line("Content-Length: ", strconv.Itoa(len(r.Body)))
 	}
-	e.bytes = append(h.AppendBytes(e.bytes[:0]), r.Body...)
-	return e, nil
+	line()
+	return append(dst, r.Body...), nil
 }

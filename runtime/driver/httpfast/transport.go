@@ -45,6 +45,8 @@ func newTransport(n httpclient.Network) httpclient.Transport {
 	return &transport{Transport: general, origin: u, target: u.RequestURI(), address: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "80"))}
 }
 
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // plainHost reports whether host goes on the wire as it is.
 func plainHost(host string) bool {
 	return !strings.ContainsFunc(host, func(r rune) bool { return r <= ' ' || r > '~' || r == '%' || r == '/' })
@@ -58,13 +60,14 @@ func (t *transport) Exchange(ctx context.Context, r *httpclient.Request, limit i
 	if r.URL != t.origin {
 		target = r.URL.RequestURI()
 	}
-	text, err := encode(r, host, target)
-	if err != nil {
+	text := buffers.Get().(*[]byte)
+	defer buffers.Put(text)
+	var err error
+	if *text, err = appendRequest((*text)[:0], r, host, target); err != nil {
 		return nil, err
 	}
-	defer text.release()
 	for c := t.take(); c != nil; c = t.take() {
-		reply, err := t.exchangeOn(ctx, c, question{r, limit}, text.bytes)
+		reply, err := t.exchangeOn(ctx, c, question{r, limit}, *text)
 		if errors.Is(err, errUnsent) {
 			continue
 		}
@@ -78,7 +81,7 @@ func (t *transport) Exchange(ctx context.Context, r *httpclient.Request, limit i
 	if err != nil {
 		return nil, err
 	}
-	return t.exchangeOn(ctx, newConn(direct(socket)), question{r, limit}, text.bytes)
+	return t.exchangeOn(ctx, newConn(direct(socket)), question{r, limit}, *text)
 }
 
 // repeatable is the rule of net/http.
@@ -87,12 +90,10 @@ func repeatable(r *httpclient.Request) bool {
 }
 
 func (t *transport) exchangeOn(ctx context.Context, c *conn, q question, text []byte) (*driver.Reply, error) {
-	stop := context.AfterFunc(ctx, c.close)
-	a := c.ask(q, text)
-	switch {
-	case stop() && a.reusable:
+	a := c.ask(ctx, q, text)
+	if a.reusable {
 		t.put(c)
-	case a.err != nil && ctx.Err() != nil:
+	} else if a.err != nil && ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	return a.reply, a.err

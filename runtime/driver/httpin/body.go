@@ -8,14 +8,18 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
 const (
 	// smallBody is the most that is read without room reserved in the buffer.
 	smallBody = 64 << 10
+	// borrowedBody is the most that is read into memory that is used again. What a route keeps of it is copied.
+	borrowedBody = 8 << 10
 	// reserveWait is how long a large body waits for that room.
 	reserveWait = 5 * time.Second
 )
@@ -28,7 +32,17 @@ var errTooLarge = errors.New("the body is larger than max_body_bytes")
 type room struct {
 	in       driver.Intake
 	limit    int
-	reserved func() // gives the room back
+	reserved func()         // gives the room back
+	arena    *message.Arena // set for a borrowed body
+}
+
+var arenas = sync.Pool{New: func() any { return new(message.Arena) }}
+
+func (r *room) newMessage(body []byte) *message.Message {
+	if r.arena != nil {
+		return r.arena.New(body)
+	}
+	return message.New(body)
 }
 
 func tooLarge(limit int) error { return fmt.Errorf("%w (%d)", errTooLarge, limit) }
@@ -42,6 +56,10 @@ func (r *room) overflows(body io.Reader) bool {
 // read returns the body as it was sent. A large one gets its room only when its
 // start has arrived, so that merely announcing it takes none from other callers.
 func (r *room) read(req *request) ([]byte, error) {
+	if r.arena != nil {
+		r.arena.Reset()
+		return fill(r.arena.Bytes(int(req.Length)), 0, req.Body)
+	}
 	if 0 <= req.Length && req.Length <= smallBody {
 		return fill(make([]byte, req.Length), 0, req.Body)
 	}
@@ -147,6 +165,10 @@ func (r *room) reserve(bytes int) (err error) {
 }
 
 func (r *room) release() {
+	if r.arena != nil {
+		arenas.Put(r.arena)
+		r.arena = nil
+	}
 	if r.reserved != nil {
 		r.reserved()
 		r.reserved = nil

@@ -79,12 +79,16 @@ func (l *listener) screen(r *request) (a answer, refused bool) {
 
 func (l *listener) serve(r *request) answer {
 	room := room{in: l.in, limit: l.limit}
+	if 0 <= r.Length && r.Length <= borrowedBody && !isGzip(r) {
+		room.arena = arenas.Get().(*message.Arena)
+	}
 	defer room.release()
 	body, err := l.receive(r, &room)
 	if err != nil {
 		return l.refuse(r, err)
 	}
-	m := newMessage(r, body)
+	m := room.newMessage(body)
+	describe(m, r)
 	id, w := m.ID(), newWaiter()
 	err = l.in.Offer(m, w)
 	if room.release(); errors.Is(err, driver.ErrBusy) {
@@ -162,16 +166,15 @@ func (l *listener) refuse(r *request, err error) answer {
 	return a.With("Connection", "close")
 }
 
-func newMessage(r *request, body []byte) *message.Message {
-	m := message.New(body)
+func describe(m *message.Message, r *request) {
 	m.Subject = r.Path
 	m.Header = driver.Received(r.Header)
 	m.SetContentType(m.Header.Get("Content-Type"))
-	m.Attributes = message.Attributes{
-		{Key: "http.method", Value: value.String(r.Method)},
-		{Key: "http.path", Value: value.String(r.Path)},
-		{Key: "remote_addr", Value: value.String(r.RemoteAddr)},
-	}
+	m.SetAttributes(
+		value.Member{Key: "http.method", Value: value.String(r.Method)},
+		value.Member{Key: "http.path", Value: value.String(r.Path)},
+		value.Member{Key: "remote_addr", Value: value.String(r.RemoteAddr)},
+	)
 	if r.Query != "" {
 		m.SetAttribute("http.query", value.String(r.Query))
 	}
@@ -179,5 +182,4 @@ func newMessage(r *request, body []byte) *message.Message {
 		m.SetID(key)
 		m.SetAttribute("idempotency_key", value.String(key))
 	}
-	return m
 }

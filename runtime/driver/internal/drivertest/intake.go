@@ -90,6 +90,7 @@ func (in *Intake) Settings() *settings.Source { return &in.Source }
 
 // Offer implements [driver.Intake].
 func (in *Intake) Offer(m *message.Message, ack driver.Ack) error {
+	m = m.Clone()
 	select {
 	case in.Arrivals <- Arrival{Message: m, ack: ack}:
 		return nil
