@@ -42,9 +42,15 @@ func (v Value) Get(key string) (found Value, ok bool) {
 		}
 	case formRawObject:
 		for c := open(v.text()); c.more(); {
-			if raw, token := c.key(), c.token(); unescape(raw) == key {
-				found, ok = ofToken(token), true
+			raw, token := c.key(), c.token()
+			if unescape(raw) != key {
+				continue
 			}
+			// The last of duplicate keys wins, and a search for one is faster than the walk.
+			if rest := c.text[c.at:]; !ok && plain(key) && strings.IndexByte(rest, '\\') < 0 && !strings.Contains(rest, key) {
+				return ofToken(token), true
+			}
+			found, ok = ofToken(token), true
 		}
 	}
 	return found, ok
@@ -161,57 +167,4 @@ func (v Value) Expand() Value {
 		return (&cursor{text: text}).expand()
 	}
 	return v
-}
-
-// A cursor steps through an array or object that is known to be valid.
-type cursor struct {
-	text string
-	at   int
-}
-
-func open(container string) cursor { return cursor{text: container, at: 1} }
-
-// more moves to the next entry, or else past the closing bracket.
-func (c *cursor) more() bool {
-	c.at = skipSpace(c.text, c.at)
-	switch c.text[c.at] {
-	case ']', '}':
-		c.at++
-		return false
-	case ',':
-		c.at = skipSpace(c.text, c.at+1)
-	}
-	return true
-}
-
-// key returns the member's key, still escaped, and moves to its value.
-func (c *cursor) key() string {
-	start := c.at + 1
-	end := scanString(c.text, start)
-	c.at = skipSpace(c.text, skipSpace(c.text, end)+1)
-	return c.text[start : end-1]
-}
-
-func (c *cursor) token() string {
-	start := c.at
-	c.at = scanValue(c.text, start, 0)
-	return c.text[start:c.at]
-}
-
-func (c *cursor) expand() Value {
-	switch c.text[c.at] {
-	case '[':
-		var items []Value
-		for c.at++; c.more(); {
-			items = append(items, c.expand())
-		}
-		return Array(items)
-	case '{':
-		var members []Member
-		for c.at++; c.more(); {
-			members = append(members, Member{unescape(c.key()), c.expand()})
-		}
-		return Object(members)
-	}
-	return ofToken(c.token())
 }

@@ -96,10 +96,18 @@ var verbatim = func() (table [256]bool) {
 	return table
 }()
 
+// allVerbatim is [verbatim] for eight bytes. One bit tells " from &, and one < from >.
+func allVerbatim(w uint64) bool {
+	return (w|(w-ones*' ')|(((w|ones*4)^ones*'&')-ones)|(((w|ones*2)^ones*'>')-ones)|((w^ones*'\\')-ones))&highs == 0
+}
+
 // appendEscaped takes text, or if raw is set, the contents of a JSON string.
 func appendEscaped(dst []byte, s string, raw bool) []byte {
 	for {
 		n := 0
+		for n+8 <= len(s) && allVerbatim(load64(s[n:])) {
+			n += 8
+		}
 		for n < len(s) && verbatim[s[n]] {
 			n++
 		}

@@ -134,3 +134,14 @@ func TestReadingAViewDoesNotAllocate(t *testing.T) {
 		t.Errorf("%v allocations", n)
 	}
 }
+
+func TestAllVerbatim(t *testing.T) {
+	for c := range 256 {
+		for at := range 8 {
+			text := []byte("abcdefgh")
+			if text[at] = byte(c); allVerbatim(load64(View(text))) != verbatim[c] {
+				t.Fatalf("wrong for %q", text)
+			}
+		}
+	}
+}

@@ -57,7 +57,8 @@ func trimSpace(s string, i int) int {
 func (v *vectorScan) value(at *step, k, depth int) int {
 	switch c := v.token(k); {
 	case c|0x20 != '{':
-		if endsScalar[byteAt(v.text, scanScalar(v.text, v.place(k)))] {
+		i := v.place(k)
+		if c-'1' < 9 && scanDigits(v.text, i) == v.place(k+1) || endsScalar[byteAt(v.text, scanScalar(v.text, i))] {
 			return k + 1
 		}
 	case depth == MaxDepth:

@@ -1,0 +1,102 @@
+package value
+
+import "math/bits"
+
+// A cursor steps through an array or object that is known to be valid.
+type cursor struct {
+	text string
+	at   int
+}
+
+func open(container string) cursor { return cursor{text: container, at: 1} }
+
+// more moves to the next entry, or else past the closing bracket.
+func (c *cursor) more() bool {
+	c.at = skipSpace(c.text, c.at)
+	switch c.text[c.at] {
+	case ']', '}':
+		c.at++
+		return false
+	case ',':
+		c.at = skipSpace(c.text, c.at+1)
+	}
+	return true
+}
+
+// key returns the member's key, still escaped, and moves to its value.
+func (c *cursor) key() string {
+	start := c.at + 1
+	end := skipString(c.text, start)
+	c.at = skipSpace(c.text, skipSpace(c.text, end)+1)
+	return c.text[start : end-1]
+}
+
+func (c *cursor) token() string {
+	start := c.at
+	c.at = skipValue(c.text, start)
+	return c.text[start:c.at]
+}
+
+func (c *cursor) expand() Value {
+	switch c.text[c.at] {
+	case '[':
+		var items []Value
+		for c.at++; c.more(); {
+			items = append(items, c.expand())
+		}
+		return Array(items)
+	case '{':
+		var members []Member
+		for c.at++; c.more(); {
+			members = append(members, Member{unescape(c.key()), c.expand()})
+		}
+		return Object(members)
+	}
+	return ofToken(c.token())
+}
+
+// skipValue is scanValue for text that is known to be valid, and is inside a container.
+func skipValue(s string, i int) int {
+	switch s[i] {
+	case '"':
+		return skipString(s, i+1)
+	case '{', '[':
+	default:
+		for i++; !endsScalar[s[i]]; {
+			i++
+		}
+		return i
+	}
+	for depth := 0; ; {
+		c := s[i]
+		switch i++; {
+		case c == '"':
+			i = skipString(s, i)
+		case c|0x20 == '{':
+			depth++
+		case c|0x20 == '}':
+			if depth--; depth == 0 {
+				return i
+			}
+		}
+	}
+}
+
+// skipString is scanString for text that is known to be valid.
+func skipString(s string, i int) int {
+	for ; ; i++ {
+		for ; i+8 <= len(s); i += 8 {
+			w := load64(s[i:])
+			if marks := (((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)) &^ w & highs; marks != 0 {
+				i += bits.TrailingZeros64(marks) / 8
+				break
+			}
+		}
+		switch s[i] {
+		case '"':
+			return i + 1
+		case '\\':
+			i++
+		}
+	}
+}
