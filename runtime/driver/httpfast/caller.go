@@ -65,10 +65,11 @@ func (l *callers) hangUp() {
 // A caller is a connection, with what its requests have in common.
 type caller struct {
 	net.Conn
-	of      *callers
-	address string
-	secure  bool
-	refused atomic.Bool // its latest answer was
+	of       *callers
+	address  string
+	secure   bool
+	answered bool        // nothing has been read since the last write
+	refused  atomic.Bool // its latest answer was
 
 	// Setting a deadline costs as much as parsing a request, so it is put off
 	// until a read, and left alone if it would hardly move.
@@ -94,6 +95,10 @@ func (c *caller) SetReadDeadline(t time.Time) error {
 }
 
 func (c *caller) Read(p []byte) (int, error) {
+	if c.answered {
+		c.answered = false
+		takeTurns()
+	}
 	if c.deadline.Sub(c.applied).Abs() > slack {
 		if err := c.Conn.SetReadDeadline(c.deadline); err != nil {
 			return 0, err
@@ -104,6 +109,8 @@ func (c *caller) Read(p []byte) (int, error) {
 }
 
 func (c *caller) Write(p []byte) (int, error) {
+	c.answered = true
+	takeTurns()
 	if len(p) > httpport.Stride {
 		defer c.SetWriteDeadline(time.Time{}) //nolint:errcheck // the next write would fail too
 	}

@@ -88,6 +88,7 @@ func (c *conn) ask(ctx context.Context, q question, text []byte) answer {
 }
 
 func (c *conn) write(ctx context.Context, text []byte) error {
+	takeTurns()
 	if err := ctx.Err(); err != nil {
 		return err
 	}
