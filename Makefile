@@ -49,7 +49,7 @@ dist: ## an archive of the compiler and its docs, in dist/; PLATFORM=os/arch is 
 	rm -rf dist/$(RELEASE) && mkdir -p dist/$(RELEASE)
 	GOOS=$(firstword $(subst /, ,$(PLATFORM))) GOARCH=$(word 2,$(subst /, ,$(PLATFORM))) \
 		$(GO) build -buildvcs=false -ldflags=-s -o dist/$(RELEASE)/ ./cmd/hikyakuc
-	cp -R README.md docs $(wildcard LICENSE*) dist/$(RELEASE)
+	cp -R README.md CONTRIBUTING.md docs $(wildcard LICENSE*) dist/$(RELEASE)
 	tar -czf dist/$(RELEASE).tar.gz -C dist $(RELEASE)
 	rm -r dist/$(RELEASE)
 
