@@ -67,7 +67,7 @@ func skipValue(s string, i int) int {
 		}
 		return i
 	}
-	for depth := 0; ; {
+	for start, depth := i, 0; ; {
 		c := s[i]
 		switch i++; {
 		case c == '"':
@@ -77,6 +77,9 @@ func skipValue(s string, i int) int {
 		case c|0x20 == '}':
 			if depth--; depth == 0 {
 				return i
+			}
+			if vectors && i-start > longContainer && len(s) <= maxVectorBytes {
+				return i + skipLevels(s[i:], depth)
 			}
 		}
 	}
@@ -100,3 +103,21 @@ func skipString(s string, i int) int {
 		}
 	}
 }
+
+// longContainer is where setting up a lexer begins to pay.
+const longContainer = 512
+
+// skipLevels returns the index after the bracket that closes depth containers. s starts outside a string.
+func skipLevels(s string, depth int) int {
+	l := lexer{text: s}
+	for {
+		l.slide(l.n)
+		for k, c := range l.tokens[:l.n] {
+			if depth += int(nesting[c]); depth == 0 {
+				return l.place(k) + 1
+			}
+		}
+	}
+}
+
+var nesting = [256]int8{'{': 1, '[': 1, '}': -1, ']': -1}

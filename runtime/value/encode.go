@@ -40,6 +40,11 @@ func appendValue(dst []byte, v Value, depth int) ([]byte, error) {
 	if depth == MaxDepth {
 		return dst, errTooDeep
 	}
+	if raw, ok := v.Raw(); ok && len(raw) <= maxTranscribed && depth+len(raw) < MaxDepth {
+		var spare [16]written
+		dst, _ = transcribe(dst, raw, 0, spare[:0])
+		return dst, nil
+	}
 	if depth >= LazyDepth {
 		v = v.Expand()
 	}
@@ -96,16 +101,17 @@ var verbatim = func() (table [256]bool) {
 	return table
 }()
 
-// allVerbatim is [verbatim] for eight bytes. One bit tells " from &, and one < from >.
-func allVerbatim(w uint64) bool {
-	return (w|(w-ones*' ')|(((w|ones*4)^ones*'&')-ones)|(((w|ones*2)^ones*'>')-ones)|((w^ones*'\\')-ones))&highs == 0
+// notVerbatim marks the first of eight bytes that is not [verbatim], and perhaps
+// later ones. One bit tells " from &, and one < from >.
+func notVerbatim(w uint64) uint64 {
+	return (w | (w - ones*' ') | (((w | ones*4) ^ ones*'&') - ones) | (((w | ones*2) ^ ones*'>') - ones) | ((w ^ ones*'\\') - ones)) & highs
 }
 
 // appendEscaped takes text, or if raw is set, the contents of a JSON string.
 func appendEscaped(dst []byte, s string, raw bool) []byte {
 	for {
 		n := 0
-		for n+8 <= len(s) && allVerbatim(load64(s[n:])) {
+		for n+8 <= len(s) && notVerbatim(load64(s[n:])) == 0 {
 			n += 8
 		}
 		for n < len(s) && verbatim[s[n]] {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"math"
+	"math/bits"
 	"reflect"
 	"strings"
 	"testing"
@@ -27,37 +28,38 @@ func FuzzScan(f *testing.F) {
 	for _, seed := range scanSeeds {
 		f.Add([]byte(seed))
 	}
-	paths := NewPaths(fuzzPaths)
-	f.Fuzz(func(t *testing.T, body []byte) {
-		var doc Doc
-		doc.Scan(body, paths)
-		if _, parsed := Parse(string(body)); doc.Valid() != json.Valid(body) || parsed != doc.Valid() {
-			t.Fatalf("Scan says %v, Parse %v, encoding/json %v", doc.Valid(), parsed, json.Valid(body))
-		}
-		if !doc.Valid() {
-			return
-		}
-		var want any
-		dec := json.NewDecoder(bytes.NewReader(body))
-		dec.UseNumber()
-		if err := dec.Decode(&want); err != nil {
-			t.Fatal(err)
-		}
-		if got := doc.Root().Any(); !reflect.DeepEqual(got, want) {
-			t.Fatalf("decoded %#v, want %#v", got, want)
-		}
-		wantText, _ := json.Marshal(want)
-		if got, err := Append(nil, doc.Root()); err != nil || !bytes.Equal(got, wantText) {
-			t.Fatalf("encoded %s (%v), want %s", got, err, wantText)
-		}
-		var compact bytes.Buffer
-		if _ = json.Compact(&compact, body); !bytes.Equal(AppendCompact(nil, string(body)), compact.Bytes()) {
-			t.Fatalf("compacted to %s, want %s", AppendCompact(nil, string(body)), &compact)
-		}
-		for p, keys := range fuzzPaths {
-			checkPath(t, &doc, Path(p), keys, want)
-		}
-	})
+	f.Fuzz(checkBody)
+}
+
+func checkBody(t *testing.T, body []byte) {
+	var doc Doc
+	doc.Scan(body, NewPaths(fuzzPaths))
+	if _, parsed := Parse(string(body)); doc.Valid() != json.Valid(body) || parsed != doc.Valid() {
+		t.Fatalf("Scan says %v, Parse %v, encoding/json %v", doc.Valid(), parsed, json.Valid(body))
+	}
+	if !doc.Valid() {
+		return
+	}
+	var want any
+	dec := json.NewDecoder(bytes.NewReader(body))
+	dec.UseNumber()
+	if err := dec.Decode(&want); err != nil {
+		t.Fatal(err)
+	}
+	if got := doc.Root().Any(); !reflect.DeepEqual(got, want) {
+		t.Fatalf("decoded %#v, want %#v", got, want)
+	}
+	wantText, _ := json.Marshal(want)
+	if got, err := Append(nil, doc.Root()); err != nil || !bytes.Equal(got, wantText) {
+		t.Fatalf("encoded %s (%v), want %s", got, err, wantText)
+	}
+	var compact bytes.Buffer
+	if _ = json.Compact(&compact, body); !bytes.Equal(AppendCompact(nil, string(body)), compact.Bytes()) {
+		t.Fatalf("compacted to %s, want %s", AppendCompact(nil, string(body)), &compact)
+	}
+	for p, keys := range fuzzPaths {
+		checkPath(t, &doc, Path(p), keys, want)
+	}
 }
 
 func checkPath(t *testing.T, doc *Doc, p Path, keys []string, want any) {
@@ -135,11 +137,11 @@ func TestReadingAViewDoesNotAllocate(t *testing.T) {
 	}
 }
 
-func TestAllVerbatim(t *testing.T) {
+func TestNotVerbatim(t *testing.T) {
 	for c := range 256 {
 		for at := range 8 {
 			text := []byte("abcdefgh")
-			if text[at] = byte(c); allVerbatim(load64(View(text))) != verbatim[c] {
+			if text[at] = byte(c); (bits.TrailingZeros64(notVerbatim(load64(View(text))))/8 == at) == verbatim[c] {
 				t.Fatalf("wrong for %q", text)
 			}
 		}

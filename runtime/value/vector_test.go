@@ -109,3 +109,11 @@ func TestScanTokensOnDenseBodies(t *testing.T) {
 		}
 	}
 }
+
+// The seeds of FuzzScan are too short for the ways in which long views are read.
+func TestLongViewsAgreeWithEncodingJSON(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for range 500 {
+		checkBody(t, []byte(`{"z":`+randomJSON(rng, 0)+`,"a":[`+randomJSON(rng, 0)+","+randomJSON(rng, 0)+"]}"))
+	}
+}

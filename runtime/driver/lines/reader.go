@@ -12,6 +12,8 @@ import (
 const (
 	chunkBytes = 128 << 10
 	chunkLines = 1024
+	// growth is steep, so that a long line leaves little garbage. Pages take memory only once they are used.
+	growth = 10
 )
 
 var errUTF16 = errors.New("the input is UTF-16; save it as UTF-8")
@@ -44,8 +46,8 @@ type reader struct {
 // next fills c with the lines that are at hand, waiting only if there are none.
 // It leaves out blank lines. c may hold lines even if there is an error.
 func (r *reader) next(c *chunk) error {
-	if cap(c.buf) > 8*chunkBytes && len(r.rest) < chunkBytes/2 {
-		c.buf = nil // a long line is over
+	if cap(c.buf) > 2*growth*chunkBytes && len(c.buf) < 2*chunkBytes {
+		c.buf = nil // the long lines are over
 	}
 	c.buf = append(slices.Grow(c.buf[:0], chunkBytes), r.rest...)
 	c.lines, c.skipped = c.lines[:0], c.skipped[:0]
@@ -78,7 +80,7 @@ func (r *reader) next(c *chunk) error {
 // fill reads once, and no more than a chunk, so that little is left over after a long line.
 func (r *reader) fill(c *chunk) {
 	if len(c.buf) == cap(c.buf) {
-		c.buf = append(make([]byte, 0, min(2*len(c.buf), r.limit+chunkBytes)), c.buf...)
+		c.buf = append(make([]byte, 0, min(growth*len(c.buf), r.limit+chunkBytes)), c.buf...)
 	}
 	var n int
 	n, r.err = r.r.Read(c.buf[len(c.buf):min(cap(c.buf), len(c.buf)+chunkBytes)])

@@ -1,0 +1,89 @@
+package value
+
+import (
+	"math/bits"
+	"slices"
+	"strings"
+)
+
+// maxTranscribed bounds a view that [transcribe] is given, since it moves an
+// object's bytes again for each level above it that is out of order.
+const maxTranscribed = 4 << 10
+
+// A written is a member of an object, and where it lies in the output.
+type written struct {
+	key      string
+	from, to int
+}
+
+// transcribe is [Append] for the valid value at s[i], in one pass, and returns
+// the index after it too. It uses the capacity of spare, which must be empty.
+func transcribe(dst []byte, s string, i int, spare []written) ([]byte, int) {
+	switch s[i] {
+	case '"':
+		dst, i, _ = transcribeString(dst, s, i)
+		return dst, i
+	case '{':
+		return transcribeObject(dst, s, i, spare)
+	case '[':
+		c := cursor{s, i + 1}
+		for dst = append(dst, '['); c.more(); dst = append(dst, ',') {
+			dst, c.at = transcribe(dst, s, c.at, spare)
+		}
+		return Close(dst, ']'), c.at
+	}
+	end := skipValue(s, i)
+	return append(dst, s[i:end]...), end
+}
+
+// transcribeString also reports whether the string was all verbatim.
+func transcribeString(dst []byte, s string, quote int) (_ []byte, end int, same bool) {
+	i := quote + 1
+	for ; i+8 <= len(s); i += 8 {
+		if marks := notVerbatim(load64(s[i:])); marks != 0 {
+			i += bits.TrailingZeros64(marks) / 8
+			break
+		}
+	}
+	for verbatim[s[i]] {
+		i++
+	}
+	if s[i] == '"' {
+		return append(dst, s[quote:i+1]...), i + 1, true
+	}
+	end = skipString(s, i)
+	return append(appendEscaped(append(dst, s[quote:i]...), s[i:end-1], true), '"'), end, false
+}
+
+func transcribeObject(dst []byte, s string, i int, members []written) ([]byte, int) {
+	c, ascending := cursor{s, i + 1}, true
+	for dst = append(dst, '{'); c.more(); {
+		m, quote := written{from: len(dst)}, c.at
+		var same bool
+		dst, c.at, same = transcribeString(dst, s, quote)
+		if m.key = s[quote+1 : c.at-1]; !same {
+			m.key = unescape(m.key)
+		}
+		ascending = ascending && (len(members) == 0 || members[len(members)-1].key < m.key)
+		dst, c.at = transcribe(append(dst, ':'), s, skipSpace(s, skipSpace(s, c.at)+1), members[len(members):])
+		dst = append(dst, ',')
+		m.to = len(dst)
+		members = append(members, m)
+	}
+	if !ascending {
+		dst = reorder(dst, members)
+	}
+	return Close(dst, '}'), c.at
+}
+
+// reorder sorts the members that end dst, and keeps the last of each key.
+func reorder(dst []byte, members []written) []byte {
+	start, end := members[0].from, len(dst)
+	slices.SortStableFunc(members, func(a, b written) int { return strings.Compare(a.key, b.key) })
+	for i, m := range members {
+		if i+1 == len(members) || members[i+1].key != m.key {
+			dst = append(dst, dst[m.from:m.to]...)
+		}
+	}
+	return dst[:start+copy(dst[start:], dst[end:])]
+}
