@@ -40,13 +40,13 @@ func appendValue(dst []byte, v Value, depth int) ([]byte, error) {
 	if depth == MaxDepth {
 		return dst, errTooDeep
 	}
-	if raw, ok := v.Raw(); ok && len(raw) <= maxTranscribed && depth+len(raw) < MaxDepth {
-		var spare [16]written
-		dst, _ = transcribe(dst, raw, 0, spare[:0])
-		return dst, nil
-	}
 	if depth >= LazyDepth {
 		v = v.Expand()
+	}
+	if raw, ok := v.Raw(); ok && (raw[0] == '[' || len(raw) <= maxTranscribed) {
+		var spare [16]written
+		dst, _, err := transcribe(dst, raw, 0, depth, spare[:0])
+		return dst, err
 	}
 	if v.Kind() == KindArray {
 		return appendArray(dst, v, depth+1)

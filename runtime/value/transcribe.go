@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// maxTranscribed bounds a view that [transcribe] is given, since it moves an
-// object's bytes again for each level above it that is out of order.
+// maxTranscribed bounds an object that [transcribe] starts on: putting it in
+// order takes its size again. A larger one is sorted first and then written.
 const maxTranscribed = 4 << 10
 
 // A written is a member of an object, and where it lies in the output.
@@ -16,24 +16,28 @@ type written struct {
 	from, to int
 }
 
-// transcribe is [Append] for the valid value at s[i], in one pass, and returns
+// transcribe is appendValue for the valid value at s[i], in one pass, and returns
 // the index after it too. It uses the capacity of spare, which must be empty.
-func transcribe(dst []byte, s string, i int, spare []written) ([]byte, int) {
-	switch s[i] {
-	case '"':
-		dst, i, _ = transcribeString(dst, s, i)
-		return dst, i
-	case '{':
-		return transcribeObject(dst, s, i, spare)
-	case '[':
+func transcribe(dst []byte, s string, i, depth int, spare []written) (_ []byte, end int, err error) {
+	switch c := s[i]; {
+	case c == '"':
+		dst, end, _ = transcribeString(dst, s, i)
+	case c|0x20 != '{':
+		end = skipValue(s, i)
+		dst = append(dst, s[i:end]...)
+	case depth >= LazyDepth: // each level that is out of order would move these bytes again
+		end = skipValue(s, i)
+		dst, err = appendValue(dst, ofToken(s[i:end]), depth)
+	case c == '{':
+		return transcribeObject(dst, s, i, depth+1, spare)
+	default:
 		c := cursor{s, i + 1}
-		for dst = append(dst, '['); c.more(); dst = append(dst, ',') {
-			dst, c.at = transcribe(dst, s, c.at, spare)
+		for dst = append(dst, '['); err == nil && c.more(); dst = append(dst, ',') {
+			dst, c.at, err = transcribe(dst, s, c.at, depth+1, spare)
 		}
-		return Close(dst, ']'), c.at
+		dst, end = Close(dst, ']'), c.at
 	}
-	end := skipValue(s, i)
-	return append(dst, s[i:end]...), end
+	return dst, end, err
 }
 
 // transcribeString also reports whether the string was all verbatim.
@@ -55,7 +59,7 @@ func transcribeString(dst []byte, s string, quote int) (_ []byte, end int, same 
 	return append(appendEscaped(append(dst, s[quote:i]...), s[i:end-1], true), '"'), end, false
 }
 
-func transcribeObject(dst []byte, s string, i int, members []written) ([]byte, int) {
+func transcribeObject(dst []byte, s string, i, depth int, members []written) (_ []byte, end int, err error) {
 	c, ascending := cursor{s, i + 1}, true
 	for dst = append(dst, '{'); c.more(); {
 		m, quote := written{from: len(dst)}, c.at
@@ -65,7 +69,10 @@ func transcribeObject(dst []byte, s string, i int, members []written) ([]byte, i
 			m.key = unescape(m.key)
 		}
 		ascending = ascending && (len(members) == 0 || members[len(members)-1].key < m.key)
-		dst, c.at = transcribe(append(dst, ':'), s, skipSpace(s, skipSpace(s, c.at)+1), members[len(members):])
+		start := skipSpace(s, skipSpace(s, c.at)+1)
+		if dst, c.at, err = transcribe(append(dst, ':'), s, start, depth, members[len(members):]); err != nil {
+			return dst, c.at, err
+		}
 		dst = append(dst, ',')
 		m.to = len(dst)
 		members = append(members, m)
@@ -73,7 +80,7 @@ func transcribeObject(dst []byte, s string, i int, members []written) ([]byte, i
 	if !ascending {
 		dst = reorder(dst, members)
 	}
-	return Close(dst, '}'), c.at
+	return Close(dst, '}'), c.at, nil
 }
 
 // reorder sorts the members that end dst, and keeps the last of each key.
