@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 // benchRelay builds a benchmark's spec, with more appended, and holds it to a size.

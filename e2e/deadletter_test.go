@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 func TestDeadLetterRecordsEveryHop(t *testing.T) {

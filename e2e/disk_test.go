@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 // diskSpec sends a message to each destination that its path names.

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 // featuresSpec has a route for each optional part of delivery, chosen by the request's path.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
-	"github.com/hikyakuc/hikyakuc/internal/protoset/prototest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/prototest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 const grpcSpec = `

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 func gzipped(t *testing.T, text string) string {

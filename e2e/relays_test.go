@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 // gatewaySpec has a path for each arrangement of two http endpoints.

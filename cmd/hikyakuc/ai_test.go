@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/hikyakuc/hikyakuc/internal/exit"
-	"github.com/hikyakuc/hikyakuc/internal/modeltest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/modeltest"
 )
 
 func example(t *testing.T, name string) string {

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
 	"github.com/hikyakuc/hikyakuc/internal/exit"
 	"github.com/hikyakuc/hikyakuc/internal/spool"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 // backlog writes a buffer in which "first" was held after "second" and "third" had come.

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
 	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 func TestBuildIgnoresItsSurroundings(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
 	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 const operatedSpec = `version: 1

@@ -15,9 +15,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hikyakuc/hikyakuc/internal/hop"
 	"github.com/hikyakuc/hikyakuc/internal/scalar"
 	"github.com/hikyakuc/hikyakuc/internal/terminal"
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
@@ -89,8 +89,10 @@ func (f *forwarder) send(ctx context.Context, m *message.Message) (string, error
 	if err != nil {
 		return "", err
 	}
-	for _, field := range driver.AppendForwarded(nil, m.Header) {
-		req.Header.Add(field.Name, field.Value)
+	for _, field := range m.Header {
+		if !hop.Only(field.Name) {
+			req.Header.Add(field.Name, field.Value)
+		}
 	}
 	if contentType := m.ContentType(); contentType != "" {
 		req.Header.Set("Content-Type", contentType)

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 var consoleBlock = regexp.MustCompile("(?s)```console\n(.*?)```")

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
-	"github.com/hikyakuc/hikyakuc/internal/modeltest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/modeltest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 func ticket(who, text string) string { return fmt.Sprintf(`{"text":%q,"who":%q}`, text, who) }

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
-	"github.com/hikyakuc/hikyakuc/internal/awstest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/awstest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/e2e/brokertest"
-	"github.com/hikyakuc/hikyakuc/internal/awstest"
+	"github.com/hikyakuc/hikyakuc/e2e/internal/brokertest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/awstest"
 )
 
 func broker(only ...string) brokertest.Broker {

@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/e2e/brokertest"
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
-	"github.com/hikyakuc/hikyakuc/internal/azuretest"
-	"github.com/hikyakuc/hikyakuc/internal/redistest"
+	"github.com/hikyakuc/hikyakuc/e2e/internal/brokertest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/azuretest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/redistest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }

@@ -10,7 +10,7 @@ import (
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 	"google.golang.org/grpc"
 
-	"github.com/hikyakuc/hikyakuc/internal/gcptest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/gcptest"
 )
 
 // streams replaces those of pstest, which send a hundred messages a second and

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 func TestAcceptedDoesNotWaitForDelivery(t *testing.T) {

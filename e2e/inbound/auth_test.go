@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 func TestSignatureIsOfTheBytesReceived(t *testing.T) {

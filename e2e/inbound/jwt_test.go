@@ -12,7 +12,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 type issuer struct {

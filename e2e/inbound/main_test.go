@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
-	"github.com/hikyakuc/hikyakuc/internal/tlstest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }

@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/e2e/brokertest"
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
-	"github.com/hikyakuc/hikyakuc/internal/natstest"
+	"github.com/hikyakuc/hikyakuc/e2e/internal/brokertest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/natstest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }

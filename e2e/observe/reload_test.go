@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
-	"github.com/hikyakuc/hikyakuc/internal/redistest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/redistest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 func TestReloadUnderTrafficDropsNothing(t *testing.T) {

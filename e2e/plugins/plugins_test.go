@@ -19,7 +19,7 @@ import (
 	"testing/fstest"
 
 	"github.com/hikyakuc/hikyakuc/compiler"
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }

@@ -10,9 +10,9 @@ import (
 	"github.com/openai/openai-go"
 	"github.com/openai/openai-go/option"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
-	"github.com/hikyakuc/hikyakuc/internal/modeltest"
-	"github.com/hikyakuc/hikyakuc/internal/tlstest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/modeltest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }

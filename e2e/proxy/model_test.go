@@ -10,8 +10,8 @@ import (
 	"github.com/openai/openai-go"
 	"github.com/openai/openai-go/shared"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
-	"github.com/hikyakuc/hikyakuc/internal/modeltest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/modeltest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 func TestAnswers(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/openai/openai-go/option"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
-	"github.com/hikyakuc/hikyakuc/internal/modeltest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/modeltest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 	"github.com/hikyakuc/hikyakuc/internal/tlsconf"
 )
 

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
-	"github.com/hikyakuc/hikyakuc/internal/redistest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/redistest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 const event = `{"event":"e1"}`

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
-	"github.com/hikyakuc/hikyakuc/internal/modeltest"
-	"github.com/hikyakuc/hikyakuc/internal/redistest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/modeltest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/redistest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 func TestRoutingOutlivesRedis(t *testing.T) {

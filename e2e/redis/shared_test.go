@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/e2e/rig"
-	"github.com/hikyakuc/hikyakuc/internal/modeltest"
-	"github.com/hikyakuc/hikyakuc/internal/redistest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/modeltest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/redistest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 type starters = map[string]func(testing.TB) *redistest.Redis

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/stores"
 )
 

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 )
 
 const probeAge = 30 * time.Second

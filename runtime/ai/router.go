@@ -13,12 +13,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/history"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -26,12 +26,15 @@ import (
 	"github.com/hikyakuc/hikyakuc/stores"
 )
 
+// A Model answers a router's questions. The packages below this one make them.
+type Model = model.Model
+
 // Config describes one ai router.
 type Config struct {
 	Settings settings.AI
 	History  *settings.History
 	// Models are tried in order. They are all of one engine.
-	Models     []model.Model
+	Models     []Model
 	Generative bool
 	Retry      settings.ModelRetry
 	// Fingerprint stands for the router's templates in cache keys.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/internal/iprange"
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 )
 

@@ -20,21 +20,14 @@ func (a Attributes) Get(name string) (value.Value, bool) {
 	return value.Null, false
 }
 
-// Without returns a without the attribute with the name.
-func (a Attributes) Without(name string) Attributes { return a.appendOthers(nil, name) }
-
 // Value returns a as an object.
 func (a Attributes) Value() value.Value { return value.Object(slices.Clone(a)) }
 
 func (a Attributes) appendWith(dst Attributes, name string, v value.Value) Attributes {
-	return append(a.appendOthers(dst, name), value.Member{Key: name, Value: v})
-}
-
-func (a Attributes) appendOthers(dst Attributes, name string) Attributes {
 	for _, m := range a {
 		if m.Key != name {
 			dst = append(dst, m)
 		}
 	}
-	return dst
+	return append(dst, value.Member{Key: name, Value: v})
 }

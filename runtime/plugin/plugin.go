@@ -14,7 +14,6 @@ import (
 	"errors"
 	"log/slog"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/stores"
 )
@@ -65,15 +64,6 @@ type Emit func(m *Message, settle func(final bool)) error
 
 // ErrFatal marks an error of a source that must stop the relay.
 var ErrFatal = errors.New("the source cannot go on")
-
-// A Destination takes messages out. It must be safe for concurrent use. It may
-// also be a [driver.BatchSender].
-type Destination interface {
-	// Send makes one attempt, and must not change m. [driver.Fail] gives an error
-	// its class and tags; any other counts as a failure to connect. The reply may be nil.
-	Send(ctx context.Context, m *Message) (*driver.Reply, error)
-	Close() error
-}
 
 // A Checker is a source or destination that can say whether it is well.
 type Checker interface {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
 )
 

@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/shortlist"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )

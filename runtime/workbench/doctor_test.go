@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/order"
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 )
 
 func TestFindingHasWhatTheServiceSaid(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 )
 
 const tapeVersion = 1

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/internal/redistest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/redistest"
 )
 
 func TestRenewRollsThePasswordUnderTraffic(t *testing.T) {

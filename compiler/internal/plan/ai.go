@@ -25,7 +25,7 @@ func (p *planner) ai(r *settings.Router) Call {
 	return call(p.link("ai", "Router", r), fields(&Type{Name: runtime("ai", "Config")},
 		Item{"Settings", p.literal(&r.AI)},
 		Item{"History", p.literal(&r.History)},
-		Item{"Models", list(runtime("ai/model", "Model"), models)},
+		Item{"Models", list(runtime("ai", "Model"), models)},
 		Item{"Generative", generative},
 		Item{"Retry", p.literal(&p.Spec.Models.Retry)},
 		Item{"Fingerprint", Const{fingerprint(p.Spec.Of(r))}},

@@ -17,12 +17,12 @@ import (
 // Files maps slash-separated paths to contents.
 type Files map[string][]byte
 
-// Runtime returns the module that relays are built in, without its tests. The
-// caller must not change it.
+// Runtime returns the module that relays are built in, without its tests and
+// their helpers. The caller must not change it.
 var Runtime = sync.OnceValue(func() Files {
 	files := Files{}
 	_ = fs.WalkDir(hikyakuc.Source, ".", func(path string, d fs.DirEntry, _ error) error { // an embed.FS cannot fail
-		if d.IsDir() && d.Name() == "testdata" {
+		if d.IsDir() && (d.Name() == "testdata" || d.Name() == "testkit" || d.Name() == "drivertest") {
 			return fs.SkipDir
 		}
 		if !d.IsDir() && !strings.HasSuffix(path, "_test.go") {

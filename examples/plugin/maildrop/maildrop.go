@@ -14,7 +14,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/plugin"
 )
@@ -52,7 +51,7 @@ type folder struct {
 func open(c plugin.Config) (*folder, error) {
 	f := &folder{log: c.Log}
 	if err := json.Unmarshal(c.Options, f); err != nil {
-		return nil, driver.Fail(driver.Permanent, err)
+		return nil, plugin.Fail(plugin.Permanent, err)
 	}
 	c.Log.Info("folder opened", "dir", f.Dir, "pid", os.Getpid())
 	return f, os.MkdirAll(f.Dir, 0o755)
@@ -66,7 +65,7 @@ func (f *folder) Check(context.Context) error {
 }
 
 // Send renames the file into place, so that a reader never sees a part of it.
-func (f *folder) Send(_ context.Context, m *plugin.Message) (*driver.Reply, error) {
+func (f *folder) Send(_ context.Context, m *plugin.Message) (*plugin.Reply, error) {
 	name := url.QueryEscape(m.ID()) + ".msg"
 	partial := filepath.Join(f.Dir, name+".partial")
 	err := os.WriteFile(partial, m.Body(), 0o644)
@@ -74,7 +73,7 @@ func (f *folder) Send(_ context.Context, m *plugin.Message) (*driver.Reply, erro
 		err = os.Rename(partial, filepath.Join(f.Dir, name))
 	}
 	if err != nil {
-		return nil, driver.Fail(driver.Transient, err, "io")
+		return nil, plugin.Fail(plugin.Transient, err, "io")
 	}
 	return nil, nil
 }

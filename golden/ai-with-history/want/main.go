@@ -7,7 +7,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/ai"
 	"github.com/hikyakuc/hikyakuc/runtime/ai/llmfake"
-	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
 	"github.com/hikyakuc/hikyakuc/runtime/dedupe"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
@@ -63,7 +62,7 @@ func describe(env *relay.Env) relay.Config {
 							TTL:    1 * time.Hour,
 							Sticky: settings.Sticky{Enabled: true, Mode: "always_last"},
 						},
-						Models: []model.Model{
+						Models: []ai.Model{
 							llmfake.Decisions(env, settings.Genkit{}, "llmfake-decisions/clef"),
 						},
 						Fingerprint: "52f397254f8ffc1d",

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/scalar"
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/history"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/reply"
 	"github.com/hikyakuc/hikyakuc/stores"

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/runtime/ai/internal/wire"
-	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 

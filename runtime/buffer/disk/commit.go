@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/spool"
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 )
 

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/spool"
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/wake"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )

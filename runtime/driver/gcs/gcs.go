@@ -23,10 +23,10 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/gcpname"
 	"github.com/hikyakuc/hikyakuc/internal/scalar"
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/bucket"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/google"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/split"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 

@@ -12,9 +12,9 @@ import (
 
 	"cloud.google.com/go/storage"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/bucket"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/google"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 

@@ -6,9 +6,9 @@ package httpfast
 import (
 	"runtime"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/httpin"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/httpout"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"

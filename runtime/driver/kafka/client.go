@@ -19,8 +19,8 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/brokername"
 	"github.com/hikyakuc/hikyakuc/internal/tlsconf"
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 

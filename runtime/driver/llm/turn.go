@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 )
 
 // A seat is a caller, as the attempts for one destination and its fallbacks see it.

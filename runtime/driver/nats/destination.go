@@ -3,9 +3,9 @@ package nats
 import (
 	"context"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/natsconn"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )

@@ -12,8 +12,8 @@ import (
 	"log/slog"
 
 	"github.com/hikyakuc/hikyakuc/internal/schemaset"
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/plugin"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"

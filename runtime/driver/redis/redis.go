@@ -18,9 +18,9 @@ import (
 	"github.com/redis/go-redis/v9/maintnotifications"
 
 	"github.com/hikyakuc/hikyakuc/internal/tlsconf"
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 

@@ -6,10 +6,10 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 
-	"github.com/hikyakuc/hikyakuc/internal/queuetest"
-	"github.com/hikyakuc/hikyakuc/internal/redistest"
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/queuetest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/redistest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )

@@ -36,8 +36,8 @@ var (
 	ErrTooLong = errors.New("program stopped: over the limit of about a second's work")
 	// ErrTooBig stops a program that has built 256MiB of values.
 	ErrTooBig = errors.New("program stopped: over the limit of 256MiB of values built")
-	// ErrTooDeep stops runaway recursion.
-	ErrTooDeep = errors.New("program stopped: over the limit of recursion")
+	// errTooDeep stops runaway recursion.
+	errTooDeep = errors.New("program stopped: over the limit of recursion")
 
 	errNotJSON = errors.New("the body is not JSON")
 )
@@ -130,7 +130,7 @@ func (r *Run) Steps(terms int) { r.spend(stepWork + terms*termWork) }
 func (r *Run) Enter(terms int) {
 	r.Steps(terms)
 	if r.stack += (terms + 2) * frameBytes; r.stack > maxStack {
-		panic(abort{ErrTooDeep})
+		panic(abort{errTooDeep})
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 )
 
 // A Model continues conversations. It is safe for concurrent use.

@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 )
 
 // maxDrain is how much of an unwanted answer is read to keep its connection.

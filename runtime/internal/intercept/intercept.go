@@ -4,7 +4,7 @@ package intercept
 import (
 	"context"
 
-	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 )
 
 // A Func answers for m, perhaps by asking it.

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/egressrule"
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )

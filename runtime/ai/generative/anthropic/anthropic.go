@@ -8,9 +8,9 @@ import (
 	"github.com/firebase/genkit/go/ai"
 	"github.com/firebase/genkit/go/plugins/anthropic"
 
-	"github.com/hikyakuc/hikyakuc/runtime/ai/generative"
+	"github.com/hikyakuc/hikyakuc/runtime/ai/internal/generative"
 	"github.com/hikyakuc/hikyakuc/runtime/ai/internal/wire"
-	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 

@@ -1,10 +1,10 @@
 package googlegenai
 
 import (
-	"github.com/hikyakuc/hikyakuc/runtime/ai/generative"
+	"github.com/hikyakuc/hikyakuc/runtime/ai/internal/generative"
 	"github.com/hikyakuc/hikyakuc/runtime/ai/internal/wire"
-	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/chat"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )

@@ -10,9 +10,9 @@ import (
 	"github.com/firebase/genkit/go/plugins/googlegenai"
 	"google.golang.org/genai"
 
-	"github.com/hikyakuc/hikyakuc/runtime/ai/generative"
+	"github.com/hikyakuc/hikyakuc/runtime/ai/internal/generative"
 	"github.com/hikyakuc/hikyakuc/runtime/ai/internal/wire"
-	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/version"
-	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 

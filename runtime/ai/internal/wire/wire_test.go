@@ -7,13 +7,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/internal/modeltest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/modeltest"
 	"github.com/hikyakuc/hikyakuc/runtime/ai/generative/anthropic"
 	"github.com/hikyakuc/hikyakuc/runtime/ai/generative/googlegenai"
 	"github.com/hikyakuc/hikyakuc/runtime/ai/generative/ollama"
 	"github.com/hikyakuc/hikyakuc/runtime/ai/generative/openai"
-	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
 	"github.com/hikyakuc/hikyakuc/runtime/ai/systemone"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 

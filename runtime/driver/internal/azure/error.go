@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 )
 
 // TooLarge is the name of the error for a message past the service's limits.

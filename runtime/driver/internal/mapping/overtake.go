@@ -3,7 +3,7 @@ package mapping
 import (
 	"errors"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 )
 
 var errOvertook = driver.Fail(driver.Transient, errors.New("an earlier message of its batch must be sent again first"))

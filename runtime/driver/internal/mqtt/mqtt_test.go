@@ -7,12 +7,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/internal/queuetest"
-	"github.com/hikyakuc/hikyakuc/internal/tlstest"
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/queuetest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/mqtt3"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/mqtt5"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 

@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/plugged"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	pb "github.com/hikyakuc/hikyakuc/runtime/internal/pluginpb"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/plugin"

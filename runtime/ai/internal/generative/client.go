@@ -1,5 +1,5 @@
-// Package generative asks language models through Genkit. Each folder below it
-// links one plugin.
+// Package generative asks language models through Genkit. Each package in
+// ai/generative links one plugin.
 //
 // A [Client] is a Genkit model that makes one request for each call, and knows
 // nothing of its use. [ForRouting] puts routing questions to one, and [ForChat]
@@ -20,7 +20,7 @@ import (
 	"github.com/firebase/genkit/go/ai"
 
 	"github.com/hikyakuc/hikyakuc/runtime/ai/internal/wire"
-	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 

@@ -6,13 +6,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/internal/modeltest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/modeltest"
 	"github.com/hikyakuc/hikyakuc/runtime/ai/generative/anthropic"
 	"github.com/hikyakuc/hikyakuc/runtime/ai/generative/googlegenai"
 	"github.com/hikyakuc/hikyakuc/runtime/ai/generative/ollama"
 	"github.com/hikyakuc/hikyakuc/runtime/ai/generative/openai"
-	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/chat"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 

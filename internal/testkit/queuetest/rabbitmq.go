@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/internal/tlstest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 )
 
 const (

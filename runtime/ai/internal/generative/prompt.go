@@ -8,7 +8,7 @@ import (
 
 	"github.com/firebase/genkit/go/ai"
 
-	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 )
 
 // messageTag matches whatever a model might take for one of the tags around a message.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hikyakuc/hikyakuc/internal/hop"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
@@ -29,14 +30,10 @@ func Received(h message.Header) message.Header {
 	})
 }
 
-// AppendForwarded appends the fields of h that may travel to another hop. The
-// rest describe one connection, or prove who was on it.
+// AppendForwarded appends the fields of h that may travel to another hop.
 func AppendForwarded(dst, h message.Header) message.Header {
 	for _, f := range h {
-		switch f.Name {
-		case "Connection", "Proxy-Connection", "Keep-Alive", "Te", "Trailer", "Transfer-Encoding", "Upgrade", "Expect",
-			"Host", "Content-Length", "Accept-Encoding", "Proxy-Authenticate", "Proxy-Authorization", "Authorization", "Cookie":
-		default:
+		if !hop.Only(f.Name) {
 			dst = append(dst, f)
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/firebase/genkit/go/ai"
 
 	"github.com/hikyakuc/hikyakuc/runtime/ai/internal/wire"
-	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/chat"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 

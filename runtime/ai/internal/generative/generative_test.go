@@ -7,12 +7,12 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/internal/modeltest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/modeltest"
 	"github.com/hikyakuc/hikyakuc/runtime/ai/generative/anthropic"
 	"github.com/hikyakuc/hikyakuc/runtime/ai/generative/googlegenai"
 	"github.com/hikyakuc/hikyakuc/runtime/ai/generative/ollama"
 	"github.com/hikyakuc/hikyakuc/runtime/ai/generative/openai"
-	"github.com/hikyakuc/hikyakuc/runtime/ai/model"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
