@@ -15,6 +15,11 @@ const (
 	bytesExceeded = "the expression built more than 256MiB of values"
 )
 
+var errSteps, errBytes = errors.New(stepsExceeded), errors.New(bytesExceeded)
+
+// OverBudget reports whether err is from [Budget.Step].
+func OverBudget(err error) bool { return err == errSteps || err == errBytes } //nolint:errorlint // never wrapped
+
 func tooLarge() Value { return fail(bytesExceeded) }
 
 // weight estimates the bytes of v in constant time. What is shared counts each
@@ -43,9 +48,9 @@ func (b *Budget) Step() error {
 	b.steps++
 	switch {
 	case b.steps > maxSteps:
-		return errors.New(stepsExceeded)
+		return errSteps
 	case b.bytes > maxBytes:
-		return errors.New(bytesExceeded)
+		return errBytes
 	}
 	return nil
 }

@@ -1,6 +1,8 @@
 package cel
 
 import (
+	"fmt"
+
 	"github.com/dave/jennifer/jen"
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/debug"
@@ -17,11 +19,27 @@ func FindCommon(filters []string) *translate.Common {
 		src := newSource(text)
 		if parsed, issues := src.environment().Parse(src.text); issues.Err() == nil {
 			for _, term := range terms(parsed.NativeRep().Expr(), operators.LogicalAnd) {
-				c.Uses[debug.ToDebugString(term)]++
+				c.Uses[identity(term)]++
 			}
 		}
 	}
 	return c
+}
+
+// identity is the same only for terms that mean the same.
+func identity(e ast.Expr) string { return debug.ToAdornedDebugString(e, distinctions{}) }
+
+// distinctions are what the debug form leaves out: it writes 1.0 as 1, and a.`b.c` as a.b.c.
+type distinctions struct{}
+
+func (distinctions) GetMetadata(node any) string {
+	switch e, ok := node.(ast.Expr); {
+	case ok && e.Kind() == ast.LiteralKind:
+		return fmt.Sprintf("<%T>", e.AsLiteral())
+	case ok && e.Kind() == ast.SelectKind:
+		return fmt.Sprintf("<%q>", e.AsSelect().FieldName())
+	}
+	return ""
 }
 
 // term is [generator.expr] for a term of the result. One that other filters
@@ -31,7 +49,7 @@ func (g *generator) term(e ast.Expr) operand {
 	if c == nil || !g.shareable(e) {
 		return g.expr(e)
 	}
-	key := debug.ToDebugString(e)
+	key := identity(e)
 	if c.Funcs[key] == nil {
 		if c.Uses[key] < 2 || len(c.Funcs) == message.MaxRecalled {
 			return g.expr(e)
@@ -43,10 +61,17 @@ func (g *generator) term(e ast.Expr) operand {
 		g.decls = append(append(g.decls, comment.Line().Add(translate.Declare(name, translate.ConditionSignature(), nil, nil, body))), own.decls...)
 		c.Funcs[key] = jen.Id("msg").Dot("Recall").Call(jen.Lit(len(c.Funcs)), jen.Id(name))
 	}
-	return operand{expr: helper("Verdict", c.Funcs[key])}
+	if countLoops(e) == 0 {
+		return operand{expr: helper("Verdict", c.Funcs[key])}
+	}
+	holds := g.local("holds")
+	g.emit(jen.List(jen.Id(holds), jen.Err()).Op(":=").Add(c.Funcs[key]),
+		jen.If(helper("OverBudget", jen.Err())).Block(jen.Return(jen.False(), jen.Err())))
+	return operand{expr: helper("Verdict", jen.Id(holds), jen.Err())}
 }
 
-// shareable reports whether e depends on the message, and on no reference.
+// shareable reports whether e depends on the message, and on no reference. The
+// loops of a filter have one budget, so e must hold all of them or none.
 func (g *generator) shareable(e ast.Expr) bool {
 	reads, refers := false, false
 	visit(e, func(inner ast.Expr) {
@@ -55,5 +80,15 @@ func (g *generator) shareable(e ast.Expr) bool {
 			reads, refers = reads || inner.AsIdent() == "msg", refers || isReference
 		}
 	})
-	return reads && !refers
+	loops := countLoops(e)
+	return reads && !refers && (loops == 0 || loops == countLoops(g.Expr()))
+}
+
+func countLoops(e ast.Expr) (n int) {
+	visit(e, func(inner ast.Expr) {
+		if inner.Kind() == ast.ComprehensionKind {
+			n++
+		}
+	})
+	return n
 }

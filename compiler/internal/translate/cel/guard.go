@@ -12,9 +12,13 @@ import (
 )
 
 // guards returns the terms of the condition that compare a field with constants.
-// One such term that is false decides, whatever errors the others have.
+// One such term that is false decides, whatever errors the others have, unless
+// a loop before it goes over the budget.
 func (g *generator) guards() (guards []translate.Guard) {
 	for _, term := range terms(g.Expr(), operators.LogicalAnd) {
+		if countLoops(term) > 0 {
+			break
+		}
 		if guard, ok := g.guard(term); ok {
 			guards = append(guards, guard)
 		}

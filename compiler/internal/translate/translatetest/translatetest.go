@@ -18,7 +18,8 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
-const driverPackage = "github.com/hikyakuc/hikyakuc/compiler/internal/translate/translatetest/driver"
+// DriverPackage holds what the functions of a program may call.
+const DriverPackage = "github.com/hikyakuc/hikyakuc/compiler/internal/translate/translatetest/driver"
 
 // An Answer is what an expression made of a message. A condition's Output is
 // "true" or "false".
@@ -56,7 +57,7 @@ func (p *Program) Add(req translate.Request, result translate.Result, messages .
 		p.trials.Write(append(line, '\n'))
 	}
 	p.decls = append(append(p.decls, result.Func), result.Decls...)
-	p.entries = append(p.entries, jen.Qual(driverPackage, "Adapt").Call(fn))
+	p.entries = append(p.entries, jen.Qual(DriverPackage, "Adapt").Call(fn))
 }
 
 // Run vets, builds and runs the program, and returns the answers in the order of the trials.
@@ -67,7 +68,7 @@ func (p *Program) Run(t testing.TB) []Answer {
 	for _, decl := range p.decls {
 		f.Add(decl)
 	}
-	f.Func().Id("main").Params().Block(jen.Qual(driverPackage, "Serve").Call(
+	f.Func().Id("main").Params().Block(jen.Qual(DriverPackage, "Serve").Call(
 		jen.Index().Qual(translate.MessagePackage, "Render").Add(translate.Lines(p.entries...))))
 
 	dir := t.TempDir()

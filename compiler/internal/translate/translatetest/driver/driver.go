@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"slices"
 	"strconv"
 
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -35,6 +36,25 @@ func Adapt[F func(*message.Message) (bool, error) | func([]byte, *message.Messag
 		holds, err := condition(m)
 		return strconv.AppendBool(dst, holds), err
 	}
+}
+
+// Each appends a line for each condition: its answer or error, or "skipped" if the switch, which may be nil, rules it out.
+func Each(dst []byte, m *message.Message, by message.Switch, conditions ...message.Condition) ([]byte, error) {
+	var wanted []int
+	var switched bool
+	if by != nil {
+		wanted, switched = by(m)
+	}
+	for i, condition := range conditions {
+		if switched && !slices.Contains(wanted, i) {
+			dst = append(dst, "skipped\n"...)
+		} else if holds, err := condition(m); err != nil {
+			dst = fmt.Appendf(dst, "error %q\n", err)
+		} else {
+			dst = fmt.Appendln(dst, holds)
+		}
+	}
+	return dst, nil
 }
 
 // Serve answers the trials on standard input.
