@@ -43,7 +43,7 @@ func openHub(keys settings.Azure, topic string, login azure.Login) (*hub, error)
 	if account.Credential == nil {
 		parts, err := azeventhubs.ParseConnectionString(account.ConnectionString)
 		if err != nil {
-			return nil, err
+			return nil, azure.BadConnectionString(err)
 		}
 		if parts.EntityPath != nil {
 			h.name, h.argument = *parts.EntityPath, ""

@@ -14,17 +14,18 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"time"
 
 	"cloud.google.com/go/auth/httptransport"
 	"cloud.google.com/go/storage"
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/option"
 
+	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/internal/gcpname"
 	"github.com/hikyakuc/hikyakuc/internal/scalar"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/bucket"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/google"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/split"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -112,12 +113,11 @@ func statusOf(err error) int {
 func describe(err error) error {
 	status := statusOf(err)
 	if status == 0 {
-		return err
+		return mapping.WithoutURL(err)
 	}
 	e := refusal(status, err.Error())
 	if answer, ok := errors.AsType[*googleapi.Error](err); ok {
-		seconds, _ := strconv.Atoi(answer.Header.Get("Retry-After"))
-		e.Detail, e.RetryAfter = fmt.Sprintf("%.*s", maxDetail, cmp.Or(answer.Message, answer.Body)), time.Duration(seconds)*time.Second
+		e.Detail, e.RetryAfter = fmt.Sprintf("%.*s", maxDetail, cmp.Or(answer.Message, answer.Body)), backoff.RetryAfter(answer.Header.Get("Retry-After"))
 	}
 	return e
 }

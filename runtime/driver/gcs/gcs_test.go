@@ -222,7 +222,10 @@ func TestErrors(t *testing.T) {
 		}
 	}
 	b.Close()
-	drivertest.WantError(t, drivertest.Deliver(t, d, "x"), "transient [connect]")
+	err := drivertest.Deliver(t, d, "x")
+	if drivertest.WantError(t, err, "transient [connect]"); strings.Contains(err.Error(), "http://") {
+		t.Errorf("a URL hides the cause: %v", err)
+	}
 }
 
 func TestCredentials(t *testing.T) {

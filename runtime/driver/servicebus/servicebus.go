@@ -43,7 +43,11 @@ func newClient(a azure.Account) (*azservicebus.Client, error) {
 	if a.Credential != nil {
 		return azservicebus.NewClient(a.Host, a.Credential, options)
 	}
-	return azservicebus.NewClientFromConnectionString(a.ConnectionString, options)
+	client, err := azservicebus.NewClientFromConnectionString(a.ConnectionString, options)
+	if err != nil {
+		return nil, azure.BadConnectionString(err)
+	}
+	return client, nil
 }
 
 // A receiver is a link to a queue or a subscription, or to one session of those.

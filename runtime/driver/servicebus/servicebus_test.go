@@ -124,7 +124,7 @@ func TestRefusals(t *testing.T) {
 func TestBadConnectionStringStopsTheStartAndStaysSecret(t *testing.T) {
 	for _, text := range []string{"private", "Endpoint=sb://127.0.0.1;SharedAccessKey=private", "Endpoint=sb://127.0.0.1;private"} {
 		err := Destination(settings.ServiceBusOutput{Azure: settings.Azure{ConnectionString: text}, Queue: "q"}, nil).Open(drivertest.Host(t, "out"))
-		if err == nil || strings.Contains(err.Error(), "private") {
+		if err == nil || strings.Contains(err.Error(), "private") || !strings.HasPrefix(err.Error(), "azure: connection_string") {
 			t.Errorf("%s gave %v", text, err)
 		}
 	}

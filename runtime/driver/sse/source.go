@@ -119,7 +119,7 @@ func (c *consumer) Open(h *driver.Host) (err error) {
 func (c *consumer) get(ctx context.Context, url string) (io.ReadCloser, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
-		return nil, web.Cause(err)
+		return nil, mapping.WithoutURL(err)
 	}
 	req.Host, req.Header = c.client.Host, http.Header{"Accept": {contentType}, "Cache-Control": {"no-cache"}}
 	if maps.Copy(req.Header, c.client.Header); *c.lastID != "" && !strings.ContainsFunc(*c.lastID, unicode.IsControl) {
@@ -128,7 +128,7 @@ func (c *consumer) get(ctx context.Context, url string) (io.ReadCloser, error) {
 	resp, err := c.client.Do(req)
 	switch {
 	case err != nil:
-		return nil, web.Cause(err)
+		return nil, mapping.WithoutURL(err)
 	case resp.StatusCode/100 != 2:
 		err = driver.StatusError(resp.StatusCode)
 	case !isStream(resp.Header.Get("Content-Type")):

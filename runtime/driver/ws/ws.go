@@ -99,7 +99,7 @@ func dial(ctx context.Context, c *web.Client, url string) (*websocket.Conn, erro
 	if err != nil && resp != nil && resp.StatusCode != http.StatusSwitchingProtocols {
 		return nil, driver.StatusError(resp.StatusCode)
 	}
-	return conn, web.Cause(err)
+	return conn, mapping.WithoutURL(err)
 }
 
 // read passes on messages until the connection ends, which it makes happen when ctx does.

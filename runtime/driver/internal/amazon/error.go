@@ -4,14 +4,13 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	smithy "github.com/aws/smithy-go"
 
+	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 )
 
@@ -27,8 +26,7 @@ func (s Service) Error(err error) error {
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
 		e := s.refusal(api.ErrorCode(), api.ErrorMessage(), status, api.ErrorFault() == smithy.FaultClient)
 		if answer, ok := errors.AsType[*awshttp.ResponseError](err); ok {
-			seconds, _ := strconv.Atoi(answer.Response.Header.Get("Retry-After"))
-			e.RetryAfter = time.Duration(seconds) * time.Second
+			e.RetryAfter = backoff.RetryAfter(answer.Response.Header.Get("Retry-After"))
 		}
 		return e
 	}

@@ -51,6 +51,9 @@ func NewAccount(keys settings.Azure, login Login) (a Account, err error) {
 	return a, nil
 }
 
+// BadConnectionString names the key in an error of the SDK's parser.
+func BadConnectionString(err error) error { return fmt.Errorf("azure: connection_string: %w", err) }
+
 var endpoint = regexp.MustCompile(`(?i)(?:^\s*|;)Endpoint=\w+://([^/;\s]+)`)
 
 // Host returns that of the namespace, which is no secret.

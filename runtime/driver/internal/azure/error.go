@@ -67,7 +67,7 @@ func (s Service) Fail(name string, cause error) error { return s.fail([]string{n
 
 // fail takes the class from the first of names that has one, and makes a tag of each up to there.
 func (s Service) fail(names []string, cause error) error {
-	e := &driver.Error{Detail: cause.Error(), Err: &failure{s, names[0], cause}}
+	e := &driver.Error{Detail: code.ReplaceAllString(cause.Error(), ""), Err: &failure{s, names[0], cause}}
 	for _, name := range names {
 		e.Tags = append(e.Tags, string(s)+":"+name)
 		switch name {

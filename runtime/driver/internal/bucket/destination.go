@@ -1,26 +1,21 @@
 package bucket
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"net/url"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/ndjson"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
-
-// errNoLine is for bytes that quoting would change.
-var errNoLine = driver.Fail(driver.Permanent, errors.New("the body has a line break and is not UTF-8, so it cannot be a line of a batch"), "4xx")
 
 // Output describes a destination.
 type Output struct {
@@ -92,8 +87,9 @@ func (d *destination) writeLines(ctx context.Context, msgs []*message.Message, e
 			errs[i] = driver.TemplateError("body", err)
 			continue
 		}
-		if !utf8.Valid(body) && bytes.ContainsAny(body, "\r\n") {
-			errs[i] = errNoLine
+		longer, err := appendLine(lines, value.View(body))
+		if err != nil {
+			errs[i] = err
 			continue
 		}
 		if u == nil {
@@ -102,7 +98,7 @@ func (d *destination) writeLines(ctx context.Context, msgs []*message.Message, e
 			}
 			first = m
 		}
-		lines, ids = appendLine(lines, value.View(body)), append(append(ids, m.ID()...), '\n')
+		lines, ids = longer, append(append(ids, m.ID()...), '\n')
 	}
 	if u == nil {
 		return nil
@@ -112,7 +108,7 @@ func (d *destination) writeLines(ctx context.Context, msgs []*message.Message, e
 	}
 	// A message that comes again may lead other company, and must not replace its first batch.
 	u.Name = cmp.Or(u.Name, d.name(first, "-"+ShortHash(ids)+".ndjson"))
-	u.Body, u.Type = lines, cmp.Or(d.out.Keys.ContentType, "application/x-ndjson")
+	u.Body, u.Type = lines, cmp.Or(d.out.Keys.ContentType, ndjson.Type)
 	u.Metadata = slices.DeleteFunc(u.Metadata, func(f message.Field) bool {
 		return !slices.ContainsFunc(d.out.Keys.Headers, func(h settings.Entry[settings.Template]) bool { return strings.EqualFold(h.Name, f.Name) })
 	})
@@ -150,15 +146,11 @@ func ShortHash(data []byte) string {
 	return hex.EncodeToString(sum[:6])
 }
 
-// appendLine compacts JSON, and quotes other text if it would not stay one line.
-func appendLine(dst []byte, text string) []byte {
-	text = strings.TrimRight(strings.TrimPrefix(text, "\ufeff"), "\r\n")
-	if _, isJSON := value.Parse(text); isJSON {
-		dst = value.AppendCompact(dst, text)
-	} else if strings.ContainsAny(text, "\r\n") {
-		dst = value.AppendString(dst, text)
-	} else {
-		dst = append(dst, text...)
+// appendLine compacts JSON even if it has only one line.
+func appendLine(dst []byte, body string) ([]byte, error) {
+	text, isJSON := ndjson.JSON(body)
+	if isJSON {
+		return append(value.AppendCompact(dst, text), '\n'), nil
 	}
-	return append(dst, '\n')
+	return ndjson.AppendLine(dst, text)
 }

@@ -3,6 +3,7 @@ package mapping
 
 import (
 	"errors"
+	"net/url"
 	"regexp"
 	"slices"
 	"time"
@@ -96,6 +97,14 @@ func Name(key string, t settings.Template, m *message.Message) (string, error) {
 func ClientName(h *driver.Host) string { return "hikyaku-" + h.RelayName + "-" + h.Name }
 
 var private = regexp.MustCompile(`//[^/,]*@|[?#].*`)
+
+// WithoutURL returns err without the URL that net/http puts in it, which is long and may hold a token.
+func WithoutURL(err error) error {
+	if e, ok := errors.AsType[*url.Error](err); ok {
+		return e.Err
+	}
+	return err
+}
 
 // Shown returns one or more URLs without their credentials and query.
 func Shown(urls string) string {

@@ -121,10 +121,8 @@ func (d *dialer) transport(ctx context.Context, u url.URL) (net.Conn, error) {
 	defer transport.CloseIdleConnections()
 	//nolint:bodyclose // the library closes it
 	socket, _, err := websocket.Dial(ctx, u.String(), &websocket.DialOptions{Subprotocols: []string{"mqtt"}, HTTPClient: &http.Client{Transport: transport}})
-	if quoted, ok := errors.AsType[*url.Error](err); ok {
-		return nil, quoted.Err // the query may hold a token
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return nil, mapping.WithoutURL(err)
 	}
 	return websocket.NetConn(context.Background(), socket, websocket.MessageBinary), nil
 }

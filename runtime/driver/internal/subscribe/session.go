@@ -40,7 +40,7 @@ func (s *Session) run(ctx context.Context, c Consumer) error {
 func (s *Session) Connected() {
 	s.connected.CompareAndSwap(nil, new(time.Now()))
 	if s.source.trouble.Swap(nil) != nil {
-		s.source.host.Log.Info("connected", "url", mapping.Shown(s.URL))
+		s.source.host.Log.Info("connected", s.where()...)
 	}
 }
 
@@ -48,7 +48,15 @@ func (s *Session) Connected() {
 // Connected. It is for a client that mends its own connection.
 func (s *Session) Trouble(err error) {
 	s.source.trouble.Store(&err)
-	s.source.warnings.Log("url", mapping.Shown(s.URL), "error", err.Error())
+	s.source.warnings.Log(append(s.where(), "error", err.Error())...)
+}
+
+// where returns the attribute that shows the URL in a log, if there is one.
+func (s *Session) where() []any {
+	if s.URL == "" {
+		return nil
+	}
+	return []any{"url", mapping.Shown(s.URL)}
 }
 
 // Limit returns the source's max_body_bytes.

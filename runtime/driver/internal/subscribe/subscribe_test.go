@@ -3,6 +3,7 @@ package subscribe
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -50,6 +51,23 @@ func TestFailoverAndMaxAttempts(t *testing.T) {
 			t.Errorf("tried %s for %v, and ended with %v", got, time.Since(start), err)
 		}
 	})
+}
+
+func TestLogHasNoEmptyURL(t *testing.T) {
+	c := &scripted{consume: func(_ int, s *Session) error {
+		s.Connected()
+		return errors.New("away")
+	}}
+	var log strings.Builder
+	s, h := New(c, settings.Reconnect{MaxAttempts: 1}), drivertest.Host(t, "in")
+	h.Log = slog.New(slog.NewTextHandler(&log, nil))
+	if err := s.Open(h); err != nil {
+		t.Fatal(err)
+	}
+	err := s.Run(t.Context(), drivertest.NewIntake())
+	if got := log.String(); !strings.Contains(got, "connected") || !strings.Contains(got, "away") || strings.Contains(got, "url") {
+		t.Errorf("it ended with %v, and logged %s", err, got)
+	}
 }
 
 func TestOrderNeverPassesAnUnfinishedMessage(t *testing.T) {

@@ -4,7 +4,6 @@ package web
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net"
 	"net/http"
 	"net/url"
@@ -104,14 +103,6 @@ func NewClient(s settings.WebClient) (*Client, error) {
 	c.Host = c.Header.Get("Host")
 	c.Header.Del("Host")
 	return c, err
-}
-
-// Cause returns err without the URL that net/http puts in it.
-func Cause(err error) error {
-	if e, ok := errors.AsType[*url.Error](err); ok {
-		return e.Err
-	}
-	return err
 }
 
 // Path returns the path of a URL that has been checked.

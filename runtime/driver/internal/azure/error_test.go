@@ -1,0 +1,15 @@
+package azure
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
+)
+
+func TestErrorSaysItsNameOnce(t *testing.T) {
+	err := Service("servicebus").Error(errors.New("(connlost): EOF"))
+	if got := delivery.Explain(err); got != "servicebus: connlost: EOF" {
+		t.Error(got)
+	}
+}

@@ -1,0 +1,45 @@
+// Package ndjson writes bodies as the members of a batch, and refuses one that this would alter.
+package ndjson
+
+import (
+	"errors"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+)
+
+// Type is the content type of a batch of lines.
+const Type = "application/x-ndjson"
+
+var errNotText = driver.Fail(driver.Permanent, errors.New("the body is not UTF-8, and its batch would have to quote it as a JSON string"), "4xx")
+
+// AppendLine gives body exactly one line. If it has several, JSON is compacted
+// and other text is quoted. With an error, dst comes back as it was.
+func AppendLine(dst []byte, body string) (_ []byte, err error) {
+	body = strings.TrimRight(body, "\r\n")
+	if !strings.ContainsAny(body, "\r\n") {
+		dst = append(dst, body...)
+	} else if text, ok := JSON(body); ok {
+		dst = value.AppendCompact(dst, text)
+	} else if dst, err = AppendQuoted(dst, body); err != nil {
+		return dst, err
+	}
+	return append(dst, '\n'), nil
+}
+
+// AppendQuoted appends body as a JSON string, which can hold only UTF-8.
+func AppendQuoted(dst []byte, body string) ([]byte, error) {
+	if !utf8.ValidString(body) {
+		return dst, errNotText
+	}
+	return value.AppendString(dst, body), nil
+}
+
+// JSON returns body without a byte-order mark, and reports whether that is one JSON value.
+func JSON(body string) (string, bool) {
+	text := strings.TrimPrefix(body, "\ufeff")
+	_, ok := value.Parse(text)
+	return text, ok
+}
