@@ -41,6 +41,14 @@ func TestPipeBenchmarkIsSmallAndAgreesWithJQ(t *testing.T) {
 	relay := benchRelay(t, rig.BuildNative, "pipe.yaml", "", 3_200_000)
 	events, want := benchJob(t, "3000")
 	equal(t, "output", rig.Lines(relay.Run(t, rig.Options{Stdin: events}).Stdout), want)
+
+	collections := func(copies int) int {
+		env := rig.Env{"GODEBUG": "gctrace=1", "GOGC": "10", "GOMAXPROCS": "1"}
+		return strings.Count(relay.Run(t, rig.Options{Stdin: strings.Repeat(events, copies), Env: env}).Stderr, " ms clock")
+	}
+	if few, many := collections(2), collections(30); few == 0 || many > few+5 {
+		t.Errorf("messages allocate: the collector ran %d times, and %d for 15 times the input", few, many)
+	}
 }
 
 func TestWebhookBenchmarkIsSmallAndAgreesWithJQ(t *testing.T) {

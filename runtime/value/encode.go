@@ -44,7 +44,7 @@ func appendValue(dst []byte, v Value, depth int) ([]byte, error) {
 		v = v.Expand()
 	}
 	if raw, ok := v.Raw(); ok && (raw[0] == '[' || len(raw) <= maxTranscribed) {
-		var spare [16]written
+		var spare [16]Member
 		dst, _, err := transcribe(dst, raw, 0, depth, spare[:0])
 		return dst, err
 	}

@@ -1,24 +1,14 @@
 package value
 
-import (
-	"math/bits"
-	"slices"
-	"strings"
-)
+import "math/bits"
 
 // maxTranscribed bounds an object that [transcribe] starts on: putting it in
 // order takes its size again. A larger one is sorted first and then written.
 const maxTranscribed = 4 << 10
 
-// A written is a member of an object, and where it lies in the output.
-type written struct {
-	key      string
-	from, to int
-}
-
 // transcribe is appendValue for the valid value at s[i], in one pass, and returns
 // the index after it too. It uses the capacity of spare, which must be empty.
-func transcribe(dst []byte, s string, i, depth int, spare []written) (_ []byte, end int, err error) {
+func transcribe(dst []byte, s string, i, depth int, spare []Member) (_ []byte, end int, err error) {
 	switch c := s[i]; {
 	case c == '"':
 		dst, end, _ = transcribeString(dst, s, i)
@@ -59,38 +49,30 @@ func transcribeString(dst []byte, s string, quote int) (_ []byte, end int, same 
 	return append(appendEscaped(append(dst, s[quote:i]...), s[i:end-1], true), '"'), end, false
 }
 
-func transcribeObject(dst []byte, s string, i, depth int, members []written) (_ []byte, end int, err error) {
-	c, ascending := cursor{s, i + 1}, true
+// transcribeObject notes in members the text that it wrote for each, in case they are out of order.
+func transcribeObject(dst []byte, s string, i, depth int, members []Member) (_ []byte, end int, err error) {
+	c, ascending, first := cursor{s, i + 1}, true, len(dst)+1
 	for dst = append(dst, '{'); c.more(); {
-		m, quote := written{from: len(dst)}, c.at
+		from, quote := len(dst), c.at
 		var same bool
 		dst, c.at, same = transcribeString(dst, s, quote)
-		if m.key = s[quote+1 : c.at-1]; !same {
-			m.key = unescape(m.key)
+		key := s[quote+1 : c.at-1]
+		if !same {
+			key = unescape(key)
 		}
-		ascending = ascending && (len(members) == 0 || members[len(members)-1].key < m.key)
+		ascending = ascending && (len(members) == 0 || members[len(members)-1].Key < key)
 		start := skipSpace(s, skipSpace(s, c.at)+1)
 		if dst, c.at, err = transcribe(append(dst, ':'), s, start, depth, members[len(members):]); err != nil {
 			return dst, c.at, err
 		}
 		dst = append(dst, ',')
-		m.to = len(dst)
-		members = append(members, m)
+		members = append(members, Member{key, String(View(dst[from:]))})
 	}
-	if !ascending {
-		dst = reorder(dst, members)
+	if end := len(dst); !ascending {
+		for _, m := range normalise(members) {
+			dst = append(dst, m.Value.text()...)
+		}
+		dst = dst[:first+copy(dst[first:], dst[end:])]
 	}
 	return Close(dst, '}'), c.at, nil
-}
-
-// reorder sorts the members that end dst, and keeps the last of each key.
-func reorder(dst []byte, members []written) []byte {
-	start, end := members[0].from, len(dst)
-	slices.SortStableFunc(members, func(a, b written) int { return strings.Compare(a.key, b.key) })
-	for i, m := range members {
-		if i+1 == len(members) || members[i+1].key != m.key {
-			dst = append(dst, dst[m.from:m.to]...)
-		}
-	}
-	return dst[:start+copy(dst[start:], dst[end:])]
 }
