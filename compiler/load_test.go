@@ -15,13 +15,14 @@ import (
 	"testing"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/emit"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 )
 
 // typeChecker returns a function that finds what the Go compiler would refuse in
 // a relay on a 32-bit machine, in far less time than a build takes.
 func typeChecker(t testing.TB) func(*Relay) error {
 	out, err := exec.Command("go", "list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}", "../runtime/...", "../stores/...").Output()
-	must(t, err)
+	testkit.Must(t, err)
 	exports := map[string]string{}
 	for line := range strings.Lines(string(out)) {
 		path, file, _ := strings.Cut(strings.TrimSpace(line), "=")
@@ -75,13 +76,13 @@ func TestValidSpecsCompile(t *testing.T) {
 func FuzzLoad(f *testing.F) {
 	for _, path := range specFiles(f) {
 		text, err := os.ReadFile(path)
-		must(f, err)
+		testkit.Must(f, err)
 		f.Add(text)
 	}
 	typeCheck := typeChecker(f)
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if relay, diags := load(t, text); relay != nil {
-			must(t, typeCheck(relay))
+			testkit.Must(t, typeCheck(relay))
 		} else if !strings.Contains(diags, ": error: ") {
 			t.Errorf("no relay and no error:\n%s", diags)
 		}

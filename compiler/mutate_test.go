@@ -14,6 +14,8 @@ import (
 	"testing"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 )
 
 // everyKey returns the places of the specs in testdata/keys, which between them
@@ -48,18 +50,11 @@ func someOf(changes []any, n int) iter.Seq[any] {
 	}
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // load returns the relay that text describes, if any, and its diagnostics as printed.
 func load(t testing.TB, text []byte) (*Relay, string) {
 	t.Helper()
 	relay, diags, err := Load([]string{"-"}, Options{Stdin: bytes.NewReader(text)})
-	must(t, err)
+	testkit.Must(t, err)
 	var printed strings.Builder
 	diags.Print(&printed, false)
 	return relay, printed.String()
@@ -81,19 +76,19 @@ func specFiles(t testing.TB) []string {
 // readAsJSON returns a YAML file as an editor gives it to a schema.
 func readAsJSON(t testing.TB, path string) (doc any) {
 	text, err := os.ReadFile(path)
-	must(t, err)
-	must(t, yaml.Unmarshal(text, &doc))
+	testkit.Must(t, err)
+	testkit.Must(t, yaml.Unmarshal(text, &doc))
 	return viaJSON(t, doc)
 }
 
 func viaJSON(t testing.TB, v any) (doc any) {
-	must(t, json.Unmarshal(marshal(t, v), &doc))
+	testkit.Must(t, json.Unmarshal(marshal(t, v), &doc))
 	return doc
 }
 
 func marshal(t testing.TB, v any) []byte {
 	text, err := json.MarshalIndent(v, "", " ")
-	must(t, err)
+	testkit.Must(t, err)
 	return text
 }
 

@@ -12,14 +12,15 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 func compileSchema(t *testing.T) *jsonschema.Schema {
 	text, err := Schema()
-	must(t, err)
+	testkit.Must(t, err)
 	schema, err := jsonschema.CompileString("hikyaku.schema.json", string(text))
-	must(t, err)
+	testkit.Must(t, err)
 	return schema
 }
 
@@ -27,7 +28,7 @@ func TestSchemaAcceptsValidSpecs(t *testing.T) {
 	schema, valid := compileSchema(t), 0
 	for _, path := range specFiles(t) {
 		relay, _, err := Load([]string{path}, Options{})
-		if must(t, err); relay == nil {
+		if testkit.Must(t, err); relay == nil {
 			continue
 		}
 		if valid++; schema.Validate(readAsJSON(t, path)) != nil {
@@ -73,9 +74,9 @@ func TestSchemaAgreesWithChecker(t *testing.T) {
 
 func TestEveryKeyIsDescribedAndTried(t *testing.T) {
 	text, err := Schema()
-	must(t, err)
+	testkit.Must(t, err)
 	var schema any
-	must(t, json.Unmarshal(text, &schema))
+	testkit.Must(t, json.Unmarshal(text, &schema))
 	property := regexp.MustCompile(`\.properties\.\w+$`)
 	for p := range places(schema) {
 		object, ok := p.value.(map[string]any)
@@ -125,7 +126,7 @@ func triedKeys(t *testing.T) map[typedKey]bool {
 	tried := map[typedKey]bool{}
 	for _, path := range specFiles(t) {
 		relay, _, err := Load([]string{path}, Options{})
-		if must(t, err); relay == nil {
+		if testkit.Must(t, err); relay == nil {
 			continue
 		}
 		s := relay.plan.Spec

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -14,7 +15,7 @@ import (
 func benchRelay(t *testing.T, build func(testing.TB, string) *rig.Binary, name, more string, maxSize int64) *rig.Binary {
 	t.Helper()
 	spec, err := os.ReadFile("../bench/" + name)
-	must(t, err)
+	testkit.Must(t, err)
 	relay := build(t, string(spec)+more)
 	if t.Logf("%d bytes, with %v", relay.Size, relay.Modules); relay.Size > maxSize {
 		t.Errorf("that is over %d bytes", maxSize)
@@ -25,12 +26,12 @@ func benchRelay(t *testing.T, build func(testing.TB, string) *rig.Binary, name, 
 // benchJob returns the benchmark's events, and what jq makes of them.
 func benchJob(t *testing.T, count string) (events string, want []string) {
 	t.Helper()
-	data, err := exec.Command(rig.Need(t, "python3", "python3"), "../bench/events.py", count).Output()
-	must(t, err)
-	jq := exec.Command(rig.Need(t, "jq", "jq"), "--compact-output", "--sort-keys", "--from-file", "../bench/peers/job.jq")
+	data, err := exec.Command(testkit.Need(t, "python3", "python3"), "../bench/events.py", count).Output()
+	testkit.Must(t, err)
+	jq := exec.Command(testkit.Need(t, "jq", "jq"), "--compact-output", "--sort-keys", "--from-file", "../bench/peers/job.jq")
 	jq.Stdin = strings.NewReader(string(data))
 	out, err := jq.Output()
-	if must(t, err); len(out) == 0 {
+	if testkit.Must(t, err); len(out) == 0 {
 		t.Fatal("jq kept no event")
 	}
 	return string(data), rig.Lines(string(out))

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -26,7 +27,7 @@ func TestDeadLetterRecordsEveryHop(t *testing.T) {
 		Error: "status 403: no such account", Hops: []hop{{"first", "exhausted", 3}, {"second", "permanent", 1}},
 	})
 	info, err := os.Stat(g.Path("kept/dead.jsonl"))
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, "mode", info.Mode().Perm(), 0o600)
 }
 

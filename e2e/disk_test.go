@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -87,7 +88,7 @@ func (d *diskRelay) accept(path, body string) string {
 
 func (d *diskRelay) file(variable string) string {
 	data, err := os.ReadFile(d.env[variable])
-	must(d.t, err)
+	testkit.Must(d.t, err)
 	return string(data)
 }
 
@@ -158,7 +159,7 @@ func TestBacklogBeyondMemoryLetsOthersPass(t *testing.T) {
 	open()
 	d.awaitEmpty()
 	equal(t, "delivered", len(d.a.Requests()), 40)
-	rig.Eventually(t, "the file to shrink", func() bool {
+	testkit.Eventually(t, "the file to shrink", func() bool {
 		info, err := os.Stat(d.env["BUFFER"])
 		return err == nil && info.Size() < 1<<20
 	})
@@ -234,7 +235,7 @@ func TestDamagedBufferIsKeptAndNamed(t *testing.T) {
 		"cut": whole[:20000], "cut in its header": whole[:100],
 		"zeroed": whole[:8192] + strings.Repeat("\x00", len(whole)-8192), "not a buffer": strings.Repeat("text\n", 5000),
 	} {
-		must(t, os.WriteFile(d.env["BUFFER"], []byte(damaged), 0o600))
+		testkit.Must(t, os.WriteFile(d.env["BUFFER"], []byte(damaged), 0o600))
 		r := rig.Build(t, diskSpec).Run(t, rig.Options{Env: d.env})
 		equal(t, name+": exit status", r.Status, 3)
 		contains(t, name+": log", r.Stderr, d.env["BUFFER"], "damaged", "hikyakuc buffer export")
@@ -249,7 +250,7 @@ func TestUnreadableMessageIsSetAside(t *testing.T) {
 	d.accept("/a", "sound")
 	d.a.Await(2)
 	d.Kill()
-	must(t, os.WriteFile(d.env["BUFFER"], []byte(strings.ReplaceAll(d.file("BUFFER"), "spoilt", "SPOILT")), 0o600))
+	testkit.Must(t, os.WriteFile(d.env["BUFFER"], []byte(strings.ReplaceAll(d.file("BUFFER"), "spoilt", "SPOILT")), 0o600))
 	d.a.Script(rig.Reply{})
 	d.start().awaitEmpty()
 	equal(t, "delivered", d.a.Bodies()[2:], []string{"sound"})
@@ -258,10 +259,10 @@ func TestUnreadableMessageIsSetAside(t *testing.T) {
 }
 
 func TestFullVolumeRefusesAndLosesNothing(t *testing.T) {
-	prlimit := rig.Need(t, "prlimit", "util-linux")
+	prlimit := testkit.Need(t, "prlimit", "util-linux")
 	d := newDiskRelay(t, nil).start()
 	d.a.Script(rig.Never)
-	must(t, exec.Command(prlimit, "--fsize=1048576", "--pid", strconv.Itoa(d.PID())).Run())
+	testkit.Must(t, exec.Command(prlimit, "--fsize=1048576", "--pid", strconv.Itoa(d.PID())).Run())
 	accepted := 0
 	for ; ; accepted++ {
 		if a := rig.Post(t, d.url+"/a", strings.Repeat("x", 50000)); a.Code != 202 {
@@ -279,13 +280,13 @@ func TestFullVolumeRefusesAndLosesNothing(t *testing.T) {
 }
 
 func TestHoldThatCannotBeWrittenRunsAgain(t *testing.T) {
-	prlimit := rig.Need(t, "prlimit", "util-linux")
+	prlimit := testkit.Need(t, "prlimit", "util-linux")
 	d := newDiskRelay(t, nil).start()
 	d.held.Script(rig.Reply{Code: 503}, rig.Reply{Code: 503}, rig.Reply{})
-	must(t, exec.Command(prlimit, "--fsize=1048576:", "--pid", strconv.Itoa(d.PID())).Run())
+	testkit.Must(t, exec.Command(prlimit, "--fsize=1048576:", "--pid", strconv.Itoa(d.PID())).Run())
 	d.accept("/held", strings.Repeat("x", 600<<10)) // the file has room for one copy
 	d.AwaitLog("cannot be written")
-	must(t, exec.Command(prlimit, "--fsize=unlimited:", "--pid", strconv.Itoa(d.PID())).Run())
+	testkit.Must(t, exec.Command(prlimit, "--fsize=unlimited:", "--pid", strconv.Itoa(d.PID())).Run())
 	d.awaitEmpty()
 	equal(t, "dead letters", len(d.deadLetters()), 0)
 	equal(t, "attempts", len(d.held.Requests()), 3)

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -164,7 +165,7 @@ func TestFailedBatchIsDeadLetteredMessageByMessage(t *testing.T) {
 	f.b.Script(rig.Reply{Code: 400})
 	f.accept("/batched", "one")
 	answered(t, rig.Post(t, f.url+"/batched", "two"), 202, "dead_lettered")
-	rig.Eventually(t, "two dead letters", func() bool { return len(f.deadLetters()) == 2 })
+	testkit.Eventually(t, "two dead letters", func() bool { return len(f.deadLetters()) == 2 })
 }
 
 func TestRateLimitGivesUpBeforeTheDeadline(t *testing.T) {
@@ -264,7 +265,7 @@ func TestAlertsAreMerged(t *testing.T) {
 func TestDrainDelayKeepsTheListenerOpen(t *testing.T) {
 	f := startFeatures(t, rig.Env{"DRAIN": "1h", "GRACE": "2h"})
 	f.Signal(syscall.SIGTERM)
-	rig.Eventually(t, "/readyz to fail", func() bool { return rig.Get(t, f.Admin()+"/readyz").Code == 503 })
+	testkit.Eventually(t, "/readyz to fail", func() bool { return rig.Get(t, f.Admin()+"/readyz").Code == 503 })
 	f.deliver("/a", 2)
 	equal(t, "exit status", f.Stop().Status, 0)
 }

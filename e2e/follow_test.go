@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -55,18 +56,18 @@ func TestFollowWaitsForTheRestOfALine(t *testing.T) {
 func TestFollowRestartsATruncatedFile(t *testing.T) {
 	t.Parallel()
 	p := follow(t, "a long first line\n")
-	must(t, os.WriteFile(p.Path("app.log"), []byte("new\n"), 0o644))
+	testkit.Must(t, os.WriteFile(p.Path("app.log"), []byte("new\n"), 0o644))
 	equal(t, "output", p.AwaitOutput(2), []string{"app.log:1 a long first line", "app.log:1 new"})
 }
 
 func TestFollowFinishesARotatedFileBeforeItsSuccessor(t *testing.T) {
 	t.Parallel()
 	p := follow(t, "one\n")
-	must(t, os.Rename(p.Path("app.log"), p.Path("app.log.1")))
+	testkit.Must(t, os.Rename(p.Path("app.log"), p.Path("app.log.1")))
 	p.Append("app.log", "") // as logrotate does, before it tells the writer
 	letItLook()
 	p.Append("app.log.1", "late\n")
 	p.Append("app.log", "longer than the old file\n")
-	rig.Eventually(t, "the new file", func() bool { return strings.Contains(p.Stdout(), "longer") })
+	testkit.Eventually(t, "the new file", func() bool { return strings.Contains(p.Stdout(), "longer") })
 	equal(t, "output", p.Stdout(), "app.log:1 one\napp.log:2 late\napp.log:1 longer than the old file\n")
 }

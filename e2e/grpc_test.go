@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/prototest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
@@ -30,8 +31,8 @@ server: {admin: {disabled: true}}
 
 func TestGRPCWithGrpcurl(t *testing.T) {
 	t.Parallel()
-	grpcurl, file, api := rig.Need(t, "grpcurl", "grpcurl from conda-forge"), filepath.Join(t.TempDir(), "shop.pb"), rig.NewSink(t)
-	must(t, os.WriteFile(file, []byte(prototest.Shop(t)), 0o644))
+	grpcurl, file, api := testkit.Need(t, "grpcurl", "grpcurl from conda-forge"), filepath.Join(t.TempDir(), "shop.pb"), rig.NewSink(t)
+	testkit.Must(t, os.WriteFile(file, []byte(prototest.Shop(t)), 0o644))
 	p := rig.Build(t, fmt.Sprintf(grpcSpec, file)).Start(t, rig.Options{Env: rig.Env{"API": api.URL}})
 	call := func(token, data, method string) string {
 		args := []string{"-plaintext", "-H", "authorization: Bearer " + token, "-H", "x-tenant: t"}

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -29,7 +30,7 @@ func TestHungDestinationStallsNoOtherRoute(t *testing.T) {
 	t.Parallel()
 	g := startGateway(t, rig.Env{"WORKERS": "4", "BUFFER": "40"}, rig.Never)
 	refused := flood(g.url+"/main", "x", 50)
-	rig.Eventually(t, "all but half a buffer to be refused", func() bool { return refused.Load() == 30 })
+	testkit.Eventually(t, "all but half a buffer to be refused", func() bool { return refused.Load() == 30 })
 	for range 50 {
 		answered(t, g.post("/side", "y"), 200, "delivered")
 	}
@@ -51,7 +52,7 @@ func TestLargeBodiesForADeadDestinationAreRefusedInBoundedMemory(t *testing.T) {
 			g := startGateway(t, rig.Env{"BACKOFF": "1h"}, reply)
 			const sent, halfBuffer = 300, 32
 			refused := flood(g.url+"/main", strings.Repeat("x", 1<<20), sent)
-			rig.Eventually(t, "the excess to be refused", func() bool { return refused.Load() >= sent-halfBuffer })
+			testkit.Eventually(t, "the excess to be refused", func() bool { return refused.Load() >= sent-halfBuffer })
 			answered(t, g.post("/side", "y"), 200, "delivered")
 			peak := g.PeakMemory()
 			if t.Logf("peak memory: %d MB", peak/1e6); peak > 128e6 && !rig.Race {
@@ -109,7 +110,7 @@ func TestReadinessReturnsWithoutTraffic(t *testing.T) {
 	answered(t, g.post("/main", "1"), 202, "dead_lettered")
 	g.AwaitLog(`"state":"open"`)
 	g.main.Script()
-	rig.Eventually(t, "readiness", func() bool { return rig.Get(t, g.Admin()+"/readyz").Code == 200 })
+	testkit.Eventually(t, "readiness", func() bool { return rig.Get(t, g.Admin()+"/readyz").Code == 200 })
 	answered(t, g.post("/main", "2"), 200, "delivered")
 	g.AwaitMetric(`hikyaku_breaker_state{endpoint="main"}`, 0)
 }
@@ -141,8 +142,8 @@ func TestDestinationThatIsDownAtStartIsReachedLater(t *testing.T) {
 	answered(t, g.post("/side", "x"), 200, "delivered")
 
 	l, err := net.Listen("tcp", address)
-	must(t, err)
+	testkit.Must(t, err)
 	defer l.Close()
 	go func() { _ = http.Serve(l, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})) }() // until l closes
-	rig.Eventually(t, "a delivery", func() bool { return g.post("/main", "late").Code == 200 })
+	testkit.Eventually(t, "a delivery", func() bool { return g.post("/main", "late").Code == 200 })
 }

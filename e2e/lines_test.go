@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -28,7 +29,7 @@ func pipe(input string, env rig.Env) rig.Options {
 
 func newPipe(t *testing.T) (reader, writer *os.File) {
 	reader, writer, err := os.Pipe()
-	must(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(func() {
 		reader.Close()
 		writer.Close()
@@ -123,7 +124,7 @@ func TestClosedStdoutStopsTheRelayAndKeepsItsMessages(t *testing.T) {
 	o.Stdout = writer
 	p := rig.Build(t, pipeSpec).Start(t, o)
 	_, err := p.Stdin.Write([]byte(numbered(100)))
-	must(t, err)
+	testkit.Must(t, err)
 	r := p.Wait()
 	equal(t, "exit status", r.Status, 3)
 	contains(t, "the log", r.Stderr, "broken pipe")

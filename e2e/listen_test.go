@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -17,8 +18,8 @@ func gzipped(t *testing.T, text string) string {
 	var b bytes.Buffer
 	w := gzip.NewWriter(&b)
 	_, err := io.WriteString(w, text)
-	must(t, err)
-	must(t, w.Close())
+	testkit.Must(t, err)
+	testkit.Must(t, w.Close())
 	return b.String()
 }
 
@@ -42,7 +43,7 @@ func TestListenerRefusesWhatCannotBecomeAMessage(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			a, err := rig.Do(c.method, g.url+"/print/", c.body, "Content-Encoding", c.encoding)
-			must(t, err)
+			testkit.Must(t, err)
 			equal(t, "id", answered(t, a, c.code, c.status), "")
 			if c.code == http.StatusMethodNotAllowed {
 				equal(t, "Allow", a.Header.Get("Allow"), "POST, PUT")
@@ -92,7 +93,7 @@ func TestSharedPortPicksTheExactPathThenTheLongest(t *testing.T) {
 	g.post("/print/branch/leaf/more", "x")
 	answered(t, g.post("/print/branch/leaf", "x"), 405, "method_not_allowed")
 	_, err := rig.Do(http.MethodPatch, g.url+"/print/branch/leaf", nil)
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, "below an exact path", g.post("/main/more", "x").Code, 404)
 	equal(t, "the root", g.post("/", "x").Code, 404)
 	var sources []string

@@ -120,11 +120,4 @@ func gate() (held rig.Reply, open func()) {
 	return rig.Reply{After: c}, func() { close(c) }
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func sorted(items []string) []string { return slices.Sorted(slices.Values(items)) }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -68,7 +69,7 @@ func route(t *testing.T, name, body string) rig.Result {
 		"id": "m1", "subject": name, "body_text": body, "received_at": "2026-01-02T03:04:05Z",
 		"headers": map[string][]string{"X-Old": {"x"}, "X-List": {"one"}},
 	})
-	must(t, err)
+	testkit.Must(t, err)
 	r := rig.Build(t, routesSpec).Run(t, rig.Options{Stdin: string(line)})
 	equal(t, "exit status", r.Status, 0)
 	return r

@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -16,7 +17,7 @@ func TestShutdownAnswersOpenRequests(t *testing.T) {
 	answer := rig.PostLater(t, g.url+"/main", "x")
 	g.main.Await(1)
 	g.Signal(syscall.SIGTERM)
-	rig.Eventually(t, "/readyz to fail", func() bool { return rig.Get(t, g.Admin()+"/readyz").Code == 503 })
+	testkit.Eventually(t, "/readyz to fail", func() bool { return rig.Get(t, g.Admin()+"/readyz").Code == 503 })
 	equal(t, "alive while draining", rig.Get(t, g.Admin()+"/healthz").Code, 200)
 	open()
 	answered(t, answer(), 200, "delivered")
@@ -72,7 +73,7 @@ func TestShutdownDoesNotWaitForIdleInput(t *testing.T) {
 	t.Parallel()
 	p := rig.Build(t, pipeSpec).Start(t, pipe("", nil))
 	_, err := io.WriteString(p.Stdin, "one\n")
-	must(t, err)
+	testkit.Must(t, err)
 	p.AwaitOutput(1)
 	equal(t, "exit status", p.Stop().Status, 0)
 }
@@ -84,7 +85,7 @@ func TestShutdownGivesUpOnAStuckStdout(t *testing.T) {
 	o.Stdout = writer
 	p := rig.Build(t, pipeSpec).Start(t, o)
 	_, err := reader.Read(make([]byte, 1))
-	must(t, err)
+	testkit.Must(t, err)
 	r := p.Stop()
 	equal(t, "exit status", r.Status, 1)
 	contains(t, "the log", r.Stderr, "unfinished")

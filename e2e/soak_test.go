@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -141,7 +142,7 @@ func (s *soaker) restart() {
 func (s *soaker) settle(sent []int) (accepted, deadLetters int) {
 	left := func() float64 { return s.Metrics()["hikyaku_buffer_bytes"] }
 	for bytes := left(); bytes > 0; bytes = left() {
-		rig.Eventually(s.t, "the backlog to shrink", func() bool { return left() < bytes })
+		testkit.Eventually(s.t, "the backlog to shrink", func() bool { return left() < bytes })
 		time.Sleep(50 * time.Millisecond)
 	}
 	equal(s.t, "exit status", s.Stop().Status, 0)
@@ -206,17 +207,17 @@ func TestSoakOutage(t *testing.T) {
 	go func() { sending <- send(&s.address, keys, func(sent int) bool { return sent < each }) }()
 	for s.plain.count() < keys*each/2 {
 		before := s.plain.count()
-		rig.Eventually(t, "the other destination to go on", func() bool { return s.plain.count() > before })
+		testkit.Eventually(t, "the other destination to go on", func() bool { return s.plain.count() > before })
 	}
 	peak := s.PeakMemory()
 	s.Kill()
 	s.restart()
 	sent := <-sending
-	rig.Eventually(t, "the other destination to be current", func() bool { return s.plain.count() == keys*each })
+	testkit.Eventually(t, "the other destination to be current", func() bool { return s.plain.count() == keys*each })
 	s.holder.mood.Store(well)
 	for s.holder.count() < keys*each {
 		before := s.holder.count()
-		rig.Eventually(t, "the backlog to drain", func() bool { return s.holder.count() > before })
+		testkit.Eventually(t, "the backlog to drain", func() bool { return s.holder.count() > before })
 	}
 	peak = max(peak, s.PeakMemory())
 	accepted, dead := s.settle(sent)
@@ -232,7 +233,7 @@ func TestStopAndRestartDeliverEachMessageOnce(t *testing.T) {
 	s.restart()
 	sending := make(chan []int, 1)
 	go func() { sending <- send(&s.address, keys, func(sent int) bool { return sent < each }) }()
-	rig.Eventually(t, "a third to be delivered", func() bool { return s.plain.count() >= keys*each/3 })
+	testkit.Eventually(t, "a third to be delivered", func() bool { return s.plain.count() >= keys*each/3 })
 	equal(t, "exit status", s.Stop().Status, 0)
 	equal(t, "stopped in the middle", s.plain.count() < keys*each, true)
 	s.restart()

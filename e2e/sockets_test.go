@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 )
@@ -33,7 +34,7 @@ server: {admin: {listen: "127.0.0.1:0"}}
 
 func TestSocketsWithForeignPeers(t *testing.T) {
 	t.Parallel()
-	socat, openssl, files, peer := rig.Need(t, "socat", "socat"), rig.Need(t, "openssl", "openssl"), tlstest.New(t), rig.FreeAddress(t)
+	socat, openssl, files, peer := testkit.Need(t, "socat", "socat"), testkit.Need(t, "openssl", "openssl"), tlstest.New(t), rig.FreeAddress(t)
 	p := rig.Build(t, socketSpec).Start(t, rig.Options{Env: rig.Env{"CERT": files.ServerCert, "KEY": files.ServerKey, "PEER": peer}})
 	address := func(source string) string { return strings.TrimPrefix(p.URL(source), "http://") }
 	var want []string
@@ -42,11 +43,11 @@ func TestSocketsWithForeignPeers(t *testing.T) {
 		t.Helper()
 		cmd := exec.Command(argv[0], argv[1:]...)
 		stdin, err := cmd.StdinPipe()
-		must(t, cmp.Or(err, cmd.Start()))
+		testkit.Must(t, cmp.Or(err, cmd.Start()))
 		_, err = io.WriteString(stdin, input)
 		want = append(want, lines...)
 		equal(t, strings.Join(argv, " "), p.AwaitOutput(len(want)), want)
-		must(t, errors.Join(err, stdin.Close(), cmd.Wait()))
+		testkit.Must(t, errors.Join(err, stdin.Close(), cmd.Wait()))
 	}
 	large, many := strings.Repeat("x", 1<<20), numbered(5000)
 	send(large+"\n"+large+large+"x\nshort\r\n"+many, append([]string{large, "short"}, rig.Lines(many)...), socat, "-u", "-", "TCP:"+address("tcp"))
@@ -60,6 +61,6 @@ func TestSocketsWithForeignPeers(t *testing.T) {
 
 	_, port, _ := strings.Cut(peer, ":")
 	tick, err := exec.CommandContext(t.Context(), socat, "-u", "TCP-LISTEN:"+port+",bind=127.0.0.1,readbytes=6", "-").Output()
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, "what the schedule sent", string(tick), "clock\n")
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -25,12 +26,12 @@ func spawn(t *testing.T, spec, dir string, env rig.Env, stderr *os.File) (stop f
 	for name, text := range env {
 		cmd.Env = append(cmd.Env, name+"="+text)
 	}
-	must(t, cmd.Start())
+	testkit.Must(t, cmd.Start())
 	kill := func() { _ = cmd.Process.Kill() } // it may have ended
 	t.Cleanup(kill)
 	return func() int {
 		t.Helper()
-		must(t, cmd.Process.Signal(syscall.SIGTERM))
+		testkit.Must(t, cmd.Process.Signal(syscall.SIGTERM))
 		defer time.AfterFunc(rig.Patience, kill).Stop()
 		if err := cmd.Wait(); !cmd.ProcessState.Exited() {
 			t.Fatalf("the relay did not exit on SIGTERM: %v", err)
@@ -52,7 +53,7 @@ func TestShutdownGivesUpOnAStuckStderr(t *testing.T) {
 	}
 	go func() { _, _ = writer.Write(make([]byte, 4<<20)) }() // until the pipe closes
 	_, err := reader.Read(make([]byte, 1))
-	must(t, err)
+	testkit.Must(t, err)
 
 	url := "http://" + address + "/copied"
 	for range 2 {
@@ -69,9 +70,9 @@ func TestShutdownGivesUpOnAStuckStderr(t *testing.T) {
 func TestShutdownWhileOpeningIsStuck(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	must(t, syscall.Mkfifo(filepath.Join(dir, "unread"), 0o600))
+	testkit.Must(t, syscall.Mkfifo(filepath.Join(dir, "unread"), 0o600))
 	stop := spawn(t, fifoSpec, dir, nil, os.Stderr)
-	rig.Eventually(t, "the relay to begin opening", func() bool {
+	testkit.Eventually(t, "the relay to begin opening", func() bool {
 		_, err := os.Stat(filepath.Join(dir, "first.jsonl"))
 		return err == nil
 	})

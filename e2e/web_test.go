@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -37,7 +38,7 @@ ws.onerror = ws.onclose = e => { console.log(e.code ?? "refused"); process.exit(
 
 func TestWebSocketWithNode(t *testing.T) {
 	t.Parallel()
-	node := rig.Need(t, "node", "nodejs")
+	node := testkit.Need(t, "node", "nodejs")
 	if exec.Command(node, "--experimental-websocket", "-e", "WebSocket").Run() != nil {
 		t.Skip("it needs Node 20.10 or later")
 	}
@@ -48,16 +49,16 @@ func TestWebSocketWithNode(t *testing.T) {
 	}
 	for want, cmd := range map[string]*exec.Cmd{"refused\n": client("wrong"), "1009\n": client("right", strings.Repeat("x", 100001))} {
 		out, err := cmd.Output()
-		must(t, err)
+		testkit.Must(t, err)
 		equal(t, "close code", string(out), want)
 	}
 	var out strings.Builder
 	open := client("right", `{"a":1}`, "bytes", strings.Repeat("x", 100000))
 	open.Stdout = &out
-	must(t, open.Start())
+	testkit.Must(t, open.Start())
 	p.AwaitOutput(3)
 	r := p.Stop()
-	must(t, open.Wait())
+	testkit.Must(t, open.Wait())
 	equal(t, "close code at shutdown", out.String(), "1001\n")
 	var got []string
 	for _, e := range envelopes(t, r.Stdout) {
@@ -68,7 +69,7 @@ func TestWebSocketWithNode(t *testing.T) {
 
 func TestEventStreamWithCurl(t *testing.T) {
 	t.Parallel()
-	curl := rig.Need(t, "curl", "curl")
+	curl := testkit.Need(t, "curl", "curl")
 	p := rig.Build(t, webSpec).Start(t, rig.Options{Files: map[string]string{"key": "right"}})
 	url := p.URL("http")
 	for _, id := range []string{"1", "2", "3", "4"} {
@@ -78,21 +79,21 @@ func TestEventStreamWithCurl(t *testing.T) {
 	equal(t, "another type", rig.Post(t, url+"/posted", "{}", "Content-Type", "application/json").Code, 415)
 	p.Append("key", "er")
 	p.Signal(syscall.SIGHUP)
-	rig.Eventually(t, "the new key", func() bool {
+	testkit.Eventually(t, "the new key", func() bool {
 		a, err := rig.Do("HEAD", url+"/feed?key=righter", nil)
 		return err == nil && a.Code == 200
 	})
 	follower := exec.CommandContext(t.Context(), curl, "-sSN", "--noproxy", "*", "-H", "Last-Event-ID: 3", url+"/feed?key=righter")
 	stdout, err := follower.StdoutPipe()
-	must(t, cmp.Or(err, follower.Start()))
+	testkit.Must(t, cmp.Or(err, follower.Start()))
 	const missed = "id: 4\nevent: http\ndata: a\ndata: b\n\n"
 	first := make([]byte, len(missed))
 	_, err = io.ReadFull(stdout, first)
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, "replay", string(first), missed)
-	must(t, exec.Command(curl, "-sSf", "--noproxy", "*", "-H", "Content-Type: text/event-stream", "--data-binary", "data: live\n\n", url+"/posted").Run())
+	testkit.Must(t, exec.Command(curl, "-sSf", "--noproxy", "*", "-H", "Content-Type: text/event-stream", "--data-binary", "data: live\n\n", url+"/posted").Run())
 	equal(t, "exit status", p.Stop().Status, 0)
 	rest, err := io.ReadAll(stdout)
-	must(t, cmp.Or(err, follower.Wait()))
+	testkit.Must(t, cmp.Or(err, follower.Wait()))
 	contains(t, "the stream", string(rest), "event: posted\ndata: live\n\n")
 }

@@ -27,6 +27,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/compiler"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 )
 
 var update = flag.Bool("update", false, "rewrite the want folders")
@@ -36,7 +37,7 @@ type files map[string]string
 
 func TestGolden(t *testing.T) {
 	entries, err := os.ReadDir(".")
-	must(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(func() { vet(t) }) // once every case is done
 	for _, e := range entries {
 		if !e.IsDir() {
@@ -57,7 +58,7 @@ func TestGolden(t *testing.T) {
 func compile(t *testing.T, dir string) files {
 	reporting := strings.HasPrefix(dir, "reports")
 	relay, diags, err := compiler.Load([]string{dir}, compiler.Options{Lint: reporting})
-	must(t, err)
+	testkit.Must(t, err)
 	got := files{}
 	var stderr strings.Builder
 	if diags.Print(&stderr, false); stderr.Len() > 0 {
@@ -72,7 +73,7 @@ func compile(t *testing.T, dir string) files {
 	}
 	pkg := t.TempDir()
 	_, err = relay.Generate(pkg, compiler.GenerateOptions{})
-	must(t, err)
+	testkit.Must(t, err)
 	for name, source := range read(t, pkg) {
 		if formatted, err := format.Source([]byte(source)); err != nil || string(formatted) != source {
 			t.Errorf("%s is not as gofmt writes it (error: %v)", name, err)
@@ -95,23 +96,23 @@ func modules(t *testing.T, source string) string {
 	cmd := exec.Command("go", append(args, imports...)...)
 	cmd.Env = append(cmd.Environ(), "GOOS=linux")
 	out, err := cmd.Output()
-	must(t, err)
+	testkit.Must(t, err)
 	return strings.Join(slices.Compact(slices.Sorted(strings.Lines(string(out)))), "")
 }
 
 // reports returns what the compiler can say of a relay without building it.
 func reports(t *testing.T, relay *compiler.Relay, dir string) files {
 	var text strings.Builder
-	must(t, relay.Explain().WriteText(&text))
+	testkit.Must(t, relay.Explain().WriteText(&text))
 	got := files{"explain.txt": strings.ReplaceAll(text.String(), dir+string(filepath.Separator), "")}
 	for _, format := range []string{"mermaid", "dot"} {
 		drawing, err := relay.Graph(format, true)
-		must(t, err)
+		testkit.Must(t, err)
 		got["graph."+format] = string(drawing)
 	}
 	for _, format := range []string{"kubernetes", "systemd", "compose"} {
 		text.Reset()
-		must(t, relay.Deploy(&text, format, compiler.DeployOptions{}))
+		testkit.Must(t, relay.Deploy(&text, format, compiler.DeployOptions{}))
 		got[format+".txt"] = text.String()
 	}
 	return got
@@ -120,12 +121,12 @@ func reports(t *testing.T, relay *compiler.Relay, dir string) files {
 // run builds the relay, feeds it input in an empty folder, and returns all that it delivered.
 func run(t *testing.T, relay *compiler.Relay, dir string, input []byte) files {
 	binary, err := relay.Build(t.Context(), filepath.Join(t.TempDir(), "relay.exe"), compiler.BuildOptions{})
-	must(t, err)
+	testkit.Must(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, binary.Path)
 	vars, err := filepath.Abs(filepath.Join(dir, "vars.env"))
-	must(t, err)
+	testkit.Must(t, err)
 	if _, err := os.Stat(vars); err == nil {
 		cmd.Args = append(cmd.Args, "--env-file", vars)
 	}
@@ -171,27 +172,20 @@ func compare(t *testing.T, got, want files) {
 
 func read(t *testing.T, dir string) files {
 	entries, err := os.ReadDir(dir)
-	must(t, err)
+	testkit.Must(t, err)
 	all := files{}
 	for _, e := range entries {
 		data, err := os.ReadFile(filepath.Join(dir, e.Name()))
-		must(t, err)
+		testkit.Must(t, err)
 		all[e.Name()] = string(data)
 	}
 	return all
 }
 
 func write(t *testing.T, dir string, all files) {
-	must(t, os.RemoveAll(dir))
-	must(t, os.Mkdir(dir, 0o755))
+	testkit.Must(t, os.RemoveAll(dir))
+	testkit.Must(t, os.Mkdir(dir, 0o755))
 	for name, text := range all {
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
+		testkit.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
 	}
 }

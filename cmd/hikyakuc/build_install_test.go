@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -36,14 +37,14 @@ func TestInstalledFromTheArchive(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "")
 	p.checkout("checkout")
-	p.run(0, rig.Need(t, "make", "make"), "-C", "checkout", "dist")
+	p.run(0, testkit.Need(t, "make", "make"), "-C", "checkout", "dist")
 	p.run(0, "sh", "-c", "mkdir opt && tar -xzf checkout/dist/hikyakuc-*.tar.gz -C opt --strip-components 1 && rm -r checkout")
 	p.buildsAlone(p.path("opt/hikyakuc"))
 }
 
 func TestInstalledFromAGitURL(t *testing.T) {
 	t.Parallel()
-	p, git := newProject(t, ""), rig.Need(t, "git", "git")
+	p, git := newProject(t, ""), testkit.Need(t, "git", "git")
 	p.checkout("origin")
 	p.env = []string{"GIT_CONFIG_GLOBAL=" + os.DevNull, "GOBIN=" + p.path("bin")}
 	p.run(0, git, "-C", "origin", "init")

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -50,7 +51,7 @@ func (p *project) background(file, ready string, args ...string) {
 
 func (p *project) await(file, text string) {
 	p.Helper()
-	rig.Eventually(p, text+" in "+file, func() bool { return strings.Contains(p.read(file), text) })
+	testkit.Eventually(p, text+" in "+file, func() bool { return strings.Contains(p.read(file), text) })
 }
 
 func TestDeadLettersAreListedAndInspected(t *testing.T) {

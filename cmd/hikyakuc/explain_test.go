@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/hikyakuc/hikyakuc/internal/exit"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 )
 
 // markupSpec has text that would be markup in each kind of report.
@@ -41,7 +41,7 @@ func TestExplainWeighsEachModule(t *testing.T) {
 }
 
 func TestReportPageInABrowser(t *testing.T) {
-	chromium := rig.Need(t, "chromium", "chromium")
+	chromium := testkit.Need(t, "chromium", "chromium")
 	p := newProject(t, markupSpec)
 	page, _ := p.run(0, hikyakuc, "explain", "--html", "--no-build")
 	p.write("report.html", page)
@@ -75,13 +75,13 @@ func TestGraphFormats(t *testing.T) {
 	_, stderr := p.run(exit.Infrastructure, hikyakuc, "graph", "--format", "png")
 	p.contains(stderr, "Graphviz")
 	p.env = nil
-	rig.Need(t, "dot", "graphviz")
+	testkit.Need(t, "dot", "graphviz")
 	png, _ := p.run(0, hikyakuc, "graph", "--format", "png")
 	p.contains(png[:4], "PNG")
 }
 
 func TestSystemdAcceptsTheUnit(t *testing.T) {
-	analyze := rig.Need(t, "systemd-analyze", "systemd")
+	analyze := testkit.Need(t, "systemd-analyze", "systemd")
 	p := newProject(t, markupSpec)
 	p.write("my 100% relay", "")
 	unit, _ := p.run(0, hikyakuc, "deploy", "--format", "systemd", "--binary", p.path("my 100% relay"))

@@ -29,7 +29,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/validate"
 
 	"github.com/hikyakuc/hikyakuc/internal/exit"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 )
 
 var login = remote.WithAuth(&authn.Basic{Username: "ci", Password: "open"})
@@ -101,7 +101,7 @@ func TestImageOfSeveralPlatformsIsPushedAndPulledBack(t *testing.T) {
 			p.delivers("{}", "{}", "./pulled")
 		}
 	}
-	skopeo := rig.Need(t, "skopeo", "skopeo")
+	skopeo := testkit.Need(t, "skopeo", "skopeo")
 	arch, _ := p.run(0, skopeo, "--override-arch", "arm", "--override-variant", "v6", "inspect", "--format", "{{.Architecture}}", "oci-archive:relay.tar")
 	p.contains(arch, "arm")
 	p.run(0, skopeo, "inspect", "docker-archive:relay.tar")
@@ -151,5 +151,5 @@ func TestImageOnABase(t *testing.T) {
 	p.write("docker/config.json", "{}")
 	_, stderr = p.run(exit.Infrastructure, hikyakuc, "image", "--push", host+"/pipe")
 	p.contains(stderr, "pushing", "401")
-	p.run(0, rig.Need(t, "skopeo", "skopeo"), "--insecure-policy", "copy", "oci-archive:relay.tar", "dir:copied")
+	p.run(0, testkit.Need(t, "skopeo", "skopeo"), "--insecure-policy", "copy", "oci-archive:relay.tar", "dir:copied")
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/validate"
 
 	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -64,11 +65,11 @@ func TestImageArchive(t *testing.T) {
 		img, err := tarball.ImageFromPath(p.path("relay.tar"), &tag)
 		p.must(err)
 		p.must(validate.Image(img))
-		p.run(0, rig.Need(t, "skopeo", "skopeo"), "--insecure-policy", "copy", "docker-archive:relay.tar:pay-ments:latest", "dir:copied")
+		p.run(0, testkit.Need(t, "skopeo", "skopeo"), "--insecure-policy", "copy", "docker-archive:relay.tar:pay-ments:latest", "dir:copied")
 	})
 
 	t.Run("is OCI to skopeo", func(t *testing.T) {
-		p, skopeo := in(t), rig.Need(t, "skopeo", "skopeo")
+		p, skopeo := in(t), testkit.Need(t, "skopeo", "skopeo")
 		digest, _ := p.run(0, skopeo, "inspect", "--format", "{{.Digest}}", "oci-archive:relay.tar:latest")
 		if printed != "pay-ments:latest@"+digest {
 			t.Errorf("printed %s for the digest %s", printed, digest)
@@ -102,7 +103,7 @@ func runsInItsOwnRoot(p *project) {
 	}
 	p.must(os.Mkdir(p.path("layout"), 0o755))
 	p.run(0, "tar", "-xf", "relay.tar", "-C", "layout")
-	p.run(0, rig.Need(p, "umoci", "umoci"), "unpack", "--image", "layout:latest", "bundle")
+	p.run(0, testkit.Need(p, "umoci", "umoci"), "unpack", "--image", "layout:latest", "bundle")
 	var bundle struct {
 		Process struct {
 			User struct{ UID, GID uint32 }
@@ -135,7 +136,7 @@ func runsInItsOwnRoot(p *project) {
 	stdin, err := relay.StdinPipe()
 	p.must(err)
 	p.must(relay.Start())
-	rig.Eventually(p, "the health check passes", func() bool { return contained("healthcheck").Run() == nil })
+	testkit.Eventually(p, "the health check passes", func() bool { return contained("healthcheck").Run() == nil })
 	_, err = io.WriteString(stdin, `{"id":7}`+"\n")
 	p.must(errors.Join(err, stdin.Close(), relay.Wait()))
 	if !slices.Equal(sink.Bodies(), []string{`{"id":7}`}) || !p.exists("bundle/rootfs/data/buffer.db") {

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -30,7 +31,7 @@ func (p *project) walk(page string, replacements *strings.Replacer) {
 		script += command + "\nprintf '\\0'\n"
 	}
 	p.env = append(p.env, "PATH="+filepath.Dir(hikyakuc)+":"+os.Getenv("PATH"), "no_proxy=*")
-	shell := p.command(rig.Need(p, "bash", "bash"), "-c", script)
+	shell := p.command(testkit.Need(p, "bash", "bash"), "-c", script)
 	shell.SysProcAttr, shell.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second
 	out, err := shell.CombinedOutput()
 	_ = syscall.Kill(-shell.Process.Pid, syscall.SIGKILL) // whatever a failed walk left running
@@ -48,7 +49,7 @@ func (p *project) walk(page string, replacements *strings.Replacer) {
 
 func TestAIWalkthrough(t *testing.T) {
 	t.Parallel()
-	rig.Need(t, "curl", "curl")
+	testkit.Need(t, "curl", "curl")
 	ports := strings.NewReplacer("127.0.0.1:8080", rig.FreeAddress(t), "127.0.0.1:9090", rig.FreeAddress(t))
 	newProject(t, ports.Replace(example(t, "ai-triage/hikyaku.yaml"))).walk("../../docs/ai.md", ports)
 }

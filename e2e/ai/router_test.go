@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/modeltest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
@@ -70,7 +71,7 @@ func TestReadinessFollowsModels(t *testing.T) {
 	for name, env := range map[string][]string{`"ready":true`: nil, "503": {"ONE", down.URL}} {
 		t.Run(name, func(t *testing.T) {
 			r := start(t, append(env, "PROBE", "true")...)
-			rig.Eventually(t, name, func() bool { return strings.Contains(rig.Get(t, r.Admin()+"/readyz").Body, name) })
+			testkit.Eventually(t, name, func() bool { return strings.Contains(rig.Get(t, r.Admin()+"/readyz").Body, name) })
 		})
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/awstest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
@@ -90,9 +91,9 @@ server: {admin: {listen: "127.0.0.1:0"}}
 `).Start(t, rig.Options{Env: env(server.URL)})
 	const delivered = `hikyaku_delivery_attempts_total{destination="nowhere",endpoint="nowhere",outcome="ok"}`
 	for before := 0.0; before < float64(count); before = p.Metrics()[delivered] {
-		rig.Eventually(t, "more lines", func() bool { return p.Metrics()[delivered] > before })
+		testkit.Eventually(t, "more lines", func() bool { return p.Metrics()[delivered] > before })
 	}
-	rig.Eventually(t, "the object to be deleted", deleted.Load)
+	testkit.Eventually(t, "the object to be deleted", deleted.Load)
 	peak := p.PeakMemory()
 	if t.Logf("%d bytes were split with a peak of %d", size, peak); peak > 128<<20 {
 		t.Error("the memory is not bounded")

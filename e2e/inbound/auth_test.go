@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -63,7 +64,7 @@ func TestMethodAndSizeAreJudgedBeforeCredentials(t *testing.T) {
 	answered(t, d.post("/keyed", strings.Repeat("x", 1025)), 413, "too_large")
 	for size, code := range map[int]int{1024: 401, 1025: 413} {
 		a, err := rig.Do(http.MethodPost, d.url+"/keyed", chunked(strings.Repeat("x", size)))
-		must(t, err)
+		testkit.Must(t, err)
 		equal(t, fmt.Sprint(size, " bytes in chunks"), a.Code, code)
 	}
 	equal(t, "with the body still to come", statusLine(t, d.dial("POST /keyed HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n")), "401 Unauthorized")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -23,14 +24,14 @@ type issuer struct {
 
 func newIssuer(t *testing.T, id string) issuer {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
+	testkit.Must(t, err)
 	return issuer{t, id, key}
 }
 
 // keys publishes the issuer's key, beside one of a kind that nobody knows.
 func (i issuer) keys() rig.Reply {
 	point, err := i.key.PublicKey.Bytes()
-	must(i.t, err)
+	testkit.Must(i.t, err)
 	encode := base64.RawURLEncoding.EncodeToString
 	return rig.Reply{Body: fmt.Sprintf(`{"keys":[{"kty":"new"},{"kty":"EC","crv":"P-256","kid":%q,"x":%q,"y":%q}]}`, i.id, encode(point[1:33]), encode(point[33:]))}
 }
@@ -45,7 +46,7 @@ func (i issuer) sign(method jwt.SigningMethod, key any, changes jwt.MapClaims) s
 	token := jwt.NewWithClaims(method, claims)
 	token.Header["kid"] = i.id
 	text, err := token.SignedString(key)
-	must(i.t, err)
+	testkit.Must(i.t, err)
 	return text
 }
 

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -21,26 +22,26 @@ func gzipped(t *testing.T, text string) string {
 	var b strings.Builder
 	w := gzip.NewWriter(&b)
 	_, err := io.WriteString(w, text)
-	must(t, err)
-	must(t, w.Close())
+	testkit.Must(t, err)
+	testkit.Must(t, w.Close())
 	return b.String()
 }
 
 // dial sends the start of a request, and leaves the connection open.
 func (d *door) dial(start string) net.Conn {
 	conn, err := net.Dial("tcp", strings.TrimPrefix(d.url, "http://"))
-	must(d.t, err)
+	testkit.Must(d.t, err)
 	d.t.Cleanup(func() { conn.Close() })
-	must(d.t, conn.SetDeadline(time.Now().Add(rig.Patience)))
+	testkit.Must(d.t, conn.SetDeadline(time.Now().Add(rig.Patience)))
 	_, err = io.WriteString(conn, start)
-	must(d.t, err)
+	testkit.Must(d.t, err)
 	return conn
 }
 
 func statusLine(t *testing.T, conn net.Conn) string {
 	t.Helper()
 	resp, err := http.ReadResponse(bufio.NewReader(conn), nil)
-	must(t, err)
+	testkit.Must(t, err)
 	return resp.Status
 }
 
@@ -89,7 +90,7 @@ func TestSlowCallersAreCutOffAndTakeNoRoom(t *testing.T) {
 	d.staysWell(64)
 	for _, conn := range slow {
 		text, err := io.ReadAll(conn)
-		if must(t, err); len(text) > 0 && !strings.HasPrefix(string(text), "HTTP/1.1 400") {
+		if testkit.Must(t, err); len(text) > 0 && !strings.HasPrefix(string(text), "HTTP/1.1 400") {
 			t.Fatalf("answered %s", text)
 		}
 	}
@@ -139,7 +140,7 @@ func TestBodiesAroundEachThresholdArriveWhole(t *testing.T) {
 		for encoding, sent := range map[string]string{"": text, "gzip": gzipped(t, text)} {
 			for _, body := range []io.Reader{strings.NewReader(sent), chunked(sent)} {
 				a, err := rig.Do(http.MethodPost, d.url+"/open", body, "Content-Encoding", encoding)
-				must(t, err)
+				testkit.Must(t, err)
 				answered(t, a, 200, "delivered")
 				if got := d.api.Bodies(); got[len(got)-1] != text {
 					t.Errorf("%d bytes, encoding %q, from a %T: the body differs", size, encoding, body)

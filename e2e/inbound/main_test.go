@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 )
@@ -117,7 +118,7 @@ func serverFiles(t *testing.T, certs tlstest.Files) map[string]string {
 	files := map[string]string{"cert.pem": certs.ServerCert, "key.pem": certs.ServerKey, "ca.pem": certs.CA}
 	for name, path := range files {
 		text, err := os.ReadFile(path)
-		must(t, err)
+		testkit.Must(t, err)
 		files[name] = string(text)
 	}
 	return files
@@ -151,12 +152,5 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s: got %v; want %v", what, got, want)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

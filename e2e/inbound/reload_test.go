@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 	"github.com/hikyakuc/hikyakuc/internal/tlsconf"
@@ -23,7 +24,7 @@ import (
 func (d *door) reload(outcome string, n float64, files map[string]string) {
 	d.t.Helper()
 	for name, text := range files {
-		must(d.t, os.WriteFile(d.Path(name), []byte(text), 0o600))
+		testkit.Must(d.t, os.WriteFile(d.Path(name), []byte(text), 0o600))
 	}
 	d.Signal(syscall.SIGHUP)
 	d.AwaitMetric(fmt.Sprintf(`hikyaku_reloads_total{outcome=%q}`, outcome), n)
@@ -31,7 +32,7 @@ func (d *door) reload(outcome string, n float64, files map[string]string) {
 
 func clientConfig(t *testing.T, keys *settings.TLS) *tls.Config {
 	config, err := tlsconf.Client(keys)
-	must(t, err)
+	testkit.Must(t, err)
 	config.ClientSessionCache = tls.NewLRUClientSessionCache(1)
 	return config
 }
@@ -70,7 +71,7 @@ func TestMutualTLSAdmitsOnlyItsAuthoritysClients(t *testing.T) {
 	old.MinVersion, old.MaxVersion = tls.VersionTLS10, tls.VersionTLS11
 	for _, source := range []string{"mutual", "beside"} {
 		url := d.secureURL(source)
-		must(t, deliver(newClient(clientConfig(t, d.certs.Client())), url, hookSecret))
+		testkit.Must(t, deliver(newClient(clientConfig(t, d.certs.Client())), url, hookSecret))
 		for name, config := range map[string]*tls.Config{
 			"no certificate":  clientConfig(t, &settings.TLS{CAFile: d.certs.CA}),
 			"other authority": clientConfig(t, &settings.TLS{CAFile: d.certs.CA, CertFile: other.ClientCert, KeyFile: other.ClientKey}),
@@ -129,7 +130,7 @@ func TestSecretAndCertificatesRollUnderTraffic(t *testing.T) {
 	defer stop()
 	flow := func() {
 		from := sent.Load()
-		rig.Eventually(t, "traffic", func() bool { return sent.Load() > from+20 })
+		testkit.Eventually(t, "traffic", func() bool { return sent.Load() > from+20 })
 	}
 
 	flow()
@@ -145,7 +146,7 @@ func TestSecretAndCertificatesRollUnderTraffic(t *testing.T) {
 	stop()
 
 	equal(t, "deliveries", len(d.api.Requests()), int(sent.Load()))
-	must(t, deliver(newClient(clientConfig(t, next.Client())), url, "next"))
+	testkit.Must(t, deliver(newClient(clientConfig(t, next.Client())), url, "next"))
 	equal(t, "the old secret", fmt.Sprint(deliver(newClient(renewed.Config), url, hookSecret)), "401 Unauthorized")
 	equal(t, "the old client passes", deliver(newClient(old.Config), url, "next") == nil, false)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -15,10 +16,10 @@ const rootToken = "root-token"
 // startVault returns the URL of a development server, and a function that ends it.
 func startVault(t *testing.T) (url string, stop func()) {
 	address, home := rig.FreeAddress(t), t.TempDir()
-	cmd := exec.Command(rig.Need(t, "vault", "vault (from conda-forge)"), "server", "-dev", "-dev-no-store-token",
+	cmd := exec.Command(testkit.Need(t, "vault", "vault (from conda-forge)"), "server", "-dev", "-dev-no-store-token",
 		"-dev-root-token-id="+rootToken, "-dev-listen-address="+address)
 	cmd.Dir, cmd.Env = home, []string{"HOME=" + home}
-	must(t, cmd.Start())
+	testkit.Must(t, cmd.Start())
 	stop = func() {
 		_ = cmd.Process.Kill() // it may have ended
 		_ = cmd.Wait()
@@ -32,8 +33,8 @@ func TestSecretsComeFromVault(t *testing.T) {
 	url, stopVault := startVault(t)
 	store := func(key, secret string) {
 		body, err := json.Marshal(map[string]map[string]string{"data": {key: secret}})
-		must(t, err)
-		rig.Eventually(t, "Vault to take a secret", func() bool {
+		testkit.Must(t, err)
+		testkit.Eventually(t, "Vault to take a secret", func() bool {
 			a, _ := rig.Do(http.MethodPost, url+"/v1/secret/data/relay", strings.NewReader(string(body)), "X-Vault-Token", rootToken)
 			return a.Code == http.StatusOK
 		})

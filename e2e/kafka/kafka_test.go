@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/e2e/internal/brokertest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/kafkatest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
@@ -31,7 +32,7 @@ func TestPromises(t *testing.T) {
 
 // TestForeignClient has kcat write and read each compression. Its murmur2 is the Java client's, so a key keeps its partition.
 func TestForeignClient(t *testing.T) {
-	program, c := rig.Need(t, "kcat", "kcat"), kafkatest.Start(t, 5)
+	program, c := testkit.Need(t, "kcat", "kcat"), kafkatest.Start(t, 5)
 	kcat := func(stdin string, args ...string) []string {
 		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 		defer cancel()

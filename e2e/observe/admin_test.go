@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/hikyakuc/hikyakuc/compiler"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -26,9 +27,9 @@ func TestRoutesNeedTheToken(t *testing.T) {
 func TestDebugRoutes(t *testing.T) {
 	t.Parallel()
 	r := start(t)
-	contains(t, r.admin(200, "GET", "/debug/state", ""), `"ready":true`, `"listeners_up":true`, `"breaker":"closed"`, `"shared (default)"`)
+	testkit.Contains(t, r.admin(200, "GET", "/debug/state", ""), `"ready":true`, `"listeners_up":true`, `"breaker":"closed"`, `"shared (default)"`)
 	config := r.admin(200, "GET", "/debug/config", "")
-	contains(t, config, "name: observed", "Bearer {{secrets.DEST_KEY}}", "{{env.SINK}}")
+	testkit.Contains(t, config, "name: observed", "Bearer {{secrets.DEST_KEY}}", "{{env.SINK}}")
 	if again, _, err := compiler.Load([]string{"-"}, compiler.Options{Stdin: strings.NewReader(config)}); again == nil {
 		t.Errorf("it does not compile (%v):\n%s", err, config)
 	}
@@ -40,11 +41,11 @@ func TestTail(t *testing.T) {
 	r.admin(404, "GET", "/v1/tail?source=absent", "")
 	all, lines := r.tail(""), r.tail("?source=lines")
 	r.post(`{"n":1}`, "Idempotency-Key", "m1")
-	contains(t, all(), "event: received\ndata: {\"type\":\"received\"", `"id":"m1"`, `"body":{"n":1}`)
-	contains(t, all(), "event: done\n", `"status":"delivered"`, `"route":"orders"`, `"served_by":"ledger"`, `"router":"static"`)
+	testkit.Contains(t, all(), "event: received\ndata: {\"type\":\"received\"", `"id":"m1"`, `"body":{"n":1}`)
+	testkit.Contains(t, all(), "event: done\n", `"status":"delivered"`, `"route":"orders"`, `"served_by":"ledger"`, `"router":"static"`)
 	fmt.Fprintln(r.Stdin, "a line")
-	contains(t, lines(), `"type":"received"`, `"body_text":"a line"`)
-	contains(t, lines(), `"type":"done"`, `"served_by":"out"`)
+	testkit.Contains(t, lines(), `"type":"received"`, `"body_text":"a line"`)
+	testkit.Contains(t, lines(), `"type":"done"`, `"served_by":"out"`)
 	equal(t, "exit status with a tail open", r.Stop().Status, 0)
 }
 
@@ -54,7 +55,7 @@ func TestReplayRunsTheStepsWithASecret(t *testing.T) {
 	r.sink.Script(rig.Reply{Code: 400}, rig.Reply{})
 	r.post(`{"n":1}`, "Idempotency-Key", "m1")
 	letter := r.Read("dead.jsonl")
-	contains(t, letter, `"before_secrets":true`, `"body":{"n":2}`)
+	testkit.Contains(t, letter, `"before_secrets":true`, `"body":{"n":2}`)
 	r.set("ROUTE_KEY", "rolled")
 	r.admin(200, "POST", "/reload", "")
 
@@ -72,9 +73,9 @@ func TestReplayRunsTheStepsWithASecret(t *testing.T) {
 	equal(t, "the file", r.Read("dead.jsonl"), letter)
 
 	r.sink.Script(rig.Reply{Code: 400})
-	contains(t, r.admin(200, "POST", "/v1/dlq/replay", letter), `"status":"dead_lettered"`)
+	testkit.Contains(t, r.admin(200, "POST", "/v1/dlq/replay", letter), `"status":"dead_lettered"`)
 	again := strings.TrimPrefix(r.Read("dead.jsonl"), letter)
-	if contains(t, again, `"before_secrets":true`); strings.Contains(again, "X-Route-Key") {
+	if testkit.Contains(t, again, `"before_secrets":true`); strings.Contains(again, "X-Route-Key") {
 		t.Errorf("the new letter has the route's header: %s", again)
 	}
 }
@@ -84,8 +85,8 @@ func TestReplayRerunsARouteThatFailed(t *testing.T) {
 	r := start(t)
 	r.post(`{"n":"one"}`)
 	letter := r.Read("dead.jsonl")
-	contains(t, r.admin(200, "POST", "/v1/dlq/replay", letter), `"status":"dead_lettered"`)
-	contains(t, r.admin(200, "POST", "/v1/dlq/replay", strings.Replace(letter, `{"n":"one"}`, `{"n":1}`, 1)), `"status":"delivered"`)
+	testkit.Contains(t, r.admin(200, "POST", "/v1/dlq/replay", letter), `"status":"dead_lettered"`)
+	testkit.Contains(t, r.admin(200, "POST", "/v1/dlq/replay", strings.Replace(letter, `{"n":"one"}`, `{"n":1}`, 1)), `"status":"delivered"`)
 	equal(t, "sent", r.sink.Bodies(), []string{`{"n":2}`})
 }
 
@@ -108,9 +109,9 @@ func TestSecretsShowNowhere(t *testing.T) {
 	end := r.Stop()
 	seen["the log"], seen["dead letters"], seen["traces"] = end.Stderr, end.Read("dead.jsonl"), strings.Join(r.collector.Bodies(), "")
 	for _, place := range []string{"the tail", "the log", "dead letters", "traces"} {
-		contains(t, seen[place], "‹secret:DEST_KEY›")
+		testkit.Contains(t, seen[place], "‹secret:DEST_KEY›")
 	}
-	contains(t, end.Stderr, "the collector answered 401")
+	testkit.Contains(t, end.Stderr, "the collector answered 401")
 	seen["the binary"], seen["the source"] = compileAmid(t, r.vars)
 	for place, text := range seen {
 		if i := strings.Index(text, marker+"-"); i >= 0 {
@@ -125,16 +126,16 @@ func compileAmid(t *testing.T, vars rig.Env) (binary, source string) {
 		t.Setenv(name, text)
 	}
 	r, _, err := compiler.Load([]string{"-"}, compiler.Options{Stdin: strings.NewReader(spec)})
-	must(t, err)
+	testkit.Must(t, err)
 	dir := t.TempDir()
 	read := func(name string) string {
 		data, err := os.ReadFile(filepath.Join(dir, name))
-		must(t, err)
+		testkit.Must(t, err)
 		return string(data)
 	}
 	_, err = r.Generate(dir, compiler.GenerateOptions{})
-	must(t, err)
+	testkit.Must(t, err)
 	_, err = r.Build(t.Context(), filepath.Join(dir, "relay"), compiler.BuildOptions{})
-	must(t, err)
+	testkit.Must(t, err)
 	return read("relay"), read("main.go") + read("routes.go")
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -101,7 +102,7 @@ func (r *relay) envFile(changes []string) (text string) {
 // set rewrites the env file.
 func (r *relay) set(changes ...string) {
 	r.t.Helper()
-	must(r.t, os.WriteFile(r.Path("env"), []byte(r.envFile(changes)), 0o600))
+	testkit.Must(r.t, os.WriteFile(r.Path("env"), []byte(r.envFile(changes)), 0o600))
 }
 
 func (r *relay) post(body string, headers ...string) rig.Answer {
@@ -123,10 +124,10 @@ func (r *relay) admin(code int, method, path, body string) string {
 func (r *relay) tail(query string) (next func() string) {
 	r.t.Helper()
 	req, err := http.NewRequest(http.MethodGet, r.Admin()+"/v1/tail"+query, nil)
-	must(r.t, err)
+	testkit.Must(r.t, err)
 	req.Header.Set("Authorization", "Bearer "+r.token)
 	resp, err := (&http.Client{Timeout: rig.Patience}).Do(req)
-	must(r.t, err)
+	testkit.Must(r.t, err)
 	r.t.Cleanup(func() { resp.Body.Close() })
 	equal(r.t, "the type", resp.Header.Get("Content-Type"), "text/event-stream")
 	lines := bufio.NewReader(resp.Body)
@@ -134,17 +135,10 @@ func (r *relay) tail(query string) (next func() string) {
 		r.t.Helper()
 		for !strings.HasSuffix(event, "\n\n") {
 			line, err := lines.ReadString('\n')
-			must(r.t, err)
+			testkit.Must(r.t, err)
 			event += line
 		}
 		return event
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -152,14 +146,5 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("%s:\n got %+v\nwant %+v", what, got, want)
-	}
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %s in %s", part, text)
-		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/modeltest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
@@ -88,7 +89,7 @@ func startBusy(t *testing.T) *relay {
 func TestEveryMetricHasItsLabels(t *testing.T) {
 	t.Parallel()
 	r := startBusy(t)
-	rig.Eventually(t, "an alert", func() bool { return r.Metrics()[`hikyaku_notifications_total{event="dead_letter",outcome="sent"}`] > 0 })
+	testkit.Eventually(t, "an alert", func() bool { return r.Metrics()[`hikyaku_notifications_total{event="dead_letter",outcome="sent"}`] > 0 })
 	got, label := map[string]string{}, regexp.MustCompile(`(\w+)="`)
 	for series := range r.Metrics() {
 		var labels []string
@@ -99,7 +100,7 @@ func TestEveryMetricHasItsLabels(t *testing.T) {
 		got[name] = strings.Join(labels, " ")
 	}
 	manual, err := os.ReadFile("../../docs/operations.md")
-	must(t, err)
+	testkit.Must(t, err)
 	for name, want := range families {
 		if labels, ok := got["hikyaku_"+name]; !ok || labels != want {
 			t.Errorf("%s: served %v, with labels %q; want %q", name, ok, labels, want)
@@ -112,7 +113,7 @@ func TestEveryMetricHasItsLabels(t *testing.T) {
 
 func TestPromtoolAcceptsTheMetrics(t *testing.T) {
 	t.Parallel()
-	check := exec.Command(rig.Need(t, "promtool", "prometheus"), "check", "metrics")
+	check := exec.Command(testkit.Need(t, "promtool", "prometheus"), "check", "metrics")
 	check.Stdin = strings.NewReader(startBusy(t).admin(200, "GET", "/metrics", ""))
 	if out, err := check.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
@@ -129,16 +130,16 @@ func TestOnlyTheRelaysOwnSpansAreExported(t *testing.T) {
 			t.Errorf("exported %v", s)
 		}
 	}
-	contains(t, outline(spans, "", ""), "hikyaku.source=tickets\n  hikyaku.deliver ", "hikyaku.deliver_batch hikyaku.destination=batched hikyaku.batch_size=1")
+	testkit.Contains(t, outline(spans, "", ""), "hikyaku.source=tickets\n  hikyaku.deliver ", "hikyaku.deliver_batch hikyaku.destination=batched hikyaku.batch_size=1")
 }
 
 func TestHistorySaysWhatIsWrong(t *testing.T) {
 	t.Parallel()
 	r := startBusy(t)
 	r.AwaitLog(`"name":"nowhere"`)
-	contains(t, r.admin(200, "POST", "/v1/feedback", `{"msg_id":"t1","correct":"pager"}`), `"correct":["pager"]`)
-	contains(t, r.admin(400, "POST", "/v1/feedback", `{"msg_id":"t1","correct":1}`), "the name of a destination")
-	contains(t, r.admin(400, "POST", "/v1/feedback", `{"msg_id":1}`), `msg_id\" must be text`)
-	contains(t, r.admin(404, "POST", "/v1/feedback", `{"msg_id":"t9","correct":"desk"}`), "t9")
-	contains(t, r.admin(404, "GET", "/v1/history/orders/k", ""), "orders")
+	testkit.Contains(t, r.admin(200, "POST", "/v1/feedback", `{"msg_id":"t1","correct":"pager"}`), `"correct":["pager"]`)
+	testkit.Contains(t, r.admin(400, "POST", "/v1/feedback", `{"msg_id":"t1","correct":1}`), "the name of a destination")
+	testkit.Contains(t, r.admin(400, "POST", "/v1/feedback", `{"msg_id":1}`), `msg_id\" must be text`)
+	testkit.Contains(t, r.admin(404, "POST", "/v1/feedback", `{"msg_id":"t9","correct":"desk"}`), "t9")
+	testkit.Contains(t, r.admin(404, "GET", "/v1/history/orders/k", ""), "orders")
 }

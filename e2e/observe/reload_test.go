@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/redistest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
@@ -35,11 +36,11 @@ func TestReloadUnderTrafficDropsNothing(t *testing.T) {
 	for round := range 6 {
 		key := fmt.Sprint("key-", round)
 		if r.set("DEST_KEY", key, "ROUTE_KEY", key); round%2 == 0 {
-			contains(t, r.admin(200, "POST", "/reload", ""), `{"status":"reloaded"}`)
+			testkit.Contains(t, r.admin(200, "POST", "/reload", ""), `{"status":"reloaded"}`)
 		} else {
 			r.Signal(syscall.SIGHUP)
 		}
-		rig.Eventually(t, "a request with "+key, func() bool {
+		testkit.Eventually(t, "a request with "+key, func() bool {
 			return slices.ContainsFunc(r.sink.Requests(), func(req rig.Request) bool {
 				return req.Header.Get("Authorization") == "Bearer "+key && req.Header.Get("X-Route-Key") == key
 			})
@@ -57,9 +58,9 @@ func TestRefusedReloadKeepsTheOldValues(t *testing.T) {
 	r := start(t, "DEST_KEY", "old")
 	delete(r.vars, "ROUTE_KEY")
 	r.set("DEST_KEY", "new", "ADMIN", "new-token")
-	contains(t, r.admin(422, "POST", "/reload", ""), "secret ROUTE_KEY")
+	testkit.Contains(t, r.admin(422, "POST", "/reload", ""), "secret ROUTE_KEY")
 	r.set("ROUTE_KEY", "back", "LISTEN", "127.0.0.1:1", "COLLECTOR", "")
-	contains(t, r.admin(422, "POST", "/reload", ""), "only a restart", "sources[0].listen", "observability.otel.endpoint")
+	testkit.Contains(t, r.admin(422, "POST", "/reload", ""), "only a restart", "sources[0].listen", "observability.otel.endpoint")
 	r.AwaitMetric(`hikyaku_reloads_total{outcome="invalid"}`, 1)
 	r.AwaitMetric(`hikyaku_reloads_total{outcome="needs_restart"}`, 1)
 	r.post(`{"n":1}`)
@@ -82,7 +83,7 @@ func TestReloadMendsAStoresPassword(t *testing.T) {
 	t.Parallel()
 	r := start(t, "REDIS", redistest.Standalone(t).Settings.Addr, "REDIS_USER", redistest.User)
 	health := func(text string) {
-		rig.Eventually(t, text, func() bool { return strings.Contains(r.admin(200, "GET", "/debug/state", ""), text) })
+		testkit.Eventually(t, text, func() bool { return strings.Contains(r.admin(200, "GET", "/debug/state", ""), text) })
 	}
 	health("WRONGPASS")
 	r.set("REDIS_KEY", redistest.Password)

@@ -10,6 +10,7 @@ import (
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -23,7 +24,7 @@ func exported(t *testing.T, collector *rig.Sink, service string) (spans []*trace
 	for _, req := range collector.Requests() {
 		equal(t, "the request", req.Method+" "+req.Target+" "+req.Header.Get("Content-Type"), "POST /v1/traces application/x-protobuf")
 		var data tracepb.TracesData
-		must(t, proto.Unmarshal([]byte(req.Body), &data))
+		testkit.Must(t, proto.Unmarshal([]byte(req.Body), &data))
 		for _, resource := range data.ResourceSpans {
 			named := map[string]string{}
 			for _, a := range resource.Resource.Attributes {
@@ -63,7 +64,7 @@ func TestSpansNestBelowTheCallers(t *testing.T) {
 	r.sink.Script(rig.Reply{Code: 503, Body: "not UTF-8: \xff"}, rig.Reply{}, rig.Reply{Code: 400})
 	r.post(`{"n":1}`, "Idempotency-Key", "m1", "Traceparent", parent)
 	r.post(`{"n":1}`, "Idempotency-Key", "m2", "Traceparent", parent)
-	contains(t, r.Stop().Read("dead.jsonl"), `"trace_id":"`+traceID)
+	testkit.Contains(t, r.Stop().Read("dead.jsonl"), `"trace_id":"`+traceID)
 	spans := exported(t, r.collector, "shop")
 	equal(t, "the spans", outline(spans, parentID, ""), strings.ReplaceAll(`
 ~message ~id=m1 ~source=in

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -94,7 +95,7 @@ func TestAnswerWithoutSplitIsOneMessage(t *testing.T) {
 func TestFailedPollIsRetriedAndReported(t *testing.T) {
 	feed := rig.NewSink(t, rig.Reply{Code: 503, Body: "no /MARKERpath?key=MARKERkey for MARKERtoken1"})
 	p := startPoller(t, feed, idle(t), "1h")
-	rig.Eventually(t, "the failure in /readyz", func() bool { return strings.Contains(rig.Get(t, p.Admin()+"/readyz").Body, `"feed":"status 503"`) })
+	testkit.Eventually(t, "the failure in /readyz", func() bool { return strings.Contains(rig.Get(t, p.Admin()+"/readyz").Body, `"feed":"status 503"`) })
 	if n := len(feed.Requests()); n != 3 {
 		t.Errorf("it made %d attempts", n)
 	}
@@ -109,7 +110,7 @@ func TestPollTakesNewSecretsAtReload(t *testing.T) {
 		t.Fatal(err)
 	}
 	p.Signal(syscall.SIGHUP)
-	rig.Eventually(t, "a poll with the new key", func() bool {
+	testkit.Eventually(t, "a poll with the new key", func() bool {
 		return slices.ContainsFunc(feed.Requests(), func(r rig.Request) bool {
 			return r.Header.Get("X-Key") == "MARKERnew" && r.Target == "/MARKERpath?key=MARKERnew"
 		})

@@ -19,6 +19,7 @@ import (
 	"testing/fstest"
 
 	"github.com/hikyakuc/hikyakuc/compiler"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -41,13 +42,6 @@ server: {admin: {disabled: true}}
 
 var commandSpec = fmt.Sprintf(spec, `{name: maildrop, command: "{{env.PROGRAM}}", sha256: "{{env.SUM}}"}`)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // program builds the example, and returns the environment of a relay that runs it.
 func program(t *testing.T) rig.Env {
 	path := filepath.Join(t.TempDir(), "maildrop")
@@ -55,7 +49,7 @@ func program(t *testing.T) rig.Env {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	data, err := os.ReadFile(path)
-	must(t, err)
+	testkit.Must(t, err)
 	return rig.Env{"PROGRAM": path, "SUM": fmt.Sprintf("%x", sha256.Sum256(data)), "ONCE": "true", "OUT": `out"box`}
 }
 
@@ -87,21 +81,21 @@ func TestCommand(t *testing.T) {
 		env["ONCE"], env["OUT"] = "false", "outbox"
 		p := relay.Start(t, rig.Options{Env: env})
 		fifo := p.Path("outbox/a.msg.partial") // the plugin blocks on it, with the delivery in hand
-		must(t, exec.Command(rig.Need(t, "mkfifo", "coreutils"), fifo).Run())
+		testkit.Must(t, exec.Command(testkit.Need(t, "mkfifo", "coreutils"), fifo).Run())
 		body := strings.Repeat("x", 1<<20)
 		p.Append("a", body)
-		must(t, os.MkdirAll(p.Path("inbox"), 0o755))
-		must(t, os.Rename(p.Path("a"), p.Path("inbox/a.msg")))
+		testkit.Must(t, os.MkdirAll(p.Path("inbox"), 0o755))
+		testkit.Must(t, os.Rename(p.Path("a"), p.Path("inbox/a.msg")))
 		reader, err := os.Open(fifo)
-		must(t, err)
+		testkit.Must(t, err)
 		defer reader.Close()
-		must(t, os.Remove(fifo))
+		testkit.Must(t, os.Remove(fifo))
 		p.AwaitLog(`"pid"`)
 		pid, _ := strconv.Atoi(regexp.MustCompile(`"pid":"(\d+)"`).FindStringSubmatch(p.Log())[1])
 		plugin, err := os.FindProcess(pid)
-		must(t, err)
-		must(t, plugin.Kill())
-		rig.Eventually(t, "the retry, and the ack", func() bool { return p.Read("outbox/a.msg") == body && p.Read("inbox/a.msg") == "" })
+		testkit.Must(t, err)
+		testkit.Must(t, plugin.Kill())
+		testkit.Eventually(t, "the retry, and the ack", func() bool { return p.Read("outbox/a.msg") == body && p.Read("inbox/a.msg") == "" })
 		if r := p.Stop(); r.Status != 0 || !strings.Contains(r.Stderr, "attempt failed") {
 			t.Errorf("status %d", r.Status)
 		}
@@ -116,9 +110,9 @@ func TestCommand(t *testing.T) {
 // build returns the relay of a spec in dir.
 func build(t *testing.T, dir, text string) (*rig.Binary, error) {
 	path := filepath.Join(dir, "hikyaku.yaml")
-	must(t, os.WriteFile(path, []byte(text), 0o644))
+	testkit.Must(t, os.WriteFile(path, []byte(text), 0o644))
 	relay, diags, err := compiler.Load([]string{path}, compiler.Options{})
-	if must(t, err); relay == nil {
+	if testkit.Must(t, err); relay == nil {
 		diags.Print(t.Output(), false)
 		t.FailNow()
 	}
@@ -133,14 +127,14 @@ func TestPackageInAFolder(t *testing.T) {
 	var binaries [2][]byte
 	for i := range binaries {
 		dir := t.TempDir()
-		must(t, os.CopyFS(filepath.Join(dir, "maildrop"), os.DirFS(example)))
+		testkit.Must(t, os.CopyFS(filepath.Join(dir, "maildrop"), os.DirFS(example)))
 		b, err := build(t, dir, fmt.Sprintf(spec, "{name: maildrop, package: ./maildrop}"))
-		must(t, err)
+		testkit.Must(t, err)
 		if movesFiles(t, b, rig.Env{"ONCE": "true", "OUT": `out"box`}); slices.Contains(b.Modules, "google.golang.org/grpc") {
 			t.Errorf("it links %v", b.Modules)
 		}
 		binaries[i], err = os.ReadFile(b.Path)
-		must(t, err)
+		testkit.Must(t, err)
 	}
 	if !bytes.Equal(binaries[0], binaries[1]) {
 		t.Error("two folders give two binaries")
@@ -178,17 +172,17 @@ func TestPackageByVersionIsLocked(t *testing.T) {
 	w := zip.NewWriter(&archive)
 	for file, text := range map[string]string{"go.mod": goMod, "full.go": storePlugin} {
 		f, err := w.Create(name + "@v1.0.0/" + file)
-		must(t, err)
+		testkit.Must(t, err)
 		_, err = io.WriteString(f, text)
-		must(t, err)
+		testkit.Must(t, err)
 	}
-	must(t, w.Close())
-	must(t, os.CopyFS(versions, fstest.MapFS{
+	testkit.Must(t, w.Close())
+	testkit.Must(t, os.CopyFS(versions, fstest.MapFS{
 		"list": {Data: []byte("v1.0.0\n")}, "v1.0.0.info": {Data: []byte(`{"Version":"v1.0.0"}`)},
 		"v1.0.0.mod": {Data: []byte(goMod)}, "v1.0.0.zip": {Data: archive.Bytes()},
 	}))
 	usual, err := exec.Command("go", "env", "GOPROXY").Output()
-	must(t, err)
+	testkit.Must(t, err)
 	t.Setenv("GOPROXY", "file://"+filepath.ToSlash(proxy)+","+strings.TrimSpace(string(usual)))
 	t.Setenv("GONOSUMDB", "example.com")
 	text := `
@@ -202,16 +196,16 @@ routes: [{name: all, from: [in], to: [out]}]
 server: {admin: {disabled: true}}
 `
 	b, err := build(t, dir, text)
-	must(t, err)
+	testkit.Must(t, err)
 	if r := b.Run(t, rig.Options{Stdin: "{\"key\":1}\n{}\n"}); r.Stdout != "{}\n" {
 		t.Errorf("got %q", r.Stdout)
 	}
 	lock := filepath.Join(dir, "hikyaku.sum")
 	sums, err := os.ReadFile(lock)
-	if must(t, err); !bytes.Contains(sums, []byte(name+" v1.0.0 h1:")) {
+	if testkit.Must(t, err); !bytes.Contains(sums, []byte(name+" v1.0.0 h1:")) {
 		t.Fatalf("the lock file has %s", sums)
 	}
-	must(t, os.WriteFile(lock, regexp.MustCompile(`v1\.0\.0 h1:....`).ReplaceAll(sums, []byte("v1.0.0 h1:AAAA")), 0o644))
+	testkit.Must(t, os.WriteFile(lock, regexp.MustCompile(`v1\.0\.0 h1:....`).ReplaceAll(sums, []byte("v1.0.0 h1:AAAA")), 0o644))
 	if _, err := build(t, dir, text); err == nil || !strings.Contains(err.Error(), "checksum mismatch") {
 		t.Errorf("with a wrong checksum: %v", err)
 	}

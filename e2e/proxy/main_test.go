@@ -4,7 +4,6 @@ package proxy
 import (
 	"errors"
 	"reflect"
-	"strings"
 	"testing"
 
 	"github.com/openai/openai-go"
@@ -148,14 +147,5 @@ func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
-	}
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%s\nlacks %s", text, part)
-		}
 	}
 }

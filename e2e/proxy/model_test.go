@@ -10,6 +10,7 @@ import (
 	"github.com/openai/openai-go"
 	"github.com/openai/openai-go/shared"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/modeltest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
@@ -34,9 +35,9 @@ func TestAnswers(t *testing.T) {
 
 	events := rig.Post(t, p.URL("api")+"/v1/chat/completions", body("echo", `,"stream":true`), "Authorization", "Bearer sesame")
 	equal(t, events.Header.Get("Content-Type"), "text/event-stream")
-	contains(t, events.Body, `"object":"chat.completion.chunk"`, `"delta":{},"finish_reason":"stop"}]}`+"\n\ndata: [DONE]\n\n")
+	testkit.Contains(t, events.Body, `"object":"chat.completion.chunk"`, `"delta":{},"finish_reason":"stop"}]}`+"\n\ndata: [DONE]\n\n")
 	// Any other source gets the whole completion.
-	contains(t, rig.Post(t, p.URL("hook")+"/hook", body("echo", `,"stream":true`)).Body, `"message":{"role":"assistant","content":"You said: hi"}`)
+	testkit.Contains(t, rig.Post(t, p.URL("hook")+"/hook", body("echo", `,"stream":true`)).Body, `"message":{"role":"assistant","content":"You said: hi"}`)
 }
 
 func TestTools(t *testing.T) {
@@ -56,7 +57,7 @@ func TestTools(t *testing.T) {
 
 	for _, stream := range []string{"false", "true"} {
 		a := rig.Post(t, p.URL("api")+"/v1/chat/completions", body("echo", `,"functions":[{"name":"f"}],"function_call":{"name":"f"},"stream":`+stream), "Authorization", "Bearer sesame")
-		contains(t, a.Body, `"function_call":{"name":"f","arguments":"{}"}`, `"finish_reason":"function_call"`)
+		testkit.Contains(t, a.Body, `"function_call":{"name":"f","arguments":"{}"}`, `"finish_reason":"function_call"`)
 	}
 }
 
@@ -73,7 +74,7 @@ func TestMediaAndStructuredOutput(t *testing.T) {
 	}
 	r.Model = "basic"
 	_, err := p.client.Chat.Completions.New(t.Context(), r)
-	contains(t, refused(t, err, 400, "bad_request"), "llmfake/basic: it takes no media")
+	testkit.Contains(t, refused(t, err, 400, "bad_request"), "llmfake/basic: it takes no media")
 }
 
 func TestGenerationFillsWhatTheRequestLacks(t *testing.T) {
@@ -84,8 +85,8 @@ func TestGenerationFillsWhatTheRequestLacks(t *testing.T) {
 	r.Messages = append(r.Messages, openai.DeveloperMessage("Be long."))
 	p.complete(r)
 	sent := p.first.Requests()
-	contains(t, sent[0].Body, `"model":"gpt"`, `"temperature":0.25`, `"top_p":0.75`, `"max_tokens":99`, `[{"content":"Be brief.","role":"system"},`)
-	contains(t, sent[1].Body, `"temperature":0,`, `"top_p":1`, `"max_tokens":5`, `[{"content":"hi","role":"user"},{"content":"Be long.","role":"system"}]`)
+	testkit.Contains(t, sent[0].Body, `"model":"gpt"`, `"temperature":0.25`, `"top_p":0.75`, `"max_tokens":99`, `[{"content":"Be brief.","role":"system"},`)
+	testkit.Contains(t, sent[1].Body, `"temperature":0,`, `"top_p":1`, `"max_tokens":5`, `[{"content":"hi","role":"user"},{"content":"Be long.","role":"system"}]`)
 	equal(t, sent[0].Header.Get("Authorization"), "Bearer key-of-the-relay")
 }
 
@@ -97,7 +98,7 @@ func TestFallbackUntilTheFirstChunk(t *testing.T) {
 
 	p.first.Script(modeltest.Reply{Text: "half way", Cut: true})
 	_, pieces, err = p.stream(request("chain", "hi"))
-	contains(t, fmt.Sprintf("%q %v", pieces, err), `["half "]`, "the stream broke off", "upstream_error")
+	testkit.Contains(t, fmt.Sprintf("%q %v", pieces, err), `["half "]`, "the stream broke off", "upstream_error")
 	equal(t, []int{len(p.first.Requests()), len(p.second.Requests()), len(rig.Lines(p.Read("dead.jsonl")))}, []int{3, 1, 1})
 }
 
@@ -106,7 +107,7 @@ func TestAttemptTimesOut(t *testing.T) {
 	p.complete(request("chain", "hi")) // the plugin starts at its first use
 	p.first.Script(modeltest.Reply{Text: "half way", Stall: true}, modeltest.Reply{Hang: true})
 	_, pieces, err := p.stream(request("strict", "hi"))
-	contains(t, fmt.Sprintf("%q %v", pieces, err), `["half "]`, "the stream broke off: model openai/gpt: timeout")
+	testkit.Contains(t, fmt.Sprintf("%q %v", pieces, err), `["half "]`, "the stream broke off: model openai/gpt: timeout")
 	whole, _, err := p.stream(request("strict", "hi"))
 	equal(t, fmt.Sprintln(whole.Model, err), "llmfake/chat <nil>\n")
 }
@@ -121,7 +122,7 @@ func TestAModelOutlastsTheUsualTimeout(t *testing.T) {
 	p.second.Script(modeltest.Reply{Status: 401})
 	inGroup := rig.PostLater(t, p.URL("api")+"/v1/chat/completions", body("hedged", ""), "Authorization", "Bearer sesame")
 	equal(t, p.complete(request("chain", "hi")).Choices[0].Message.Content, "at last")
-	contains(t, inGroup().Body, "at last")
+	testkit.Contains(t, inGroup().Body, "at last")
 	equal(t, len(p.first.Requests()), 2)
 }
 
@@ -133,7 +134,7 @@ func TestCallerLeavesInMidStream(t *testing.T) {
 		t.Fatal(s.Current(), s.Err())
 	}
 	s.Close()
-	rig.Eventually(t, "the model's request to end", func() bool { return p.first.Left() == 1 })
+	testkit.Eventually(t, "the model's request to end", func() bool { return p.first.Left() == 1 })
 	equal(t, []int{p.Stop().Status, len(p.second.Requests()), len(p.Read("dead.jsonl"))}, []int{0, 0, 0})
 }
 
@@ -161,7 +162,7 @@ func TestShutdownWaitsForAnAnswer(t *testing.T) {
 	answer := rig.PostLater(t, p.URL("api")+"/v1/chat/completions", body("upstream", ""), "Authorization", "Bearer sesame")
 	p.upstream.Await(1)
 	p.Signal(syscall.SIGTERM)
-	rig.Eventually(t, "the port to close", func() bool {
+	testkit.Eventually(t, "the port to close", func() bool {
 		_, err := p.client.Models.List(t.Context())
 		return err != nil
 	})
@@ -173,9 +174,9 @@ func TestShutdownEndsAStreamThatStalls(t *testing.T) {
 	p := start(t)
 	p.first.Script(modeltest.Reply{Text: "half way", Stall: true})
 	answer := rig.PostLater(t, p.URL("api")+"/v1/chat/completions", body("chain", `,"stream":true`), "Authorization", "Bearer sesame")
-	rig.Eventually(t, "the model's request", func() bool { return len(p.first.Requests()) == 1 })
+	testkit.Eventually(t, "the model's request", func() bool { return len(p.first.Requests()) == 1 })
 	p.Signal(syscall.SIGTERM)
-	contains(t, answer().Body, `"content":"half "`, `"code":"unavailable","param":null}}`+"\n\ndata: [DONE]\n\n")
+	testkit.Contains(t, answer().Body, `"content":"half "`, `"code":"unavailable","param":null}}`+"\n\ndata: [DONE]\n\n")
 	p.Wait()
 	equal(t, len(p.second.Requests()), 0)
 }
@@ -183,6 +184,6 @@ func TestShutdownEndsAStreamThatStalls(t *testing.T) {
 func TestKeysThatReachNoModelAreLogged(t *testing.T) {
 	p := start(t)
 	rig.Post(t, p.URL("api")+"/v1/chat/completions", body("chain", `,"seed":0,"top_k":4,"store":false,"logprobs":null,"user":"u"`), "Authorization", "Bearer sesame")
-	contains(t, p.first.Requests()[0].Body, `"seed":0`)
+	testkit.Contains(t, p.first.Requests()[0].Body, `"seed":0`)
 	p.AwaitLog(`"keys":"top_k user"`)
 }

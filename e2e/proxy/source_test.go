@@ -9,6 +9,7 @@ import (
 
 	"github.com/openai/openai-go/option"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/modeltest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 	"github.com/hikyakuc/hikyakuc/internal/tlsconf"
@@ -80,11 +81,11 @@ func TestErrors(t *testing.T) {
 			t.Errorf("%s: got %v, %v", c.code, a, err)
 		}
 		kind := cmp.Or(map[bool]string{c.status == 429: "rate_limit_error"}[true], map[int]string{4: "invalid_request_error", 5: "server_error"}[c.status/100])
-		contains(t, a.Body, fmt.Sprintf(`"type":%q,"code":%q,"param":null}}`, kind, c.code))
+		testkit.Contains(t, a.Body, fmt.Sprintf(`"type":%q,"code":%q,"param":null}}`, kind, c.code))
 	}
 	letters := p.Read("dead.jsonl") // each came before its answer
 	equal(t, len(rig.Lines(letters)), 5)
-	contains(t, letters, "n must be a whole number", "over its quota")
+	testkit.Contains(t, letters, "n must be a whole number", "over its quota")
 }
 
 func TestTheMessage(t *testing.T) {
@@ -95,7 +96,7 @@ func TestTheMessage(t *testing.T) {
 	// Of the two models that answer, this has the first name. The one that is down does not matter.
 	equal(t, []string{c.ID, c.Model, resp.Header.Get("X-Request-Id")}, []string{"chatcmpl-k1", "llmfake/chat", "k1"})
 	envelope := p.AwaitOutput(1)[0]
-	contains(t, envelope, `"id":"k1"`, `"subject":"several"`, `"protocol":"openai"`, `"openai.model":"several"`, `"openai.stream":false`,
+	testkit.Contains(t, envelope, `"id":"k1"`, `"subject":"several"`, `"protocol":"openai"`, `"openai.model":"several"`, `"openai.stream":false`,
 		`"openai.endpoint":"chat.completions"`, `"remote_addr":"127.0.0.1:`)
 	if strings.Contains(envelope, "private") || strings.Contains(envelope, "sesame") {
 		t.Errorf("a credential is in %s", envelope)
@@ -113,7 +114,7 @@ func TestTimeoutCancelsTheModel(t *testing.T) {
 	p.first.Script(modeltest.Reply{Hang: true})
 	_, err := p.client.Chat.Completions.New(t.Context(), request("chain", "hi"), option.WithBaseURL(p.URL("hasty")+"/hasty"))
 	refused(t, err, 504, "timeout")
-	rig.Eventually(t, "the model's request to end", func() bool { return p.first.Left() == len(p.first.Requests()) })
+	testkit.Eventually(t, "the model's request to end", func() bool { return p.first.Left() == len(p.first.Requests()) })
 	equal(t, p.Stop().Status, 0)
 	equal(t, len(p.second.Requests()), 0)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/modeltest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/redistest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
@@ -166,7 +167,7 @@ func (r relay) admin(method, path, body string) rig.Answer {
 func (r relay) awaitHistory(route, key string, n int) []stores.CallRecord {
 	r.w.Helper()
 	var page struct{ Records []stores.CallRecord }
-	rig.Eventually(r.w, fmt.Sprint(n, " records of ", key), func() bool {
+	testkit.Eventually(r.w, fmt.Sprint(n, " records of ", key), func() bool {
 		a := r.admin(http.MethodGet, "/v1/history/"+route+"/"+key, "")
 		return a.Code == http.StatusOK && json.Unmarshal([]byte(a.Body), &page) == nil && len(page.Records) == n
 	})
@@ -176,7 +177,7 @@ func (r relay) awaitHistory(route, key string, n int) []stores.CallRecord {
 // awaitStore waits until /readyz says text of the store.
 func (r relay) awaitStore(text string) {
 	r.w.Helper()
-	rig.Eventually(r.w, "the store to be "+text, func() bool {
+	testkit.Eventually(r.w, "the store to be "+text, func() bool {
 		var state struct{ Stores map[string]string }
 		a := r.admin(http.MethodGet, "/readyz", "")
 		return a.Code == http.StatusOK && json.Unmarshal([]byte(a.Body), &state) == nil && strings.HasPrefix(state.Stores["main"], text)

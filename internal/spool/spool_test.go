@@ -19,16 +19,11 @@ import (
 	"time"
 
 	"go.etcd.io/bbolt"
+
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 )
 
 var update = flag.Bool("update", false, "write the fixture of a new format")
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func samples(n int) (records []*Record) {
 	for i := range n {
@@ -43,17 +38,17 @@ func samples(n int) (records []*Record) {
 
 func write(t testing.TB, path string, records []*Record) []byte {
 	f, err := Open(path, false)
-	must(t, err)
-	must(t, f.Apply(&Change{Put: records, Mark: []Marked{{1, Mark{"all", "out"}}}}))
-	must(t, f.Close())
+	testkit.Must(t, err)
+	testkit.Must(t, f.Apply(&Change{Put: records, Mark: []Marked{{1, Mark{"all", "out"}}}}))
+	testkit.Must(t, f.Close())
 	data, err := os.ReadFile(path)
-	must(t, err)
+	testkit.Must(t, err)
 	return data
 }
 
 func salvage(t *testing.T, data []byte) (records []*Record, found Findings) {
 	path := filepath.Join(t.TempDir(), "buffer.db")
-	must(t, os.WriteFile(path, data, 0o600))
+	testkit.Must(t, os.WriteFile(path, data, 0o600))
 	found, err := Salvage(path, func(r Record) error {
 		r.Envelope = bytes.Clone(r.Envelope)
 		records = append(records, &r)
@@ -75,22 +70,22 @@ func TestFormat1Opens(t *testing.T) {
 		var packed bytes.Buffer
 		w := gzip.NewWriter(&packed)
 		_, err := w.Write(write(t, path, want))
-		must(t, errors.Join(err, w.Close(), os.WriteFile(fixture, packed.Bytes(), 0o644)))
+		testkit.Must(t, errors.Join(err, w.Close(), os.WriteFile(fixture, packed.Bytes(), 0o644)))
 	}
 	packed, err := os.ReadFile(fixture)
-	must(t, err)
+	testkit.Must(t, err)
 	r, err := gzip.NewReader(bytes.NewReader(packed))
-	must(t, err)
+	testkit.Must(t, err)
 	data, err := io.ReadAll(r)
-	must(t, errors.Join(err, os.WriteFile(path, data, 0o600)))
+	testkit.Must(t, errors.Join(err, os.WriteFile(path, data, 0o600)))
 	f, err := Open(path, false)
-	must(t, err)
+	testkit.Must(t, err)
 	defer f.Close()
-	must(t, f.Compact())
+	testkit.Must(t, f.Compact())
 	_, err = f.Usage()
-	must(t, err)
+	testkit.Must(t, err)
 	for _, record := range want {
-		must(t, f.Read(record.Ref, func(got Record) error {
+		testkit.Must(t, f.Read(record.Ref, func(got Record) error {
 			if !reflect.DeepEqual(&got, record) {
 				t.Errorf("got %+v, want %+v", got, record)
 			}
@@ -98,7 +93,7 @@ func TestFormat1Opens(t *testing.T) {
 		}))
 	}
 	list, err := f.List(Ref{Queue: Queued("in")}, 2)
-	if must(t, err); len(list) != 2 || !slices.Equal(list[0].Marks, []Mark{{"all", "out"}}) || list[1].Marks != nil {
+	if testkit.Must(t, err); len(list) != 2 || !slices.Equal(list[0].Marks, []Mark{{"all", "out"}}) || list[1].Marks != nil {
 		t.Errorf("listed %+v", list)
 	}
 }
@@ -106,9 +101,9 @@ func TestFormat1Opens(t *testing.T) {
 func TestNewerFormatIsRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "buffer.db")
 	f, err := Open(path, false)
-	must(t, err)
-	must(t, f.update(func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put(versionKey, []byte("2")) }))
-	must(t, f.Close())
+	testkit.Must(t, err)
+	testkit.Must(t, f.update(func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put(versionKey, []byte("2")) }))
+	testkit.Must(t, f.Close())
 	if _, err := Open(path, false); err == nil || !strings.Contains(err.Error(), `format "2"`) {
 		t.Errorf("got %v", err)
 	}
@@ -147,14 +142,14 @@ func TestSalvageAfterLosingAnyPage(t *testing.T) {
 
 func TestRepeatedChangesAreNotDamage(t *testing.T) {
 	f, err := Open(filepath.Join(t.TempDir(), "buffer.db"), false)
-	must(t, err)
+	testkit.Must(t, err)
 	defer f.Close()
 	records := samples(6)
 	gone := []Ref{records[0].Ref, records[0].Ref, records[5].Ref}
 	for range 2 {
-		must(t, f.Apply(&Change{Put: append(records, records[1]), Remove: gone, SetAside: []Ref{records[4].Ref}}))
-		must(t, f.Apply(&Change{Remove: gone}))
-		must(t, f.Compact())
+		testkit.Must(t, f.Apply(&Change{Put: append(records, records[1]), Remove: gone, SetAside: []Ref{records[4].Ref}}))
+		testkit.Must(t, f.Apply(&Change{Remove: gone}))
+		testkit.Must(t, f.Compact())
 	}
 	if usage, err := f.Usage(); err != nil || usage[Queued("in")].Count != 2 || usage[Held("out")].Count != 1 {
 		t.Errorf("got %+v, %v", usage, err)

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/redistest"
 	"github.com/hikyakuc/hikyakuc/stores"
 )
@@ -21,18 +22,18 @@ func TestVersion1Opens(t *testing.T) {
 		Strings map[string]string
 	}
 	text, err := os.ReadFile("testdata/v1.json")
-	must(t, err)
-	must(t, json.Unmarshal(text, &fixture))
+	testkit.Must(t, err)
+	testkit.Must(t, json.Unmarshal(text, &fixture))
 	r, ctx := redistest.Standalone(t), t.Context()
 	admin := r.Masters[0].Admin
 	for name, entries := range fixture.Lists {
-		must(t, admin.RPush(ctx, name, entries).Err())
+		testkit.Must(t, admin.RPush(ctx, name, entries).Err())
 	}
 	for name, fields := range fixture.Hashes {
-		must(t, admin.HSet(ctx, name, fields).Err())
+		testkit.Must(t, admin.HSet(ctx, name, fields).Err())
 	}
 	for name, value := range fixture.Strings {
-		must(t, admin.Set(ctx, name, value, 0).Err())
+		testkit.Must(t, admin.Set(ctx, name, value, 0).Err())
 	}
 
 	s := open(t, r.Settings, "fixture")
@@ -52,10 +53,10 @@ func TestVersion1Opens(t *testing.T) {
 	fb := stores.Feedback{Correct: []string{"returns"}, At: at}
 	want[0].Feedback = &fb
 	rec, err := s.Feedback(ctx, "m1", fb)
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, rec, want[0])
 	rec, err = s.Feedback(ctx, "{m3}", fb)
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, rec.Key, "{5%}")
 
 	century := stores.AppendOptions{TTL: 100 * 365 * 24 * time.Hour}
@@ -66,10 +67,10 @@ func TestVersion1Opens(t *testing.T) {
 	}
 	for k, want := range map[string]string{"dedupe:tickets:t-1": "m1", "dedupe:tickets:{t-2}": "m2", strings.Repeat("k", 257): "m3"} {
 		got, _, err := s.Get(ctx, k)
-		must(t, err)
+		testkit.Must(t, err)
 		equal(t, string(got), want)
 	}
 	n, err := s.Incr(ctx, "aibudget:triage:calls:29455384", time.Minute)
-	must(t, err)
+	testkit.Must(t, err)
 	equal(t, n, 8)
 }

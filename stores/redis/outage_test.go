@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/redistest"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/stores"
@@ -47,11 +48,11 @@ func TestOutage(t *testing.T) {
 				}
 			}
 			before := open(t, impatient(r.Settings), "shop")
-			eventually(t, "a write", writes(t, before))
+			testkit.Eventually(t, "a write", writes(t, before))
 			all(c.fail)
 			both := []stores.Store{before, open(t, impatient(r.Settings), "shop")}
 			for _, s := range both {
-				eventually(t, "the breaker to open", func() bool {
+				testkit.Eventually(t, "the breaker to open", func() bool {
 					_, err := s.Recent(t.Context(), "r", "k", stores.Window{})
 					if err == nil {
 						t.Fatal("a read succeeded")
@@ -61,8 +62,8 @@ func TestOutage(t *testing.T) {
 			}
 			all(c.repair)
 			for _, s := range both {
-				eventually(t, "health, with no traffic", func() bool { return s.Health() == nil })
-				eventually(t, "a write", writes(t, s))
+				testkit.Eventually(t, "health, with no traffic", func() bool { return s.Health() == nil })
+				testkit.Eventually(t, "a write", writes(t, s))
 			}
 		})
 	}
@@ -76,10 +77,10 @@ func TestFailover(t *testing.T) {
 			r := redistest.Sentinel(t)
 			s := open(t, impatient(r.Settings), "shop")
 			add(t, open(t, r.Settings, "shop"), "r", "k", "1")
-			eventually(t, "a write", writes(t, s))
+			testkit.Eventually(t, "a write", writes(t, s))
 			r.Failover(fail)
-			eventually(t, "a write to the new master", writes(t, s))
-			eventually(t, "the old record", func() bool {
+			testkit.Eventually(t, "a write to the new master", writes(t, s))
+			testkit.Eventually(t, "the old record", func() bool {
 				records, _ := s.Recent(t.Context(), "r", "k", stores.Window{})
 				return len(records) == 1
 			})
@@ -94,27 +95,27 @@ func TestRetriesNeverCountTwice(t *testing.T) {
 	patient := open(t, r.Settings, "shop")
 	add(t, patient, "r", "loads the script", "0")
 	_, err := patient.Incr(ctx, "n", time.Hour)
-	must(t, err)
+	testkit.Must(t, err)
 	config := impatient(r.Settings)
 	config.Retry.Attempts, config.CircuitBreaker.Enabled = 3, new(false)
 	s := open(t, config, "shop")
-	eventually(t, "a write", writes(t, s))
+	testkit.Eventually(t, "a write", writes(t, s))
 
 	r.Masters[0].Freeze()
 	time.AfterFunc(300*time.Millisecond, r.Masters[0].Thaw)
 	if _, err := s.Incr(ctx, "n", time.Hour); err != nil && !strings.Contains(err.Error(), "no answer") {
 		t.Fatal(err)
 	}
-	eventually(t, "a write", writes(t, s))
+	testkit.Eventually(t, "a write", writes(t, s))
 	n, _, err := patient.Get(ctx, "n")
-	must(t, err)
+	testkit.Must(t, err)
 	if string(n) != "2" && string(n) != "1" {
 		t.Errorf("two calls counted to %s", n)
 	}
 
 	r.Masters[0].Freeze()
 	time.AfterFunc(300*time.Millisecond, r.Masters[0].Thaw)
-	eventually(t, "a write", writes(t, s))
+	testkit.Eventually(t, "a write", writes(t, s))
 	equal(t, len(recent(t, patient, "r", "probe")), 1)
 }
 
@@ -131,7 +132,7 @@ func TestCallerDeadline(t *testing.T) {
 		cancel()
 		equal(t, err, context.DeadlineExceeded)
 	}
-	must(t, s.Health()) // a caller's hurry says nothing of the server
+	testkit.Must(t, s.Health()) // a caller's hurry says nothing of the server
 }
 
 func TestMovedSlots(t *testing.T) {
@@ -145,7 +146,7 @@ func TestMovedSlots(t *testing.T) {
 		key := strconv.Itoa(i + 1)
 		slot := last.ClusterKeySlot(ctx, key).Val()
 		for _, n := range []int{2, 1, 0} {
-			must(t, r.Masters[n].Admin.Do(ctx, "cluster", "setslot", slot, "node", id).Err())
+			testkit.Must(t, r.Masters[n].Admin.Do(ctx, "cluster", "setslot", slot, "node", id).Err())
 		}
 		add(t, s, "r", key, key)
 		equal(t, len(recent(t, s, "r", key)), 1)
@@ -162,9 +163,9 @@ func TestSlotOnTheMove(t *testing.T) {
 		if from.Do(ctx, "cluster", "setslot", slot, "migrating", to.ClusterMyID(ctx).Val()).Err() != nil && i < 100 {
 			continue // the slot is another node's
 		}
-		must(t, to.Do(ctx, "cluster", "setslot", slot, "importing", from.ClusterMyID(ctx).Val()).Err())
+		testkit.Must(t, to.Do(ctx, "cluster", "setslot", slot, "importing", from.ClusterMyID(ctx).Val()).Err())
 		n, err := open(t, r.Settings, "shop").Incr(ctx, k, time.Hour)
-		must(t, err)
+		testkit.Must(t, err)
 		equal(t, n, 1)
 		equal(t, to.DBSize(ctx).Val(), 1)
 		return
@@ -181,15 +182,15 @@ func TestClusterFailover(t *testing.T) {
 			for i := range 20 {
 				add(t, patient, "r", strconv.Itoa(i), strconv.Itoa(i))
 			}
-			eventually(t, "a write", writes(t, s))
+			testkit.Eventually(t, "a write", writes(t, s))
 			r.Takeover(fail)
 			for i := range 20 {
-				eventually(t, "a correction", func() bool {
+				testkit.Eventually(t, "a correction", func() bool {
 					_, err := s.Feedback(t.Context(), strconv.Itoa(i), stores.Feedback{})
 					return err == nil
 				})
 			}
-			eventually(t, "an export", func() bool {
+			testkit.Eventually(t, "an export", func() bool {
 				n := 0
 				return s.Records(t.Context(), "", time.Time{}, func(stores.CallRecord) error { n++; return nil }) == nil && n == 21
 			})
@@ -209,7 +210,7 @@ func TestBadCredentials(t *testing.T) {
 		config := r.Settings
 		change(&config)
 		s := open(t, config, "shop")
-		eventually(t, "health to say "+want, func() bool { return strings.Contains(fmt.Sprint(s.Health()), want) })
+		testkit.Eventually(t, "health to say "+want, func() bool { return strings.Contains(fmt.Sprint(s.Health()), want) })
 		if _, _, err := s.Get(t.Context(), "k"); err == nil || strings.Contains(err.Error(), "mistyped") || strings.Contains(err.Error(), redistest.Password) {
 			t.Errorf("%s: %v", want, err)
 		}

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/redistest"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/stores"
@@ -20,13 +21,6 @@ import (
 
 var hour = stores.AppendOptions{MaxEntries: 1, TTL: time.Hour}
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
@@ -34,40 +28,31 @@ func equal[T any](t *testing.T, got, want T) {
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited 30s for %s", what)
-		}
-	}
-}
-
 func open(t testing.TB, s settings.Redis, relay string) stores.Store {
 	t.Helper()
 	store, err := Opener(s)(relay, slog.New(slog.DiscardHandler))
-	must(t, err)
-	t.Cleanup(func() { must(t, store.Close()) })
+	testkit.Must(t, err)
+	t.Cleanup(func() { testkit.Must(t, store.Close()) })
 	return store
 }
 
 func add(t testing.TB, s stores.Store, route, key string, ids ...string) {
 	t.Helper()
 	for _, id := range ids {
-		must(t, s.Append(t.Context(), route, key, stores.CallRecord{MsgID: id, At: time.Now()}, hour))
+		testkit.Must(t, s.Append(t.Context(), route, key, stores.CallRecord{MsgID: id, At: time.Now()}, hour))
 	}
 }
 
 func recent(t testing.TB, s stores.Store, route, key string) []stores.CallRecord {
 	t.Helper()
 	records, err := s.Recent(t.Context(), route, key, stores.Window{})
-	must(t, err)
+	testkit.Must(t, err)
 	return records
 }
 
 func count(t *testing.T, s stores.Store) (n int) {
 	t.Helper()
-	must(t, s.Records(t.Context(), "", time.Time{}, func(stores.CallRecord) error { n++; return nil }))
+	testkit.Must(t, s.Records(t.Context(), "", time.Time{}, func(stores.CallRecord) error { n++; return nil }))
 	return n
 }
 
@@ -95,18 +80,18 @@ func testLayout(t *testing.T, r *redistest.Redis) {
 	names := func() []string { return slices.Sorted(maps.Keys(r.Dump(t, "hikyaku:shop:"))) }
 	add(t, s, "a", "c:{1}%", "trimmed", "{trimmed}", long, "\xff", "m1", "m}2")
 	add(t, s, "b", "other", "m1")
-	must(t, s.Set(t.Context(), "dedupe:in:7", []byte("m1"), time.Hour))
+	testkit.Must(t, s.Set(t.Context(), "dedupe:in:7", []byte("m1"), time.Hour))
 	equal(t, names(), []string{"a:hist:{c:%7B1%7D%25}", "b:hist:{other}", "kv:dedupe:in:7", "msg:{m%7D2}", "msg:{m1}"})
 	equal(t, r.Dump(t, "hikyaku:shop:")["msg:{m1}"], "map[a:c:%7B1%7D%25 b:other]")
 
 	late := stores.CallRecord{MsgID: "late", At: time.Now()}
-	must(t, s.Forget(t.Context(), "a", "c:{1}%"))
+	testkit.Must(t, s.Forget(t.Context(), "a", "c:{1}%"))
 	equal(t, s.Append(t.Context(), "a", "c:{1}%", late, hour), stores.ErrForgotten)
 	equal(t, names(), []string{"a:gone:{c:%7B1%7D%25}", "b:hist:{other}", "kv:dedupe:in:7", "msg:{m1}"})
 	left := r.Dump(t, "hikyaku:shop:")
 	equal(t, left["msg:{m1}"], "map[b:other]")
 	_, err := time.Parse(time.RFC3339, left["a:gone:{c:%7B1%7D%25}"])
-	must(t, err)
+	testkit.Must(t, err)
 }
 
 // testExport needs several pages of SCAN from each master, beside relays with like prefixes.
@@ -145,24 +130,24 @@ func TestDamage(t *testing.T) {
 	t.Parallel()
 	r, ctx := redistest.Standalone(t), t.Context()
 	s, admin := open(t, r.Settings, "shop"), r.Masters[0].Admin
-	must(t, admin.LPush(ctx, "hikyaku:shop:r:hist:{k}", "{not json", "null", "7", `{"msg_id":5}`, "").Err())
+	testkit.Must(t, admin.LPush(ctx, "hikyaku:shop:r:hist:{k}", "{not json", "null", "7", `{"msg_id":5}`, "").Err())
 	add(t, s, "r", "k", "1")
-	must(t, admin.LPush(ctx, "hikyaku:shop:r:hist:{k}", "\xff").Err())
+	testkit.Must(t, admin.LPush(ctx, "hikyaku:shop:r:hist:{k}", "\xff").Err())
 	equal(t, len(recent(t, s, "r", "k")), 1)
 	equal(t, count(t, s), 1)
-	must(t, s.Forget(ctx, "r", "k"))
+	testkit.Must(t, s.Forget(ctx, "r", "k"))
 
-	must(t, admin.HSet(ctx, "hikyaku:shop:msg:{dangling}", "r", "k").Err())
+	testkit.Must(t, admin.HSet(ctx, "hikyaku:shop:msg:{dangling}", "r", "k").Err())
 	_, err := s.Feedback(ctx, "dangling", stores.Feedback{})
 	equal(t, err, stores.ErrNotFound)
 
-	must(t, admin.Set(ctx, "hikyaku:shop:r:hist:{text}", "no list", 0).Err())
+	testkit.Must(t, admin.Set(ctx, "hikyaku:shop:r:hist:{text}", "no list", 0).Err())
 	for range 20 {
 		if _, err := s.Recent(ctx, "r", "text", stores.Window{}); err == nil || errors.Is(err, errOpen) {
 			t.Fatalf("a key of the wrong type gives %v", err)
 		}
 	}
-	must(t, s.Health())
+	testkit.Must(t, s.Health())
 }
 
 func TestDatabase(t *testing.T) {
@@ -190,7 +175,7 @@ func TestRefusedSettings(t *testing.T) {
 
 func TestManualHasTheTestedACL(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/stores.md")
-	must(t, err)
+	testkit.Must(t, err)
 	if !strings.Contains(string(manual), redistest.Rules+"\n") {
 		t.Error("docs/stores.md lacks " + redistest.Rules)
 	}
@@ -205,13 +190,13 @@ func BenchmarkHistory(b *testing.B) {
 	b.Run("append", func(b *testing.B) {
 		for i := 0; b.Loop(); i++ {
 			rec.MsgID, rec.At = strconv.Itoa(i), time.Now()
-			must(b, s.Append(b.Context(), "r", "k", rec, stores.AppendOptions{MaxEntries: 10, TTL: time.Hour}))
+			testkit.Must(b, s.Append(b.Context(), "r", "k", rec, stores.AppendOptions{MaxEntries: 10, TTL: time.Hour}))
 		}
 	})
 	b.Run("read 10", func(b *testing.B) {
 		for b.Loop() {
 			_, err := s.Recent(b.Context(), "r", "k", stores.Window{MaxEntries: 10})
-			must(b, err)
+			testkit.Must(b, err)
 		}
 	})
 }

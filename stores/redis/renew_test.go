@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/redistest"
 )
 
@@ -17,7 +18,7 @@ func TestRenewRollsThePasswordUnderTraffic(t *testing.T) {
 			r := start(t)
 			onMasters := func(args ...any) {
 				for _, master := range r.Masters {
-					must(t, master.Admin.Do(t.Context(), args...).Err())
+					testkit.Must(t, master.Admin.Do(t.Context(), args...).Err())
 				}
 			}
 			s := open(t, r.Settings, "shop").(*store)
@@ -40,16 +41,16 @@ func TestRenewRollsThePasswordUnderTraffic(t *testing.T) {
 			for range 5 {
 				before := calls.Load()
 				next, err := Opener(config)("shop", slog.New(slog.DiscardHandler))
-				must(t, err)
+				testkit.Must(t, err)
 				s.Renew(next)
-				eventually(t, "more calls", func() bool { return calls.Load() > before+50 })
+				testkit.Eventually(t, "more calls", func() bool { return calls.Load() > before+50 })
 			}
 			done.Store(true)
 			callers.Wait()
 
 			onMasters("acl", "deluser", redistest.User)
 			n, err := s.Incr(t.Context(), "n", time.Hour)
-			must(t, err)
+			testkit.Must(t, err)
 			equal(t, n, calls.Load()+1)
 		})
 	}

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -118,7 +119,7 @@ func (r *run) reach(n int) {
 	r.allow(n)
 	distinct := func() int { return r.count(func() int { return len(r.seen) }) }
 	for before := distinct(); before < n; before = distinct() {
-		rig.Eventually(r, fmt.Sprintf("more than %d of %d messages", before, n), func() bool { return distinct() > before })
+		testkit.Eventually(r, fmt.Sprintf("more than %d of %d messages", before, n), func() bool { return distinct() > before })
 	}
 }
 
@@ -156,7 +157,7 @@ func (r *run) connected(p *rig.Process) bool {
 func (r *run) consumer(replica string) *rig.Process {
 	r.Helper()
 	p := r.launch(replica)
-	rig.Eventually(r, "the source to connect", func() bool { return r.connected(p) })
+	testkit.Eventually(r, "the source to connect", func() bool { return r.connected(p) })
 	return p
 }
 
@@ -236,7 +237,7 @@ func lateBroker(r *run) {
 		r.Error("want a relay that is alive, with a source that is not connected")
 	}
 	r.server.Resume()
-	rig.Eventually(r, "the source to connect", func() bool { return r.connected(p) })
+	testkit.Eventually(r, "the source to connect", func() bool { return r.connected(p) })
 	r.publish(0, 10)
 	r.finish(10)
 }

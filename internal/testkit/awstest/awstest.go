@@ -24,6 +24,7 @@ import (
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 
 	"github.com/hikyakuc/hikyakuc/internal/awsname"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -56,30 +57,21 @@ func Config(endpoint string) aws.Config {
 // Moto starts moto, and returns a proxy to it whose connections the test may cut.
 func Moto(t testing.TB) *httptest.Server {
 	t.Helper()
-	if _, err := exec.LookPath("moto_server"); err != nil {
-		stop := t.Skip
-		if os.Getenv("HIKYAKUC_REQUIRE_TOOLS") != "" {
-			stop = t.Fatal
-		}
-		stop("moto_server is not on PATH; install moto, flask, flask-cors and jsonpath-ng from conda-forge")
-	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	free.Close()
-	cmd := exec.Command("moto_server", "-H", "127.0.0.1", "-p", strconv.Itoa(free.Addr().(*net.TCPAddr).Port))
+	program, port := testkit.Need(t, "moto_server", "moto, with flask, flask-cors and jsonpath-ng, from conda-forge"), strconv.Itoa(testkit.FreePort(t))
+	cmd, address := exec.Command(program, "-H", "127.0.0.1", "-p", port), "127.0.0.1:"+port
 	cmd.Env = os.Environ()
 	for name, text := range Env {
 		if text != "" {
 			cmd.Env = append(cmd.Env, name+"="+text)
 		}
 	}
-	must(t, cmd.Start())
+	testkit.Must(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait() // it was killed
 	})
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
-		conn, err := net.Dial("tcp", free.Addr().String())
+		conn, err := net.Dial("tcp", address)
 		if err == nil {
 			conn.Close()
 			break
@@ -88,7 +80,7 @@ func Moto(t testing.TB) *httptest.Server {
 			t.Fatalf("moto did not start: %v", err)
 		}
 	}
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: free.Addr().String()})
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address})
 	proxy.Transport, proxy.ErrorLog = &http.Transport{DisableKeepAlives: true}, log.New(io.Discard, "", 0)
 	server := httptest.NewServer(proxy)
 	t.Cleanup(server.Close)
@@ -108,7 +100,7 @@ func Queue(t testing.TB, endpoint, name string) (queueURL, arn string) {
 		input.Attributes = map[string]string{"FifoQueue": "true"}
 	}
 	out, err := awssqs.NewFromConfig(Config(endpoint)).CreateQueue(t.Context(), input)
-	must(t, err)
+	testkit.Must(t, err)
 	return *out.QueueUrl, "arn:aws:sqs:" + Region + ":123456789012:" + name
 }
 
@@ -125,7 +117,7 @@ type Bucket struct {
 // NewBucket starts one. If wrap is not nil, requests pass through what it returns.
 func NewBucket(t testing.TB, wrap func(http.Handler) http.Handler) *Bucket {
 	backend := s3mem.New()
-	must(t, backend.CreateBucket(BucketName))
+	testkit.Must(t, backend.CreateBucket(BucketName))
 	handler := gofakes3.New(backend).Server()
 	if wrap != nil {
 		handler = wrap(handler)
@@ -138,32 +130,25 @@ func NewBucket(t testing.TB, wrap func(http.Handler) http.Handler) *Bucket {
 // Put writes an object.
 func (b *Bucket) Put(name, content string) {
 	_, err := b.backend.PutObject(BucketName, name, map[string]string{}, strings.NewReader(content), int64(len(content)), nil)
-	must(b.t, err)
+	testkit.Must(b.t, err)
 }
 
 // Get returns an object's content and headers.
 func (b *Bucket) Get(name string) (string, map[string]string) {
 	b.t.Helper()
 	o, err := b.backend.GetObject(BucketName, name, nil)
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	content, err := io.ReadAll(o.Contents)
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	return string(content), o.Metadata
 }
 
 // Names lists the objects, in order.
 func (b *Bucket) Names() (names []string) {
 	list, err := b.backend.ListBucket(BucketName, nil, gofakes3.ListBucketPage{})
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	for _, o := range list.Contents {
 		names = append(names, o.Key)
 	}
 	return names
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

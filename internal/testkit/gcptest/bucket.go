@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/fsouza/fake-gcs-server/fakestorage"
+
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 )
 
 // BucketName is that of every [Bucket].
@@ -34,7 +36,7 @@ func NewBucket(t testing.TB, intercept func(http.ResponseWriter, *http.Request) 
 	}))
 	var err error
 	b.fake, err = fakestorage.NewServerWithOptions(fakestorage.Options{NoListener: true, PublicHost: b.Listener.Addr().String()})
-	must(t, err)
+	testkit.Must(t, err)
 	b.fake.CreateBucketWithOpts(fakestorage.CreateBucketOpts{Name: BucketName})
 	b.Start()
 	t.Cleanup(b.Close)
@@ -68,14 +70,14 @@ func (b *Bucket) PutWith(attrs fakestorage.ObjectAttrs, content string) {
 func (b *Bucket) Get(name string) fakestorage.Object {
 	b.t.Helper()
 	o, err := b.fake.GetObject(BucketName, name)
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	return o
 }
 
 // Names lists the objects, in order.
 func (b *Bucket) Names() (names []string) {
 	list, err := b.fake.ListObjectsWithOptionsPaginated(BucketName, fakestorage.ListOptions{})
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	for _, o := range list.Objects {
 		names = append(names, o.Name)
 	}

@@ -24,10 +24,3 @@ func Env(t testing.TB) map[string]string {
 	}
 	return env
 }
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

@@ -7,6 +7,8 @@ import (
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 	"cloud.google.com/go/pubsub/v2/pstest"
 	"google.golang.org/grpc"
+
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 )
 
 // Every [PubSub] starts with a topic "events" in the project "shop", and its subscription "relay".
@@ -46,9 +48,9 @@ func NewPubSub(t testing.TB, options ...grpc.ServerOption) *PubSub {
 // Create makes a subscription and its topic.
 func (p *PubSub) Create(s *pubsubpb.Subscription) {
 	_, err := p.GServer.CreateTopic(p.t.Context(), &pubsubpb.Topic{Name: s.Topic})
-	must(p.t, err)
+	testkit.Must(p.t, err)
 	_, err = p.GServer.CreateSubscription(p.t.Context(), s)
-	must(p.t, err)
+	testkit.Must(p.t, err)
 }
 
 // Stop closes the listener and its connections. The messages stay.
@@ -57,7 +59,7 @@ func (p *PubSub) Stop() { p.server.Stop() }
 // Resume listens again, at the same address.
 func (p *PubSub) Resume() {
 	listener, err := net.Listen("tcp", p.Endpoint)
-	must(p.t, err)
+	testkit.Must(p.t, err)
 	server := grpc.NewServer(p.options...)
 	pubsubpb.RegisterPublisherServer(server, &p.GServer)
 	pubsubpb.RegisterSubscriberServer(server, &p.GServer)

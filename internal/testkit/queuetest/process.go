@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 )
 
 // A Process is a server that keeps its files and its address when it is stopped. It is killed when its test ends.
@@ -36,11 +38,11 @@ func newProcess(t testing.TB, command ...string) *Process {
 func (p *Process) Start() {
 	p.t.Helper()
 	log, err := os.Create(p.path("output"))
-	must(p.t, err)
+	testkit.Must(p.t, err)
 	defer log.Close()
 	cmd, ended := exec.Command(p.command[0], p.command[1:]...), make(chan struct{})
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = p.dir, append(os.Environ(), p.env...), log, log
-	must(p.t, cmd.Start())
+	testkit.Must(p.t, cmd.Start())
 	p.cmd, p.ended = cmd, ended
 	go func() {
 		_ = cmd.Wait() // signals end it
@@ -89,36 +91,7 @@ func (p *Process) path(name string) string { return filepath.Join(p.dir, name) }
 
 func (p *Process) write(name, text string) {
 	p.t.Helper()
-	must(p.t, os.WriteFile(p.path(name), []byte(text), 0o600))
+	testkit.Must(p.t, os.WriteFile(p.path(name), []byte(text), 0o600))
 }
 
-// need returns the first of programs that exists.
-func need(t testing.TB, debianPackage string, programs ...string) string {
-	t.Helper()
-	for _, program := range programs {
-		if path, err := exec.LookPath(program); err == nil {
-			return path
-		}
-	}
-	stop := t.Skipf
-	if os.Getenv("HIKYAKUC_REQUIRE_TOOLS") != "" {
-		stop = t.Fatalf
-	}
-	stop("%s is missing; install the package %s", programs[0], debianPackage)
-	return ""
-}
-
-func freePort(t testing.TB) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+func freePort(t testing.TB) string { return strconv.Itoa(testkit.FreePort(t)) }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 )
 
@@ -28,7 +29,7 @@ type RabbitMQ struct {
 // StartRabbitMQ starts one, with more lines for rabbitmq.conf.
 func StartRabbitMQ(t testing.TB, config ...string) *RabbitMQ {
 	t.Helper()
-	p := newProcess(t, need(t, "rabbitmq-server", rabbitPrograms+"rabbitmq-server"))
+	p := newProcess(t, testkit.Need(t, rabbitPrograms+"rabbitmq-server", "rabbitmq-server"))
 	names := newProcess(t, "epmd", "-address", "127.0.0.1")
 	names.env = []string{"ERL_EPMD_PORT=" + names.port()}
 	names.Start()

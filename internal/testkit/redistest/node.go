@@ -13,6 +13,8 @@ import (
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 )
 
 // A Node is one redis-server process. It is killed when its test ends.
@@ -31,18 +33,12 @@ type Node struct {
 // startNode runs a server with the configuration that config returns for its port.
 func startNode(t testing.TB, admin goredis.Options, config func(port int) string, args ...string) *Node {
 	t.Helper()
-	if _, err := exec.LookPath("redis-server"); err != nil {
-		stop := t.Skip
-		if os.Getenv("HIKYAKUC_REQUIRE_TOOLS") != "" {
-			stop = t.Fatal
-		}
-		stop("redis-server is not on PATH; install the package redis-server")
-	}
+	testkit.Need(t, "redis-server", "redis-server")
 	for try := 1; ; try++ { // another process may take a port first
-		port, options := freePort(t), admin
+		port, options := testkit.FreePort(t), admin
 		n := &Node{Addr: "127.0.0.1:" + strconv.Itoa(port), t: t, dir: t.TempDir(), args: append([]string{"redis.conf"}, args...)}
 		text := fmt.Sprintf("bind 127.0.0.1\nlogfile log\nrequirepass %s\n%s", adminPassword, config(port))
-		must(t, os.WriteFile(filepath.Join(n.dir, "redis.conf"), []byte(text), 0o600))
+		testkit.Must(t, os.WriteFile(filepath.Join(n.dir, "redis.conf"), []byte(text), 0o600))
 		options.Addr, options.Password, options.Protocol, options.MaxRetries, options.DialerRetries = n.Addr, adminPassword, 2, -1, 1
 		n.Admin = goredis.NewClient(&options)
 		t.Cleanup(func() { n.Admin.Close() })
@@ -60,7 +56,7 @@ func (n *Node) launch() bool {
 	n.t.Helper()
 	cmd, ended := exec.Command("redis-server", n.args...), make(chan struct{})
 	cmd.Dir = n.dir
-	must(n.t, cmd.Start())
+	testkit.Must(n.t, cmd.Start())
 	n.cmd, n.ended = cmd, ended
 	go func() {
 		_ = cmd.Wait() // it only ever ends badly
@@ -98,16 +94,16 @@ func (n *Node) Restart() {
 }
 
 // Freeze stops the process, which leaves its connections open and unanswered.
-func (n *Node) Freeze() { must(n.t, n.cmd.Process.Signal(syscall.SIGSTOP)) }
+func (n *Node) Freeze() { testkit.Must(n.t, n.cmd.Process.Signal(syscall.SIGSTOP)) }
 
 // Thaw undoes Freeze.
-func (n *Node) Thaw() { must(n.t, n.cmd.Process.Signal(syscall.SIGCONT)) }
+func (n *Node) Thaw() { testkit.Must(n.t, n.cmd.Process.Signal(syscall.SIGCONT)) }
 
 // Stat returns a number from the stats section of INFO.
 func (n *Node) Stat(name string) int {
 	n.t.Helper()
 	count, err := strconv.Atoi(n.field("stats", name))
-	must(n.t, err)
+	testkit.Must(n.t, err)
 	return count
 }
 
@@ -121,7 +117,7 @@ func (n *Node) field(section, name string) string {
 
 func (n *Node) do(args ...any) {
 	n.t.Helper()
-	must(n.t, n.Admin.Do(n.t.Context(), args...).Err())
+	testkit.Must(n.t, n.Admin.Do(n.t.Context(), args...).Err())
 }
 
 func (n *Node) port() string { return strings.TrimPrefix(n.Addr, "127.0.0.1:") }
@@ -131,26 +127,11 @@ func (n *Node) log() []byte {
 	return text
 }
 
-func freePort(t testing.TB) int {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
-}
-
 func await(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("waited a minute for %s", what)
 		}
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 	"github.com/hikyakuc/hikyakuc/internal/tlsconf"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -63,7 +64,7 @@ func TLS(t testing.TB) *Redis {
 	t.Helper()
 	files := tlstest.New(t)
 	config, err := tlsconf.Client(files.Client())
-	must(t, err)
+	testkit.Must(t, err)
 	r := newRedis(t, startNode(t, goredis.Options{TLSConfig: config}, func(port int) string {
 		return fmt.Sprintf("%sport 0\ntls-port %d\ntls-cert-file %q\ntls-key-file %q\ntls-ca-cert-file %q\n",
 			dataConfig, port, files.ServerCert, files.ServerKey, files.CA)
@@ -129,7 +130,7 @@ func (r *Redis) join(prepare func(*Node)) *Node {
 	r.t.Helper()
 	bus := 0
 	n := startNode(r.t, goredis.Options{}, func(port int) string {
-		bus = freePort(r.t)
+		bus = testkit.FreePort(r.t)
 		return fmt.Sprintf("%sport %d\ncluster-enabled yes\ncluster-port %d\n", dataConfig, port, bus)
 	})
 	prepare(n)
@@ -165,7 +166,7 @@ func (r *Redis) Dump(t testing.TB, prefix string) map[string]string {
 	ctx, all := t.Context(), map[string]string{}
 	for _, n := range r.Masters {
 		keys, err := n.Admin.Keys(ctx, "*").Result()
-		must(t, err)
+		testkit.Must(t, err)
 		for _, key := range keys {
 			name, ours := strings.CutPrefix(key, prefix)
 			if !ours {

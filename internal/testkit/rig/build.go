@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/hikyakuc/hikyakuc/compiler"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 )
 
 // Race reports whether relays have the race detector, which makes them larger and hungrier.
@@ -64,7 +65,7 @@ func (r recipe) once(t testing.TB) *Binary {
 	t.Helper()
 	build, _ := builds.LoadOrStore(r, sync.OnceValues(r.build))
 	b, err := build.(func() (*Binary, error))()
-	must(t, err)
+	testkit.Must(t, err)
 	return b
 }
 

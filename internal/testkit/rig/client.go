@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 )
 
 // client uses no proxy, and leaves no idle connection for a relay to wait on.
@@ -21,7 +23,7 @@ type Answer struct {
 func Post(t testing.TB, url, body string, headers ...string) Answer {
 	t.Helper()
 	a, err := Do(http.MethodPost, url, strings.NewReader(body), headers...)
-	must(t, err)
+	testkit.Must(t, err)
 	return a
 }
 
@@ -29,7 +31,7 @@ func Post(t testing.TB, url, body string, headers ...string) Answer {
 func Get(t testing.TB, url string) Answer {
 	t.Helper()
 	a, err := Do(http.MethodGet, url, nil)
-	must(t, err)
+	testkit.Must(t, err)
 	return a
 }
 
@@ -44,7 +46,7 @@ func PostLater(t testing.TB, url, body string, headers ...string) func() Answer 
 	}()
 	return func() Answer {
 		t.Helper()
-		must(t, <-failure)
+		testkit.Must(t, <-failure)
 		return a
 	}
 }

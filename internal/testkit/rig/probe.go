@@ -6,6 +6,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 )
 
 // URL returns http://host:port for the listener of a source.
@@ -40,7 +42,7 @@ func (p *Process) Metrics() map[string]float64 {
 	for _, line := range Lines(Get(p.t, p.Admin()+"/metrics").Body) {
 		if i := strings.LastIndexByte(line, ' '); i > 0 && line[0] != '#' {
 			n, err := strconv.ParseFloat(line[i+1:], 64)
-			must(p.t, err)
+			testkit.Must(p.t, err)
 			series[line[:i]] = n
 		}
 	}
@@ -50,7 +52,7 @@ func (p *Process) Metrics() map[string]float64 {
 // AwaitMetric waits until a series exists and has a value.
 func (p *Process) AwaitMetric(series string, want float64) {
 	p.t.Helper()
-	Eventually(p.t, fmt.Sprint(series, " to be ", want), func() bool {
+	testkit.Eventually(p.t, fmt.Sprint(series, " to be ", want), func() bool {
 		got, ok := p.Metrics()[series]
 		return ok && got == want
 	})
@@ -67,6 +69,6 @@ func (p *Process) PeakMemory() int64 {
 	}
 	var kib int64
 	_, err := fmt.Sscan(rest, &kib)
-	must(p.t, err)
+	testkit.Must(p.t, err)
 	return kib << 10
 }

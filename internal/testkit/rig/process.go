@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 )
 
 // Env is environment variables. A relay inherits none from the test.
@@ -85,9 +87,9 @@ func (b *Binary) launch(t testing.TB, o Options) *Process {
 	} else {
 		var err error
 		p.Stdin, err = p.cmd.StdinPipe()
-		must(t, err)
+		testkit.Must(t, err)
 	}
-	must(t, p.cmd.Start())
+	testkit.Must(t, p.cmd.Start())
 	go func() {
 		_ = p.cmd.Wait() // the status is read from ProcessState
 		close(p.ended)
@@ -116,7 +118,7 @@ func (p *Process) Log() string { return p.stderr.String() }
 // AwaitLog waits until the log holds text.
 func (p *Process) AwaitLog(text string) {
 	p.t.Helper()
-	Eventually(p.t, "the log to say "+text, func() bool {
+	testkit.Eventually(p.t, "the log to say "+text, func() bool {
 		select {
 		case <-p.ended:
 			if !strings.Contains(p.Log(), text) {
@@ -131,14 +133,14 @@ func (p *Process) AwaitLog(text string) {
 // AwaitOutput waits until stdout has at least n lines, and returns them all.
 func (p *Process) AwaitOutput(n int) []string {
 	p.t.Helper()
-	Eventually(p.t, "lines on stdout", func() bool { return strings.Count(p.Stdout(), "\n") >= n })
+	testkit.Eventually(p.t, "lines on stdout", func() bool { return strings.Count(p.Stdout(), "\n") >= n })
 	return Lines(p.Stdout())
 }
 
 // Signal sends the relay a signal.
 func (p *Process) Signal(s os.Signal) {
 	p.t.Helper()
-	must(p.t, p.cmd.Process.Signal(s))
+	testkit.Must(p.t, p.cmd.Process.Signal(s))
 }
 
 // PID returns the id of the process.
@@ -182,7 +184,7 @@ func (f Folder) Read(name string) string {
 	f.t.Helper()
 	data, err := os.ReadFile(f.Path(name))
 	if !errors.Is(err, fs.ErrNotExist) {
-		must(f.t, err)
+		testkit.Must(f.t, err)
 	}
 	return string(data)
 }
@@ -190,11 +192,11 @@ func (f Folder) Read(name string) string {
 // Append adds text to a file, creating it if need be.
 func (f Folder) Append(name, text string) {
 	f.t.Helper()
-	must(f.t, os.MkdirAll(filepath.Dir(f.Path(name)), 0o755))
+	testkit.Must(f.t, os.MkdirAll(filepath.Dir(f.Path(name)), 0o755))
 	file, err := os.OpenFile(f.Path(name), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
-	must(f.t, err)
+	testkit.Must(f.t, err)
 	_, err = file.WriteString(text)
-	must(f.t, errors.Join(err, file.Close()))
+	testkit.Must(f.t, errors.Join(err, file.Close()))
 }
 
 // A transcript can be read while it is being written.

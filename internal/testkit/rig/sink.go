@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 )
 
 // A Sink is an HTTP server on loopback that records requests and answers from a script.
@@ -66,7 +68,7 @@ func NewTLSSink(t testing.TB, script ...Reply) *Sink {
 	server.EnableHTTP2 = true
 	server.StartTLS()
 	s.URL, s.CertFile = server.URL, filepath.Join(t.TempDir(), "sink.pem")
-	must(t, os.WriteFile(s.CertFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	testkit.Must(t, os.WriteFile(s.CertFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
 	return s
 }
 
@@ -95,7 +97,7 @@ func (s *Sink) Requests() []Request {
 // Await waits until at least n requests have arrived, and returns them all.
 func (s *Sink) Await(n int) []Request {
 	s.t.Helper()
-	Eventually(s.t, "requests at the sink", func() bool { return len(s.Requests()) >= n })
+	testkit.Eventually(s.t, "requests at the sink", func() bool { return len(s.Requests()) >= n })
 	return s.Requests()
 }
 

@@ -8,19 +8,13 @@ import (
 
 	amqp091 "github.com/rabbitmq/amqp091-go"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/queuetest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func input(c settings.AMQPClient, queue string) settings.AMQPInput {
 	return settings.AMQPInput{AMQPClient: c, Queue: queue, Declare: true, Reconnect: settings.Reconnect{Backoff: 10 * time.Millisecond, MaxBackoff: 100 * time.Millisecond}}
@@ -47,10 +41,10 @@ func TestRabbitMQ(t *testing.T) {
 
 func (b broker) channel(t *testing.T) *amqp091.Channel {
 	conn, err := amqp091.Dial(b.URL)
-	must(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(func() { conn.Close() })
 	ch, err := conn.Channel()
-	must(t, err)
+	testkit.Must(t, err)
 	return ch
 }
 
@@ -72,7 +66,7 @@ func (b broker) mapping(t *testing.T) {
 	source, in, ch := Source(keys), drivertest.NewIntake(), b.channel(t)
 	drivertest.Start(t, source, in)
 	drivertest.AwaitHealth(t, source, "<nil>")
-	must(t, ch.Publish("shop", "order.paid", false, false, amqp091.Publishing{
+	testkit.Must(t, ch.Publish("shop", "order.paid", false, false, amqp091.Publishing{
 		Body: []byte("a"), MessageId: "7", Timestamp: time.Unix(86400, 0), ContentType: "text/csv", ContentEncoding: "br", CorrelationId: "c", ReplyTo: "back",
 		Headers: amqp091.Table{"list": []any{"a", int32(2)}, "table": amqp091.Table{"a": true}, "bytes": []byte{0xff}, "x-delivery-count": int32(3)},
 	}))
@@ -82,11 +76,11 @@ func (b broker) mapping(t *testing.T) {
 		`"amqp.delivery_tag":1`, `"amqp.redelivered":false`, `"amqp.message_id":"7"`, `"amqp.timestamp":"1970-01-02T00:00:00Z"`)
 
 	_, err := ch.QueueDeclare("copies", true, false, false, false, nil)
-	must(t, err)
+	testkit.Must(t, err)
 	_, err = drivertest.Open(t, Destination(output(b.keys, "copies"))).Send(t.Context(), a.Message)
-	must(t, err)
+	testkit.Must(t, err)
 	got, _, err := ch.Get("copies", true)
-	must(t, err)
+	testkit.Must(t, err)
 	queuetest.WantJSON(t, got, `"MessageId":"7"`, `"ContentType":"text/csv"`, `"ContentEncoding":"br"`, `"CorrelationId":"c"`, `"ReplyTo":"back"`,
 		`"DeliveryMode":2`, `"List":["a","2"]`, `"Table":"{\"a\":true}"`, `"Bytes":"/w=="`)
 	if count, ok := got.Headers["X-Delivery-Count"]; ok {
@@ -94,9 +88,9 @@ func (b broker) mapping(t *testing.T) {
 	}
 
 	_, err = ch.QueueDelete("orders", false, false, false)
-	must(t, err)
-	drivertest.Until(t, "the queue to be declared again", func() bool {
-		must(t, ch.Publish("shop", "again", false, false, amqp091.Publishing{}))
+	testkit.Must(t, err)
+	testkit.Eventually(t, "the queue to be declared again", func() bool {
+		testkit.Must(t, ch.Publish("shop", "again", false, false, amqp091.Publishing{}))
 		return len(in.Arrivals) > 0
 	})
 }
@@ -105,13 +99,13 @@ func (b broker) errors(t *testing.T) {
 	ch := b.channel(t)
 	for queue, args := range map[string]amqp091.Table{"roomy": nil, "full": {"x-max-length": int32(0), "x-overflow": "reject-publish"}} {
 		_, err := ch.QueueDeclare(queue, true, false, false, false, args)
-		must(t, err)
+		testkit.Must(t, err)
 	}
 	send := func(keys settings.AMQPOutput) error {
 		return drivertest.Deliver(t, drivertest.Open(t, Destination(keys)), "a")
 	}
 	keys := output(b.keys, "nowhere")
-	must(t, send(keys))
+	testkit.Must(t, send(keys))
 	keys.Mandatory = true
 	drivertest.WantError(t, send(keys), "permanent [amqp:312]")
 	keys.Exchange = "missing"
@@ -124,16 +118,16 @@ func (b broker) errors(t *testing.T) {
 	errs := make([]error, 3)
 	drivertest.Open(t, Destination(output(b.keys, "roomy"))).(driver.BatchSender).SendBatch(t.Context(),
 		[]*message.Message{drivertest.Message("a"), drivertest.Message(strings.Repeat("x", 20001)), drivertest.Message("c")}, errs)
-	must(t, errs[0])
+	testkit.Must(t, errs[0])
 	drivertest.WantError(t, errs[1], "permanent [amqp:406]")
-	must(t, errs[2])
+	testkit.Must(t, errs[2])
 }
 
 func (b broker) blocked(t *testing.T) {
 	out := drivertest.Open(t, Destination(output(b.keys, "nowhere")))
 	b.Control("set_vm_memory_high_watermark", "0")
 	var err error
-	drivertest.Until(t, "the broker to block", func() bool {
+	testkit.Eventually(t, "the broker to block", func() bool {
 		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 		defer cancel()
 		_, err = out.Send(ctx, drivertest.Message("a"))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/azuretest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/azure"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
@@ -73,7 +74,7 @@ func (b *bench) stored(partition int) record {
 
 func (b *bench) awaitCheckpoint(sequence int64) {
 	b.Helper()
-	drivertest.Until(b.T, fmt.Sprint("the checkpoint ", sequence), func() bool { return b.stored(0).Sequence == sequence })
+	testkit.Eventually(b.T, fmt.Sprint("the checkpoint ", sequence), func() bool { return b.stored(0).Sequence == sequence })
 }
 
 func TestEnvelope(t *testing.T) {
@@ -158,7 +159,7 @@ func TestReadingGoesOnWhileTheStoreIsDown(t *testing.T) {
 func TestReplicasShareAndTakeOver(t *testing.T) {
 	b := newBench(t, 2)
 	first, second := b.start("", "<nil>"), b.start("", "<nil>")
-	drivertest.Until(t, "two owners", func() bool { return b.stored(0).Owner != b.stored(1).Owner })
+	testkit.Eventually(t, "two owners", func() bool { return b.stored(0).Owner != b.stored(1).Owner })
 	b.add("shared", "shared")
 	b.expect(first, "shared")
 	b.expect(second, "shared")
@@ -173,15 +174,15 @@ func TestEvictedReaderComesBackWithAHigherEpoch(t *testing.T) {
 	b.expect(r, "0")
 	b.awaitCheckpoint(0)
 	h, err := openHub(account(b.server), "hub", nil)
-	must(t, err)
+	testkit.Must(t, err)
 	foreign, err := h.consumer("relay")
-	must(t, err)
+	testkit.Must(t, err)
 	defer foreign.close()
 	link, err := foreign.open("0", record{Sequence: beginning, Epoch: b.stored(0).Epoch + 1}, extent{})
-	must(t, err)
+	testkit.Must(t, err)
 	defer azure.Hang(link)
 	_, err = link.ReceiveEvents(t.Context(), 1, nil)
-	must(t, err)
+	testkit.Must(t, err)
 	if _, err = link.ReceiveEvents(t.Context(), 1, nil); !azure.Is(service.Error(err), "stolen") {
 		t.Errorf("the other reader got %v", err)
 	}
@@ -192,7 +193,7 @@ func TestEvictedReaderComesBackWithAHigherEpoch(t *testing.T) {
 func TestMissingGroupCountsAsAFailedConnection(t *testing.T) {
 	b := newBench(t, 1)
 	source := Source(settings.EventHubsInput{Azure: account(b.server), Topic: "hub", Group: "missing", Reconnect: settings.Reconnect{Backoff: 1, MaxAttempts: 2}}, nil)
-	must(t, source.Open(drivertest.Host(t, "in")))
+	testkit.Must(t, source.Open(drivertest.Host(t, "in")))
 	ctx, cancel := context.WithTimeout(t.Context(), drivertest.Patience)
 	defer cancel()
 	if got := fmt.Sprint(source.Run(ctx, drivertest.NewIntake())); !strings.Contains(got, "gave up after 2") || !strings.Contains(got, "no consumer group missing") {

@@ -10,28 +10,23 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
-)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
+)
 
 func resume(old record) int64 { return old.Sequence }
 
 func TestVersion1OpensAndIsWrittenAlike(t *testing.T) {
 	fixture, err := os.ReadFile("testdata/checkpoint-v1.json")
-	must(t, err)
+	testkit.Must(t, err)
 	c := &checkpoint{store: newStore(), key: "k"}
-	must(t, c.store.Set(t.Context(), "k", fixture, forever))
+	testkit.Must(t, c.store.Set(t.Context(), "k", fixture, forever))
 	old, _, err := c.load(t.Context())
-	must(t, err)
+	testkit.Must(t, err)
 	if text, err := json.Marshal(old); string(text) != string(fixture) {
 		t.Errorf("it is written as %s, with %v", text, err)
 	}
-	must(t, c.claim(t.Context(), "next", resume))
+	testkit.Must(t, c.claim(t.Context(), "next", resume))
 	if want := (record{1, 41, 4102444800001, "next"}); c.record != want {
 		t.Errorf("got %v, want %v", c.record, want)
 	}
@@ -40,7 +35,7 @@ func TestVersion1OpensAndIsWrittenAlike(t *testing.T) {
 func TestUnknownRecordIsLeftAlone(t *testing.T) {
 	for _, text := range []string{`{"v":2,"sequence":5}`, "5"} {
 		c := &checkpoint{store: newStore(), key: "k"}
-		must(t, c.store.Set(t.Context(), "k", []byte(text), forever))
+		testkit.Must(t, c.store.Set(t.Context(), "k", []byte(text), forever))
 		err := c.claim(t.Context(), "next", resume)
 		if stored, _, _ := c.store.Get(t.Context(), "k"); err == nil || string(stored) != text {
 			t.Errorf("%s became %s, with %v", text, stored, err)
@@ -51,16 +46,16 @@ func TestUnknownRecordIsLeftAlone(t *testing.T) {
 func TestOnlyTheLatestOwnerSaves(t *testing.T) {
 	s := newStore()
 	earlier, later := &checkpoint{store: s, key: "k"}, &checkpoint{store: s, key: "k"}
-	must(t, earlier.claim(t.Context(), "earlier", resume))
-	must(t, later.claim(t.Context(), "later", resume))
+	testkit.Must(t, earlier.claim(t.Context(), "earlier", resume))
+	testkit.Must(t, later.claim(t.Context(), "later", resume))
 	if err := earlier.save(t.Context(), 9); !errors.Is(err, errTakenOver) {
 		t.Errorf("the earlier owner got %v", err)
 	}
 	if err := earlier.save(t.Context(), 10); !errors.Is(err, errTakenOver) {
 		t.Errorf("at its second try, the earlier owner got %v", err)
 	}
-	must(t, s.Delete(t.Context(), "k")) // as in a store that has restarted
-	must(t, later.save(t.Context(), 5))
+	testkit.Must(t, s.Delete(t.Context(), "k")) // as in a store that has restarted
+	testkit.Must(t, later.save(t.Context(), 5))
 	if got, _, _ := earlier.load(t.Context()); got.Sequence != 5 {
 		t.Errorf("the store has %v", got)
 	}
@@ -74,7 +69,7 @@ func TestLeasesEndUpEven(t *testing.T) {
 			t.Helper()
 			for range rounds {
 				for _, l := range replicas {
-					must(t, l.balance(t.Context(), partitions))
+					testkit.Must(t, l.balance(t.Context(), partitions))
 				}
 				time.Sleep(replicas[0].round())
 			}

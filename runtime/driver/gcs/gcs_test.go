@@ -20,6 +20,7 @@ import (
 
 	"github.com/fsouza/fake-gcs-server/fakestorage"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/gcptest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/bucket"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
@@ -113,7 +114,7 @@ func TestAfter(t *testing.T) {
 			quiet := func() {
 				t.Helper()
 				goal := listings.Load() + 4
-				if drivertest.Until(t, "more polls", func() bool { return listings.Load() >= goal }); len(in.Arrivals) > 0 {
+				if testkit.Eventually(t, "more polls", func() bool { return listings.Load() >= goal }); len(in.Arrivals) > 0 {
 					t.Error("an object was read again")
 				}
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/natstest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -53,22 +54,22 @@ func TestConsumerIsUpdatedAndRecreated(t *testing.T) {
 	js, from := s.Client(), input(s)
 	from.Durable, from.Subject, from.AckWait, from.Prefetch = "a.b", "events.a", time.Minute, 7
 	durable, err := js.CreateConsumer(t.Context(), "EVENTS", jetstream.ConsumerConfig{Durable: "a_b", Description: "kept", MaxRequestBatch: 3})
-	must(t, err)
+	testkit.Must(t, err)
 	in := start(t, from)
 	info, err := durable.Info(t.Context())
-	must(t, err)
+	testkit.Must(t, err)
 	if c := info.Config; c.Description != "kept" || c.FilterSubject != "events.a" || c.AckWait != time.Minute || c.MaxAckPending != 7 {
 		t.Errorf("the consumer became %+v", c)
 	}
-	must(t, js.DeleteConsumer(t.Context(), "EVENTS", "a_b"))
+	testkit.Must(t, js.DeleteConsumer(t.Context(), "EVENTS", "a_b"))
 	for _, subject := range []string{"events.b", "events.a"} {
 		_, err = js.Publish(t.Context(), subject, nil)
-		must(t, err)
+		testkit.Must(t, err)
 	}
 	a := in.Next(t)
 	a.Ack()
 	attributes, err := json.Marshal(a.Attributes.Value().Any())
-	must(t, err)
+	testkit.Must(t, err)
 	const want = `EVENTS-2 {"jetstream.consumer":"a_b","jetstream.delivered":1,"jetstream.sequence":2,"jetstream.stream":"EVENTS",` +
 		`"jetstream.subject":"events.a","ordering_key":"events.a"}`
 	if got := a.ID() + " " + string(attributes); got != want {
@@ -84,7 +85,7 @@ func TestMissingStreamIsAwaited(t *testing.T) {
 	drivertest.Start(t, source, drivertest.NewIntake())
 	drivertest.AwaitHealth(t, source, "stream not found")
 	_, err := s.Client().CreateStream(t.Context(), jetstream.StreamConfig{Name: "LATER"})
-	must(t, err)
+	testkit.Must(t, err)
 	drivertest.AwaitHealth(t, source, "<nil>")
 }
 
@@ -92,13 +93,13 @@ func TestOversizeIsBuriedAndTerminated(t *testing.T) {
 	s := natstest.StartStream(t)
 	conn := s.Client().Conn()
 	advisories, err := conn.SubscribeSync(server.JSAdvisoryConsumerMsgTerminatedPre + ".>")
-	must(t, cmp.Or(err, conn.Flush()))
-	must(t, drivertest.Deliver(t, drivertest.Open(t, New(output(s, "events.a"))), strings.Repeat("x", 101)))
+	testkit.Must(t, cmp.Or(err, conn.Flush()))
+	testkit.Must(t, drivertest.Deliver(t, drivertest.Open(t, New(output(s, "events.a"))), strings.Repeat("x", 101)))
 	if a := start(t, input(s)).Next(t); a.Buried != "too_large" {
 		t.Errorf("got %+v", a)
 	}
 	_, err = advisories.NextMsg(drivertest.Patience)
-	must(t, err)
+	testkit.Must(t, err)
 }
 
 func TestResultsAndFailures(t *testing.T) {
@@ -108,7 +109,7 @@ func TestResultsAndFailures(t *testing.T) {
 	_, err := s.Client(nats.UserInfo("relay", "right")).CreateStream(t.Context(), jetstream.StreamConfig{
 		Name: "EVENTS", Subjects: []string{"events"}, MaxMsgs: 1, Discard: jetstream.DiscardNew,
 	})
-	must(t, err)
+	testkit.Must(t, err)
 	open := func(subject, stream string) driver.Destination {
 		to := output(s, subject)
 		to.Username, to.Password, to.Stream = "relay", "right", stream
@@ -117,7 +118,7 @@ func TestResultsAndFailures(t *testing.T) {
 	out, m := open("events", "EVENTS"), drivertest.Message("a")
 	for _, duplicate := range []string{"false", "true"} {
 		reply, err := out.Send(t.Context(), m)
-		must(t, err)
+		testkit.Must(t, err)
 		if got := fmt.Sprint(reply.Header); got != "[{Jetstream-Stream EVENTS} {Jetstream-Sequence 1} {Jetstream-Duplicate "+duplicate+"}]" {
 			t.Errorf("got %s", got)
 		}
@@ -128,11 +129,4 @@ func TestResultsAndFailures(t *testing.T) {
 	drivertest.WantError(t, drivertest.Deliver(t, open("closed", ""), "a"), "permanent [nats:permissions]")
 	s.Stop()
 	drivertest.WantError(t, drivertest.Deliver(t, out, "a"), "transient [connect]")
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/kafkatest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 	"github.com/hikyakuc/hikyakuc/internal/tlsconf"
@@ -61,7 +62,7 @@ func TestCommitStopsAtAnUnfinishedRecord(t *testing.T) {
 	out := drivertest.Open(t, New(output(c)))
 	var arrivals []drivertest.Arrival
 	for n := range 4 {
-		must(t, drivertest.Deliver(t, out, strconv.Itoa(n)))
+		testkit.Must(t, drivertest.Deliver(t, out, strconv.Itoa(n)))
 		arrivals = append(arrivals, in.Next(t))
 	}
 	arrivals[3].Ack()
@@ -81,10 +82,10 @@ func TestLatestIsKeptFromTheFirstJoin(t *testing.T) {
 	c := kafkatest.Start(t, 1)
 	out, latest := drivertest.Open(t, New(output(c))), input(c)
 	latest.Start = ""
-	must(t, drivertest.Deliver(t, out, "before"))
+	testkit.Must(t, drivertest.Deliver(t, out, "before"))
 	_, stop := start(t, latest)
 	stop()
-	must(t, drivertest.Deliver(t, out, "between"))
+	testkit.Must(t, drivertest.Deliver(t, out, "between"))
 	in, _ := start(t, latest)
 	a := in.Next(t)
 	if a.Ack(); a.BodyText() != "between" {
@@ -100,9 +101,9 @@ func TestPositionBelowTheLogStart(t *testing.T) {
 	_, stop := start(t, latest)
 	stop()
 	for n := range 3 {
-		must(t, drivertest.Deliver(t, out, strconv.Itoa(n)))
+		testkit.Must(t, drivertest.Deliver(t, out, strconv.Itoa(n)))
 	}
-	must(t, c.DeleteRecords("events", 0, 2))
+	testkit.Must(t, c.DeleteRecords("events", 0, 2))
 	in, _ := start(t, latest)
 	a := in.Next(t)
 	if a.Ack(); a.BodyText() != "2" {
@@ -118,7 +119,7 @@ func TestMissingTopicIsAwaited(t *testing.T) {
 	source := Subscribe(s)
 	drivertest.Start(t, source, drivertest.NewIntake())
 	drivertest.AwaitHealth(t, source, "topic later: UNKNOWN_TOPIC_OR_PARTITION")
-	must(t, c.CreateTopic("later", 1, nil))
+	testkit.Must(t, c.CreateTopic("later", 1, nil))
 	drivertest.AwaitHealth(t, source, "<nil>")
 }
 
@@ -128,7 +129,7 @@ func TestIncoming(t *testing.T) {
 		Headers: []kgo.RecordHeader{{Key: "CONTENT-type", Value: []byte("text/csv")}, {Key: "x", Value: []byte("1")}, {Key: "x"}},
 	}, "events/2", new(clock))
 	attributes, err := json.Marshal(m.Attributes.Value().Any())
-	must(t, err)
+	testkit.Must(t, err)
 	got := fmt.Sprintln(m.ID(), m.Subject, m.ContentType(), m.Header, string(attributes))
 	const want = `events-2-7 events text/csv [{Content-Type text/csv} {X 1} {X }] {"kafka.key":"","kafka.offset":7,"kafka.partition":2,` +
 		`"kafka.timestamp":"1970-01-01T00:00:01.5Z","kafka.topic":"events","ordering_key":"events/2"}` + "\n"
@@ -141,13 +142,13 @@ func TestLogins(t *testing.T) {
 	t.Parallel()
 	files := tlstest.New(t)
 	config, err := tlsconf.Server(files.Server())
-	must(t, err)
+	testkit.Must(t, err)
 	for _, name := range []string{"plain", "scram-sha-256", "scram-sha-512"} {
 		c := kafkatest.Start(t, 1, kfake.TLS(config), kfake.EnableSASL(), kfake.Superuser(strings.ToUpper(name), "relay", "right"))
 		from, to := input(c), output(c)
 		from.TLS, from.SASL = files.Client(), &settings.SASL{Mechanism: name, Username: "relay", Password: "right"}
 		to.Kafka = from.Kafka
-		must(t, drivertest.Deliver(t, drivertest.Open(t, New(to)), name))
+		testkit.Must(t, drivertest.Deliver(t, drivertest.Open(t, New(to)), name))
 		in, _ := start(t, from)
 		in.Next(t).Ack()
 
@@ -170,7 +171,7 @@ func TestRefusedLogin(t *testing.T) {
 	to.Kafka = from.Kafka
 	drivertest.WantError(t, drivertest.Deliver(t, drivertest.Open(t, New(to)), "a"), "permanent [kafka:SASL_AUTHENTICATION_FAILED]")
 	source := Subscribe(from)
-	must(t, source.Open(drivertest.Host(t, "in")))
+	testkit.Must(t, source.Open(drivertest.Host(t, "in")))
 	ctx, cancel := context.WithTimeout(t.Context(), drivertest.Patience)
 	defer cancel()
 	if err := source.Run(ctx, drivertest.NewIntake()); !errors.Is(err, kerr.SaslAuthenticationFailed) {
@@ -189,10 +190,10 @@ func TestFailedSends(t *testing.T) {
 	out, errs := drivertest.Open(t, New(output(c))), make([]error, 2)
 	out.(driver.BatchSender).SendBatch(t.Context(), []*message.Message{drivertest.Message(strings.Repeat("x", 2<<20)), drivertest.Message("a")}, errs)
 	drivertest.WantError(t, errs[0], "permanent [kafka:MESSAGE_TOO_LARGE]")
-	must(t, errs[1])
+	testkit.Must(t, errs[1])
 
 	p, err := out.(*destination).ready(t.Context())
-	must(t, err)
+	testkit.Must(t, err)
 	p.OnBrokerThrottle(kgo.BrokerMetadata{}, time.Minute, true)
 	drivertest.WantError(t, drivertest.Deliver(t, out, "a"), "rate_limited [429 kafka:THROTTLED]")
 	p.throttled.Store(nil)
@@ -212,16 +213,9 @@ func TestAcksAndResult(t *testing.T) {
 		to := output(c)
 		to.Acks = acks
 		reply, err := drivertest.Open(t, New(to)).Send(t.Context(), drivertest.Message(acks))
-		must(t, err)
+		testkit.Must(t, err)
 		if in.Next(t).Ack(); acks != "none" && reply.Header.Get("Kafka-Offset") != strconv.Itoa(n) {
 			t.Errorf("acks %s gave %v", acks, reply.Header)
 		}
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/natstest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 	"github.com/hikyakuc/hikyakuc/internal/tlsconf"
@@ -53,7 +54,7 @@ func TestSuite(t *testing.T) {
 func TestEnvelope(t *testing.T) {
 	s, in := natstest.Start(t, server.Options{}), drivertest.NewIntake()
 	start(t, input(settings.NATS{URL: s.URL}), in)
-	must(t, s.Client().Conn().PublishMsg(&nats.Msg{Subject: "events.a", Reply: "back", Header: nats.Header{"Nats-Msg-Id": {"7"}, "traceparent": {"p"}}}))
+	testkit.Must(t, s.Client().Conn().PublishMsg(&nats.Msg{Subject: "events.a", Reply: "back", Header: nats.Header{"Nats-Msg-Id": {"7"}, "traceparent": {"p"}}}))
 	a := in.Next(t)
 	if reply, _ := a.Attributes.Get("nats.reply"); a.ID() != "7" || a.Subject != "events.a" || reply.Text() != "back" || a.Header.Get("Traceparent") != "p" {
 		t.Errorf("got %+v", a.Message)
@@ -61,7 +62,7 @@ func TestEnvelope(t *testing.T) {
 	to := settings.NATSOutput{Subject: settings.Template{Text: "b"}}
 	to.Headers = settings.Map[settings.Template]{{Name: "tenant_id", Value: settings.Template{Text: "x"}}, {Name: "Nats-TTL", Value: settings.Template{Text: "1m"}}}
 	msg, err := natsconn.NewEncoder(&to).Encode(a.Message)
-	must(t, err)
+	testkit.Must(t, err)
 	if got := fmt.Sprint(msg.Header); got != "map[Content-Type:[text/plain; charset=utf-8] Nats-TTL:[1m] tenant_id:[x] traceparent:[p]]" {
 		t.Errorf("got %s", got)
 	}
@@ -70,7 +71,7 @@ func TestEnvelope(t *testing.T) {
 func TestLoginsAndFailover(t *testing.T) {
 	files := tlstest.New(t)
 	config, err := tlsconf.Server(files.Server())
-	must(t, err)
+	testkit.Must(t, err)
 	gone := natstest.Start(t, server.Options{})
 	secured := natstest.Start(t, server.Options{TLSConfig: config, TLSTimeout: 10, Username: "relay", Password: "right"})
 	web := natstest.Start(t, server.Options{Authorization: "right", Websocket: server.WebsocketOpts{Host: "127.0.0.1", Port: -1, NoTLS: true}})
@@ -82,7 +83,7 @@ func TestLoginsAndFailover(t *testing.T) {
 		from, in := input(n), drivertest.NewIntake()
 		from.URL, from.FailoverURLs = gone.URL, []string{n.URL}
 		start(t, from, in)
-		must(t, drivertest.Deliver(t, drivertest.Open(t, output(n, "events.a")), "a"))
+		testkit.Must(t, drivertest.Deliver(t, drivertest.Open(t, output(n, "events.a")), "a"))
 		in.Next(t)
 		n.Password, n.Token = "", ""
 		drivertest.WantError(t, drivertest.Deliver(t, drivertest.Open(t, output(n, "events.a")), "a"), "transient [connect]")
@@ -126,7 +127,7 @@ func TestBacklogIsBoundedAndOutlivesAStop(t *testing.T) {
 	from := input(settings.NATS{URL: s.URL})
 	from.Prefetch, from.Queue = 10, "relays"
 	source := Subscribe(from)
-	must(t, source.Open(drivertest.Host(t, "in")))
+	testkit.Must(t, source.Open(drivertest.Host(t, "in")))
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	go func() {
@@ -138,22 +139,15 @@ func TestBacklogIsBoundedAndOutlivesAStop(t *testing.T) {
 	drivertest.AwaitHealth(t, source, "<nil>")
 	out := drivertest.Open(t, output(from.NATS, "events.a"))
 	for range 50 {
-		must(t, drivertest.Deliver(t, out, "a"))
+		testkit.Must(t, drivertest.Deliver(t, out, "a"))
 	}
 	stop()
-	drivertest.Until(t, "the source to hang up", func() bool { return s.NumClients() == 1 })
+	testkit.Eventually(t, "the source to hang up", func() bool { return s.NumClients() == 1 })
 	got := 0
 	for range in.Arrivals {
 		got++
 	}
 	if got != 10 && got != 11 { // one may have been in hand
 		t.Errorf("%d messages arrived", got)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/gcptest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -130,7 +131,7 @@ func TestLeaseIsRenewedThroughAStop(t *testing.T) {
 		stop()
 		close(stopped)
 	}()
-	drivertest.Until(t, "a renewal after the receipt", func() bool { return len(p.Message(held).Modacks) >= 2 })
+	testkit.Eventually(t, "a renewal after the receipt", func() bool { return len(p.Message(held).Modacks) >= 2 })
 	late := p.Publish(gcptest.Topic, []byte("y"), nil)
 	quiet(t, in)
 	a.Ack()
@@ -151,7 +152,7 @@ func TestEndOfAStreamKeepsTheSession(t *testing.T) {
 	a := in.Next(t)
 	quiet(t, in)
 	a.Ack()
-	drivertest.Until(t, "the ack", func() bool { return p.Message(id).Acks == 1 })
+	testkit.Eventually(t, "the ack", func() bool { return p.Message(id).Acks == 1 })
 }
 
 func TestHealth(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/queuetest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/redistest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
@@ -13,13 +14,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func admin(r *redistest.Redis) (*goredis.Client, settings.RedisClient) {
 	node := r.Masters[0]
@@ -61,7 +55,7 @@ func TestForeignAndAbandonedEntries(t *testing.T) {
 		{"xgroup", "create", "s", "g", "0", "mkstream"}, {"xadd", "s", "1-0", "body", "deleted"}, {"xadd", "s", "2-0", "id", "7", "Body", "<b>"},
 		{"xreadgroup", "group", "g", "gone", "streams", "s", ">"}, {"xdel", "s", "1-0"},
 	} {
-		must(t, client.Do(t.Context(), command...).Err())
+		testkit.Must(t, client.Do(t.Context(), command...).Err())
 	}
 	a := start(t, settings.RedisInput{RedisClient: c, Stream: "s", Group: "g", Consumer: "me", AckWait: 200 * time.Millisecond}).Next(t)
 	if a.Ack(); a.BodyText() != `{"Body":"<b>","id":"7"}` || a.ID() != "s-2-0" || a.Subject != "s" {
@@ -69,7 +63,7 @@ func TestForeignAndAbandonedEntries(t *testing.T) {
 	}
 	queuetest.WantJSON(t, a.Attributes.Value().Any(),
 		`"redis.stream":"s"`, `"redis.entry_id":"2-0"`, `"redis.group":"g"`, `"redis.consumer":"me"`, `"redis.deliveries":2`)
-	drivertest.Until(t, "nothing to be pending", func() bool { return client.XPending(t.Context(), "s", "g").Val().Count == 0 })
+	testkit.Eventually(t, "nothing to be pending", func() bool { return client.XPending(t.Context(), "s", "g").Val().Count == 0 })
 }
 
 func TestPattern(t *testing.T) {
@@ -78,7 +72,7 @@ func TestPattern(t *testing.T) {
 	for channel, want := range map[string]string{"news.a": "1", "other": "0"} {
 		out := drivertest.Open(t, Destination(settings.RedisOutput{RedisClient: c, Channel: settings.Template{Text: channel}}))
 		reply, err := out.Send(t.Context(), drivertest.Message("a"))
-		if must(t, err); reply.Header.Get("Redis-Receivers") != want {
+		if testkit.Must(t, err); reply.Header.Get("Redis-Receivers") != want {
 			t.Errorf("%s gave %v, want %s receivers", channel, reply.Header, want)
 		}
 	}
@@ -96,15 +90,15 @@ func TestErrors(t *testing.T) {
 			drivertest.WantError(t, err, failure)
 		}
 	}
-	must(t, client.Set(t.Context(), "text", "a", 0).Err())
-	must(t, client.Do(t.Context(), "acl", "setuser", "narrow", "on", ">word", "~other", "+@all").Err())
+	testkit.Must(t, client.Set(t.Context(), "text", "a", 0).Err())
+	testkit.Must(t, client.Do(t.Context(), "acl", "setuser", "narrow", "on", ">word", "~other", "+@all").Err())
 	want(c, "text", "permanent [redis:WRONGTYPE]")
 	want(settings.RedisClient{URL: c.URL}, "s", "permanent [redis:NOAUTH]")
 	want(settings.RedisClient{URL: c.URL, Password: "wrong"}, "s", "permanent [redis:WRONGPASS]")
 	want(settings.RedisClient{URL: c.URL, Username: "narrow", Password: "word"}, "s", "permanent [redis:NOPERM]")
-	must(t, client.ConfigSet(t.Context(), "maxmemory", "1").Err())
+	testkit.Must(t, client.ConfigSet(t.Context(), "maxmemory", "1").Err())
 	want(c, "s", "rate_limited [redis:OOM 429]")
-	must(t, client.ConfigSet(t.Context(), "maxclients", "1").Err())
+	testkit.Must(t, client.ConfigSet(t.Context(), "maxclients", "1").Err())
 	if err := drivertest.Deliver(t, drivertest.Open(t, Destination(settings.RedisOutput{RedisClient: c, Stream: "s"})), "a"); err == nil || driver.Classify(err).Class != driver.Transient {
 		t.Errorf("a full server gave %v", err)
 	}

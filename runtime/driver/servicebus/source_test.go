@@ -9,6 +9,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/azuretest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -31,7 +32,7 @@ func inSession(id, body string) *amqp.Message {
 
 func awaitEmpty(t *testing.T, s *azuretest.Server, q *azuretest.Queue) {
 	t.Helper()
-	drivertest.Until(t, "an empty queue", func() bool { return azuretest.Read(s, q.Messages) == nil })
+	testkit.Eventually(t, "an empty queue", func() bool { return azuretest.Read(s, q.Messages) == nil })
 }
 
 func wantQuiet(t *testing.T, in *drivertest.Intake, d time.Duration) {
@@ -134,7 +135,7 @@ func TestSessionsAreBoundedOrderedAndReleased(t *testing.T) {
 		take().Ack()
 	}
 	awaitEmpty(t, s, q)
-	drivertest.Until(t, "idle sessions to be released", func() bool { return azuretest.Read(s, q.LockedSessions) == 0 })
+	testkit.Eventually(t, "idle sessions to be released", func() bool { return azuretest.Read(s, q.LockedSessions) == 0 })
 }
 
 func TestMessageThatTheSDKCannotReadDoesNotCrashTheRelay(t *testing.T) {

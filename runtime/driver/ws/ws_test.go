@@ -12,6 +12,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 	"github.com/hikyakuc/hikyakuc/runtime/auth"
@@ -102,7 +103,7 @@ func TestErrorTags(t *testing.T) {
 	for code, want := range map[websocket.StatusCode]string{1000: "sent", 1011: "transient [ws:close_1011]"} {
 		send(d, "x", "sent")
 		l, _ := d.(*destination).link.Get(t.Context())
-		rig.Eventually(t, "the close", func() bool {
+		testkit.Eventually(t, "the close", func() bool {
 			r.each(func(c *websocket.Conn) error { return c.Close(code, "") })
 			select {
 			case <-l.ended:

@@ -14,6 +14,7 @@ import (
 	awssns "github.com/aws/aws-sdk-go-v2/service/sns"
 	awssqs "github.com/aws/aws-sdk-go-v2/service/sqs"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/awstest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/eventbridge"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
@@ -77,9 +78,9 @@ func (m moto) topicPair(t *testing.T) drivertest.Pair {
 	url, arn := awstest.Queue(t, m.URL, awstest.Name())
 	client := awssns.NewFromConfig(m.config)
 	topic, err := client.CreateTopic(t.Context(), &awssns.CreateTopicInput{Name: new(awstest.Name())})
-	must(t, err)
+	testkit.Must(t, err)
 	_, err = client.Subscribe(t.Context(), &awssns.SubscribeInput{TopicArn: topic.TopicArn, Protocol: new("sqs"), Endpoint: &arn})
-	must(t, err)
+	testkit.Must(t, err)
 	return drivertest.Pair{
 		Source: func() driver.Source { return sqs.Notifications(m.input(url)) },
 		Destination: func() driver.Destination {
@@ -94,11 +95,11 @@ func (m moto) bus(t *testing.T) (out settings.EventBridgeOutput, url string) {
 	url, arn := awstest.Queue(t, m.URL, awstest.Name())
 	client, name := events.NewFromConfig(m.config), new(awstest.Name())
 	_, err := client.CreateEventBus(t.Context(), &events.CreateEventBusInput{Name: name})
-	must(t, err)
+	testkit.Must(t, err)
 	_, err = client.PutRule(t.Context(), &events.PutRuleInput{Name: name, EventBusName: name, EventPattern: new(`{"source":["shop"]}`)})
-	must(t, err)
+	testkit.Must(t, err)
 	_, err = client.PutTargets(t.Context(), &events.PutTargetsInput{Rule: name, EventBusName: name, Targets: []eventtypes.Target{{Id: name, Arn: &arn}}})
-	must(t, err)
+	testkit.Must(t, err)
 	return settings.EventBridgeOutput{EventBus: *name, EventSource: "shop", AWS: m.keys}, url
 }
 
@@ -140,15 +141,15 @@ func expect(t *testing.T, in *drivertest.Intake, parts ...string) {
 	a := in.Next(t)
 	a.Ack()
 	wire, err := message.AppendWire(nil, a.Message)
-	must(t, err)
-	contains(t, string(wire), parts...)
+	testkit.Must(t, err)
+	testkit.Contains(t, string(wire), parts...)
 }
 
 func (m moto) fifo(t *testing.T) {
 	url, _ := awstest.Queue(t, m.URL, "orders.fifo")
 	out := drivertest.Open(t, sqs.Destination(settings.SQSOutput{QueueURL: url, GroupID: settings.Template{Text: "g1"}, AWS: m.keys}))
 	msgs := numbered(12)
-	must(t, errors.Join(sendBatch(t, out, append(msgs[:1:1], msgs...))...)) // the first goes twice
+	testkit.Must(t, errors.Join(sendBatch(t, out, append(msgs[:1:1], msgs...))...)) // the first goes twice
 	in := start(t, sqs.Source(m.input(url)))
 	for _, sent := range msgs {
 		expect(t, in, `"id":"`+sent.ID(), `"subject":"orders.fifo"`, `"ordering_key":"g1"`, `"sqs.group_id":"g1"`, `"sqs.receive_count":1`, `"sqs.sent_timestamp":"2`, `"sqs.message_id":"`)
@@ -171,7 +172,7 @@ func (m moto) renewal(t *testing.T) {
 
 func (m moto) put(t *testing.T, url, body string) {
 	_, err := awssqs.NewFromConfig(m.config).SendMessage(t.Context(), &awssqs.SendMessageInput{QueueUrl: &url, MessageBody: &body})
-	must(t, err)
+	testkit.Must(t, err)
 }
 
 func (m moto) envelopes(t *testing.T) {
@@ -190,7 +191,7 @@ func (m moto) envelopes(t *testing.T) {
 func (m moto) event(t *testing.T) {
 	out, url := m.bus(t)
 	reply, err := drivertest.Open(t, eventbridge.Destination(out)).Send(t.Context(), drivertest.Message("\xff"))
-	must(t, err)
+	testkit.Must(t, err)
 	if reply.Header.Get("Eventbridge-Event-Id") == "" {
 		t.Errorf("the reply is %v", reply)
 	}
@@ -206,7 +207,7 @@ func (m moto) missing(t *testing.T) {
 		"s3:NoSuchBucket":                       s3.Destination(settings.S3Output{BucketOutput: settings.BucketOutput{Bucket: "none"}, AWS: m.keys}, nil),
 	} {
 		_, err := drivertest.Open(t, d).Send(t.Context(), drivertest.Message("{}"))
-		if contains(t, describe(err), "permanent", "4xx", tag); d.(driver.Checker).Check(t.Context(), "") == nil {
+		if testkit.Contains(t, describe(err), "permanent", "4xx", tag); d.(driver.Checker).Check(t.Context(), "") == nil {
 			t.Errorf("%s passes its check", tag)
 		}
 	}
@@ -217,17 +218,17 @@ func (m moto) move(t *testing.T) {
 	const name = "in/a b+c%20é&.json"
 	client, bucket := awss3.NewFromConfig(m.config, func(o *awss3.Options) { o.UsePathStyle = true }), awstest.Name()
 	_, err := client.CreateBucket(t.Context(), &awss3.CreateBucketInput{Bucket: &bucket})
-	must(t, err)
+	testkit.Must(t, err)
 	out := s3.Destination(settings.S3Output{BucketOutput: settings.BucketOutput{Bucket: bucket, Key: settings.Template{Text: name}}, AWS: m.keys}, nil)
 	_, err = drivertest.Open(t, out).Send(t.Context(), drivertest.Message("{}"))
-	must(t, err)
+	testkit.Must(t, err)
 	in := drivertest.NewIntake()
 	stop := drivertest.Start(t, s3.Source(settings.S3Input{BucketInput: settings.BucketInput{Bucket: bucket, After: "move", MoveTo: "done/"}, AWS: m.keys}, nil), in)
 	a := in.Next(t)
 	a.Ack()
 	stop()
 	list, err := client.ListObjectsV2(t.Context(), &awss3.ListObjectsV2Input{Bucket: &bucket})
-	if must(t, err); a.Subject != name || len(list.Contents) != 1 || *list.Contents[0].Key != "done/"+name {
+	if testkit.Must(t, err); a.Subject != name || len(list.Contents) != 1 || *list.Contents[0].Key != "done/"+name {
 		t.Errorf("read %q, and left %d objects with %q first", a.Subject, len(list.Contents), *list.Contents[0].Key)
 	}
 }

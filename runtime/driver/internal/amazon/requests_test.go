@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/awstest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/eventbridge"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/amazon"
@@ -164,7 +165,7 @@ func TestTopicRequest(t *testing.T) {
 	if got := classes(sendBatch(t, d, numbered(2))); got != "rr" { // the second waits behind the first
 		t.Errorf("got %s", got)
 	}
-	contains(t, s.seen("")[0]+"&", "/eu-north-1/sns/", "MessageGroupId=g1&", "Subject=a b"+strings.Repeat("é", 97)+"&")
+	testkit.Contains(t, s.seen("")[0]+"&", "/eu-north-1/sns/", "MessageGroupId=g1&", "Subject=a b"+strings.Repeat("é", 97)+"&")
 }
 
 func TestBusRequest(t *testing.T) {
@@ -180,7 +181,7 @@ func TestBusRequest(t *testing.T) {
 			t.Errorf("got %s, and %d descriptions", got, len(s.seen("DescribeEventBus")))
 		}
 	}
-	contains(t, s.seen("PutEvents")[0], `"Source":"hikyaku.test"`, `"EventBusName":"default"`, `"`+strings.Repeat("t", 128)+`"`, `{\"body\":\"0\"}`)
+	testkit.Contains(t, s.seen("PutEvents")[0], `"Source":"hikyaku.test"`, `"EventBusName":"default"`, `"`+strings.Repeat("t", 128)+`"`, `{\"body\":\"0\"}`)
 }
 
 func TestErrorTags(t *testing.T) {
@@ -212,7 +213,7 @@ func TestAttributes(t *testing.T) {
 	}
 	p := settings.Payload{Headers: settings.Map[settings.Template]{{Name: "zKey", Value: settings.Template{Text: "1"}}, {Name: "empty"}}}
 	l, err := amazon.NewLetter(m, "q.fifo", &p, settings.Template{})
-	must(t, err)
+	testkit.Must(t, err)
 	var names []string
 	for _, a := range l.Attributes {
 		names = append(names, a.Name)
@@ -236,23 +237,23 @@ func TestCredentials(t *testing.T) {
 		keys.Endpoint = s.keys.Endpoint
 		d := sqs.Destination(settings.SQSOutput{QueueURL: "https://sqs.ap-south-1.amazonaws.com/1/q", Delay: 1500 * time.Millisecond, AWS: keys})
 		reply, err := drivertest.Open(t, d).Send(t.Context(), drivertest.Message("x"))
-		must(t, err)
-		contains(t, fmt.Sprint(reply.Header), "Sqs-Message-Id m", "Sqs-Sequence-Number 7")
+		testkit.Must(t, err)
+		testkit.Contains(t, fmt.Sprint(reply.Header), "Sqs-Message-Id m", "Sqs-Sequence-Number 7")
 	}
 	file := filepath.Join(t.TempDir(), "config")
-	must(t, os.WriteFile(file, []byte("[profile work]\nregion=eu-west-3\naws_access_key_id=profiled\naws_secret_access_key=s\n"), 0o600))
+	testkit.Must(t, os.WriteFile(file, []byte("[profile work]\nregion=eu-west-3\naws_access_key_id=profiled\naws_secret_access_key=s\n"), 0o600))
 	t.Setenv("AWS_CONFIG_FILE", file)
 	send(settings.AWS{})
 	send(settings.AWS{Profile: "work"})
 	send(settings.AWS{Region: "us-west-2", AccessKeyID: "static", SecretAccessKey: "s", SessionToken: "session", RoleARN: "arn:aws:iam::1:role/relay"})
 	requests := s.seen("")
-	contains(t, requests[0], "Credential=environment/", "/ap-south-1/sqs/", `"DelaySeconds":2`)
-	contains(t, requests[1], "Credential=profiled/", "/eu-west-3/sqs/")
-	contains(t, requests[2], "Credential=static/", "\nsession\n", "RoleSessionName=hikyaku-test-out", "role/relay")
-	contains(t, requests[3], "Credential=assumed/", "/us-west-2/sqs/")
+	testkit.Contains(t, requests[0], "Credential=environment/", "/ap-south-1/sqs/", `"DelaySeconds":2`)
+	testkit.Contains(t, requests[1], "Credential=profiled/", "/eu-west-3/sqs/")
+	testkit.Contains(t, requests[2], "Credential=static/", "\nsession\n", "RoleSessionName=hikyaku-test-out", "role/relay")
+	testkit.Contains(t, requests[3], "Credential=assumed/", "/us-west-2/sqs/")
 
 	err := sqs.Destination(settings.SQSOutput{QueueURL: s.keys.Endpoint}).Open(drivertest.Host(t, "out"))
-	contains(t, fmt.Sprint(err), "no region")
+	testkit.Contains(t, fmt.Sprint(err), "no region")
 }
 
 func TestReceiveAndDelete(t *testing.T) {
@@ -274,37 +275,12 @@ func TestReceiveAndDelete(t *testing.T) {
 	source := sqs.Source(settings.SQSInput{QueueURL: s.keys.Endpoint + "/1/q", WaitTime: 7 * time.Second, Prefetch: 3, AWS: s.keys})
 	drivertest.Start(t, source, in)
 	a, b := in.Next(t), in.Next(t)
-	await(t, func() bool { return source.(driver.Reporter).Health() != nil })
+	testkit.Eventually(t, "the source to report trouble", func() bool { return source.(driver.Reporter).Health() != nil })
 	a.Ack()
 	b.Ack()
-	await(t, func() bool { return len(s.seen(`"first"`)) == 2 })
-	if contains(t, s.seen("ReceiveMessage")[1], `"WaitTimeSeconds":7`, `"MaxNumberOfMessages":3`, `"VisibilityTimeout":45`); len(s.seen(`"second"`)) != 1 {
+	testkit.Eventually(t, "a second request with the receipt", func() bool { return len(s.seen(`"first"`)) == 2 })
+	if testkit.Contains(t, s.seen("ReceiveMessage")[1], `"WaitTimeSeconds":7`, `"MaxNumberOfMessages":3`, `"VisibilityTimeout":45`); len(s.seen(`"second"`)) != 1 {
 		t.Errorf("the deletes were %q", s.seen("Delete"))
-	}
-}
-
-func await(t *testing.T, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(drivertest.Patience); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("waited in vain")
-		}
-	}
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %s in %s", part, text)
-		}
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 )
 
@@ -28,18 +28,8 @@ func WantError(t *testing.T, err error, want string) {
 	}
 }
 
-// Until waits for a condition.
-func Until(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited too long for %s", what)
-		}
-	}
-}
-
 // AwaitHealth waits until the health of s has want in it, which is "<nil>" if all is well.
 func AwaitHealth(t *testing.T, s driver.Source, want string) {
 	t.Helper()
-	Until(t, "the health "+want, func() bool { return strings.Contains(fmt.Sprint(s.(driver.Reporter).Health()), want) })
+	testkit.Eventually(t, "the health "+want, func() bool { return strings.Contains(fmt.Sprint(s.(driver.Reporter).Health()), want) })
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
@@ -148,7 +149,7 @@ func (l *lane) Deliver() {
 // end also calls, stops the source and acks whatever the test has not looked at.
 func Start(t testing.TB, s driver.Source, in *Intake) (stop func()) {
 	t.Helper()
-	must(t, s.Open(Host(t, "in")))
+	testkit.Must(t, s.Open(Host(t, "in")))
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
 	go func() { ended <- s.Run(ctx, in) }()
@@ -178,15 +179,8 @@ func Open(t testing.TB, d driver.Destination) driver.Destination {
 	t.Helper()
 	h := Host(t, "out")
 	h.WantReply = true
-	must(t, d.Open(h))
-	must(t, h.Start())
-	t.Cleanup(func() { must(t, d.Close()) })
+	testkit.Must(t, d.Open(h))
+	testkit.Must(t, h.Start())
+	t.Cleanup(func() { testkit.Must(t, d.Close()) })
 	return d
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

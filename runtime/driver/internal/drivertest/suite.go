@@ -12,12 +12,13 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
 // Patience bounds every wait. Only a failing test spends it.
-const Patience = 30 * time.Second
+const Patience = testkit.Patience
 
 // A Pair is a destination, and a source that gets what that is sent. Where a
 // protocol has only one side, the test supplies the other.
@@ -161,7 +162,7 @@ func roundTrip(r *run) {
 		sent := r.send(m, Patience)
 		a := r.next()
 		a.Ack()
-		must(r, <-sent)
+		testkit.Must(r, <-sent)
 		switch {
 		case a.BodyText() != body:
 			r.Errorf("%.40q became %.40q", body, a.Body())
@@ -172,7 +173,7 @@ func roundTrip(r *run) {
 		}
 	}
 	if checker, ok := r.out.(driver.Checker); ok {
-		must(r, checker.Check(r.Context(), ""))
+		testkit.Must(r, checker.Check(r.Context(), ""))
 	}
 }
 
@@ -198,7 +199,7 @@ func batch(r *run) {
 		a.Ack()
 		delete(missing, a.BodyText())
 	}
-	must(r, <-sent)
+	testkit.Must(r, <-sent)
 }
 
 func redelivery(r *run) {
@@ -248,6 +249,6 @@ func shutdown(r *run) {
 	}
 	a.Ack()
 	<-stopped
-	must(r, <-sent)
+	testkit.Must(r, <-sent)
 	r.start()
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/queuetest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
@@ -30,13 +31,6 @@ var (
 func eachVersion(t *testing.T, test func(*testing.T, version)) {
 	for _, v := range []version{version3, version5} {
 		t.Run(v.name, func(t *testing.T) { test(t, v) })
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -87,7 +81,7 @@ func TestForeignPeers(t *testing.T) {
 		c := settings.MQTTClient{URL: broker.URL, QoS: new(2)}
 		in, _ := v.start(t, input(c, "devices/#"))
 		for qos := range 3 {
-			must(t, broker.Client("mosquitto_pub", "-V", "5", "-t", "devices/7", "-m", "21.5", "-q", strconv.Itoa(qos),
+			testkit.Must(t, broker.Client("mosquitto_pub", "-V", "5", "-t", "devices/7", "-m", "21.5", "-q", strconv.Itoa(qos),
 				"-D", "publish", "user-property", "x-tenant", "acme", "-D", "publish", "correlation-data", "c-1",
 				"-D", "publish", "content-type", "text/csv").Run())
 			a := in.Next(t)
@@ -105,9 +99,9 @@ func TestForeignPeers(t *testing.T) {
 		keys, m := output(c, "state"), drivertest.Message(`{"on":true}`)
 		keys.Retain = true
 		_, err := drivertest.Open(t, v.destination(keys)).Send(t.Context(), m)
-		must(t, err)
+		testkit.Must(t, err)
 		got, err := broker.Client("mosquitto_sub", "-V", "5", "-t", "state", "-q", "2", "-C", "1", "-W", "30", "-F", "%p|%q|%r|%C|%P").Output()
-		must(t, err)
+		testkit.Must(t, err)
 		want := `{"on":true}|2|1||`
 		if v.name == "5" {
 			want = `{"on":true}|2|1|application/json|Idempotency-Key:` + m.ID()
@@ -123,13 +117,13 @@ func TestErrors(t *testing.T) {
 	send := func(v version, c settings.MQTTClient, topic, body string) (err error) {
 		c.URL = broker.URL
 		d := v.destination(output(c, topic))
-		must(t, d.Open(drivertest.Host(t, "out")))
+		testkit.Must(t, d.Open(drivertest.Host(t, "out")))
 		defer d.Close()
 		return drivertest.Deliver(t, d, body)
 	}
 	var anyone settings.MQTTClient
 	for _, v := range []version{version3, version5} {
-		must(t, send(v, settings.MQTTClient{Username: "relay", Password: queuetest.Password}, "private/a", "a"))
+		testkit.Must(t, send(v, settings.MQTTClient{Username: "relay", Password: queuetest.Password}, "private/a", "a"))
 		drivertest.WantError(t, send(v, settings.MQTTClient{Username: "relay", Password: "wrong"}, "a", "a"), "transient [connect]")
 		drivertest.WantError(t, send(v, anyone, "a/+", "a"), "permanent [template]")
 	}
@@ -146,7 +140,7 @@ func TestFilterLeftInTheSession(t *testing.T) {
 		stop()
 		in, _ := v.start(t, input(c, "new"))
 		for _, topic := range []string{"old", "new"} {
-			must(t, broker.Client("mosquitto_pub", "-q", "1", "-t", topic, "-m", "a").Run())
+			testkit.Must(t, broker.Client("mosquitto_pub", "-q", "1", "-t", topic, "-m", "a").Run())
 		}
 		a := in.Next(t)
 		if a.Ack(); a.Subject != "new" || in.Rejected.Load() != 1 {
@@ -162,7 +156,7 @@ func TestCleanSessionAcksOnHandOver(t *testing.T) {
 	in, _ := version5.start(t, keys)
 	out := drivertest.Open(t, version5.destination(output(c, "a")))
 	for _, body := range []string{"1", "2", "3"} {
-		must(t, drivertest.Deliver(t, out, body))
+		testkit.Must(t, drivertest.Deliver(t, out, body))
 		if a := in.Next(t); a.BodyText() != body {
 			t.Errorf("got %s, want %s", a.Body(), body)
 		}

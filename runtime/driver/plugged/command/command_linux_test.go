@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/plugged"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -189,7 +190,7 @@ func TestStalledRelaunchHoldsNoAttemptOrStop(t *testing.T) {
 	d := r.sink()
 	r.must(os.WriteFile(r.stall, nil, 0o600))
 	r.must(syscall.Kill(r.pid(d, "own"), syscall.SIGKILL))
-	drivertest.Until(t, "an attempt to time out", func() bool {
+	testkit.Eventually(t, "an attempt to time out", func() bool {
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 		defer cancel()
 		_, err := d.Send(ctx, drivertest.Message("x"))
@@ -204,7 +205,7 @@ func TestDeathIsSeenPastAChild(t *testing.T) {
 	child, own := r.pid(d, "child"), r.pid(d, "own")
 	defer func() { r.must(syscall.Kill(child, syscall.SIGKILL)) }()
 	r.must(syscall.Kill(own, syscall.SIGKILL))
-	drivertest.Until(t, "a new process", func() bool {
+	testkit.Eventually(t, "a new process", func() bool {
 		reply, err := d.Send(t.Context(), drivertest.Message("own"))
 		return err == nil && string(reply.Body) != strconv.Itoa(own)
 	})
@@ -215,5 +216,5 @@ func TestFrozenProgramIsKilled(t *testing.T) {
 	pid := r.pid(r.sink(), "own")
 	r.must(syscall.Kill(pid, syscall.SIGSTOP))
 	r.exit()
-	drivertest.Until(t, "its end", func() bool { return syscall.Kill(pid, 0) != nil })
+	testkit.Eventually(t, "its end", func() bool { return syscall.Kill(pid, 0) != nil })
 }
