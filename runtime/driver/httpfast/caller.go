@@ -105,16 +105,34 @@ func (c *caller) Read(p []byte) (int, error) {
 		}
 		c.applied = c.deadline
 	}
-	return c.Conn.Read(p)
+	n, err := c.Conn.Read(p)
+	if err != nil && c.secure {
+		c.explainHandshake(err)
+	}
+	return n, err
 }
+
+// explainHandshake says why TLS did not begin, if it did not, as net/http does.
+func (c *caller) explainHandshake(err error) {
+	if c.Conn.(*tls.Conn).ConnectionState().HandshakeComplete {
+		return
+	}
+	c.of.log.Debug("TLS handshake failed", "remote_addr", c.address, "error", err)
+	if notTLS, ok := errors.AsType[tls.RecordHeaderError](err); ok && notTLS.Conn != nil {
+		_, _ = io.WriteString(notTLS.Conn, "HTTP/1.0 400 Bad Request\r\n\r\nThis port speaks HTTPS.\n")
+	}
+}
+
+// SetWriteDeadline does nothing, since Write sets its own.
+func (c *caller) SetWriteDeadline(time.Time) error { return nil }
 
 func (c *caller) Write(p []byte) (int, error) {
 	c.answered = true
 	takeTurns()
 	if len(p) > httpport.Stride {
-		defer c.SetWriteDeadline(time.Time{}) //nolint:errcheck // the next write would fail too
+		defer c.Conn.SetWriteDeadline(time.Time{}) //nolint:errcheck // the next write would fail too
 	}
-	return httpport.WritePaced(c.Conn, c, p)
+	return httpport.WritePaced(c.Conn, c.Conn, p)
 }
 
 func (c *caller) Close() error {

@@ -2,10 +2,12 @@ package httpfast
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"strconv"
@@ -15,13 +17,14 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient/nethttp"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
 const (
 	// maxReplyHeader bounds the first line and headers of an answer.
 	maxReplyHeader = 1 << 20
-	// unblocked is how much any socket takes at once, when its earlier requests have been answered.
+	// unblocked is how much any socket takes at once, when its earlier requests have been read.
 	unblocked = 2 << 10
 )
 
@@ -38,6 +41,7 @@ type conn struct {
 	socket    net.Conn
 	questions chan question // each goes in before its request is written
 	answers   chan answer   // closed after the socket is
+	large     bool          // the latest request was, and may have been answered unread
 
 	reader   *bufio.Reader
 	response fasthttp.Response
@@ -92,7 +96,8 @@ func (c *conn) write(ctx context.Context, text []byte) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if len(text) > unblocked {
+	crowded := c.large
+	if c.large = len(text) > unblocked; c.large || crowded {
 		defer context.AfterFunc(ctx, c.close)()
 	}
 	_, err := c.socket.Write(text)
@@ -114,24 +119,23 @@ func (c *conn) listen() {
 	}
 }
 
+// ordinary reports whether text starts with all the headers of a final answer, in lines that end as they should.
+func ordinary(text []byte) bool {
+	const status = len("HTTP/1.1 ")
+	head, _, whole := bytes.Cut(text, []byte("\r\n\r\n"))
+	return whole && len(head) > status && head[status] != '1' && !bytes.Contains(head, []byte("\n\n"))
+}
+
 func (c *conn) read(q question) (a answer) {
 	resp := &c.response
 	defer resp.Reset()
 	resp.StreamBody, resp.SkipBody = true, q.Method == http.MethodHead
-	err := resp.Read(c.reader)
-	if _, large := errors.AsType[*fasthttp.ErrSmallBuffer](err); large && c.reader.Size() < maxReplyHeader {
-		c.reader = bufio.NewReaderSize(c.reader, maxReplyHeader)
-		return c.read(q)
-	}
-	if broken, ok := errors.AsType[*net.OpError](err); ok {
-		return answer{err: broken}
-	} else if errors.Is(err, io.EOF) {
-		return answer{err: io.ErrUnexpectedEOF}
-	} else if err != nil {
-		return answer{err: errNotHTTP}
+	// The library consumes no header that it refuses.
+	if text, _ := c.reader.Peek(c.reader.Buffered()); !ordinary(text) || resp.Read(c.reader) != nil {
+		return c.readUnusual(q)
 	}
 	a.reply = replyOf(&resp.Header)
-	a.reusable = !resp.ConnectionClose() && a.reply.Status != http.StatusSwitchingProtocols
+	a.reusable = !resp.ConnectionClose()
 	if body := resp.BodyStream(); body != nil && resp.Header.ContentLength() != 0 {
 		whole, err := httpclient.ReadBody(a.reply, body, q.Request, q.limit)
 		if a.reusable = a.reusable && whole; err != nil {
@@ -139,6 +143,27 @@ func (c *conn) read(q question) (a answer) {
 		}
 	}
 	return a
+}
+
+// readUnusual leaves an answer to net/http, which understands more. To refuse
+// one is to send again, or to dead-letter, a message that has arrived.
+func (c *conn) readUnusual(q question) answer {
+	limited := &io.LimitedReader{R: c.reader, N: maxReplyHeader}
+	for reader := bufio.NewReader(limited); ; {
+		resp, err := http.ReadResponse(reader, &http.Request{Method: q.Method}) //nolint:bodyclose // that would read all of it
+		if broken, ok := errors.AsType[*net.OpError](err); ok {
+			return answer{err: broken}
+		} else if errors.Is(err, io.ErrUnexpectedEOF) {
+			return answer{err: io.ErrUnexpectedEOF}
+		} else if err != nil {
+			return answer{err: errNotHTTP}
+		}
+		if resp.StatusCode/100 != 1 || resp.StatusCode == http.StatusSwitchingProtocols {
+			limited.N = math.MaxInt64
+			reply, whole, err := nethttp.ReadReply(resp, q.Request, q.limit)
+			return answer{reply, err, whole && !resp.Close && reader.Buffered() == 0}
+		}
+	}
 }
 
 func replyOf(h *fasthttp.ResponseHeader) *driver.Reply {

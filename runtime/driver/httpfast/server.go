@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/valyala/fasthttp"
 
@@ -87,8 +88,7 @@ func (s *server) answer(ctx *fasthttp.RequestCtx) {
 	c := ctx.Conn().(*caller)
 	defer func() {
 		if v := recover(); v != nil {
-			s.port.Log.Error("panic while answering a request", slog.Any("panic", v))
-			c.answer(ctx, plain(http.StatusInternalServerError))
+			s.panicked(ctx, v)
 		}
 	}()
 	r := &c.request
@@ -102,11 +102,24 @@ func (s *server) answer(ctx *fasthttp.RequestCtx) {
 	}
 	*r = httpport.Request{}
 	c.answer(ctx, a)
+	// With a deadline of ours, the library sends this answer before it takes up a pipelined request.
+	_ = ctx.SetWriteDeadline(time.Time{})
+}
+
+func (s *server) panicked(ctx *fasthttp.RequestCtx, v any) (code int) {
+	s.port.Log.Error("panic while answering a request", slog.Any("panic", v))
+	ctx.Conn().(*caller).answer(ctx, plain(http.StatusInternalServerError))
+	return http.StatusInternalServerError
 }
 
 // screen spares a caller that waits for 100 Continue from sending a body in vain.
-func (s *server) screen(ctx *fasthttp.RequestCtx) int {
+func (s *server) screen(ctx *fasthttp.RequestCtx) (code int) {
 	c := ctx.Conn().(*caller)
+	defer func() {
+		if v := recover(); v != nil {
+			code = s.panicked(ctx, v)
+		}
+	}()
 	to, a := s.read(ctx, c)
 	if to != nil {
 		var refused bool

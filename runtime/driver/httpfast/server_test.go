@@ -2,6 +2,7 @@ package httpfast_test
 
 import (
 	"bufio"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"maps"
@@ -279,14 +280,45 @@ func TestPipelinedAndOldCallers(t *testing.T) {
 	})
 }
 
+func TestAnswerDoesNotWaitForTheNextRequest(t *testing.T) {
+	onBothServers(t, func(d *door) {
+		c := d.call(post + sized("1") + post + sized("2"))
+		d.ack("1")
+		c.want(200)
+		d.ack("2")
+		c.want(200)
+	})
+}
+
+func TestPlainCallerOfATLSPortIsTold(t *testing.T) {
+	onBothServers(t, func(d *door) {
+		if _, body := d.call(post + sized("{}")).want(400); !strings.Contains(body, "HTTPS") {
+			d.Errorf("got %q", body)
+		}
+	}, func(_ *driver.Host, g *gate.Gate) error {
+		g.TLS = new(tls.Config)
+		return nil
+	})
+}
+
+func TestPanicEndsOnlyItsRequest(t *testing.T) {
+	onBothServers(t, func(d *door) {
+		d.call(post + sized("{}")).wantEnd()
+		d.call(post + "Expect: 100-continue|Content-Length: 2||").wantEnd()
+	}, func(_ *driver.Host, g *gate.Gate) error {
+		g.Checks = append(g.Checks, func(gate.Request) (gate.BodyCheck, error) { panic(http.ErrAbortHandler) })
+		return nil
+	})
+}
+
 func TestReply(t *testing.T) {
 	large := strings.Repeat("x", 3*httpport.Stride)
 	onBothServers(t, func(d *door) {
 		c := d.call(post + sized("{}"))
-		header := message.Header{{Name: "Set-Cookie", Value: "a=1"}, {Name: "Set-Cookie", Value: "a=2"}, {Name: "X-Text", Value: "a\r\nX-Forged: 1"}}
+		header := message.Header{{Name: "Set-Cookie", Value: "a=1"}, {Name: "Set-Cookie", Value: "a=2"}, {Name: "Two Words", Value: "1"}, {Name: "X-Text", Value: "a\r\nX-Forged: 1"}}
 		d.in.Next(d).Settle(driver.Outcome{Status: driver.Delivered, Reply: &driver.Reply{Status: 201, Header: header, Body: []byte(large)}})
 		got, body := c.want(201)
-		if body != large || len(got["Set-Cookie"]) != 2 || got["Content-Type"] != nil || got["Server"] != nil || got["X-Forged"] != nil {
+		if body != large || len(got["Set-Cookie"]) != 2 || got["Content-Type"] != nil || got["Server"] != nil || got["X-Forged"] != nil || got["Two Words"] != nil {
 			d.Errorf("got %v and %d bytes", got, len(body))
 		}
 	})

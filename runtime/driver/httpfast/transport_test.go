@@ -118,6 +118,14 @@ func TestAnswers(t *testing.T) {
 			{"", "HTTP/1.1 100 Continue||HTTP/1.1 103 Hints|Link: x||" + ok + "Content-Length: 2||hi", "hi", 1},
 			{"", ok + "X: " + strings.Repeat("x", 100_000) + "|Content-Length: 2||hi", "hi", 1},
 			{"", ok + "Content-Length: 9|Transfer-Encoding: chunked||2|hi|0||", "hi", 1},
+			{"", "HTTP/1.1 103 Hints|Link: " + strings.Repeat("x", 5000) + "||" + ok + "Content-Length: 2||hi", "hi", 1},
+			{"", strings.Repeat("HTTP/1.1 102 Processing||", 200) + ok + "Content-Length: 2||hi", "hi", 1},
+			{"", ok + "Content-Length: 2|Content-Length: 2||hi", "hi", 1},
+			{"HEAD", ok + "Content-Length: 2|Content-Length: 2||", "", 1},
+			{"", ok + "Trailer: Content-Type|Transfer-Encoding: chunked||2|hi|0||", "hi", 1},
+			{"", "HTTP/1.1 200 OK\nContent-Length: 2\n\nhi", "hi", 1},
+			{"", "HTTP/1.1 200 OK\nContent-Length: 8\n\na: b||", "a: b\r\n\r\n", 1},
+			{"", "HTTP/1.1 101 Switching Protocols|Connection: upgrade|Upgrade: other||", "101", 2},
 			{"", "HTTP/1.1 204 No Content||", "", 1},
 			{"HEAD", ok + "Content-Length: 2||", "", 1},
 			{"", "HTTP/1.1 503 Busy|Content-Length: 2||no", "503", 1},
@@ -131,8 +139,10 @@ func TestAnswers(t *testing.T) {
 		} {
 			p := newPeer(s.T, c.answer, second)
 			d := s.to(p.url, c.method)
+			ctx, cancel := context.WithTimeout(s.Context(), rig.Patience)
+			s.Cleanup(cancel)
 			var got string
-			if reply, err := d.Send(s.Context(), keyed("{}")); err != nil {
+			if reply, err := d.Send(ctx, keyed("{}")); err != nil {
 				got = cmp.Or(driver.Classify(err).Tags...)
 			} else if got = string(reply.Body); reply.Header.Get("Content-Type") != "" {
 				s.Errorf("%.60q: a content type was made up", c.answer)

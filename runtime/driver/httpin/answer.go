@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -56,6 +57,7 @@ func (p promise) answer(id string, o driver.Outcome) answer {
 		return status(503, id, name, o.Err).With("Retry-After", "5")
 	case o.Reply != nil:
 		header := driver.AppendForwarded(nil, o.Reply.Header).Without("Content-Encoding")
+		header = slices.DeleteFunc(header, func(f message.Field) bool { return !message.ValidName(f.Name) })
 		return answer{Code: cmp.Or(o.Reply.Status, 200), Header: header, Body: o.Reply.Body}
 	case o.Invalid:
 		return status(422, id, name, o.Err)

@@ -76,17 +76,26 @@ func (t transport) Exchange(ctx context.Context, r *httpclient.Request, limit in
 		return nil, err
 	}
 	defer resp.Body.Close()
+	reply, _, err := ReadReply(resp, r, limit)
+	return reply, err
+}
 
-	reply := &driver.Reply{Status: resp.StatusCode, Header: make(message.Header, 0, len(resp.Header))}
+// ReadReply is [httpclient.ReadBody] for all of a response. It does not close the body.
+func ReadReply(resp *http.Response, r *httpclient.Request, limit int) (reply *driver.Reply, whole bool, err error) {
+	reply = &driver.Reply{Status: resp.StatusCode, Header: make(message.Header, 0, len(resp.Header))}
 	for name, values := range resp.Header {
 		for _, text := range values {
 			reply.Header = append(reply.Header, message.Field{Name: name, Value: text})
 		}
 	}
-	if resp.Body != http.NoBody {
-		if _, err := httpclient.ReadBody(reply, resp.Body, r, limit); err != nil {
-			return nil, err
-		}
+	switch {
+	case resp.StatusCode == http.StatusSwitchingProtocols: // its body is the connection, which no context ends
+		return reply, false, nil
+	case resp.Body == http.NoBody:
+		return reply, true, nil
 	}
-	return reply, nil
+	if whole, err = httpclient.ReadBody(reply, resp.Body, r, limit); err != nil {
+		return nil, false, err
+	}
+	return reply, whole, nil
 }
