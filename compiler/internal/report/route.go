@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
-	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -195,125 +193,4 @@ func (r reader) repeats() Verdict {
 		why = cmp.Or(why, "deliveries that were in flight are made again from disk")
 	}
 	return Verdict{why != "", cmp.Or(why, "nothing is sent again after a crash")}
-}
-
-// tries returns the waits of d's chain, and the time that its attempts can take besides.
-func (r reader) tries(d *settings.Destination) (waits, attempts time.Duration) {
-	const ages = 100 * 365 * 24 * time.Hour // so that nothing overflows
-	times := func(n int, d time.Duration) time.Duration {
-		return time.Duration(min(float64(n)*float64(d), float64(ages)))
-	}
-	for _, hop := range r.Chain(d) {
-		row, _ := catalog.Destinations.Of(hop.Type, hop.Driver)
-		policy, endpoints := hop.Inherit(r.Defaults), 1
-		if g, ok := hop.Driver.(*settings.Group); ok {
-			endpoints = len(g.Members)
-			for _, m := range g.Members {
-				member, _ := catalog.Destinations.Of(m.Type, m.Driver)
-				row.Timeout = max(row.Timeout, member.Timeout)
-			}
-		}
-		policy.Timeout = cmp.Or(hop.Timeout, r.Defaults.Timeout, row.Timeout, policy.Timeout)
-		retry := policy.Retry
-		for n := 1; n < min(retry.Attempts, 64); n++ {
-			waits = min(waits+times(endpoints, backoff.Wait(n, retry.Backoff, retry.MaxBackoff, "none")), ages)
-		}
-		waits = min(waits+times(endpoints, times(max(retry.Attempts-64, 0), retry.MaxBackoff)), ages)
-		if !row.Stream {
-			attempts = min(attempts+times(endpoints, times(retry.Attempts, policy.Timeout)), ages)
-		}
-	}
-	if deadline := d.Inherit(r.Defaults).Deadline; deadline > 0 {
-		waits = min(waits, deadline)
-		attempts = min(attempts, deadline-waits)
-	}
-	return waits, attempts
-}
-
-func (r reader) outage() Span {
-	shortest := Span{Why: "no destination is required"}
-	for _, d := range r.destinations {
-		waits, _ := r.tries(d)
-		policy, why := d.Inherit(r.Defaults), fmt.Sprintf("the retries of %q", d.Name)
-		if len(d.Fallback) > 0 {
-			why += " and its fallbacks, if all are down"
-		}
-		if waits > 0 && policy.Retry.Jitter != "none" {
-			why += "; jitter shortens that"
-		}
-		if waits > 0 && (*policy.CircuitBreaker.Enabled || *policy.RetryBudget.Enabled) {
-			why += "; under load the breaker or the retry budget gives up sooner"
-		}
-		s := span(waits, why)
-		if d.Hold != nil {
-			s = span(d.Hold.MaxAge, fmt.Sprintf("%q holds its messages, in up to half of buffer.max_bytes", d.Name))
-		}
-		if d.IsRequired() && (shortest.Seconds == nil || *s.Seconds < *shortest.Seconds) {
-			shortest = s
-		}
-	}
-	return shortest
-}
-
-// work returns how long a message can take that queues behind no other.
-func (r reader) work() (total time.Duration) {
-	for _, router := range r.route.Router.Chain() {
-		if router.Type == "ai" {
-			total += cmp.Or(router.Timeout, aiLimit)
-		}
-	}
-	slowest := time.Duration(0)
-	for _, d := range r.destinations {
-		waits, attempts := r.tries(d)
-		own := waits + attempts + d.DeliverAfter + enriching(d.Transforms)
-		if d.Batch != nil {
-			own += cmp.Or(d.Batch.MaxWait, time.Second)
-		}
-		if d.DeliverAt.IsSet() {
-			own = math.MaxInt64 / 2
-		}
-		if d.IsRequired() || slices.ContainsFunc(r.sources, func(s *settings.Source) bool {
-			return s.Ordering != nil || s.Respond != nil && s.Respond.From == d.Name
-		}) {
-			slowest = max(slowest, own)
-		}
-	}
-	return total + enriching(r.route.Transforms) + slowest
-}
-
-func enriching(steps []settings.Transform) (total time.Duration) {
-	for _, t := range steps {
-		if t.Enrich != nil {
-			total += cmp.Or(t.Enrich.Timeout, enrichLimit)
-		}
-	}
-	return total
-}
-
-func (r reader) callerWait(holdups map[*settings.Source]holdup) Span {
-	longest := Span{Why: "no source keeps a caller waiting"}
-	for _, s := range r.sources {
-		limit, answer := callerLimit, "202 pending"
-		if s.Respond != nil {
-			limit, answer = cmp.Or(s.Respond.Timeout, callerLimit), "504"
-		}
-		api, asks := s.Driver.(*settings.OpenAIListen)
-		if asks {
-			limit, answer = api.Wait(), "504"
-		}
-		wait := span(limit, fmt.Sprintf("a caller of %q is then answered %s", s.Name, answer))
-		if s.Ack == "accepted" {
-			wait = span(0, fmt.Sprintf("a caller of %q is answered once the message is in the buffer", s.Name))
-		} else if slowest := holdups[s]; slowest.work < limit {
-			attempts := "every attempt"
-			if slowest.work > r.work() {
-				attempts += fmt.Sprintf(" of route %q, which the caller also waits for,", slowest.route.Name)
-			}
-			wait = span(slowest.work, fmt.Sprintf("if %s times out; up to %v if the message queues behind others", attempts, limit))
-		}
-		if (row(s).Answers || asks) && (longest.Seconds == nil || *wait.Seconds > *longest.Seconds) {
-			longest = wait
-		}
-	}
-	return longest
 }

@@ -34,65 +34,6 @@ type generator struct {
 	interpreted string // why the code is of no use
 }
 
-// An operand is a value at hand in the generated code. Its code is cheap and may be repeated.
-type operand struct {
-	code   jen.Code
-	local  *local   // if that is all the code
-	draft  *local   // the jq.Draft that holds the value, if one does
-	rooted bool     // it lies in the body
-	keys   []string // at these keys
-	path   *path    // how it was reached, while paths are being followed
-}
-
-// A path is a jq.Path variable, if any, and more keys.
-type path struct {
-	base *local
-	keys []jen.Code
-}
-
-func held(l *local) operand { return operand{code: l.code(), local: l} }
-
-func drafted(l *local) operand {
-	return operand{code: run("Value", address(l)), draft: l}
-}
-
-// plain returns the value without its path.
-func (o operand) plain() operand {
-	o.path = nil
-	return o
-}
-
-// is reports whether o and other are known to be one value, and not only equal.
-func (o operand) is(other operand) bool {
-	return o.local != nil && o.local == other.local || o.rooted && other.rooted && slices.Equal(o.keys, other.keys)
-}
-
-// from returns o as reached from parent by keys.
-func (o operand) from(parent operand, keys ...jen.Code) operand {
-	if p := parent.path; p != nil {
-		o.path = &path{p.base, slices.Concat(p.keys, keys)}
-	}
-	return o
-}
-
-func (p *path) code() jen.Code {
-	switch {
-	case p.base == nil:
-		return rt("Path").Values(p.keys...)
-	case len(p.keys) == 0:
-		return p.base.code()
-	}
-	return run("Extend", append([]jen.Code{p.base.code()}, p.keys...)...)
-}
-
-// arguments returns what is passed to a function that takes o.
-func (o operand) arguments() []jen.Code {
-	if o.path != nil {
-		return []jen.Code{o.code, o.path.code()}
-	}
-	return []jen.Code{o.code}
-}
-
 // A sink adds the code that consumes one output.
 type sink struct {
 	take  func(operand)
@@ -105,43 +46,6 @@ func then(take func(operand)) sink { return sink{take: take} }
 
 // simple returns a sink that is cheap and safe.
 func simple(take func(operand)) sink { return sink{take: take, cheap: true, safe: true} }
-
-// A scope gives names their meaning in the generated code. The nil scope is empty.
-type scope struct {
-	outer *scope
-	key   scopeKey
-	meaning
-}
-
-// A scopeKey has one field set.
-type scopeKey struct {
-	variable  *variable
-	function  *function
-	parameter *parameter
-	node      node // a label or loop
-}
-
-type meaning struct {
-	operand operand // of a variable
-	local   *local  // of a label, or of a function or parameter that is not inlined
-	follow  *local  // of its form that follows paths, if there is one
-	inline  node    // an argument to write in place of its parameter
-	scope   *scope  // of that argument, or of a function's body
-	again   sink    // of a loop
-}
-
-func (s *scope) with(key scopeKey, m meaning) *scope { return &scope{s, key, m} }
-
-func (s *scope) bind(v *variable, o operand) *scope {
-	return s.with(scopeKey{variable: v}, meaning{operand: o.plain()})
-}
-
-func (s *scope) find(key scopeKey) meaning {
-	for s.key != key {
-		s = s.outer
-	}
-	return s.meaning
-}
 
 func newGenerator(p *program, unit *translate.Unit, name string) *generator {
 	return &generator{writer: writer{names: map[string]int{}}, program: p, unit: unit, name: name}

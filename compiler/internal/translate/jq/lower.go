@@ -3,8 +3,6 @@ package jq
 import (
 	"cmp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/itchyny/gojq"
 
@@ -38,15 +36,6 @@ type lowerer struct {
 	uses      map[string]int // how often each name has been met
 }
 
-// A name is $variable, function/arity or *$label, with the one thing that it means.
-type name struct {
-	text      string
-	variable  *variable
-	function  *function
-	parameter *parameter
-	label     *label
-}
-
 func lower(src *source, query *gojq.Query, fold bool) *program {
 	l := &lowerer{program: program{src: src}, fold: fold, uses: map[string]int{}}
 	for i, s := range src.slots {
@@ -61,24 +50,6 @@ func lower(src *source, query *gojq.Query, fold bool) *program {
 func (l *lowerer) unsupported(construct string) node {
 	l.interpreted = cmp.Or(l.interpreted, construct)
 	return nothing
-}
-
-func (l *lowerer) lookup(text string) (name, bool) {
-	for _, n := range slices.Backward(l.scope) {
-		if n.text == text {
-			return n, true
-		}
-	}
-	return name{}, false
-}
-
-func (l *lowerer) restoreScope(size int) { l.scope = l.scope[:size] }
-
-func signature(name string, arity int) string {
-	if name[0] == '$' {
-		return name
-	}
-	return name + "/" + strconv.Itoa(arity)
 }
 
 func (l *lowerer) query(q *gojq.Query) node {
@@ -100,37 +71,6 @@ func (l *lowerer) queryOr(q *gojq.Query, absent node) node {
 		return absent
 	}
 	return l.query(q)
-}
-
-// function lowers a definition and leaves it in scope.
-func (l *lowerer) function(def *gojq.FuncDef) *function {
-	if slices.Contains(operatorFunctions, def.Name) {
-		l.unsupported("a definition of " + def.Name + ", which operators call")
-	}
-	f := &function{name: def.Name, byValue: true, open: true}
-	l.scope = append(l.scope, name{text: signature(def.Name, len(def.Args)), function: f})
-	defer l.restoreScope(len(l.scope))
-	for _, arg := range def.Args {
-		p := &parameter{name: strings.TrimPrefix(arg, "$")}
-		f.params, l.scope = append(f.params, p), append(l.scope, name{text: signature(p.name, 0), parameter: p})
-		if arg[0] == '$' {
-			p.variable = &variable{arg}
-			l.scope = append(l.scope, name{text: arg, variable: p.variable})
-		}
-	}
-	f.body, f.open = l.query(def.Body), false
-	var values pattern
-	for _, p := range f.params {
-		f.byValue = f.byValue && p.variable != nil && !p.called
-		if p.variable != nil {
-			values.bindings = append(values.bindings, binding{&callParameter{parameter: p}, p.variable})
-		}
-	}
-	if !f.byValue {
-		f.body = &bind{pattern: values, body: f.body}
-	}
-	l.functions = append(l.functions, f)
-	return f
 }
 
 var operatorFunctions = []string{"_assign", "_modify", "_add", "_subtract", "_multiply", "_divide", "_modulo", "_alternative"}
@@ -297,170 +237,6 @@ func (l *lowerer) branch(condition, then *gojq.Query, more []*gojq.IfElif, other
 		return when(l.query(condition), l.query(then), l.queryOr(otherwise, dot))
 	}
 	return when(l.query(condition), l.query(then), l.branch(more[0].Cond, more[0].Then, more[1:], otherwise))
-}
-
-// call resolves a function or variable.
-func (l *lowerer) call(called string, args ...node) node {
-	key := signature(called, len(args))
-	defer func() { l.uses[key]++ }()
-	switch n, _ := l.lookup(key); {
-	case n.variable != nil:
-		return &read{variable: n.variable}
-	case n.parameter != nil:
-		n.parameter.called = true
-		return &callParameter{parameter: n.parameter}
-	case n.function != nil:
-		n.function.recursive = n.function.recursive || n.function.open
-		return &call{function: n.function, args: args}
-	}
-	if n := l.builtin(key, args); n != nil {
-		return n
-	}
-	_, refused := unavailable[called]
-	if !refused && (called[0] == '_' || slices.Contains(libraryFunctions(), key)) {
-		return l.unsupported("the builtin " + key)
-	}
-	if len(l.problems) >= maxProblems {
-		return nothing
-	}
-	var inScope []string
-	for _, n := range l.scope[len(l.refs):] {
-		if n.label == nil {
-			inScope = append(inScope, n.text)
-		}
-	}
-	p := undefined(called, len(args), inScope)
-	p.At = l.src.find(called, len(args), l.uses[key])
-	l.problems = append(l.problems, p)
-	return nothing
-}
-
-func (l *lowerer) array(a *gojq.Array) node {
-	if a.Query == nil {
-		return constant(value.Array(nil))
-	}
-	body := l.query(a.Query)
-	if values, ok := l.literals(itemsOf(body)); ok {
-		return constant(value.Array(values))
-	}
-	return &collect{body: body}
-}
-
-func itemsOf(n node) []node {
-	if c, ok := n.(*comma); ok {
-		return c.items
-	}
-	return []node{n}
-}
-
-// literals returns the values of nodes, if they are to be folded.
-func (l *lowerer) literals(nodes []node) ([]value.Value, bool) {
-	values := make([]value.Value, len(nodes))
-	for i, n := range nodes {
-		lit, ok := n.(*literal)
-		if !ok || !l.fold {
-			return nil, false
-		}
-		values[i] = lit.value
-	}
-	return values, true
-}
-
-func (l *lowerer) object(o *gojq.Object) node {
-	n := new(object)
-	// A computed key without a value is needed twice. It is bound, and to keep the order, so is every other part.
-	var parts pattern
-	binds := slices.ContainsFunc(o.KeyVals, func(kv *gojq.ObjectKeyVal) bool {
-		return kv.Val == nil && kv.KeyString != nil && kv.KeyString.Queries != nil
-	})
-	part := func(source node) node {
-		if !binds {
-			return source
-		}
-		v := &variable{"part"}
-		parts.bindings = append(parts.bindings, binding{source, v})
-		return &read{variable: v}
-	}
-	for _, kv := range o.KeyVals {
-		var key, implied node
-		switch {
-		case kv.KeyQuery != nil:
-			key = l.query(kv.KeyQuery)
-		case kv.KeyString != nil:
-			key = l.interpolation(kv.KeyString, "@text")
-		case kv.Key[0] != '$':
-			key = text(kv.Key)
-		case kv.Val != nil:
-			key = l.call(kv.Key)
-		default:
-			key, implied = text(kv.Key[1:]), l.call(kv.Key)
-		}
-		if key = part(key); implied == nil {
-			implied = member(dot, key)
-		}
-		n.keys, n.values = append(n.keys, key), append(n.values, part(l.queryOr(kv.Val, implied)))
-	}
-	if binds {
-		return &bind{pattern: parts, body: n}
-	}
-	keys, keysKnown := n.constantKeys()
-	values, valuesKnown := l.literals(n.values)
-	if !keysKnown || !valuesKnown {
-		return n
-	}
-	members := make([]value.Member, len(keys))
-	for i, key := range keys {
-		members[i] = value.Member{Key: key, Value: values[i]}
-	}
-	return constant(value.Object(members))
-}
-
-func (o *object) constantKeys() ([]string, bool) {
-	keys := make([]string, len(o.keys))
-	for i, key := range o.keys {
-		var ok bool
-		if keys[i], ok = literalString(key); !ok {
-			return nil, false
-		}
-	}
-	return keys, true
-}
-
-func (l *lowerer) interpolation(s *gojq.String, format string) node {
-	if s.Queries == nil {
-		return text(s.Str)
-	}
-	convert := l.format(format)
-	builtin, _ := convert.(*native)
-	if builtin != nil && builtin.method == "ToString" {
-		convert = dot // Concat does that
-	}
-	parts := make([]node, len(s.Queries))
-	for i, q := range s.Queries {
-		if parts[i] = l.query(q); q.Term.Str == nil {
-			parts[i] = chain(parts[i], convert)
-		}
-	}
-	if builtin == nil {
-		return l.unsupported("interpolation through a redefined format")
-	}
-	return method("Concat", total, parts...)
-}
-
-func (l *lowerer) format(format string) node {
-	name := "_to" + format[1:]
-	switch format {
-	case "@text":
-		name = "tostring"
-	case "@json":
-		name = "tojson"
-	}
-	if _, ok := methods[signature(name, 0)]; ok {
-		return l.call(name)
-	}
-	l.warn(l.src.find(format, 0, 0), "unknown format "+format+": using it fails the message",
-		"the formats are @text, @json, @html, @uri, @urid, @csv, @tsv, @sh, @base64 and @base64d")
-	return l.call("format", text(format[1:]))
 }
 
 func (l *lowerer) warn(at translate.Span, message, help string) {
