@@ -122,8 +122,18 @@ func (c *conn) listen() {
 // ordinary reports whether text starts with all the headers of a final answer, in lines that end as they should.
 func ordinary(text []byte) bool {
 	const status = len("HTTP/1.1 ")
-	head, _, whole := bytes.Cut(text, []byte("\r\n\r\n"))
-	return whole && len(head) > status && head[status] != '1' && !bytes.Contains(head, []byte("\n\n"))
+	if len(text) <= status || text[0] != 'H' || text[status] == '1' {
+		return false
+	}
+	for {
+		end := bytes.IndexByte(text, '\n')
+		if end < 1 || text[end-1] != '\r' {
+			return false
+		} else if end == 1 {
+			return true
+		}
+		text = text[end+1:]
+	}
 }
 
 func (c *conn) read(q question) (a answer) {
