@@ -21,8 +21,8 @@ func TestRareAnswers(t *testing.T) {
 		{accepted.answer("id", driver.Outcome{Status: driver.Failed}), 503, "failed", "1"},
 		{promise{replier: "api"}.answer("id", driver.Outcome{Status: driver.Delivered, Accepted: true}), 202, "accepted", ""},
 	} {
-		if c.answer.Code != c.code || !strings.Contains(string(c.Body), `"status":"`+c.status) || c.Header.Get("Retry-After") != c.retryAfter {
-			t.Errorf("got %d %v %s; want %d %s", c.answer.Code, c.Header, c.Body, c.code, c.status)
+		if c.Code != c.code || !strings.Contains(string(c.Body), `"status":"`+c.status) || c.Header.Get("Retry-After") != c.retryAfter {
+			t.Errorf("got %d %v %s; want %d %s", c.Code, c.Header, c.Body, c.code, c.status)
 		}
 	}
 }
