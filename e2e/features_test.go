@@ -159,6 +159,16 @@ func TestBatchWalksTheChainAsOne(t *testing.T) {
 	equal(t, "key", second.Header.Get("Idempotency-Key"), first.Header.Get("Idempotency-Key"))
 }
 
+func TestBatchLeavesOutWhatItWouldChange(t *testing.T) {
+	f := startFeatures(t, nil)
+	for _, body := range []string{"\xff\n\xfe", "1", "2"} {
+		f.accept("/batched", body)
+	}
+	equal(t, "body", f.a.Await(1)[0].Body, "1\n2\n")
+	testkit.Eventually(t, "a dead letter", func() bool { return len(f.deadLetters()) == 1 })
+	equal(t, "hops", only(t, f.deadLetters()).Attributes.DLQ.Hops, []hop{{"batched", "permanent", 0}, {"b", "permanent", 0}})
+}
+
 func TestFailedBatchIsDeadLetteredMessageByMessage(t *testing.T) {
 	f := startFeatures(t, rig.Env{"WAIT": "200ms"})
 	f.a.Script(rig.Reply{Code: 400})

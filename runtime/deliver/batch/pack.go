@@ -1,26 +1,34 @@
 package batch
 
 import (
-	"bytes"
-	"strings"
-
 	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/ndjson"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 func newPacker(asArray bool) delivery.Packer {
 	id := message.New(nil).ID()
-	return func(msgs []*message.Message) *message.Message {
-		join, contentType := lines, "application/x-ndjson"
+	return func(msgs []*message.Message, errs []error) *message.Message {
+		join, contentType := lines, ndjson.Type
 		if asArray {
 			join, contentType = array, message.TypeJSON
 		}
-		first, m := msgs[0], message.New(join(msgs))
+		body := join(msgs, errs)
+		var packed []*message.Message
+		for i, m := range msgs {
+			if errs[i] == nil {
+				packed = append(packed, m)
+			}
+		}
+		if packed == nil {
+			return nil
+		}
+		first, m := packed[0], message.New(body)
 		m.Source, m.Protocol, m.Subject = first.Source, "batch", first.Subject
 		m.SetID(id)
 		m.SetContentType(contentType)
-		m.SetAttribute("batch.size", value.Int(int64(len(msgs))))
+		m.SetAttribute("batch.size", value.Int(int64(len(packed))))
 		m.SetAttribute("batch.first_id", value.String(first.ID()))
 		if shadow, _ := first.Attributes.Get("shadow"); shadow.Bool() {
 			m.SetAttribute("shadow", shadow)
@@ -31,28 +39,20 @@ func newPacker(asArray bool) delivery.Packer {
 }
 
 // lines gives each body exactly one line.
-func lines(msgs []*message.Message) (out []byte) {
-	for _, m := range msgs {
-		switch text := strings.TrimRight(m.BodyText(), "\r\n"); {
-		case !strings.ContainsAny(text, "\r\n"):
-			out = append(out, text...)
-		case m.JSON(nil).Valid():
-			out = value.AppendCompact(out, text)
-		default:
-			out = value.AppendString(out, text)
-		}
-		out = append(out, '\n')
+func lines(msgs []*message.Message, errs []error) (out []byte) {
+	for i, m := range msgs {
+		out, errs[i] = ndjson.AppendLine(out, m.BodyText())
 	}
 	return out
 }
 
-func array(msgs []*message.Message) []byte {
+func array(msgs []*message.Message, errs []error) []byte {
 	out := []byte{'['}
-	for _, m := range msgs {
-		if m.JSON(nil).Valid() {
-			out = append(out, bytes.TrimPrefix(m.Body(), []byte("\ufeff"))...)
-		} else {
-			out = value.AppendString(out, m.BodyText())
+	for i, m := range msgs {
+		if text, isJSON := ndjson.JSON(m.BodyText()); isJSON {
+			out = append(out, text...)
+		} else if out, errs[i] = ndjson.AppendQuoted(out, m.BodyText()); errs[i] != nil {
+			continue
 		}
 		out = append(out, ',')
 	}

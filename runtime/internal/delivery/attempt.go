@@ -39,17 +39,28 @@ func (d *Destination) Attempt(ctx context.Context, p *Parcel, e *Endpoint, items
 	p.releaseSlot()
 }
 
-// attemptPacked sends items as one message, and gives them all its outcome.
+// attemptPacked sends items as one message, and gives its outcome to all that could be part of it.
 func (d *Destination) attemptPacked(ctx context.Context, p *Parcel, e *Endpoint, items []*Item) {
 	var msgs []*message.Message
 	for _, it := range items {
 		msgs = append(msgs, it.sent)
 	}
-	m := p.pack(msgs)
+	errs := make([]error, len(msgs))
+	m, members := p.pack(msgs, errs), items[:0]
+	for i, it := range items {
+		if errs[i] == nil {
+			members = append(members, it)
+		} else {
+			it.Hop.Endpoint, it.Hop.Outcome, it.Hop.Err = e.Name, Permanent, errs[i]
+		}
+	}
+	if m == nil {
+		return
+	}
 	d.stamp(m)
 	packed := &Item{Message: m, sent: m, Hop: Hop{Destination: d.Name}}
 	d.attempt(ctx, p, e, []*Item{packed})
-	for _, it := range items {
+	for _, it := range members {
 		it.Join(packed, true)
 	}
 }

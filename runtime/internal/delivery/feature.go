@@ -42,7 +42,8 @@ type Hooks struct {
 
 // A Packer makes one message of many, for an endpoint that has no batches of
 // its own. It is safe for concurrent use, and gives all its messages one id.
-type Packer func(msgs []*message.Message) *message.Message
+// It leaves out msgs[i] if it sets errs[i], and returns nil if it leaves out all.
+type Packer func(msgs []*message.Message, errs []error) *message.Message
 
 // Provenance says where an item came from, for as long as it may have to wait.
 type Provenance struct {
