@@ -14,6 +14,9 @@ import (
 // benchRelay builds a benchmark's spec, with more appended, and holds it to a size.
 func benchRelay(t *testing.T, build func(testing.TB, string) *rig.Binary, name, more string, maxSize int64) *rig.Binary {
 	t.Helper()
+	if rig.Race {
+		t.Skip("the race detector changes sizes and allocations")
+	}
 	spec, err := os.ReadFile("../bench/" + name)
 	testkit.Must(t, err)
 	relay := build(t, string(spec)+more)
