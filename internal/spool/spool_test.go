@@ -6,7 +6,6 @@ import (
 	"compress/gzip"
 	"encoding/binary"
 	"errors"
-	"flag"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -22,8 +21,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 )
-
-var update = flag.Bool("update", false, "write the fixture of a new format")
 
 func samples(n int) (records []*Record) {
 	for i := range n {
@@ -64,15 +61,8 @@ func salvage(t *testing.T, data []byte) (records []*Record, found Findings) {
 
 // The fixture must never be written again: it stands for the files that users have.
 func TestFormat1Opens(t *testing.T) {
-	const fixture = "testdata/format1.db.gz"
 	path, want := filepath.Join(t.TempDir(), "buffer.db"), samples(6)
-	if _, err := os.Stat(fixture); err != nil && *update {
-		var packed bytes.Buffer
-		w := gzip.NewWriter(&packed)
-		_, err := w.Write(write(t, path, want))
-		testkit.Must(t, errors.Join(err, w.Close(), os.WriteFile(fixture, packed.Bytes(), 0o644)))
-	}
-	packed, err := os.ReadFile(fixture)
+	packed, err := os.ReadFile("testdata/format1.db.gz")
 	testkit.Must(t, err)
 	r, err := gzip.NewReader(bytes.NewReader(packed))
 	testkit.Must(t, err)
