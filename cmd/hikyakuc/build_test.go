@@ -104,7 +104,7 @@ func TestMaxSizeRefusesALargerRelay(t *testing.T) {
 
 func TestAnUntranslatedExpressionIsInterpreted(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, pipeSpec+"    filter: msg.json.n > 1\n    transforms: [jq: .n | frexp]\n")
+	p := newProject(t, pipeSpec+"    filter: msg.json.n > 1\n    transforms: [jq: .n * jn(0; 0)]\n")
 	stdout, _ := p.run(0, hikyakuc, "explain", "--json")
 	var report struct {
 		Expressions []struct {
@@ -115,7 +115,7 @@ func TestAnUntranslatedExpressionIsInterpreted(t *testing.T) {
 	}
 	p.must(json.Unmarshal([]byte(stdout), &report))
 	if e := report.Expressions; len(e) != 2 || !e[0].Native || e[0].Language != "cel" ||
-		e[1].Native || e[1].At != "hikyaku.yaml:11:22" || !strings.Contains(e[1].Reason, "frexp") {
+		e[1].Native || e[1].At != "hikyaku.yaml:11:22" || !strings.Contains(e[1].Reason, "jn") {
 		t.Errorf("expressions: %+v", e)
 	}
 	because := map[string]string{}
@@ -127,11 +127,11 @@ func TestAnUntranslatedExpressionIsInterpreted(t *testing.T) {
 	}
 
 	_, stderr := p.run(exit.Usage, hikyakuc, "build", "--no-interpreter")
-	if !regexp.MustCompile(`hikyaku.yaml:11:22: error: .*frexp`).MatchString(stderr) || p.exists("relay") {
+	if !regexp.MustCompile(`hikyaku.yaml:11:22: error: .*jn`).MatchString(stderr) || p.exists("relay") {
 		t.Errorf("--no-interpreter did not refuse it:\n%s", stderr)
 	}
 	p.run(0, hikyakuc, "build")
-	p.delivers(`{"n":8}`, "[0.5,4]", "./relay")
+	p.delivers(`{"n":8}`, "8", "./relay")
 }
 
 // Each of http, file, ai, a real model's client and Vault is named once, in a corner.
