@@ -1,6 +1,9 @@
 package value
 
-import "math/bits"
+import (
+	"math/bits"
+	"strings"
+)
 
 // A cursor steps through an array or object that is known to be valid.
 type cursor struct {
@@ -60,7 +63,11 @@ func skipValue(s string, i int) int {
 	switch s[i] {
 	case '"':
 		return skipString(s, i+1)
-	case '{', '[':
+	case '{':
+		if n := flatObject(s[i:]); n > 0 {
+			return i + n
+		}
+	case '[':
 	default:
 		for i++; !endsScalar[s[i]]; {
 			i++
@@ -83,6 +90,19 @@ func skipValue(s string, i int) int {
 			}
 		}
 	}
+}
+
+// flatObject returns the length of the object that starts s, if it is short and
+// has no object, brace or escape inside it, and else 0. Searches beat a walk there.
+func flatObject(s string) int {
+	end := strings.IndexByte(s[:min(len(s), longContainer)], '}')
+	if end < 0 {
+		return 0
+	}
+	if inside := s[1:end]; strings.IndexByte(inside, '{') >= 0 || strings.IndexByte(inside, '\\') >= 0 || strings.Count(inside, `"`)%2 != 0 {
+		return 0
+	}
+	return end + 1
 }
 
 // skipString is scanString for text that is known to be valid.

@@ -114,6 +114,9 @@ func appendEscaped(dst []byte, s string, raw bool) []byte {
 		for n+8 <= len(s) && notVerbatim(load64(s[n:])) == 0 {
 			n += 8
 		}
+		if last := len(s) - 8; n > last && last >= 0 && notVerbatim(load64(s[last:])) == 0 {
+			n = len(s)
+		}
 		for n < len(s) && verbatim[s[n]] {
 			n++
 		}

@@ -20,7 +20,7 @@ type step struct {
 	key      string
 	parent   *step
 	children []*step
-	initials [4]uint64        // a bit for each byte that may follow the opening quote of a child's key
+	shapes   *[256]uint16     // by the byte after a key's opening quote, bit n%16 for its length n with quotes
 	lengths  uint64           // bit n%64 is set if a child's key is n bytes long
 	byKey    map[string]*step // only when there are too many children to search
 }
@@ -48,9 +48,11 @@ func NewPaths(paths [][]string) *Paths {
 
 func (s *step) add(child *step) {
 	s.children = append(s.children, child)
-	for _, c := range []byte{(child.key + `"`)[0], '\\'} {
-		s.initials[c/64] |= 1 << (c % 64)
+	if s.shapes == nil {
+		s.shapes = new([256]uint16)
 	}
+	quoted := `"` + child.key + `"`
+	s.shapes[quoted[1]] |= 1 << (len(quoted) % 16)
 	s.lengths |= 1 << (len(child.key) % 64)
 	if len(s.children) <= maxSearchedChildren {
 		return
@@ -63,9 +65,9 @@ func (s *step) add(child *step) {
 	}
 }
 
-// mayStartWith is given the two bytes after a brace or comma, and rules out most unwanted keys.
-func (s *step) mayStartWith(quote, c byte) bool {
-	return s.initials[c/64]>>(c%64)&1 != 0 || quote != '"'
+// mayHave rules out most of the quoted keys, without escapes, that no child has. s must have children.
+func (s *step) mayHave(quoted string) bool {
+	return len(quoted) >= 2 && s.shapes[quoted[1]]>>(uint(len(quoted))%16)&1 != 0
 }
 
 func (s *step) child(key string) *step {

@@ -40,12 +40,11 @@ func plain(raw string) bool {
 			return false
 		}
 	}
-	for i := range len(raw) {
-		if c := raw[i]; c == '\\' || c >= utf8.RuneSelf {
-			return false
-		}
+	var marks byte
+	for _, c := range []byte(raw) {
+		marks |= c | ((c ^ '\\') - 1)
 	}
-	return true
+	return marks < utf8.RuneSelf
 }
 
 func appendUnescaped(dst []byte, raw string) []byte {

@@ -13,7 +13,8 @@ type vectorScan struct {
 	doc *Doc
 }
 
-// scanTokens reports false, and does nothing, if the body cannot be an array or an object.
+// scanTokens reports false, and records nothing, if it leaves the body to the
+// portable scanner: one that is no array or object, or that has an escape in a key.
 func (d *Doc) scanTokens() bool {
 	s := d.text
 	start := skipSpace(s, 0)
@@ -23,26 +24,29 @@ func (d *Doc) scanTokens() bool {
 	var v vectorScan
 	v.text, v.valueDue, v.doc = s, 1, d
 	k := v.value(d.paths.root, v.fill(0), 0)
-	if k != invalid && v.place(k) == len(s) && v.wrong == 0 && (v.backslashes == 0 || validEscapes(s)) {
-		d.spans[0] = span{start, trimSpace(s, len(s))}
-	} else {
-		clear(d.spans)
+	valid, inKey := k != invalid && v.place(k) == len(s) && v.wrong == 0, false
+	if valid && v.backslashes != 0 {
+		valid, inKey = checkEscapes(s)
 	}
-	return true
+	if valid && (!inKey || d.paths.steps == 1) {
+		d.spans[0] = span{start, trimSpace(s, len(s))}
+		return true
+	}
+	clear(d.spans)
+	return !valid
 }
 
-// validEscapes reports whether each backslash in s belongs to a valid escape.
-func validEscapes(s string) bool {
-	for i := 0; i != invalid; i = scanEscape(s, i+1) {
-		if byteAt(s, i) != '\\' {
-			n := strings.IndexByte(s[i:], '\\')
-			if n < 0 {
-				return true
-			}
-			i += n
+// checkEscapes is for JSON that is otherwise valid. It also reports whether a key has any.
+func checkEscapes(s string) (valid, inKey bool) {
+	for i := 0; i != invalid; {
+		n := strings.IndexByte(s[i:], '\\')
+		if n < 0 {
+			return true, inKey
 		}
+		i = scanString(s, i+n)
+		inKey = inKey || byteAt(s, skipSpace(s, i)) == ':'
 	}
-	return false
+	return false, false
 }
 
 // trimSpace steps back from i over the white space that follows a value.
@@ -105,7 +109,7 @@ func (v *vectorScan) array(k, depth int) int {
 // object is array for an object. It records the wanted members of at, if that is set.
 func (v *vectorScan) object(at *step, k, depth int) int {
 	for {
-		if k = v.fill(k); v.token(k+1) != ':' {
+		if k = v.fill(v.passStrings(at, k)); v.token(k+1) != ':' {
 			if v.token(k) == '{' && v.token(k+1) == '}' && v.blank(k) {
 				return k + 2
 			}
@@ -113,8 +117,12 @@ func (v *vectorScan) object(at *step, k, depth int) int {
 		}
 		var member *step
 		if at != nil {
-			if i := v.place(k) + 1; i+1 >= len(v.text) || at.mayStartWith(v.text[i], v.text[i+1]) {
-				member = v.member(at, i, v.place(k+1))
+			key := v.text[v.place(k)+1 : v.place(k+1)]
+			if len(key) < 2 || key[0] != '"' || key[len(key)-1] != '"' {
+				key = trimKey(key)
+			}
+			if at.mayHave(key) {
+				member = v.member(at, key, v.place(k+1))
 			}
 		}
 		switch k += 2; v.token(k) {
@@ -142,27 +150,31 @@ func (v *vectorScan) object(at *step, k, depth int) int {
 	}
 }
 
-// member returns the child of at, if any, whose key stands from i on, and notes where its value starts.
-func (v *vectorScan) member(at *step, i, colon int) *step {
-	s := v.text
-	from, to := skipSpace(s, i)+1, trimSpace(s, colon)-1
-	if from > to {
-		return nil // the lexer has found that wrong
+// passStrings passes the members in the window that are strings, in an object that has none wanted.
+func (v *vectorScan) passStrings(at *step, k int) int {
+	for at == nil && k+2 < v.n && v.tokens[uint8(k+1)] == ':' && v.tokens[uint8(k+2)] == ',' {
+		k += 2
 	}
-	key := s[from:to]
-	if v.backslashes != 0 && !plain(key) {
-		if scanString(s, from) != to+1 {
-			return nil
-		}
-		key = unescape(key)
+	return k
+}
+
+func trimKey(text string) string {
+	text = text[skipSpace(text, 0):]
+	for text != "" && text[len(text)-1] <= ' ' {
+		text = text[:len(text)-1]
 	}
-	child := at.child(key)
+	return text
+}
+
+// member returns the child of at, if any, that has a quoted key, and notes where its value starts.
+func (v *vectorScan) member(at *step, key string, colon int) *step {
+	child := at.child(key[1 : len(key)-1])
 	if child != nil {
 		found := &v.doc.spans[child.slot]
 		if found.to != 0 {
 			v.doc.forget(child) // a duplicate key replaces all that the earlier one held
 		}
-		found.from = skipSpace(s, colon+1)
+		found.from = skipSpace(v.text, colon+1)
 	}
 	return child
 }

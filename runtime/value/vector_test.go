@@ -16,7 +16,7 @@ func agree(t *testing.T, body string, paths *Paths) bool {
 	got := Doc{text: body, paths: paths, spans: make([]span, paths.steps)}
 	want.scanBytes()
 	if !got.scanTokens() {
-		if want.Root().Kind() >= KindArray {
+		if want.Root().Kind() >= KindArray && !strings.Contains(body, `\`) || slices.ContainsFunc(got.spans, func(s span) bool { return s != span{} }) {
 			t.Fatalf("%q: gave up", body)
 		}
 	} else if !slices.Equal(got.spans, want.spans) {
@@ -88,7 +88,7 @@ func randomJSON(rng *rand.Rand, depth int) string {
 	object, entries := rng.IntN(4) > 0, make([]string, rng.IntN(5))
 	for i := range entries {
 		if entries[i] = space() + randomJSON(rng, depth+1) + space(); object {
-			entries[i] = space() + pick(`"a"`, `"a"`, `"b"`, `"c"`, `"\u0061"`, `"ab"`, `""`, `"é"`, "\"\xff\"", `"id"`) + space() + ":" + entries[i]
+			entries[i] = space() + pick(`"a"`, `"a"`, `"b"`, `"c"`, pick(`"\u0061"`, `"x"`, `"x"`, `"x"`), `"ab"`, `""`, `"é"`, "\"\xff\"", `"id"`) + space() + ":" + entries[i]
 		}
 	}
 	if object {
