@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	chunkBytes = 128 << 10
+	chunkBytes = 256 << 10
 	chunkLines = 1024
 	// growth is steep, so that a long line leaves little garbage. Pages take memory only once they are used.
 	growth = 10
