@@ -41,9 +41,11 @@ type pump struct {
 // run returns when r or ctx has ended and every line read has been handed over.
 // A lane may stay blocked in a read of r after that.
 func (p *pump) run(ctx context.Context, r io.Reader) (err error) {
-	p.reader = reader{r: r, limit: p.in.MaxBodyBytes(10 << 20), log: p.log}
+	// Large chunks save writes, and smaller ones keep more cores busy.
+	lanes := min(runtime.GOMAXPROCS(0), maxLanes)
+	p.reader = reader{r: r, limit: p.in.MaxBodyBytes(10 << 20), stride: chunkBytes / min(lanes, 2), log: p.log}
 	p.turn.L, p.ended = &p.mu, make(chan error, 1)
-	for range min(runtime.GOMAXPROCS(0), maxLanes) {
+	for range lanes {
 		go p.work(ctx, p.in.NewLane())
 	}
 	select {

@@ -32,9 +32,10 @@ type line struct {
 
 // A reader cuts a stream into chunks.
 type reader struct {
-	r     io.Reader
-	limit int
-	log   *slog.Logger
+	r      io.Reader
+	limit  int
+	stride int // the most that is read at once, up to chunkBytes
+	log    *slog.Logger
 
 	rest       []byte // read, and not yet in a chunk
 	number     int    // of the last line seen
@@ -83,7 +84,7 @@ func (r *reader) fill(c *chunk) {
 		c.buf = append(make([]byte, 0, min(growth*len(c.buf), r.limit+chunkBytes)), c.buf...)
 	}
 	var n int
-	n, r.err = r.r.Read(c.buf[len(c.buf):min(cap(c.buf), len(c.buf)+chunkBytes)])
+	n, r.err = r.r.Read(c.buf[len(c.buf):min(cap(c.buf), len(c.buf)+r.stride)])
 	c.buf = c.buf[:len(c.buf)+n]
 	if read := c.buf[len(c.buf)-n:]; r.number == 0 && !r.warned && bytes.IndexByte(read, '\n') < 0 && bytes.IndexByte(read[:max(n-1, 0)], '\r') >= 0 {
 		r.warned = true
