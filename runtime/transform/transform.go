@@ -24,6 +24,9 @@ type Step struct {
 	Waits bool
 	// Attach, if set, lends the step its route's or destination's host, before any Apply.
 	Attach func(*host.Host)
+	// Hide, if set, blanks in m what the step keeps private, and never fails. It is
+	// for a copy of a message that is to be shown, whether or not Apply has seen it.
+	Hide func(m *message.Message)
 }
 
 // ErrDrop is returned, unwrapped, by a step that drops the message.

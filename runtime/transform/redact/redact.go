@@ -26,7 +26,7 @@ func Step(paths ...string) transform.Step {
 		dst, _, err := jsonpath.Redact(dst, doc.Root(), parsed)
 		return dst, err
 	}
-	return transform.Step{Apply: func(_ context.Context, m *message.Message) error {
+	apply := func(_ context.Context, m *message.Message) error {
 		if pathErr != nil {
 			return pathErr
 		}
@@ -35,7 +35,14 @@ func Step(paths ...string) transform.Step {
 			m.SetBody(body)
 		}
 		return err
-	}}
+	}
+	hide := func(m *message.Message) {
+		// Where the paths cannot be followed, the values could be anywhere.
+		if len(m.Body()) > 0 && apply(context.Background(), m) != nil {
+			m.SetBody([]byte(`"[redacted]"`))
+		}
+	}
+	return transform.Step{Apply: apply, Hide: hide}
 }
 
 func parse(paths []string) (_ []jsonpath.Path, err error) {

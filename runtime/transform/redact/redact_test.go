@@ -23,3 +23,18 @@ func TestStep(t *testing.T) {
 		}
 	}
 }
+
+func TestHide(t *testing.T) {
+	for body, want := range map[string]string{
+		`{"pin":1,"id":2}`: `{"id":2,"pin":"[redacted]"}`,
+		`{"id": 2}`:        `{"id": 2}`,
+		`pin=1`:            `"[redacted]"`,
+		`{"pin":1`:         `"[redacted]"`,
+		``:                 ``,
+	} {
+		m := message.New([]byte(body))
+		if Step("$.pin").Hide(m); m.BodyText() != want {
+			t.Errorf("%s: got %s", body, m.Body())
+		}
+	}
+}
