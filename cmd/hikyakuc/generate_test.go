@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/hikyakuc/hikyakuc/internal/exit"
@@ -87,10 +86,4 @@ func TestGoGenerateInAUsersModule(t *testing.T) {
 	if p.delivers("{\"a\":1}\n{\"a\":2}", `{"a":2}`, p.path("relay.exe")); p.read("go.mod") != module {
 		t.Error("their go.mod was changed")
 	}
-
-	// A runtime from before this generation of code lacks its constant.
-	const config, constant = "hikyakuc/runtime/relay/config.go", "UpgradeHikyakucToRunGeneratedCodeV"
-	p.write(config, strings.ReplaceAll(p.read(config), constant, constant+"0"))
-	_, stderr := p.run(1, "go", "build", "-o", "relay.exe", "./relay")
-	p.contains(stderr, "undefined: relay."+constant)
 }

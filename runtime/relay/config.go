@@ -23,10 +23,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/stores"
 )
 
-// UpgradeHikyakucToRunGeneratedCodeV1 is named by generated code, so that a
-// runtime too old for that code fails to compile with the remedy in its error.
-const UpgradeHikyakucToRunGeneratedCodeV1 = true
-
 // A Program is a compiled spec.
 type Program struct {
 	Name     string

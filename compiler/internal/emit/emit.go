@@ -63,8 +63,6 @@ func wiring(p *plan.Plan, entry Entry) *jen.File {
 	for i, pkg := range p.Plugins { // a package's name need not be the end of its path
 		f.ImportAlias(pkg.Import, fmt.Sprint("plugin", i+1))
 	}
-	f.Const().Id("_").Op("=").Qual(relayPackage, "UpgradeHikyakucToRunGeneratedCodeV1")
-	f.Line()
 	program := p.Program
 	program.Items = append(program.Items, plan.Item{Key: "Describe", Value: plan.Name{Name: "describe"}})
 	f.Func().Id("main").Params().Block(jen.Qual(string(entry), "Main").Call(code(program)))

@@ -15,8 +15,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/stores/memory"
 )
 
-const _ = relay.UpgradeHikyakucToRunGeneratedCodeV1
-
 func main() {
 	relay.Main(relay.Program{
 		Name:     "ai-with-history",

@@ -12,8 +12,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-const _ = relay.UpgradeHikyakucToRunGeneratedCodeV1
-
 func main() {
 	relay.Main(relay.Program{
 		Name:     "bridge",

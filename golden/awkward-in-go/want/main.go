@@ -12,8 +12,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/transform"
 )
 
-const _ = relay.UpgradeHikyakucToRunGeneratedCodeV1
-
 func main() {
 	relay.Main(relay.Program{
 		Name:     "awkward-in-go",

@@ -10,8 +10,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-const _ = relay.UpgradeHikyakucToRunGeneratedCodeV1
-
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-pubsub",

@@ -11,8 +11,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-const _ = relay.UpgradeHikyakucToRunGeneratedCodeV1
-
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-sns",

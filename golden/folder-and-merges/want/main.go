@@ -9,8 +9,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-const _ = relay.UpgradeHikyakucToRunGeneratedCodeV1
-
 func main() {
 	relay.Main(relay.Program{
 		Name:     "folder-and-merges",

@@ -21,8 +21,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/transform/enrich"
 )
 
-const _ = relay.UpgradeHikyakucToRunGeneratedCodeV1
-
 func main() {
 	relay.Main(relay.Program{
 		Name:     "partners",

@@ -12,8 +12,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/transform/validate"
 )
 
-const _ = relay.UpgradeHikyakucToRunGeneratedCodeV1
-
 func main() {
 	relay.Main(relay.Program{
 		Name:     "transform-steps",
