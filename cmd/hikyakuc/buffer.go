@@ -119,7 +119,7 @@ func export(out io.Writer, path string, held bool) (spool.Findings, error) {
 }
 
 func asDeadLetter(r spool.Record) ([]byte, error) {
-	m, err := message.ParseWire(r.Envelope)
+	m, err := message.ParseRecord(r.Message)
 	if err != nil {
 		return nil, err
 	}

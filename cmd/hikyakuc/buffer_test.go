@@ -19,7 +19,7 @@ func (p *project) backlog(name string) {
 	record := func(queue spool.Queue, seq uint64, route, id string, padding int) *spool.Record {
 		return &spool.Record{
 			Ref: spool.Ref{Queue: queue, Seq: seq}, Route: route, At: time.Date(2026, 1, 2, 3, 4, int(seq), 0, time.UTC),
-			Envelope: fmt.Appendf(nil, `{"id":%q,"source":"in","received_at":"2026-01-02T03:04:00Z","body_text":%[1]q,"attributes":{"padding":%q}}`,
+			Message: fmt.Appendf(nil, `{"id":%q,"source":"in","received_at":"2026-01-02T03:04:00Z","body_text":%[1]q,"attributes":{"padding":%q}}`,
 				id, strings.Repeat("x", padding)),
 		}
 	}

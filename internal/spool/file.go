@@ -17,8 +17,8 @@ import (
 	berrors "go.etcd.io/bbolt/errors"
 )
 
-// Version is the format that this release writes.
-const Version = 1
+// Version is the format that this release writes. It reads the earlier ones too.
+const Version = 2
 
 // maxVersionLength keeps a damaged length, which may be gigabytes, from being copied.
 const maxVersionLength = 8
@@ -110,8 +110,9 @@ func check(tx *bbolt.Tx, file *os.File) error {
 	} else if meta == nil || meta.Get(versionKey) == nil || len(meta.Get(versionKey)) > maxVersionLength {
 		return fmt.Errorf("%w, or is not a buffer of hikyakuc", ErrDamaged)
 	}
-	if version := string(meta.Get(versionKey)); version != strconv.Itoa(Version) {
-		return fmt.Errorf("it has format %q, and this release reads only format %d; use the relay that wrote it", version, Version)
+	text := string(meta.Get(versionKey))
+	if version, _ := strconv.Atoi(text); version < 1 || version > Version {
+		return fmt.Errorf("it has format %q, and this release reads formats 1 to %d; use the relay that wrote it", text, Version)
 	}
 	return nil
 }

@@ -151,7 +151,7 @@ func (f *File) List(after Ref, limit int) (list []Outline, err error) {
 	return list, err
 }
 
-// Read passes a record to use, which must not keep its envelope.
+// Read passes a record to use, which must not keep its message.
 func (f *File) Read(ref Ref, use func(Record) error) error {
 	return f.view(func(tx *bbolt.Tx) error {
 		frame := tx.Bucket([]byte(ref.Queue)).Get(seqKey(ref.Seq))

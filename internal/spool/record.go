@@ -1,8 +1,8 @@
 // Package spool is the file of a disk buffer, on bbolt.
 //
-// Format 1 has these buckets. A sequence number is 8 bytes, big-endian.
+// Format 2 has these buckets. A sequence number is 8 bytes, big-endian.
 //
-//	meta                "version" → "1"; the bucket's own sequence counts the frames in all queues
+//	meta                "version" → "2"; the bucket's own sequence counts the frames in all queues
 //	queued:SOURCE       sequence number → frame, for a message as it was received
 //	held:DESTINATION    sequence number → frame, for a message as its route left it
 //	done                sequence number, route, NUL, destination → nothing
@@ -12,11 +12,15 @@
 // a file whose pages no longer lead to it:
 //
 //	magic, length (4), CRC-32C (4), and then, covered by both:
-//	sequence number, key (8), Unix nanoseconds (8), flags (1), queue, NUL, route, NUL, envelope
+//	sequence number, key (8), Unix nanoseconds (8), flags (1), queue, NUL, route, NUL, message
+//
+// The message is a record of package message. Format 1 differs only in that
+// each was of version 1, so such a file becomes format 2 by being marked so.
 package spool
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
@@ -25,7 +29,8 @@ import (
 	"time"
 )
 
-// magic starts with a byte that UTF-8 lacks, so no envelope can hold a frame.
+// magic starts a frame. A message that holds it is stored in base64, or a
+// search of a damaged file could take a sender's bytes for a frame.
 const magic = "\xffHKB"
 
 const (
@@ -36,6 +41,7 @@ const (
 const (
 	flagInOrder = 1 << iota
 	flagBeforeSecrets
+	flagBase64
 )
 
 // ErrUnreadable marks a record whose bytes are not those that were written.
@@ -80,8 +86,8 @@ type Record struct {
 	// Route and BeforeSecrets are those of a held message.
 	Route         string
 	BeforeSecrets bool
-	// Envelope is its wire form.
-	Envelope []byte
+	// Message is as [message.AppendRecord] wrote it.
+	Message []byte
 }
 
 // A Mark says that one delivery of a queued message is over.
@@ -89,8 +95,14 @@ type Mark struct{ Route, Destination string }
 
 // Size returns the length of r's frame.
 func (r *Record) Size() int {
-	return frameHead + fixedPart + len(r.Queue) + len(r.Route) + 2 + len(r.Envelope)
+	size := len(r.Message)
+	if r.holdsMagic() {
+		size = base64.StdEncoding.EncodedLen(size)
+	}
+	return frameHead + fixedPart + len(r.Queue) + len(r.Route) + 2 + size
 }
+
+func (r *Record) holdsMagic() bool { return bytes.Contains(r.Message, []byte(magic)) }
 
 func (r *Record) encode() []byte {
 	var flags byte
@@ -100,27 +112,38 @@ func (r *Record) encode() []byte {
 	if r.BeforeSecrets {
 		flags |= flagBeforeSecrets
 	}
+	stored := r.Message
+	if r.holdsMagic() {
+		flags |= flagBase64
+		stored = base64.StdEncoding.AppendEncode(nil, stored)
+	}
 	frame := make([]byte, frameHead, r.Size())
 	for _, n := range []uint64{r.Seq, r.Key, uint64(r.At.UnixNano())} {
 		frame = binary.BigEndian.AppendUint64(frame, n)
 	}
 	frame = append(append(append(frame, flags), r.Queue...), 0)
-	frame = append(append(append(frame, r.Route...), 0), r.Envelope...)
+	frame = append(append(append(frame, r.Route...), 0), stored...)
 	copy(frame, magic)
 	binary.BigEndian.PutUint32(frame[len(magic):], uint32(len(frame)-frameHead))
 	binary.BigEndian.PutUint32(frame[len(magic)+4:], crc32.Checksum(frame[frameHead:], castagnoli()))
 	return frame
 }
 
-// decode returns a record whose envelope is a part of frame.
+// decode returns a record whose message may be a part of frame.
 func decode(frame []byte) (Record, error) {
 	r := peek(frame)
 	if len(frame) < frameHead+fixedPart || binary.BigEndian.Uint32(frame[len(magic)+4:]) != crc32.Checksum(frame[frameHead:], castagnoli()) {
 		return r, ErrUnreadable
 	}
 	queue, rest, _ := bytes.Cut(frame[frameHead+fixedPart:], []byte{0})
-	route, envelope, _ := bytes.Cut(rest, []byte{0})
-	r.Queue, r.Route, r.Envelope = Queue(queue), string(route), envelope
+	route, stored, _ := bytes.Cut(rest, []byte{0})
+	r.Queue, r.Route, r.Message = Queue(queue), string(route), stored
+	if frame[frameHead+fixedPart-1]&flagBase64 != 0 {
+		var err error
+		if r.Message, err = base64.StdEncoding.AppendDecode(nil, stored); err != nil {
+			return r, ErrUnreadable
+		}
+	}
 	return r, nil
 }
 

@@ -23,7 +23,7 @@ type Findings struct {
 }
 
 // Salvage passes every readable record of a stopped relay's file to use, each
-// queue's in order. It changes nothing. use must not keep the envelope.
+// queue's in order. It changes nothing. use must not keep the message.
 func Salvage(path string, use func(Record) error) (found Findings, err error) {
 	if info, err := os.Stat(path); err != nil || info.Size() == 0 {
 		return found, cmp.Or(err, errors.New("the file is empty"))

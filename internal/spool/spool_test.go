@@ -25,7 +25,7 @@ import (
 func samples(n int) (records []*Record) {
 	for i := range n {
 		r := &Record{Ref: Ref{Queued("in"), uint64(i + 1)}, Key: uint64(i % 3), At: time.Unix(1e9, int64(i)), InOrder: i%2 == 0}
-		if r.Envelope = fmt.Appendf(nil, `{"id":"m%d","source":"in","body_text":%q}`, i, strings.Repeat("x", i*97%6000)); i >= n/2 {
+		if r.Message = fmt.Appendf(nil, `{"id":"m%d","source":"in","body_text":%q}`, i, strings.Repeat("x", i*97%6000)); i >= n/2 {
 			r.Queue, r.Route, r.BeforeSecrets = Held("out"), "all", i%2 == 1
 		}
 		records = append(records, r)
@@ -47,7 +47,7 @@ func salvage(t *testing.T, data []byte) (records []*Record, found Findings) {
 	path := filepath.Join(t.TempDir(), "buffer.db")
 	testkit.Must(t, os.WriteFile(path, data, 0o600))
 	found, err := Salvage(path, func(r Record) error {
-		r.Envelope = bytes.Clone(r.Envelope)
+		r.Message = bytes.Clone(r.Message)
 		records = append(records, &r)
 		return nil
 	})
@@ -92,9 +92,9 @@ func TestNewerFormatIsRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "buffer.db")
 	f, err := Open(path, false)
 	testkit.Must(t, err)
-	testkit.Must(t, f.update(func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put(versionKey, []byte("2")) }))
+	testkit.Must(t, f.update(func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put(versionKey, []byte("3")) }))
 	testkit.Must(t, f.Close())
-	if _, err := Open(path, false); err == nil || !strings.Contains(err.Error(), `format "2"`) {
+	if _, err := Open(path, false); err == nil || !strings.Contains(err.Error(), `format "3"`) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -102,7 +102,7 @@ func TestNewerFormatIsRefused(t *testing.T) {
 func TestVersionOfAnyLengthIsDamage(t *testing.T) {
 	data := write(t, filepath.Join(t.TempDir(), "buffer.db"), samples(2))
 	// The lengths of a key and of its value stand before them.
-	data = bytes.ReplaceAll(data, []byte("\x01\x00\x00\x00version1"), []byte("\x01\x00\x00\x30version1"))
+	data = bytes.ReplaceAll(data, []byte("\x01\x00\x00\x00version2"), []byte("\x01\x00\x00\x30version2"))
 	if got, found := salvage(t, data); len(got) != 2 || !errors.Is(found.Damage, ErrDamaged) {
 		t.Errorf("found %d records, and %+v", len(got), found)
 	}
@@ -127,6 +127,16 @@ func TestSalvageAfterLosingAnyPage(t *testing.T) {
 				t.Errorf("at %d: the loss went unnoticed", at)
 			}
 		}
+	}
+}
+
+func TestSearchTakesNoMessageForAFrame(t *testing.T) {
+	forged, want := samples(3)[2], samples(2)
+	want[0].Message = forged.encode()
+	data := write(t, filepath.Join(t.TempDir(), "buffer.db"), want)
+	clear(data[:2*os.Getpagesize()])
+	if got, found := salvage(t, data); !reflect.DeepEqual(got, want) || found.Damage == nil {
+		t.Errorf("found %d records, and %+v", len(got), found)
 	}
 }
 

@@ -7,8 +7,50 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
-// A Field is one value of a header. Its name is canonical.
-type Field struct{ Name, Value string }
+// A Field is one value of a header. Its name is canonical, and its value may be any bytes.
+type Field struct {
+	Name, Value string
+	// Wire is nil if the name and the value say all that the protocol did.
+	Wire *Wire
+}
+
+// Wire is what a protocol said of a field, and expressions do not see. Fields share it, so it never changes.
+type Wire struct {
+	// Name is the sender's spelling, if that is not the canonical one.
+	Name string
+	// Type is [TypeNull], or a type of one protocol, such as "amqp:int32". It is empty for text.
+	Type string
+	// Data is the value in its protocol's encoding, if the text does not say it all.
+	Data string
+	// Caller is set if a listener's caller sent the field. It is then passed on only by the rules for such fields.
+	Caller bool
+}
+
+// TypeNull is the type of a field that has no value, as opposed to an empty one.
+const TypeNull = "null"
+
+// FromCaller is the [Wire] of a field that a listener's caller sent.
+var FromCaller = &Wire{Caller: true}
+
+// NewField returns a field that remembers how its sender spelt the name.
+func NewField(name, text string) Field {
+	f := Field{Name: CanonicalName(name), Value: text}
+	if f.Name != name {
+		f.Wire = &Wire{Name: name}
+	}
+	return f
+}
+
+// Spelling returns the name as the sender wrote it.
+func (f Field) Spelling() string {
+	if f.Wire != nil && f.Wire.Name != "" {
+		return f.Wire.Name
+	}
+	return f.Name
+}
+
+// FromCaller reports whether a listener's caller sent f.
+func (f Field) FromCaller() bool { return f.Wire != nil && f.Wire.Caller }
 
 // A Header lists a message's headers; a name repeats for each of its values.
 // Messages share headers, so the methods return new ones and change nothing.
@@ -31,7 +73,9 @@ func (h Header) Get(name string) string {
 }
 
 // Add returns h with one more value for a canonical name.
-func (h Header) Add(name, text string) Header { return append(slices.Clip(h), Field{name, text}) }
+func (h Header) Add(name, text string) Header {
+	return append(slices.Clip(h), Field{Name: name, Value: text})
+}
 
 // Without returns h without the header with a canonical name.
 func (h Header) Without(name string) Header {
@@ -42,7 +86,7 @@ func (h Header) Without(name string) Header {
 }
 
 func (h Header) appendWith(dst Header, name, text string) Header {
-	return append(h.appendOthers(dst, name), Field{name, text})
+	return append(h.appendOthers(dst, name), Field{Name: name, Value: text})
 }
 
 func (h Header) appendOthers(dst Header, name string) Header {
@@ -52,6 +96,16 @@ func (h Header) appendOthers(dst Header, name string) Header {
 		}
 	}
 	return dst
+}
+
+func (h Header) size() (n int) {
+	for _, f := range h {
+		n += len(f.Name) + len(f.Value)
+		if f.Wire != nil {
+			n += len(f.Wire.Name) + len(f.Wire.Data)
+		}
+	}
+	return n
 }
 
 // Value returns h as expressions see it: an object of names and first values.

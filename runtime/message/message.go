@@ -31,11 +31,16 @@ type Message struct {
 	Attributes Attributes
 	ReceivedAt time.Time // in UTC
 	Trace      *Trace    // nil if the message is not traced
+	Sent       *Sent     // nil unless a broker gave the message
+	// KeySuffix tells this delivery from the message's others to the same receiver. The relay sets it.
+	KeySuffix string
 
 	id          string
 	ulid        ulid // the id, unless one was set
 	contentType string
 	sniff       Sniff
+	noBody      bool
+	bodyChanged bool
 	asked, held uint32 // a bit for each test that is recalled
 	body        []byte
 	doc         *value.Doc // shared by copies that have the same body
@@ -44,6 +49,17 @@ type Message struct {
 
 // A Trace places a message in a distributed trace. Both ids are in hex.
 type Trace struct{ TraceID, SpanID string }
+
+// Sent is what a broker's protocol gave beside the body and the headers.
+// Expressions do not see it. Messages share it, so it never changes.
+type Sent struct {
+	// Key is nil if there was none.
+	Key []byte
+	// Time is the sender's timestamp, or zero.
+	Time time.Time
+	// Properties are the protocol's other fields, under names that its driver chooses.
+	Properties Header
+}
 
 // A Render appends to dst what a template or jq program makes of a message. A
 // jq program writes its first output as JSON, or nothing if it has none.
@@ -67,12 +83,16 @@ func (m *Message) ID() string {
 // SetID replaces the ULID with the sender's own id.
 func (m *Message) SetID(id string) { m.id = id }
 
-// IdempotencyKey returns the attribute idempotency_key, or else the id.
+// SetULID replaces the ULID with one that has these bits.
+func (m *Message) SetULID(high, low uint64) { m.id, m.ulid = "", ulid{high, low} }
+
+// IdempotencyKey returns what a receiver drops repeats by: the attribute
+// idempotency_key or else the id, and then the delivery's suffix, if it has one.
 func (m *Message) IdempotencyKey() string {
 	if key, _ := m.Attributes.Get("idempotency_key"); key.Text() != "" {
-		return key.Text()
+		return key.Text() + m.KeySuffix
 	}
-	return m.ID()
+	return m.ID() + m.KeySuffix
 }
 
 // Body returns the body, which the caller must not change.
@@ -83,9 +103,9 @@ func (m *Message) BodyText() string { return value.View(m.body) }
 
 // Size returns roughly how much memory m keeps alive, beyond what every message does.
 func (m *Message) Size() int64 {
-	n := len(m.body) + len(m.Subject)
-	for _, f := range m.Header {
-		n += len(f.Name) + len(f.Value)
+	n := len(m.body) + len(m.Subject) + m.Header.size()
+	if m.Sent != nil {
+		n += len(m.Sent.Key) + m.Sent.Properties.size()
 	}
 	for _, a := range m.Attributes {
 		text, _ := a.Value.Raw()
@@ -100,8 +120,18 @@ func (m *Message) Size() int64 {
 // SetBody replaces the body. The content type stays what it was.
 func (m *Message) SetBody(body []byte) {
 	m.ContentType()
-	m.body, m.doc = body, nil
+	m.bodyChanged = m.bodyChanged || !bytes.Equal(m.body, body)
+	m.body, m.doc, m.noBody = body, nil, false
 }
+
+// BodyChanged reports whether the body is no longer the one that was received.
+func (m *Message) BodyChanged() bool { return m.bodyChanged }
+
+// SetNoBody makes the body absent, as a tombstone's is. Expressions see an empty one.
+func (m *Message) SetNoBody() { m.body, m.doc, m.noBody = nil, nil, true }
+
+// NoBody reports whether the body is absent, as opposed to empty.
+func (m *Message) NoBody() bool { return m.noBody }
 
 // Render runs render on m. The result is good for as long as m's body.
 func (m *Message) Render(render Render) ([]byte, error) {

@@ -16,7 +16,7 @@ func TestWireForm(t *testing.T) {
 	m := New([]byte(`{"b":1,"a":9007199254740993}`))
 	m.SetID("m1")
 	m.Source, m.Protocol, m.Subject = "in", "http", "/hook"
-	m.Header = Header{{"X-B", "2"}, {"X-A", "1"}, {"X-B", "1"}}
+	m.Header = Header{}.Add("X-B", "2").Add("X-A", "1").Add("X-B", "1")
 	m.ReceivedAt = time.Date(2026, 1, 2, 3, 4, 5, 6e8, time.UTC)
 	m.Trace = &Trace{"aa", "bb"}
 	m.SetAttribute("http.path", value.String("/hook"))

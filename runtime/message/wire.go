@@ -13,7 +13,7 @@ import (
 )
 
 // AppendWire appends m as one line of JSON, without the newline. Reading that
-// line back gives the same body, byte for byte. It is a [Render].
+// line back gives the same message, byte for byte, but for its KeySuffix. It is a [Render].
 func AppendWire(dst []byte, m *Message) (_ []byte, err error) {
 	dst = value.AppendString(append(dst, `{"id":`...), m.ID())
 	dst = appendField(dst, `,"source":`, m.Source)
@@ -32,7 +32,7 @@ func AppendWire(dst []byte, m *Message) (_ []byte, err error) {
 		dst = appendField(dst, `,"trace_id":`, m.Trace.TraceID)
 		dst = appendField(dst, `,"span_id":`, m.Trace.SpanID)
 	}
-	return append(dst, '}'), nil
+	return append(appendExact(dst, m), '}'), nil
 }
 
 func appendField(dst []byte, key, text string) []byte {
@@ -48,7 +48,7 @@ func appendHeader(dst []byte, h Header) []byte {
 	}
 	var buf [16]Field
 	sorted := append(buf[:0], h...)
-	slices.SortStableFunc(sorted, func(a, b Field) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(sorted, byName)
 	dst = append(dst, `,"headers":{`...)
 	for i, f := range sorted {
 		if i == 0 || sorted[i-1].Name != f.Name {
@@ -61,6 +61,8 @@ func appendHeader(dst []byte, h Header) []byte {
 	}
 	return value.Close(dst, '}')
 }
+
+func byName(a, b Field) int { return strings.Compare(a.Name, b.Name) }
 
 func appendBody(dst []byte, m *Message) []byte {
 	text := m.BodyText()
@@ -98,14 +100,20 @@ func ParseWire(line []byte) (*Message, error) {
 	if !ok || wire.Kind() != value.KindObject {
 		return nil, errors.New("envelope is not a JSON object")
 	}
-	m := New(nil)
+	m, exact := New(nil), value.Null
 	for key, v := range wire.All() {
+		if key == "exact" {
+			exact = detach(v)
+		}
 		if v.Kind() == value.KindNull {
 			continue
 		}
 		if err := m.setWireField(key, v); err != nil {
 			return nil, fmt.Errorf("envelope field %q: %w", key, err)
 		}
+	}
+	if err := m.restoreExact(exact); err != nil {
+		return nil, fmt.Errorf(`envelope field "exact": %w`, err)
 	}
 	if m.id == "" {
 		return nil, errors.New(`envelope has no "id"`)
@@ -198,7 +206,7 @@ func parseHeader(names value.Value) (Header, error) {
 			if text.Kind() != value.KindString {
 				return nil, fmt.Errorf("%q must be a list of strings", name)
 			}
-			h = append(h, Field{CanonicalName(name), text.Text()})
+			h = append(h, Field{Name: CanonicalName(name), Value: text.Text()})
 		}
 	}
 	return h, nil

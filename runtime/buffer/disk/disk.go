@@ -183,7 +183,7 @@ func (b *buffer) account(q *queue, count int, bytes int64) {
 func (b *buffer) load(e *entry) (from delivery.Provenance, ok bool) {
 	err := b.file.Read(e.ref(), func(r spool.Record) (err error) {
 		from = delivery.Provenance{Route: r.Route, Key: r.Key, BeforeSecrets: r.BeforeSecrets}
-		if from.Message, err = message.ParseWire(r.Envelope); err != nil {
+		if from.Message, err = message.ParseRecord(r.Message); err != nil {
 			return fmt.Errorf("%w: %w", spool.ErrUnreadable, err)
 		}
 		return nil

@@ -110,14 +110,14 @@ func (h *hold) keep(it *delivery.Item, done func()) {
 		}
 	}
 	from := it.Origin.Provenance()
-	envelope, err := message.AppendWire(make([]byte, 0, from.Message.Size()+512), from.Message)
+	encoded, err := message.AppendRecord(make([]byte, 0, from.Message.Size()+512), from.Message)
 	if err != nil {
 		end(delivery.Permanent, err)
 		return
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.put(h.queue, new(entry), &spool.Record{Key: from.Key, Route: from.Route, BeforeSecrets: from.BeforeSecrets, Envelope: envelope}, written)
+	h.put(h.queue, new(entry), &spool.Record{Key: from.Key, Route: from.Route, BeforeSecrets: from.BeforeSecrets, Message: encoded}, written)
 }
 
 // failed notes that the destination seems to be down.

@@ -57,12 +57,12 @@ func (s *source) Wrap(h *driver.Host, next intake.Func) intake.Func {
 
 func (s *source) take(ctx context.Context, o intake.Offer) error {
 	m := o.Message
-	envelope, err := message.AppendWire(make([]byte, 0, m.Size()+512), m)
+	encoded, err := message.AppendRecord(make([]byte, 0, m.Size()+512), m)
 	if err != nil {
 		s.unwritten(m, o.Ack, err)
 		return nil
 	}
-	r := &spool.Record{Key: intake.KeyOf(m, s.settings.Ordering), InOrder: o.InOrder, Envelope: envelope}
+	r := &spool.Record{Key: intake.KeyOf(m, s.settings.Ordering), InOrder: o.InOrder, Message: encoded}
 	e, ack := &entry{message: m}, o.Ack
 	if s.settings.Ack != "accepted" {
 		e.waiter = ack
@@ -75,7 +75,13 @@ func (s *source) take(ctx context.Context, o intake.Offer) error {
 	s.put(s.queue, e, r, func(err error) {
 		if err != nil {
 			s.unwritten(m, ack, err)
-		} else if s.received.Add(1); ack != nil && s.settings.Ack == "accepted" {
+			return
+		}
+		s.received.Add(1)
+		if stored, ok := ack.(driver.StoredAck); ok {
+			stored.Stored()
+		}
+		if ack != nil && s.settings.Ack == "accepted" {
 			ack.Settle(acceptance)
 		}
 	})
