@@ -137,6 +137,12 @@ func (l *lease) hold() {
 	})
 }
 
+func (l *lease) Stored() {
+	if stored, ok := l.ack.(driver.StoredAck); ok {
+		stored.Stored()
+	}
+}
+
 // Settle ends the lease before the sender hears, so that its next message finds the key as it should be.
 func (l *lease) Settle(o driver.Outcome) bool {
 	l.end(o.Status != driver.Failed)

@@ -42,6 +42,12 @@ type carried struct {
 	ack driver.Ack
 }
 
+func (c carried) Stored() {
+	if stored, ok := c.ack.(driver.StoredAck); ok {
+		stored.Stored()
+	}
+}
+
 func (c carried) Settle(o driver.Outcome) bool {
 	if !o.Accepted {
 		return c.ack.Settle(o)

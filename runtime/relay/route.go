@@ -22,13 +22,15 @@ var errNoRoute = errors.New("no router picked a destination")
 
 // A route turns a message into legs. It is safe for concurrent use.
 type route struct {
-	name        string
-	graph       *graph
-	filter      message.Condition
-	steps       *steps.List
-	routers     []link
-	recorders   []decision.Recorder
-	secretSteps *steps.List // nil if there are none
+	name   string
+	graph  *graph
+	filter message.Condition
+	// onFilterError also covers the filters of the route's destinations.
+	onFilterError string
+	steps         *steps.List
+	routers       []link
+	recorders     []decision.Recorder
+	secretSteps   *steps.List // nil if there are none
 	// queue is set if a step or a router does I/O, and holds the messages that wait for it.
 	queue *delivery.Queue
 
@@ -43,7 +45,7 @@ type link struct {
 
 func newRoute(h *host.Host, c Route, g *graph, workers int) (*route, error) {
 	r := &route{
-		name: h.Name, graph: g, filter: c.Filter,
+		name: h.Name, graph: g, filter: c.Filter, onFilterError: c.Settings.OnFilterError,
 		steps:    steps.New(h, "route", c.Transforms, c.Settings.OnFilterError),
 		invalid:  metric.Lazy(h.Metrics, metric.SchemaInvalid, h.Name),
 		diverted: metric.Lazy(h.Metrics, metric.RouteDecisions, h.Name, "validate"),
@@ -118,6 +120,7 @@ func (r *route) plan(ctx context.Context, legs []leg, m *message.Message, rep *r
 		legs = append(legs, leg{})
 		l := &legs[len(legs)-1]
 		l.route, l.to, l.Message, l.received, l.report = r, to, c.routed, c.public, rep
+		l.OnFilterError = r.onFilterError
 	}
 	if r.recorders != nil && len(legs) > first && c.trail != nil {
 		r.remember(legs[first:], &c, start)
@@ -213,10 +216,11 @@ func (r *route) pick(ctx context.Context, c *choice) ([]string, error) {
 		var err error
 		asked := true
 		if l.When != nil {
-			holds, err := l.When(c.routed)
-			asked = holds && err == nil
+			if asked, err = l.When(c.routed); err != nil {
+				asked, err = true, fmt.Errorf("%w: %w", router.ErrCondition, err)
+			}
 		}
-		if asked {
+		if asked && err == nil {
 			d, err = l.Decide(ctx, c.routed)
 		}
 		if c.explain {
@@ -225,6 +229,8 @@ func (r *route) pick(ctx context.Context, c *choice) ([]string, error) {
 		switch {
 		case !asked:
 			c.count(l.skipped)
+		case errors.Is(err, router.ErrCondition):
+			return nil, fmt.Errorf("%s router: %w", l.Type, err)
 		case err != nil:
 			failure = fmt.Errorf("%w; %s router: %w", errNoRoute, l.Type, err)
 		case len(d.To) > 0:

@@ -25,6 +25,9 @@ type Destination struct {
 	Idempotent bool `key:"idempotent"`
 	// The header that carries the idempotency key. Default: Idempotency-Key.
 	IdempotencyHeader string `key:"idempotency_header" is:"token"`
+	// Names or globs of a listener's headers to pass on although they would be
+	// kept back, in requests and in replies.
+	ForwardHeaders []string `key:"forward_headers"`
 	// How many sends may be in flight. Default: server.workers.
 	Concurrency int `key:"concurrency"`
 	// Steps applied to this destination's copy of a message.

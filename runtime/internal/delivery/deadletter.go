@@ -26,7 +26,7 @@ func NewDeadLetterQueue(h *host.Host, retry settings.Retry, concurrency int, kee
 	var first *Destination
 	for _, k := range keepers {
 		hop := New(&unmetered, settings.Destination{Name: k.Name, Policy: policy, Concurrency: concurrency}, nil, k)
-		if hop.durable, hop.tracer = true, nil; hop.Endpoints[0].sink != "" {
+		if hop.durable, hop.tracer, hop.forward = true, nil, nil; hop.Endpoints[0].sink != "" {
 			hop.keyHeader = "" // the record is the message as it was
 		}
 		first = cmp.Or(first, hop)

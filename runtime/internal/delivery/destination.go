@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/forward"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
@@ -45,6 +46,7 @@ type Destination struct {
 	chain     []*Destination // itself, then its fallbacks
 	slots     *slots
 	budget    *budget
+	forward   *forward.Policy // nil if all headers go as they are
 	failures  *logs.Summary
 }
 
@@ -71,6 +73,7 @@ func New(h *host.Host, s settings.Destination, transforms []transform.Step, clie
 			d.keyHeader = message.CanonicalName(cmp.Or(s.IdempotencyHeader, "Idempotency-Key"))
 		}
 	}
+	d.forward = forward.New(h, s, clients[0].current.Load().driver)
 	d.SetTransforms(transforms)
 	h.Metrics.GaugeFunc(metric.BudgetRemaining, d.budget.remaining, s.Name)
 	return d
@@ -78,7 +81,7 @@ func New(h *host.Host, s settings.Destination, transforms []transform.Step, clie
 
 // SetTransforms replaces the steps, for the hops that begin from now on.
 func (d *Destination) SetTransforms(transforms []transform.Step) {
-	d.steps.Store(steps.New(d.host, "destination", transforms, "keep"))
+	d.steps.Store(steps.New(d.host, "destination", transforms, ""))
 }
 
 // Serialise makes a stream take one parcel at a time, which keeps their order. It is for set-up.
@@ -260,8 +263,11 @@ func (d *Destination) prepare(ctx context.Context, it *Item, transforms *steps.L
 	} else { // a client library may still be reading the body when Send returns
 		it.sent = it.Message.Clone()
 	}
-	if err := transforms.Apply(ctx, it.sent); err != nil {
+	if err := transforms.ApplyUnder(ctx, it.sent, it.OnFilterError); err != nil {
 		return err
+	}
+	if d.forward != nil {
+		d.forward.Apply(it.sent)
 	}
 	d.stamp(it.sent)
 	return nil

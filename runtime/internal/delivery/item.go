@@ -16,6 +16,8 @@ type Item struct {
 	Hop     Hop
 	Earlier []Hop
 	Reply   *driver.Reply
+	// OnFilterError is that of its route.
+	OnFilterError string
 	// Origin is set on an item that goes through gates.
 	Origin interface{ Provenance() Provenance }
 

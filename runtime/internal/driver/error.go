@@ -28,12 +28,18 @@ type Error struct {
 	Class Class
 	// Final, beside Permanent, rules out fallbacks too, and whatever retry_on says.
 	Final bool
+	// Refusal, beside Permanent, says that the receiver refuses the relay and not
+	// this message, as with a bad login or a missing topic. That is an outage.
+	Refusal bool
+	// Local says that the relay itself lacked something, such as a descriptor. The
+	// attempt is made again, and counts against neither the message nor the receiver.
+	Local bool
 	// Tags are what retry_on and never_on match. Those of the class are implied.
 	Tags []string
 	// RetryAfter is how long the receiver asked to be left alone.
 	RetryAfter time.Duration
-	// Detail is what the receiver said. It goes to logs and dead letters, and
-	// not to the sender of the message.
+	// Detail is what the receiver said. It may quote the message, so it goes only
+	// to dead letters and the debug log.
 	Detail string
 	Err    error
 }
@@ -41,6 +47,11 @@ type Error struct {
 // Fail returns err with a class and tags.
 func Fail(class Class, err error, tags ...string) *Error {
 	return &Error{Class: class, Tags: tags, Err: err}
+}
+
+// Refuse returns err as a refusal of the relay itself.
+func Refuse(err error, tags ...string) *Error {
+	return &Error{Class: Permanent, Refusal: true, Tags: tags, Err: err}
 }
 
 func (e *Error) Error() string { return e.Err.Error() }
@@ -73,6 +84,8 @@ func StatusError(status int) *Error {
 		e.Tags = append(e.Tags, "5xx")
 	}
 	switch status {
+	case 401, 403:
+		e.Refusal = true
 	case 408, 504:
 		e.Class = Timeout
 	case 429:

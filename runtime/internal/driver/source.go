@@ -93,6 +93,13 @@ type Ack interface {
 	Settle(Outcome) bool
 }
 
+// A StoredAck wants to know when its message would survive a crash.
+type StoredAck interface {
+	Ack
+	// Stored is called once the message is on disk, before Settle. It must not block.
+	Stored()
+}
+
 // An Outcome is what became of a message.
 type Outcome struct {
 	Status Status

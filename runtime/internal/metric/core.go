@@ -23,6 +23,7 @@ var (
 var (
 	Attempts        = &Desc{Name: "delivery_attempts_total", Help: "Sends, by outcome.", Labels: []string{"destination", "endpoint", "outcome"}}
 	Dropped         = &Desc{Name: "delivery_dropped_total", Help: "Best-effort deliveries that failed.", Labels: []string{"destination"}}
+	HeadersLeftOut  = &Desc{Name: "headers_left_out_total", Help: "Headers and properties that a destination's protocol cannot carry.", Labels: []string{"destination"}}
 	Fallback        = &Desc{Name: "fallback_total", Help: "Moves to a fallback destination.", Labels: []string{"from", "to", "reason"}}
 	DeadLetters     = &Desc{Name: "dlq_total", Help: "Dead letters, by whether they were stored.", Labels: []string{"destination", "outcome"}}
 	BreakerState    = &Desc{Name: "breaker_state", Help: "0 closed, 1 half-open, 2 open.", Labels: []string{"endpoint"}}
