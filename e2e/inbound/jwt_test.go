@@ -41,7 +41,7 @@ func (i issuer) token(changes jwt.MapClaims) string {
 }
 
 func (i issuer) sign(method jwt.SigningMethod, key any, changes jwt.MapClaims) string {
-	claims := jwt.MapClaims{"iss": "login", "aud": []string{"other", "door"}}
+	claims := jwt.MapClaims{"iss": "login", "aud": []string{"other", "door"}, "exp": time.Now().Add(time.Hour).Unix()}
 	maps.Copy(claims, changes)
 	token := jwt.NewWithClaims(method, claims)
 	token.Header["kid"] = i.id
@@ -65,6 +65,7 @@ func TestJWTClaimsAndKeys(t *testing.T) {
 	answered(t, d.present(first.token(nil)), 200, "delivered")
 	for name, token := range map[string]string{
 		"expired":        first.token(jwt.MapClaims{"exp": now - 31}),
+		"never expires":  first.token(jwt.MapClaims{"exp": nil}),
 		"not valid yet":  first.token(jwt.MapClaims{"nbf": now + 600}),
 		"other issuer":   first.token(jwt.MapClaims{"iss": "other"}),
 		"other audience": first.token(jwt.MapClaims{"aud": "other"}),

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"strings"
 
+	"github.com/hikyakuc/hikyakuc/internal/hop"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/reply"
 )
@@ -58,17 +60,22 @@ func hasToken(r *http.Request, token string) bool {
 	return subtle.ConstantTimeCompare(a[:], b[:]) == 1 && ok
 }
 
-// local reports whether r comes from loopback, and not through a proxy or a web page there.
+// local reports whether r comes from loopback and names it, and came through no proxy or web page there.
 func local(r *http.Request) bool {
-	for _, name := range []string{"Origin", "Forwarded", "X-Forwarded-For"} {
-		if r.Header[name] != nil {
+	for name := range r.Header {
+		if name == "Origin" || strings.HasPrefix(name, "X-Forwarded-") || hop.KindOf(name) == hop.Steering {
 			return false
 		}
 	}
-	// A page whose name was rebound to loopback sends no Origin with a GET.
 	if site := r.Header.Get("Sec-Fetch-Site"); site != "" && site != "none" {
 		return false
 	}
 	peer, err := netip.ParseAddrPort(r.RemoteAddr)
-	return err == nil && peer.Addr().IsLoopback()
+	return err == nil && peer.Addr().IsLoopback() && namesLoopback(r.Host)
+}
+
+func namesLoopback(authority string) bool {
+	host := (&url.URL{Host: authority}).Hostname()
+	address, _ := netip.ParseAddr(host)
+	return address.IsLoopback() || strings.EqualFold(host, "localhost")
 }

@@ -14,9 +14,15 @@ func TestWithoutATokenOnlyDirectLocalCallersPass(t *testing.T) {
 	}{
 		{"127.0.0.1:1", "Accept", true}, {"[::1]:1", "Accept", true}, {"192.0.2.1:1", "Accept", false},
 		{"127.0.0.1:1", "Origin", false}, {"127.0.0.1:1", "Forwarded", false}, {"127.0.0.1:1", "X-Forwarded-For", false},
+		{"127.0.0.1:1", "Via", false}, {"127.0.0.1:1", "X-Real-Ip", false}, {"127.0.0.1:1", "X-Envoy-Internal", false},
 	} {
-		if got := local(&http.Request{RemoteAddr: c.peer, Header: http.Header{c.header: {"x"}}}); got != c.want {
+		if got := local(&http.Request{RemoteAddr: c.peer, Host: "localhost:9090", Header: http.Header{c.header: {"x"}}}); got != c.want {
 			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+	for host, want := range map[string]bool{"127.0.0.1:9090": true, "[::1]:9090": true, "localhost": true, "relay.example.com": false, "10.0.0.1:9090": false, "": false} {
+		if got := local(&http.Request{RemoteAddr: "127.0.0.1:1", Host: host}); got != want {
+			t.Errorf("the host %q: got %v", host, got)
 		}
 	}
 }

@@ -42,7 +42,7 @@ type JWTAuth struct {
 	JWKSURL string `key:"jwks_url,required" is:"url https http"`
 	// What the claim iss must be.
 	Issuer string `key:"issuer" is:"credential"`
-	// What the claim aud must be or hold.
+	// What the claim aud must be or hold. With "*", the issuer's tokens for any service pass.
 	Audience string `key:"audience" is:"credential"`
 	// How a token may be signed. Default: RS256, ES256.
 	Algorithms []string `key:"algorithms" enum:"RS256 RS384 RS512 PS256 PS384 PS512 ES256 ES384 ES512 EdDSA HS256 HS384 HS512"`

@@ -27,7 +27,7 @@ type Destination struct {
 	IdempotencyHeader string `key:"idempotency_header" is:"token"`
 	// Names or globs of a listener's headers to pass on although they would be
 	// kept back, in requests and in replies.
-	ForwardHeaders []string `key:"forward_headers"`
+	ForwardHeaders []string `key:"forward_headers,fixed"`
 	// How many sends may be in flight. Default: server.workers.
 	Concurrency int `key:"concurrency"`
 	// Steps applied to this destination's copy of a message.
@@ -43,6 +43,8 @@ type Destination struct {
 	Shadow bool `key:"shadow,fixed"`
 	// The share of messages that a shadow gets. Default: 1.
 	Sample *float64 `key:"sample" max:"1"`
+
+	HeaderUse HeaderUse
 }
 
 // IsRequired reports whether a failure at d is dead-lettered.

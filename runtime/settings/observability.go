@@ -40,9 +40,9 @@ type OTel struct {
 	Insecure bool `key:"insecure"`
 	// Headers for the collector, such as its API key.
 	Headers Map[string] `key:"headers" is:"header"`
-	// The service that spans belong to. Default: hikyaku.
+	// The service that spans belong to. Default: OTEL_SERVICE_NAME, or else hikyaku.
 	ServiceName string `key:"service_name"`
-	// The share of traces that are kept, where no caller has decided. Default: 1.
+	// The share of traces that are kept, where no caller has decided. Default: as OTEL_TRACES_SAMPLER says, or else 1.
 	SampleRatio *float64 `key:"sample_ratio" max:"1"`
 }
 

@@ -23,6 +23,7 @@ type Source struct {
 	Ordering *Ordering `key:"ordering"`
 
 	Driver Driver
+	Kept   KeptCredentials
 }
 
 // Respond answers a caller with a destination's reply.

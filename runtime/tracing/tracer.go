@@ -59,6 +59,16 @@ type span struct {
 	otel   trace.Span
 }
 
+func (s span) Inject(m *message.Message) {
+	carrier := propagation.MapCarrier{}
+	propagation.TraceContext{}.Inject(trace.ContextWithSpan(context.Background(), s.otel), carrier)
+	m.Header = m.Header.Without("Tracestate")
+	m.SetHeader("Traceparent", carrier["traceparent"])
+	if state := carrier["tracestate"]; state != "" {
+		m.SetHeader("Tracestate", state)
+	}
+}
+
 func (s span) End(err error, attrs ...any) {
 	if s.set(attrs); err != nil && s.otel.IsRecording() {
 		s.otel.SetStatus(codes.Error, s.text(delivery.Explain(err)))

@@ -17,8 +17,10 @@ import (
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
+	"github.com/hikyakuc/hikyakuc/internal/hop"
 	"github.com/hikyakuc/hikyakuc/internal/version"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -32,7 +34,8 @@ const (
 // New returns the export of traces, not yet running. Without an endpoint it does nothing.
 func New(s settings.OTel) relay.Tracing {
 	t := &tracing{settings: s}
-	t.collector.headers.Store(&s.Headers)
+	headers := append(headersFromEnvironment(), s.Headers...) // the later wins
+	t.collector.headers.Store(&headers)
 	return t
 }
 
@@ -43,23 +46,31 @@ type tracing struct {
 
 func (t *tracing) Open(h *driver.Host) error {
 	url, err := t.settings.TracesURL()
-	if url == "" {
+	if url == "" || disabled() {
 		return err
+	}
+	for _, header := range headersFromEnvironment() {
+		if hop.KindOf(message.CanonicalName(header.Name)) == hop.Credential {
+			h.Masker.Add("OTEL_EXPORTER_OTLP_HEADERS", header.Value)
+		}
 	}
 	t.collector.open(h, url)
 	exporter, err := otlptrace.New(h.Work, &t.collector)
 	if err != nil {
 		return err
 	}
-	provider := sdktrace.NewTracerProvider(
+	options := []sdktrace.TracerProviderOption{
 		sdktrace.WithBatcher(exporter, sdktrace.WithMaxQueueSize(queuedSpans), sdktrace.WithBatchTimeout(time.Second)),
-		sdktrace.WithSampler(sdktrace.ParentBased(sdktrace.TraceIDRatioBased(*cmp.Or(t.settings.SampleRatio, new(1.0))))),
 		sdktrace.WithResource(resource.NewSchemaless(
-			attribute.String("service.name", strings.ToValidUTF8(cmp.Or(t.settings.ServiceName, "hikyaku"), "")),
+			attribute.String("service.name", strings.ToValidUTF8(cmp.Or(t.settings.ServiceName, serviceFromEnvironment(), "hikyaku"), "")),
 			attribute.String("service.version", version.Version),
 			attribute.String("hikyaku.relay", h.RelayName),
 		)),
-	)
+	}
+	if ratio := t.settings.SampleRatio; ratio != nil { // otherwise the SDK reads OTEL_TRACES_SAMPLER
+		options = append(options, sdktrace.WithSampler(sdktrace.ParentBased(sdktrace.TraceIDRatioBased(*ratio))))
+	}
+	provider := sdktrace.NewTracerProvider(options...)
 	h.Tracer = &tracer{provider.Tracer("hikyaku"), h.Masker}
 	h.OnClose(func(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(ctx, flushPatience)

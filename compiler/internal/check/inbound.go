@@ -57,6 +57,10 @@ func (c *checker) auth(a *settings.Auth) {
 			c.errorf(a, "auth has no method, and would let everyone in").Helpf("set bearer, api_key, jwt, hmac, webhook or ip_allow")
 		}
 	}
+	if a.JWT != nil && !c.Has(&a.JWT.Audience) && !c.Of(&a.JWT).Misspelt {
+		c.errorf(&a.JWT, "jwt needs audience, or the issuer's tokens for any other service would pass").
+			Helpf(`add audience: NAME, with this service's name at the issuer; audience: "*" takes any`)
+	}
 	if a.Bearer != nil {
 		c.refuse("cannot be set beside bearer, as both read the Authorization header", &a.JWT)
 	}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+	"github.com/hikyakuc/hikyakuc/internal/hop"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -19,6 +21,7 @@ func (c *checker) outbound(o *spec.Origin) {
 		c.client(v.Driver)
 	case *settings.Destination:
 		c.client(v.Driver)
+		c.forwardHeaders(v.ForwardHeaders)
 	case *settings.Member:
 		c.client(v.Driver)
 	case **settings.DeadLetter:
@@ -48,6 +51,19 @@ func (c *checker) client(keys settings.Driver) {
 		for i := range keys.Headers {
 			c.sentAsWritten(&keys.Headers[i].Value)
 			c.literalHeader(c.Of(&keys.Headers[i].Value))
+		}
+	}
+}
+
+func (c *checker) forwardHeaders(globs []string) {
+	for i, glob := range globs {
+		o := c.Of(&globs[i])
+		switch name := message.CanonicalName(glob); {
+		case o == nil || o.Invalid:
+		case !message.ValidName(strings.ReplaceAll(glob, "?", "*")):
+			o.Errorf(c.diags, "forward_headers takes one name to an item, in which * stands for any text").Helpf("write it as in [Authorization, X-Tenant-*]")
+		case hop.KindOf(name) == hop.Connection:
+			o.Errorf(c.diags, "%s describes one connection, and cannot be passed on", name)
 		}
 	}
 }

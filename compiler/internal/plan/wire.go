@@ -58,7 +58,7 @@ func (p *planner) source(s *settings.Source) Node {
 		ordering = p.feature("ordering", s.Ordering, p.arguments(&p.Spec.Buffer))
 	}
 	return fields(nil,
-		Item{"Settings", p.literal(s)},
+		Item{"Settings", p.sourceSettings(s)},
 		Item{"Dedupe", dedupe},
 		Item{"Ordering", ordering},
 		Item{"Driver", p.driver(catalog.Sources, s.Type, s.Driver)},
@@ -92,7 +92,7 @@ func (p *planner) destination(d *settings.Destination) Node {
 		features = append(features, p.feature("deliver/ratelimit", d.RateLimit))
 	}
 	return fields(nil,
-		Item{"Settings", p.literal(d)},
+		Item{"Settings", p.destinationSettings(d)},
 		Item{"Transforms", p.transforms(d.Transforms)},
 		Item{"Features", list(runtime("relay", "Feature"), features)},
 		endpoints,

@@ -45,7 +45,10 @@ func describe(env *relay.Env) relay.Config {
 		},
 		Destinations: []relay.Destination{
 			{
-				Settings: settings.Destination{Name: "partner"},
+				Settings: settings.Destination{
+					Name:      "partner",
+					HeaderUse: settings.HeaderUse{Credentials: true},
+				},
 				Driver: httpout.New(settings.HTTP{URL: settings.Template{Func: partnerURL}}, egress.New(settings.Egress{Allow: []string{"*.example.com"}}), compress.Gzip(), clienttls.New(settings.TLS{CAFile: "partners.pem"}), oauth2.New(settings.OAuth2{
 					TokenURL:     "https://login.example.com/token",
 					ClientID:     "relay",

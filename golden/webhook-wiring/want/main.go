@@ -40,7 +40,11 @@ func describe(env *relay.Env) relay.Config {
 		},
 		Destinations: []relay.Destination{
 			{
-				Settings: settings.Destination{Name: "ledger", Policy: settings.Policy{Deadline: 36 * time.Hour}},
+				Settings: settings.Destination{
+					Name:      "ledger",
+					Policy:    settings.Policy{Deadline: 36 * time.Hour},
+					HeaderUse: settings.HeaderUse{Credentials: true},
+				},
 				Driver: httpout.New(settings.HTTP{
 					URL: settings.Template{Text: "https://ledger.invalid/orders"},
 					Headers: settings.Map[settings.Template]{

@@ -23,8 +23,8 @@ func New(s settings.JWTAuth) auth.Option {
 	if len(algorithms) == 0 {
 		algorithms = []string{"RS256", "ES256"}
 	}
-	rules := []jwt.ParserOption{jwt.WithValidMethods(algorithms), jwt.WithLeeway(leeway), jwt.WithIssuer(s.Issuer)}
-	if s.Audience != "" {
+	rules := []jwt.ParserOption{jwt.WithValidMethods(algorithms), jwt.WithLeeway(leeway), jwt.WithIssuer(s.Issuer), jwt.WithExpirationRequired()}
+	if s.Audience != "*" {
 		rules = append(rules, jwt.WithAudience(s.Audience))
 	}
 	parser := jwt.NewParser(rules...)

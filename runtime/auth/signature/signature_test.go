@@ -3,8 +3,10 @@ package signature
 import (
 	"crypto/hmac"
 	"crypto/sha1"
+	"crypto/sha256"
 	"encoding/base64"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -143,7 +145,8 @@ func TestTwilioURLs(t *testing.T) {
 	}{
 		{"port added", "k", "https://a.test:443/p", "", "https://a.test/p", "", "", true},
 		{"port removed", "k", "http://a.test/p", "", "http://a.test:80/p", "", "", true},
-		{"other port", "k", "https://a.test/p", "", "https://a.test:8443/p", "", "", false},
+		{"any port left out", "k", "https://a.test/p", "", "https://a.test:8443/p", "", "", true},
+		{"other port", "k", "https://a.test:9443/p", "", "https://a.test:8443/p", "", "", false},
 		{"behind a proxy", "k", "https://a.test/p%20q", "", "http://a.test/p%20q", "https, http", "", true},
 		{"url takes the query", "k", "https://a.test/p?n=1", "https://a.test/p", "http://inner/q?n=1", "", "", true},
 		{"url keeps its query", "k", "https://a.test/p?n=1", "https://a.test/p?n=1", "http://inner/q?n=2", "", "", true},
@@ -157,6 +160,17 @@ func TestTwilioURLs(t *testing.T) {
 		r := request(c.requested, "X-Forwarded-Proto", c.proto, "X-Twilio-Signature", base64.StdEncoding.EncodeToString(mac.Sum(nil)))
 		expect(t, c.name, c.pass, try(Webhook(settings.WebhookAuth{Provider: "twilio", Secret: "k", URL: c.configured}), r, c.body))
 	}
+}
+
+func TestStandardTakesTheNamesOfSvix(t *testing.T) {
+	stamp := strconv.FormatInt(time.Now().Unix(), 10)
+	mac := hmac.New(sha256.New, []byte("key"))
+	mac.Write([]byte("m1." + stamp + ".{}"))
+	signature := "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))
+	option := Webhook(settings.WebhookAuth{Provider: "standard", Secret: "whsec_a2V5"})
+	r := request("https://a.test/", "Svix-Id", "m1", "Svix-Timestamp", stamp, "Svix-Signature", signature)
+	expect(t, "the signed body", true, try(option, r, "{}"))
+	expect(t, "another body", false, try(option, r, "[]"))
 }
 
 func TestStandardSecretMustHoldAKey(t *testing.T) {

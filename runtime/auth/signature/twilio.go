@@ -20,7 +20,7 @@ func (t twilio) read(r gate.Request) (claim, error) {
 	const header = "X-Twilio-Signature"
 	called := t.calledURL(r)
 	c, err := claimOf(header, called, base64.StdEncoding.DecodeString, r.Header.Get(header))
-	c.preambles = append(c.preambles, toggleDefaultPort(called))
+	c.preambles = append(c.preambles, togglePort(called))
 
 	// The digest counts only in the URL that is signed, which may not be the request's.
 	_, query, _ := strings.Cut(called, "?")
@@ -52,8 +52,8 @@ func (t twilio) calledURL(r gate.Request) string {
 	return scheme + "://" + r.Host + r.Target
 }
 
-// toggleDefaultPort adds or removes the scheme's own port, as Twilio signs either spelling.
-func toggleDefaultPort(called string) string {
+// togglePort removes a URL's port, or adds that of its scheme: Twilio may sign either spelling.
+func togglePort(called string) string {
 	u, err := url.Parse(called)
 	if err != nil {
 		return called
@@ -65,7 +65,7 @@ func toggleDefaultPort(called string) string {
 	if u.Port() == "" {
 		return strings.Replace(called, u.Host, u.Host+port, 1)
 	}
-	return strings.Replace(called, u.Host, strings.TrimSuffix(u.Host, port), 1)
+	return strings.Replace(called, u.Host, strings.TrimSuffix(u.Host, ":"+u.Port()), 1)
 }
 
 func checkDigest(body []byte, digest string) error {

@@ -82,10 +82,13 @@ func (t tolerance) slack(r gate.Request) (claim, error) {
 }
 
 func (t tolerance) standard(r gate.Request) (claim, error) {
-	const header = "Webhook-Signature"
-	id, stamp := r.Header.Get("Webhook-Id"), r.Header.Get("Webhook-Timestamp")
+	prefix := "Webhook-"
+	if r.Header.Get("Webhook-Signature") == "" && r.Header.Get("Svix-Signature") != "" {
+		prefix = "Svix-"
+	}
+	header, id, stamp := prefix+"Signature", r.Header.Get(prefix+"Id"), r.Header.Get(prefix+"Timestamp")
 	if id == "" {
-		return claim{}, errors.New("the header Webhook-Id is missing")
+		return claim{}, fmt.Errorf("the header %sId is missing", prefix)
 	}
 	var signatures []string
 	for item := range strings.FieldsSeq(r.Header.Get(header)) {

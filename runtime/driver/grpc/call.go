@@ -49,20 +49,24 @@ type ticket struct {
 	id      string
 	due     time.Time
 	decided atomic.Bool // by the outcome, or by the end of the wait for it
-	outcome chan driver.Outcome
+	stored  atomic.Bool
+	// promised is set before decided, if the caller is told OK without the outcome.
+	promised atomic.Bool
+	outcome  chan driver.Outcome
 }
 
 func (t *ticket) Settle(o driver.Outcome) bool {
 	t.outcome <- o
-	return !t.decided.Swap(true)
+	return !t.decided.Swap(true) || !t.promised.Load()
 }
+
+func (t *ticket) Stored() { t.stored.Store(true) }
 
 func (c *call) serve() error {
 	if c.method.IsStreamingClient() && c.method.IsStreamingServer() {
 		return c.converse()
 	}
 	var waiting []*ticket
-	defer func() { abandon(waiting...) }()
 	for n, more := 0, true; more || len(waiting) > 0; n++ {
 		if more {
 			t, err := c.receive(n)
@@ -82,7 +86,8 @@ func (c *call) serve() error {
 	if !c.isRelay() {
 		md := c.summary()
 		if c.reply != nil {
-			md = metadata.Join(metadataOf(driver.AppendForwarded(nil, c.reply.Header).Without("Hikyaku-Id").Without("Hikyaku-Status")), md)
+			header := c.listener.replier.Reply(c.reply.Header)
+			md = metadata.Join(metadataOf(header.Without("Hikyaku-Id").Without("Hikyaku-Status")), md)
 		}
 		if err := c.SetHeader(md); err != nil {
 			return err
@@ -102,17 +107,15 @@ func (c *call) converse() error {
 				ended <- err
 				return
 			}
-			tickets <- t
+			select {
+			case tickets <- t:
+			case <-c.Context().Done():
+				ended <- status.FromContextError(c.Context().Err()).Err()
+				return
+			}
 		}
 	}()
-	defer func() {
-		c.SetTrailer(c.summary())
-		go func() { // the end of the call ends the reader
-			for t := range tickets {
-				abandon(t)
-			}
-		}()
-	}()
+	defer func() { c.SetTrailer(c.summary()) }()
 	for t := range tickets {
 		c.reply = nil
 		if err := c.await(t); err != nil {
@@ -126,13 +129,6 @@ func (c *call) converse() error {
 		return err
 	}
 	return nil
-}
-
-// abandon tells the relay that nobody will hear of these.
-func abandon(tickets ...*ticket) {
-	for _, t := range tickets {
-		t.decided.Store(true)
-	}
 }
 
 func (c *call) isRelay() bool { return c.method.Parent().FullName() == protoset.Relay }
@@ -180,6 +176,7 @@ func (c *call) message(request *dynamicpb.Message, n int) (*message.Message, err
 			}
 			return true
 		})
+		header = c.listener.reception.Header(slices.Clone(header))
 	} else {
 		var err error
 		if body, err = c.listener.set.JSON(request); err != nil {
@@ -220,20 +217,21 @@ func (c *call) await(t *ticket) error {
 	case <-l.late:
 		gaveUp = codes.Unavailable
 	}
+	t.promised.Store(t.stored.Load() && l.replier == nil)
 	switch {
 	case t.decided.Swap(true):
 		return c.add(t.id, <-t.outcome)
-	case l.responds:
+	case l.replier != nil:
 		return status.Error(gaveUp, "there is no reply yet")
-	case l.in.Settings().Ack == "accepted":
-		return status.Error(codes.Unavailable, "the buffer did not take the message in time")
+	case !t.promised.Load():
+		return status.Error(codes.Unavailable, "the message is neither delivered nor on disk yet")
 	}
 	c.note(t.id, "pending")
 	return nil
 }
 
 func (c *call) add(id string, o driver.Outcome) error {
-	if o.Status == driver.Failed || o.Status == driver.DeadLettered && o.Reply == nil && c.listener.responds && !c.isRelay() {
+	if o.Status == driver.Failed || o.Status == driver.DeadLettered && o.Reply == nil && c.listener.replier != nil && !c.isRelay() {
 		return status.Errorf(codes.Unavailable, "%s: %v", o.Status, o.Err)
 	}
 	if c.reply = cmp.Or(o.Reply, c.reply); o.Accepted {

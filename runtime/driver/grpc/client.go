@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -73,7 +74,7 @@ func (c *client) open() (err error) {
 func (c *client) learn(set *protoset.Set) error {
 	method, err := set.Method(c.path)
 	if err != nil {
-		return driver.Fail(driver.Permanent, err)
+		return driver.Refuse(err)
 	}
 	c.known.Store(&described{set, method})
 	return nil
@@ -107,7 +108,11 @@ func (c *client) describe(ctx context.Context, conn *rpc.ClientConn) (*described
 		files, err = c.reflect(ctx, conn, "v1alpha") // which has the same messages
 	}
 	if err != nil {
-		return nil, fmt.Errorf("reflection: %w", classify(err, nil))
+		err = classify(err, nil)
+		if e, ok := errors.AsType[*driver.Error](err); ok {
+			e.Refusal = e.Class == driver.Permanent // no message was sent
+		}
+		return nil, fmt.Errorf("reflection: %w", err)
 	}
 	set, err := protoset.New(files)
 	if err == nil {
@@ -176,6 +181,9 @@ func (d *described) receive(stream rpc.ClientStream) ([]byte, error) {
 	return d.JSON(response)
 }
 
+// tooLarge matches how the gRPC libraries, and a relay, word a refusal of size. It has the same code as a rate limit.
+var tooLarge = regexp.MustCompile(`(?i)larger than max|exceeds (the )?max(imum)?( configured)?( message)? size|(message|metadata|header)[^.]* (too large|size exceeds)`)
+
 // classify describes a status for the retry policy.
 func classify(err error, trailer metadata.MD) error {
 	s, ok := status.FromError(err)
@@ -188,6 +196,10 @@ func classify(err error, trailer metadata.MD) error {
 	case codes.Unavailable, codes.Aborted, codes.Internal, codes.Unknown:
 		e.Class, e.Tags = driver.Transient, append(e.Tags, "5xx")
 	case codes.ResourceExhausted:
+		if tooLarge.MatchString(s.Message()) {
+			e.Err, e.Tags = errors.New("status "+name+": the message is too large"), append(e.Tags, "4xx")
+			break
+		}
 		e.Class = driver.RateLimited
 		for _, hint := range [][2]string{{"retry-after", "s"}, {"grpc-retry-pushback-ms", "ms"}} {
 			if wait, err := time.ParseDuration(strings.Join(trailer[hint[0]], "") + hint[1]); err == nil {
@@ -196,6 +208,8 @@ func classify(err error, trailer metadata.MD) error {
 		}
 	case codes.DeadlineExceeded:
 		e.Class = driver.Timeout
+	case codes.Unauthenticated, codes.PermissionDenied, codes.Unimplemented:
+		e.Refusal, e.Tags = true, append(e.Tags, "4xx")
 	default:
 		e.Tags = append(e.Tags, "4xx")
 	}

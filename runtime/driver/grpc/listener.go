@@ -28,6 +28,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/protoset"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/forward"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -53,11 +54,12 @@ type listener struct {
 	socket    net.Listener
 	strangers *logs.Summary
 
-	in       driver.Intake
-	responds bool
-	patience time.Duration   // for an outcome
-	late     chan struct{}   // closed after stopWait
-	watching context.Context // ends once those who watch our health have heard that we stop
+	in        driver.Intake
+	reception *forward.Reception
+	replier   *forward.Policy // of the destination in respond, if any
+	patience  time.Duration   // for an outcome
+	late      chan struct{}   // closed after stopWait
+	watching  context.Context // ends once those who watch our health have heard that we stop
 }
 
 func (l *listener) Open(h *driver.Host) (err error) {
@@ -82,8 +84,9 @@ func (l *listener) Reload(next driver.Source) (func(), error) {
 
 func (l *listener) Run(ctx context.Context, in driver.Intake) error {
 	l.in, l.patience = in, 30*time.Second
+	l.reception = forward.NewReception(l.host, in.Settings())
 	if respond := in.Settings().Respond; respond != nil {
-		l.responds, l.patience = true, cmp.Or(respond.Timeout, l.patience)
+		l.replier, l.patience = forward.Of(l.host.Relay, respond.From), cmp.Or(respond.Timeout, l.patience)
 	}
 	watching, dismiss := context.WithCancel(context.Background())
 	defer dismiss()
@@ -202,5 +205,5 @@ func (l *listener) guard(service any, stream rpc.ServerStream, info *rpc.StreamS
 		return status.Error(codes.Unauthenticated, "unauthorized")
 	}
 	g.Strip(&r)
-	return handler(service, &admitted{stream, info.FullMethod, r.RemoteAddr, driver.Received(r.Header)})
+	return handler(service, &admitted{stream, info.FullMethod, r.RemoteAddr, l.reception.Header(r.Header)})
 }

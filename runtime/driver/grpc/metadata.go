@@ -2,7 +2,7 @@
 //
 // Messages are JSON inside the relay. Their types come from descriptors that
 // the compiler has built in, or from the server's reflection. A caller is told
-// OK only once its message is safe, unless its status says "pending".
+// OK only once its message is on disk or has its outcome.
 package grpc
 
 import (

@@ -197,13 +197,13 @@ func appendRequest(dst []byte, r *httpclient.Request, host, target string) ([]by
 		}
 		dst = append(dst, "\r\n"...)
 	}
-	if !message.ValidName(r.Method) || !httpclient.ValidValue(target) || strings.Contains(target, " ") {
+	if !message.ValidName(r.Method) || !driver.ValidValue(target) || strings.Contains(target, " ") {
 		return dst, errors.New("the method or the URL holds a character that HTTP does not allow")
 	}
 	line(r.Method, " ", target, " HTTP/1.1\r\nHost: ", host)
 	for _, f := range r.Header {
 		switch {
-		case !message.ValidName(f.Name) || !httpclient.ValidValue(f.Value):
+		case !message.ValidName(f.Name) || !driver.ValidValue(f.Value):
 			return dst, fmt.Errorf("header %q holds a character that HTTP does not allow", f.Name)
 		case f.Name == "Host" || f.Name == "Content-Length" || f.Name == "Transfer-Encoding" || f.Name == "Trailer":
 		case f.Name != "User-Agent" || f.Value != "":

@@ -315,10 +315,10 @@ func TestReply(t *testing.T) {
 	large := strings.Repeat("x", 3*httpport.Stride)
 	onBothServers(t, func(d *door) {
 		c := d.call(post + sized("{}"))
-		header := message.Header{{Name: "Set-Cookie", Value: "a=1"}, {Name: "Set-Cookie", Value: "a=2"}, {Name: "Two Words", Value: "1"}, {Name: "X-Text", Value: "a\r\nX-Forged: 1"}}
+		header := message.Header{{Name: "X-Two", Value: "a=1"}, {Name: "X-Two", Value: "a=2"}, {Name: "Two Words", Value: "1"}, {Name: "X-Text", Value: "a\r\nX-Forged: 1"}}
 		d.in.Next(d).Settle(driver.Outcome{Status: driver.Delivered, Reply: &driver.Reply{Status: 201, Header: header, Body: []byte(large)}})
 		got, body := c.want(201)
-		if body != large || len(got["Set-Cookie"]) != 2 || got["Content-Type"] != nil || got["Server"] != nil || got["X-Forged"] != nil || got["Two Words"] != nil {
+		if body != large || len(got["X-Two"]) != 2 || got["Content-Type"] != nil || got["Server"] != nil || got["X-Forged"] != nil || got["Two Words"] != nil {
 			d.Errorf("got %v and %d bytes", got, len(body))
 		}
 	})

@@ -175,13 +175,23 @@ func TestRequestOnTheWire(t *testing.T) {
 func TestRedirects(t *testing.T) {
 	onBothClients(t, func(s sender) {
 		other := rig.NewSink(s, rig.Reply{Body: "there"})
-		first := rig.NewSink(s, rig.Reply{Code: 307, Header: map[string]string{"Location": "/next?a"}}, rig.Reply{Code: 303, Header: map[string]string{"Location": other.URL}})
+		first := rig.NewSink(s, rig.Reply{Code: 307, Header: map[string]string{"Location": "/next?a"}}, rig.Reply{Code: 308, Header: map[string]string{"Location": other.URL}})
 		reply, err := s.to(first.URL, "").Send(s.Context(), keyed("{}"))
 		if err != nil || string(reply.Body) != "there" {
 			s.Fatal(reply, err)
 		}
-		if again, last := first.Await(2)[1], other.Await(1)[0]; again.Target != "/next?a" || again.Body != "{}" || last.Method != http.MethodGet || last.Body != "" {
+		if again, last := first.Await(2)[1], other.Await(1)[0]; again.Target != "/next?a" || again.Body != "{}" || last.Method != http.MethodPost || last.Body != "{}" {
 			s.Errorf("got %+v and %+v", again, last)
+		}
+		for _, code := range []int{301, 302, 303} {
+			for method, body := range map[string]string{"POST": "{}", "DELETE": ""} {
+				first.Script(rig.Reply{Code: code, Header: map[string]string{"Location": other.URL}})
+				_, err := s.to(first.URL, method).Send(s.Context(), keyed(body))
+				drivertest.WantError(s.T, err, fmt.Sprintf("permanent [%d]", code))
+			}
+		}
+		if n := len(other.Requests()); n != 1 {
+			s.Errorf("%d requests went on as GET", n-1)
 		}
 	})
 }

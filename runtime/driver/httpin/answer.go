@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/forward"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -31,16 +31,18 @@ func busy(id string, why error) answer { return status(503, id, "busy", why).Wit
 
 // A promise is what a source's callers wait for: the outcome, unless one of its fields says otherwise.
 type promise struct {
-	accepted bool   // a place in the buffer
-	replier  string // the reply of this destination
+	accepted bool            // a place in the buffer
+	replier  string          // the reply of this destination
+	replies  *forward.Policy // of that destination
 	wait     time.Duration
 }
 
-func promiseOf(s *settings.Source) promise {
+func promiseOf(h *driver.Host, s *settings.Source) promise {
 	p := promise{accepted: s.Ack == "accepted", wait: outcomeWait}
 	if s.Respond != nil {
 		p.replier, p.wait = s.Respond.From, cmp.Or(s.Respond.Timeout, outcomeWait)
 	}
+	p.replies = forward.Of(h.Relay, p.replier)
 	return p
 }
 
@@ -56,9 +58,7 @@ func (p promise) answer(id string, o driver.Outcome) answer {
 	case o.Status == driver.Failed:
 		return status(503, id, name, o.Err).With("Retry-After", "5")
 	case o.Reply != nil:
-		header := driver.AppendForwarded(nil, o.Reply.Header).Without("Content-Encoding")
-		header = slices.DeleteFunc(header, func(f message.Field) bool { return !message.ValidName(f.Name) })
-		return answer{Code: cmp.Or(o.Reply.Status, 200), Header: header, Body: o.Reply.Body}
+		return answer{Code: cmp.Or(o.Reply.Status, 200), Header: p.replies.Reply(o.Reply.Header), Body: o.Reply.Body}
 	case o.Invalid:
 		return status(422, id, name, o.Err)
 	case o.Status == driver.DeadLettered && p.replier != "":
@@ -72,12 +72,14 @@ func (p promise) answer(id string, o driver.Outcome) answer {
 }
 
 // overdue is the answer when the wait is over first.
-func (p promise) overdue(id string) answer {
+func (p promise) overdue(id string, onDisk bool) answer {
 	switch {
+	case onDisk:
+		return status(202, id, "pending", nil)
 	case p.accepted:
 		return busy(id, errors.New("the buffer did not take the message in time"))
 	case p.replier != "":
 		return status(504, id, "pending", fmt.Errorf("there is no reply from %q after %v", p.replier, p.wait))
 	}
-	return status(202, id, "pending", nil)
+	return status(503, id, "pending", errors.New("the message is neither delivered nor on disk yet")).With("Retry-After", "5")
 }

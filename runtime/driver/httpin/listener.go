@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/forward"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
@@ -39,9 +40,10 @@ type listener struct {
 	gate      atomic.Pointer[gate.Gate]
 	strangers *logs.Summary
 
-	in      driver.Intake
-	limit   int
-	promise promise
+	in        driver.Intake
+	limit     int
+	promise   promise
+	reception *forward.Reception
 }
 
 func newListener(s settings.HTTPListen, options []gate.Option) *listener {
@@ -63,7 +65,8 @@ func (l *listener) open(h *driver.Host) error {
 }
 
 func (l *listener) attach(in driver.Intake) {
-	l.in, l.limit, l.promise = in, in.MaxBodyBytes(10<<20), promiseOf(in.Settings())
+	l.in, l.limit, l.promise = in, in.MaxBodyBytes(10<<20), promiseOf(l.host, in.Settings())
+	l.reception = forward.NewReception(l.host, in.Settings())
 }
 
 var errMethod = errors.New("the method is not allowed")
@@ -88,7 +91,7 @@ func (l *listener) serve(r *request) answer {
 		return l.refuse(r, err)
 	}
 	m := room.newMessage(body)
-	describe(m, r)
+	l.describe(m, r)
 	id, w := m.ID(), newWaiter()
 	err = l.in.Offer(m, w)
 	if room.release(); errors.Is(err, driver.ErrBusy) {
@@ -96,10 +99,11 @@ func (l *listener) serve(r *request) answer {
 	} else if err != nil {
 		return l.promise.answer(id, driver.Outcome{Status: driver.Failed, Err: l.host.Masker.MaskError(err)})
 	}
-	if outcome, ok := w.wait(l.promise.wait); ok {
-		return l.promise.answer(id, outcome)
+	outcome, end := w.wait(l.promise.wait, l.promise.replier == "")
+	if end != settled {
+		return l.promise.overdue(id, end == promised)
 	}
-	return l.promise.overdue(id)
+	return l.promise.answer(id, outcome)
 }
 
 // A denial is the gate's reason for refusing a request.
@@ -166,17 +170,17 @@ func (l *listener) refuse(r *request, err error) answer {
 	return a.With("Connection", "close")
 }
 
-func describe(m *message.Message, r *request) {
+func (l *listener) describe(m *message.Message, r *request) {
 	m.Subject = r.Path
-	m.Header = driver.Received(r.Header)
+	m.Header = l.reception.Header(r.Header)
 	m.SetContentType(m.Header.Get("Content-Type"))
 	m.SetAttributes(
 		value.Member{Key: "http.method", Value: value.String(r.Method)},
 		value.Member{Key: "http.path", Value: value.String(r.Path)},
 		value.Member{Key: "remote_addr", Value: value.String(r.RemoteAddr)},
 	)
-	if r.Query != "" {
-		m.SetAttribute("http.query", value.String(r.Query))
+	if query := l.reception.Query(r.Query); query != "" {
+		m.SetAttribute("http.query", value.String(query))
 	}
 	if key := m.Header.Get("Idempotency-Key"); key != "" && len(key) <= maxIDBytes {
 		m.SetID(key)

@@ -13,9 +13,11 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/forward"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient/nethttp"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -34,11 +36,19 @@ type destination struct {
 	client     *httpclient.Client
 	replyLimit int
 	oversize   *logs.Summary
+	policy     *forward.Policy
+	// deadLetters is set for the dead-letter queue, whose messages come with all their headers.
+	deadLetters *forward.Policy
+	leftOut     metric.Counter
 }
 
 func (d *destination) Keys() settings.Driver { return &d.settings }
 
 func (d *destination) Open(h *driver.Host) (err error) {
+	d.policy, d.leftOut = forward.Of(h.Relay, h.Name), h.Metrics.Counter(metric.HeadersLeftOut, h.Name)
+	if h.DeadLetters {
+		d.deadLetters = forward.New(h, settings.Destination{}, d)
+	}
 	if h.WantReply {
 		d.replyLimit, d.oversize = maxReply, h.Warnings("a reply over the limit of 10MiB was not passed on", time.Minute)
 	}
@@ -74,12 +84,7 @@ func (d *destination) render(m *message.Message) (*httpclient.Request, error) {
 	if err != nil {
 		return nil, driver.TemplateError("body", err)
 	}
-	own := httpclient.Request{Header: driver.AppendForwarded(make(message.Header, 0, len(m.Header)+len(d.settings.Headers)+2), m.Header)}
-	own.Remove("Content-Encoding")
-	if contentType := m.ContentType(); contentType != "" {
-		own.Set("Content-Type", contentType)
-	}
-	r, err := d.client.Request(m, own.Header, body)
+	r, err := d.client.Request(m, d.header(m, body), body)
 	if err != nil {
 		return nil, err
 	}

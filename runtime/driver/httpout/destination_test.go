@@ -11,6 +11,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -19,7 +20,7 @@ import (
 // send makes one attempt, in a relay that has one secret.
 func send(t *testing.T, url, known string, header ...message.Field) error {
 	t.Helper()
-	relay := &host.Relay{Logger: slog.New(slog.DiscardHandler), Masker: new(secret.Masker)}
+	relay := &host.Relay{Logger: slog.New(slog.DiscardHandler), Masker: new(secret.Masker), Registry: metric.Off}
 	relay.Masker.Add("S", known)
 	d := New(settings.HTTP{URL: settings.Template{Text: url}})
 	if err := d.Open(relay.Part("destination", "out")); err != nil {
@@ -78,9 +79,35 @@ func TestRedirectToAnotherHostDropsHeadersThatHoldASecret(t *testing.T) {
 	}
 }
 
+func TestHeaderThatHTTPCannotCarryFailsNoDelivery(t *testing.T) {
+	headers := make(chan http.Header, 1)
+	origin := serve(t, func(_ http.ResponseWriter, r *http.Request) { headers <- r.Header })
+	m := message.New([]byte("{}"))
+	m.SetID("k\x00")
+	m.Header = message.Header{{Name: "a b", Value: "1"}, {Name: "X-Zero", Value: "\x00"}, {Name: "X-Plain", Value: "kept"}, {Name: "Idempotency-Key", Value: m.IdempotencyKey()}}
+	if _, err := open(t, origin, false).Send(t.Context(), m); err != nil {
+		t.Fatal(err)
+	}
+	if h := <-headers; h.Get("X-Zero") != "" || h.Get("X-Plain") != "kept" || h.Get("Idempotency-Key") != "k%00" {
+		t.Errorf("got %v", h)
+	}
+}
+
+func TestRefusalsOfTheRelay(t *testing.T) {
+	origin := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		code, _ := strconv.Atoi(r.URL.RawQuery)
+		w.WriteHeader(code)
+	})
+	for code, want := range map[int]bool{400: false, 401: true, 403: true, 404: true, 422: false} {
+		if got := driver.Classify(send(t, fmt.Sprint(origin, "?", code), "")).Refusal; got != want {
+			t.Errorf("%d: got %t", code, got)
+		}
+	}
+}
+
 func open(t *testing.T, url string, wantReply bool) driver.Destination {
 	t.Helper()
-	h := (&host.Relay{Logger: slog.New(slog.DiscardHandler), Masker: new(secret.Masker), Work: t.Context()}).Part("destination", "out")
+	h := (&host.Relay{Logger: slog.New(slog.DiscardHandler), Masker: new(secret.Masker), Work: t.Context(), Registry: metric.Off}).Part("destination", "out")
 	h.WantReply = wantReply
 	d := New(settings.HTTP{URL: settings.Template{Text: url}})
 	if err := d.Open(h); err != nil {
@@ -122,7 +149,7 @@ func TestCheck(t *testing.T) {
 
 func TestTemplatedURLNeedsTheGuard(t *testing.T) {
 	d := New(settings.HTTP{URL: settings.Template{Func: settings.Template{Text: "http://127.0.0.1"}.Append}})
-	if d.Open((&host.Relay{Logger: slog.New(slog.DiscardHandler), Masker: new(secret.Masker), Work: t.Context()}).Part("destination", "out")) == nil {
+	if d.Open((&host.Relay{Logger: slog.New(slog.DiscardHandler), Masker: new(secret.Masker), Work: t.Context(), Registry: metric.Off}).Part("destination", "out")) == nil {
 		t.Error("it opened")
 	}
 }

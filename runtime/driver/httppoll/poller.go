@@ -31,7 +31,7 @@ type poller struct {
 }
 
 func (p *poller) open(h *driver.Host) (err error) {
-	keys := httpclient.Keys{Method: cmp.Or(p.settings.Method, "GET"), URL: settings.Template{Text: p.settings.URL}}
+	keys := httpclient.Keys{Method: cmp.Or(p.settings.Method, "GET"), URL: settings.Template{Text: p.settings.URL}, Fetches: true}
 	for _, header := range p.settings.Headers {
 		keys.Headers = append(keys.Headers, settings.Entry[settings.Template]{Name: header.Name, Value: settings.Template{Text: header.Value}})
 	}

@@ -198,7 +198,7 @@ func (d *destination) classify(err error) *driver.Error {
 	case cause.Reason == model.Timeout:
 		e.Class = driver.Timeout
 	case !cause.Retryable():
-		e.Class = driver.Permanent
+		e.Class, e.Refusal = driver.Permanent, cause.Reason == model.Auth || cause.Reason == model.NotFound
 	}
 	return e
 }

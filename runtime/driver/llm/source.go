@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/forward"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
@@ -50,6 +51,7 @@ type source struct {
 	gate      atomic.Pointer[gate.Gate]
 	strangers *logs.Summary
 	in        driver.Intake
+	reception *forward.Reception
 	running   chan struct{} // another part may start the port before this one runs
 }
 
@@ -78,7 +80,7 @@ func (s *source) Reload(next driver.Source) (func(), error) {
 }
 
 func (s *source) Run(ctx context.Context, in driver.Intake) error {
-	s.in = in
+	s.in, s.reception = in, forward.NewReception(s.host, in.Settings())
 	close(s.running)
 	return s.port.Run(ctx)
 }
@@ -129,7 +131,7 @@ func (s *source) admit(r *http.Request) (message.Header, *problem) {
 		return nil, &problem{401, "invalid_api_key", "the API key is missing or wrong"}
 	}
 	g.Strip(&request)
-	return driver.Received(request.Header).Without("Openai-Organization").Without("Openai-Project"), nil
+	return s.reception.Header(request.Header).Without("Openai-Organization").Without("Openai-Project"), nil
 }
 
 func (s *source) listModels(w http.ResponseWriter) {

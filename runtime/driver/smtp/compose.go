@@ -43,7 +43,7 @@ func (d *destination) compose(m *message.Message) ([]*mail.Address, []byte, erro
 		msg.SetGenHeader(gomail.Header(h.Name), oneLine.Replace(text))
 	}
 	// The id is the sender's text, so what an address may not hold is spelt out.
-	id := notInID.ReplaceAllStringFunc(m.ID(), func(c string) string { return fmt.Sprintf("%%%X", c) })
+	id := notInID.ReplaceAllStringFunc(m.IdempotencyKey(), func(c string) string { return fmt.Sprintf("%%%X", c) })
 	msg.SetMessageIDWithValue(id + d.from.Address[strings.LastIndexByte(d.from.Address, '@'):])
 	body, err := s.Body.Body(m)
 	if err != nil {
@@ -72,7 +72,9 @@ func (d *destination) recipients(m *message.Message) (to []*mail.Address, _ erro
 		}
 		list, err := mail.ParseAddressList(text)
 		if err != nil {
-			return nil, driver.Fail(driver.Permanent, fmt.Errorf("to: %w", err), "smtp:address")
+			e := driver.Fail(driver.Permanent, errors.New("to is not a list of addresses"), "smtp:address")
+			e.Detail = err.Error()
+			return nil, e
 		}
 		to = append(to, list...)
 	}

@@ -80,19 +80,25 @@ func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Rep
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	client, err := d.greet(ctx, conn)
 	if err == nil {
-		err = d.transfer(client, to, text)
+		err = client.Mail(mailbox(d.from))
 	}
-	if reply, ok := errors.AsType[*textproto.Error](err); ok && !errors.As(err, new(*driver.Error)) {
-		return nil, refusal(reply)
+	if err != nil { // nothing of the message has been sent
+		return nil, classify(err, true)
 	}
-	return nil, err
+	return nil, classify(transfer(client, to, text), false)
 }
 
-func refusal(reply *textproto.Error, tags ...string) *driver.Error {
+// classify describes a reply of the server, which is about the relay itself or else about the mail.
+func classify(err error, aboutRelay bool, tags ...string) error {
+	reply, ok := errors.AsType[*textproto.Error](err)
+	if !ok || errors.As(err, new(*driver.Error)) {
+		return err
+	}
 	code := strconv.Itoa(reply.Code)
 	e := driver.Fail(driver.Transient, errors.New("the mail server answered "+code), append(tags, "smtp:"+code)...)
 	if e.Detail = reply.Msg; reply.Code >= 500 {
-		e.Class = driver.Permanent
+		wantsLogin := reply.Code/10 == 53
+		e.Class, e.Refusal = driver.Permanent, aboutRelay || wantsLogin
 	}
 	return e
 }
@@ -116,7 +122,7 @@ func (d *destination) greet(ctx context.Context, conn net.Conn) (*gosmtp.Client,
 	}
 	if d.scheme == "smtp" {
 		if offered, _ := client.Extension("STARTTLS"); !offered {
-			return nil, driver.Fail(driver.Permanent, errors.New("the mail server does not offer STARTTLS; smtp+plain:// does without"), "smtp:starttls")
+			return nil, driver.Refuse(errors.New("the mail server does not offer STARTTLS; smtp+plain:// does without"), "smtp:starttls")
 		}
 		if err := client.StartTLS(d.tls); err != nil {
 			return nil, driver.Fail(driver.Transient, err, "connect", "smtp:tls")
@@ -134,27 +140,21 @@ func (d *destination) logIn(client *gosmtp.Client) error {
 	auth := gosmtp.PlainAuth("", s.Username, s.Password, d.host, true)
 	switch {
 	case d.scheme == "smtp+plain" && d.host != "localhost" && !net.ParseIP(d.host).IsLoopback():
-		return driver.Fail(driver.Permanent, errors.New("a password is not sent without TLS"), "smtp:auth")
+		return driver.Refuse(errors.New("a password is not sent without TLS"), "smtp:auth")
 	case slices.Contains(mechanisms, "PLAIN"):
 	case slices.Contains(mechanisms, "LOGIN"):
 		auth = gosmtp.LoginAuth(s.Username, s.Password, d.host, true)
 	default:
-		return driver.Fail(driver.Permanent, errors.New("the mail server offers neither PLAIN nor LOGIN"), "smtp:auth")
+		return driver.Refuse(errors.New("the mail server offers neither PLAIN nor LOGIN"), "smtp:auth")
 	}
-	err := client.Auth(auth)
-	if reply, ok := errors.AsType[*textproto.Error](err); ok {
-		return refusal(reply, "smtp:auth")
-	}
-	return err
+	return classify(client.Auth(auth), true, "smtp:auth")
 }
 
-func (d *destination) transfer(client *gosmtp.Client, to []*mail.Address, text []byte) error {
-	path := func(a *mail.Address) string { return (&mail.Address{Address: a.Address}).String() }
-	if err := client.Mail(path(d.from)); err != nil {
-		return err
-	}
+func mailbox(a *mail.Address) string { return (&mail.Address{Address: a.Address}).String() }
+
+func transfer(client *gosmtp.Client, to []*mail.Address, text []byte) error {
 	for _, recipient := range to {
-		if err := client.Rcpt(path(recipient)); err != nil {
+		if err := client.Rcpt(mailbox(recipient)); err != nil {
 			return err
 		}
 	}

@@ -36,7 +36,7 @@ const (
 const streamHead = "HTTP/1.1 200 OK\r\nContent-Type: " + contentType + "\r\nCache-Control: no-cache\r\nX-Accel-Buffering: no\r\nConnection: close\r\n\r\n"
 
 var (
-	oneLine   = strings.NewReplacer("\r", "", "\n", "")
+	oneLine   = strings.NewReplacer("\r", "", "\n", "", "\x00", "")
 	dataLines = strings.NewReplacer("\r\n", "\ndata: ", "\r", "\ndata: ", "\n", "\ndata: ")
 )
 
@@ -142,7 +142,7 @@ func (d *destination) Send(_ context.Context, m *message.Message) (*driver.Reply
 	if name = oneLine.Replace(name); name != "" {
 		name = "event: " + name + "\n"
 	}
-	id := strings.Clone(oneLine.Replace(m.ID()))
+	id := strings.Clone(oneLine.Replace(m.IdempotencyKey()))
 	d.hub.publish(event{id, "id: " + id + "\n" + name + "data: " + dataLines.Replace(value.View(body)) + "\n\n"})
 	return nil, nil
 }

@@ -97,7 +97,9 @@ func dial(ctx context.Context, c *web.Client, url string) (*websocket.Conn, erro
 	options.HTTPHeader.Del("Sec-Websocket-Protocol")
 	conn, resp, err := websocket.Dial(ctx, url, options) //nolint:bodyclose // the library does
 	if err != nil && resp != nil && resp.StatusCode != http.StatusSwitchingProtocols {
-		return nil, driver.StatusError(resp.StatusCode)
+		e := driver.StatusError(resp.StatusCode)
+		e.Refusal = e.Class == driver.Permanent // the request holds nothing of any message
+		return nil, e
 	}
 	return conn, mapping.WithoutURL(err)
 }

@@ -15,8 +15,13 @@ type Tracer interface {
 	Start(ctx context.Context, name string, attrs ...any) (context.Context, Span)
 }
 
-// A Span is ended once. The error is not masked yet.
-type Span interface{ End(err error, attrs ...any) }
+// A Span is one step of a trace.
+type Span interface {
+	// Inject makes the trace headers of m name this span.
+	Inject(m *message.Message)
+	// End is called once. The error is not masked yet.
+	End(err error, attrs ...any)
+}
 
 // An Event is something that an alert may be sent about. Its error is masked.
 type Event struct {

@@ -19,7 +19,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -90,8 +89,8 @@ type Client struct {
 	url     *url.URL // nil if it depends on the message
 	headers settings.Map[settings.Template]
 
-	secrets    *secret.Masker
-	redirected *logs.Summary
+	fetches bool
+	secrets *secret.Masker
 }
 
 // Keys are those of the spec that every request is made from.
@@ -99,6 +98,8 @@ type Keys struct {
 	Method  string
 	URL     settings.Template
 	Headers settings.Map[settings.Template]
+	// Fetches says that requests are made for their answers, and deliver nothing.
+	Fetches bool
 }
 
 // Open reads the files that options name, and connects to nothing.
@@ -111,7 +112,7 @@ func Open(h *driver.Host, engine Engine, keys Keys, options []Option) (_ *Client
 	}
 	c := &Client{
 		method: strings.ToUpper(keys.Method), target: keys.URL, headers: slices.Clone(keys.Headers),
-		secrets: h.Masker, redirected: h.Warnings("a redirect was followed with GET and no body", time.Minute),
+		fetches: keys.Fetches, secrets: h.Masker,
 	}
 	for i, header := range c.headers {
 		c.headers[i].Name = message.CanonicalName(header.Name)
@@ -161,6 +162,9 @@ func (c *Client) holdsSecret(text string) bool { return c.secrets.Mask(text) != 
 
 func (c *Client) statusError(r *Request, reply *driver.Reply) error {
 	err := driver.StatusError(reply.Status)
+	if reply.Status == 407 || reply.Status == 404 && c.url != nil { // every message would get the same
+		err.Refusal = true
+	}
 	err.RetryAfter = backoff.RetryAfter(reply.Header.Get("Retry-After"))
 	// Part of a body is never quoted: the cut could fall inside a secret and defeat masking.
 	if len(reply.Body) == 0 || len(reply.Body) > maxDetail || !utf8.Valid(reply.Body) {

@@ -3,10 +3,13 @@ package httpclient
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/hikyakuc/hikyakuc/internal/hop"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
@@ -37,23 +40,25 @@ func (c *Client) Follow(ctx context.Context, r *Request) (*driver.Reply, error) 
 
 // redirect returns the request that a redirect of r asks for.
 func (c *Client) redirect(r Request, status int, location string) (*Request, error) {
-	if status == 301 && len(r.Body) > 0 {
-		return nil, driver.Fail(driver.Permanent, errors.New("status 301: following it would drop the body; change url to the new address"), "301")
+	becomesGet := status < 307 && (!r.OnlyReads() || len(r.Body) > 0)
+	if becomesGet && (status != 303 || !c.fetches) {
+		err := fmt.Errorf("status %d: following it would drop the method and the body; change url to the new address", status)
+		return nil, driver.Fail(driver.Permanent, err, strconv.Itoa(status))
 	}
 	next, err := r.URL.Parse(location)
 	if err != nil || !fetchable(next) {
 		return nil, errors.New("redirected to something that is not an HTTP URL")
 	}
 	r.Header = slices.Clone(r.Header)
-	if status < 307 && !r.OnlyReads() {
-		c.redirected.Log("status", status)
+	if becomesGet {
 		r.Method, r.Body = "GET", nil
 		r.Remove("Content-Type")
 		r.Remove("Content-Encoding")
 	}
 	if !trusted(r.URL, next) { // the spec's headers are where credentials go
-		r.Remove("Authorization")
-		r.Header = slices.DeleteFunc(r.Header, func(f message.Field) bool { return c.holdsSecret(f.Value) }) // set by a transform
+		r.Header = slices.DeleteFunc(r.Header, func(f message.Field) bool {
+			return hop.KindOf(f.Name) == hop.Credential || f.Name == "Host" || c.holdsSecret(f.Value)
+		})
 		for _, header := range c.headers {
 			if header.Name != "Content-Type" && header.Name != "User-Agent" {
 				r.Remove(header.Name)

@@ -2,7 +2,6 @@ package httpclient
 
 import (
 	"errors"
-	"fmt"
 	"net/url"
 	"slices"
 
@@ -24,7 +23,7 @@ type Request struct {
 	Message *message.Message
 }
 
-// Request makes the request for m. It takes over header, and sets the spec's on top.
+// Request makes the request for m. It takes over header, whose fields must be valid, and sets the spec's on top.
 func (c *Client) Request(m *message.Message, header message.Header, body []byte) (r *Request, err error) {
 	r = &Request{Method: c.method, URL: c.url, Target: c.target.Text, Header: header, Body: body, Message: m}
 	if r.URL == nil {
@@ -40,6 +39,9 @@ func (c *Client) Request(m *message.Message, header message.Header, body []byte)
 	}
 	for _, header := range c.headers {
 		text, err := header.Value.Render(m)
+		if err == nil && (!message.ValidName(header.Name) || !driver.ValidValue(text)) {
+			err = errors.New("it holds a character that HTTP does not allow")
+		}
 		if err != nil {
 			return nil, driver.TemplateError("header "+header.Name, err)
 		}
@@ -48,26 +50,11 @@ func (c *Client) Request(m *message.Message, header message.Header, body []byte)
 	if _, ok := r.Header.Lookup("User-Agent"); !ok {
 		r.Set("User-Agent", UserAgent)
 	}
-	for _, f := range r.Header {
-		if !message.ValidName(f.Name) || !ValidValue(f.Value) {
-			return nil, driver.TemplateError(fmt.Sprintf("header %q", f.Name), errors.New("holds a character that HTTP does not allow"))
-		}
-	}
 	return r, nil
 }
 
 // UserAgent is sent unless the message or the spec names another.
 const UserAgent = "hikyaku"
-
-// ValidValue reports whether text can be the value of a header.
-func ValidValue(text string) bool {
-	for _, c := range []byte(text) {
-		if c < ' ' && c != '\t' || c == 0x7f {
-			return false
-		}
-	}
-	return true
-}
 
 // OnlyReads reports whether the method is GET or HEAD.
 func (r *Request) OnlyReads() bool {

@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
@@ -51,14 +50,14 @@ func (d *Door) Renew(g *gate.Gate) (commit func(), err error) {
 	}, err
 }
 
-// Admit returns the header of r without its credentials, or answers r and returns why.
+// Admit returns the header of r without the key that the gate reads, or answers r and returns why.
 func (d *Door) Admit(w http.ResponseWriter, r *http.Request) (message.Header, error) {
 	g, request := d.gate.Load(), RequestOf(r)
 	_, err := g.Admit(request) // the compiler allows no check of a body here
 	switch {
 	case err == nil:
 		g.Strip(&request)
-		return driver.Received(request.Header), nil
+		return request.Header, nil
 	case errors.Is(err, gate.ErrUndecided):
 		Refuse(w, http.StatusServiceUnavailable)
 	default:

@@ -16,6 +16,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/httpout"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -76,7 +77,7 @@ func TestOnlyCheckedAddressesAreDialled(t *testing.T) {
 		n := &fakeNetwork{server: server.Listener.Addr().String()}
 		fromBody := settings.Template{Func: func(dst []byte, m *message.Message) ([]byte, error) { return append(dst, m.Body()...), nil }}
 		d := httpout.New(settings.HTTP{URL: fromBody}, guard{lookup: n.lookup, dial: n.dial}.option(settings.Egress{Allow: strings.Fields(c.allow)}))
-		if err := d.Open((&host.Relay{Logger: slog.New(slog.DiscardHandler), Masker: new(secret.Masker), Work: t.Context()}).Part("destination", "out")); err != nil {
+		if err := d.Open((&host.Relay{Logger: slog.New(slog.DiscardHandler), Masker: new(secret.Masker), Registry: metric.Off, Work: t.Context()}).Part("destination", "out")); err != nil {
 			t.Fatal(err)
 		}
 		failure := ""

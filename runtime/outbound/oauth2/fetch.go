@@ -74,8 +74,8 @@ func (t *tokens) fetch() (token string, life time.Duration, _ error) {
 	if reply.Status/100 != 2 {
 		return "", 0, refusal(reply, field("error"))
 	}
-	if token = field("access_token"); token == "" || !httpclient.ValidValue(token) {
-		return "", 0, driver.Fail(driver.Permanent, errors.New("oauth2: the answer is not JSON with an access_token"), "oauth2")
+	if token = field("access_token"); token == "" || !driver.ValidValue(token) {
+		return "", 0, driver.Refuse(errors.New("oauth2: the answer is not JSON with an access_token"), "oauth2")
 	}
 	life, _ = time.ParseDuration(field("expires_in") + "s") // with none, the token is kept
 	return token, life, nil
@@ -86,9 +86,10 @@ func refusal(reply *driver.Reply, code string) error {
 	if slices.Contains(knownErrors, code) {
 		text += " (" + code + ")"
 	}
-	err := driver.Fail(driver.Permanent, errors.New(text), "oauth2")
-	if reply.Status >= 500 || reply.Status == 429 {
-		err.Class, err.RetryAfter = driver.Transient, backoff.RetryAfter(reply.Header.Get("Retry-After"))
+	if reply.Status < 500 && reply.Status != 429 {
+		return driver.Refuse(errors.New(text), "oauth2")
 	}
+	err := driver.Fail(driver.Transient, errors.New(text), "oauth2")
+	err.RetryAfter = backoff.RetryAfter(reply.Header.Get("Retry-After"))
 	return err
 }

@@ -47,7 +47,7 @@ func New(s settings.Sign) httpclient.Option {
 }
 
 func plain(s settings.Sign) (signer, error) {
-	if !httpclient.ValidValue(s.Prefix) {
+	if !driver.ValidValue(s.Prefix) {
 		return nil, errors.New("prefix holds a character that HTTP does not allow")
 	}
 	algo, encode := sha256.New, hex.EncodeToString
@@ -77,6 +77,9 @@ func standard(s settings.Sign) (signer, error) {
 	}
 	return func(r *httpclient.Request, now string) {
 		id := r.Message.IdempotencyKey()
+		if !driver.ValidValue(id) {
+			id = driver.Printable(id)
+		}
 		r.Set("Webhook-Id", id)
 		r.Set("Webhook-Timestamp", now)
 		r.Set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(digest(sha256.New, key, id+"."+now+".", r.Body)))

@@ -57,30 +57,67 @@ func Fetch(location string, getenv func(string) string) (string, error) {
 
 var errNotKV = errors.New("the answer is not that of a KV version 2 engine")
 
-func read(field secretref.VaultField, getenv func(string) string) (json.RawMessage, error) {
-	resp, err := get(field, getenv)
-	if err != nil {
-		return nil, err
+// An answer is what Vault says to a request for a secret or a mount.
+type answer struct {
+	status int
+	isJSON bool
+	Data   struct {
+		Data json.RawMessage
+		Path string
 	}
-	defer resp.Body.Close()
-	var answer struct {
-		Data   struct{ Data json.RawMessage }
-		Errors []string
-	}
-	err = json.NewDecoder(io.LimitReader(resp.Body, maxAnswer)).Decode(&answer)
-	switch {
-	case resp.StatusCode == http.StatusNotFound && err == nil: // without JSON, it is not Vault that says so
-		return nil, fs.ErrNotExist
-	case resp.StatusCode != http.StatusOK:
-		reasons := strings.Join(strings.Fields(strings.Join(answer.Errors, "; ")), " ")
-		return nil, fmt.Errorf("the server answered %d: %s", resp.StatusCode, cmp.Or(reasons, http.StatusText(resp.StatusCode)))
-	case err != nil || answer.Data.Data == nil:
-		return nil, errNotKV
-	}
-	return answer.Data.Data, nil
+	Errors []string
 }
 
-func get(field secretref.VaultField, getenv func(string) string) (*http.Response, error) {
+// missing tells a secret that does not exist from a path that no engine serves, which comes with errors.
+func (a answer) missing() bool {
+	return a.status == http.StatusNotFound && a.isJSON && len(a.Errors) == 0
+}
+
+func read(field secretref.VaultField, getenv func(string) string) (json.RawMessage, error) {
+	a, err := ask(field.Mount+"/data/"+field.Path, getenv)
+	if err == nil && !a.missing() && (a.status == http.StatusNotFound || a.status == http.StatusForbidden) {
+		if mount, path, ok := findMount(field, getenv); ok {
+			a, err = ask(mount+"data/"+path, getenv)
+		}
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case a.missing():
+		return nil, fs.ErrNotExist
+	case a.status != http.StatusOK:
+		reasons := strings.Join(strings.Fields(strings.Join(a.Errors, "; ")), " ")
+		return nil, fmt.Errorf("the server answered %d: %s", a.status, cmp.Or(reasons, http.StatusText(a.status)))
+	case !a.isJSON || a.Data.Data == nil:
+		return nil, errNotKV
+	}
+	return a.Data.Data, nil
+}
+
+// findMount asks, as Vault's own client does, whether the name of the mount has
+// more than one segment. That name ends in a slash.
+func findMount(field secretref.VaultField, getenv func(string) string) (mount, path string, ok bool) {
+	whole := field.Mount + "/" + field.Path
+	a, err := ask("sys/internal/ui/mounts/"+whole, getenv)
+	if err != nil || len(a.Data.Path) <= len(field.Mount+"/") {
+		return "", "", false
+	}
+	path, ok = strings.CutPrefix(whole, a.Data.Path)
+	return a.Data.Path, strings.TrimPrefix(path, "data/"), ok
+}
+
+func ask(path string, getenv func(string) string) (a answer, _ error) {
+	resp, err := get(path, getenv)
+	if err != nil {
+		return a, err
+	}
+	defer resp.Body.Close()
+	err = json.NewDecoder(io.LimitReader(resp.Body, maxAnswer)).Decode(&a)
+	a.status, a.isJSON = resp.StatusCode, err == nil
+	return a, nil
+}
+
+func get(path string, getenv func(string) string) (*http.Response, error) {
 	address := getenv("VAULT_ADDR")
 	if err := scalar.URL(address, []string{"https", "http"}); err != nil {
 		return nil, fmt.Errorf("VAULT_ADDR %w", err)
@@ -92,8 +129,8 @@ func get(field secretref.VaultField, getenv func(string) string) (*http.Response
 	if err != nil {
 		return nil, errors.New(err.Error()) // a missing file here is not a missing secret
 	}
-	path := url.URL{Path: "/v1/" + field.Mount + "/data/" + field.Path}
-	req, err := http.NewRequest(http.MethodGet, strings.TrimRight(address, "/")+path.EscapedPath(), nil)
+	target := url.URL{Path: "/v1/" + path}
+	req, err := http.NewRequest(http.MethodGet, strings.TrimRight(address, "/")+target.EscapedPath(), nil)
 	if err != nil {
 		return nil, err
 	}

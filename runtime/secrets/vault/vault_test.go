@@ -21,6 +21,12 @@ func TestOnlyWhatIsAbsentCountsAsMissing(t *testing.T) {
 			code, body = http.StatusForbidden, `{"errors":["permission denied"]}`
 		case path == "a b/c":
 			code, body = http.StatusOK, `{"data":{"data":{"text":"a\"b","number":9007199254740993}}}`
+		case strings.HasPrefix(path, "/v1/sys/internal/ui/mounts/team/kv/"):
+			code, body = http.StatusOK, `{"data":{"path":"team/kv/","type":"kv"}}`
+		case path == "/v1/team/kv/data/app":
+			code, body = http.StatusOK, `{"data":{"data":{"text":"nested"}}}`
+		case strings.HasPrefix(path, "/v1/") && !strings.HasPrefix(path, "/v1/team/kv/"):
+			body = `{"errors":["no handler for route"]}`
 		case path == "elsewhere":
 			body = "no such page"
 		case path == "clear":
@@ -53,6 +59,10 @@ func TestOnlyWhatIsAbsentCountsAsMissing(t *testing.T) {
 	check("kv/a b/c", `{"text":"a\"b","number":9007199254740993}`)
 	check("kv/a b/c#other", "missing")
 	check("kv/other#text", "missing")
+	check("team/kv/app#text", "nested")
+	check("team/kv/data/app#text", "nested")
+	check("team/kv/other#text", "missing")
+	check("wrong/app#text", "404: no handler for route")
 	check("kv/closed#text", "403: permission denied")
 	check("kv/elsewhere#text", "404: Not Found")
 	check("kv/clear#text", "from https to http")

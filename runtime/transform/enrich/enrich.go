@@ -42,7 +42,7 @@ func Step(s settings.Enrich, options ...httpclient.Option) transform.Step {
 	h := (&host.Relay{Logger: slog.New(slog.DiscardHandler), Masker: new(secret.Masker)}).Part("transform", "enrich")
 	open := sync.OnceValue(func() (err error) {
 		e.skipped = h.Warnings("enrich failed, and the message went on without its answer", time.Minute)
-		e.client, err = httpclient.Open(h, nethttp.Engine, httpclient.Keys{Method: cmp.Or(s.Method, "GET"), URL: s.URL, Headers: s.Headers}, options)
+		e.client, err = httpclient.Open(h, nethttp.Engine, httpclient.Keys{Method: cmp.Or(s.Method, "GET"), URL: s.URL, Headers: s.Headers, Fetches: true}, options)
 		return err
 	})
 	return transform.Step{Waits: true, Attach: func(lent *host.Host) { h = lent }, Apply: func(ctx context.Context, m *message.Message) error {

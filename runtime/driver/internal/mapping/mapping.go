@@ -2,6 +2,7 @@
 package mapping
 
 import (
+	"bytes"
 	"errors"
 	"net/url"
 	"regexp"
@@ -70,7 +71,11 @@ func Outgoing(m *message.Message, p *settings.Payload) ([]byte, message.Header, 
 			header = append(header, message.Field{Name: name, Value: text})
 		}
 	}
-	set("Content-Type", m.ContentType())
+	contentType := m.ContentType()
+	if p.Body.IsSet() && !bytes.Equal(body, m.Body()) {
+		header, contentType = driver.Unsealed(header), driver.TypeOfRendered(body, contentType)
+	}
+	set("Content-Type", contentType)
 	for _, h := range p.Headers {
 		text, err := h.Value.Render(m)
 		if err != nil {

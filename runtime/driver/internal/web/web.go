@@ -12,6 +12,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/tlsconf"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/forward"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -25,17 +26,18 @@ const patience = 30 * time.Second
 type Listener struct {
 	Settings settings.WebListen
 	Options  []gate.Option
-	// Serve takes a request that has passed the gate, until ctx ends. header lacks its credentials.
+	// Serve takes a request that has passed the gate, until ctx ends. header is that of its messages.
 	Serve func(ctx context.Context, w http.ResponseWriter, r *http.Request, header message.Header)
 
 	// Host and Intake are set before the first call of Serve.
 	Host   *driver.Host
 	Intake driver.Intake
 
-	door    *httpport.Door
-	ctx     context.Context
-	running chan struct{}  // another part may start the port before this one runs
-	streams sync.WaitGroup // the port does not wait for a connection that has been taken over
+	door      *httpport.Door
+	reception *forward.Reception
+	ctx       context.Context
+	running   chan struct{}  // another part may start the port before this one runs
+	streams   sync.WaitGroup // the port does not wait for a connection that has been taken over
 }
 
 // Open implements [driver.Source].
@@ -60,6 +62,7 @@ func (l *Listener) Reload(next driver.Source) (func(), error) {
 // Run implements [driver.Source].
 func (l *Listener) Run(ctx context.Context, in driver.Intake) error {
 	l.ctx, l.Intake = ctx, in
+	l.reception = forward.NewReception(l.Host, in.Settings())
 	close(l.running)
 	defer l.streams.Wait()
 	return l.door.Run(ctx)
@@ -72,7 +75,7 @@ func (l *Listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if header, err := l.door.Admit(w, r); err != nil {
 		l.Intake.Reject("unauthorized", false, err)
 	} else {
-		l.Serve(l.ctx, w, r, header)
+		l.Serve(l.ctx, w, r, l.reception.Header(header))
 	}
 }
 

@@ -1,0 +1,44 @@
+package forward
+
+import (
+	"slices"
+
+	"github.com/hikyakuc/hikyakuc/internal/hop"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// A Reception takes from a listener's requests the credentials that nothing
+// in the spec reads, so that they are never stored. It is safe for concurrent use.
+type Reception struct {
+	kept    settings.KeptCredentials
+	dropped notices
+}
+
+// NewReception returns the one for a source.
+func NewReception(h *host.Host, s *settings.Source) *Reception {
+	r := &Reception{kept: s.Kept}
+	r.dropped.open(h, "a caller's credential is kept back; list it in a destination's forward_headers to pass it on")
+	return r
+}
+
+// Header returns the fields of a request that belong in its message, marked as the caller's. It reuses header.
+func (r *Reception) Header(header message.Header) message.Header {
+	return slices.DeleteFunc(driver.Received(header), func(f message.Field) bool {
+		if hop.KindOf(f.Name) != hop.Credential || hop.Matches(r.kept.Headers, f.Name) {
+			return false
+		}
+		r.dropped.note(f.Name)
+		return true
+	})
+}
+
+// Query returns what a message keeps of a request's query.
+func (r *Reception) Query(query string) string {
+	if query == "" || r.kept.Query {
+		return query
+	}
+	return hop.WithoutCredentials(query, func(string) bool { return false })
+}
