@@ -134,6 +134,9 @@ func asDeadLetter(r spool.Record) ([]byte, error) {
 			value.Member{Key: "destination", Value: value.String(destination)},
 			value.Member{Key: "before_secrets", Value: value.Bool(r.BeforeSecrets)})
 	}
+	if m.KeySuffix != "" {
+		record = append(record, value.Member{Key: "key_suffix", Value: value.String(m.KeySuffix)})
+	}
 	m.SetAttribute("dlq", record.Value())
 	return message.AppendWire(nil, m)
 }

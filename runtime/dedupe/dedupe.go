@@ -3,7 +3,8 @@
 // While a message is in flight its key is only leased, and the lease is renewed.
 // The key is kept for the ttl once the message is safe. So a refusal, a failure
 // or a crash frees it for the sender's retry, and a copy that comes meanwhile
-// waits to see which it will be. If the store fails, messages pass.
+// waits to see which it will be. A poll that sees a kept key renews it. If the
+// store fails, messages pass.
 package dedupe
 
 import (
@@ -16,6 +17,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
@@ -62,6 +64,7 @@ func (s *stage) take(ctx context.Context, o intake.Offer, next intake.Func) erro
 		return next(ctx, o)
 	}
 	l := &lease{stage: s, key: s.prefix + key, token: []byte(leaseMark + rand.Text()), id: o.Message.ID(), ack: o.Ack}
+	l.polled, l.wantsReply = o.Polled, o.Patience == delivery.NoWait
 	switch duplicate, err := l.claim(ctx, o.Patient); {
 	case err != nil:
 		return err
@@ -89,6 +92,8 @@ type lease struct {
 	id    string
 	ack   driver.Ack
 
+	polled, wantsReply bool
+
 	mu      sync.Mutex
 	renewal *time.Timer // nil once it has ended
 }
@@ -110,6 +115,9 @@ func (l *lease) claim(ctx context.Context, patient bool) (duplicate bool, err er
 		case claimed || bytes.Equal(held, l.token): // a repeated request can find its own first try
 			return false, nil
 		case found && !bytes.HasPrefix(held, []byte(leaseMark)):
+			if l.polled { // if the store fails, the next poll tries again
+				_, _ = store.CompareAndSwap(ctx, l.key, held, held, l.stage.ttl())
+			}
 			return true, nil
 		case !patient && time.Since(start) > copyWait:
 			return false, driver.ErrBusy
@@ -145,9 +153,25 @@ func (l *lease) Stored() {
 
 // Settle ends the lease before the sender hears, so that its next message finds the key as it should be.
 func (l *lease) Settle(o driver.Outcome) bool {
-	l.end(o.Status != driver.Failed)
+	l.end(l.isSuccess(o))
 	return l.ack != nil && l.ack.Settle(o)
 }
+
+// isSuccess reports whether the sender takes o for one. After any other answer
+// it may send the message again, or a corrected one, and that must pass.
+func (l *lease) isSuccess(o driver.Outcome) bool {
+	switch {
+	case o.Status == driver.Failed:
+		return false
+	case l.polled: // it hears nothing, and would bring a bad item at every poll
+		return true
+	case o.Reply != nil && o.Reply.Status >= 300:
+		return false
+	}
+	return o.Status != driver.DeadLettered || !o.Invalid && !l.wantsReply
+}
+
+func (s *stage) ttl() time.Duration { return cmp.Or(s.settings.TTL, time.Hour) }
 
 func (l *lease) end(safe bool) {
 	l.mu.Lock()
@@ -159,7 +183,7 @@ func (l *lease) end(safe bool) {
 	// If the store fails here, the lease runs out by itself.
 	if ctx, s := context.Background(), l.stage; !safe {
 		_, _ = s.store.CompareAndSwap(ctx, l.key, l.token, nil, leaseTTL)
-	} else if err := s.store.Set(ctx, l.key, []byte(l.id), cmp.Or(s.settings.TTL, time.Hour)); err != nil {
+	} else if err := s.store.Set(ctx, l.key, []byte(l.id), s.ttl()); err != nil {
 		s.failures.Log("id", l.id, "error", err.Error())
 	}
 }

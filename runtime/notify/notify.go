@@ -1,4 +1,4 @@
-// Package notify sends alerts about dead letters and circuit breakers.
+// Package notify sends alerts about dead letters, outages and circuit breakers.
 //
 // The first event on a subject goes at once, and those that follow within a
 // rule's period are merged into one alert at its end. An alert is never
@@ -80,7 +80,7 @@ func (n *notifier) observe(e host.Event) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for i, rule := range n.rules {
-		if n.closed || !slices.Contains(rule.On, e.Kind) && (len(rule.On) > 0 || e.Kind == "circuit_closed") {
+		if n.closed || !slices.Contains(rule.On, e.Kind) && (len(rule.On) > 0 || e.Optional) {
 			continue
 		}
 		s, now := subject{i, e.Kind, cmp.Or(e.Endpoint, e.Destination, e.Route)}, time.Now()
@@ -137,7 +137,7 @@ func (n *notifier) send(s subject, p *period) {
 				count("sent")
 			} else {
 				count("failed")
-				n.failures.Log("event", s.event, "destination", name, "error", delivery.Explain(it.Hop.Err))
+				n.failures.Log("event", s.event, "destination", name, "error", delivery.Loggable(n.host.Log, it.Hop.Err))
 			}
 			n.mu.Lock()
 			n.inFlight--

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
 )
@@ -14,7 +15,7 @@ type acceptance struct{}
 func (acceptance) Wrap(_ *driver.Host, next intake.Func) intake.Func {
 	return func(ctx context.Context, o intake.Offer) error {
 		ack := o.Ack
-		o.Ack = nil
+		o.Ack, o.Patience, o.Work = nil, delivery.OnlyCopy, nil
 		err := next(ctx, o)
 		if err == nil && ack != nil {
 			ack.Settle(driver.Outcome{Status: driver.Delivered, Accepted: true})

@@ -111,6 +111,8 @@ type Route struct {
 	Transforms []transform.Step
 	// Routers are tried in order.
 	Routers []router.Router
+	// MayPick names every destination that it can send to, unless a static router says that.
+	MayPick []string
 	// SecretTransforms follow Transforms, from the first that may put a secret in
 	// the message. What is stored of a message is stored as it was before them.
 	SecretTransforms []transform.Step

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 // A graph is everything after intake: routes, destinations and dead letters.
@@ -21,7 +23,6 @@ type graph struct {
 	byName       map[string]*destination
 	deadLetters  *deadLetters
 	clients      []client // in the order of endpointsOf
-	streams      bool     // some destination is a stream
 }
 
 // A table is the routes, which a reload may replace.
@@ -38,6 +39,10 @@ type destination struct {
 	shadow  *shadow
 	dropped metric.Counter
 	drops   *logs.Summary
+	log     *slog.Logger
+	// Both are of its whole chain.
+	receivers []settings.Receiver
+	private   redactions
 }
 
 func (r *relay) openGraph() (*graph, error) {
@@ -70,6 +75,10 @@ func (g *graph) addDestinations(r *relay, clients map[string][]*delivery.Client)
 	chains := map[string]*delivery.Destination{}
 	for _, config := range r.config.Destinations {
 		s := config.Settings
+		s.OnOutage = "dead_letter"
+		if config.Settings.Waits(r.config.Defaults, r.hasDeadLetter()) {
+			s.OnOutage = "wait"
+		}
 		s.Timeout = cmp.Or(s.Timeout, r.config.Defaults.Timeout, defaultTimeout(config))
 		s.Policy, s.Concurrency = s.Inherit(r.config.Defaults), cmp.Or(s.Concurrency, r.server.Workers)
 		h := r.Part("destination", s.Name)
@@ -77,7 +86,10 @@ func (g *graph) addDestinations(r *relay, clients map[string][]*delivery.Client)
 			Destination: delivery.New(h, s, config.Transforms, clients[s.Name]...),
 			dropped:     h.Metrics.Counter(metric.Dropped, s.Name),
 			drops:       h.Warnings("best-effort delivery dropped", 10*time.Second),
+			log:         h.Log,
 		}
+		d.HasDeadLetter = r.hasDeadLetter()
+		r.script.watch(d.Destination)
 		if s.Shadow {
 			d.shadow = newShadow(h, s.Sample)
 		}
@@ -86,8 +98,16 @@ func (g *graph) addDestinations(r *relay, clients map[string][]*delivery.Client)
 		}
 		g.destinations, g.byName[s.Name], chains[s.Name] = append(g.destinations, d), d, d.Destination
 	}
+	configs := map[string]Destination{}
+	for _, config := range r.config.Destinations {
+		configs[config.Settings.Name] = config
+	}
 	for _, d := range g.destinations {
 		d.Link(chains)
+		for _, hop := range d.Chain() {
+			d.receivers = append(d.receivers, receiversOf(configs[hop.Name])...)
+			d.private = append(d.private, redactionsOf(configs[hop.Name].Transforms)...)
+		}
 	}
 }
 
@@ -102,7 +122,7 @@ func (g *graph) addDeadLetters(r *relay, own []*delivery.Client) {
 		}
 	}
 	h := r.Part("destination", own[0].Name)
-	g.deadLetters = newDeadLetters(r.lastChance, h, delivery.NewDeadLetterQueue(h, s.Retry, r.server.Workers, keepers))
+	g.deadLetters = newDeadLetters(r, h, delivery.NewDeadLetterQueue(h, s.Retry, r.server.Workers, keepers))
 }
 
 func (g *graph) openRoutes(r *relay, routes []Route) (*table, error) {
@@ -136,12 +156,12 @@ func (g *graph) findStreams() {
 			continue
 		}
 		sinks[name] = cmp.Or(sinks[name], len(sinks)+1)
-		d.sink, g.streams = sinks[name], true
+		d.sink = sinks[name]
 	}
 }
 
 // drop accounts for a best-effort delivery that did not happen.
 func (d *destination) drop(id string, err error) {
 	d.dropped.Add(1)
-	d.drops.Log("id", id, "error", delivery.Explain(err))
+	d.drops.Log("id", id, "error", delivery.Loggable(d.log, err))
 }

@@ -23,11 +23,14 @@ type job struct {
 	ack      driver.Ack
 	caller   driver.Caller
 	key      uint64 // as in its offer
-	progress intake.Progress
-	audience *audience
-	legs     []leg
-	size     int64
-	outcome  driver.Outcome
+	patience delivery.Patience
+	// otherRoutes are the routes of its source, if it takes only some of them.
+	otherRoutes []*route
+	progress    intake.Progress
+	audience    *audience
+	legs        []leg
+	size        int64
+	outcome     driver.Outcome
 
 	// Each counts one more than the legs, for the goroutine that starts them.
 	awaited atomic.Int32 // until the source is told
@@ -44,7 +47,7 @@ func (j *job) detach(legs []leg) (size int64) {
 		if j.progress != nil && !l.deferred && j.progress.Done(l.route.name, l.destination()) {
 			l.ended = true
 		}
-		l.key = j.key
+		l.key, l.Ordered, l.Patience = j.key, j.key != 0, j.patience
 		l.watched = l.watched || j.key != 0 || l.to != nil && l.to == j.source.replier
 		size += l.detach()
 	}
@@ -91,7 +94,8 @@ func (j *job) launch(legs []leg, inOrder bool) {
 	}
 	for _, l := range here {
 		if l.to != nil {
-			l.to.Deliver(j.contextOf(l), &delivery.Parcel{Items: []*delivery.Item{&l.Item}})
+			l.Ordered = true
+			l.to.DeliverPatiently(j.contextOf(l), &delivery.Parcel{Items: []*delivery.Item{&l.Item}})
 		}
 		j.finish(l)
 	}
@@ -108,6 +112,7 @@ func (j *job) contextOf(l *leg) context.Context {
 func (j *job) route(l *leg) {
 	r := j.source.relay
 	l.then = l.route.plan(j.work, nil, l.received, l.report)
+	identify(l.then, j.routes())
 	j.detach(l.then)
 	for i := range l.then {
 		if next := &l.then[i]; next.to == nil && r.Work.Err() != nil {
@@ -119,13 +124,26 @@ func (j *job) route(l *leg) {
 	j.leave(true, l)
 }
 
+// routes returns those that have, or may have had, a part in j's message.
+func (j *job) routes() []*route {
+	all := slices.Clone(j.otherRoutes)
+	for i := range j.legs {
+		all = append(all, j.legs[i].route)
+	}
+	return all
+}
+
 // finish ends a leg whose delivery, if it has one, is over.
 func (j *job) finish(l *leg) {
-	if l.reportDrop(); l.needsDeadLetter() && l.Hop.Outcome != delivery.Cancelled {
+	l.reportDrop()
+	if l.needsDeadLetter() && !l.interrupted() {
 		l.route.graph.deadLetters.keep(j.work, l)
 	}
-	if l.Hop.Outcome != delivery.Cancelled && l.keepError == nil {
+	if !l.interrupted() && l.keepError == nil {
 		j.mark(l)
+	}
+	if script := j.source.relay.script; script != nil {
+		script.noteEnd(l)
 	}
 	j.leave(l.awaited(), l)
 }
@@ -151,17 +169,19 @@ func (j *job) leave(awaited bool, l *leg) {
 	}
 }
 
-// settle tells the source the outcome. What shutdown interrupted is left to the
-// sender to repeat if it is there to hear that, and is dead-lettered if not.
+// settle tells the source the outcome. What shutdown or an outage interrupted is left
+// to the sender to repeat if it is there to hear that, and is dead-lettered if not.
 func (j *job) settle() {
 	var interrupted []*leg
 	for l := range leaves(j.legs) {
-		if l.required() && !l.ended && l.Hop.Outcome == delivery.Cancelled {
+		if l.required() && !l.ended && l.interrupted() {
 			interrupted = append(interrupted, l)
 		}
 	}
 	if len(interrupted) > 0 {
-		if j.outcome = (driver.Outcome{Status: driver.Failed, Err: errShutdown}); j.ack != nil && j.ack.Settle(j.outcome) {
+		j.outcome = interrupted[0].interruption()
+		j.outcome.Err = j.source.relay.Masker.MaskError(j.outcome.Err)
+		if j.ack != nil && j.ack.Settle(j.outcome) {
 			j.source.acked[driver.Failed].Add(1)
 			return
 		}

@@ -55,9 +55,11 @@ func (ln *lane) Route() {
 	routes := ln.source.routes()
 	for _, m := range ln.msgs {
 		ln.source.stamp(m)
+		first := len(ln.legs)
 		for _, i := range ln.source.wanting.For(m) {
 			ln.legs = routes[i].plan(ln.source.relay.Work, ln.legs, m, nil)
 		}
+		identify(ln.legs[first:], nil)
 		ln.ends = append(ln.ends, len(ln.legs))
 	}
 }
@@ -128,6 +130,7 @@ func (ln *lane) writeStreams() {
 			ln.flush(p)
 			p.to = l.to
 		}
+		l.Ordered, l.Patience = true, delivery.OnlyCopy
 		p.Items, l.ended = append(p.Items, &l.Item), true
 	}
 	for i := range ln.parcels {
@@ -137,7 +140,7 @@ func (ln *lane) writeStreams() {
 
 func (ln *lane) flush(p *parcel) {
 	if len(p.Items) > 0 {
-		p.to.Deliver(ln.source.relay.Work, &p.Parcel)
+		p.to.DeliverPatiently(ln.source.relay.Work, &p.Parcel)
 		p.Items = p.Items[:0]
 	}
 }
@@ -155,7 +158,7 @@ func (ln *lane) keepFailures() {
 // queue starts a job for legs once there is room, unless shutdown comes first.
 func (ln *lane) queue(id string, legs []leg) bool {
 	work := ln.source.relay.Work
-	j := &job{source: ln.source, work: work, id: id}
+	j := &job{source: ln.source, work: work, id: id, patience: delivery.OnlyCopy}
 	if j.adopt(slices.Clone(legs)); work.Err() != nil || ln.source.admit(work, j, intake.Offer{Patient: true}) != nil {
 		return false
 	}

@@ -98,6 +98,19 @@ func (l *leg) needsDeadLetter() bool {
 	return l.to == nil || l.to.Required && !l.Hop.Outcome.Succeeded()
 }
 
+// interrupted reports whether l has ended with no verdict, so that its sender should repeat the message.
+func (l *leg) interrupted() bool {
+	return l.Hop.Outcome == delivery.Cancelled || l.Hop.Outcome == delivery.Waiting
+}
+
+// interruption is the outcome that tells the sender so.
+func (l *leg) interruption() driver.Outcome {
+	if l.Hop.Outcome == delivery.Waiting {
+		return driver.Outcome{Status: driver.Failed, Waiting: true, Err: fmt.Errorf("destination %q is in an outage: %w", l.to.Name, l.Hop.Err)}
+	}
+	return driver.Outcome{Status: driver.Failed, Err: errShutdown}
+}
+
 // reason is the kind of l's dead letter.
 func (l *leg) reason() string {
 	if l.to != nil {

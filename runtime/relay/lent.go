@@ -22,16 +22,27 @@ func (r lent) Destination(name string) *delivery.Destination {
 // strayLeg returns a leg for a message that is in no job. Its route may be gone.
 func (r *relay) strayLeg(to *destination, it delivery.Item, from delivery.Provenance) leg {
 	l := leg{Item: it, route: &route{name: from.Route, graph: r.graph}, to: to}
+	l.OnFilterError = r.onFilterError(from.Route)
 	if from.BeforeSecrets || to == nil {
 		l.received = from.Message
 	}
 	return l
 }
 
+// onFilterError returns the policy of a route, or the default if it is gone.
+func (r *relay) onFilterError(route string) string {
+	if rt := r.graph.table.Load().byName[route]; rt != nil {
+		return rt.onFilterError
+	}
+	return ""
+}
+
+func (r lent) OnFilterError(route string) string { return r.onFilterError(route) }
+
 func (r lent) Bury(name string, it delivery.Item, from delivery.Provenance) error {
-	var to *destination
-	if name != "" {
-		to = &destination{Destination: &delivery.Destination{Name: name}} // it may be gone too
+	to := r.graph.byName[name]
+	if to == nil && name != "" {
+		to = &destination{Destination: &delivery.Destination{Name: name}} // it is gone
 	}
 	it.Message = from.Message
 	l := r.strayLeg(to, it, from)

@@ -30,6 +30,7 @@ func OpenOffline(p Program, o offline.Options) (offline.Relay, error) {
 		log = slog.New(o.Log)
 	}
 	r := newRelay(p.Name, c, log, masker)
+	r.script = nil
 	if o.Intercept != nil {
 		r.Work = o.Intercept(r.Work)
 	}

@@ -54,6 +54,7 @@ func (o operator) DryRun(ctx context.Context, from, only string, m *message.Mess
 		r.decide(decision.DryRun(ctx), m, &choice)
 		describeChoice(rep.Routes[i], &choice)
 		if status = max(status, driver.Filtered); choice.err != nil {
+			rep.Routes[i].Error = delivery.Explain(choice.err)
 			status = driver.DeadLettered
 		}
 		for _, name := range choice.to {
@@ -76,7 +77,7 @@ func (o operator) Route(ctx context.Context, from, only string, m *message.Messa
 	defer o.inUse.RUnlock()
 	done := make(chan *report.Message, 1)
 	s.stamp(m)
-	offer := intake.Offer{Message: m, Patient: true, Ack: attentive{}}
+	offer := intake.Offer{Message: m, Patient: true, Patience: delivery.Reported, Ack: attentive{}}
 	if err := s.run(ctx, offer, routes, func(rep *report.Message) { done <- rep }); err != nil {
 		return nil, err
 	}
@@ -114,18 +115,20 @@ func (o operator) send(ctx context.Context, name string, from delivery.Provenanc
 		ctx, span = o.Tracer.Message(ctx, m)
 		defer func() { span.End(outcome.Err) }()
 	}
-	legs := []leg{o.strayLeg(to, delivery.Item{Message: m}, from)}
+	legs := []leg{o.strayLeg(to, delivery.Item{Message: m, Patience: delivery.Reported}, from)}
 	l, rep := &legs[0], newReport(m, []*route{legs[0].route})
 	l.report = rep.Routes[0]
-	to.Deliver(ctx, &delivery.Parcel{Items: []*delivery.Item{&l.Item}})
+	to.DeliverPatiently(ctx, &delivery.Parcel{Items: []*delivery.Item{&l.Item}})
 	outcome = driver.Outcome{Status: driver.Failed, Err: l.Hop.Err}
-	if l.Hop.Outcome.Succeeded() || to.Required && l.Hop.Outcome != delivery.Cancelled {
+	if l.Hop.Outcome == delivery.Waiting {
+		outcome = l.interruption()
+	} else if l.Hop.Outcome.Succeeded() || to.Required && !l.interrupted() {
 		if l.needsDeadLetter() {
 			o.graph.deadLetters.keep(ctx, l)
 		}
 		outcome = outcomeOf(legs)
 	}
-	describeOutcome(rep, legs, outcome)
+	describeOutcome(rep, legs, outcome, true)
 	return rep, nil
 }
 
@@ -138,7 +141,11 @@ func (o operator) Replay(ctx context.Context, letter *message.Message, destinati
 	if field("version").Float() > deadLetterVersion {
 		return nil, errors.New("it was written by a newer release")
 	}
+	if field("redacted").Bool() {
+		o.Logger.Warn("a dead letter from a standard stream is replayed without the values that were hidden in it", "id", letter.ID())
+	}
 	m, route := letter.Clone(), field("route").Text()
+	m.KeySuffix = field("key_suffix").Text()
 	m.Attributes = slices.DeleteFunc(slices.Clone(m.Attributes), func(a value.Member) bool { return a.Key == "dlq" })
 	if destination = cmp.Or(destination, field("destination").Text()); destination != "" {
 		return o.send(ctx, destination, delivery.Provenance{Route: route, Message: m, BeforeSecrets: field("before_secrets").Bool()})

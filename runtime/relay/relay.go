@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/hikyakuc/hikyakuc/internal/version"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
@@ -34,6 +36,7 @@ type relay struct {
 	stores  []namedStore
 	shadows shadows
 	tail    tail
+	script  *script   // nil unless all its sources come to an end
 	reloads *reloader // nil if it is offline
 	// inUse is held for reading by what an operator asks, and for good once the relay closes.
 	inUse sync.RWMutex
@@ -42,6 +45,7 @@ type relay struct {
 	// moment to dead-letter what it interrupted. Those writes use lastChance.
 	lastChance context.Context
 	failure    context.Context // ends with the first reason to stop with an error
+	fail       context.CancelCauseFunc
 
 	endInput, stopSources, cancelWork, cancelAll context.CancelFunc
 
@@ -57,7 +61,8 @@ func newRelay(name string, c Config, log *slog.Logger, masker *secret.Masker) *r
 	if c.Metrics != nil {
 		r.Registry = c.Metrics()
 	}
-	r.failure, r.Fail = context.WithCancelCause(context.Background())
+	r.failure, r.fail = context.WithCancelCause(context.Background())
+	r.Fail, r.script = r.failWith, newScript(r)
 	r.lastChance, r.cancelAll = context.WithCancel(context.Background())
 	r.Work, r.cancelWork = context.WithCancel(r.lastChance)
 	r.Stopping, r.stopSources = context.WithCancel(r.Work)
@@ -66,6 +71,17 @@ func newRelay(name string, c Config, log *slog.Logger, masker *secret.Masker) *r
 		r.Registry.GaugeFunc(metric.QueueDepth, func() float64 { return float64(r.buffer.depth()) })
 	}
 	return r
+}
+
+func (r *relay) hasDeadLetter() bool { return r.config.DeadLetter.Settings.Type != "" }
+
+// failWith stops the relay. A script whose output has closed has only given up.
+func (r *relay) failWith(err error) {
+	if r.script != nil && errors.Is(err, syscall.EPIPE) {
+		r.script.giveUp(err)
+		return
+	}
+	r.fail(err)
 }
 
 // memoryLimits returns the bounds on the messages that are in memory.
@@ -159,7 +175,9 @@ func (r *relay) openStore(s Store) (stores.Store, error) {
 func (r *relay) openDisk() error {
 	var destinations []settings.Destination
 	for _, d := range r.config.Destinations {
-		destinations = append(destinations, d.Settings)
+		s := d.Settings
+		s.Deadline = cmp.Or(s.Deadline, r.config.Defaults.Deadline)
+		destinations = append(destinations, s)
 	}
 	return r.config.Disk.Open(r.Part("server", "buffer"), lent{r}, r.config.Buffer.WithDefaults(), destinations)
 }

@@ -2,7 +2,6 @@ package relay
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -51,34 +50,46 @@ func describeChoice(rep *report.Route, c *choice) {
 	rep.Decision = d
 }
 
-// describeOutcome completes a report from legs, which have all ended.
-func describeOutcome(rep *report.Message, legs []leg, o driver.Outcome) {
-	if rep.Status = o.Status.String(); o.Err != nil {
+// describeOutcome completes a report from legs, which have all ended. Only a
+// report that is not for the tail may have errors withValues.
+func describeOutcome(rep *report.Message, legs []leg, o driver.Outcome, withValues bool) {
+	explain := error.Error
+	if withValues {
+		explain = delivery.Explain
+	}
+	rep.Status = o.Status.String()
+	if o.Waiting {
+		rep.Status = delivery.Waiting.String()
+	}
+	if o.Err != nil {
 		rep.Error = o.Err.Error()
 	}
 	for l := range leaves(legs) {
+		if l.to == nil {
+			l.report.Error = explain(l.fault)
+		}
 		if l.isShadow() {
 			l.report.Shadowed = append(l.report.Shadowed, l.to.Name)
 			continue
 		}
 		stored := l.needsDeadLetter() && l.keepError == nil && o.Status == driver.DeadLettered
 		if l.report.DeadLettered = l.report.DeadLettered || stored; l.to != nil {
-			d := describeDelivery(l.to, &l.Item)
+			d := describeDelivery(l.to, &l.Item, explain)
 			d.DeadLettered = stored
 			l.report.Deliveries = append(l.report.Deliveries, d)
 		}
 	}
 }
 
-func describeDelivery(to *destination, it *delivery.Item) report.Delivery {
+func describeDelivery(to *destination, it *delivery.Item, explain func(error) string) report.Delivery {
 	d := report.Delivery{
 		Destination: to.Name, Required: to.Required, Attempts: it.Attempts(),
 		Filtered: it.Hop.Outcome == delivery.Filtered,
 	}
-	for _, hop := range append(slices.Clip(it.Earlier), it.Hop) {
+	for _, hop := range it.Hops() {
 		h := report.Hop{Destination: hop.Destination, Endpoint: hop.Endpoint, Attempts: hop.Attempts, Outcome: hop.Outcome.String(), DurationNS: int64(hop.Duration)}
 		if hop.Err != nil {
-			h.Error = delivery.Explain(hop.Err)
+			h.Error = explain(hop.Err)
 		}
 		d.Hops, d.Error = append(d.Hops, h), h.Error
 	}

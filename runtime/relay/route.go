@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
@@ -31,6 +32,9 @@ type route struct {
 	routers       []link
 	recorders     []decision.Recorder
 	secretSteps   *steps.List // nil if there are none
+	mayPick       []*destination
+	suffixes      map[*destination]string // for the keys of deliveries that have rivals
+	private       redactions
 	// queue is set if a step or a router does I/O, and holds the messages that wait for it.
 	queue *delivery.Queue
 
@@ -49,6 +53,15 @@ func newRoute(h *host.Host, c Route, g *graph, workers int) (*route, error) {
 		steps:    steps.New(h, "route", c.Transforms, c.Settings.OnFilterError),
 		invalid:  metric.Lazy(h.Metrics, metric.SchemaInvalid, h.Name),
 		diverted: metric.Lazy(h.Metrics, metric.RouteDecisions, h.Name, "validate"),
+	}
+	r.private, r.suffixes = redactionsOf(c.Transforms, c.SecretTransforms), map[*destination]string{}
+	picks := c.MayPick
+	if picks == nil && len(c.Routers) > 0 {
+		picks = c.Routers[0].To
+	}
+	for _, name := range picks {
+		to := g.byName[name]
+		r.mayPick, r.suffixes[to] = append(r.mayPick, to), keySuffix(r.name, name)
 	}
 	waits := r.steps.Waits()
 	if c.SecretTransforms != nil {
@@ -77,6 +90,11 @@ func newRoute(h *host.Host, c Route, g *graph, workers int) (*route, error) {
 		r.queue = delivery.NewQueue(workers)
 	}
 	return r, nil
+}
+
+// feedsStream reports whether r may send to a destination on which order matters.
+func (r *route) feedsStream() bool {
+	return slices.ContainsFunc(r.mayPick, func(d *destination) bool { return d.sink != 0 })
 }
 
 // A choice is what a route makes of a message.

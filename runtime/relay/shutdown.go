@@ -75,11 +75,18 @@ func (r *relay) exitStatus(closing error) int {
 	if r.FlushLogs(); closing != nil {
 		r.Logger.Error("closing failed", "error", closing)
 	}
-	switch lost := r.lost.Load(); {
+	lost, printed := r.lost.Load(), r.graph.deadLetters.printed.Load()
+	switch {
 	case r.logFailure(r.log) || closing != nil:
 		return exitInfrastructure
+	case r.script.hasGivenUp():
+		r.script.report()
+		return exitIncomplete
 	case lost > 0:
 		r.Logger.Error("some input did not get through; see the errors above", "count", lost)
+		return exitIncomplete
+	case printed > 0 && !r.draining.Load():
+		r.Logger.Error("some messages were dead-lettered to stderr; name a dead_letter to keep them", "count", printed)
 		return exitIncomplete
 	}
 	r.Logger.Info("relay stopped")

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -49,7 +50,7 @@ func (ln *slowLane) Deliver() {
 	var overtaken []*leg
 	for _, m := range ln.msgs {
 		s.stamp(m)
-		o := intake.Offer{Message: m, Patient: true, InOrder: true}
+		o := intake.Offer{Message: m, Patient: true, Patience: delivery.OnlyCopy, InOrder: true}
 		if ln.settled != nil {
 			o.Ack = ln.settled
 		}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
@@ -33,6 +34,7 @@ type source struct {
 	take    intake.Func    // the stages, and then the routes
 	staged  bool
 	asks    bool // its driver is a [driver.Asker]
+	polls   bool
 
 	received, unrouted, backpressure metric.Counter
 	acked                            [driver.Failed + 1]metric.Counter
@@ -55,6 +57,7 @@ func newSource(r *relay, c Source) *source {
 	if s.findRoutes(); c.Settings.Respond != nil {
 		s.replier = r.graph.byName[c.Settings.Respond.From]
 	}
+	_, s.polls = c.Driver.(driver.Poller)
 	s.wanting = shortlist.New(len(s.routes()), c.Switch)
 	s.take = func(ctx context.Context, o intake.Offer) error { return s.run(ctx, o, s.routes(), nil) }
 	stages := []intake.Stage{c.Dedupe, nil, c.Ordering}
@@ -88,7 +91,13 @@ func (s *source) Offer(m *message.Message, ack driver.Ack) error {
 	if s.staged && m.Borrowed() { // otherwise only its legs outlive this call, and they take copies
 		m = m.Clone()
 	}
-	o := intake.Offer{Message: m, Ack: ack}
+	o := intake.Offer{Message: m, Ack: ack, Patience: delivery.Withdrawn}
+	switch {
+	case s.asks || s.replier != nil:
+		o.Patience = delivery.NoWait
+	case ack == nil:
+		o.Patience = delivery.OnlyCopy
+	}
 	if s.asks {
 		o.Caller, _ = ack.(driver.Caller)
 	}
@@ -97,14 +106,18 @@ func (s *source) Offer(m *message.Message, ack driver.Ack) error {
 
 func (s *source) Submit(ctx context.Context, m *message.Message, ack driver.Ack) error {
 	s.stamp(m)
-	return s.take(ctx, intake.Offer{Message: m, Ack: ack, Patient: true})
+	o := intake.Offer{Message: m, Ack: ack, Patient: true, Patience: delivery.KeptBySource, Polled: s.polls}
+	if ack == nil || s.polls {
+		o.Patience = delivery.OnlyCopy
+	}
+	return s.take(ctx, o)
 }
 
 // run takes a message through routes. If there is an operator, it gets the report.
 func (s *source) run(ctx context.Context, o intake.Offer, routes []*route, operator func(*report.Message)) error {
 	id := o.Message.ID()
 	work, audience := s.gather(&o, routes, operator)
-	legs := s.plan(work, routes, o.Message, audience, o.InOrder && s.relay.graph.streams)
+	legs := s.plan(work, routes, o.Message, audience, o.InOrder)
 	if len(legs) == 0 {
 		outcome := s.nowhere()
 		s.count(o, audience)
@@ -112,7 +125,11 @@ func (s *source) run(ctx context.Context, o intake.Offer, routes []*route, opera
 		audience.finished(nil, outcome)
 		return nil
 	}
-	j := &job{source: s, work: work, id: id, ack: o.Ack, caller: o.Caller, key: o.Key, progress: o.Progress, audience: audience}
+	j := &job{source: s, work: work, id: id, ack: o.Ack, caller: o.Caller, key: o.Key, patience: o.Patience, progress: o.Progress, audience: audience}
+	if len(routes) < len(s.routes()) { // as in a replay, whose other routes ran long ago
+		j.otherRoutes = s.routes()
+	}
+	identify(legs, j.otherRoutes)
 	j.adopt(legs)
 	if err := s.admit(ctx, j, o); err != nil {
 		audience.refused(err)
@@ -135,12 +152,16 @@ func (s *source) stamp(m *message.Message) {
 	if m.Source = s.name; m.Protocol == "" {
 		m.Protocol = s.settings.Type
 	}
+	if s.settings.ID.Func != nil {
+		s.setID(m)
+	}
 }
 
-// plan returns the legs for m. A route that does I/O is deferred, unless here is set.
-func (s *source) plan(ctx context.Context, routes []*route, m *message.Message, a *audience, here bool) (legs []leg) {
+// plan returns the legs for m. A route that does I/O is deferred, unless it
+// may send to a stream that must get m in order.
+func (s *source) plan(ctx context.Context, routes []*route, m *message.Message, a *audience, inOrder bool) (legs []leg) {
 	add := func(r *route, rep *report.Route) {
-		if r.queue == nil || here || r.turnsAway(m) {
+		if r.queue == nil || inOrder && r.feedsStream() || r.turnsAway(m) {
 			legs = r.plan(ctx, legs, m, rep)
 		} else {
 			legs = append(legs, leg{route: r, deferred: true, received: m, report: rep})
@@ -196,6 +217,7 @@ func (s *source) settle(id string, o driver.Outcome, ack driver.Ack) {
 	o.Err = s.relay.Masker.MaskError(o.Err)
 	switch heard := ack != nil && ack.Settle(o); {
 	case o.Status != driver.Failed:
+	case o.Waiting && heard, s.relay.script.hasGivenUp(): // the log has said so
 	case heard:
 		s.nacks.Log("id", id, "error", o.Err)
 	default:

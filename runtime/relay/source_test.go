@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
@@ -81,6 +83,13 @@ func TestSwitchSparesConditions(t *testing.T) {
 }
 
 func TestArenaIsFreeOnceOfferReturns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		offerFromAnArena(t)
+		time.Sleep(time.Minute) // idle workers end, which the simulation's clock could not use
+	})
+}
+
+func offerFromAnArena(t *testing.T) {
 	echo := func(dst []byte, m *message.Message) ([]byte, error) { return append(dst, m.Body()...), nil }
 	fail := func(dst []byte, _ *message.Message) ([]byte, error) { return dst, errors.New("no") }
 	edits := []transform.Step{transform.Template(echo, "text/plain"), transform.Headers(nil, []transform.HeaderValue{{Name: "X-Body", Value: echo}}, nil)}

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -73,7 +74,7 @@ type audience struct {
 // gather returns the audience of an offer, if any, and the context of its work.
 func (s *source) gather(o *intake.Offer, routes []*route, operator func(*report.Message)) (context.Context, *audience) {
 	r := s.relay
-	ctx, tailed := r.Work, r.tail.watches(s.name)
+	ctx, tailed := cmp.Or(o.Work, r.Work), r.tail.watches(s.name)
 	if !tailed && r.Tracer == nil && operator == nil {
 		return ctx, nil
 	}
@@ -85,7 +86,7 @@ func (s *source) gather(o *intake.Offer, routes []*route, operator func(*report.
 		ctx, a.span = r.Tracer.Message(ctx, m)
 	}
 	if tailed {
-		if wire, err := message.AppendWire(nil, m); err == nil {
+		if wire, err := message.AppendWire(nil, redactionsFor(routes).applied(m)); err == nil {
 			a.envelope = wire
 		}
 	}
@@ -116,7 +117,7 @@ func (a *audience) finished(legs []leg, o driver.Outcome) {
 		a.span.End(o.Err)
 	}
 	if a.report != nil {
-		describeOutcome(a.report, legs, o)
+		describeOutcome(a.report, legs, o, a.envelope == nil)
 	}
 	if a.envelope != nil {
 		a.source.relay.tail.show(a.source.name, control.Event{Envelope: a.envelope, Report: a.report})

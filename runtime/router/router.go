@@ -16,6 +16,8 @@ import (
 type Router struct {
 	// Type names the kind of router in metrics and reports.
 	Type string
+	// To is set for a router that always picks the same destinations.
+	To []string
 	// When, if set, says which messages the router sees.
 	When message.Condition
 	// Decide must be safe for concurrent use.
@@ -45,7 +47,7 @@ func (r Router) If(when message.Condition) Router {
 // Static sends every message to the same destinations.
 func Static(to ...string) Router {
 	to = union(nil, to)
-	return Router{Type: "static", Decide: func(context.Context, *message.Message) (Decision, error) {
+	return Router{Type: "static", To: to, Decide: func(context.Context, *message.Message) (Decision, error) {
 		return Decision{To: to}, nil
 	}}
 }

@@ -1,6 +1,9 @@
 package settings
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Endpoint is something that messages are sent to.
 type Endpoint struct {
@@ -37,7 +40,7 @@ type Destination struct {
 	RateLimit *RateLimit `key:"rate_limit,wired"`
 	// Sends messages in batches.
 	Batch *Batch `key:"batch,wired"`
-	// Keeps messages on disk through an outage. Needs buffer.type: disk.
+	// Keeps messages on disk through an outage, and implies on_outage: wait. Needs buffer.type: disk.
 	Hold *Hold `key:"hold"`
 	// It gets copies on the side, which never delay, fail or dead-letter a message.
 	Shadow bool `key:"shadow,fixed"`
@@ -49,6 +52,12 @@ type Destination struct {
 
 // IsRequired reports whether a failure at d is dead-lettered.
 func (d *Destination) IsRequired() bool { return (d.Required == nil || *d.Required) && !d.Shadow }
+
+// Waits reports whether d's deliveries wait out an outage.
+func (d *Destination) Waits(defaults Policy, hasDeadLetter bool) bool {
+	choice := cmp.Or(d.OnOutage, defaults.OnOutage)
+	return d.IsRequired() && (d.Hold != nil || choice == "wait" || choice == "" && !hasDeadLetter)
+}
 
 // Delay says when a message is due at a destination.
 type Delay struct {
@@ -80,14 +89,26 @@ type Batch struct {
 
 // Hold outlasts an outage of one destination.
 type Hold struct {
-	// How long a message may wait before it is dead-lettered.
-	MaxAge time.Duration `key:"max_age,required"`
+	// How long a message may wait before it is dead-lettered. Default: 7d, and
+	// no limit if the spec has no dead_letter.
+	MaxAge time.Duration `key:"max_age"`
+}
+
+// Limit returns max_age, or 0 if there is none. h may be nil.
+func (h *Hold) Limit(hasDeadLetter bool) time.Duration {
+	switch {
+	case h != nil && h.MaxAge > 0:
+		return h.MaxAge
+	case hasDeadLetter:
+		return 7 * 24 * time.Hour
+	}
+	return 0
 }
 
 // Notify sends alerts.
 type Notify struct {
-	// The events. Default: dead_letter, circuit_open.
-	On []string `key:"on" enum:"dead_letter circuit_open circuit_closed"`
+	// The events. Default: dead_letter, circuit_open, and outage at a destination that waits.
+	On []string `key:"on" enum:"dead_letter circuit_open circuit_closed outage recovered"`
 	// The destinations of the alerts.
 	To []string `key:"to,required,fixed" is:"destination"`
 	// At most one alert in this time for each event and subject. Default: 1m.

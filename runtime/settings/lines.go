@@ -28,6 +28,8 @@ type FileOutput struct {
 	// The file. It is created if need be, and so is its folder.
 	Path string `key:"path,required" is:"file"`
 	LineOutput
+	// A message counts as delivered only once it would survive a power cut. Default: true.
+	Sync *bool `key:"sync"`
 }
 
 func (LineInput) driver()  {}

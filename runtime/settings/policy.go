@@ -11,6 +11,10 @@ type Policy struct {
 	Timeout time.Duration `key:"timeout"`
 	// The time allowed for all attempts and fallbacks together. Default: no limit.
 	Deadline time.Duration `key:"deadline"`
+	// What becomes of a delivery that fails for a reason that is not its own: it
+	// waits until the destination is back, or is dead-lettered. Default:
+	// dead_letter if the spec has a dead_letter and the destination no hold, and otherwise wait.
+	OnOutage string `key:"on_outage,fixed" enum:"wait dead_letter"`
 	// When and how often a failed attempt is repeated.
 	Retry Retry `key:"retry"`
 	// Stops attempts for a while when too many fail.
@@ -71,6 +75,7 @@ func (p Policy) Inherit(defaults Policy) Policy {
 	return Policy{
 		Timeout:  cmp.Or(p.Timeout, defaults.Timeout, 5*time.Second),
 		Deadline: cmp.Or(p.Deadline, defaults.Deadline),
+		OnOutage: cmp.Or(p.OnOutage, defaults.OnOutage),
 		Retry:    p.Retry.Inherit(defaults.Retry),
 		RetryBudget: RetryBudget{
 			Enabled:      cmp.Or(p.RetryBudget.Enabled, defaults.RetryBudget.Enabled, new(true)),

@@ -12,6 +12,9 @@ type Source struct {
 	Mode string `key:"mode,fixed,wired" enum:"listen poll subscribe"`
 	// The largest message accepted. Default: 10MiB.
 	MaxBodyBytes Size `key:"max_body_bytes"`
+	// The message's id, such as {{.json.id}}. If it is empty, fails or is over 256
+	// bytes, the usual id applies.
+	ID Template `key:"id" is:"key"`
 	// Drop repeats of a message.
 	Dedupe *Dedupe `key:"dedupe,wired"`
 	// When the sender is told of success: once the message is delivered or

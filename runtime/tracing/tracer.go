@@ -9,7 +9,6 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -71,7 +70,7 @@ func (s span) Inject(m *message.Message) {
 
 func (s span) End(err error, attrs ...any) {
 	if s.set(attrs); err != nil && s.otel.IsRecording() {
-		s.otel.SetStatus(codes.Error, s.text(delivery.Explain(err)))
+		s.otel.SetStatus(codes.Error, s.text(err.Error()))
 	}
 	s.otel.End()
 }

@@ -29,6 +29,7 @@ type tally struct {
 	Delivered    int            `json:"delivered"`
 	Filtered     int            `json:"filtered"`
 	DeadLettered int            `json:"dead_lettered"`
+	Waiting      int            `json:"waiting"`
 	Lost         int            `json:"lost"`
 	Attempts     int            `json:"attempts"`
 	ServedBy     map[string]int `json:"served_by"`
@@ -107,6 +108,8 @@ func (t *tally) add(rep *report.Message) {
 		t.ServedBy[cmp.Or(d.ServedBy, t.Destination)]++
 	case rep.Status == "dead_lettered":
 		t.DeadLettered++
+	case rep.Status == "waiting":
+		t.Waiting++
 	default:
 		t.Lost++
 	}
@@ -124,6 +127,9 @@ func (t *tally) write(w io.Writer) {
 	}
 	if t.Filtered > 0 {
 		fmt.Fprintf(w, "%7d filtered out\n", t.Filtered)
+	}
+	if t.Waiting > 0 {
+		fmt.Fprintf(w, "%7d waiting for the outage to end\n", t.Waiting)
 	}
 	fmt.Fprintf(w, "%7d dead-lettered\n%7d lost\n", t.DeadLettered, t.Lost)
 	for _, why := range slices.Sorted(maps.Keys(t.GaveUp)) {

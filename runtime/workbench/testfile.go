@@ -100,7 +100,7 @@ func (b *bench) loadTests(path string) ([]testCase, error) {
 	}
 	p := &proofreader{names: map[string][]string{
 		"source": b.sources(), "destination": b.destinations(), "endpoint": b.destinations(),
-		"status": {"delivered", "filtered", "unrouted", "dead_lettered", "failed"},
+		"status": {"delivered", "filtered", "unrouted", "dead_lettered", "waiting", "failed"},
 	}}
 	for _, r := range b.config.Routes {
 		p.names["route"] = append(p.names["route"], r.Settings.Name)

@@ -32,6 +32,14 @@ func (c *checker) source(s *settings.Source) {
 	if s.Respond != nil {
 		c.respond(s)
 	}
+	if o := c.Of(&s.ID); o != nil && !o.Invalid && o.Text != "" && tmpl.Literal(o.Text) {
+		c.errorf(&s.ID, "id is the same for every message, so receivers would drop all but the first").
+			Helpf(`it is a template; write a field as in "{{.json.id}}"`)
+	}
+	if file, ok := s.Driver.(*settings.FileInput); ok && strings.ContainsAny(file.Path, "*?") {
+		c.errorf(&file.Path, "path is a pattern, and a file source reads one file").
+			Helpf("add a source for each file, or use type: stdin and run `cat %s | relay`", file.Path)
+	}
 	if s.Dedupe != nil {
 		c.constantKey(&s.Dedupe.Key)
 	}
@@ -90,6 +98,12 @@ func (c *checker) features(d *settings.Destination) {
 		c.refuse("needs buffer.type: disk", &d.Hold)
 	} else if o := c.Of(&d.Required); o != nil && o.Uses == nil && !o.Invalid && !*d.Required && !d.Shadow {
 		c.refuse("cannot be set on a destination that is not required", &d.Hold)
+	}
+	if d.OnOutage == "dead_letter" {
+		c.refuse("cannot be set beside on_outage: dead_letter, since it waits", &d.Hold)
+	}
+	if o := c.Of(&d.Required); d.Shadow || o != nil && o.Uses == nil && !o.Invalid && !*d.Required {
+		c.refuse("cannot be set on a destination that is not required, for which nothing waits", &d.OnOutage)
 	}
 	for i, name := range d.Fallback {
 		if next := c.Destination(name); next != nil && next.Shadow {

@@ -21,7 +21,21 @@ func (p *planner) route(r *settings.Route) Node {
 		Item{"Transforms", p.transforms(r.Transforms[:public])},
 		Item{"SecretTransforms", p.transforms(r.Transforms[public:])},
 		Item{"Routers", list(runtime("router", "Router"), routers)},
+		Item{"MayPick", p.mayPick(r)},
 	)
+}
+
+// mayPick lists the destinations of a route, unless its key to has them all.
+func (p *planner) mayPick(r *settings.Route) Node {
+	var names []string
+	for _, o := range p.Spec.Picks(r) {
+		names = append(names, o.Text)
+	}
+	if len(names) == len(r.To) {
+		return nil
+	}
+	slices.Sort(names)
+	return list(Name{Name: "string"}, texts(slices.Compact(names)))
 }
 
 func (p *planner) router(r *settings.Router) Node {

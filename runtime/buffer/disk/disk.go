@@ -83,9 +83,13 @@ func (b *buffer) Open(h *host.Host, r core.Relay, s settings.Buffer, destination
 		h.Log.Info("backlog found", "queue", string(name), "messages", u.Count, "bytes", u.Bytes)
 	}
 	for _, d := range destinations {
-		if d.Hold != nil {
-			b.holds[d.Name] = newHold(b, d.Name, d.Hold.MaxAge)
-			r.Destination(d.Name).Gates[delivery.Hold] = b.holds[d.Name].gate
+		// A stream must keep its order, and a deadline ends the wait. Their
+		// deliveries wait in memory, while the messages stay in their source's queue.
+		to := r.Destination(d.Name)
+		if d.Hold != nil || to.Waits && !to.IsStream() && d.Deadline == 0 {
+			held := newHold(b, to, d.Hold.Limit(to.HasDeadLetter))
+			held.explicit = d.Hold != nil
+			b.holds[d.Name], to.Gates[delivery.Hold], to.HeldSince = held, held.gate, held.since
 		}
 	}
 	b.gauge(metric.QueueDepth, func() int64 { return int64(b.queued) })
@@ -128,7 +132,7 @@ func (b *buffer) Start() {
 		switch source, destination := name.Owner(); {
 		case q.feed != nil:
 		case destination != "" && b.relay.Destination(destination) != nil:
-			newHold(b, destination, 0) // it no longer holds, so what fails now is dead-lettered
+			b.holdRest(b.relay.Destination(destination))
 		default:
 			q.feed = func() { b.buryAll(q, fmt.Errorf("the relay no longer has %q", source+destination)) }
 		}
@@ -146,6 +150,15 @@ func (b *buffer) Start() {
 		case <-ctx.Done():
 		}
 	})
+}
+
+// holdRest sends what was held for a destination that no longer has a hold.
+func (b *buffer) holdRest(to *delivery.Destination) {
+	maxAge := time.Nanosecond // what fails now is dead-lettered
+	if to.Waits {
+		maxAge = new(settings.Hold).Limit(to.HasDeadLetter)
+	}
+	newHold(b, to, maxAge)
 }
 
 // drain finishes the backlog if the sources ended by themselves. If the relay

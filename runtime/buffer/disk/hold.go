@@ -4,10 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
+	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
@@ -31,29 +30,45 @@ const (
 // A hold keeps the deliveries to one destination on disk while that is down.
 type hold struct {
 	*buffer
-	queue  *queue
-	to     *delivery.Destination
-	log    *slog.Logger
-	maxAge time.Duration
-	down   atomic.Bool
-	sends  sync.WaitGroup
+	queue    *queue
+	to       *delivery.Destination
+	maxAge   time.Duration // 0 if there is no limit
+	explicit bool          // the spec asks for it, so it holds for a caller who wants a reply too
+	sends    sync.WaitGroup
 
-	failures     int // of probes, in a row
+	unproven     bool // it began with a backlog, and has yet to probe
+	failures     int  // of probes, in a row
 	nextProbe    time.Time
-	lastFailure  delivery.Hop // for the dead letters of those that were never tried
+	lastFailure  delivery.Hop        // for the dead letters of those that were never tried
+	out          map[*entry]struct{} // those that have been started, until they are removed
 	sending      int
 	sendingBytes int64
 }
 
-func newHold(b *buffer, name string, maxAge time.Duration) *hold {
-	h := &hold{buffer: b, queue: b.queue(spool.Held(name)), to: b.relay.Destination(name), maxAge: maxAge}
-	h.log, h.queue.feed = b.host.Logger.With("destination", name), h.feed
-	h.down.Store(h.queue.count > 0)
-	b.gauge(metric.Held, func() int64 { return int64(h.queue.count) }, name)
+func newHold(b *buffer, to *delivery.Destination, maxAge time.Duration) *hold {
+	h := &hold{buffer: b, queue: b.queue(spool.Held(to.Name)), to: to, maxAge: maxAge, out: map[*entry]struct{}{}}
+	h.queue.feed, h.unproven = h.feed, h.queue.count > 0
+	b.gauge(metric.Held, func() int64 { return int64(h.queue.count) }, to.Name)
 	return h
 }
 
+// since returns when the oldest message was held, or the zero time.
+func (h *hold) since() (oldest time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, e := range slices.AppendSeq(slices.Clip(h.queue.ready), maps.Keys(h.out)) {
+		if at := time.Unix(0, e.at); oldest.IsZero() || at.Before(oldest) {
+			oldest = at
+		}
+	}
+	return oldest
+}
+
 func (h *hold) gate(ctx context.Context, it *delivery.Item, done func()) {
+	if it.Patience == delivery.Reported || it.Patience == delivery.NoWait && !h.explicit {
+		h.to.StartBelow(ctx, delivery.Hold, it, done)
+		return
+	}
 	h.mu.Lock()
 	backlog := h.queue.count > 0
 	h.mu.Unlock()
@@ -61,38 +76,27 @@ func (h *hold) gate(ctx context.Context, it *delivery.Item, done func()) {
 		h.keep(it, done)
 		return
 	}
+	it.Held, it.Patience = true, delivery.NoWait
 	h.to.StartBelow(ctx, delivery.Hold, it, func() {
-		if !mayPassLater(it) {
-			if h.down.Load() && it.Hop.Outcome == delivery.OK {
-				h.outlived()
-			}
+		verdict := h.review(it, false)
+		if verdict == delivery.Over {
 			done()
 			return
 		}
 		h.mu.Lock()
-		h.failed(it, false)
+		h.failed(it, verdict, false)
 		h.mu.Unlock()
 		h.keep(it, done)
 	})
 }
 
-// outlived ends an outage whose messages have all expired, so that no probe can.
-func (h *hold) outlived() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.queue.count == 0 {
-		h.failures = 0
-		h.down.Store(false)
+// review is the destination's, but for a deadline, which ends only one round of a held message.
+func (h *hold) review(it *delivery.Item, blocking bool) delivery.Verdict {
+	verdict := h.to.Review(it, blocking)
+	if verdict == delivery.Over && it.Hop.Outcome == delivery.Deadline {
+		return delivery.Again
 	}
-}
-
-// mayPassLater reports whether it failed, and at some hop for a reason that can go away.
-func mayPassLater(it *delivery.Item) bool {
-	passing := func(hop delivery.Hop) bool {
-		return slices.Contains([]delivery.Outcome{delivery.Exhausted, delivery.BreakerOpen, delivery.Budget, delivery.Deadline}, hop.Outcome)
-	}
-	o := it.Hop.Outcome
-	return !o.Succeeded() && o != delivery.Cancelled && (passing(it.Hop) || slices.ContainsFunc(it.Earlier, passing))
+	return verdict
 }
 
 // keep writes it to the queue. If that fails the delivery is cancelled, so that
@@ -117,18 +121,19 @@ func (h *hold) keep(it *delivery.Item, done func()) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.put(h.queue, new(entry), &spool.Record{Key: from.Key, Route: from.Route, BeforeSecrets: from.BeforeSecrets, Message: encoded}, written)
+	h.put(h.queue, &entry{standing: it.Standing}, &spool.Record{Key: from.Key, Route: from.Route, BeforeSecrets: from.BeforeSecrets, Message: encoded}, written)
 }
 
-// failed notes that the destination seems to be down.
-func (h *hold) failed(it *delivery.Item, probe bool) {
-	if h.lastFailure = it.Hop; !h.down.Swap(true) {
-		h.log.Warn("holding messages on disk", "error", delivery.Explain(it.Hop.Err))
-	} else if !probe {
-		return
+// failed sets the time of the next probe, if it shows an outage and none is set.
+func (h *hold) failed(it *delivery.Item, verdict delivery.Verdict, probe bool) {
+	h.lastFailure = it.Hop
+	if verdict == delivery.Wait && (probe || time.Now().After(h.nextProbe)) {
+		if !probe {
+			h.failures = 0
+		}
+		h.failures++
+		h.nextProbe = time.Now().Add(backoff.Wait(h.failures, probeWait, probeLimit, "equal"))
 	}
-	h.failures++
-	h.nextProbe = time.Now().Add(backoff.Wait(h.failures, probeWait, probeLimit, "equal"))
 }
 
 func (h *hold) feed() {
@@ -141,6 +146,7 @@ func (h *hold) feed() {
 		waiting := len(h.queue.ready) > 0
 		if e != nil {
 			h.sending, h.sendingBytes = h.sending+1, h.sendingBytes+int64(e.size)
+			h.out[e] = struct{}{}
 			h.sends.Add(1)
 		}
 		h.mu.Unlock()
@@ -170,7 +176,7 @@ func (h *hold) pick() (*entry, task) {
 	switch {
 	case len(*ready) == 0 || h.sending >= min(h.to.Width, maxSending) || h.sendingBytes >= maxSendingBytes:
 		return nil, send
-	case !h.down.Load():
+	case !h.to.InOutage() && !h.unproven:
 		return ready.pop(), send
 	case h.sending == 0 && !time.Now().Before(h.nextProbe):
 		return ready.pop(), probe
@@ -180,15 +186,20 @@ func (h *hold) pick() (*entry, task) {
 	return nil, send
 }
 
-func (h *hold) expired(e *entry) bool { return time.Since(time.Unix(0, e.at)) > h.maxAge }
+func (h *hold) expired(e *entry) bool {
+	return h.maxAge > 0 && time.Since(time.Unix(0, e.at)) > h.maxAge
+}
 
 func (h *hold) start(e *entry, t task) {
 	from, ok := h.load(e)
 	if !ok {
+		h.mu.Lock()
+		delete(h.out, e)
+		h.mu.Unlock()
 		h.leave(e)
 		return
 	}
-	it := new(delivery.Item)
+	it := &delivery.Item{Held: true, Standing: e.standing, OnFilterError: h.relay.OnFilterError(from.Route)}
 	end := func() {
 		h.end(e, t, it, from)
 		h.leave(e)
@@ -219,30 +230,33 @@ func (h *hold) start(e *entry, t task) {
 }
 
 func (h *hold) end(e *entry, t task, it *delivery.Item, from delivery.Provenance) {
-	later := mayPassLater(it) || t == expire
+	verdict := delivery.Wait
+	if t != expire {
+		h.mu.Lock()
+		blocking := e.key != 0 && len(h.queue.ready) == 0 && len(h.out) == 1
+		h.mu.Unlock()
+		verdict = h.review(it, blocking)
+	}
 	h.mu.Lock()
-	switch {
-	case t == expire:
-	case later && (e.tries == 0 || t == probe): // one that has failed before says little about the destination
-		if e.tries > 0 {
+	e.standing, h.unproven = it.Standing, false
+	if verdict != delivery.Over && t != expire {
+		if e.tries > 0 && t == probe { // one that has failed before says little about the destination
 			h.failures = max(h.failures-1, 0)
 		}
-		h.failed(it, t == probe)
-	case t == probe && (it.Hop.Outcome == delivery.OK || it.Hop.Outcome == delivery.Permanent):
-		h.failures = 0
-		h.down.Store(false)
-		h.log.Info("sending held messages", "messages", h.queue.count)
+		h.failed(it, verdict, t == probe)
 	}
 	switch {
 	case it.Hop.Outcome == delivery.Cancelled: // it stays for the next start
 	case it.Hop.Outcome.Succeeded():
+		delete(h.out, e)
 		h.remove(e)
-	case later && !h.expired(e):
+	case verdict != delivery.Over && !h.expired(e):
 		h.retry(e, probeWait, probeLimit)
 	default:
-		if later {
+		if verdict != delivery.Over {
 			it.Hop.Err = fmt.Errorf("held for longer than max_age (%v): %w", h.maxAge, it.Hop.Err)
 		}
+		delete(h.out, e)
 		defer h.bury(e, *it, from)
 	}
 	h.mu.Unlock()

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/spool"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/wake"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -25,8 +26,9 @@ type entry struct {
 	tries    int32
 	marks    []spool.Mark
 
-	message *message.Message // while it is cached
-	waiter  driver.Ack       // a sender that has not been answered
+	standing *delivery.Standing // of a held message that has been tried
+	message  *message.Message   // while it is cached
+	waiter   driver.Ack         // a sender that has not been answered
 
 	inOrder, removed, unreadable bool
 }

@@ -138,7 +138,7 @@ func (s *source) isFull(m *message.Message, size int64) bool {
 	}
 	if count, bytes := within(2); s.bytes > 0 && (!count || !bytes) {
 		s.mu.Unlock()
-		stalls := s.relay.Stalls(m, func(to string) bool { return !bytes && s.holds[to] != nil && s.holds[to].down.Load() })
+		stalls := s.relay.Stalls(m, func(to string) bool { return !bytes && s.holds[to] != nil && s.holds[to].to.InOutage() })
 		if s.mu.Lock(); stalls {
 			return true
 		}
@@ -189,8 +189,12 @@ func (s *source) offer(e *entry, wasParked bool) {
 			return
 		}
 	}
+	patience := delivery.KeptBySource
+	if s.settings.Respond != nil {
+		patience = delivery.NoWait
+	}
 	for {
-		err := s.routes(s.feeding, intake.Offer{Message: m, Ack: r, Patient: true, InOrder: e.inOrder, Key: e.key, Progress: r})
+		err := s.routes(s.feeding, intake.Offer{Message: m, Ack: r, Patient: true, Patience: patience, InOrder: e.inOrder, Key: e.key, Progress: r})
 		stalled, _ := errors.AsType[*intake.Stalled](err)
 		switch {
 		case err == nil:

@@ -11,8 +11,10 @@ import (
 	"syscall"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/ndjson"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 // ToStdout returns a destination that writes to standard output.
@@ -27,12 +29,13 @@ func ToStderr(s settings.LineOutput) driver.Destination {
 
 // ToFile returns a destination that appends to a file.
 func ToFile(s settings.FileOutput) driver.Destination {
-	return &destination{settings: s.LineOutput, path: s.Path}
+	return &destination{settings: s.LineOutput, path: s.Path, synced: s.Sync == nil || *s.Sync}
 }
 
 type destination struct {
 	settings settings.LineOutput
 	path     string // empty for a standard stream
+	synced   bool   // a write counts only once it would survive a power cut
 	host     *driver.Host
 	out      appender
 }
@@ -41,7 +44,7 @@ func (d *destination) Open(h *driver.Host) error {
 	if d.host = h; d.path == "" {
 		return nil
 	}
-	mode := os.FileMode(0o644)
+	mode := os.FileMode(0o640)
 	if h.DeadLetters {
 		mode = 0o600
 	}
@@ -61,13 +64,6 @@ func (d *destination) Close() error {
 func (d *destination) Sink() string { return filepath.Clean(d.out.file.Name()) }
 func (d *destination) BodyOnly() bool {
 	return d.settings.Format == "body" && d.settings.Body.Func == nil
-}
-
-func (d *destination) Sync() error {
-	if !d.out.regular {
-		return nil
-	}
-	return d.classify(d.out.sync())
 }
 
 func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Reply, error) {
@@ -92,11 +88,16 @@ func (d *destination) SendBatch(_ context.Context, msgs []*message.Message, errs
 		if text, err := d.appendLine(p.text, m); err == nil {
 			p.text = text
 		} else {
-			errs[i] = driver.TemplateError("body", err)
+			errs[i] = err
 		}
 		p.ends = append(p.ends, len(p.text))
 	}
 	written, err := d.out.write(p.text)
+	if written > 0 && d.synced && d.out.regular {
+		if unsynced := d.out.sync(); unsynced != nil {
+			written, err = 0, unsynced
+		}
+	}
 	if err == nil {
 		return
 	}
@@ -111,26 +112,29 @@ func (d *destination) SendBatch(_ context.Context, msgs []*message.Message, errs
 func (d *destination) appendLine(dst []byte, m *message.Message) ([]byte, error) {
 	body, err := d.settings.Body.Body(m)
 	if err != nil {
-		return nil, err
+		return nil, driver.TemplateError("body", err)
 	}
 	if d.settings.Format == "body" {
-		return append(append(dst, bytes.TrimRight(body, "\n")...), '\n'), nil
+		body = bytes.TrimRight(body, "\n")
+		if bytes.IndexByte(body, '\n') >= 0 {
+			return ndjson.AppendLine(dst, value.View(body))
+		}
+		return append(append(dst, body...), '\n'), nil
 	}
 	if d.settings.Body.IsSet() {
 		m = m.Copy()
 		m.SetBody(body)
 	}
-	dst, err = message.AppendWire(dst, m)
-	return append(dst, '\n'), err
+	if dst, err = message.AppendWire(dst, m); err != nil {
+		return nil, driver.Fail(driver.Permanent, err)
+	}
+	return append(dst, '\n'), nil
 }
 
 func (d *destination) classify(err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case d.path == "" && errors.Is(err, syscall.EPIPE): // its reader has gone for good
+	if d.path == "" && errors.Is(err, syscall.EPIPE) { // its reader has gone for good
 		d.host.Fail(fmt.Errorf("destination %q: %w", d.host.Name, err))
-		return driver.Fail(driver.Permanent, err, "io")
+		return driver.Refuse(err, "io")
 	}
 	return driver.Fail(driver.Transient, err, "io")
 }

@@ -25,9 +25,11 @@ type pump struct {
 	log       *slog.Logger
 	subject   string
 	envelopes bool
+	namer     lineNamer // nil if ids are random
 
 	reading sync.Mutex // held across a read, which may block for good
 	reader  reader
+	begun   bool // a line has been read
 
 	mu        sync.Mutex
 	turn      sync.Cond
@@ -104,6 +106,10 @@ func (p *pump) read(ctx context.Context, c *chunk) (ticket int, ok bool) {
 		p.reader.err = ctx.Err()
 	}
 	err := p.reader.next(c)
+	if p.namer != nil && !p.begun && len(c.lines) > 0 {
+		p.begun = true
+		p.namer.begin(c.lines[0].text)
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.stopped {
@@ -129,6 +135,9 @@ func (p *pump) fill(lane driver.Lane, lines []line) (invalid []error) {
 			m.Subject = p.subject
 			m.Sniff(message.SniffText)
 			m.SetAttribute("line", value.Int(int64(l.number)))
+			if p.namer != nil {
+				p.namer.name(m, l)
+			}
 		} else if m, err := message.ParseWire(l.text); err == nil {
 			lane.Adopt(m)
 		} else {

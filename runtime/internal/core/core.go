@@ -20,6 +20,8 @@ type Relay interface {
 	Bury(destination string, it delivery.Item, from delivery.Provenance) error
 	// Resume returns from's message as its route would leave it.
 	Resume(ctx context.Context, from delivery.Provenance) (*message.Message, error)
+	// OnFilterError returns that key of a route.
+	OnFilterError(route string) string
 	// Stalls reports whether m would go to a destination that is not answering, or to one for which also holds.
 	Stalls(m *message.Message, also func(destination string) bool) bool
 }

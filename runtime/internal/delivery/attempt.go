@@ -67,8 +67,8 @@ func (d *Destination) attemptPacked(ctx context.Context, p *Parcel, e *Endpoint,
 
 func (d *Destination) attempt(ctx context.Context, p *Parcel, e *Endpoint, items []*Item) {
 	d.budget.countFirstTry(ctx)
-	for n := 1; ; n++ {
-		permit, ok := d.admit(ctx, p, e, items, n)
+	for n, shortages := 1, 0; ; {
+		permit, ok := d.admit(ctx, p, e, items, n > 1 && shortages == 0)
 		if !ok {
 			return
 		}
@@ -89,11 +89,13 @@ func (d *Destination) attempt(ctx context.Context, p *Parcel, e *Endpoint, items
 		p.releaseSlot()
 
 		var wait time.Duration
-		items = slices.DeleteFunc(items, func(it *Item) bool {
-			again, pause := d.judge(ctx, it, n)
-			wait = max(wait, pause)
-			return !again || p.Probe
-		})
+		if ctx.Err() == nil && isShortage(items) {
+			shortages++
+			wait = d.excuse(items, shortages)
+		} else {
+			items, wait = d.judgeAll(ctx, p, items, n)
+			n, shortages = n+1, 0
+		}
 		if len(items) == 0 {
 			return
 		}
@@ -104,8 +106,38 @@ func (d *Destination) attempt(ctx context.Context, p *Parcel, e *Endpoint, items
 	}
 }
 
-// admit takes what try n needs, or ends the hop for items.
-func (d *Destination) admit(ctx context.Context, p *Parcel, e *Endpoint, items []*Item, n int) (breaker.Permit, bool) {
+// isShortage reports whether an attempt failed only for something that the relay itself lacked.
+func isShortage(items []*Item) bool {
+	return !slices.ContainsFunc(items, func(it *Item) bool { return it.Hop.Err == nil || !driver.Classify(it.Hop.Err).Local })
+}
+
+// excuse takes back such an attempt, the nth in a row, and returns the wait before the next.
+func (d *Destination) excuse(items []*Item, n int) time.Duration {
+	d.shortages.Log("error", items[0].Hop.Err.Error())
+	for _, it := range items {
+		it.Hop.Attempts--
+	}
+	return backoff.Wait(n, 10*time.Millisecond, time.Second, "equal")
+}
+
+// judgeAll returns those of items that try n leaves to be tried again, and when.
+func (d *Destination) judgeAll(ctx context.Context, p *Parcel, items []*Item, n int) (_ []*Item, wait time.Duration) {
+	items = slices.DeleteFunc(items, func(it *Item) bool {
+		again, pause := d.judge(ctx, it, n)
+		wait = max(wait, pause)
+		if it.Hop.Blame != OfMessage && p.failed.IsZero() {
+			p.failed = time.Now()
+			if p.Items[0].Standing == nil {
+				d.outage.firstFailure(p.failed)
+			}
+		}
+		return !again || p.Probe
+	})
+	return items, wait
+}
+
+// admit takes what an attempt needs, or ends the hop for items.
+func (d *Destination) admit(ctx context.Context, p *Parcel, e *Endpoint, items []*Item, isRetry bool) (breaker.Permit, bool) {
 	if p.takeSlot(ctx, d.slots); ctx.Err() != nil {
 		interrupt(ctx, items)
 		return breaker.Permit{}, false
@@ -119,7 +151,7 @@ func (d *Destination) admit(ctx context.Context, p *Parcel, e *Endpoint, items [
 		refuse(items, BreakerOpen, errBreakerOpen)
 		return permit, false
 	}
-	if n > 1 && !d.budget.spend(ctx) {
+	if isRetry && !d.budget.spend(ctx) {
 		refuse(items, Budget, errBudget)
 	} else if err := d.pace(ctx); err == nil {
 		return permit, true
@@ -144,10 +176,10 @@ func (d *Destination) pace(ctx context.Context) error {
 // send makes try n.
 func (d *Destination) send(ctx context.Context, p *Parcel, e *Endpoint, items []*Item, n int) breaker.Verdict {
 	if d.tracer == nil {
-		return e.send(ctx, p, items, d.policy.Timeout, d.durable)
+		return e.send(ctx, p, items, d.policy.Timeout)
 	}
 	ctx, span := d.tracer.Start(ctx, "attempt", "destination", d.Name, "endpoint", e.Name, "attempt", n)
-	verdict := e.send(ctx, p, items, d.policy.Timeout, d.durable)
+	verdict := e.send(ctx, p, items, d.policy.Timeout)
 	status, err := 0, items[0].Hop.Err
 	if err != nil {
 		for _, tag := range driver.Classify(err).Tags {
@@ -163,6 +195,7 @@ func (d *Destination) send(ctx context.Context, p *Parcel, e *Endpoint, items []
 
 // judge sets the outcome that try n left it with, and says whether and when to try again.
 func (d *Destination) judge(ctx context.Context, it *Item, n int) (again bool, wait time.Duration) {
+	it.Hop.Blame = OfMessage
 	if it.Hop.Err == nil {
 		it.Hop.Outcome = OK
 		return false, 0
@@ -176,7 +209,11 @@ func (d *Destination) judge(ctx context.Context, it *Item, n int) (again bool, w
 		return false, 0
 	}
 	err, retry := driver.Classify(it.Hop.Err), &d.policy.Retry
-	d.failures.Log("id", strings.Clone(it.Message.ID()), "attempt", n, "error", Explain(err))
+	d.failures.Log("id", strings.Clone(it.Message.ID()), "attempt", n, "error", Loggable(d.host.Log, err))
+	it.Hop.Blame = blameFor(retry, err)
+	if it.Hop.Blame == Unclear {
+		it.Hop.strikes++
+	}
 	if err.Final || !Retryable(retry, err) {
 		it.Hop.Outcome = Permanent
 		return false, 0
@@ -191,13 +228,7 @@ func (d *Destination) judge(ctx context.Context, it *Item, n int) (again bool, w
 // Retryable lets the list with the more exact match decide, retry_on on a tie.
 func Retryable(r *settings.Retry, failure error) bool {
 	err := driver.Classify(failure)
-	tags := slices.Clip(err.Tags)
-	switch err.Class {
-	case driver.Timeout:
-		tags = append(tags, "timeout")
-	case driver.RateLimited:
-		tags = append(tags, "429")
-	}
+	tags := tagsOf(err)
 	retry, never := score(r.RetryOn, tags), score(r.NeverOn, tags)
 	if retry == 0 && never == 0 {
 		return err.Class != driver.Permanent
@@ -205,15 +236,31 @@ func Retryable(r *settings.Retry, failure error) bool {
 	return retry >= never
 }
 
-// score is 0 if nothing in list is among tags, 1 if only a range is, and else 2.
+// tagsOf returns the tags of err, with those that its class implies.
+func tagsOf(err *driver.Error) []string {
+	switch err.Class {
+	case driver.Timeout:
+		return append(slices.Clip(err.Tags), "timeout")
+	case driver.RateLimited:
+		return append(slices.Clip(err.Tags), "429")
+	}
+	return err.Tags
+}
+
+const (
+	rangeMatch = 1
+	exactMatch = 2
+)
+
+// score is 0 if nothing in list is among tags.
 func score(list, tags []string) int {
 	best := 0
 	for _, tag := range tags {
 		if slices.ContainsFunc(list, func(s string) bool { return strings.EqualFold(s, tag) }) {
 			if tag != "4xx" && tag != "5xx" {
-				return 2
+				return exactMatch
 			}
-			best = 1
+			best = rangeMatch
 		}
 	}
 	return best
@@ -235,6 +282,9 @@ func interrupt(ctx context.Context, items []*Item) {
 
 func refuse(items []*Item, outcome Outcome, why error) {
 	for _, it := range items {
+		if outcome == BreakerOpen || outcome == Budget || outcome == Deadline && it.Hop.Attempts > 0 {
+			it.Hop.Blame = OfReceiver
+		}
 		if it.Hop.Outcome = outcome; it.Hop.Err == nil {
 			it.Hop.Err = why
 		} else if !errors.Is(it.Hop.Err, why) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 )
@@ -40,7 +41,9 @@ func (c *Client) acquire() *tenure {
 func (c *Client) Replace(drv driver.Destination) (retire func() error) {
 	old := c.current.Swap(&tenure{driver: drv})
 	return func() error {
-		old.Lock() // for good
+		for !old.TryLock() { // it is kept for good
+			time.Sleep(50 * time.Millisecond)
+		}
 		return old.driver.Close()
 	}
 }

@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"cmp"
+	"os"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
@@ -10,8 +11,7 @@ import (
 )
 
 // NewDeadLetterQueue returns a destination that tries each keeper in turn. It
-// has no breaker or budget, since nothing comes after it, and it has a stream
-// synced before it reports success.
+// has no breaker or budget, since nothing comes after it.
 func NewDeadLetterQueue(h *host.Host, retry settings.Retry, concurrency int, keepers []*Client) *Destination {
 	retry.RetryOn = nil
 	policy := settings.Policy{
@@ -26,9 +26,10 @@ func NewDeadLetterQueue(h *host.Host, retry settings.Retry, concurrency int, kee
 	var first *Destination
 	for _, k := range keepers {
 		hop := New(&unmetered, settings.Destination{Name: k.Name, Policy: policy, Concurrency: concurrency}, nil, k)
-		if hop.durable, hop.tracer, hop.forward = true, nil, nil; hop.Endpoints[0].sink != "" {
+		if hop.tracer, hop.forward = nil, nil; hop.Endpoints[0].sink != "" {
 			hop.keyHeader = "" // the record is the message as it was
 		}
+		hop.public = hop.Endpoints[0].sink == os.Stderr.Name() || hop.Endpoints[0].sink == os.Stdout.Name()
 		first = cmp.Or(first, hop)
 		first.chain = append(first.chain, hop)
 	}

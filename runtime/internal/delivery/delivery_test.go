@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -170,14 +171,52 @@ func TestDeadlineSkipsFallbacks(t *testing.T) {
 	})
 }
 
-func TestLateSuccessIsATimeout(t *testing.T) {
+func TestLateAnswerStands(t *testing.T) {
+	for want, answer := range map[string]error{"d:1:ok": nil, "d:1:permanent": driver.StatusError(400), "d:2:exhausted": context.Canceled} {
+		synctest.Test(t, func(t *testing.T) {
+			it := deliver(t.Context(), with(settings.Policy{Retry: settings.Retry{Attempts: 2}}, sendFunc(func(context.Context, *message.Message) error {
+				time.Sleep(6 * time.Second)
+				return answer
+			})))
+			if trail(it) != want || it.Hop.Outcome == Exhausted && driver.Classify(it.Hop.Err).Class != driver.Timeout {
+				t.Errorf("got %s: %v", trail(it), it.Hop.Err)
+			}
+		})
+	}
+}
+
+func TestAttemptCarriesItsTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		it := deliver(t.Context(), with(settings.Policy{Retry: settings.Retry{Attempts: 1}}, sendFunc(func(context.Context, *message.Message) error {
-			time.Sleep(6 * time.Second)
+		var left []time.Duration
+		var ended error
+		d := with(settings.Policy{Timeout: 2 * time.Second, Retry: settings.Retry{Attempts: 3}}, sendFunc(func(ctx context.Context, _ *message.Message) error {
+			deadline, _ := ctx.Deadline()
+			if left = append(left, time.Until(deadline)); len(left) == 3 {
+				<-ctx.Done()
+				ended = ctx.Err()
+			}
+			return errors.New("no")
+		}))
+		d.Endpoints[0].timeouts.parent = t.Context()
+		deliver(t.Context(), d)
+		if !slices.Equal(left, slices.Repeat([]time.Duration{2 * time.Second}, 3)) || !errors.Is(ended, context.DeadlineExceeded) {
+			t.Errorf("had %v left, and ended with %v", left, ended)
+		}
+	})
+}
+
+func TestOwnShortageIsNotHeldAgainstTheDestination(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		calls := 0
+		policy := settings.Policy{Retry: settings.Retry{Attempts: 1}, CircuitBreaker: settings.CircuitBreaker{MinRequests: 2}}
+		d := with(policy, sendFunc(func(context.Context, *message.Message) error {
+			if calls++; calls < 30 {
+				return fmt.Errorf("dial: %w", syscall.EMFILE)
+			}
 			return nil
-		})))
-		if it.Hop.Outcome != Exhausted || driver.Classify(it.Hop.Err).Class != driver.Timeout {
-			t.Errorf("got %s: %v", trail(it), it.Hop.Err)
+		}))
+		if got := trail(deliver(t.Context(), d)); got != "d:1:ok" || !d.Up() {
+			t.Errorf("got %s", got)
 		}
 	})
 }

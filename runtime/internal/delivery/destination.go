@@ -32,6 +32,8 @@ type Destination struct {
 	Endpoints []*Endpoint
 	// Width is how many items it can have in flight.
 	Width int
+	// Waits says that its on_outage is wait. HasDeadLetter says that the spec names a dead_letter.
+	Waits, HasDeadLetter bool
 	*Load
 	Hooks
 
@@ -41,31 +43,43 @@ type Destination struct {
 	steps     atomic.Pointer[steps.List]
 	keyHeader string // empty if messages go unstamped
 	streams   bool   // every endpoint is a stream
-	durable   bool   // sync a stream after each write
 	fallback  []string
 	chain     []*Destination // itself, then its fallbacks
 	slots     *slots
 	budget    *budget
 	forward   *forward.Policy // nil if all headers go as they are
 	failures  *logs.Summary
+	shortages *logs.Summary
+	outage    outage
+	waiting   waitQueue
+	arrivals  atomic.Uint64
+	public    bool // it writes among the logs
 }
 
 // New returns a destination that sends through clients. Every key of its policy
 // must be set, and so must its concurrency.
 func New(h *host.Host, s settings.Destination, transforms []transform.Step, clients ...*Client) *Destination {
 	d := &Destination{
-		Name:     s.Name,
-		Required: s.IsRequired(),
-		Width:    s.Concurrency,
-		Load:     new(Load),
-		host:     h,
-		tracer:   h.Tracer,
-		policy:   s.Policy,
-		streams:  true,
-		fallback: s.Fallback,
-		slots:    &slots{free: s.Concurrency},
-		budget:   newBudget(h, s.RetryBudget),
-		failures: h.Warnings("attempt failed", 10*time.Second),
+		Name:      s.Name,
+		Required:  s.IsRequired(),
+		Width:     s.Concurrency,
+		Load:      new(Load),
+		host:      h,
+		tracer:    h.Tracer,
+		policy:    s.Policy,
+		streams:   true,
+		fallback:  s.Fallback,
+		slots:     &slots{free: s.Concurrency},
+		budget:    newBudget(h, s.RetryBudget),
+		failures:  h.Warnings("attempt failed", 10*time.Second),
+		shortages: h.Warnings("the relay lacks something for an attempt, and will try again", 10*time.Second),
+		Waits:     s.IsRequired() && s.OnOutage == "wait",
+	}
+	d.waiting.to, d.outage.epoch = d, time.Now()
+	d.outage.passBegan.Store(neverPassed)
+	d.outage.passEnded.Store(neverPassed)
+	if d.Waits {
+		h.Metrics.GaugeFunc(metric.OldestWaiting, d.waiting.oldest, s.Name)
 	}
 	for _, c := range clients {
 		e := newEndpoint(h, s.CircuitBreaker, c)
@@ -117,6 +131,14 @@ func (d *Destination) Sink() string {
 	return d.Endpoints[0].sink
 }
 
+// Keyed reports whether a receiver of d or its fallbacks is told the idempotency key.
+func (d *Destination) Keyed() bool {
+	return slices.ContainsFunc(d.chain, func(hop *Destination) bool { return hop.keyHeader != "" })
+}
+
+// IsStream reports whether every endpoint of d is a stream.
+func (d *Destination) IsStream() bool { return d.streams }
+
 // Up reports whether any endpoint of d or its fallbacks can take a message.
 func (d *Destination) Up() bool {
 	return slices.ContainsFunc(d.chain, func(hop *Destination) bool { return slices.ContainsFunc(hop.Endpoints, (*Endpoint).Up) })
@@ -136,21 +158,17 @@ func (d *Destination) StartBelow(ctx context.Context, passed Layer, it *Item, do
 			return
 		}
 	}
-	due := d.due()
+	due, arrival := d.due(), d.arrivals.Add(1)
 	d.slots.run(func() {
 		scratch := [3]*Item{it}
-		d.Deliver(ctx, &Parcel{Items: scratch[:1], open: scratch[1:1:2], live: scratch[2:2], slot: d.slots, due: due})
-		done()
+		d.run(ctx, &Parcel{Items: scratch[:1], open: scratch[1:1:2], live: scratch[2:2], slot: d.slots, due: due, arrival: arrival}, done)
 	})
 }
 
 // StartTogether is Start for a batch, which has passed every layer.
 func (d *Destination) StartTogether(ctx context.Context, items []*Item, done func()) {
-	p := &Parcel{Items: items, slot: d.slots, due: d.due()}
-	d.slots.run(func() {
-		d.Deliver(ctx, p)
-		done()
-	})
+	p := &Parcel{Items: items, slot: d.slots, due: d.due(), arrival: d.arrivals.Add(1)}
+	d.slots.run(func() { d.run(ctx, p, done) })
 }
 
 // due returns the deadline of a delivery that begins now, if there is one.
@@ -161,7 +179,8 @@ func (d *Destination) due() (t time.Time) {
 	return t
 }
 
-// Deliver takes p's items along the fallback chain, past no gate, and records in each how it went.
+// Deliver gives p's items one round: it takes them along the fallback chain, past
+// no gate, and records in each how it went.
 func (d *Destination) Deliver(ctx context.Context, p *Parcel) {
 	defer p.releaseSlot()
 	if d.policy.Deadline > 0 {
@@ -169,9 +188,18 @@ func (d *Destination) Deliver(ctx context.Context, p *Parcel) {
 		ctx, cancel = context.WithDeadlineCause(ctx, cmp.Or(p.due, d.due()), errDeadline)
 		defer cancel()
 	}
-	if p.pack = nil; d.NewPacker != nil {
+	if p.pack == nil && d.NewPacker != nil { // a batch keeps its id from round to round
 		p.pack = d.NewPacker()
 	}
+	for _, it := range p.Items {
+		if it.Standing != nil {
+			d.beginRound(it)
+		}
+		it.Earlier = nil
+	}
+	p.began, p.failed = time.Now(), time.Time{}
+	p.ended = p.began
+	defer d.endRound(p)
 	if d.tracer == nil {
 		d.walk(ctx, p)
 		return
@@ -225,7 +253,7 @@ func (d *Destination) try(ctx context.Context, p *Parcel) {
 		hop := &p.open[0].Hop
 		defer func() { span.End(hop.Err, "outcome", hop.Outcome.String(), "attempts", hop.Attempts) }()
 	}
-	start, transforms := time.Now(), d.steps.Load()
+	start, transforms := p.ended, d.steps.Load()
 	p.live = p.live[:0]
 	for _, it := range p.open {
 		it.Hop = Hop{Destination: d.Name}
@@ -248,6 +276,7 @@ func (d *Destination) try(ctx context.Context, p *Parcel) {
 		d.Attempt(ctx, p, d.Endpoints[0], p.live)
 	}
 	took := time.Since(start)
+	p.ended = start.Add(took)
 	for _, it := range p.open {
 		it.Hop.Duration = took
 	}
@@ -255,13 +284,17 @@ func (d *Destination) try(ctx context.Context, p *Parcel) {
 
 // prepare makes the copy of a message that this hop sends.
 func (d *Destination) prepare(ctx context.Context, it *Item, transforms *steps.List) error {
-	if it.sent = it.Message; transforms.Empty() && d.keyHeader == "" {
+	it.sent = it.Message
+	if d.public && it.Public != nil {
+		it.sent = it.Public
+	}
+	if transforms.Empty() && d.keyHeader == "" {
 		return nil
 	}
 	if d.streams {
-		it.sent = it.Message.Copy()
+		it.sent = it.sent.Copy()
 	} else { // a client library may still be reading the body when Send returns
-		it.sent = it.Message.Clone()
+		it.sent = it.sent.Clone()
 	}
 	if err := transforms.ApplyUnder(ctx, it.sent, it.OnFilterError); err != nil {
 		return err
@@ -274,7 +307,11 @@ func (d *Destination) prepare(ctx context.Context, it *Item, transforms *steps.L
 }
 
 func (d *Destination) stamp(m *message.Message) {
-	if d.keyHeader != "" {
-		m.SetHeader(d.keyHeader, m.IdempotencyKey())
+	if d.keyHeader == "" {
+		return
+	}
+	// A broker's header that says so already keeps its place and its spelling.
+	if key := m.IdempotencyKey(); m.Sent == nil || m.Header.Get(d.keyHeader) != key {
+		m.SetHeader(d.keyHeader, key)
 	}
 }

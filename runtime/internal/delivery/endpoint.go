@@ -52,7 +52,7 @@ func newEndpoint(h *host.Host, s settings.CircuitBreaker, c *Client) *Endpoint {
 		h.Metrics.Gauge(metric.BreakerState, name).Set(float64(state))
 		h.Log.Warn("circuit breaker changed", "endpoint", name, "state", state.String())
 		if h.Notify != nil && state != breaker.HalfOpen {
-			h.Notify(host.Event{Kind: "circuit_" + state.String(), Destination: h.Name, Endpoint: name})
+			h.Notify(host.Event{Kind: "circuit_" + state.String(), Destination: h.Name, Endpoint: name, Optional: state == breaker.Closed})
 		}
 	})
 	return e
@@ -65,26 +65,29 @@ func (e *Endpoint) Breaker() breaker.State { return e.breaker.State() }
 func (e *Endpoint) Up() bool { return e.Breaker() != breaker.Open && !e.Unhealthy.Load() }
 
 // send makes one attempt for items, and leaves each one's error in its hop.
-func (e *Endpoint) send(ctx context.Context, p *Parcel, items []*Item, timeout time.Duration, durable bool) breaker.Verdict {
+func (e *Endpoint) send(ctx context.Context, p *Parcel, items []*Item, timeout time.Duration) breaker.Verdict {
 	start, limited := time.Now(), ctx
 	switch {
 	case e.sink != "":
 	case ctx == e.timeouts.parent:
-		t := e.timeouts.start(timeout)
+		t := e.timeouts.start(start, timeout)
 		defer e.timeouts.stop(t)
-		limited = t.ctx
+		limited = t
 	default:
 		var cancel context.CancelFunc
 		limited, cancel = context.WithDeadline(ctx, start.Add(timeout))
 		defer cancel()
 	}
-	e.call(limited, p, items, durable)
+	e.call(limited, p, items)
 	took := time.Since(start)
 	if errors.Is(items[0].Hop.Err, driver.ErrUnwanted) {
 		return breaker.Abandoned
 	}
-	if e.sink == "" && took >= timeout && !driver.IsFinal(items[0].Hop.Err) { // even a success, whose receiver may have given up on us
-		setErrors(items, driver.Fail(driver.Timeout, fmt.Errorf("no answer within %v", timeout)))
+	if isShortage(items) {
+		return breaker.Abandoned
+	}
+	if e.sink == "" && took >= timeout {
+		timeOut(items, timeout)
 	}
 	verdict := breaker.Abandoned
 	if ctx.Err() == nil || items[0].Hop.Err == nil || errors.Is(context.Cause(ctx), errDeadline) {
@@ -97,7 +100,7 @@ func (e *Endpoint) send(ctx context.Context, p *Parcel, items []*Item, timeout t
 	return verdict
 }
 
-func (e *Endpoint) call(ctx context.Context, p *Parcel, items []*Item, durable bool) {
+func (e *Endpoint) call(ctx context.Context, p *Parcel, items []*Item) {
 	t := e.acquire()
 	defer func() {
 		t.RUnlock()
@@ -118,9 +121,19 @@ func (e *Endpoint) call(ctx context.Context, p *Parcel, items []*Item, durable b
 			it.Hop.Err = p.errs[i]
 		}
 	}
-	if durable && e.sink != "" {
-		if err := t.driver.(driver.Stream).Sync(); err != nil {
-			setErrors(items, err)
+}
+
+// timeOut gives one error to the items for which an attempt ended with no answer.
+// An answer stands however late it came.
+func timeOut(items []*Item, timeout time.Duration) {
+	late := driver.Fail(driver.Timeout, fmt.Errorf("no answer within %v", timeout))
+	for _, it := range items {
+		if it.Hop.Err == nil {
+			continue
+		}
+		err := driver.Classify(it.Hop.Err)
+		if hasStatus := slices.Contains(err.Tags, "5xx"); !hasStatus && (err.Class == driver.Transient || err.Class == driver.Timeout) {
+			it.Hop.Err = late
 		}
 	}
 }

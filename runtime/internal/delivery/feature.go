@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -38,6 +39,13 @@ type Hooks struct {
 	Pace func(ctx context.Context) error
 	// NewPacker is called for each parcel of a destination that takes batches.
 	NewPacker func() Packer
+	// HeldSince returns when the oldest delivery on disk began to wait, or the zero time.
+	HeldSince func() time.Time
+	// OnOutage hears of each item that an outage fails. With refused, the receiver
+	// has turned the relay away and has never taken a message.
+	OnOutage func(it *Item, since time.Time, refused bool)
+	// OnRecovery hears that an outage has ended.
+	OnRecovery func()
 }
 
 // A Packer makes one message of many, for an endpoint that has no batches of
@@ -62,7 +70,7 @@ func (p *Parcel) Fork(items []*Item) *Parcel {
 	fork := &Parcel{Probe: p.Probe, pack: p.pack, slot: p.slot}
 	p.slot = nil
 	for _, it := range items {
-		fork.Items = append(fork.Items, &Item{Message: it.Message.Clone(), sent: it.sent.Clone(), Hop: Hop{Destination: it.Hop.Destination}})
+		fork.Items = append(fork.Items, &Item{Message: it.Message.Clone(), sent: it.sent.Clone(), Standing: it.Standing, Hop: Hop{Destination: it.Hop.Destination}})
 	}
 	return fork
 }

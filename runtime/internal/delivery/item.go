@@ -1,7 +1,11 @@
 package delivery
 
 import (
+	"context"
 	"errors"
+	"log/slog"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -18,20 +22,35 @@ type Item struct {
 	Reply   *driver.Reply
 	// OnFilterError is that of its route.
 	OnFilterError string
+	Patience      Patience
+	// Ordered says that other messages may wait behind it.
+	Ordered bool
+	// Held says that a hold reviews its rounds, and keeps it if need be.
+	Held bool
+	// Standing is nil until a round has failed for a reason that may pass.
+	Standing *Standing
+	// Public, if set, goes in place of Message to an endpoint that writes among the logs.
+	Public *message.Message
 	// Origin is set on an item that goes through gates.
 	Origin interface{ Provenance() Provenance }
 
 	sent *message.Message // the latest hop's copy
 }
 
-// Attempts returns the number of sends over all hops.
+// Attempts returns the number of sends over all hops and rounds.
 func (it *Item) Attempts() int {
 	n := it.Hop.Attempts
+	if it.Standing != nil {
+		n += it.Standing.attempts
+	}
 	for _, h := range it.Earlier {
 		n += h.Attempts
 	}
 	return n
 }
+
+// Hops returns the hops of the latest round.
+func (it *Item) Hops() []Hop { return append(slices.Clip(it.Earlier), it.Hop) }
 
 // A Hop is the part that one destination of a fallback chain had in a delivery.
 type Hop struct {
@@ -39,6 +58,8 @@ type Hop struct {
 	Endpoint    string // empty if none was reached
 	Attempts    int
 	Outcome     Outcome
+	Blame       Blame // if it failed
+	strikes     int32 // attempts whose fault was unclear
 	Err         error
 	Duration    time.Duration
 }
@@ -47,7 +68,8 @@ type Hop struct {
 type Outcome uint8
 
 // Held means that it waits on disk. Cancelled means that the relay is shutting
-// down, that a hedge lost, or that it could not be held.
+// down, that a hedge lost, or that it could not be held. Waiting means that it
+// would have waited out an outage, and was left to its sender.
 const (
 	OK Outcome = iota
 	Filtered
@@ -59,19 +81,39 @@ const (
 	TransformError
 	Deadline
 	Cancelled
+	Waiting
 )
 
 func (o Outcome) String() string {
-	return [...]string{"ok", "filtered", "held", "exhausted", "permanent", "breaker_open", "budget", "error", "deadline", "cancelled"}[o]
+	return [...]string{"ok", "filtered", "held", "exhausted", "permanent", "breaker_open", "budget", "error", "deadline", "cancelled", "waiting"}[o]
 }
 
 // Succeeded reports whether the delivery needs no further hop.
 func (o Outcome) Succeeded() bool { return o <= Held }
 
-// Explain returns the text of err with what the receiver said, for operators.
+// A detailed error has a second text, with values from a message.
+type detailed interface {
+	error
+	Detail() string
+}
+
+// Explain returns the text of err with the values that it is about, and what the
+// receiver said. Only dead letters, the debug log and an operator's commands may show it.
 func Explain(err error) string {
+	text := err.Error()
+	if e, ok := errors.AsType[detailed](err); ok {
+		text = strings.Replace(text, e.Error(), e.Detail(), 1)
+	}
 	if e, ok := errors.AsType[*driver.Error](err); ok && e.Detail != "" {
-		return err.Error() + ": " + e.Detail
+		text += ": " + e.Detail
+	}
+	return text
+}
+
+// Loggable returns the text of err as log may show it: with values only at the level debug.
+func Loggable(log *slog.Logger, err error) string {
+	if log.Enabled(context.Background(), slog.LevelDebug) {
+		return Explain(err)
 	}
 	return err.Error()
 }
@@ -84,11 +126,15 @@ type Parcel struct {
 	// Probe asks for one try at each endpoint, whatever its breaker says. A pass closes that.
 	Probe bool
 
-	due  time.Time // its deadline, if the clock has started
-	pack Packer
-	open []*Item // those that no hop has taken yet
-	live []*Item // those that the present hop is sending
-	msgs []*message.Message
-	errs []error
-	slot *slots // where it holds a slot, if anywhere
+	due time.Time // its deadline, if the clock has started
+	// When its latest round began, first failed and ended.
+	began, failed, ended time.Time
+	arrival              uint64
+	verdict              Verdict
+	pack                 Packer
+	open                 []*Item // those that no hop has taken yet
+	live                 []*Item // those that the present hop is sending
+	msgs                 []*message.Message
+	errs                 []error
+	slot                 *slots // where it holds a slot, if anywhere
 }

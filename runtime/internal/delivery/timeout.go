@@ -3,14 +3,29 @@ package delivery
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 // A timeout is the context of one attempt. Nearly all attempts end in time, and
 // then theirs is used again: making one costs as much as routing the message.
 type timeout struct {
-	ctx   context.Context
-	timer *time.Timer
+	context.Context
+	timer    *time.Timer
+	epoch    time.Time
+	deadline atomic.Int64 // since epoch; a client library may still read it after its attempt
+}
+
+func (t *timeout) Deadline() (time.Time, bool) {
+	return t.epoch.Add(time.Duration(t.deadline.Load())), true
+}
+
+func (t *timeout) Err() error {
+	err := t.Context.Err()
+	if err != nil && context.Cause(t.Context) == context.DeadlineExceeded { //nolint:errorlint // start gives this very cause
+		return context.DeadlineExceeded
+	}
+	return err
 }
 
 // timeouts makes the contexts of attempts below one long-lived parent.
@@ -18,24 +33,26 @@ type timeouts struct {
 	parent context.Context
 
 	mu   sync.Mutex
-	idle []timeout
+	idle []*timeout
 }
 
-// start returns a context that is cancelled after d. Pass it to stop once the attempt is over.
-func (ts *timeouts) start(d time.Duration) timeout {
+// start returns a context that ends d after now. Pass it to stop once the attempt is over.
+func (ts *timeouts) start(now time.Time, d time.Duration) *timeout {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
+	var t *timeout
 	if n := len(ts.idle) - 1; n >= 0 {
-		t := ts.idle[n]
-		ts.idle = ts.idle[:n]
+		t, ts.idle = ts.idle[n], ts.idle[:n]
 		t.timer.Reset(d)
-		return t
+	} else {
+		ctx, cancel := context.WithCancelCause(ts.parent)
+		t = &timeout{Context: ctx, epoch: now, timer: time.AfterFunc(d, func() { cancel(context.DeadlineExceeded) })}
 	}
-	ctx, cancel := context.WithCancel(ts.parent)
-	return timeout{ctx, time.AfterFunc(d, cancel)}
+	t.deadline.Store(int64(now.Sub(t.epoch) + d))
+	return t
 }
 
-func (ts *timeouts) stop(t timeout) {
+func (ts *timeouts) stop(t *timeout) {
 	if t.timer.Stop() {
 		ts.mu.Lock()
 		ts.idle = append(ts.idle, t)

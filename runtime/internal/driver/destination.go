@@ -65,6 +65,4 @@ type Stream interface {
 	// BodyOnly reports that it reads nothing of a message but the body, so
 	// the relay need not add the idempotency header or the attempt's number.
 	BodyOnly() bool
-	// Sync returns once all that was written would survive a power cut.
-	Sync() error
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -65,7 +66,9 @@ func Classify(err error) *Error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return Fail(Timeout, err)
 	}
-	return Fail(Transient, err, "connect")
+	e := Fail(Transient, err, "connect")
+	e.Local = errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
+	return e
 }
 
 // TemplateError returns the error for a key whose template failed.

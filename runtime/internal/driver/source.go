@@ -41,6 +41,12 @@ type Reporter interface {
 	Health() error
 }
 
+// A Finite source may come to an end by itself, as a file does.
+type Finite interface{ Finite() bool }
+
+// A Poller is a source that sees the same messages again and again.
+type Poller interface{ Polls() }
+
 // ErrBusy says that the buffer has no room for a message.
 var ErrBusy = errors.New("the buffer is full")
 
@@ -107,6 +113,8 @@ type Outcome struct {
 	Err error
 	// Invalid is set if its first dead letter came from a schema.
 	Invalid bool
+	// Waiting is set, beside the status Failed, if a destination is in an outage.
+	Waiting bool
 	// Duplicate is set if it was filtered out by dedupe.
 	Duplicate bool
 	// Accepted is set, beside the status Delivered, if it is only queued or held so far.

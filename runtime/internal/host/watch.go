@@ -28,4 +28,6 @@ type Event struct {
 	Kind                            string
 	Destination, Endpoint           string
 	Route, Reason, Error, MessageID string
+	// Optional says that only a rule that names its kind wants it.
+	Optional bool
 }

@@ -6,6 +6,7 @@ import (
 	"hash/fnv"
 	"io"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -20,6 +21,12 @@ type Offer struct {
 	Caller driver.Caller
 	// Patient says to wait for room, in place of returning [driver.ErrBusy].
 	Patient bool
+	// Patience says what its deliveries do in an outage.
+	Patience delivery.Patience
+	// Work, if set, ends when its source no longer wants it delivered.
+	Work context.Context
+	// Polled says that its source will offer it again and again.
+	Polled bool
 	// InOrder says that streams must get the message before any that is offered later.
 	InOrder bool
 	// Key, unless it is 0, stands for the message's ordering key. The ack then

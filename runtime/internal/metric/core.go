@@ -26,6 +26,7 @@ var (
 	HeadersLeftOut  = &Desc{Name: "headers_left_out_total", Help: "Headers and properties that a destination's protocol cannot carry.", Labels: []string{"destination"}}
 	Fallback        = &Desc{Name: "fallback_total", Help: "Moves to a fallback destination.", Labels: []string{"from", "to", "reason"}}
 	DeadLetters     = &Desc{Name: "dlq_total", Help: "Dead letters, by whether they were stored.", Labels: []string{"destination", "outcome"}}
+	OldestWaiting   = &Desc{Name: "oldest_waiting_seconds", Help: "Age of the oldest delivery that waits out an outage; 0 if none does.", Labels: []string{"destination"}}
 	BreakerState    = &Desc{Name: "breaker_state", Help: "0 closed, 1 half-open, 2 open.", Labels: []string{"endpoint"}}
 	BudgetRemaining = &Desc{Name: "retry_budget_remaining", Help: "Retries left in the window; -1 without a budget.", Labels: []string{"destination"}}
 	Duration        = &Desc{

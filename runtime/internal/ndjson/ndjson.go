@@ -13,7 +13,7 @@ import (
 // Type is the content type of a batch of lines.
 const Type = "application/x-ndjson"
 
-var errNotText = driver.Fail(driver.Permanent, errors.New("the body is not UTF-8, and its batch would have to quote it as a JSON string"), "4xx")
+var errNotText = driver.Fail(driver.Permanent, errors.New("the body is not UTF-8, and would have to be quoted as a JSON string to fit on one line or in a batch"), "4xx")
 
 // AppendLine gives body exactly one line. If it has several, JSON is compacted
 // and other text is quoted. With an error, dst comes back as it was.

@@ -1,0 +1,4 @@
+package httppoll
+
+// Polls marks the source as a [driver.Poller].
+func (*source) Polls() {}

@@ -1,0 +1,18 @@
+package relay
+
+import (
+	"log/slog"
+	"os"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
+)
+
+// RunInProcess is [Main] with the signals and the log in the caller's hands. It returns the exit status.
+func RunInProcess(p Program, signals <-chan os.Signal, log *slog.Logger) int {
+	masker := new(secret.Masker)
+	config, env := describe(p, options{}, masker)
+	r := newRelay(p.Name, config, log, masker)
+	r.reloads = &reloader{relay: r, program: p, env: env}
+	defer r.cancelAll()
+	return r.run(signals)
+}

@@ -1,0 +1,132 @@
+package relay
+
+import (
+	"fmt"
+	"hash/fnv"
+	"slices"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+)
+
+// A delivery's idempotency key is that of its message. If another delivery of
+// the message may reach the same receiver, each gets a suffix that stands for
+// its route and its destination.
+
+const maxIDBytes = 256
+
+// keySuffix returns the suffix that stands for some names. It is the same in every release.
+func keySuffix(names ...string) string {
+	hash := fnv.New64a()
+	for _, name := range names {
+		_, _ = hash.Write(append([]byte(name), 0)) // a hash takes all
+	}
+	return fmt.Sprintf("-%016x", hash.Sum64())
+}
+
+// setID gives m the id that its source's template renders, if that is usable.
+func (s *source) setID(m *message.Message) {
+	id, err := s.settings.ID.Render(m)
+	if err != nil || id == "" || len(id) > maxIDBytes {
+		return
+	}
+	m.SetID(id)
+	if _, fromSender := m.Attributes.Get("idempotency_key"); fromSender {
+		m.SetAttribute("idempotency_key", value.String(id))
+	}
+}
+
+// receiversOf returns who gets the messages of d itself. A driver that cannot say is a receiver of its own.
+func receiversOf(d Destination) (all []settings.Receiver) {
+	for _, e := range endpointsOf(Config{Destinations: []Destination{d}}) {
+		r := settings.Receiver{System: "destination " + e.name}
+		if stream, ok := e.driver.(driver.Stream); ok {
+			r.System = "stream " + stream.Sink()
+		} else if keyed, ok := e.driver.(driver.Keyed); ok {
+			if addressed, ok := keyed.Keys().(settings.Addressed); ok {
+				r = addressed.Receiver()
+			}
+		}
+		if len(d.Transforms) > 0 && r.Address.Func != nil { // the steps may change where it goes
+			r.Address = settings.Template{}
+		}
+		all = append(all, r)
+	}
+	return all
+}
+
+// shares reports whether d, given m, and other, given theirs, may send to one
+// receiver. Either message is nil if it is not known yet.
+func (d *destination) shares(m *message.Message, other *destination, theirs *message.Message) bool {
+	for _, a := range d.receivers {
+		for _, b := range other.receivers {
+			if a.System != b.System {
+				continue
+			}
+			here, known := addressOf(a, m)
+			there, alsoKnown := addressOf(b, theirs)
+			if !known || !alsoKnown || here == there {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func addressOf(r settings.Receiver, m *message.Message) (address string, known bool) {
+	if !r.Address.IsSet() || r.Address.Func != nil && m == nil {
+		return "", false
+	}
+	address, err := r.Address.Render(m)
+	return address, err == nil
+}
+
+// rivals reports whether other, a leg of the same message, may reach a receiver of the delivery l.
+func (l *leg) rivals(other *leg) bool {
+	if other.to != nil {
+		return l.to.shares(l.Message, other.to, other.Message)
+	}
+	// Its route has yet to run, or has failed and may be replayed.
+	return other.route != l.route && l.meets(other.route)
+}
+
+// meets reports whether a route may send to a receiver of the delivery l.
+func (l *leg) meets(r *route) bool {
+	return slices.ContainsFunc(r.mayPick, func(d *destination) bool { return l.to.shares(l.Message, d, nil) })
+}
+
+// identify gives a suffix to each delivery among legs that has a rival there, or
+// may have one in a route of others, whose legs are not at hand.
+func identify(legs []leg, others []*route) {
+	if len(legs) < 2 && len(others) == 0 {
+		return
+	}
+	for i := range legs {
+		l := &legs[i]
+		if l.to == nil || !l.to.Keyed() {
+			continue
+		}
+		rivalled := slices.ContainsFunc(others, func(r *route) bool { return r != l.route && l.meets(r) })
+		for j := range legs {
+			rivalled = rivalled || j != i && l.rivals(&legs[j])
+		}
+		if rivalled {
+			l.setSuffix(l.route.suffixes[l.to])
+		}
+	}
+}
+
+// setSuffix also marks what would be stored of the delivery.
+func (l *leg) setSuffix(suffix string) {
+	if suffix == "" { // a sticky router may pick what the route does not list
+		suffix = keySuffix(l.route.name, l.to.Name)
+	}
+	l.Message = l.Message.Copy()
+	l.Message.KeySuffix = suffix
+	if l.received != nil {
+		l.received = l.received.Copy()
+		l.received.KeySuffix = suffix
+	}
+}

@@ -1,0 +1,258 @@
+package relay_test
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/hikyakuc/hikyakuc/internal/dlq"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+)
+
+// A ledger records what senders and receivers have seen, and fails the test
+// when that breaks a guarantee:
+//
+//   - A message is acked only when it is on disk, or delivered or dead-lettered for every required destination.
+//   - In the end, each that was acked is so delivered or dead-lettered, whole.
+//   - A destination that waits dead-letters no sound message for an outage.
+//   - A message with an ordering key does not overtake an earlier one.
+//   - A delivery keeps its idempotency key, and shares it with no other at its receiver.
+//   - A source has no more in flight than the buffer allows.
+type ledger struct {
+	*world
+
+	mu       sync.Mutex
+	isSafe   map[*sent]bool              // acked, or read from a source that cannot be acked
+	forfeit  map[*sent]bool              // read from such a source before a power cut
+	arrivals map[arrival]map[string]bool // the keys under which each has come
+	letters  map[delivery]bool
+}
+
+// A delivery with no destination stands for all of its route's.
+type delivery struct {
+	message            *sent
+	route, destination string
+}
+
+// An arrival is a message on a route at a driver, which may be a fallback's.
+type arrival struct {
+	message   *sent
+	route, at string
+}
+
+func newLedger(w *world) *ledger {
+	return &ledger{world: w, isSafe: map[*sent]bool{}, forfeit: map[*sent]bool{}, arrivals: map[arrival]map[string]bool{}, letters: map[delivery]bool{}}
+}
+
+// message returns m with what is easily damaged: bytes that are not UTF-8, spellings, order and a null.
+func (m *sent) message() *message.Message {
+	whole := message.New(fmt.Appendf(nil, "<message %d>\xff\x00\n", m.number))
+	whole.SetID(fmt.Sprint("id", m.number))
+	whole.Sent = &message.Sent{Key: []byte{0xfe, byte(m.key)}}
+	whole.Header = message.Header{
+		message.NewField("orderingKey", strconv.Itoa(m.key)),
+		message.NewField("Number", strconv.Itoa(m.number)),
+		message.NewField("b", "\xff"),
+		{Name: "B", Wire: &message.Wire{Type: message.TypeNull}},
+	}
+	return whole
+}
+
+func (l *ledger) sent(m *message.Message) *sent {
+	number, _ := strconv.Atoi(m.Header.Get("Number"))
+	return l.traffic[number]
+}
+
+func (l *ledger) checkWhole(got *message.Message) {
+	describe := func(m *message.Message) string {
+		text := fmt.Sprintf("%q %q %+v", m.ID(), m.Body(), m.Sent)
+		for _, f := range m.Header.Without("Route").Without("Idempotency-Key") {
+			text += fmt.Sprintf(" %q=%q %+v", f.Name, f.Value, f.Wire)
+		}
+		return text
+	}
+	if want := l.sent(got).message(); describe(got) != describe(want) {
+		l.t.Errorf("a message was altered:\n got %s\nwant %s", describe(got), describe(want))
+	}
+}
+
+// The caller of owed, isOver and unfinished holds the lock.
+
+func (l *ledger) owed(m *sent) (all []delivery) {
+	for _, r := range l.Routes {
+		for _, to := range r.To {
+			if r.takes(m) && !l.destination(to).BestEffort {
+				all = append(all, delivery{m, r.Name, to})
+			}
+		}
+	}
+	return all
+}
+
+func (l *ledger) isOver(d delivery) bool {
+	arrived := func(hop *destinationSpec) bool { return l.arrivals[arrival{d.message, d.route, hop.Name}] != nil }
+	return l.letters[d] || l.letters[delivery{d.message, d.route, ""}] || slices.ContainsFunc(l.chain(d.destination), arrived)
+}
+
+func (l *ledger) unfinished(m *sent) []delivery { return slices.DeleteFunc(l.owed(m), l.isOver) }
+
+func (l *ledger) isAcked(m *sent) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.isSafe[m]
+}
+
+func (l *ledger) read(m *sent) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.isSafe[m] = true
+}
+
+func (l *ledger) acked(m *sent, o driver.Outcome, disk func() []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.isSafe[m] = true
+	if left := l.unfinished(m); len(left) > 0 && !bytes.Contains(disk(), m.message().Body()) {
+		l.t.Errorf("message %d was acked as %+v, and is neither on disk nor at %s", m.number, o, left[0].destination)
+	}
+}
+
+func (l *ledger) inFlight(source *sourceSpec, n int) {
+	limit := l.BufferSize + 1
+	if source.Ordered { // as many again may wait behind their keys, and each key's first may be let in
+		limit = 2*limit + 4
+	}
+	if n > limit {
+		l.t.Errorf("%s has %d messages in flight, with a buffer of %d", source.Name, n, l.BufferSize)
+	}
+}
+
+func (l *ledger) powerCut() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for m := range l.isSafe {
+		l.forfeit[m] = m.source.Kind == lines
+	}
+}
+
+// ways returns the destinations of a route whose chains hold a driver.
+func (l *ledger) ways(route string, at *destinationSpec) (all []string) {
+	for _, to := range l.Routes[slices.IndexFunc(l.Routes, func(r routeSpec) bool { return r.Name == route })].To {
+		if slices.Contains(l.chain(to), at) {
+			all = append(all, to)
+		}
+	}
+	return all
+}
+
+func (l *ledger) received(at *destinationSpec, got *message.Message) {
+	l.checkWhole(got)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	a, key := arrival{l.sent(got), got.Header.Get("Route"), at.Name}, got.Header.Get("Idempotency-Key")
+	if l.arrivals[a] == nil {
+		l.arrivals[a] = map[string]bool{}
+	}
+	l.arrivals[a][key] = true
+	ways := l.ways(a.route, at)
+	if len(l.arrivals[a]) > len(ways) {
+		l.t.Errorf("message %d reached %s under the keys %v", a.message.number, at.Name, l.arrivals[a])
+	}
+	for other, keys := range l.arrivals {
+		shared := slices.ContainsFunc(l.ways(other.route, l.destination(other.at)), func(to string) bool { return slices.Contains(ways, to) })
+		sameDelivery := other.message == a.message && other.route == a.route && shared
+		if keys[key] && !sameDelivery && l.destination(other.at).Address == at.Address {
+			l.t.Errorf("%+v and %+v have one key, %s", a, other, key)
+		}
+	}
+	if len(ways) == 1 && a.message.source.Ordered && !l.destination(ways[0]).BestEffort {
+		l.checkOrder(delivery{a.message, a.route, ways[0]})
+	}
+}
+
+func (l *ledger) checkOrder(d delivery) {
+	for _, earlier := range l.traffic[:d.message.number] {
+		if earlier.source != d.message.source || earlier.key != d.message.key || l.forfeit[earlier] || l.givenUp(earlier) {
+			continue
+		}
+		if slices.Contains(l.unfinished(earlier), delivery{earlier, d.route, d.destination}) {
+			l.t.Errorf("message %d overtook %d on %s to %s", d.message.number, earlier.number, d.route, d.destination)
+		}
+	}
+}
+
+// givenUp reports whether m's sender need not have it delivered.
+func (l *ledger) givenUp(m *sent) bool {
+	return m.source.Kind == caller && m.flaw == breaksServer && !l.isSafe[m]
+}
+
+func (l *ledger) deadLettered(line []byte, stopping bool) {
+	for letter, err := range dlq.Read(bytes.NewReader(line)) {
+		if err != nil {
+			l.t.Errorf("%s: %v", line, err)
+			return
+		}
+		l.checkWhole(letter.Message)
+		m := l.sent(letter.Message)
+		l.mu.Lock()
+		l.letters[delivery{m, letter.Route, letter.Destination}] = true
+		l.mu.Unlock()
+		// A line has no sender to go back to at a stop.
+		if m.flaw == sound && (m.source.Kind != lines || !stopping) && (letter.Destination == "" || l.mustWait(letter.Destination)) {
+			l.t.Errorf("the sound message %d was dead-lettered: %s", m.number, line)
+		}
+	}
+}
+
+// mustWait reports whether a destination waits, and has outages that cannot be
+// mistaken for a bad message, as one can that follows the end of another.
+func (l *ledger) mustWait(name string) bool {
+	unclear, all := 0, 0
+	for _, hop := range l.chain(name) {
+		for _, o := range hop.Outages {
+			if all++; o.Status == noAnswer || o.Status == 500 || o.Status == 401 {
+				unclear++
+			}
+		}
+	}
+	return l.waits(l.destination(name)) && (unclear == 0 || all == 1)
+}
+
+// missing returns what should have happened and has not. A message that breaks
+// the server is known for one only once another has succeeded, so it may still
+// wait, and so may those behind it.
+func (l *ledger) missing() (all []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	blocked := false
+	for _, m := range l.traffic {
+		blocked = blocked || m.flaw == breaksServer && !l.givenUp(m) && len(l.unfinished(m)) > 0
+	}
+	for _, m := range l.traffic {
+		switch left := l.unfinished(m); {
+		case l.forfeit[m] || l.givenUp(m):
+		case l.isSafe[m] && len(left) > 0 && !(blocked && l.OnDisk):
+			all = append(all, fmt.Sprintf("message %d was acked, and never reached %s on %s", m.number, left[0].destination, left[0].route))
+		case !l.isSafe[m] && !blocked:
+			all = append(all, fmt.Sprintf("message %d was never acked", m.number))
+		}
+	}
+	return all
+}
+
+func (l *ledger) complete() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return !slices.ContainsFunc(l.traffic, func(m *sent) bool {
+		return !l.forfeit[m] && !l.givenUp(m) && (!l.isSafe[m] || len(l.unfinished(m)) > 0)
+	})
+}
+
+func (l *ledger) audit() {
+	if missing := l.missing(); len(missing) > 0 {
+		l.t.Errorf("%s (and %d more)", missing[0], len(missing)-1)
+	}
+}

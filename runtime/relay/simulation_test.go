@@ -1,0 +1,168 @@
+package relay_test
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/relay"
+)
+
+// TestSimulation runs random relays on a fake clock, through random traffic,
+// failures, reloads, stops and power cuts. It knows a relay only as senders and
+// receivers do, and holds it to the guarantees in the ledger.
+//
+// A seed fixes the spec, the traffic and the faults; goroutines may still
+// interleave otherwise. To replay one: HIKYAKUC_SEED=n HIKYAKUC_ROUNDS=1.
+func TestSimulation(t *testing.T) {
+	first, _ := strconv.Atoi(cmp.Or(os.Getenv("HIKYAKUC_SEED"), "1"))
+	rounds, _ := strconv.Atoi(cmp.Or(os.Getenv("HIKYAKUC_ROUNDS"), "150"))
+	for seed := first; seed < first+rounds; seed++ {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			dir := t.TempDir()
+			synctest.Test(t, func(t *testing.T) { simulate(t, rand.New(rand.NewPCG(uint64(seed), 0)), dir) })
+		})
+	}
+}
+
+const (
+	// troubled is the time in which messages are sent and things go wrong.
+	troubled = 3 * time.Minute
+	// recovery is the time after that in which all must be finished.
+	recovery = 50 * time.Minute
+)
+
+func simulate(t *testing.T, dice *rand.Rand, dir string) {
+	w := newWorld(t, randomScenario(dice), dir)
+	p := w.start(nil)
+	for range dice.IntN(5) {
+		time.Sleep(randomTime(dice, troubled/4))
+		switch dice.IntN(3) {
+		case 0:
+			p.reload()
+		case 1:
+			p = w.start(p.stop())
+		case 2:
+			p = w.start(p.cutPower())
+		}
+	}
+	for !w.ledger.complete() && time.Since(w.began) < troubled+recovery && !t.Failed() {
+		time.Sleep(5 * time.Second)
+	}
+	p.stop()
+	w.ledger.audit()
+	time.Sleep(5 * time.Minute) // whatever goroutine outlasts this fails the test
+	if t.Failed() {
+		t.Logf("scenario:\n%v\nlog:\n%s", w.scenario, w.log.tail())
+	}
+}
+
+func randomTime(dice *rand.Rand, limit time.Duration) time.Duration {
+	return time.Duration(dice.Int64N(int64(limit)))
+}
+
+// A world is all that outlives a relay: senders, receivers and the disk.
+type world struct {
+	*scenario
+	t      *testing.T
+	dir    string
+	began  time.Time
+	ledger *ledger
+	log    transcript
+	starts int
+}
+
+func newWorld(t *testing.T, s *scenario, dir string) *world {
+	w := &world{scenario: s, t: t, dir: dir, began: time.Now()}
+	w.ledger = newLedger(w)
+	return w
+}
+
+// A process is one run of the relay.
+type process struct {
+	*world
+	bufferPath string
+	signals    chan os.Signal
+	status     chan int
+	host       atomic.Pointer[driver.Host]
+	// dead says that its power is cut. It is still wound down, but nothing that it does is seen.
+	dead     atomic.Bool
+	stopping atomic.Bool
+	sending  sync.Map // destination → *atomic.Int32
+}
+
+// start runs the relay on what the last one left on disk.
+func (w *world) start(buffer []byte) *process {
+	w.starts++
+	p := &process{world: w, bufferPath: filepath.Join(w.dir, fmt.Sprint("buffer", w.starts)), signals: make(chan os.Signal, 2), status: make(chan int, 1)}
+	if buffer != nil {
+		testkit.Must(w.t, os.WriteFile(p.bufferPath, buffer, 0o600))
+	}
+	program := relay.Program{Name: "simulation", Describe: func(*relay.Env) relay.Config { return p.config() }}
+	go func() {
+		p.status <- relay.RunInProcess(program, p.signals, slog.New(slog.NewTextHandler(&w.log, nil)))
+	}()
+	synctest.Wait()
+	return p
+}
+
+func (p *process) reload() {
+	if err := p.host.Load().Control.Reload(); err != nil {
+		p.t.Errorf("reload: %v", err)
+	}
+}
+
+func (p *process) disk() []byte {
+	data, _ := os.ReadFile(p.bufferPath) // there is none if the buffer is in memory
+	return data
+}
+
+func (p *process) stop() (buffer []byte) {
+	p.stopping.Store(true)
+	p.signals <- syscall.SIGTERM
+	if status := <-p.status; status != 0 {
+		p.t.Errorf("the relay stopped with status %d", status)
+	}
+	return p.disk()
+}
+
+func (p *process) cutPower() (buffer []byte) {
+	synctest.Wait()
+	p.dead.Store(true)
+	buffer = p.disk()
+	p.ledger.powerCut()
+	p.signals <- syscall.SIGTERM
+	p.signals <- syscall.SIGTERM
+	<-p.status
+	return buffer
+}
+
+type transcript struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (t *transcript) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.Write(p)
+}
+
+func (t *transcript) tail() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.String()[max(t.text.Len()-6000, 0):]
+}
