@@ -68,5 +68,5 @@ func TestOutageAfterOneThatExpiredIsLogged(t *testing.T) {
 		d.held.Script(rig.Reply{})
 		answered(t, rig.Post(t, d.url+"/held", "x"), 200, "delivered")
 	}
-	equal(t, "warnings", strings.Count(d.Stop().Stderr, "holding messages on disk"), 2)
+	equal(t, "warnings", strings.Count(d.Stop().Stderr, "waiting for the destination"), 2)
 }

@@ -126,8 +126,8 @@ func TestClosedStdoutStopsTheRelayAndKeepsItsMessages(t *testing.T) {
 	_, err := p.Stdin.Write([]byte(numbered(100)))
 	testkit.Must(t, err)
 	r := p.Wait()
-	equal(t, "exit status", r.Status, 3)
-	contains(t, "the log", r.Stderr, "broken pipe")
+	equal(t, "exit status", r.Status, 1)
+	contains(t, "the log", r.Stderr, "broken pipe", "line 1 is the first that was not sent")
 	equal(t, "dead letters", len(envelopes(t, r.Read("dead.jsonl"))), 100)
 }
 

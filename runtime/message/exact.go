@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -122,17 +123,14 @@ func appendSent(dst []byte, s *Sent) []byte {
 	case t.IsZero():
 	case t.Year() >= 0 && t.Year() <= 9999:
 		dst = appendBytes(dst, "time", t.Format(time.RFC3339Nano))
-	default: // as from a sender that took microseconds for milliseconds
-		dst = appendBytes(dst, "time", fmt.Sprintf(unixTime, t.Unix(), t.Nanosecond()))
+	default: // RFC 3339 cannot write it, as when a sender took microseconds for milliseconds
+		dst = appendBytes(dst, "time", fmt.Sprintf("@%d.%09d", t.Unix(), t.Nanosecond()))
 	}
 	if len(s.Properties) > 0 {
 		dst = appendFields(append(dst, `"properties":`...), s.Properties, true)
 	}
 	return append(value.Close(dst, '}'), ',')
 }
-
-// unixTime is the form of a time that RFC 3339 cannot write.
-const unixTime = "@%d.%09d"
 
 // An exactReader reads the parts of "exact", and keeps the first error.
 type exactReader struct{ err error }
@@ -234,15 +232,24 @@ func (r *exactReader) sent(object value.Value) *Sent {
 	if !ok {
 		return s
 	}
-	var seconds, nanoseconds int64
-	if _, err := fmt.Sscanf(text, unixTime, &seconds, &nanoseconds); err == nil {
-		s.Time = time.Unix(seconds, nanoseconds).UTC()
-		return s
-	}
 	var err error
-	s.Time, err = parseTime(text)
+	if unix, ok := strings.CutPrefix(text, "@"); ok {
+		s.Time, err = parseUnixTime(unix)
+	} else {
+		s.Time, err = parseTime(text)
+	}
 	r.fail(err)
 	return s
+}
+
+func parseUnixTime(text string) (time.Time, error) {
+	whole, fraction, _ := strings.Cut(text, ".")
+	seconds, err := strconv.ParseInt(whole, 10, 64)
+	if err != nil {
+		return time.Time{}, err
+	}
+	nanoseconds, err := strconv.ParseInt(fraction, 10, 64)
+	return time.Unix(seconds, nanoseconds).UTC(), err
 }
 
 // restoreExact completes a message whose other fields have been read.

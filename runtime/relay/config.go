@@ -120,6 +120,8 @@ type Route struct {
 
 // DeadLetter is where messages are kept that cannot be delivered.
 type DeadLetter struct {
+	// Named is set if the spec has a dead_letter. Otherwise the driver writes to stderr.
+	Named    bool
 	Settings settings.DeadLetter
 	Driver   driver.Destination
 	// Stdout and Stderr serve the fallbacks of those names, unless a destination has the name.

@@ -73,7 +73,7 @@ func newRelay(name string, c Config, log *slog.Logger, masker *secret.Masker) *r
 	return r
 }
 
-func (r *relay) hasDeadLetter() bool { return r.config.DeadLetter.Settings.Type != "" }
+func (r *relay) hasDeadLetter() bool { return r.config.DeadLetter.Named }
 
 // failWith stops the relay. A script whose output has closed has only given up.
 func (r *relay) failWith(err error) {

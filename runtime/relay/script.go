@@ -55,21 +55,27 @@ func (s *script) watch(d *delivery.Destination) {
 		return
 	}
 	d.OnOutage = func(it *delivery.Item, since time.Time, refused bool) {
-		if refused {
+		switch {
+		case s.hasGivenUp():
+		case refused:
 			s.giveUp(fmt.Errorf("destination %q refuses the relay: %w", d.Name, it.Hop.Err))
-		} else if time.Since(since) >= scriptPatience {
+		case time.Since(since) >= scriptPatience:
 			s.giveUp(fmt.Errorf("destination %q has been down for %v: %w", d.Name, scriptPatience, it.Hop.Err))
+		default:
+			return
 		}
+		s.relay.cancelWork()
 	}
 	d.OnRecovery = func() { s.forgetHeld(d.Name) }
 }
 
+// giveUp stops reading. What has been read is finished, unless it would have to wait.
 func (s *script) giveUp(why error) {
 	s.mu.Lock()
 	s.why = cmp.Or(s.why, why)
 	s.mu.Unlock()
 	s.gaveUp.Store(true)
-	s.relay.cancelWork()
+	s.relay.stopSources()
 }
 
 // hasGivenUp may be called on nil.
@@ -77,7 +83,7 @@ func (s *script) hasGivenUp() bool { return s != nil && s.gaveUp.Load() }
 
 // leavesUnsent reports whether l, now that s has given up, needs no dead letter, since its line is named.
 func (s *script) leavesUnsent(l *leg) bool {
-	if !l.interrupted() && !errors.Is(l.fault, errShutdown) {
+	if !l.interrupted() && !l.MayPassLater() && !errors.Is(l.fault, errShutdown) {
 		return false
 	}
 	s.note(cmp.Or(l.Message, l.received), "")

@@ -194,11 +194,8 @@ func (r *routeSpec) takes(m *sent) bool {
 func (p *process) config() relay.Config {
 	c := relay.Config{
 		Buffer:     settings.Buffer{Size: p.BufferSize},
-		DeadLetter: relay.DeadLetter{Driver: deadLetterQueue{p}},
+		DeadLetter: relay.DeadLetter{Named: p.HasDeadLetter, Driver: deadLetterQueue{p}},
 		Stores:     []relay.Store{{Name: "memory", Open: memory.Opener(settings.MemoryStore{})}},
-	}
-	if p.HasDeadLetter {
-		c.DeadLetter.Settings.Type = "file"
 	}
 	if p.OnDisk {
 		c.Disk = disk.New()
@@ -254,7 +251,7 @@ func (p *process) destinationConfig(d *destinationSpec) relay.Destination {
 	if d.Delayed {
 		c.Features = append(c.Features, delay.New(settings.Delay{DeliverAfter: 2 * time.Second}))
 	}
-	if d.Batches && !d.Stream {
+	if d.Batches && !slices.ContainsFunc(p.chain(d.Name), func(hop *destinationSpec) bool { return hop.Stream }) {
 		c.Features = append(c.Features, batch.New(settings.Batch{MaxMessages: 5, MaxWait: 200 * time.Millisecond}))
 	}
 	if d.Limited {

@@ -138,7 +138,7 @@ func (p *planner) deadLetter(d *settings.DeadLetter) Node {
 	if d == nil {
 		return fields(relayType("DeadLetter"), Item{"Driver", stream("stderr", "dead letters go to stderr by default")})
 	}
-	items := []Item{{"Settings", p.literal(d)}, {"Driver", p.driver(catalog.Destinations, d.Type, d.Driver)}}
+	items := []Item{{"Named", Const{true}}, {"Settings", p.literal(d)}, {"Driver", p.driver(catalog.Destinations, d.Type, d.Driver)}}
 	if slices.Contains(d.Fallback, "stdout") {
 		items = append(items, Item{"Stdout", stream("stdout", "fallback of dead_letter")})
 	}
