@@ -17,7 +17,7 @@ func TestPromises(t *testing.T) {
 	const keys = `type: amqp, url: "{{env.URL}}", `
 	brokertest.Run(t, brokertest.Broker{
 		Source:      keys + `queue: "{{env.QUEUE}}", declare: true`,
-		Destination: keys + `routing_key: "{{env.QUEUE}}", mandatory: true, batch: {max_messages: 500, max_wait: 10ms}`,
+		Destination: keys + `routing_key: "{{env.QUEUE}}", batch: {max_messages: 500, max_wait: 10ms}`,
 		Start: func(t *testing.T) brokertest.Server {
 			return brokertest.Server{Env: rig.Env{"URL": broker.URL + "?heartbeat=2", "QUEUE": t.Name()}, Stop: broker.Stop, Resume: broker.Start}
 		},

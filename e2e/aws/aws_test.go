@@ -71,7 +71,7 @@ func TestLargeObjectAndPartlyRefusedBatch(t *testing.T) {
 	p := rig.Build(t, `
 version: 1
 name: splitter
-sources: [{name: in, type: s3, bucket: data, split: lines, interval: 1h, `+account+`}]
+sources: [{name: in, type: s3, bucket: data, after: delete, split: lines, interval: 1h, `+account+`}]
 destinations:
   - name: queue
     type: sqs

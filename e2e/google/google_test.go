@@ -46,7 +46,7 @@ func TestBucketThroughATopicAndBack(t *testing.T) {
 version: 1
 name: loop
 sources:
-  - {name: drops, type: gcs, bucket: data, prefix: in/, interval: 1h, gcp: {endpoint: "{{env.GCS}}"}}
+  - {name: drops, type: gcs, bucket: data, prefix: in/, after: delete, interval: 1h, gcp: {endpoint: "{{env.GCS}}"}}
   - {name: feed, type: pubsub, subscription: relay, prefetch: 500, `+account+`}
 destinations:
   - {name: topic, type: pubsub, topic: events, timeout: 30s, batch: {max_wait: 20ms}, `+account+`}

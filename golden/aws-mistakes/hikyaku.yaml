@@ -4,7 +4,7 @@ sources:
   - { name: a, type: sqs, queue_url: "https://q.example.com/1/a", wait_time: 21s, prefetch: 11, visibility_timeout: 13h }
   - { name: b, type: sns, aws: { access_key_id: "{{env.ID}}" } }
   - { name: c, type: s3, bucket: "s3://drops", after: move }
-  - { name: d, type: s3, bucket: drops, move_to: done/, state_store: state }
+  - { name: d, type: s3, bucket: drops, after: delete, move_to: done/, state_store: state }
   - { name: e, type: s3, bucket: drops, after: move, prefix: done/in/, move_to: done/, ack: accepted }
 stores: [{ name: state, type: memory }]
 destinations:

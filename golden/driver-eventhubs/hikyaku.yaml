@@ -1,5 +1,6 @@
 version: 1
 name: driver-eventhubs
+stores: [{ name: state, type: redis, addr: "localhost:6379" }]
 sources:
   - { name: in, type: eventhubs, azure: { connection_string: "{{env.HUB}}" }, group: relay, start: earliest }
 destinations:

@@ -1,5 +1,6 @@
 version: 1
 name: driver-gcs
+stores: [{ name: state, type: redis, addr: "localhost:6379" }]
 sources:
   - { name: in, type: gcs, bucket: drops, prefix: logs/, split: lines, after: keep }
 destinations:

@@ -5,7 +5,7 @@ sources:
   - { name: b, type: pubsub, subscription: projects/shop/topics/orders, gcp: { project: shop } }
   - { name: c, type: pubsub, subscription: "{{env.NAME}}", gcp: { endpoint: "localhost:8085", credentials_file: key.json } }
   - { name: d, type: gcs, bucket: "gs://drops", retry: { attempts: 2 }, gcp: { endpoint: "localhost:4443" } }
-  - { name: h, type: gcs, bucket: drops, prefix: "in/*.json", gcp: { credentials_json: key.json } }
+  - { name: h, type: gcs, bucket: drops, prefix: "in/*.json", after: keep, gcp: { credentials_json: key.json } }
   - { name: i, type: pubsub, subscription: projects/shop/subscriptions/orders, credentials_file: key.json }
   - { name: j, type: smtp }
 destinations:

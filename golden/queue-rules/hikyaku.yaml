@@ -10,7 +10,7 @@ sources:
   - {name: g, type: redis, url: "redis://broker", channel: c, group: g, ack: accepted}
   - {name: h, type: redis, url: "redis://broker", stream: s}
 destinations:
-  - {name: a, type: mqtt, url: "tcp://broker:1883", topic: a/+}
+  - {name: a, type: mqtt, url: "tcp://broker:1883", topic: a/+, client_id: hikyaku-queues-a}
   - {name: j, type: mqtt, url: "mqtt://broker", topic: a, protocol_version: 3.1.1, headers: {A: b}}
   - {name: k, type: amqp, url: "amqp://broker"}
   - {name: l, type: amqp, url: "amqp://broker", routing_key: q, declare: true}

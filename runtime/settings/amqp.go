@@ -36,14 +36,14 @@ type AMQPOutput struct {
 	AMQPClient
 	// Default: the exchange that takes a queue's name as the routing key.
 	Exchange string `key:"exchange"`
-	// The routing key, of at most 255 bytes.
+	// The routing key, of at most 255 bytes. Default: the one that the message came with from an amqp source.
 	RoutingKey Template `key:"routing_key"`
 	// Create the exchange, as a durable topic exchange, if it is missing.
 	Declare bool `key:"declare"`
 	// Have the broker write messages to disk. Default: true.
 	Persistent *bool `key:"persistent"`
-	// Fail a message that no queue takes. Otherwise it is logged, counted and gone.
-	Mandatory bool `key:"mandatory"`
+	// Fail a message that no queue takes. With false, it is logged, counted and gone. Default: true.
+	Mandatory *bool `key:"mandatory"`
 	Payload
 }
 

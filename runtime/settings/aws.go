@@ -4,7 +4,7 @@ import "time"
 
 // AWS says where a service is and who calls it.
 type AWS struct {
-	// Default: AWS_REGION, the profile's, then that of the queue's URL or the ARN.
+	// Default: that of the queue's URL or the ARN, then AWS_REGION, then the profile's.
 	Region string `key:"region"`
 	// A URL that replaces those of AWS, STS included. S3 is then addressed by path.
 	Endpoint string `key:"endpoint" is:"url http https"`
@@ -40,7 +40,7 @@ type SQSInput struct {
 type SQSOutput struct {
 	// The queue.
 	QueueURL string `key:"queue_url,required" is:"url http https"`
-	// The message group, for a FIFO queue. Default: the name of the message's source.
+	// The message group, for a FIFO queue. Default: the key that the message came with from a broker, else the name of its source.
 	GroupID Template `key:"group_id"`
 	// How long a standard queue hides each message at first, at most 15m.
 	Delay time.Duration `key:"delay"`
@@ -53,9 +53,9 @@ type SQSOutput struct {
 type SNSOutput struct {
 	// The topic's ARN.
 	Topic Template `key:"topic,required"`
-	// The subject, which is cut at 100 characters. Default: none.
+	// The subject, which is cut at 100 characters. Default: the one that the message came with from an sns source.
 	Subject Template `key:"subject"`
-	// The message group, for a FIFO topic. Default: the name of the message's source.
+	// The message group, for a FIFO topic. Default: the key that the message came with from a broker, else the name of its source.
 	GroupID Template `key:"group_id"`
 	// The region and credentials.
 	AWS AWS `key:"aws"`

@@ -38,7 +38,7 @@ type ServiceBusOutput struct {
 	Queue string `key:"queue"`
 	// The topic, in place of queue.
 	Topic string `key:"topic"`
-	// The session id. Default: none.
+	// The session id. Default: the key that the message came with from a broker.
 	GroupID Template `key:"group_id"`
 	Payload
 }
@@ -51,7 +51,7 @@ type EventHubsInput struct {
 	Topic string `key:"topic"`
 	// The consumer group, which must exist. Default: $Default.
 	Group string `key:"group"`
-	// Where to begin a partition that has no checkpoint. Default: latest.
+	// Where to begin when the group first reads the hub. Default: latest.
 	Start string `key:"start" enum:"earliest latest"`
 	// The store that keeps checkpoints and divides partitions among replicas. Default: the first.
 	StateStore string `key:"state_store,fixed" is:"store"`
@@ -65,8 +65,8 @@ type EventHubsOutput struct {
 	Azure Azure `key:"azure,required"`
 	// The event hub. Default: the connection string's EntityPath.
 	Topic string `key:"topic"`
-	// The partition key. Default: none, and the service chooses.
-	Key Template `key:"key" is:"key"`
+	// The partition key. If it is empty, the service chooses. Default: the key that the message came with from a broker.
+	Key Template `key:"key"`
 	Payload
 }
 

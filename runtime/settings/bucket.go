@@ -15,7 +15,7 @@ type BucketInput struct {
 	// Makes several messages of an object: lines, for one of each line that is
 	// not blank, or a jq program such as .items[], for one of each output.
 	Split JQ `key:"split"`
-	// What becomes of an object once all of its messages are final. Default: delete.
+	// What becomes of an object once all of its messages are final. It must be set.
 	After string `key:"after" enum:"keep delete move"`
 	// With after: move, what is put in front of the object's whole name.
 	MoveTo string `key:"move_to"`
@@ -31,7 +31,7 @@ type BucketOutput struct {
 	// The bucket.
 	Bucket string `key:"bucket,required"`
 	// The name of each object; for a batch, it is rendered from the first message.
-	// Default: RELAY/YYYY/MM/DD/ID.json, or for a batch, ID-HASH.ndjson there.
+	// Default: RELAY/YYYY/MM/DD/KEY.json with the idempotency key, or for a batch, KEY-HASH.ndjson there.
 	Key Template `key:"key"`
 	// The type of each object. Default: the message's, or application/x-ndjson for a batch.
 	ContentType string `key:"content_type"`

@@ -28,7 +28,7 @@ type PubSubInput struct {
 type PubSubOutput struct {
 	// The topic's id, or projects/PROJECT/topics/ID.
 	Topic Template `key:"topic,required"`
-	// The ordering key, of at most 1024 bytes. Default: none.
+	// The ordering key. Default: the key that the message came with from a broker.
 	Key Template `key:"key"`
 	// The project and credentials.
 	GCP GCP `key:"gcp"`

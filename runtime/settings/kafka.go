@@ -31,7 +31,7 @@ type KafkaInput struct {
 	Topics []string `key:"topics"`
 	// The consumer group, which keeps the position and divides partitions among replicas.
 	Group string `key:"group,required"`
-	// Where to begin a partition in which the group has no position. Default: latest.
+	// Where to begin a topic in which the group has no position. Default: latest.
 	Start string `key:"start" enum:"earliest latest"`
 	// How many fetched records are lined up for the buffer at a time. Default: 64.
 	Prefetch int `key:"prefetch" max:"1000000"`
@@ -44,8 +44,11 @@ type KafkaOutput struct {
 	Kafka
 	// The topic, which must exist.
 	Topic Template `key:"topic,required"`
-	// The record's key, which chooses its partition as the Java client would. Default: none.
-	Key Template `key:"key" is:"key"`
+	// The record's key, which chooses its partition as the Java client would. An empty one is none.
+	// Default: the key that the message came with from a broker.
+	Key Template `key:"key"`
+	// The largest record to send. The topic's max.message.bytes applies too. Default: 64MiB.
+	MaxMessageBytes Size `key:"max_message_bytes"`
 	// Which replicas must have a record before it counts as delivered. Default: all.
 	Acks string `key:"acks" enum:"all leader none"`
 	// How records are compressed. Default: none.

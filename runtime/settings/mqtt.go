@@ -14,7 +14,7 @@ type MQTTClient struct {
 	TLS *TLS `key:"tls"`
 	// Only the client of this version is linked. Default: 5.
 	ProtocolVersion string `key:"protocol_version,fixed,wired" enum:"3.1.1 5"`
-	// A broker allows one connection for each id. Default: hikyaku-RELAY-NAME.
+	// A broker allows one connection for each id. Default: hikyaku-RELAY-NAME, and for a destination, a random ending.
 	ClientID string `key:"client_id"`
 	// The quality of service. Default: 1.
 	QoS *int `key:"qos" max:"2"`
@@ -35,7 +35,7 @@ type MQTTInput struct {
 	Group string `key:"group"`
 	// Have the broker keep nothing while the relay is away. No message then comes again.
 	CleanSession bool `key:"clean_session"`
-	// Version 5: how long the broker keeps messages while the relay is away. Default: 1d.
+	// Version 5: how long the broker keeps messages while the relay is away. Default: for ever, or 1d with group.
 	SessionExpiry time.Duration `key:"session_expiry"`
 	// Version 5: how many messages may be unacknowledged. Default: 64.
 	Prefetch int `key:"prefetch" max:"65535"`

@@ -53,7 +53,8 @@ type JetStreamInput struct {
 	Stream string `key:"stream,required"`
 	// Read only the subjects that match this. Default: all of the stream's.
 	Subject string `key:"subject"`
-	// The consumer, which keeps the position and is shared by replicas. Default: the source's name.
+	// The consumer, which keeps the position and is shared by replicas. Default: the source's name,
+	// unless that consumer is another relay's.
 	Durable string `key:"durable"`
 	// Where a new consumer begins. Default: new.
 	Start string `key:"start" enum:"all new last"`

@@ -32,7 +32,7 @@ func (c *checker) azure(o *spec.Origin) {
 	case *settings.EventHubsInput:
 		c.eventHub(o, &keys.Azure, &keys.Topic)
 		c.entityNames(&keys.Group)
-		c.lastingCheckpoints(o.Field.(*settings.Source), &keys.StateStore)
+		c.lastingState(&o.Field.(*settings.Source).Type, &keys.StateStore, "checkpoints", "a restart skips or repeats events, and replicas evict each other")
 	case *settings.EventHubsOutput:
 		c.nativeBatch(o)
 		c.eventHub(o, &keys.Azure, &keys.Topic)
@@ -72,19 +72,5 @@ func (c *checker) eventHub(o *spec.Origin, a *settings.Azure, topic *string) {
 	c.entityNames(topic)
 	if c.Has(&a.Namespace) || c.known(&a.ConnectionString) && !hasPart(a.ConnectionString, "entitypath") {
 		c.needs(o.Field, topic, "eventhubs without an EntityPath", "topic")
-	}
-}
-
-// lastingCheckpoints warns if the store that name points to, or else the first, is in memory.
-func (c *checker) lastingCheckpoints(s *settings.Source, name *string) {
-	forgets := len(c.Stores) == 0 && *name == ""
-	for i, store := range c.Stores {
-		if store.Name == *name || *name == "" && i == 0 {
-			_, forgets = store.Driver.(*settings.MemoryStore)
-		}
-	}
-	if forgets {
-		c.warnAt(&s.Type, "checkpoints are kept in memory, so a restart skips or repeats events, and replicas evict each other").
-			Helpf("declare a redis store, and name it in state_store")
 	}
 }

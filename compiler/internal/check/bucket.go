@@ -15,7 +15,14 @@ func (c *checker) bucketInput(s *settings.Source, b *settings.BucketInput) {
 	if c.known(&b.Prefix) && (strings.HasPrefix(b.Prefix, "/") || strings.Contains(b.Prefix, "*")) {
 		c.warnAt(&b.Prefix, "prefix matches only names that start with these very characters").Helpf(`leave out "*" and a leading "/", as in in/`)
 	}
-	if c.Has(&b.After) && !c.known(&b.After) {
+	if !c.Has(&b.After) && !c.Of(s).Misspelt {
+		c.errorf(s, `type %s needs "after", to say what becomes of an object that has been read`, s.Type).
+			Helpf(`write "after: delete", "after: move" with move_to, or "after: keep" with a store`)
+	}
+	if after := c.Of(&b.After); after != nil && (b.After == "keep" || after.Uses != nil) {
+		c.lastingState(&b.After, &b.StateStore, "the marks of kept objects", "a restart reads every object again")
+	}
+	if !c.known(&b.After) {
 		return
 	}
 	if b.After != "keep" {
@@ -53,5 +60,19 @@ func (c *checker) bucketName(name *string) {
 func (c *checker) nativeBatch(o *spec.Origin) {
 	if d, ok := o.Field.(*settings.Destination); ok && d.Batch != nil && d.Batch.Format == "json_array" && len(d.Fallback) == 0 {
 		c.ignored("on type "+d.Type+", which has batches of its own", &d.Batch.Format)
+	}
+}
+
+// lastingState wants a store for what a source must remember: the one that name points to, or else the first.
+func (c *checker) lastingState(field any, name *string, what, ifForgotten string) {
+	if len(c.Stores) == 0 && !c.Has(name) {
+		c.errorf(field, "%s need a store, or %s", what, ifForgotten).
+			Helpf(`add "stores: [{name: state, type: redis, addr: localhost:6379}]", or one of type memory to forget on purpose`)
+	}
+	if len(c.Stores) > 1 && !c.Has(name) {
+		if _, forgets := c.Stores[0].Driver.(*settings.MemoryStore); forgets {
+			c.errorf(field, "%s would go to the first store, which is in memory, so %s", what, ifForgotten).
+				Helpf("name the store in state_store")
+		}
 	}
 }

@@ -1,11 +1,8 @@
 package check
 
 import (
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/tmpl"
 	"github.com/hikyakuc/hikyakuc/internal/brokername"
@@ -48,9 +45,6 @@ func (c *checker) logs(o *spec.Origin) {
 	case *settings.JetStreamOutput:
 		c.natsOutput(&keys.NATSOutput)
 		c.brokerName("stream", &keys.Stream, brokername.Stream)
-		if d, ok := o.Field.(*settings.Destination); ok {
-			c.collapsingCopies(d, keys)
-		}
 	}
 }
 
@@ -90,38 +84,4 @@ func (c *checker) nats(n *settings.NATS) {
 func (c *checker) natsOutput(n *settings.NATSOutput) {
 	c.nats(&n.NATS)
 	c.brokerName("subject", &n.Subject, brokername.Subject)
-}
-
-// collapsingCopies warns if a stream would be sent an id that it has had, and so would drop the message.
-func (c *checker) collapsingCopies(d *settings.Destination, out *settings.JetStreamOutput) {
-	warn := func(format, name string) {
-		c.Of(&d.Name).Report(c.diags, diag.Warning, c.Of(&d.Name).At, format, name).
-			Helpf(`give this one ids of its own, as in headers: {Nats-Msg-Id: "{{.id}}-%s"}`, d.Name)
-	}
-	if !c.Has(&d.Name) || !c.entered[d.Name] || setsMessageID(out) {
-		return
-	}
-	for i := range c.Sources {
-		if in, ok := c.Sources[i].Driver.(*settings.JetStreamInput); ok && c.sameText(&in.URL, &out.URL) && c.sameText(&in.Stream, &out.Stream) {
-			warn("this publishes to the stream that source %q reads, which drops a message whose id it has had", c.Sources[i].Name)
-			return
-		}
-	}
-	for i := 0; i < len(c.Destinations) && &c.Destinations[i] != d; i++ {
-		earlier := &c.Destinations[i]
-		if other, ok := earlier.Driver.(*settings.JetStreamOutput); ok && c.entered[earlier.Name] && !setsMessageID(other) &&
-			c.sameText(&other.URL, &out.URL) && (c.sameText(&other.Stream, &out.Stream) || c.sameText(&other.Subject, &out.Subject)) {
-			warn("this shares a stream with %q, which keeps one copy of a message that is sent to both", earlier.Name)
-			return
-		}
-	}
-}
-
-func setsMessageID(out *settings.JetStreamOutput) bool {
-	return slices.ContainsFunc(out.Headers, func(h settings.Entry[settings.Template]) bool { return strings.EqualFold(h.Name, "Nats-Msg-Id") })
-}
-
-// sameText reports whether the spec sets both fields, and in the same words.
-func (c *checker) sameText(a, b any) bool {
-	return c.Has(a) && c.Has(b) && c.Of(a).Text == c.Of(b).Text
 }

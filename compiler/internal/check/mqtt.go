@@ -85,11 +85,8 @@ type mqttIdentity struct{ broker, id string }
 
 func (c *checker) mqttIdentityOf(o *spec.Origin) (who mqttIdentity, ok bool) {
 	keys := endpointOf(o).Driver
-	switch v := o.Field.(type) {
-	case *settings.Source:
-		keys, who.id = v.Driver, "hikyaku-"+c.Name+"-"+v.Name
-	case *settings.Destination:
-		who.id = "hikyaku-" + c.Name + "-" + v.Name
+	if s, ok := o.Field.(*settings.Source); ok { // a destination's default id is unique
+		keys, who.id = s.Driver, "hikyaku-"+c.Name+"-"+s.Name
 	}
 	var client *settings.MQTTClient
 	switch keys := keys.(type) {

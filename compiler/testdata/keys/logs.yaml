@@ -52,6 +52,7 @@ destinations:
     topic: "copy.{{.source}}"
     key: "{{.json.id}}"
     acks: leader
+    max_message_bytes: 5MB
     compression: zstd
     body: "{{.json.data}}"
     headers: {tenant_id: a}

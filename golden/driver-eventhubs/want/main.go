@@ -8,13 +8,13 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
-	"github.com/hikyakuc/hikyakuc/stores/memory"
+	"github.com/hikyakuc/hikyakuc/stores/redis"
 )
 
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-eventhubs",
-		SpecHash: "f42b95753c32d724ecca5cb413d21c8e4c4667c3c13c5b06217ced03687afe5b",
+		SpecHash: "60ccf2711a82f03d153a92c2baeaee7b54b52a5aeabecb92dfdcc49fe202d7c2",
 		Drivers:  []string{"eventhubs", "stderr"},
 		Describe: describe,
 	})
@@ -54,6 +54,8 @@ func describe(env *relay.Env) relay.Config {
 			},
 		},
 		DeadLetter: relay.DeadLetter{Driver: lines.ToStderr(settings.LineOutput{})},
-		Stores:     []relay.Store{{Name: "memory", Open: memory.Opener(settings.MemoryStore{})}},
+		Stores: []relay.Store{
+			{Name: "state", Open: redis.Opener(settings.Redis{Addr: "localhost:6379"})},
+		},
 	}
 }

@@ -17,7 +17,7 @@ var bodyPaths = value.NewPaths([][]string{
 	bodyAtCustomer: {"customer"},
 })
 
-// outKey is the key of destination "out" (hikyaku.yaml:6):
+// outKey is the key of destination "out" (hikyaku.yaml:7):
 //
 //	{{.json.customer}}
 func outKey(dst []byte, msg *message.Message) ([]byte, error) {
@@ -25,8 +25,6 @@ func outKey(dst []byte, msg *message.Message) ([]byte, error) {
 	if err != nil {
 		return dst, err
 	}
-	if dst, err = tmpl.AppendKeyPart(dst, customer); err != nil {
-		return dst, err
-	}
+	dst = tmpl.Append(dst, customer)
 	return dst, nil
 }

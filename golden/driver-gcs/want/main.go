@@ -9,13 +9,13 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
-	"github.com/hikyakuc/hikyakuc/stores/memory"
+	"github.com/hikyakuc/hikyakuc/stores/redis"
 )
 
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-gcs",
-		SpecHash: "0367be041947c8661b54b1ce7ae38789c0f46390958c5d52cc9e2e9b34e1c315",
+		SpecHash: "16ce8d1424bd177782ff98613b0378046c333fe1746a72c41e86469519978a5d",
 		Drivers:  []string{"gcs", "stderr"},
 		Describe: describe,
 	})
@@ -49,6 +49,8 @@ func describe(env *relay.Env) relay.Config {
 			},
 		},
 		DeadLetter: relay.DeadLetter{Driver: lines.ToStderr(settings.LineOutput{})},
-		Stores:     []relay.Store{{Name: "memory", Open: memory.Opener(settings.MemoryStore{})}},
+		Stores: []relay.Store{
+			{Name: "state", Open: redis.Opener(settings.Redis{Addr: "localhost:6379"})},
+		},
 	}
 }

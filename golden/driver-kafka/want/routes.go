@@ -25,8 +25,6 @@ func outKey(dst []byte, msg *message.Message) ([]byte, error) {
 	if err != nil {
 		return dst, err
 	}
-	if dst, err = tmpl.AppendKeyPart(dst, id); err != nil {
-		return dst, err
-	}
+	dst = tmpl.Append(dst, id)
 	return dst, nil
 }

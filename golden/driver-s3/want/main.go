@@ -10,13 +10,13 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
-	"github.com/hikyakuc/hikyakuc/stores/memory"
+	"github.com/hikyakuc/hikyakuc/stores/redis"
 )
 
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-s3",
-		SpecHash: "be00a5ace956683495ea916d5ce6a3e7a0726dfe39c0bc92b8ca3ff4cc74e670",
+		SpecHash: "135c13ed813d1b7feb14c17adff41f74fc77d0f4e0d150588e60e0783750c4ab",
 		Drivers:  []string{"s3", "stderr"},
 		Describe: describe,
 	})
@@ -34,7 +34,9 @@ func describe(env *relay.Env) relay.Config {
 			},
 			{
 				Settings: settings.Source{Name: "lists", Type: "s3"},
-				Driver:   s3.Source(settings.S3Input{BucketInput: settings.BucketInput{Bucket: "drops", Prefix: "lists/"}}, split.JQ(listsSplit)),
+				Driver: s3.Source(settings.S3Input{
+					BucketInput: settings.BucketInput{Bucket: "drops", Prefix: "lists/", After: "delete"},
+				}, split.JQ(listsSplit)),
 			},
 		},
 		Destinations: []relay.Destination{
@@ -51,6 +53,8 @@ func describe(env *relay.Env) relay.Config {
 			},
 		},
 		DeadLetter: relay.DeadLetter{Driver: lines.ToStderr(settings.LineOutput{})},
-		Stores:     []relay.Store{{Name: "memory", Open: memory.Opener(settings.MemoryStore{})}},
+		Stores: []relay.Store{
+			{Name: "state", Open: redis.Opener(settings.Redis{Addr: "localhost:6379"})},
+		},
 	}
 }

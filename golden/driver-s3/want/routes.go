@@ -17,7 +17,7 @@ var bodyPaths = value.NewPaths([][]string{
 	bodyAtItems: {"items"},
 })
 
-// listsSplit is the split of source "lists" (hikyaku.yaml:5):
+// listsSplit is the split of source "lists" (hikyaku.yaml:6):
 //
 //	.items[]
 func listsSplit(dst []byte, msg *message.Message) ([]byte, error) {

@@ -1,7 +1,7 @@
 // Package amqp connects a relay to an AMQP 0-9-1 broker, such as RabbitMQ.
 //
-// A source acknowledges each message by itself, and returns a failed one to its
-// queue. A destination succeeds when the broker confirms the message.
+// A source acknowledges each message by itself once it is final, and until then
+// keeps it. A destination succeeds when the broker confirms the message.
 package amqp
 
 import (

@@ -2,6 +2,7 @@ package amqp
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -35,6 +36,8 @@ func TestRabbitMQ(t *testing.T) {
 	b := broker{r, settings.AMQPClient{URL: r.URL}}
 	t.Run("mapping", b.mapping)
 	t.Run("errors", b.errors)
+	t.Run("failed message", b.failedMessage)
+	t.Run("stream", b.stream)
 	t.Run("suite over TLS", b.suite)
 	t.Run("blocked", b.blocked) // last, as it leaves the broker so
 }
@@ -56,6 +59,7 @@ func (b broker) suite(t *testing.T) {
 			Destination: func() driver.Destination { return Destination(output(c, t.Name())) },
 			Interrupt:   func() { b.Control("close_all_connections", "test") },
 			Redelivers:  true, Headers: true, ID: true, Binary: true,
+			Broker: &drivertest.Broker{Type: "amqp", TooLarge: 20001},
 		}
 	})
 }
@@ -81,9 +85,12 @@ func (b broker) mapping(t *testing.T) {
 	testkit.Must(t, err)
 	got, _, err := ch.Get("copies", true)
 	testkit.Must(t, err)
-	queuetest.WantJSON(t, got, `"MessageId":"7"`, `"ContentType":"text/csv"`, `"ContentEncoding":"br"`, `"CorrelationId":"c"`, `"ReplyTo":"back"`,
-		`"DeliveryMode":2`, `"List":["a","2"]`, `"Table":"{\"a\":true}"`, `"Bytes":"/w=="`)
-	if count, ok := got.Headers["X-Delivery-Count"]; ok {
+	queuetest.WantJSON(t, got, `"MessageId":"`+a.ID(), `"ContentType":"text/csv"`, `"ContentEncoding":"br"`, `"CorrelationId":"c"`, `"ReplyTo":"back"`,
+		`"DeliveryMode":2`, `"list":["a",2]`, `"table":{"a":true}`, `"bytes":"/w=="`)
+	if a.ID() == "7" {
+		t.Error("message_id became the id, though senders do not keep it unique")
+	}
+	if count, ok := got.Headers["x-delivery-count"]; ok {
 		t.Errorf("the delivery count %v was passed on", count)
 	}
 
@@ -105,11 +112,11 @@ func (b broker) errors(t *testing.T) {
 		return drivertest.Deliver(t, drivertest.Open(t, Destination(keys)), "a")
 	}
 	keys := output(b.keys, "nowhere")
+	drivertest.WantRefusal(t, send(keys), "[amqp:312]")
+	keys.Mandatory = new(false)
 	testkit.Must(t, send(keys))
-	keys.Mandatory = true
-	drivertest.WantError(t, send(keys), "permanent [amqp:312]")
 	keys.Exchange = "missing"
-	drivertest.WantError(t, send(keys), "permanent [amqp:404]")
+	drivertest.WantRefusal(t, send(keys), "[amqp:404]")
 	keys.Password = "wrong"
 	drivertest.WantError(t, send(keys), "transient [amqp:403 connect]")
 	drivertest.WantError(t, send(output(b.keys, "full")), "transient [amqp:nack 5xx]")
@@ -123,8 +130,34 @@ func (b broker) errors(t *testing.T) {
 	testkit.Must(t, errs[2])
 }
 
+// A quorum queue counts each return, and drops a message that has too many.
+func (b broker) failedMessage(t *testing.T) {
+	_, err := b.channel(t).QueueDeclare("quorum", true, false, false, false, amqp091.Table{"x-queue-type": "quorum", "x-delivery-limit": int32(1)})
+	testkit.Must(t, err)
+	testkit.Must(t, drivertest.Deliver(t, drivertest.Open(t, Destination(output(b.keys, "quorum"))), "a"))
+	in := drivertest.NewIntake()
+	drivertest.Start(t, Source(input(b.keys, "quorum")), in)
+	for range 4 {
+		in.Next(t).Nack()
+	}
+	a := in.Next(t)
+	a.Ack()
+	queuetest.WantJSON(t, a.Attributes.Value().Any(), `"amqp.redelivered":false`)
+}
+
+func (b broker) stream(t *testing.T) {
+	_, err := b.channel(t).QueueDeclare("stream", true, false, false, false, amqp091.Table{"x-queue-type": "stream"})
+	testkit.Must(t, err)
+	testkit.Must(t, drivertest.Deliver(t, drivertest.Open(t, Destination(output(b.keys, "stream"))), "a"))
+	source := Source(input(b.keys, "stream"))
+	testkit.Must(t, source.Open(drivertest.Host(t, "in")))
+	ctx, cancel := context.WithTimeout(t.Context(), drivertest.Patience)
+	defer cancel()
+	testkit.Contains(t, fmt.Sprint(source.Run(ctx, drivertest.NewIntake())), "queue stream: it is a stream")
+}
+
 func (b broker) blocked(t *testing.T) {
-	out := drivertest.Open(t, Destination(output(b.keys, "nowhere")))
+	out := drivertest.Open(t, Destination(output(b.keys, "roomy")))
 	b.Control("set_vm_memory_high_watermark", "0")
 	var err error
 	testkit.Eventually(t, "the broker to block", func() bool {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/detach"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
@@ -32,6 +33,8 @@ func Destination(s settings.AMQPOutput) driver.Destination {
 type destination struct {
 	keys       settings.AMQPOutput
 	dialer     dialer
+	user       string
+	carrier    *mapping.Carrier
 	conn       lazy.Conn[*connection]
 	shared     lazy.Conn[*publisher]
 	unroutable metric.Counter
@@ -43,7 +46,13 @@ func (d *destination) Keys() settings.Driver { return &d.keys }
 func (d *destination) Open(h *driver.Host) error {
 	d.unroutable = metric.Lazy(h.Metrics, metric.Unroutable, h.Name)
 	d.warnings = h.Warnings("the broker dropped a message that no queue is bound to take", 10*time.Second)
-	return d.dialer.open(h)
+	d.carrier = mapping.NewCarrier(h, &d.keys.Payload, mapping.Protocol{Sources: []string{"amqp"}, Spellings: []string{"traceparent", "tracestate"}})
+	if err := d.dialer.open(h); err != nil {
+		return err
+	}
+	uri, err := d.dialer.locate(d.keys.URL)
+	d.user = uri.Username
+	return err
 }
 
 func (d *destination) Close() error {
@@ -78,7 +87,7 @@ func (d *destination) openPublisher(ctx context.Context) (p *publisher, _ error)
 
 func (d *destination) publisher(ctx context.Context) (*publisher, error) {
 	p, err := d.shared.Get(ctx)
-	if err == nil && p.channel.IsClosed() {
+	if err == nil && (p.channel.IsClosed() || !d.isCurrent(p.conn)) {
 		d.shared.Drop(p)
 		p, err = d.shared.Get(ctx)
 	}
@@ -86,6 +95,11 @@ func (d *destination) publisher(ctx context.Context) (*publisher, error) {
 		return nil, errBlocked
 	}
 	return p, err
+}
+
+func (d *destination) isCurrent(conn *connection) bool {
+	current, _ := d.conn.Peek()
+	return conn == current
 }
 
 func (d *destination) Check(ctx context.Context, _ string) error {
@@ -104,7 +118,7 @@ func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, er
 	var places []int
 	for i, m := range msgs {
 		var l *letter
-		if l, errs[i] = outgoing(m.Clone(), &d.keys); errs[i] == nil { // a blocked write outlives the attempt
+		if l, errs[i] = d.outgoing(m.Clone()); errs[i] == nil { // a blocked write outlives the attempt
 			letters, places = append(letters, l), append(places, i)
 		}
 	}
@@ -114,12 +128,12 @@ func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, er
 	var retried map[string]error // by routing key
 	for n, err := range d.publish(ctx, letters) {
 		key := letters[n].key
-		if _, unroutable := errors.AsType[*returned](err); unroutable && !d.keys.Mandatory {
+		if _, unroutable := errors.AsType[*returned](err); unroutable && d.keys.Mandatory != nil && !*d.keys.Mandatory {
 			d.unroutable.Add(1)
 			d.warnings.Log("exchange", d.keys.Exchange, "routing_key", key)
 		} else if err == nil {
 			errs[places[n]] = retried[key] // it must come after the one that is sent again
-		} else if failure := classify(err); failure.Class == driver.Permanent {
+		} else if failure := d.classify(err); failure.Class == driver.Permanent {
 			errs[places[n]] = failure
 		} else {
 			if retried == nil {
@@ -136,7 +150,7 @@ func (d *destination) publish(ctx context.Context, letters []*letter) []error {
 	if err != nil {
 		return slices.Repeat([]error{err}, len(letters))
 	}
-	gone := make(chan struct{})
+	start, gone := time.Now(), make(chan struct{})
 	defer close(gone)
 	errs, err := detach.Do(ctx, func() ([]error, error) {
 		errs := p.publish(d.keys.Exchange, letters, gone)
@@ -147,11 +161,11 @@ func (d *destination) publish(ctx context.Context, letters []*letter) []error {
 		}
 		return errs, nil
 	})
-	if err == nil {
-		return errs
+	if err != nil && p.conn.blocked.Load() {
+		return slices.Repeat([]error{errBlocked}, len(letters))
 	}
-	if p.conn.blocked.Load() {
-		err = errBlocked
+	if d.conn.Report(ctx, p.conn, start); err == nil {
+		return errs
 	}
 	return slices.Repeat([]error{err}, len(letters))
 }
@@ -183,7 +197,7 @@ func (d *destination) publishAlone(conn *connection, l *letter, gone <-chan stru
 	return p.publish(d.keys.Exchange, []*letter{l}, gone)[0]
 }
 
-func classify(err error) *driver.Error {
+func (d *destination) classify(err error) *driver.Error {
 	e, ok := errors.AsType[*amqp091.Error](err)
 	switch {
 	case errors.Is(err, errNack):
@@ -195,7 +209,13 @@ func classify(err error) *driver.Error {
 	}
 	tag := "amqp:" + strconv.Itoa(e.Code)
 	// The client makes up a 403 for any handshake that is cut short, so only the broker's own word is final.
-	if e.Server && slices.Contains([]int{311, 312, 313, 402, 403, 404, 406, 530, 540}, e.Code) {
+	switch {
+	case !e.Server:
+	case e.Code == amqp091.NoRoute && d.keys.RoutingKey.Func == nil && d.keys.RoutingKey.IsSet(): // the queue is missing for every message
+		return driver.Refuse(err, tag)
+	case slices.Contains([]int{402, 403, 404, 530, 540}, e.Code):
+		return driver.Refuse(err, tag)
+	case slices.Contains([]int{311, 312, 313, 406}, e.Code):
 		return driver.Fail(driver.Permanent, err, tag)
 	}
 	return driver.Fail(driver.Transient, err, tag, "connect")

@@ -62,8 +62,8 @@ func (p *publisher) watch(returns <-chan amqp091.Return, closed <-chan *amqp091.
 				return
 			}
 			p.mu.Lock()
-			for w := range p.waiting { // a return has no sequence number
-				if w.MessageId == r.MessageId && w.key == r.RoutingKey {
+			for w := range p.waiting {
+				if w.is(&r) {
 					w.returned = &returned{amqp091.Error{Code: int(r.ReplyCode), Reason: r.ReplyText, Server: true}}
 				}
 			}

@@ -4,18 +4,26 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync/atomic"
+	"fmt"
 	"time"
 
 	amqp091 "github.com/rabbitmq/amqp091-go"
 
-	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-var errCancelled = errors.New("the broker cancelled the consumer, as it does when a queue is deleted")
+// streamOffset is the argument that says where to read a stream queue from, and the header that its messages get.
+const streamOffset = "x-stream-offset"
+
+// ackLimit is how long the source asks to keep a message, of a broker that lets a consumer say.
+const ackLimit = 7 * 24 * time.Hour
+
+var (
+	errCancelled = errors.New("the broker cancelled the consumer, as it does when a queue is deleted")
+	errStream    = errors.New("it is a stream, which keeps no position for its readers; bind a quorum or classic queue beside it, and read that")
+)
 
 // Source returns a source that consumes a queue.
 func Source(s settings.AMQPInput) driver.Source {
@@ -23,9 +31,10 @@ func Source(s settings.AMQPInput) driver.Source {
 }
 
 type consumer struct {
-	keys     settings.AMQPInput
-	dialer   dialer
-	failures atomic.Int32 // messages in a row
+	keys   settings.AMQPInput
+	dialer dialer
+	// notStream says that the broker has refused an offset for the queue.
+	notStream bool
 }
 
 func (c *consumer) Open(h *driver.Host) error { return c.dialer.open(h, c.keys.FailoverURLs...) }
@@ -67,17 +76,34 @@ func (c *consumer) declare(conn *connection) error {
 // deliveries, so heartbeats go on while nobody takes them.
 type subscription struct {
 	*amqp091.Channel
-	deliveries <-chan amqp091.Delivery
-	closed     <-chan *amqp091.Error
-	cancelled  <-chan string
+	deliveries  <-chan amqp091.Delivery
+	closed      <-chan *amqp091.Error
+	cancelled   <-chan string
+	mayBeStream bool
 }
 
-func (c *consumer) subscribe(conn *connection, sub *subscription) (err error) {
+func (c *consumer) subscribe(conn *connection, sub *subscription) error {
 	if c.keys.Declare {
 		if err := c.declare(conn); err != nil {
 			return err
 		}
 	}
+	arguments := amqp091.Table{"x-consumer-timeout": ackLimit.Milliseconds()}
+	// Nothing tells a queue's type but whether it takes an offset. A stream then shows itself by its first message.
+	if !c.notStream && conn.Properties["product"] == "RabbitMQ" {
+		arguments[streamOffset] = "first"
+		err := c.consume(conn, sub, arguments)
+		if e, ok := errors.AsType[*amqp091.Error](err); !ok || e.Code != amqp091.PreconditionFailed {
+			sub.mayBeStream = true
+			return err
+		}
+		c.notStream = true
+		delete(arguments, streamOffset)
+	}
+	return c.consume(conn, sub, arguments)
+}
+
+func (c *consumer) consume(conn *connection, sub *subscription, arguments amqp091.Table) (err error) {
 	if sub.Channel, err = conn.Channel(); err != nil {
 		return err
 	}
@@ -85,7 +111,7 @@ func (c *consumer) subscribe(conn *connection, sub *subscription) (err error) {
 	if err := sub.Qos(cmp.Or(c.keys.Prefetch, 64), 0, false); err != nil {
 		return err
 	}
-	sub.deliveries, err = sub.Consume(c.keys.Queue, c.dialer.name, false, false, false, false, nil)
+	sub.deliveries, err = sub.Consume(c.keys.Queue, c.dialer.name, false, false, false, false, arguments)
 	return err
 }
 
@@ -122,7 +148,9 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 		case d, ok := <-sub.deliveries:
 			if !ok {
 				<-feeding.Done()
-			} else if s.Submit(feeding, incoming(&d, c.keys.Queue), c.settler(sub.Channel, d.DeliveryTag)) != nil {
+			} else if sub.mayBeStream && d.Headers[streamOffset] != nil {
+				return subscribe.End{Err: fmt.Errorf("queue %s: %w", c.keys.Queue, errStream)}
+			} else if s.Insist(feeding, incoming(&d, c.keys.Queue), settler(sub.Channel, d.DeliveryTag)) != nil {
 				unsent = append(unsent, d.DeliveryTag)
 			}
 		case <-feeding.Done():
@@ -152,15 +180,12 @@ func (sub *subscription) giveBack(consumer string, unsent []uint64) error {
 	return nil
 }
 
-// settler ignores errors: they mean that the channel has closed, which returns the message to its queue.
-func (c *consumer) settler(ch *amqp091.Channel, tag uint64) subscribe.SettleFunc {
+// settler never returns a failed message, since a quorum queue drops one that is returned too often.
+// That is left to the end of the channel, which is also all that an error of Ack can mean.
+func settler(ch *amqp091.Channel, tag uint64) subscribe.SettleFunc {
 	return func(final bool) {
 		if final {
-			c.failures.Store(0)
 			_ = ch.Ack(tag, false)
-			return
 		}
-		wait := backoff.Wait(int(c.failures.Add(1)), 500*time.Millisecond, 10*time.Second, "equal")
-		time.AfterFunc(wait, func() { _ = ch.Nack(tag, false, true) })
 	}
 }

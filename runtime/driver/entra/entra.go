@@ -43,11 +43,9 @@ func (c credential) GetToken(ctx context.Context, options policy.TokenRequestOpt
 	if err == nil {
 		return token, nil
 	}
-	refused := ctx.Err() == nil
-	if failed, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok {
-		refused = failed.RawResponse != nil && driver.StatusError(failed.RawResponse.StatusCode).Class == driver.Permanent
-	}
-	if refused {
+	// Only an answer is a refusal. The default chain also finds no identity when a managed one is slow.
+	failed, ok := errors.AsType[*azidentity.AuthenticationFailedError](err)
+	if ok && failed.RawResponse != nil && driver.StatusError(failed.RawResponse.StatusCode).Class == driver.Permanent {
 		return token, azure.Refusal{Err: err}
 	}
 	return token, errors.New(err.Error()) // by its type, a client would stop renewing its token for good

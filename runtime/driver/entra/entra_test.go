@@ -1,6 +1,7 @@
 package entra
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -59,6 +60,18 @@ func TestClientSecret(t *testing.T) {
 	}
 	_, err := signIn(directory{down: true}, "shop", "relay", "private")
 	drivertest.WantError(t, err, "transient [servicebus:connlost connect]")
+}
+
+// absent stands for a default chain that has found no identity, as when a managed one is slow.
+type absent struct{}
+
+func (absent) GetToken(context.Context, policy.TokenRequestOptions) (azcore.AccessToken, error) {
+	return azcore.AccessToken{}, azidentity.NewCredentialUnavailableError("managed identity timed out")
+}
+
+func TestNoIdentityYetIsTransient(t *testing.T) {
+	_, err := credential{absent{}}.GetToken(t.Context(), policy.TokenRequestOptions{})
+	drivertest.WantError(t, azure.Service("servicebus").Error(err), "transient [servicebus:connlost connect]")
 }
 
 // No token is asked for, since the chain would try the machine's metadata service.

@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/amazon"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -38,6 +39,7 @@ type destination struct {
 	amazon.Sender[types.PutEventsRequestEntry]
 	keys        settings.EventBridgeOutput
 	bus, source string
+	carrier     *mapping.Carrier
 	config      *amazon.Config
 	client      *events.Client
 	// found says that the bus exists, or that the relay may not ask.
@@ -48,6 +50,7 @@ func (d *destination) Open(h *driver.Host) (err error) {
 	if d.source = cmp.Or(d.keys.EventSource, "hikyaku."+h.RelayName); strings.HasPrefix(d.source, "aws.") {
 		return errors.New(`event_source must not start with "aws."`)
 	}
+	d.carrier = mapping.NewCarrier(h, &settings.Payload{Body: d.keys.Body}, mapping.Protocol{Sources: []string{"eventbridge"}})
 	if d.config, err = amazon.Load(h, d.keys.AWS, d.bus); err == nil {
 		d.client = events.NewFromConfig(d.config.Config)
 	}
@@ -67,19 +70,28 @@ func (d *destination) Close() error {
 }
 
 func (d *destination) prepare(m *message.Message) (*entry, error) {
-	body, err := d.keys.Body.Body(m)
+	body, header, err := d.carrier.Outgoing(m)
 	if err != nil {
-		return nil, driver.TemplateError("body", err)
+		return nil, err
 	}
+	d.carrier.LeaveOutAll(m, header)
 	kind, err := d.keys.DetailType.Render(m)
 	if err != nil {
 		return nil, driver.TemplateError("detail_type", err)
 	}
 	kind, text := amazon.Cut(cmp.Or(kind, m.Subject, "hikyaku.message"), maxDetailType), detail(body)
-	return &entry{
+	e := &entry{
 		Request: types.PutEventsRequestEntry{EventBusName: &d.bus, Source: &d.source, DetailType: &kind, Detail: &text},
 		Size:    len(d.source) + len(kind) + len(text),
-	}, nil
+	}
+	if d.carrier.Native(m) && !m.Sent.Time.IsZero() {
+		e.Request.Time = &m.Sent.Time
+	}
+	resources, _ := m.Attributes.Get("eventbridge.resources")
+	for r := range resources.Items() {
+		e.Request.Resources, e.Size = append(e.Request.Resources, r.Text()), e.Size+len(r.Text())
+	}
+	return e, nil
 }
 
 // detail returns body as a JSON object.

@@ -3,6 +3,7 @@ package eventhubs
 import (
 	"context"
 	"errors"
+	"math"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azeventhubs/v2"
 
@@ -10,6 +11,8 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
+
+const maxKeyCharacters = 128
 
 // Destination returns one that sends to an event hub. Beside a connection string, login may be nil.
 func Destination(keys settings.EventHubsOutput, login azure.Login) driver.Destination {
@@ -25,8 +28,10 @@ type destination struct {
 
 func (d *destination) Keys() settings.Driver { return &d.keys }
 
-func (d *destination) Open(*driver.Host) (err error) {
-	d.Prepare(service, azure.Form{Payload: &d.keys.Payload, Key: d.keys.Key, KeyName: "key"}, d.dial)
+func (d *destination) Open(h *driver.Host) (err error) {
+	d.Prepare(h, service, azure.Form{
+		Payload: &d.keys.Payload, Key: d.keys.Key, KeyName: "key", PropertyBytes: math.MaxInt, PropertiesBytes: math.MaxInt,
+	}, d.dial)
 	d.hub, err = openHub(d.keys.Azure, d.keys.Topic, d.login)
 	return err
 }
@@ -51,13 +56,12 @@ func (l link) Check(ctx context.Context) error {
 }
 
 func (l link) Send(ctx context.Context, letters []*azure.Letter) (int, error) {
-	batch, err := l.NewEventDataBatch(ctx, &azeventhubs.EventDataBatchOptions{PartitionKey: azure.Optional(letters[0].Key)})
+	batch, err := l.NewEventDataBatch(ctx, &azeventhubs.EventDataBatchOptions{PartitionKey: azure.Optional(azure.Token(letters[0].Key, maxKeyCharacters))})
 	if err != nil {
 		return 1, err
 	}
 	for _, letter := range letters {
-		event := &azeventhubs.EventData{Body: letter.Body, Properties: letter.Properties, ContentType: azure.Optional(letter.ContentType), MessageID: &letter.ID}
-		if err = batch.AddEventData(event, nil); err != nil {
+		if err = batch.AddEventData(outgoing(letter), nil); err != nil {
 			break // it will lead the next call
 		}
 	}
@@ -68,4 +72,18 @@ func (l link) Send(ctx context.Context, letters []*azure.Letter) (int, error) {
 		return 1, service.Fail(azure.TooLarge, err)
 	}
 	return 1, service.Fail("argument-error", err)
+}
+
+func outgoing(l *azure.Letter) *azeventhubs.EventData {
+	event := &azeventhubs.EventData{Body: l.Body, Properties: l.Properties, ContentType: azure.Optional(l.ContentType), MessageID: &l.ID}
+	if l.Sent == nil {
+		return event
+	}
+	event.MessageID = azure.Optional(l.Sent.Properties.Get("message_id")) // the service drops no repeats by it
+	for _, f := range l.Sent.Properties {
+		if f.Spelling() == "correlation_id" {
+			event.CorrelationID = azure.Value(f)
+		}
+	}
+	return event
 }

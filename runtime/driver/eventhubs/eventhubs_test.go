@@ -80,6 +80,7 @@ func pair(keys settings.Azure, term time.Duration) drivertest.Pair {
 			return Destination(settings.EventHubsOutput{Azure: keys, Topic: "hikyakuc-test"}, nil)
 		},
 		Redelivers: true, Headers: true, ID: true, Binary: true, Servers: []string{"azuretest"},
+		Broker: &drivertest.Broker{Type: "eventhubs", TooLarge: 2 << 20},
 	}
 }
 

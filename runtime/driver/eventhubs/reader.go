@@ -31,12 +31,14 @@ type reader struct {
 	order    subscribe.Order[int64]
 	final    atomic.Int64 // the sequence number up to which all are final
 	inFlight sync.WaitGroup
+	lease    *subscribe.Lease
 	stop     context.CancelFunc
 	ended    chan struct{}
 }
 
 func (r *reader) start(ctx context.Context) {
 	ctx, r.stop = context.WithCancel(ctx)
+	r.lease = r.session.NewLease(ctx)
 	r.ended = make(chan struct{})
 	after, drained := r.checkpoint.Sequence, make(chan struct{})
 	r.final.Store(after)
@@ -49,7 +51,12 @@ func (r *reader) start(ctx context.Context) {
 		}
 		r.stop()
 		azure.Hang(r.link)
+		// At a stop all are finished. Otherwise the next owner begins within a round.
+		if r.stopping.Err() == nil {
+			r.lease.Yield(r.term / 10)
+		}
 		r.inFlight.Wait()
+		r.lease.Yield(0)
 		close(drained)
 	}()
 	go func() {
@@ -75,9 +82,13 @@ func (r *reader) read(ctx context.Context, after int64) error {
 			continue
 		}
 		after = event.SequenceNumber
+		if !r.lease.Enter() {
+			return context.Canceled
+		}
 		r.inFlight.Add(1)
-		if err := r.session.Insist(ctx, r.incoming(event), &pending{r, r.order.Add(after)}); err != nil {
-			r.inFlight.Done()
+		p := &pending{r, r.order.Add(after)}
+		if err := r.session.Insist(r.lease.Reading, r.incoming(event), p); err != nil {
+			p.Settle(false)
 			return err
 		}
 	}
@@ -93,6 +104,7 @@ func (p *pending) Settle(final bool) {
 	if final {
 		p.reader.order.Finish(p.place, p.reader.final.Store)
 	}
+	p.reader.lease.Leave()
 	p.reader.inFlight.Done()
 }
 
@@ -140,10 +152,20 @@ func (r *reader) incoming(e *azeventhubs.ReceivedEventData) *message.Message {
 	}
 	raw := e.RawAMQPMessage
 	m := mapping.Incoming(azure.Body(raw.Body.Data, raw.Body.Sequence, raw.Body.Value), r.hub.name, azure.Header(e.Properties, e.ContentType), r.partition, attributes...)
-	if raw.Properties != nil && azure.Text(raw.Properties.MessageID) != "" {
-		m.SetID(azure.Text(raw.Properties.MessageID))
-	} else if !mapping.AdoptKey(m) {
-		m.SetID(r.partition + "-" + strconv.FormatInt(e.SequenceNumber, 10))
+	m.Sent = &message.Sent{Key: mapping.KeyBytes(azure.Text(e.PartitionKey))}
+	if e.EnqueuedTime != nil {
+		m.Sent.Time = *e.EnqueuedTime
+	}
+	if raw.Properties != nil && raw.Properties.MessageID != nil {
+		id := azure.Text(raw.Properties.MessageID)
+		m.Sent.Properties = mapping.Properties("message_id", id)
+		m.SetAttribute("eventhubs.message_id", value.String(id))
+	}
+	if e.CorrelationID != nil {
+		m.Sent.Properties = append(m.Sent.Properties, azure.Field("correlation_id", e.CorrelationID))
+	}
+	if !mapping.AdoptKey(m) { // senders do not keep MessageId unique
+		m.SetID(r.hub.name + "-" + r.partition + "-" + strconv.FormatInt(e.SequenceNumber, 10))
 	}
 	return m
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -49,6 +48,8 @@ type consumer struct {
 	hub      *hub
 	owner    string
 	failures *logs.Summary
+	// awaited says that the hub did not exist when the source looked.
+	awaited bool
 }
 
 // ownerOf is the key of what a source calls itself in leases, which outlives a reload.
@@ -106,8 +107,7 @@ type member struct {
 	fail    context.CancelCauseFunc
 	leases  leases
 	readers map[string]*reader
-	// original are the partitions of the first listing.
-	original []string
+	origin  *origin // nil until it is loaded, and with start: earliest
 }
 
 func (m *member) run(ctx context.Context) (err error) {
@@ -115,16 +115,17 @@ func (m *member) run(ctx context.Context) (err error) {
 	for round := 0; ; round++ {
 		if round%roundsPerListing == 0 {
 			if partitions, err = m.client.partitions(ctx); err != nil {
+				m.awaited = m.awaited || azure.Is(err, "notfound", "not-found")
 				return err
 			}
-		}
-		if round == 0 {
-			m.original = partitions
 		}
 		call, cancel := context.WithTimeout(ctx, storeLimit)
 		err := m.leases.balance(call, partitions)
 		cancel()
-		if m.dismiss(); err == nil {
+		if m.dismiss(); err == nil && m.origin == nil && m.keys.Start != "earliest" {
+			m.origin, err = m.loadOrigin(ctx, partitions)
+		}
+		if err == nil {
 			err = m.recruit(ctx)
 		}
 		if ctx.Err() == nil && err != nil {
@@ -208,10 +209,8 @@ func (m *member) start(ctx context.Context, partition string) (*reader, error) {
 // position returns the sequence number after which to read.
 func (m *member) position(partition string, old record, e extent, pastEnd bool) int64 {
 	switch {
-	case old.Version == 0 && m.keys.Start != "earliest" && slices.Contains(m.original, partition):
-		return e.last
 	case old.Version == 0:
-		return beginning
+		return m.origin.start(partition, e)
 	case pastEnd && old.Sequence != beginning:
 		m.host.Log.Warn("the checkpoint is past the end, as in a hub that was made anew, so the partition is read from its start", "partition", partition)
 		return beginning

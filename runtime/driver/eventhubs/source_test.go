@@ -88,9 +88,9 @@ func TestEnvelope(t *testing.T) {
 	})
 	r := b.start("earliest", "<nil>")
 	for _, want := range []string{
-		"0-0 hub text/plain",
-		`m hub text/csv a,b {"eventhubs.correlation_id":"c","eventhubs.enqueued_time":"2026-01-02T03:04:05Z","eventhubs.offset":"100",` +
-			`"eventhubs.partition":"0","eventhubs.partition_key":"k","eventhubs.sequence_number":1,"ordering_key":"0"}`,
+		"hub-0-0 hub text/plain",
+		`i hub text/csv a,b {"eventhubs.correlation_id":"c","eventhubs.enqueued_time":"2026-01-02T03:04:05Z","eventhubs.message_id":"m","eventhubs.offset":"100",` +
+			`"eventhubs.partition":"0","eventhubs.partition_key":"k","eventhubs.sequence_number":1,"idempotency_key":"i","ordering_key":"0"}`,
 		`i hub application/json ["a",true]`,
 	} {
 		a := r.Next(t)
@@ -141,6 +141,16 @@ func TestNewPartitionIsReadFromItsStart(t *testing.T) {
 		b.hub.Add(amqp.NewMessage([]byte("new")))
 	})
 	b.expect(r, "new")
+}
+
+func TestPartitionAddedWhileStoppedIsReadFromItsStart(t *testing.T) {
+	b := newBench(t, 1, "old")
+	b.start("latest", "<nil>").stop()
+	b.server.Do(func() {
+		b.hub.AddPartition()
+		b.hub.Add(amqp.NewMessage([]byte("new")))
+	})
+	b.expect(b.start("latest", "<nil>"), "new")
 }
 
 func TestReadingGoesOnWhileTheStoreIsDown(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"cloud.google.com/go/auth/httptransport"
 	"cloud.google.com/go/storage"
@@ -34,6 +35,8 @@ import (
 const (
 	maxIdleConnections = 256
 	maxDetail          = 512
+	// silenceLimit is how long a shared connection may be silent before a ping, and then before it is replaced.
+	silenceLimit = 5 * time.Second
 )
 
 // Source returns one that polls a bucket. The splitter is nil unless the key split is a jq program.
@@ -50,7 +53,7 @@ func Source(keys settings.GCSInput, splitter split.Func) driver.Source {
 // Destination returns one that writes an object for each message or, with the key batch, for each batch.
 func Destination(keys settings.GCSOutput, batch *settings.Batch) driver.Destination {
 	return bucket.Destination(bucket.Output{
-		Keys: keys.BucketOutput, All: &keys, Batched: batch != nil,
+		Keys: keys.BucketOutput, All: &keys, Batched: batch != nil, MetadataBytes: maxMetadataBytes, IsText: isText,
 		Open: func(h *driver.Host) (bucket.Writer, error) {
 			c, err := open(h, keys.GCP, keys.Bucket)
 			return writer{c}, err
@@ -67,6 +70,7 @@ type client struct {
 func open(h *driver.Host, keys settings.GCP, name string) (*client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = maxIdleConnections, maxIdleConnections
+	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: silenceLimit, PingTimeout: silenceLimit}
 	web := &http.Client{Transport: transport}
 	// Credentials are added to web below, so the SDK must not look for its own.
 	options := []option.ClientOption{option.WithHTTPClient(web), option.WithoutAuthentication()}
@@ -124,6 +128,7 @@ func describe(err error) error {
 
 func refusal(status int, detail string) *driver.Error {
 	e := driver.StatusError(status)
+	e.Refusal = e.Refusal || status == http.StatusNotFound // to a writer, only the bucket can be missing
 	e.Tags, e.Detail = append(e.Tags, "gcs:"+strconv.Itoa(status)), detail
 	return e
 }

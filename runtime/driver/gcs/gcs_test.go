@@ -22,9 +22,9 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/gcptest"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/bucket"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/google"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/split"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -33,6 +33,7 @@ import (
 
 func input(b *gcptest.Bucket, keys settings.BucketInput, splitter split.Func) driver.Source {
 	keys.Bucket, keys.Interval = gcptest.BucketName, cmp.Or(keys.Interval, 10*time.Millisecond)
+	keys.After = cmp.Or(keys.After, "delete")
 	return Source(settings.GCSInput{BucketInput: keys, GCP: settings.GCP{Endpoint: b.URL + "/storage/v1/"}}, splitter)
 }
 
@@ -78,16 +79,16 @@ func TestObjectsRead(t *testing.T) {
 	b.Put("other", "x")
 	each := split.JQ(func(dst []byte, m *message.Message) ([]byte, error) { return append(dst, m.Body()...), nil })
 	in, stop := start(t, input(b, settings.BucketInput{Prefix: "in/", Split: ".[]"}, each))
-	hash := func(name string) string { return bucket.ShortHash([]byte("data/" + name)) }
+	hash := func(name string) string { return mapping.ShortHash([]byte("data/" + name)) }
 	for _, want := range []string{
-		"7-1-" + hash("in/a b?#%") + ` "1" application/json [{Team x}] in/a b?#% 7 5 1 false`,
-		"7-2-" + hash("in/a b?#%") + ` "2" application/json [{Team x}] in/a b?#% 7 5 2 false`,
+		"7-1-" + hash("in/a b?#%") + ` "1" application/json [Team=x] in/a b?#% 7 5 1 false`,
+		"7-2-" + hash("in/a b?#%") + ` "2" application/json [Team=x] in/a b?#% 7 5 2 false`,
 		"7-0-" + hash("in/b") + ` "no" text/csv [] in/b 7 2 <nil> true`,
 		"8-0-" + hash("in/c") + ` "a,b" text/csv [] in/c 8 23 <nil> true`,
 	} {
 		a := in.Next(t)
 		a.Ack()
-		got := fmt.Sprintf("%s %q %s %v", a.ID(), a.Body(), a.ContentType(), a.Header)
+		got := fmt.Sprintf("%s %q %s %v", a.ID(), a.Body(), a.ContentType(), drivertest.Fields(a.Header))
 		for _, name := range []string{"name", "generation", "size", "item"} {
 			v, _ := a.Attributes.Get("gcs." + name)
 			got += fmt.Sprint(" ", v.Any())
@@ -187,11 +188,11 @@ func TestObjectsWritten(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		replies = append(replies, fmt.Sprint(reply.Header))
+		replies = append(replies, fmt.Sprint(drivertest.Fields(reply.Header)))
 	}
 	drivertest.WantError(t, drivertest.Deliver(t, d, "two"), "permanent [412 4xx gcs:412]")
 	o := b.Get("x/y")
-	equal(t, replies, fmt.Sprintf("[{Gcs-Generation %d}]", o.Generation), "[{Gcs-Existing true}]")
+	equal(t, replies, fmt.Sprintf("[Gcs-Generation=%d]", o.Generation), "[Gcs-Existing=true]")
 	equal(t, []string{string(o.Content), o.ContentType, fmt.Sprint(o.Metadata)}, "one", "text/csv", "map[Idempotency-Key:k Team:a Via:1, é]")
 
 	misnamed := drivertest.Open(t, output(b, settings.BucketOutput{Key: settings.Template{Text: "\xff"}}))

@@ -98,7 +98,7 @@ func (r reader) Describe(o bucket.Object, p bucket.Part) (string, []value.Member
 		attributes = append(attributes, mapping.Text("gcs.split_error", p.SplitError.Error()))
 	}
 	// A generation is unique only among the versions of one object.
-	return o.Version + "-" + strconv.FormatInt(max(p.Line, p.Item), 10) + "-" + bucket.ShortHash([]byte(name+"/"+o.Name)), attributes
+	return o.Version + "-" + strconv.FormatInt(max(p.Line, p.Item), 10) + "-" + mapping.ShortHash([]byte(name+"/"+o.Name)), attributes
 }
 
 func generation(o bucket.Object) int64 {

@@ -13,7 +13,6 @@ import (
 	"cloud.google.com/go/storage"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/bucket"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/google"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
@@ -40,7 +39,7 @@ func (w writer) Write(ctx context.Context, u *bucket.Upload) (*driver.Reply, err
 	object, sum := w.bucket.Object(u.Name), crc32.Checksum(u.Body, crc32.MakeTable(crc32.Castagnoli))
 	upload := object.If(storage.Conditions{DoesNotExist: true}).NewWriter(ctx)
 	upload.ChunkSize = 0 // one request, and no buffer of 16MiB
-	upload.CRC32C, upload.SendCRC32C, upload.Metadata = sum, true, metadata(u.Metadata)
+	upload.CRC32C, upload.SendCRC32C, upload.Metadata = sum, true, u.MetadataMap()
 	if isText(u.Type) {
 		upload.ContentType = u.Type
 	}
@@ -68,17 +67,6 @@ func (w writer) Write(ctx context.Context, u *bucket.Upload) (*driver.Reply, err
 
 func reply(name, text string) *driver.Reply {
 	return &driver.Reply{Status: http.StatusOK, Header: message.Header{{Name: name, Value: text}}}
-}
-
-// metadata keeps what fits, and can come back as the headers of a download.
-func metadata(header message.Header) map[string]string {
-	kept, room := map[string]string{}, maxMetadataBytes
-	for _, f := range google.Fold(header) {
-		if size := len(f.Name) + len(f.Value); size <= room && message.ValidName(f.Name) && isText(f.Value) {
-			kept[f.Name], room = f.Value, room-size
-		}
-	}
-	return kept
 }
 
 func isText(text string) bool {

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"strconv"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -15,6 +17,12 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// The errors of the API that are about the stream, and not about a message.
+const (
+	wrongStream  jetstream.ErrorCode = 10060
+	sealedStream jetstream.ErrorCode = 10109
 )
 
 // New returns a destination that publishes to a stream.
@@ -31,7 +39,7 @@ func (d *destination) Keys() settings.Driver { return &d.settings }
 
 func (d *destination) Open(h *driver.Host) error {
 	dialer, err := natsconn.NewDialer(h, &d.settings.NATS)
-	d.encoder, d.wantReply = natsconn.NewEncoder(&d.settings.NATSOutput), h.WantReply
+	d.encoder, d.wantReply = natsconn.NewEncoder(h, &d.settings.NATSOutput), h.WantReply
 	d.link.Dial = func(ctx context.Context) (*link, error) { return dial(ctx, dialer, d.settings.URL) }
 	d.link.Hang = (*link).close
 	return err
@@ -60,7 +68,7 @@ func (d *destination) encode(m *message.Message) (*nats.Msg, error) {
 		return nil, err
 	}
 	if msg.Header.Get(jetstream.MsgIDHeader) == "" {
-		msg.Header.Set(jetstream.MsgIDHeader, m.ID())
+		msg.Header.Set(jetstream.MsgIDHeader, natsconn.MsgID(m))
 	}
 	if d.settings.Stream != "" {
 		msg.Header.Set(jetstream.ExpectedStreamHeader, d.settings.Stream)
@@ -93,6 +101,29 @@ func (f flight) await(ctx context.Context) (*jetstream.PubAck, error) {
 	}
 }
 
+// store awaits f, which is the flight of m. A stream takes a message that was
+// read from it for a repeat of itself, so that one goes again with an id of its own.
+func (f flight) store(ctx context.Context, m *message.Message) (*jetstream.PubAck, error) {
+	ack, err := f.await(ctx)
+	if err != nil || !ack.Duplicate || !isOrigin(m, ack) {
+		return ack, err
+	}
+	first := f.future.Msg()
+	again := &nats.Msg{Subject: first.Subject, Data: first.Data, Header: maps.Clone(first.Header)}
+	again.Header.Set(jetstream.MsgIDHeader, first.Header.Get(jetstream.MsgIDHeader)+"-"+mapping.ShortHash([]byte(first.Subject)))
+	if f, err = f.link.launch(again); err != nil {
+		return nil, err
+	}
+	return f.await(ctx)
+}
+
+// isOrigin reports whether ack names the very entry that m was read from.
+func isOrigin(m *message.Message, ack *jetstream.PubAck) bool {
+	stream, _ := m.Attributes.Get("jetstream.stream")
+	sequence, _ := m.Attributes.Get("jetstream.sequence")
+	return stream.Text() == ack.Stream && sequence.Float() == float64(ack.Sequence)
+}
+
 func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Reply, error) {
 	msg, err := d.encode(m)
 	if err != nil {
@@ -102,11 +133,12 @@ func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Rep
 	if err != nil {
 		return nil, err
 	}
+	defer d.link.Report(ctx, l, time.Now())
 	f, err := l.launch(msg)
 	if err != nil {
 		return nil, err
 	}
-	ack, err := f.await(ctx)
+	ack, err := f.store(ctx, m)
 	if err != nil || !d.wantReply {
 		return nil, err
 	}
@@ -119,6 +151,9 @@ func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Rep
 
 func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, errs []error) {
 	l, down := d.connect(ctx)
+	if down == nil {
+		defer d.link.Report(ctx, l, time.Now())
+	}
 	flights, subjects := make([]flight, len(msgs)), make([]string, len(msgs))
 	for i, m := range msgs {
 		msg, err := d.encode(m)
@@ -129,7 +164,7 @@ func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, er
 	}
 	for i, f := range flights {
 		if errs[i] == nil {
-			_, errs[i] = f.await(ctx)
+			_, errs[i] = f.store(ctx, msgs[i])
 		}
 	}
 	mapping.FailOvertakers(errs, func(i int) string { return subjects[i] })
@@ -142,10 +177,11 @@ func classify(err error) error {
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
 		e := driver.StatusError(refusal.Code)
 		e.Err, e.Tags = err, append(e.Tags, "jetstream:"+strconv.Itoa(int(refusal.ErrorCode)))
+		e.Refusal = e.Class == driver.Permanent && (e.Refusal || refusal.Code == 404 || refusal.ErrorCode == wrongStream || refusal.ErrorCode == sealedStream)
 		return e
 	}
 	if errors.Is(err, jetstream.ErrNoStreamResponse) {
-		return driver.Fail(driver.Permanent, errors.New("no stream takes the subject"), "jetstream:no_responders")
+		return driver.Fail(driver.Transient, errors.New("no stream takes the subject, or JetStream is restarting"), "jetstream:no_responders")
 	}
 	return natsconn.Classify(err)
 }

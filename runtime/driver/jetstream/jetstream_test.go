@@ -2,6 +2,7 @@ package jetstream
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/testkit/natstest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -45,6 +47,7 @@ func TestSuite(t *testing.T) {
 			Destination: func() driver.Destination { return New(output(s, "events.a")) },
 			Interrupt:   func() { s.Stop(); s.Resume() },
 			Redelivers:  true, Headers: true, ID: true, Binary: true, Servers: []string{"nats-server"},
+			Broker: &drivertest.Broker{Type: "jetstream", TooLarge: 2 << 20},
 		}
 	})
 }
@@ -80,13 +83,80 @@ func TestConsumerIsUpdatedAndRecreated(t *testing.T) {
 func TestMissingStreamIsAwaited(t *testing.T) {
 	s := natstest.StartStream(t)
 	from := input(s)
-	from.Stream, from.Reconnect.MaxAttempts = "LATER", 1
-	source := Subscribe(from)
-	drivertest.Start(t, source, drivertest.NewIntake())
+	from.Stream, from.Start = "LATER", "new"
+	from.Reconnect = settings.Reconnect{Backoff: 500 * time.Millisecond, MaxBackoff: 500 * time.Millisecond, Jitter: "none", MaxAttempts: 1}
+	source, in := Subscribe(from), drivertest.NewIntake()
+	drivertest.Start(t, source, in)
 	drivertest.AwaitHealth(t, source, "stream not found")
 	_, err := s.Client().CreateStream(t.Context(), jetstream.StreamConfig{Name: "LATER"})
 	testkit.Must(t, err)
-	drivertest.AwaitHealth(t, source, "<nil>")
+	_, err = s.Client().Publish(t.Context(), "LATER", []byte("first"))
+	testkit.Must(t, err)
+	expect(t, in, "first")
+}
+
+func expect(t *testing.T, in *drivertest.Intake, want string) *message.Message {
+	t.Helper()
+	a := in.Next(t)
+	if a.Ack(); a.BodyText() != want {
+		t.Errorf("got %s, want %s", a.Body(), want)
+	}
+	return a.Message
+}
+
+func TestLostConsumerResumes(t *testing.T) {
+	s := natstest.StartStream(t)
+	from, out := input(s), drivertest.Open(t, New(output(s, "events.a")))
+	from.Start, from.Reconnect = "new", settings.Reconnect{Backoff: 500 * time.Millisecond, Jitter: "none"}
+	in := start(t, from)
+	testkit.Must(t, drivertest.Deliver(t, out, "before"))
+	expect(t, in, "before")
+	testkit.Must(t, s.Client().DeleteConsumer(t.Context(), "EVENTS", "in"))
+	testkit.Must(t, drivertest.Deliver(t, out, "meanwhile"))
+	expect(t, in, "meanwhile")
+}
+
+func TestConsumerOfAnotherRelay(t *testing.T) {
+	s := natstest.StartStream(t)
+	js := s.Client()
+	unmarked, err := js.CreateConsumer(t.Context(), "EVENTS", jetstream.ConsumerConfig{Durable: "in", AckWait: 30 * time.Second, MaxAckPending: 64})
+	testkit.Must(t, err)
+	start(t, input(s))
+	run := func(from settings.JetStreamInput) error {
+		h, source := drivertest.Host(t, "in"), Subscribe(from)
+		h.RelayName = "other"
+		testkit.Must(t, source.Open(h))
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		go func() {
+			for source.(driver.Reporter).Health() != nil && ctx.Err() == nil {
+				time.Sleep(time.Millisecond)
+			}
+			cancel()
+		}()
+		return source.Run(ctx, drivertest.NewIntake())
+	}
+	from := input(s)
+	from.Subject = "events.b"
+	testkit.Contains(t, fmt.Sprint(run(from)), `belongs to the relay "test"`, "set durable")
+	from.Subject, from.Durable = "", "in"
+	testkit.Must(t, run(from))
+	info, err := unmarked.Info(t.Context())
+	if testkit.Must(t, err); info.Config.Metadata[ownerMark] != "test" || info.Config.FilterSubject != "" {
+		t.Errorf("the consumer became %+v", info.Config)
+	}
+}
+
+func TestCopyIntoTheStreamThatItCameFrom(t *testing.T) {
+	s := natstest.StartStream(t)
+	in := start(t, input(s))
+	testkit.Must(t, drivertest.Deliver(t, drivertest.Open(t, New(output(s, "events.raw"))), "a"))
+	m, clean := expect(t, in, "a"), drivertest.Open(t, New(output(s, "events.clean")))
+	for _, duplicate := range []string{"false", "true"} {
+		reply, err := clean.Send(t.Context(), m)
+		testkit.Must(t, err)
+		testkit.Contains(t, fmt.Sprint(drivertest.Fields(reply.Header)), "Sequence=2", "Duplicate="+duplicate)
+	}
 }
 
 func TestOversizeIsBuriedAndTerminated(t *testing.T) {
@@ -119,14 +189,14 @@ func TestResultsAndFailures(t *testing.T) {
 	for _, duplicate := range []string{"false", "true"} {
 		reply, err := out.Send(t.Context(), m)
 		testkit.Must(t, err)
-		if got := fmt.Sprint(reply.Header); got != "[{Jetstream-Stream EVENTS} {Jetstream-Sequence 1} {Jetstream-Duplicate "+duplicate+"}]" {
+		if got := fmt.Sprint(drivertest.Fields(reply.Header)); got != "[Jetstream-Stream=EVENTS Jetstream-Sequence=1 Jetstream-Duplicate="+duplicate+"]" {
 			t.Errorf("got %s", got)
 		}
 	}
 	drivertest.WantError(t, drivertest.Deliver(t, out, "a"), "transient [503 5xx jetstream:10077]")
-	drivertest.WantError(t, drivertest.Deliver(t, open("events", "OTHER"), "a"), "permanent [400 4xx jetstream:10060]")
-	drivertest.WantError(t, drivertest.Deliver(t, open("nowhere", ""), "a"), "permanent [jetstream:no_responders]")
-	drivertest.WantError(t, drivertest.Deliver(t, open("closed", ""), "a"), "permanent [nats:permissions]")
+	drivertest.WantRefusal(t, drivertest.Deliver(t, open("events", "OTHER"), "a"), "[400 4xx jetstream:10060]")
+	drivertest.WantError(t, drivertest.Deliver(t, open("nowhere", ""), "a"), "transient [jetstream:no_responders]")
+	drivertest.WantRefusal(t, drivertest.Deliver(t, open("closed", ""), "a"), "[nats:permissions]")
 	s.Stop()
 	drivertest.WantError(t, drivertest.Deliver(t, out, "a"), "transient [connect]")
 }

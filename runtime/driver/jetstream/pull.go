@@ -33,13 +33,16 @@ type puller struct {
 
 	mu       sync.Mutex
 	held     map[*delivery]struct{}
-	lastDone string // where the latest ack went
+	lastDone string              // where the latest ack went
+	open     map[uint64]struct{} // the sequences that were handed over and are not final
+	highest  uint64              // of those that were handed over
 }
 
 type delivery struct {
-	puller *puller
-	msg    jetstream.Msg
-	count  int // from 1
+	puller   *puller
+	msg      jetstream.Msg
+	count    int // from 1
+	sequence uint64
 }
 
 func (p *puller) run(ctx context.Context, durable jetstream.Consumer) error {
@@ -93,7 +96,11 @@ func (p *puller) feed(ctx context.Context) []*delivery {
 				p.End(err)
 				return nil
 			}
-			if d.count = int(meta.NumDelivered); p.session.Submit(ctx, incoming(d.msg, meta), d) != nil {
+			d.count, d.sequence = int(meta.NumDelivered), meta.Sequence.Stream
+			p.mu.Lock()
+			p.open[d.sequence], p.highest = struct{}{}, max(p.highest, d.sequence)
+			p.mu.Unlock()
+			if p.session.Submit(ctx, incoming(d.msg, meta), d) != nil {
 				return []*delivery{d}
 			}
 		}
@@ -105,6 +112,7 @@ func (d *delivery) Settle(final bool) {
 	p.mu.Lock()
 	if delete(p.held, d); final {
 		p.lastDone = d.msg.Reply()
+		delete(p.open, d.sequence)
 	}
 	p.mu.Unlock()
 	switch {
@@ -115,6 +123,17 @@ func (d *delivery) Settle(final bool) {
 	default:
 		_ = d.msg.Ack()
 	}
+}
+
+// firstOpen returns the first sequence that is not known to be final.
+func (p *puller) firstOpen() uint64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	first := p.highest + 1
+	for sequence := range p.open {
+		first = min(first, sequence)
+	}
+	return first
 }
 
 func (p *puller) keepAlive(every time.Duration) {

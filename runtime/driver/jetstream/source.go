@@ -20,6 +20,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/natsconn"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -39,7 +40,9 @@ func Subscribe(s settings.JetStreamInput) driver.Source {
 type consumer struct {
 	settings settings.JetStreamInput
 	durable  string
+	relay    string
 	dialer   natsconn.Dialer
+	bookmark *bookmark
 }
 
 func (c *consumer) Open(h *driver.Host) (err error) {
@@ -50,6 +53,7 @@ func (c *consumer) Open(h *driver.Host) (err error) {
 		return fmt.Errorf("stream %w", err)
 	}
 	c.durable = brokername.Durable(cmp.Or(c.settings.Durable, h.Name))
+	c.relay, c.bookmark = h.RelayName, host.Shared(h.Relay, bookmarkOf{h.Name, c.settings.Stream}, func() *bookmark { return new(bookmark) })
 	c.dialer, err = natsconn.NewDialer(h, &c.settings.NATS)
 	return err
 }
@@ -77,31 +81,24 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 		if refusal := l.LastError(); refusal != nil { // a request that is not permitted only times out
 			err = refusal
 		}
-		if err = fmt.Errorf("consumer %s of stream %s: %w", c.durable, c.settings.Stream, err); errors.Is(err, jetstream.ErrStreamNotFound) {
+		err = fmt.Errorf("consumer %s of stream %s: %w", c.durable, c.settings.Stream, err)
+		if errors.Is(err, errTaken) {
+			return subscribe.End{Err: err}
+		}
+		if errors.Is(err, jetstream.ErrStreamNotFound) {
+			c.bookmark.next = 1 // all of the stream will be newer than the relay
 			return subscribe.Uncounted{Err: err}
 		}
 		return err
 	}
-	p := &puller{link: l, session: s, waiting: make(chan *delivery, c.settings.Prefetch), held: map[*delivery]struct{}{}}
-	return p.run(ctx, durable)
-}
-
-// declare creates the consumer, or updates what the spec says of it and leaves the rest.
-func (c *consumer) declare(ctx context.Context, js jetstream.JetStream) (jetstream.Consumer, error) {
-	s := &c.settings
-	config := jetstream.ConsumerConfig{Durable: c.durable, DeliverPolicy: starts[s.Start]}
-	if existing, err := js.Consumer(ctx, s.Stream, c.durable); err == nil {
-		config = existing.CachedInfo().Config
-		if config.AckPolicy == jetstream.AckExplicitPolicy && config.AckWait == s.AckWait && config.MaxAckPending == s.Prefetch &&
-			config.FilterSubject == s.Subject && config.FilterSubjects == nil {
-			return existing, nil
-		}
-	} else if !errors.Is(err, jetstream.ErrConsumerNotFound) {
-		return nil, err
+	p := &puller{link: l, session: s, waiting: make(chan *delivery, c.settings.Prefetch), held: map[*delivery]struct{}{}, open: map[uint64]struct{}{}}
+	info := durable.CachedInfo()
+	c.bookmark.created, p.highest = info.Created, info.Delivered.Stream
+	if info.NumAckPending > 0 {
+		p.highest = info.AckFloor.Stream
 	}
-	config.AckPolicy, config.AckWait, config.MaxAckPending = jetstream.AckExplicitPolicy, s.AckWait, s.Prefetch
-	config.FilterSubject, config.FilterSubjects = s.Subject, nil
-	return js.CreateOrUpdateConsumer(ctx, s.Stream, config)
+	defer func() { c.bookmark.next = p.firstOpen() }()
+	return p.run(ctx, durable)
 }
 
 func incoming(msg jetstream.Msg, meta *jetstream.MsgMetadata) *message.Message {
@@ -110,10 +107,11 @@ func incoming(msg jetstream.Msg, meta *jetstream.MsgMetadata) *message.Message {
 		mapping.Text("jetstream.stream", meta.Stream), mapping.Int("jetstream.sequence", sequence),
 		mapping.Text("jetstream.consumer", meta.Consumer), mapping.Int("jetstream.delivered", int64(meta.NumDelivered)),
 		mapping.Text("jetstream.subject", subject), mapping.Text("ordering_key", subject))
-	id := m.Header.Get(jetstream.MsgIDHeader)
-	if id == "" {
-		id = meta.Stream + "-" + strconv.FormatInt(sequence, 10)
+	m.Sent = &message.Sent{Time: meta.Timestamp}
+	if id := m.Header.Get(jetstream.MsgIDHeader); id != "" {
+		m.SetID(id)
+	} else if !mapping.AdoptKey(m) {
+		m.SetID(meta.Stream + "-" + strconv.FormatInt(sequence, 10))
 	}
-	m.SetID(id)
 	return m
 }

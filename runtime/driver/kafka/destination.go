@@ -3,16 +3,13 @@ package kafka
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math"
 	"slices"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -22,8 +19,13 @@ import (
 const (
 	// deliveryLimit is how long the client keeps trying a record, even one whose attempt has timed out.
 	deliveryLimit = 30 * time.Second
-	// shortThrottle is the longest pause for a quota that is waited out within an attempt.
-	shortThrottle = 5 * time.Second
+	// batchBytes is the largest batch of the shared client, and is what a topic takes by default.
+	batchBytes = 1_000_012
+	// defaultMessageBytes is the default of max_message_bytes, and maxMessageBytes what fits in a broker's request.
+	defaultMessageBytes = 64 << 20
+	maxMessageBytes     = 99 << 20
+	// batchOverhead is at least what a batch adds to a record.
+	batchOverhead = 128
 )
 
 var codecs = map[string]kgo.CompressionCodec{
@@ -32,178 +34,216 @@ var codecs = map[string]kgo.CompressionCodec{
 }
 
 // New returns a destination that produces a record for each message.
-func New(s settings.KafkaOutput) driver.Destination { return &destination{settings: s} }
+func New(s settings.KafkaOutput) driver.Destination {
+	s.MaxMessageBytes = min(cmp.Or(s.MaxMessageBytes, defaultMessageBytes), maxMessageBytes)
+	return &destination{settings: s, turn: make(chan struct{}, 1), parking: newParking()}
+}
 
 type destination struct {
 	settings  settings.KafkaOutput
-	options   []kgo.Opt
-	spellings mapping.Spellings
+	carrier   *mapping.Carrier
 	wantReply bool
-	producer  lazy.Conn[*producer]
+	parking   *parking
+
+	// shared batches the records of all attempts. private serves one attempt at
+	// a time, the one that has the turn, so a refusal there is about that attempt's records.
+	shared, private *line
+	turn            chan struct{}
 }
 
-// A producer is a client that has reached the cluster. It is dropped once no
-// broker answers, so that sends fail with the reason instead of timing out.
-type producer struct {
-	*kgo.Client
-	life      context.Context
-	end       context.CancelCauseFunc
-	throttled atomic.Pointer[time.Time] // until when
+// A shipment is the record of one message, within one attempt.
+type shipment struct {
+	record   kgo.Record
+	identity string
+	size     int
+	flight   *flight
+	resumed  bool // its flight is that of an earlier attempt
+	err      error
+}
+
+// unit names what the record must keep its order within, or is empty.
+func (s *shipment) unit() string {
+	if s.record.Key == nil {
+		return ""
+	}
+	return s.record.Topic + "/" + string(s.record.Key)
 }
 
 func (d *destination) Keys() settings.Driver { return &d.settings }
 
-func (d *destination) Open(h *driver.Host) (err error) {
-	d.wantReply, d.spellings = h.WantReply, mapping.Spell(&d.settings.Payload, "content-type", "traceparent", "tracestate")
-	d.producer.Dial, d.producer.Hang = d.dial, (*producer).hang
-	if d.options, err = options(h, &d.settings.Kafka); err != nil {
-		return err
-	}
-	d.options = append(d.options,
+func (d *destination) Open(h *driver.Host) error {
+	d.wantReply = h.WantReply
+	d.carrier = mapping.NewCarrier(h, &d.settings.Payload, mapping.Protocol{
+		Sources: []string{"kafka"}, Spellings: []string{"content-type", "traceparent", "tracestate"},
+	})
+	opts, err := options(h, &d.settings.Kafka)
+	opts = append(opts,
 		kgo.ProducerBatchCompression(codecs[d.settings.Compression]),
 		kgo.ProducerLinger(0),               // what arrives during one request shares the next
 		kgo.MaxBufferedRecords(math.MaxInt), // the relay's buffer is the limit
 		kgo.RecordDeliveryTimeout(deliveryLimit))
 	switch d.settings.Acks {
 	case "leader":
-		d.options = append(d.options, kgo.RequiredAcks(kgo.LeaderAck()), kgo.DisableIdempotentWrite())
+		opts = append(opts, kgo.RequiredAcks(kgo.LeaderAck()), kgo.DisableIdempotentWrite())
 	case "none":
-		d.options = append(d.options, kgo.RequiredAcks(kgo.NoAck()), kgo.DisableIdempotentWrite())
+		opts = append(opts, kgo.RequiredAcks(kgo.NoAck()), kgo.DisableIdempotentWrite())
 	default:
-		d.options = append(d.options, kgo.AllowIdempotentProduceCancellation())
+		opts = append(opts, kgo.AllowIdempotentProduceCancellation())
 	}
-	return nil
-}
-
-func (d *destination) dial(ctx context.Context) (_ *producer, err error) {
-	p, doubted := new(producer), make(doubt, 1)
-	if p.Client, err = kgo.NewClient(append(slices.Clip(d.options), kgo.WithHooks(doubted, p))...); err != nil {
-		return nil, err
-	}
-	p.life, p.end = context.WithCancelCause(context.Background())
-	if err := ping(ctx, p.Client); err != nil {
-		p.hang()
-		return nil, err
-	}
-	go func() {
-		for {
-			select {
-			case <-p.life.Done():
-				return
-			case <-doubted:
-				if err := ping(p.life, p.Client); err != nil {
-					p.end(err)
-					d.producer.Drop(p)
-				}
-			}
-		}
-	}()
-	return p, nil
-}
-
-func (p *producer) hang() {
-	p.end(kgo.ErrClientClosed)
-	p.Close()
-}
-
-// OnBrokerThrottle implements [kgo.HookBrokerThrottle].
-func (p *producer) OnBrokerThrottle(_ kgo.BrokerMetadata, pause time.Duration, afterResponse bool) {
-	if afterResponse && pause > shortThrottle {
-		p.throttled.Store(new(time.Now().Add(pause)))
-	}
-}
-
-// ready returns a producer that can send now.
-func (d *destination) ready(ctx context.Context) (*producer, error) {
-	p, err := d.producer.Get(ctx)
-	if err != nil {
-		return nil, classify(err)
-	}
-	if p.life.Err() != nil {
-		d.producer.Drop(p)
-		return nil, classify(context.Cause(p.life))
-	}
-	if until := p.throttled.Load(); until != nil && time.Until(*until) > shortThrottle {
-		e := driver.Fail(driver.RateLimited, errors.New("a broker has paused this client for exceeding its quota"), "429", "kafka:THROTTLED")
-		e.RetryAfter = time.Until(*until)
-		return nil, e
-	}
-	return p, nil
-}
-
-// A flight is a record on its way. It belongs to the client until done has its result.
-type flight struct {
-	kgo.Record
-	done chan error
-}
-
-// launch does not lend the client the attempt's context, whose end would fail other messages of the partition.
-func (p *producer) launch(f *flight) {
-	f.done = make(chan error, 1)
-	p.Produce(context.Background(), &f.Record, func(_ *kgo.Record, err error) { f.done <- err })
-}
-
-func (p *producer) await(ctx context.Context, f *flight) error {
-	select {
-	case err := <-f.done:
-		if errors.Is(err, kgo.ErrClientClosed) {
-			err = context.Cause(p.life)
-		}
-		return classify(err)
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	d.shared = newLine(append(slices.Clip(opts), kgo.ProducerBatchMaxBytes(batchBytes)))
+	d.private = newLine(append(slices.Clip(opts), kgo.ProducerBatchMaxBytes(maxMessageBytes+batchOverhead)))
+	return err
 }
 
 func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Reply, error) {
-	f := new(flight)
-	if err := d.outgoing(&f.Record, m); err != nil {
-		return nil, err
-	}
-	p, err := d.ready(ctx)
+	s, err := d.prepare(m)
 	if err != nil {
 		return nil, err
 	}
-	p.launch(f)
-	if err := p.await(ctx, f); err != nil || !d.wantReply {
-		return nil, err
+	d.ship(ctx, []*shipment{s})
+	if s.err != nil || !d.wantReply {
+		return nil, d.classify(s.err)
 	}
 	return &driver.Reply{Status: 200, Header: message.Header{
-		{Name: "Kafka-Partition", Value: strconv.Itoa(int(f.Partition))},
-		{Name: "Kafka-Offset", Value: strconv.FormatInt(f.Offset, 10)},
+		{Name: "Kafka-Partition", Value: strconv.Itoa(int(s.flight.partition))},
+		{Name: "Kafka-Offset", Value: strconv.FormatInt(s.flight.offset, 10)},
 	}}, nil
 }
 
 func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, errs []error) {
-	p, down := d.ready(ctx)
-	flights, units := make([]flight, len(msgs)), make([]string, len(msgs))
+	all, ready := make([]*shipment, len(msgs)), make([]*shipment, 0, len(msgs))
 	for i, m := range msgs {
-		if errs[i] = cmp.Or(d.outgoing(&flights[i].Record, m), down); flights[i].Key != nil {
-			units[i] = flights[i].Topic + "/" + string(flights[i].Key)
+		if all[i], errs[i] = d.prepare(m); errs[i] == nil {
+			ready = append(ready, all[i])
 		}
 	}
-	for i := range flights {
-		if errs[i] == nil {
-			p.launch(&flights[i])
+	d.ship(ctx, ready)
+	for i, s := range all {
+		if s != nil {
+			errs[i] = d.classify(s.err)
 		}
 	}
-	for i := range flights {
-		if errs[i] == nil {
-			errs[i] = p.await(ctx, &flights[i])
+	mapping.FailOvertakers(errs, func(i int) string {
+		if all[i] == nil {
+			return ""
+		}
+		return all[i].unit()
+	})
+}
+
+// ship sets the result of each shipment.
+func (d *destination) ship(ctx context.Context, all []*shipment) {
+	defer d.parkIfLate(ctx, all)
+	if slices.ContainsFunc(all, func(s *shipment) bool { return s.size > batchBytes-batchOverhead }) {
+		d.shipPrivately(ctx, all)
+		return
+	}
+	d.produce(ctx, d.shared, all)
+	if again := refusedTogether(all); again != nil {
+		d.shipPrivately(ctx, again)
+	}
+}
+
+// parkIfLate keeps the flights of an attempt that has timed out. The relay retries all of those, even one that has just landed.
+func (d *destination) parkIfLate(ctx context.Context, all []*shipment) {
+	if ctx.Err() == nil {
+		return
+	}
+	for _, s := range all {
+		if s.flight != nil {
+			d.parking.park(s)
 		}
 	}
-	mapping.FailOvertakers(errs, func(i int) string { return units[i] })
+}
+
+// refusedTogether returns the shipments that may have failed for another's
+// fault, and those of the same key that got ahead of them.
+func refusedTogether(all []*shipment) (again []*shipment) {
+	var behind map[string]bool
+	for _, s := range all {
+		switch {
+		case blamesBatch(s.err):
+			if behind == nil {
+				behind = map[string]bool{}
+			}
+			behind[s.unit()] = s.record.Key != nil
+			again = append(again, s)
+		case s.err == nil && behind != nil && behind[s.unit()]:
+			again = append(again, s)
+		}
+	}
+	return again
+}
+
+func (d *destination) shipPrivately(ctx context.Context, all []*shipment) {
+	select {
+	case d.turn <- struct{}{}:
+		defer func() { <-d.turn }()
+	case <-ctx.Done():
+		fail(all, ctx.Err())
+		return
+	}
+	if p, ok := d.private.Peek(); ok { // it may still have the records of an attempt that timed out
+		if err := p.Flush(ctx); err != nil {
+			fail(all, err)
+			return
+		}
+	}
+	d.split(ctx, all)
+}
+
+// split halves what is refused until each record at fault is alone.
+func (d *destination) split(ctx context.Context, all []*shipment) {
+	d.produce(ctx, d.private, all)
+	again := refusedTogether(all)
+	if again == nil || len(all) == 1 && !all[0].resumed {
+		return
+	}
+	for half := range slices.Chunk(again, (len(again)+1)/2) {
+		d.split(ctx, half)
+	}
+}
+
+// produce hands the shipments to a client, or resumes their earlier flights, and waits for them.
+func (d *destination) produce(ctx context.Context, l *line, all []*shipment) {
+	p, err := l.ready(ctx)
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		fail(all, err)
+		return
+	}
+	for _, s := range all {
+		s.flight = d.parking.resume(s)
+		if s.resumed = s.flight != nil; !s.resumed {
+			s.flight = p.launch(s.record)
+		}
+	}
+	for _, s := range all {
+		select {
+		case <-s.flight.done:
+		case <-ctx.Done():
+		}
+		if s.err = ctx.Err(); s.flight.ended() {
+			s.err = s.flight.err
+		}
+	}
+}
+
+func fail(all []*shipment, err error) {
+	for _, s := range all {
+		s.err = err
+	}
 }
 
 func (d *destination) Check(ctx context.Context, _ string) error {
-	p, err := d.producer.Get(ctx)
+	p, err := d.shared.Get(ctx)
 	if err == nil {
 		err = p.Ping(ctx)
 	}
-	return classify(err)
+	return d.classify(err)
 }
 
 func (d *destination) Close() error {
-	d.producer.Close()
+	d.shared.Close()
+	d.private.Close()
 	return nil
 }

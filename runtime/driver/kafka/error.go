@@ -3,6 +3,7 @@ package kafka
 import (
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"strings"
 
@@ -13,13 +14,13 @@ import (
 )
 
 // classify describes a failed attempt for the retry policy.
-func classify(err error) error {
+func (d *destination) classify(err error) error {
 	code, coded := errors.AsType[*kerr.Error](err)
 	switch {
 	case err == nil:
 		return nil
 	case badCertificate(err):
-		return driver.Fail(driver.Permanent, err)
+		return driver.Refuse(err)
 	case !coded && errors.Is(err, kgo.ErrRecordTimeout):
 		return driver.Fail(driver.Timeout, err)
 	case !coded:
@@ -27,7 +28,12 @@ func classify(err error) error {
 	}
 	e := driver.Fail(driver.Permanent, err, "kafka:"+code.Message)
 	switch code {
-	case kerr.UnknownTopicOrPartition:
+	case kerr.UnknownTopicOrPartition, kerr.UnknownTopicID:
+		e.Refusal = d.settings.Topic.Func == nil // or else the message chose the topic
+	case kerr.MessageTooLarge:
+		e.Err = fmt.Errorf("the record is over the topic's max.message.bytes: %w", err)
+	case kerr.UnsupportedCompressionType, kerr.UnsupportedVersion, kerr.InvalidRequiredAcks:
+		e.Refusal = true
 	case kerr.ThrottlingQuotaExceeded:
 		e.Class, e.Tags = driver.RateLimited, append(e.Tags, "429")
 	case kerr.NotLeaderForPartition:
@@ -36,11 +42,24 @@ func classify(err error) error {
 		if code.Retriable || code == kerr.UnknownServerError {
 			e.Class = driver.Transient
 		}
+		e.Refusal = refused(err)
 	}
 	return e
 }
 
-// refused reports whether err is about credentials, certificates or ACLs, which waiting does not mend.
+// blamesBatch reports whether err is one that a single record brings on all that share its batch.
+func blamesBatch(err error) bool {
+	if err == nil {
+		return false
+	}
+	switch code, _ := errors.AsType[*kerr.Error](err); code {
+	case kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.CorruptMessage:
+		return true
+	}
+	return false
+}
+
+// refused reports whether err is about credentials, certificates or ACLs.
 func refused(err error) bool {
 	code, _ := errors.AsType[*kerr.Error](err)
 	switch code {

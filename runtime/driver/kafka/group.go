@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,7 +14,11 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
 )
 
-const maxUncommitted = 1_000_000
+const (
+	maxUncommitted = 1_000_000
+	// handoverGrace is how long the records in hand may take to finish when their partition is revoked.
+	handoverGrace = 3 * time.Second
+)
 
 // A member is one client's part in a consumer group.
 type member struct {
@@ -38,10 +43,9 @@ type partitionID struct {
 
 // A partition lasts from its assignment until it is revoked. Outcomes that come later reach nothing that is committed.
 type partition struct {
-	name   string
-	owned  context.Context
-	revoke context.CancelFunc
-	order  subscribe.Order[kgo.EpochOffset]
+	name  string
+	lease *subscribe.Lease
+	order subscribe.Order[kgo.EpochOffset]
 
 	mu        sync.Mutex
 	next      kgo.EpochOffset // all before it is final
@@ -63,7 +67,7 @@ func (p *partition) position() kgo.EpochOffset {
 // awaitStragglers waits while too many records follow an unfinished one, since each keeps its place in memory.
 func (p *partition) awaitStragglers() {
 	for p.order.Len() >= maxUncommitted {
-		if backoff.Sleep(p.owned, 50*time.Millisecond) != nil {
+		if backoff.Sleep(p.lease.Reading, 50*time.Millisecond) != nil {
 			return
 		}
 	}
@@ -80,6 +84,7 @@ func (e *entry) Settle(final bool) {
 	if final {
 		e.partition.order.Finish(e.place, e.partition.advance)
 	}
+	e.partition.lease.Leave()
 }
 
 func (m *member) options() []kgo.Opt {
@@ -90,7 +95,10 @@ func (m *member) options() []kgo.Opt {
 	return []kgo.Opt{
 		kgo.ConsumerGroup(m.settings.Group),
 		kgo.ConsumeTopics(m.settings.Topics...),
-		kgo.Balancers(kgo.CooperativeStickyBalancer()),
+		// A group takes the first that all of its members know, and theirs may be other programs.
+		kgo.Balancers(kgo.CooperativeStickyBalancer(), kgo.StickyBalancer(), kgo.RangeBalancer(), kgo.RoundRobinBalancer()),
+		kgo.MetadataMaxAge(10 * time.Second), // which is how it learns of new partitions and topics
+		kgo.KeepControlRecords(),
 		kgo.SessionTimeout(15 * time.Second),
 		kgo.HeartbeatInterval(time.Second),
 		kgo.ConsumeStartOffset(start),
@@ -124,9 +132,7 @@ func (m *member) assigned(_ context.Context, _ *kgo.Client, topics map[string][]
 	defer m.mu.Unlock()
 	for topic, numbers := range topics {
 		for _, n := range numbers {
-			p := &partition{name: fmt.Sprintf("%s/%d", topic, n)}
-			p.owned, p.revoke = context.WithCancel(m.reading)
-			m.partitions[partitionID{topic, n}] = p
+			m.partitions[partitionID{topic, n}] = &partition{name: fmt.Sprintf("%s/%d", topic, n), lease: m.session.NewLease(m.reading)}
 		}
 	}
 	if len(topics) == 0 { // and so no call of begin follows
@@ -140,24 +146,53 @@ func (m *member) ready() {
 	}
 }
 
-func (m *member) revoked(ctx context.Context, client *kgo.Client, topics map[string][]int32) {
+// revoked returns only when no record of these partitions can still be sent, since the next owner then begins.
+func (m *member) revoked(ctx context.Context, _ *kgo.Client, topics map[string][]int32) {
 	if len(topics) > 0 {
+		endLeases(m.leases(among(topics)), handoverGrace)
 		m.report(m.commit(ctx))
-		m.lost(ctx, client, topics)
+		m.forget(topics)
 	}
 }
 
 func (m *member) lost(_ context.Context, _ *kgo.Client, topics map[string][]int32) {
+	leases := m.leases(among(topics))
+	m.forget(topics)
+	endLeases(leases, 0)
+}
+
+// leases returns those of the partitions that match.
+func (m *member) leases(match func(partitionID) bool) (leases []*subscribe.Lease) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for id, p := range m.partitions {
+		if match(id) {
+			leases = append(leases, p.lease)
+		}
+	}
+	return leases
+}
+
+func among(topics map[string][]int32) func(partitionID) bool {
+	return func(id partitionID) bool { return slices.Contains(topics[id.topic], id.number) }
+}
+
+func endLeases(leases []*subscribe.Lease, grace time.Duration) {
+	var ending sync.WaitGroup
+	for _, l := range leases {
+		ending.Go(func() { l.Yield(grace) })
+	}
+	ending.Wait()
+}
+
+func (m *member) forget(topics map[string][]int32) {
 	m.committing.Lock()
 	defer m.committing.Unlock()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for topic, numbers := range topics {
 		for _, n := range numbers {
-			if p := m.partitions[partitionID{topic, n}]; p != nil {
-				p.revoke()
-				delete(m.partitions, partitionID{topic, n})
-			}
+			delete(m.partitions, partitionID{topic, n})
 		}
 	}
 }

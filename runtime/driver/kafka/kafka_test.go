@@ -21,7 +21,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/tlsconf"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -51,6 +50,7 @@ func TestSuite(t *testing.T) {
 			Destination: func() driver.Destination { return New(output(c)) },
 			Interrupt:   func() { c.Stop(); c.Resume() },
 			Redelivers:  true, Headers: true, ID: true, Binary: true, Servers: []string{"kfake"},
+			Broker: &drivertest.Broker{Type: "kafka", TooLarge: 2 << 20},
 		}
 	})
 }
@@ -111,18 +111,6 @@ func TestPositionBelowTheLogStart(t *testing.T) {
 	}
 }
 
-func TestMissingTopicIsAwaited(t *testing.T) {
-	t.Parallel()
-	c := kafkatest.Start(t, 1)
-	s := input(c)
-	s.Topic, s.Reconnect.MaxAttempts = "later", 1
-	source := Subscribe(s)
-	drivertest.Start(t, source, drivertest.NewIntake())
-	drivertest.AwaitHealth(t, source, "topic later: UNKNOWN_TOPIC_OR_PARTITION")
-	testkit.Must(t, c.CreateTopic("later", 1, nil))
-	drivertest.AwaitHealth(t, source, "<nil>")
-}
-
 func TestIncoming(t *testing.T) {
 	m := incoming(&kgo.Record{
 		Topic: "events", Partition: 2, Offset: 7, Timestamp: time.Unix(1, 5e8), Value: []byte("a"),
@@ -130,8 +118,8 @@ func TestIncoming(t *testing.T) {
 	}, "events/2", new(clock))
 	attributes, err := json.Marshal(m.Attributes.Value().Any())
 	testkit.Must(t, err)
-	got := fmt.Sprintln(m.ID(), m.Subject, m.ContentType(), m.Header, string(attributes))
-	const want = `events-2-7 events text/csv [{Content-Type text/csv} {X 1} {X }] {"kafka.key":"","kafka.offset":7,"kafka.partition":2,` +
+	got := fmt.Sprintln(m.ID(), m.Subject, m.ContentType(), drivertest.Fields(m.Header), string(attributes))
+	const want = `events-2-7 events text/csv [CONTENT-type=text/csv x=1 x= (null)] {"kafka.key":"","kafka.offset":7,"kafka.partition":2,` +
 		`"kafka.timestamp":"1970-01-01T00:00:01.5Z","kafka.topic":"events","ordering_key":"events/2"}` + "\n"
 	if got != want {
 		t.Errorf("got  %swant %s", got, want)
@@ -153,7 +141,7 @@ func TestLogins(t *testing.T) {
 		in.Next(t).Ack()
 
 		to.TLS = tlstest.New(t).Client()
-		drivertest.WantError(t, drivertest.Deliver(t, drivertest.Open(t, New(to)), name), "permanent []")
+		drivertest.WantRefusal(t, drivertest.Deliver(t, drivertest.Open(t, New(to)), name), "[]")
 	}
 }
 
@@ -169,7 +157,7 @@ func TestRefusedLogin(t *testing.T) {
 	from, to := input(c), output(c)
 	from.SASL, from.Reconnect.MaxAttempts = &settings.SASL{Mechanism: "plain", Username: "relay", Password: "wrong"}, 2
 	to.Kafka = from.Kafka
-	drivertest.WantError(t, drivertest.Deliver(t, drivertest.Open(t, New(to)), "a"), "permanent [kafka:SASL_AUTHENTICATION_FAILED]")
+	drivertest.WantRefusal(t, drivertest.Deliver(t, drivertest.Open(t, New(to)), "a"), "[kafka:SASL_AUTHENTICATION_FAILED]")
 	source := Subscribe(from)
 	testkit.Must(t, source.Open(drivertest.Host(t, "in")))
 	ctx, cancel := context.WithTimeout(t.Context(), drivertest.Patience)
@@ -182,17 +170,17 @@ func TestRefusedLogin(t *testing.T) {
 func TestFailedSends(t *testing.T) {
 	t.Parallel()
 	c := kafkatest.Start(t, 1)
-	for topic, want := range map[string]string{"a b": "permanent [template]", "missing": "permanent [kafka:UNKNOWN_TOPIC_OR_PARTITION]"} {
+	sendTo := func(topic string) error {
 		to := output(c)
 		to.Topic.Text = topic
-		drivertest.WantError(t, drivertest.Deliver(t, drivertest.Open(t, New(to)), "a"), want)
+		return drivertest.Deliver(t, drivertest.Open(t, New(to)), "a")
 	}
-	out, errs := drivertest.Open(t, New(output(c))), make([]error, 2)
-	out.(driver.BatchSender).SendBatch(t.Context(), []*message.Message{drivertest.Message(strings.Repeat("x", 2<<20)), drivertest.Message("a")}, errs)
-	drivertest.WantError(t, errs[0], "permanent [kafka:MESSAGE_TOO_LARGE]")
-	testkit.Must(t, errs[1])
+	drivertest.WantError(t, sendTo("a b"), "permanent [template]")
+	drivertest.WantRefusal(t, sendTo("missing"), "[kafka:UNKNOWN_TOPIC_OR_PARTITION]")
 
-	p, err := out.(*destination).ready(t.Context())
+	out := drivertest.Open(t, New(output(c)))
+	classify := out.(*destination).classify
+	p, err := out.(*destination).shared.ready(t.Context())
 	testkit.Must(t, err)
 	p.OnBrokerThrottle(kgo.BrokerMetadata{}, time.Minute, true)
 	drivertest.WantError(t, drivertest.Deliver(t, out, "a"), "rate_limited [429 kafka:THROTTLED]")

@@ -3,6 +3,7 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,6 +33,7 @@ type consumer struct {
 	settings settings.KafkaInput
 	options  []kgo.Opt
 	warnings *logs.Summary
+	missing  sync.Map // the names of topics that did not exist when it looked
 }
 
 func (c *consumer) Open(h *driver.Host) (err error) {
@@ -67,12 +69,18 @@ func (c *consumer) inspect(ctx context.Context, client *kgo.Client) error {
 	if err != nil {
 		return err
 	}
+	var failure error
 	for _, t := range response.Topics {
-		if err := kerr.ErrorForCode(t.ErrorCode); err != nil && t.Topic != nil {
-			return fmt.Errorf("topic %s: %w", *t.Topic, err)
+		err := kerr.ErrorForCode(t.ErrorCode)
+		if err == nil || t.Topic == nil {
+			continue
 		}
+		if errors.Is(err, kerr.UnknownTopicOrPartition) {
+			c.missing.Store(*t.Topic, true)
+		}
+		failure = cmp.Or(failure, fmt.Errorf("topic %s: %w", *t.Topic, err))
 	}
-	return nil
+	return failure
 }
 
 // Consume lasts through outages, which the client mends without leaving its
@@ -94,6 +102,8 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 	m.read()
 	if ctx.Err() != nil {
 		s.Wait()
+	} else {
+		endLeases(m.leases(func(partitionID) bool { return true }), handoverGrace)
 	}
 	limit := time.AfterFunc(commitLimit, kill)
 	defer limit.Stop()
@@ -144,11 +154,7 @@ func (m *member) read() {
 		m.client.AllowRebalance()
 		fetches.EachError(m.fault)
 		for _, e := range run {
-			record, p := e.record, e.partition
-			if e.record = nil; p.owned.Err() == nil {
-				// It fails only once the partition is given up, and the record then stays unfinished.
-				_ = m.session.Insist(p.owned, incoming(record, p.name, &times), e)
-			}
+			m.hand(e, &times)
 		}
 		for i, e := range run {
 			if i == 0 || e.partition != run[i-1].partition {
@@ -156,6 +162,19 @@ func (m *member) read() {
 			}
 		}
 		clear(run)
+	}
+}
+
+// hand leaves a record unfinished if its partition has been given up.
+func (m *member) hand(e *entry, times *clock) {
+	record, p := e.record, e.partition
+	if e.record = nil; !p.lease.Enter() {
+		return
+	}
+	if record.Attrs.IsControl() { // a transaction's marker is no message, but the position must pass it
+		e.Settle(true)
+	} else if m.session.Insist(p.lease.Reading, incoming(record, p.name, times), e) != nil {
+		e.Settle(false)
 	}
 }
 

@@ -20,7 +20,9 @@ import (
 func Source(s settings.MQTTInput) driver.Source { return mqtt.Source(s, connect) }
 
 // Destination returns a destination that publishes each message.
-func Destination(s settings.MQTTOutput) driver.Destination { return mqtt.Destination(s, connect) }
+func Destination(s settings.MQTTOutput) driver.Destination {
+	return mqtt.Destination(s, connect, false)
+}
 
 type client struct{ paho paho.Client }
 

@@ -27,7 +27,7 @@ import (
 func Source(s settings.MQTTInput) driver.Source { return mqtt.Source(s, connect) }
 
 // Destination returns a destination that publishes each message.
-func Destination(s settings.MQTTOutput) driver.Destination { return mqtt.Destination(s, connect) }
+func Destination(s settings.MQTTOutput) driver.Destination { return mqtt.Destination(s, connect, true) }
 
 type client struct {
 	paho      *paho.Client
@@ -84,8 +84,10 @@ func received(in *paho.Publish, session *state.State) *mqtt.Packet {
 	p.Ack = func() { _ = session.Ack(&packets.Publish{PacketID: p.ID, QoS: p.QoS}) } // a failed write ends the connection
 	if in.Properties != nil {
 		p.ContentType, p.Correlation = in.Properties.ContentType, in.Properties.CorrelationData
+		p.ResponseTopic, p.Expiry = in.Properties.ResponseTopic, in.Properties.MessageExpiry
+		p.IsText = in.Properties.PayloadFormat != nil && *in.Properties.PayloadFormat == 1
 		for _, property := range in.Properties.User {
-			p.Header = append(p.Header, message.Field{Name: message.CanonicalName(property.Key), Value: property.Value})
+			p.Header = append(p.Header, message.NewField(property.Key, property.Value))
 		}
 	}
 	return p
@@ -112,9 +114,14 @@ func (c *client) Unsubscribe(ctx context.Context, filter string) error {
 }
 
 func (c *client) Publish(ctx context.Context, p *mqtt.Packet) error {
-	out := &paho.Publish{Topic: p.Topic, Payload: p.Payload, QoS: p.QoS, Retain: p.Retain, Properties: &paho.PublishProperties{ContentType: p.ContentType}}
+	out := &paho.Publish{Topic: p.Topic, Payload: p.Payload, QoS: p.QoS, Retain: p.Retain, Properties: &paho.PublishProperties{
+		ContentType: p.ContentType, ResponseTopic: p.ResponseTopic, CorrelationData: p.Correlation, MessageExpiry: p.Expiry,
+	}}
+	if p.IsText {
+		out.Properties.PayloadFormat = new(byte(1))
+	}
 	for _, f := range p.Header {
-		out.Properties.User.Add(f.Name, f.Value)
+		out.Properties.User.Add(f.Spelling(), f.Value)
 	}
 	if c.maxPacket != nil { // or the broker would disconnect, failing other messages too
 		if size, _ := out.Packet().WriteTo(io.Discard); size > int64(*c.maxPacket) {
@@ -128,7 +135,9 @@ func (c *client) Publish(ctx context.Context, p *mqtt.Packet) error {
 	switch {
 	case answer != nil && answer.ReasonCode >= 0x80:
 		return refusal(answer.ReasonCode, cmp.Or(err, errors.New("the broker refused the message")))
-	case errors.Is(err, paho.ErrInvalidArguments), errors.Is(err, packets.ErrEncoding):
+	case errors.Is(err, paho.ErrInvalidArguments): // the broker does not offer the qos, or retain
+		return driver.Refuse(err)
+	case errors.Is(err, packets.ErrEncoding):
 		return driver.Fail(driver.Permanent, err)
 	case err == nil && p.QoS == 0 && c.conn.broken.Load():
 		return net.ErrClosed
@@ -139,7 +148,9 @@ func (c *client) Publish(ctx context.Context, p *mqtt.Packet) error {
 func refusal(code byte, err error) *driver.Error {
 	tag := fmt.Sprintf("mqtt:0x%02x", code)
 	switch code {
-	case 0x83, 0x87, 0x90, 0x95, 0x99:
+	case 0x87:
+		return driver.Refuse(err, tag)
+	case 0x83, 0x90, 0x95, 0x99:
 		return driver.Fail(driver.Permanent, err, tag)
 	case 0x97:
 		return driver.Fail(driver.RateLimited, err, tag, "429")

@@ -2,6 +2,7 @@ package nats
 
 import (
 	"context"
+	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/natsconn"
@@ -23,7 +24,7 @@ func (d *destination) Keys() settings.Driver { return &d.settings }
 
 func (d *destination) Open(h *driver.Host) error {
 	dialer, err := natsconn.NewDialer(h, &d.settings.NATS)
-	d.encoder = natsconn.NewEncoder(&d.settings)
+	d.encoder = natsconn.NewEncoder(h, &d.settings)
 	d.conn.Dial = func(ctx context.Context) (*natsconn.Conn, error) { return dialer.Dial(ctx, d.settings.URL) }
 	d.conn.Hang = (*natsconn.Conn).Close
 	return err
@@ -48,6 +49,7 @@ func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Rep
 	if err != nil {
 		return nil, err
 	}
+	defer d.conn.Report(ctx, conn, time.Now())
 	w := conn.Watch(msg.Subject)
 	defer conn.Unwatch(w)
 	if err := conn.PublishMsg(msg); err != nil {

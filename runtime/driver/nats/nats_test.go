@@ -47,6 +47,7 @@ func TestSuite(t *testing.T) {
 			Destination: func() driver.Destination { return output(settings.NATS{URL: s.URL}, "events.a") },
 			Interrupt:   func() { s.Stop(); s.Resume() },
 			Headers:     true, ID: true, Binary: true, Servers: []string{"nats-server"},
+			Broker: &drivertest.Broker{Type: "nats", TooLarge: 2 << 20},
 		}
 	})
 }
@@ -61,9 +62,9 @@ func TestEnvelope(t *testing.T) {
 	}
 	to := settings.NATSOutput{Subject: settings.Template{Text: "b"}}
 	to.Headers = settings.Map[settings.Template]{{Name: "tenant_id", Value: settings.Template{Text: "x"}}, {Name: "Nats-TTL", Value: settings.Template{Text: "1m"}}}
-	msg, err := natsconn.NewEncoder(&to).Encode(a.Message)
+	msg, err := natsconn.NewEncoder(drivertest.Host(t, "out"), &to).Encode(a.Message)
 	testkit.Must(t, err)
-	if got := fmt.Sprint(msg.Header); got != "map[Content-Type:[text/plain; charset=utf-8] Nats-TTL:[1m] tenant_id:[x] traceparent:[p]]" {
+	if got := fmt.Sprint(msg.Header); got != "map[Content-Type:[text/plain; charset=utf-8] Nats-Msg-Id:[7] Nats-TTL:[1m] tenant_id:[x] traceparent:[p]]" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -122,6 +122,7 @@ func (c *consumer) feed(s *subscribe.Session, b *backlog) {
 func incoming(msg *nats.Msg) *message.Message {
 	m := mapping.Incoming(msg.Data, msg.Subject, natsconn.Header(msg.Header), "",
 		mapping.Text("nats.subject", msg.Subject), mapping.Text("ordering_key", msg.Subject))
+	m.Sent = new(message.Sent)
 	if msg.Reply != "" {
 		m.SetAttribute("nats.reply", value.String(msg.Reply))
 	}

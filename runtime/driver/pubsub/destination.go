@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"time"
 
 	gcppubsub "cloud.google.com/go/pubsub/v2"
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 	"google.golang.org/grpc/codes"
 
 	"github.com/hikyakuc/hikyakuc/internal/gcpname"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -29,21 +31,14 @@ const (
 var errUnanswered = driver.Fail(driver.Transient, errors.New("the answer does not have an id for each message"), "5xx")
 
 // Destination returns one that publishes to a topic.
-func Destination(keys settings.PubSubOutput) driver.Destination {
-	return &destination{
-		keys: keys, spellings: mapping.Spell(&keys.Payload, "content-type", "subject"),
-		setsSubject: mapping.Spell(&keys.Payload)["Subject"] != "",
-	}
-}
+func Destination(keys settings.PubSubOutput) driver.Destination { return &destination{keys: keys} }
 
 type destination struct {
-	keys      settings.PubSubOutput
-	spellings mapping.Spellings
-	// setsSubject says that the key headers replaces the message's subject.
-	setsSubject bool
+	keys    settings.PubSubOutput
+	carrier *mapping.Carrier
 	// topic is the full name, unless it depends on the message.
 	topic  string
-	client *gcppubsub.Client
+	client lazy.Conn[*gcppubsub.Client]
 }
 
 func (d *destination) Open(h *driver.Host) (err error) {
@@ -53,21 +48,28 @@ func (d *destination) Open(h *driver.Host) (err error) {
 		}
 	}
 	service, err := locate(d.keys.GCP)
-	if err == nil {
-		d.client, err = service.connect(h.Work)
-	}
+	d.client.Dial = func(context.Context) (*gcppubsub.Client, error) { return service.connect(h.Work) }
+	d.client.Hang = func(c *gcppubsub.Client) { c.Close() }
+	d.carrier = mapping.NewCarrier(h, &d.keys.Payload, mapping.Protocol{Sources: []string{"pubsub"}, Spellings: []string{"content-type"}})
 	return err
 }
 
 func (d *destination) Keys() settings.Driver { return &d.keys }
 
-func (d *destination) Close() error { return d.client.Close() }
+func (d *destination) Close() error {
+	d.client.Close()
+	return nil
+}
 
 func (d *destination) Check(ctx context.Context, _ string) error {
 	if d.topic == "" {
 		return nil
 	}
-	_, err := once(ctx, d.client.TopicAdminClient.GetTopic, &pubsubpb.GetTopicRequest{Topic: d.topic})
+	client, err := d.client.Get(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = once(ctx, client.TopicAdminClient.GetTopic, &pubsubpb.GetTopicRequest{Topic: d.topic})
 	return exists(err)
 }
 
@@ -148,7 +150,15 @@ func (d *destination) call(ctx context.Context, entries []*entry) error {
 	for i, e := range entries {
 		request.Messages[i] = e.message
 	}
-	response, err := once(ctx, d.client.TopicAdminClient.Publish, request)
+	client, err := d.client.Get(ctx)
+	if err != nil {
+		return err
+	}
+	defer d.client.Report(ctx, client, time.Now())
+	response, err := once(ctx, client.TopicAdminClient.Publish, request)
+	if d.topic == "" && errors.Is(err, refusal(codes.NotFound)) { // the message chose the topic
+		driver.Classify(err).Refusal = false
+	}
 	if err != nil {
 		return err
 	}

@@ -75,7 +75,7 @@ func TestMessagesWritten(t *testing.T) {
 	}
 	keys := output(p)
 	got, _ := send(keys, message.Header{
-		{Name: "Via", Value: "1"}, {Name: "Via", Value: "2"}, {Name: "Subject", Value: "stale"}, {Name: "Googclient_x", Value: "x"},
+		{Name: "Via", Value: "1"}, {Name: "Via", Value: "2"}, {Name: "Googclient_x", Value: "x"},
 		{Name: "Long", Value: strings.Repeat("x", 1025)}, {Name: strings.Repeat("X", 257), Value: "x"}, {Name: "Odd", Value: "\xff"},
 	})
 	equal(t, got, `{} "" map[Idempotency-Key:k Via:1, 2 content-type:application/json subject:subject]`)
@@ -83,14 +83,14 @@ func TestMessagesWritten(t *testing.T) {
 	keys.Key, keys.Body = bySubject, settings.Template{Text: "b"}
 	keys.Headers = settings.Map[settings.Template]{{Name: "eventType", Value: settings.Template{Text: "a"}}, {Name: "subject", Value: settings.Template{Text: "own"}}}
 	got, _ = send(keys, nil)
-	equal(t, got, `b "subject" map[Idempotency-Key:k content-type:application/json eventType:a subject:own]`)
+	equal(t, got, `b "subject" map[Idempotency-Key:k content-type:text/plain; charset=utf-8 eventType:a subject:own]`)
 
 	var many message.Header
 	for n := range 150 {
 		many = many.Add("H"+strconv.Itoa(n), "x")
 	}
 	_, kept := send(keys, many)
-	equal(t, fmt.Sprint(len(kept), kept["Idempotency-Key"], kept["eventType"], kept["content-type"]), "100kaapplication/json")
+	equal(t, fmt.Sprint(len(kept), kept["Idempotency-Key"], kept["eventType"], kept["content-type"]), "100katext/plain; charset=utf-8")
 }
 
 func TestTemplates(t *testing.T) {
@@ -109,7 +109,7 @@ func TestTemplates(t *testing.T) {
 	}
 	keys = output(p)
 	keys.Key = bySubject
-	equal(t, sendBatch(t, keys, strings.Repeat("k", 1024)+":", strings.Repeat("k", 1025)+":", "\xff:"), ".pp")
+	equal(t, sendBatch(t, keys, strings.Repeat("k", 1024)+":", strings.Repeat("k", 1025)+":", "\xff:"), "...")
 }
 
 func TestLimitsOfACall(t *testing.T) {
@@ -171,7 +171,7 @@ func TestErrors(t *testing.T) {
 	}
 	keys := output(p)
 	keys.Topic.Text = "absent"
-	drivertest.WantError(t, drivertest.Open(t, Destination(keys)).(driver.Checker).Check(t.Context(), ""), "permanent [pubsub:NOT_FOUND grpc:NOT_FOUND 4xx]")
+	drivertest.WantRefusal(t, drivertest.Open(t, Destination(keys)).(driver.Checker).Check(t.Context(), ""), "[pubsub:NOT_FOUND grpc:NOT_FOUND 4xx]")
 	p.Stop()
 	drivertest.WantError(t, drivertest.Deliver(t, drivertest.Open(t, Destination(keys)), "x"), "transient [pubsub:UNAVAILABLE grpc:UNAVAILABLE 5xx connect]")
 }

@@ -1,8 +1,8 @@
 package pubsub
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -11,7 +11,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/hikyakuc/hikyakuc/internal/gcpname"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/google"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -63,26 +62,30 @@ func (d *destination) topicOf(m *message.Message) (string, error) {
 }
 
 func (d *destination) convert(m *message.Message) (*pubsubpb.PubsubMessage, error) {
-	body, header, err := mapping.Outgoing(m, &d.keys.Payload)
+	body, header, err := d.carrier.Outgoing(m)
 	if err != nil {
 		return nil, err
 	}
-	key, err := d.keys.Key.Render(m)
-	if err == nil && (len(key) > maxOrderingKey || !utf8.ValidString(key)) {
-		err = errors.New("an ordering key is at most 1024 bytes of UTF-8")
-	}
+	key, err := mapping.Key("key", d.keys.Key, m)
 	if err != nil {
-		return nil, driver.TemplateError("key", err)
+		return nil, err
 	}
-	if m.Subject != "" && !d.setsSubject {
-		header = header.Without("Subject").Add("Subject", m.Subject)
+	if len(key) > maxOrderingKey || !utf8.ValidString(key) {
+		key = mapping.Hash(key)
 	}
+	if _, has := header.Lookup("Subject"); !has && m.Subject != "" && !d.carrier.Native(m) {
+		header = slices.Insert(header, 0, message.NewField("subject", m.Subject))
+	}
+	header = mapping.Fold(header)
+	d.carrier.Rank(m, header)
 	attributes := make(map[string]string, len(header))
-	for _, f := range google.Fold(header) {
-		if len(attributes) < maxAttributes && isAttribute(f) {
-			attributes[d.spellings.Of(f.Name)] = f.Value
+	d.carrier.Keep(m, header, func(f message.Field) bool {
+		fits := len(attributes) < maxAttributes && isAttribute(f)
+		if fits {
+			attributes[f.Spelling()] = f.Value
 		}
-	}
+		return fits
+	})
 	return &pubsubpb.PubsubMessage{Data: body, Attributes: attributes, OrderingKey: key}, nil
 }
 

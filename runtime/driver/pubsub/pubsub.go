@@ -1,7 +1,7 @@
 // Package pubsub connects a relay to the topics and subscriptions of Google Cloud Pub/Sub.
 //
-// A source renews the lease of a message for as long as the relay has it, up to
-// an hour, and acknowledges it once it is final. A crash may repeat messages but
+// A source renews the lease of a message for as long as the relay has it,
+// and acknowledges it once it is final. A crash may repeat messages but
 // does not lose them. A destination makes one attempt at each call.
 package pubsub
 
@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"cloud.google.com/go/auth"
@@ -22,6 +23,7 @@ import (
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
@@ -36,6 +38,9 @@ var redial = grpc.WithConnectParams(grpc.ConnectParams{
 	Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 2 * time.Second},
 	MinConnectTimeout: 20 * time.Second,
 })
+
+// pings replace a connection that has gone silent under a stream.
+var pings = grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: time.Minute, Timeout: 20 * time.Second})
 
 // A service is where Pub/Sub is. An emulator has no credentials.
 type service struct {
@@ -65,7 +70,7 @@ func (s service) connect(ctx context.Context, more ...grpc.DialOption) (*gcppubs
 	} else {
 		options, more = append(options, option.WithoutAuthentication()), append(more, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	}
-	for _, o := range append(more, redial) {
+	for _, o := range append(more, redial, pings) {
 		options = append(options, option.WithGRPCDialOption(o))
 	}
 	return gcppubsub.NewClient(ctx, "-", options...) // every name is a full path, so it needs no project
@@ -101,6 +106,7 @@ func describe(err error, reached bool) error {
 	default:
 		if reached { // else the fault is not the message's, as when no token could be had
 			e.Class, e.Tags = driver.Permanent, append(e.Tags, "4xx")
+			e.Refusal = slices.Contains([]codes.Code{codes.NotFound, codes.PermissionDenied, codes.Unauthenticated, codes.FailedPrecondition}, s.Code())
 		}
 	}
 	if !reached && e.Class == driver.Transient {

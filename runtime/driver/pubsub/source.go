@@ -5,11 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"path"
-	"slices"
-	"strings"
 	"time"
 
 	gcppubsub "cloud.google.com/go/pubsub/v2"
@@ -31,9 +28,10 @@ const (
 	// defaultPrefetch is the SDK's. It sends acks ten times a second, and the service waits for them.
 	defaultPrefetch  = 1000
 	maxPrefetchBytes = 64 << 20
-	// maxLease is the longest that a message stays hidden after a crash, and maxHold while the relay has it.
-	maxLease   = 30 * time.Second
-	maxHold    = time.Hour
+	// maxLease is the longest that a message stays hidden after a crash.
+	maxLease = 30 * time.Second
+	// maxHold is how long the relay may keep one, which is as long as a subscription can.
+	maxHold    = 31 * 24 * time.Hour
 	probeLimit = 10 * time.Second
 )
 
@@ -125,11 +123,10 @@ func (c *consumer) handle(ctx, receiving context.Context, s *subscribe.Session, 
 
 func (c *consumer) message(from *gcppubsub.Message) *message.Message {
 	header := make(message.Header, 0, len(from.Attributes))
-	for _, name := range slices.Sorted(maps.Keys(from.Attributes)) {
-		if canonical := message.CanonicalName(name); !strings.HasPrefix(canonical, "Hikyaku-") {
-			header = append(header, message.Field{Name: canonical, Value: from.Attributes[name]})
-		}
+	for name, text := range from.Attributes {
+		header = append(header, message.NewField(name, text))
 	}
+	mapping.Sort(header)
 	attributes := append(make([]value.Member, 0, 7),
 		mapping.Text("pubsub.message_id", from.ID), mapping.Time("pubsub.publish_time", from.PublishTime), mapping.Text("pubsub.subscription", c.name))
 	if from.OrderingKey != "" {
@@ -142,6 +139,6 @@ func (c *consumer) message(from *gcppubsub.Message) *message.Message {
 	if !mapping.AdoptKey(m) {
 		m.SetID(from.ID)
 	}
-	m.Header = m.Header.Without("Idempotency-Key")
+	m.Sent = &message.Sent{Key: mapping.KeyBytes(from.OrderingKey), Time: from.PublishTime}
 	return m
 }

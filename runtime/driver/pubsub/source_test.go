@@ -56,7 +56,7 @@ func TestSuite(t *testing.T) {
 			Source:      func() driver.Source { return Source(input(p)) },
 			Destination: func() driver.Destination { return Destination(output(p)) },
 			Interrupt:   func() { p.Stop(); p.Resume() },
-			Redelivers:  true, Headers: true, ID: true, Binary: true,
+			Redelivers:  true, Headers: true, ID: true, Binary: true, Broker: &drivertest.Broker{Type: "pubsub", TooLarge: 11_000_000},
 			// The last is the SDK's, and ends by itself at its next tick, 10s on.
 			Servers: []string{"grpc.(*Server)", "pstest.", "streamKeepAliveHandler"},
 		}
@@ -78,7 +78,7 @@ func TestMessagesRead(t *testing.T) {
 	next := func() string {
 		a := in.Next(t)
 		defer a.Ack()
-		got := fmt.Sprint(a.ID(), " ", a.Subject, " ", a.ContentType(), " ", a.Header)
+		got := fmt.Sprint(a.ID(), " ", a.Subject, " ", a.ContentType(), " ", drivertest.Fields(a.Header))
 		for _, name := range []string{"pubsub.message_id", "pubsub.publish_time", "pubsub.subscription", "pubsub.delivery_attempt", "pubsub.ordering_key", "ordering_key"} {
 			v, _ := a.Attributes.Get(name)
 			got += fmt.Sprint(" ", v.Any())
@@ -89,7 +89,7 @@ func TestMessagesRead(t *testing.T) {
 	p.Publish("projects/other/topics/in", []byte("{}"), nil)
 	equal(t, next(), "m0 counted application/json [] m0"+common+"<nil> <nil>")
 	p.PublishOrdered("projects/other/topics/in", []byte("{}"), map[string]string{"Idempotency-Key": "k", "subject": "s", "content-type": "text/csv", "hikyaku-x": "y"}, "a")
-	equal(t, next(), "k s text/csv [{Content-Type text/csv} {Subject s}] m1"+common+"a a")
+	equal(t, next(), "k s text/csv [content-type=text/csv hikyaku-x=y Idempotency-Key=k subject=s] m1"+common+"a a")
 }
 
 func TestPrefetch(t *testing.T) {

@@ -63,5 +63,7 @@ func published(m *goredis.Message) *message.Message {
 	if m.Pattern != "" {
 		attributes = append(attributes, mapping.Text("redis.pattern", m.Pattern))
 	}
-	return mapping.Incoming([]byte(m.Payload), m.Channel, nil, m.Channel, attributes...)
+	received := mapping.Incoming([]byte(m.Payload), m.Channel, nil, m.Channel, attributes...)
+	received.Sent = new(message.Sent)
+	return received
 }

@@ -28,6 +28,7 @@ type destination struct {
 	keys      settings.RedisOutput
 	dialer    dialer
 	client    *goredis.Client
+	carrier   *mapping.Carrier
 	wantReply bool
 }
 
@@ -40,7 +41,7 @@ func (d *destination) Open(h *driver.Host) (err error) {
 	if err := d.dialer.open(h); err != nil {
 		return err
 	}
-	d.wantReply = h.WantReply
+	d.wantReply, d.carrier = h.WantReply, mapping.NewCarrier(h, &d.keys.Payload, mapping.Protocol{Sources: []string{"redis"}})
 	d.client, err = d.dialer.client(d.keys.URL)
 	return err
 }
@@ -57,11 +58,12 @@ func (d *destination) Check(ctx context.Context, _ string) error { return d.clie
 // command returns the command for m, which may outlive it. The error is a [*driver.Error].
 func (d *destination) command(m *message.Message) (*goredis.Cmd, error) {
 	m = m.Clone()
-	body, header, err := mapping.Outgoing(m, &d.keys.Payload)
+	body, header, err := d.carrier.Outgoing(m)
 	if err != nil {
 		return nil, err
 	}
 	if d.keys.Stream == "" {
+		d.carrier.LeaveOutAll(m, header)
 		channel, err := mapping.Name("channel", d.keys.Channel, m)
 		return goredis.NewCmd(context.Background(), "publish", channel, body), err
 	}
@@ -69,7 +71,13 @@ func (d *destination) command(m *message.Message) (*goredis.Cmd, error) {
 	if d.keys.MaxLen > 0 {
 		args = append(args, "maxlen", "~", d.keys.MaxLen)
 	}
-	return goredis.NewCmd(context.Background(), appendFields(append(args, "*"), m, body, header)...), nil
+	args = append(args, "*")
+	if layout := d.carrier.Properties(m); len(layout) > 0 && d.carrier.Untouched(m) && !d.carrier.Sets("Content-Type") {
+		args = appendCopy(args, m.IdempotencyKey(), body, header, layout)
+	} else {
+		args = appendRelayed(args, m.IdempotencyKey(), m.Subject, body, header)
+	}
+	return goredis.NewCmd(context.Background(), args...), nil
 }
 
 // call returns when ctx ends, and gives use a context of its own, since the client obeys only deadlines.
@@ -137,8 +145,10 @@ func classify(err error) error {
 	switch tag := "redis:" + code; {
 	case strings.HasPrefix(reply.Error(), "ERR max number of clients"):
 		return driver.Fail(driver.Transient, err, tag, "connect")
-	case slices.Contains([]string{"WRONGTYPE", "NOPERM", "NOAUTH", "WRONGPASS", "ERR"}, code):
+	case strings.HasPrefix(reply.Error(), "ERR Protocol error"): // the message is over proto-max-bulk-len
 		return driver.Fail(driver.Permanent, err, tag)
+	case slices.Contains([]string{"WRONGTYPE", "NOPERM", "NOAUTH", "WRONGPASS", "ERR"}, code):
+		return driver.Refuse(err, tag)
 	case code == "OOM":
 		return &driver.Error{Class: driver.RateLimited, Tags: []string{tag, "429"}, RetryAfter: time.Second, Err: err}
 	default:

@@ -1,6 +1,9 @@
 package redis
 
 import (
+	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -43,6 +46,7 @@ func TestSuite(t *testing.T) {
 				return drivertest.Pair{
 					Source: func() driver.Source { return Source(from) }, Destination: func() driver.Destination { return Destination(to) },
 					Interrupt: r.Masters[0].Restart, Redelivers: stream, Headers: stream, ID: stream, Binary: true,
+					Broker: &drivertest.Broker{Type: "redis"},
 				}
 			})
 		})
@@ -66,6 +70,23 @@ func TestForeignAndAbandonedEntries(t *testing.T) {
 	testkit.Eventually(t, "nothing to be pending", func() bool { return client.XPending(t.Context(), "s", "g").Val().Count == 0 })
 }
 
+func TestFieldsOfAForeignEntry(t *testing.T) {
+	for want, fields := range map[string][]string{
+		`s-1-0 hello [id=7 to=ann]`:          {"id", "7", "body", "hello", "to", "ann"},
+		`s-1-0 {"a":"2","raw":"/w=="} [a=1]`: {"raw", "\xff", "a", "1", "a", "2"},
+		`7 hello [x=1]`:                      {"id", "7", "body", "hello", "content_type", "", "subject", "", "h:x", "1"},
+	} {
+		e := entry{id: "1-0"}
+		for pair := range slices.Chunk(fields, 2) {
+			e.fields = append(e.fields, message.Field{Name: pair[0], Value: pair[1]})
+		}
+		m := e.message(&settings.RedisInput{Stream: "s"})
+		if got := fmt.Sprint(m.ID(), " ", m.BodyText(), " ", drivertest.Fields(m.Header)); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestPattern(t *testing.T) {
 	_, c := admin(redistest.Standalone(t))
 	in := start(t, settings.RedisInput{RedisClient: c, Channel: "news.*"})
@@ -87,7 +108,11 @@ func TestErrors(t *testing.T) {
 		errs := []error{drivertest.Deliver(t, out, "a"), nil, nil}
 		out.(driver.BatchSender).SendBatch(t.Context(), []*message.Message{drivertest.Message("b"), drivertest.Message("c")}, errs[1:])
 		for _, err := range errs {
-			drivertest.WantError(t, err, failure)
+			if tags, refused := strings.CutPrefix(failure, "permanent "); refused {
+				drivertest.WantRefusal(t, err, tags)
+			} else {
+				drivertest.WantError(t, err, failure)
+			}
 		}
 	}
 	testkit.Must(t, client.Set(t.Context(), "text", "a", 0).Err())

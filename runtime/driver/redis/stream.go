@@ -87,6 +87,9 @@ func (r *reader) run(ctx context.Context) error {
 	if err := r.join(ctx); err != nil {
 		return err
 	}
+	if r.position == "$" {
+		r.position = r.lastID(ctx)
+	}
 	r.session.Connected()
 	err := r.claim(ctx, r.keys.Consumer, 0) // what it had before a crash
 	for due := time.Now(); err == nil; {
@@ -110,6 +113,18 @@ func (r *reader) join(ctx context.Context) error {
 		return nil
 	}
 	return err
+}
+
+// lastID returns that of the stream's last entry, or "$" if it may not ask.
+func (r *reader) lastID(ctx context.Context) string {
+	last, err := r.client.XRevRangeN(ctx, r.keys.Stream, "+", "-", 1).Result()
+	if err != nil {
+		return "$"
+	}
+	if len(last) == 0 {
+		return "0"
+	}
+	return last[0].ID
 }
 
 func (r *reader) readNew(ctx context.Context, block time.Duration) error {

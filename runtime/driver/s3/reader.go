@@ -114,7 +114,7 @@ func (r reader) Describe(o bucket.Object, p bucket.Part) (string, []value.Member
 		id, attributes = id+"-"+strconv.FormatInt(p.Item, 10), append(attributes, mapping.Int("s3.item", p.Item))
 	}
 	// Objects with the same content have the same ETag.
-	return id + "-" + bucket.ShortHash([]byte(*r.bucket+"/"+o.Name)), attributes
+	return id + "-" + mapping.ShortHash([]byte(*r.bucket+"/"+o.Name)), attributes
 }
 
 func objectError(err error) error {

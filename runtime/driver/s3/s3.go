@@ -33,7 +33,7 @@ func Source(keys settings.S3Input, splitter split.Func) driver.Source {
 // Destination returns one that writes an object for each message or, with the key batch, for each batch.
 func Destination(keys settings.S3Output, batch *settings.Batch) driver.Destination {
 	return bucket.Destination(bucket.Output{
-		Keys: keys.BucketOutput, All: &keys, Batched: batch != nil,
+		Keys: keys.BucketOutput, All: &keys, Batched: batch != nil, MetadataBytes: maxMetadataBytes, IsText: isPrintable,
 		Open: func(h *driver.Host) (bucket.Writer, error) {
 			c, err := open(h, keys.AWS, keys.Bucket)
 			return writer{c}, err

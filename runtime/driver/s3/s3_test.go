@@ -23,6 +23,7 @@ import (
 
 func input(t *testing.T, b *awstest.Bucket, keys settings.BucketInput) settings.S3Input {
 	keys.Bucket, keys.Interval = awstest.BucketName, cmp.Or(keys.Interval, 10*time.Millisecond)
+	keys.After = cmp.Or(keys.After, "delete")
 	return settings.S3Input{BucketInput: keys, Retry: settings.Retry{Backoff: time.Millisecond}, AWS: awstest.Keys(t, b.URL)}
 }
 

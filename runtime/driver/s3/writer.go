@@ -3,8 +3,9 @@ package s3
 import (
 	"bytes"
 	"context"
+	"crypto/md5" //nolint:gosec // it is a checksum
+	"encoding/base64"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -13,7 +14,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/amazon"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/bucket"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
 const maxMetadataBytes = 2 << 10
@@ -31,7 +31,9 @@ func (w writer) Write(ctx context.Context, u *bucket.Upload) (*driver.Reply, err
 		return nil, driver.TemplateError("key", errors.New("it is empty"))
 	}
 	// The transport may still be reading the body after a failure, when the message's is no longer ours.
-	input := &awss3.PutObjectInput{Bucket: w.bucket, Key: &key, Body: bytes.NewReader(bytes.Clone(u.Body)), Metadata: metadata(u.Metadata)}
+	input := &awss3.PutObjectInput{Bucket: w.bucket, Key: &key, Body: bytes.NewReader(bytes.Clone(u.Body)), Metadata: u.MetadataMap()}
+	sum := md5.Sum(u.Body) //nolint:gosec // a bucket with Object Lock demands a checksum, and every store knows this one
+	input.ContentMD5 = new(base64.StdEncoding.EncodeToString(sum[:]))
 	if u.Type != "" && isPrintable(u.Type) {
 		input.ContentType = &u.Type
 	}
@@ -40,23 +42,6 @@ func (w writer) Write(ctx context.Context, u *bucket.Upload) (*driver.Reply, err
 		return nil, service.Error(err)
 	}
 	return amazon.Reply("S3-Key", key, "S3-Etag", unquote(out.ETag), "S3-Version-Id", aws.ToString(out.VersionId)), nil
-}
-
-// metadata keeps what S3 takes: the idempotency key, then the spec's headers, then the message's.
-func metadata(header message.Header) map[string]string {
-	kept, room := map[string]string{}, maxMetadataBytes
-	add := func(name string) {
-		text, found := header.Lookup(name)
-		name = strings.ToLower(name)
-		if _, repeated := kept[name]; found && !repeated && message.ValidName(name) && isPrintable(text) && len(name)+len(text) <= room {
-			kept[name], room = text, room-len(name)-len(text)
-		}
-	}
-	add("Idempotency-Key")
-	for _, f := range slices.Backward(header) {
-		add(f.Name)
-	}
-	return kept
 }
 
 func isPrintable(text string) bool {

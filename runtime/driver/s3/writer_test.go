@@ -3,14 +3,16 @@ package s3
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/awstest"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/bucket"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -40,7 +42,7 @@ func TestObjectsWritten(t *testing.T) {
 	payload := settings.Payload{Headers: settings.Map[settings.Template]{{Name: "team", Value: settings.Template{Text: "a"}}}}
 	equal(t, send(settings.BucketOutput{}, nil, drivertest.Message("{ }")), "test/2030/01/02/..%2Fk.json", "{ }", "application/json", "Idempotency-Key")
 	equal(t, send(settings.BucketOutput{Payload: payload}, &settings.Batch{}, drivertest.Message("{ }")),
-		"test/2030/01/02/..%2Fk-"+bucket.ShortHash([]byte("../k\n"))+".ndjson", "{}\n", "application/x-ndjson", "Team")
+		"test/2030/01/02/..%2Fk-"+mapping.ShortHash([]byte("../k\n"))+".ndjson", "{}\n", "application/x-ndjson", "Team")
 	payload.Body.Text = "b"
 	equal(t, send(settings.BucketOutput{Key: settings.Template{Text: "/x/y"}, ContentType: "text/csv", Payload: payload}, nil, drivertest.Message("a")),
 		"x/y", "b", "text/csv", "Idempotency-Key", "Team")
@@ -68,4 +70,23 @@ func TestBatchRefusesWhatItWouldChange(t *testing.T) {
 	drivertest.WantError(t, errs[0], "permanent [4xx]")
 	content, _ := b.Get(b.Names()[0])
 	equal(t, []string{content, fmt.Sprint(errs[1])}, "1\n", "<nil>")
+}
+
+func TestEachDeliveryIsAnObjectWithAChecksum(t *testing.T) {
+	b := awstest.NewBucket(t, func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if sum := r.Header.Get("Content-Md5"); r.Method == http.MethodPut && sum != "DMF1ucDxtqgxw5niaXcmYQ==" {
+				t.Errorf("the checksum is %q", sum)
+			}
+			next.ServeHTTP(w, r)
+		})
+	})
+	d, m := drivertest.Open(t, output(t, b, settings.BucketOutput{}, nil)), drivertest.Message("a")
+	for _, m.KeySuffix = range []string{"-a", "-b", "-a"} {
+		_, err := d.Send(t.Context(), m)
+		testkit.Must(t, err)
+	}
+	if len(b.Names()) != 2 {
+		t.Errorf("the bucket has %q", b.Names())
+	}
 }

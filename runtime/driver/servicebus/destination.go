@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 
@@ -14,10 +13,11 @@ import (
 )
 
 const (
-	maxBatch           = 100
-	maxIDCharacters    = 128
-	maxPropertyBytes   = 32 << 10
-	maxPropertiesBytes = 64 << 10
+	maxBatch         = 100
+	maxIDCharacters  = 128
+	maxPropertyBytes = 32 << 10
+	// maxPropertiesBytes leaves room in the service's 64KiB for its own properties.
+	maxPropertiesBytes = 62 << 10
 )
 
 // Destination returns one that sends to a queue or a topic. Beside a connection string, login may be nil.
@@ -34,8 +34,10 @@ type destination struct {
 
 func (d *destination) Keys() settings.Driver { return &d.keys }
 
-func (d *destination) Open(*driver.Host) (err error) {
-	d.Prepare(service, azure.Form{Payload: &d.keys.Payload, Key: d.keys.GroupID, KeyName: "group_id"}, d.dial)
+func (d *destination) Open(h *driver.Host) (err error) {
+	d.Prepare(h, service, azure.Form{
+		Payload: &d.keys.Payload, Key: d.keys.GroupID, KeyName: "group_id", PropertyBytes: maxPropertyBytes, PropertiesBytes: maxPropertiesBytes,
+	}, d.dial)
 	if d.keys.Queue == "" && d.keys.Topic == "" {
 		return errors.New("the name of the queue or topic is empty")
 	}
@@ -89,7 +91,7 @@ func (l *link) Send(ctx context.Context, letters []*azure.Letter) (int, error) {
 			return 1, err
 		}
 		for _, letter := range letters[:min(len(letters), maxBatch)] {
-			if m, err := outgoing(letter); err != nil || batch.AddMessage(m, nil) != nil {
+			if batch.AddMessage(outgoing(letter), nil) != nil {
 				break // it will lead the next call
 			}
 		}
@@ -97,26 +99,32 @@ func (l *link) Send(ctx context.Context, letters []*azure.Letter) (int, error) {
 			return n, l.sender.SendMessageBatch(ctx, batch, nil)
 		}
 	}
-	m, err := outgoing(letters[0])
-	if err == nil {
-		err = l.sender.SendMessage(ctx, m, nil) // alone, a message may be larger than a batch
-	}
+	err := l.sender.SendMessage(ctx, outgoing(letters[0]), nil) // alone, a message may be larger than a batch
 	if errors.Is(err, azservicebus.ErrMessageTooLarge) {
 		return 1, service.Fail(azure.TooLarge, err)
 	}
 	return 1, err
 }
 
-func outgoing(l *azure.Letter) (*azservicebus.Message, error) {
-	total := 0
-	for name, text := range l.Properties {
-		size := len(name) + len(text.(string))
-		if total += size; size > maxPropertyBytes || total > maxPropertiesBytes {
-			return nil, fmt.Errorf("%w: a header may have 32KiB, and all of them 64KiB", azservicebus.ErrMessageTooLarge)
-		}
-	}
-	return &azservicebus.Message{
+// originalID is the property that keeps a sender's MessageId. The service drops repeats by that field, and senders do not keep it unique.
+const originalID = "X-Hikyaku-Original-Message-Id"
+
+func outgoing(l *azure.Letter) *azservicebus.Message {
+	m := &azservicebus.Message{
 		Body: l.Body, ApplicationProperties: l.Properties, ContentType: azure.Optional(l.ContentType), Subject: azure.Optional(l.Subject),
 		MessageID: new(azure.Token(l.ID, maxIDCharacters)), SessionID: azure.Optional(azure.Token(l.Key, maxIDCharacters)),
-	}, nil
+	}
+	if l.Sent == nil {
+		return m
+	}
+	sent := func(name string) *string { return azure.Optional(l.Sent.Properties.Get(name)) }
+	m.Subject, m.CorrelationID, m.To = sent("subject"), sent("correlation_id"), sent("to")
+	m.ReplyTo, m.ReplyToSessionID = sent("reply_to"), sent("reply_to_session_id")
+	if m.SessionID == nil { // or else the two must be the same
+		m.PartitionKey = sent("partition_key")
+	}
+	if id := sent("message_id"); id != nil && *id != *m.MessageID && l.Properties[originalID] == nil {
+		l.Properties[originalID] = *id
+	}
+	return m
 }

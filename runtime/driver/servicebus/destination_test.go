@@ -31,12 +31,13 @@ func TestLetter(t *testing.T) {
 	}
 	sent := azuretest.Read(s, q.Messages)[0]
 	got := fmt.Sprintf("%s %.8s %s %s %s %v", sent.GetData(), sent.Properties.MessageID, *sent.Properties.GroupID, *sent.Properties.Subject, *sent.Properties.ContentType, sent.ApplicationProperties)
-	if want := "new c12cb024 customer order text/csv map[X-Tag:a, /w== eventType:paid]"; got != want {
+	if want := "new c12cb024 customer order text/csv map[X-Tag:YSwg/w== eventType:paid]"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	m.SetHeader("X-Large", strings.Repeat("a", maxPropertyBytes))
-	_, err := d.Send(t.Context(), m)
-	drivertest.WantError(t, err, "permanent [servicebus:message_too_large]")
+	if _, err := d.Send(t.Context(), m); err != nil || azuretest.Read(s, q.Messages)[1].ApplicationProperties["X-Large"] != nil {
+		t.Errorf("a header that is too large was not left out: %v", err)
+	}
 }
 
 func TestBatches(t *testing.T) {

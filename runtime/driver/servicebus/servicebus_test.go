@@ -33,6 +33,7 @@ func pair(in settings.ServiceBusInput, out settings.ServiceBusOutput) drivertest
 		Source:      func() driver.Source { return Source(in, nil) },
 		Destination: func() driver.Destination { return Destination(out, nil) },
 		Redelivers:  true, Headers: true, ID: true, Binary: true, Servers: []string{"azuretest"},
+		Broker: &drivertest.Broker{Type: "servicebus", TooLarge: 2 << 20},
 	}
 }
 
@@ -105,7 +106,7 @@ func TestRefusals(t *testing.T) {
 		"permanent [servicebus:unauthorized]":                  {Azure: stranger, Queue: "q"},
 	} {
 		d := drivertest.Open(t, Destination(keys, nil))
-		drivertest.WantError(t, drivertest.Deliver(t, d, "a"), want)
+		drivertest.WantRefusal(t, drivertest.Deliver(t, d, "a"), strings.TrimPrefix(want, "permanent "))
 		drivertest.WantError(t, d.(driver.Checker).Check(t.Context(), ""), want)
 
 		source := Source(settings.ServiceBusInput{Azure: keys.Azure, Queue: keys.Queue, Reconnect: settings.Reconnect{Backoff: 1, MaxAttempts: 2}}, nil)

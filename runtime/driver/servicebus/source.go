@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -208,8 +210,14 @@ func (c *consumer) incoming(in *azservicebus.ReceivedMessage) *message.Message {
 	}
 	m := mapping.Incoming(azure.Body(raw.Body.Data, raw.Body.Sequence, raw.Body.Value), cmp.Or(azure.Text(in.Subject), c.keys.Queue, c.keys.Topic),
 		azure.Header(in.ApplicationProperties, in.ContentType), cmp.Or(session, c.entity), attributes...)
-	if !mapping.AdoptKey(m) && id != "" {
-		m.SetID(id)
+	m.Sent = &message.Sent{Key: mapping.KeyBytes(session), Properties: mapping.Properties(
+		"message_id", id, "correlation_id", correlation, "subject", azure.Text(in.Subject), "to", azure.Text(in.To),
+		"reply_to", azure.Text(in.ReplyTo), "reply_to_session_id", azure.Text(in.ReplyToSessionID), "partition_key", azure.Text(in.PartitionKey))}
+	if in.EnqueuedTime != nil {
+		m.Sent.Time = *in.EnqueuedTime
+	}
+	if !mapping.AdoptKey(m) && in.SequenceNumber != nil { // senders do not keep MessageId unique
+		m.SetID(strings.Replace(c.entity, "/subscriptions/", "-", 1) + "-" + strconv.FormatInt(*in.SequenceNumber, 10))
 	}
 	return m
 }

@@ -54,13 +54,13 @@ func TestEnvelope(t *testing.T) {
 		}, &amqp.Message{Value: `{"n":1}`, Properties: &amqp.MessageProperties{MessageID: "m"}, ApplicationProperties: map[string]any{"idempotency-key": "k"}})
 	})
 	for _, want := range []string{
-		`7 order text/csv a,b [{Content-Type text/csv} {Raw /w==} {X-Count 3}] {"ordering_key":"q","servicebus.correlation_id":"c","servicebus.delivery_count":1,` +
+		`q-1 order text/csv a,b [Content-Type=text/csv raw=/w== (amqp1:value) x-count=3 (amqp1:value)] {"ordering_key":"q","servicebus.correlation_id":"c","servicebus.delivery_count":1,` +
 			`"servicebus.enqueued_time":"2026-01-02T03:04:05Z","servicebus.entity":"q","servicebus.message_id":"7","servicebus.sequence_number":1}`,
-		`k q application/json {"n":1} [{Idempotency-Key k}] {"idempotency_key":"k",`,
+		`k q application/json {"n":1} [idempotency-key=k] {"idempotency_key":"k",`,
 	} {
 		a := in.Next(t)
 		attributes, _ := value.Append(nil, a.Attributes.Value())
-		got := fmt.Sprintf("%s %s %s %s %v %s", a.ID(), a.Subject, a.ContentType(), a.Body(), a.Header, attributes)
+		got := fmt.Sprintf("%s %s %s %s %v %s", a.ID(), a.Subject, a.ContentType(), a.Body(), drivertest.Fields(a.Header), attributes)
 		if a.Ack(); !strings.HasPrefix(got, want) {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}

@@ -2,6 +2,7 @@
 package sns
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"unicode"
@@ -10,6 +11,7 @@ import (
 	awssns "github.com/aws/aws-sdk-go-v2/service/sns"
 	"github.com/aws/aws-sdk-go-v2/service/sns/types"
 
+	"github.com/hikyakuc/hikyakuc/internal/awsname"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/amazon"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -32,12 +34,14 @@ func Destination(keys settings.SNSOutput) driver.Destination {
 
 type destination struct {
 	amazon.Sender[types.PublishBatchRequestEntry]
-	keys   settings.SNSOutput
-	config *amazon.Config
-	client *awssns.Client
+	keys    settings.SNSOutput
+	carrier *mapping.Carrier
+	config  *amazon.Config
+	client  *awssns.Client
 }
 
 func (d *destination) Open(h *driver.Host) (err error) {
+	d.carrier = mapping.NewCarrier(h, &d.keys.Payload, amazon.Protocol)
 	if d.config, err = amazon.Load(h, d.keys.AWS, d.keys.Topic.Text); err == nil {
 		d.client = awssns.NewFromConfig(d.config.Config)
 	}
@@ -68,7 +72,10 @@ func (d *destination) prepare(m *message.Message) (*entry, error) {
 	if err != nil {
 		return nil, driver.TemplateError("subject", err)
 	}
-	l, err := amazon.NewLetter(m, topic, &d.keys.Payload, d.keys.GroupID)
+	if !d.keys.Subject.IsSet() {
+		subject = d.carrier.Properties(m).Get("subject")
+	}
+	l, err := amazon.NewLetter(d.carrier, m, topic, d.keys.GroupID)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +87,7 @@ func (d *destination) prepare(m *message.Message) (*entry, error) {
 		request.Subject = &subject
 	}
 	for _, a := range l.Attributes {
-		request.MessageAttributes[a.Name] = types.MessageAttributeValue{DataType: new("String"), StringValue: &a.Value}
+		request.MessageAttributes[a.Name] = types.MessageAttributeValue{DataType: &a.Type, StringValue: a.Text, BinaryValue: a.Binary}
 	}
 	return &entry{Request: request, Size: l.Size + len(subject), Target: topic, Group: aws.ToString(l.Group)}, nil
 }
@@ -98,7 +105,12 @@ func (d *destination) call(ctx context.Context, entries []*entry) error {
 		e.Request.Id = amazon.EntryID(i)
 		input.PublishBatchRequestEntries = append(input.PublishBatchRequestEntries, e.Request)
 	}
-	out, err := d.client.PublishBatch(ctx, input)
+	out, err := d.client.PublishBatch(ctx, input, func(o *awssns.Options) {
+		o.Region = cmp.Or(d.keys.AWS.Region, awsname.Region(*input.TopicArn), o.Region)
+	})
+	if err != nil && d.keys.Topic.Func != nil {
+		return amazon.Chosen(service.Error(err))
+	}
 	if err != nil {
 		return service.Error(err)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/awsname"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/amazon"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -26,7 +27,8 @@ func Destination(keys settings.SQSOutput) driver.Destination {
 
 type destination struct {
 	amazon.Sender[types.SendMessageBatchRequestEntry]
-	keys settings.SQSOutput
+	keys    settings.SQSOutput
+	carrier *mapping.Carrier
 	*queue
 }
 
@@ -34,6 +36,7 @@ func (d *destination) Open(h *driver.Host) (err error) {
 	if d.keys.Delay > awsname.MaxDelay {
 		return errors.New("delay must be at most 15m")
 	}
+	d.carrier = mapping.NewCarrier(h, &d.keys.Payload, amazon.Protocol)
 	d.queue, err = openQueue(h, "sqs", d.keys.AWS, d.keys.QueueURL)
 	return err
 }
@@ -51,7 +54,7 @@ func (d *destination) Close() error {
 }
 
 func (d *destination) prepare(m *message.Message) (*entry, error) {
-	l, err := amazon.NewLetter(m, d.keys.QueueURL, &d.keys.Payload, d.keys.GroupID)
+	l, err := amazon.NewLetter(d.carrier, m, d.keys.QueueURL, d.keys.GroupID)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +66,7 @@ func (d *destination) prepare(m *message.Message) (*entry, error) {
 		request.DelaySeconds = amazon.Seconds(d.keys.Delay)
 	}
 	for _, a := range l.Attributes {
-		request.MessageAttributes[a.Name] = types.MessageAttributeValue{DataType: new("String"), StringValue: &a.Value}
+		request.MessageAttributes[a.Name] = types.MessageAttributeValue{DataType: &a.Type, StringValue: a.Text, BinaryValue: a.Binary}
 	}
 	return &entry{Request: request, Size: l.Size, Group: aws.ToString(l.Group)}, nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/base64"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
+	"github.com/hikyakuc/hikyakuc/internal/awsname"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/amazon"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -22,6 +23,7 @@ type parcel struct {
 	id, subject, body, group string
 	header                   message.Header
 	attributes               []value.Member
+	sent                     message.Sent
 	// confirmation is the type of a message in which SNS speaks of the subscription itself.
 	confirmation string
 }
@@ -29,37 +31,43 @@ type parcel struct {
 func newParcel(m *types.Message, queueURL string) *parcel {
 	p := &parcel{id: aws.ToString(m.MessageId), subject: path.Base(queueURL), body: aws.ToString(m.Body), group: m.Attributes["MessageGroupId"]}
 	for name, a := range m.MessageAttributes {
-		p.addHeader(name, aws.ToString(a.DataType), aws.ToString(a.StringValue))
+		p.header = append(p.header, amazon.Field(name, aws.ToString(a.DataType), aws.ToString(a.StringValue)+string(a.BinaryValue)))
 	}
 	p.attributes = append(p.attributes, mapping.Text("sqs.message_id", p.id))
 	if n, err := strconv.ParseInt(m.Attributes["ApproximateReceiveCount"], 10, 64); err == nil {
 		p.attributes = append(p.attributes, mapping.Int("sqs.receive_count", n))
 	}
 	if n, err := strconv.ParseInt(m.Attributes["SentTimestamp"], 10, 64); err == nil {
-		p.attributes = append(p.attributes, mapping.Time("sqs.sent_timestamp", time.UnixMilli(n)))
+		p.sent.Time = time.UnixMilli(n)
+		p.attributes = append(p.attributes, mapping.Time("sqs.sent_timestamp", p.sent.Time))
 	}
 	if p.group != "" {
 		p.attributes = append(p.attributes, mapping.Text("sqs.group_id", p.group))
 	}
+	if awsname.IsFIFO(queueURL) { // the groups of a standard queue have no order
+		p.sent.Key = mapping.KeyBytes(p.group)
+	}
 	return p
 }
 
-func (p *parcel) addHeader(name, dataType, text string) {
-	if strings.HasPrefix(dataType, "String") || strings.HasPrefix(dataType, "Number") {
-		p.header = append(p.header, message.Field{Name: message.CanonicalName(name), Value: text})
-	}
-}
-
 func (p *parcel) message() *message.Message {
-	body := []byte(p.body)
-	if strings.EqualFold(p.header.Get("Content-Transfer-Encoding"), "base64") {
-		if decoded, err := base64.StdEncoding.DecodeString(p.body); err == nil {
-			body = decoded
+	mapping.Sort(p.header)
+	body, decoded := []byte(p.body), false
+	if strings.EqualFold(p.header.Get(amazon.TransferEncoding), "base64") {
+		if data, err := base64.StdEncoding.DecodeString(p.body); err == nil {
+			body, decoded = data, true
 		}
 	}
-	slices.SortStableFunc(p.header, func(a, b message.Field) int { return strings.Compare(a.Name, b.Name) })
 	m := mapping.Incoming(body, p.subject, p.header, p.group, p.attributes...)
-	if m.Header = m.Header.Without("Content-Type").Without("Content-Transfer-Encoding"); !mapping.AdoptKey(m) {
+	m.Header, m.Sent = nil, new(p.sent)
+	for _, f := range p.header {
+		if f.Name == "Content-Type" && mapping.WireType(f) == "" || f.Name == amazon.TransferEncoding && decoded {
+			m.Sent.Properties = append(m.Sent.Properties, f) // it describes the body, and is no header
+		} else {
+			m.Header = append(m.Header, f)
+		}
+	}
+	if !mapping.AdoptKey(m) {
 		m.SetID(p.id)
 	}
 	return m
@@ -86,9 +94,14 @@ func notification(p *parcel) {
 		p.id, p.body, p.header = cmp.Or(text(envelope, "MessageId"), p.id), text(envelope, "Message"), nil
 		p.subject = cmp.Or(text(envelope, "Subject"), topic[strings.LastIndexByte(topic, ':')+1:])
 		p.attributes = append(p.attributes, mapping.Text("sns.topic_arn", topic), mapping.Text("sns.message_id", p.id))
+		p.sent.Properties = mapping.Properties("subject", text(envelope, "Subject"))
 		attributes, _ := envelope.Get("MessageAttributes")
 		for name, a := range attributes.All() {
-			p.addHeader(name, text(a, "Type"), text(a, "Value"))
+			dataType, data := text(a, "Type"), text(a, "Value")
+			if decoded, err := base64.StdEncoding.DecodeString(data); err == nil && strings.HasPrefix(dataType, "Binary") {
+				data = string(decoded)
+			}
+			p.header = append(p.header, amazon.Field(strings.Clone(name), dataType, data))
 		}
 	}
 }
@@ -102,6 +115,9 @@ func event(p *parcel) {
 		return
 	}
 	p.id, p.subject, p.body = id, kind, detail
+	if at, err := time.Parse(time.RFC3339, text(envelope, "time")); err == nil {
+		p.sent.Time = at
+	}
 	for _, key := range []string{"source", "id", "time", "account", "region"} {
 		p.attributes = append(p.attributes, mapping.Text("eventbridge."+key, text(envelope, key)))
 	}

@@ -127,7 +127,7 @@ func (s *Sender[T]) inOrder(ctx context.Context, calls [][]*Entry[T], held holds
 		if len(entries) == 0 {
 			continue
 		}
-		if err := s.call(ctx, entries); len(entries) > 1 && isInvalid(Code(err)) { // perhaps only one is at fault
+		if err := s.call(ctx, entries); len(entries) > 1 && isInvalid(Code(err)) && !driver.Classify(err).Refusal { // perhaps only one is at fault
 			s.inOrder(ctx, slices.Collect(slices.Chunk(entries, 1)), held)
 			continue
 		}

@@ -2,6 +2,7 @@
 package amazon
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -26,6 +27,8 @@ import (
 const (
 	maxIdleConnections = 256
 	maxSessionName     = 64
+	// silenceLimit is how long a shared connection may be silent before a ping, and then before it is replaced.
+	silenceLimit = 5 * time.Second
 )
 
 // A Config is what a service's client is made from. It makes one attempt at each request.
@@ -34,12 +37,11 @@ type Config struct {
 	client *http.Client
 }
 
-// Load reads the environment and the shared files, and contacts nothing. If
-// they give no region, it is that of resource, which is a queue's URL or an ARN.
+// Load reads the environment and the shared files, and contacts nothing. Only
+// the key region comes before that of resource, which is a queue's URL or an ARN.
 func Load(h *driver.Host, keys settings.AWS, resource string) (*Config, error) {
 	options := []func(*config.LoadOptions) error{
-		config.WithRegion(keys.Region),
-		config.WithDefaultRegion(awsname.Region(resource)),
+		config.WithRegion(cmp.Or(keys.Region, awsname.Region(resource))),
 		config.WithSharedConfigProfile(keys.Profile),
 		config.WithBaseEndpoint(keys.Endpoint),
 		config.WithHTTPClient(awshttp.NewBuildableClient()),
@@ -59,6 +61,7 @@ func Load(h *driver.Host, keys settings.AWS, resource string) (*Config, error) {
 	// The SDK's client has AWS_CA_BUNDLE by now, but no way to close its connections.
 	transport := loaded.HTTPClient.(*awshttp.BuildableClient).GetTransport()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = maxIdleConnections, maxIdleConnections
+	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: silenceLimit, PingTimeout: silenceLimit}
 	c := &Config{loaded, &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
 	c.HTTPClient, c.RetryMaxAttempts = c.client, 0 // or AWS_MAX_ATTEMPTS would bring retries back
 	if keys.RoleARN != "" {

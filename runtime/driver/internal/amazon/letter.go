@@ -2,17 +2,13 @@ package amazon
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/base64"
-	"encoding/hex"
-	"errors"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/hikyakuc/hikyakuc/internal/awsname"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -21,63 +17,104 @@ import (
 const (
 	maxAttributes = 10
 	maxToken      = 128
+	// typePrefix and an attribute's data type make a field's wire type, such as "sqs:Number".
+	typePrefix = "sqs:"
+	// TransferEncoding is the header which says that a body travels as base64.
+	TransferEncoding = "Content-Transfer-Encoding"
 )
+
+// Protocol is that of queues and topics, which have the same messages.
+var Protocol = mapping.Protocol{Sources: []string{"sqs", "sns"}, Spellings: []string{"content-type", "traceparent", "tracestate"}}
 
 // A Letter is a message as SQS and SNS carry it.
 type Letter struct {
-	Body string
-	// Attributes all have the type String.
-	Attributes []message.Field
+	Body       string
+	Attributes []Attribute
 	// Size is what counts against the service's limits.
 	Size int
 	// Group and Deduplication are nil unless it is for a FIFO queue or topic.
 	Group, Deduplication *string
 }
 
+// An Attribute is a header as SQS and SNS carry it. Either Text or Binary is set.
+type Attribute struct {
+	Name, Type string
+	Text       *string
+	Binary     []byte
+}
+
+// Field returns the header for a received attribute.
+func Field(name, dataType, data string) message.Field {
+	if dataType == "String" {
+		return message.NewField(name, data)
+	}
+	return mapping.Typed(name, data, typePrefix+dataType, "")
+}
+
 // NewLetter returns m as it is sent to a queue or topic. The error is a [*driver.Error].
-func NewLetter(m *message.Message, to string, p *settings.Payload, group settings.Template) (*Letter, error) {
-	body, header, err := mapping.Outgoing(m, p)
+func NewLetter(c *mapping.Carrier, m *message.Message, to string, group settings.Template) (*Letter, error) {
+	body, header, err := c.Outgoing(m)
 	if err != nil {
 		return nil, err
 	}
-	if len(body) == 0 {
-		return nil, Invalid(errors.New("the body is empty, which the service does not take"))
+	l := new(Letter)
+	l.setBody(body, c.Properties(m))
+	if _, ok := header.Lookup("Idempotency-Key"); !ok {
+		header = header.Add("Idempotency-Key", m.IdempotencyKey())
 	}
-	l := &Letter{Body: value.View(body)}
-	if !isText(l.Body) {
-		l.Body = base64.StdEncoding.EncodeToString(body)
-		l.add("content-transfer-encoding", "base64")
-	}
-	l.Size += len(l.Body)
-	l.add("content-type", header.Get("Content-Type"))
-	l.add("Idempotency-Key", cmp.Or(header.Get("Idempotency-Key"), m.IdempotencyKey()))
-	// Filter policies mind the case of a name, so the spec's are sent as written.
-	for _, h := range slices.SortedFunc(slices.Values(p.Headers), func(a, b settings.Entry[settings.Template]) int { return strings.Compare(a.Name, b.Name) }) {
-		l.add(h.Name, header.Get(message.CanonicalName(h.Name)))
-	}
-	slices.SortStableFunc(header, func(a, b message.Field) int { return strings.Compare(a.Name, b.Name) })
-	for _, f := range header {
-		if f.Name != "Content-Transfer-Encoding" { // a reader would decode the body by it
-			l.add(f.Name, f.Value)
-		}
-	}
+	header = mapping.Fold(header)
+	mapping.Sort(header)
+	c.Rank(m, header)
+	encoded := l.Attributes != nil
+	c.Keep(m, header, func(f message.Field) bool {
+		misleads := f.Name == TransferEncoding && (encoded || strings.EqualFold(f.Value, "base64"))
+		return !misleads && l.add(f)
+	})
 	if awsname.IsFIFO(to) {
-		name, err := group.Render(m)
+		name, err := mapping.Key("group_id", group, m)
 		if err != nil {
-			return nil, driver.TemplateError("group_id", err)
+			return nil, err
 		}
 		l.Group, l.Deduplication = token(cmp.Or(name, m.Source, "default")), token(m.IdempotencyKey())
 	}
 	return l, nil
 }
 
-func (l *Letter) add(name, text string) {
-	if len(l.Attributes) == maxAttributes || text == "" || !isText(text) || !isAttributeName(name) ||
-		slices.ContainsFunc(l.Attributes, func(f message.Field) bool { return strings.EqualFold(f.Name, name) }) {
-		return
+// setBody uses base64 for what the service would refuse, and for what came that way.
+func (l *Letter) setBody(body []byte, sent message.Header) {
+	l.Body = value.View(body)
+	encoding := slices.IndexFunc(sent, func(f message.Field) bool { return f.Name == TransferEncoding })
+	if encoding >= 0 {
+		l.add(sent[encoding])
+	} else if len(body) == 0 || !isText(l.Body) {
+		l.add(message.NewField("content-transfer-encoding", "base64"))
 	}
-	l.Attributes = append(l.Attributes, message.Field{Name: name, Value: text})
-	l.Size += len(name) + len("String") + len(text)
+	if l.Attributes != nil {
+		l.Body = cmp.Or(base64.StdEncoding.EncodeToString(body), "\n") // the service takes no empty body, and decoders skip a line break
+	}
+	l.Size += len(l.Body)
+}
+
+// add reports whether l can carry f.
+func (l *Letter) add(f message.Field) bool {
+	a := Attribute{Name: f.Spelling(), Type: "String"}
+	if len(l.Attributes) == maxAttributes || f.Value == "" || !isAttributeName(a.Name) ||
+		slices.ContainsFunc(l.Attributes, func(other Attribute) bool { return other.Name == a.Name }) {
+		return false
+	}
+	if dataType, ok := strings.CutPrefix(mapping.WireType(f), typePrefix); ok {
+		a.Type = dataType
+	} else if !isText(f.Value) {
+		a.Type = "Binary"
+	}
+	if strings.HasPrefix(a.Type, "Binary") {
+		a.Binary = []byte(f.Value)
+	} else {
+		a.Text = &f.Value
+	}
+	l.Attributes = append(l.Attributes, a)
+	l.Size += len(a.Name) + len(a.Type) + len(f.Value)
+	return true
 }
 
 func isText(text string) bool {
@@ -98,8 +135,7 @@ func isAttributeName(name string) bool {
 // token returns text, or its hash if a FIFO queue would not take it as an id.
 func token(text string) *string {
 	if len(text) > maxToken || strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		sum := sha256.Sum256([]byte(text))
-		text = hex.EncodeToString(sum[:])
+		text = mapping.Hash(text)
 	}
 	return &text
 }

@@ -62,7 +62,8 @@ type moto struct {
 }
 
 func (m moto) input(url string) settings.SQSInput {
-	return settings.SQSInput{QueueURL: url, WaitTime: time.Second, AWS: m.keys, Reconnect: settings.Reconnect{Backoff: 10 * time.Millisecond}}
+	// The emulator goes on with a receive that was cut off, and hides what that brings.
+	return settings.SQSInput{QueueURL: url, WaitTime: time.Second, VisibilityTimeout: 4 * time.Second, AWS: m.keys, Reconnect: settings.Reconnect{Backoff: 10 * time.Millisecond}}
 }
 
 func (m moto) queuePair(t *testing.T) drivertest.Pair {
@@ -70,7 +71,7 @@ func (m moto) queuePair(t *testing.T) drivertest.Pair {
 	return drivertest.Pair{
 		Source:      func() driver.Source { return sqs.Source(m.input(url)) },
 		Destination: func() driver.Destination { return sqs.Destination(settings.SQSOutput{QueueURL: url, AWS: m.keys}) },
-		Headers:     true, ID: true, Binary: true,
+		Headers:     true, ID: true, Binary: true, Broker: &drivertest.Broker{Type: "sqs", TooLarge: 2 << 20},
 	}
 }
 
@@ -86,7 +87,7 @@ func (m moto) topicPair(t *testing.T) drivertest.Pair {
 		Destination: func() driver.Destination {
 			return sns.Destination(settings.SNSOutput{Topic: settings.Template{Text: *topic.TopicArn}, AWS: m.keys})
 		},
-		Headers: true, ID: true, Binary: true,
+		Headers: true, ID: true, Binary: true, Broker: &drivertest.Broker{Type: "sns", TooLarge: 2 << 20},
 	}
 }
 
@@ -158,9 +159,7 @@ func (m moto) fifo(t *testing.T) {
 
 func (m moto) renewal(t *testing.T) {
 	url, _ := awstest.Queue(t, m.URL, awstest.Name())
-	keys := m.input(url)
-	keys.VisibilityTimeout = 4 * time.Second
-	in := start(t, sqs.Source(keys))
+	in := start(t, sqs.Source(m.input(url)))
 	m.put(t, url, "slow")
 	a := in.Next(t)
 	time.Sleep(5500 * time.Millisecond)
@@ -183,7 +182,7 @@ func (m moto) envelopes(t *testing.T) {
 	m.put(t, url, `{"Type":"Notification","MessageId":"m2",`+topic+`,"Message":"hi","Subject":"Greeting"}`)
 	m.put(t, url, `{"Type":"Notification"}`)
 	in := start(t, sqs.Notifications(m.input(url)))
-	expect(t, in, `"id":"m1"`, `"subject":"news"`, `"headers":{"Size":["3"]}`, `"body":{"n":1}`, `"sns.topic_arn":"arn:`, `"sns.message_id":"m1"`)
+	expect(t, in, `"id":"m1"`, `"subject":"news"`, `"Size":["3"]`, `"sqs:Number"`, `"sqs:Binary"`, `"body":{"n":1}`, `"sns.topic_arn":"arn:`, `"sns.message_id":"m1"`)
 	expect(t, in, `"subject":"Greeting"`, `"body_text":"hi"`)
 	expect(t, in, `"subject":"mixed"`, `"body":{"Type":"Notification"}`)
 }
@@ -207,8 +206,8 @@ func (m moto) missing(t *testing.T) {
 		"s3:NoSuchBucket":                       s3.Destination(settings.S3Output{BucketOutput: settings.BucketOutput{Bucket: "none"}, AWS: m.keys}, nil),
 	} {
 		_, err := drivertest.Open(t, d).Send(t.Context(), drivertest.Message("{}"))
-		if testkit.Contains(t, describe(err), "permanent", "4xx", tag); d.(driver.Checker).Check(t.Context(), "") == nil {
-			t.Errorf("%s passes its check", tag)
+		if testkit.Contains(t, describe(err), "permanent", "4xx", tag); d.(driver.Checker).Check(t.Context(), "") == nil || !driver.Classify(err).Refusal {
+			t.Errorf("%s passes its check, or is held against the message", tag)
 		}
 	}
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/eventbridge"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/amazon"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/sns"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/sqs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -147,7 +148,7 @@ func TestSizeLimits(t *testing.T) {
 	for _, size := range []int{100 << 10, 100 << 10, 0, 100 << 10, 1 << 20, 900 << 10} {
 		msgs = append(msgs, drivertest.Message(strings.Repeat("x", size)))
 	}
-	if got := classes(sendBatch(t, s.queue(t, "q"), msgs)); got != "..p.p." || len(s.seen("")) != 3 {
+	if got := classes(sendBatch(t, s.queue(t, "q"), msgs)); got != "....p." || len(s.seen("")) != 3 {
 		t.Errorf("got %s in %d calls", got, len(s.seen("")))
 	}
 }
@@ -212,7 +213,7 @@ func TestAttributes(t *testing.T) {
 		m.SetHeader(name, "v")
 	}
 	p := settings.Payload{Headers: settings.Map[settings.Template]{{Name: "zKey", Value: settings.Template{Text: "1"}}, {Name: "empty"}}}
-	l, err := amazon.NewLetter(m, "q.fifo", &p, settings.Template{})
+	l, err := amazon.NewLetter(mapping.NewCarrier(drivertest.Host(t, "out"), &p, amazon.Protocol), m, "q.fifo", settings.Template{})
 	testkit.Must(t, err)
 	var names []string
 	for _, a := range l.Attributes {
@@ -238,22 +239,37 @@ func TestCredentials(t *testing.T) {
 		d := sqs.Destination(settings.SQSOutput{QueueURL: "https://sqs.ap-south-1.amazonaws.com/1/q", Delay: 1500 * time.Millisecond, AWS: keys})
 		reply, err := drivertest.Open(t, d).Send(t.Context(), drivertest.Message("x"))
 		testkit.Must(t, err)
-		testkit.Contains(t, fmt.Sprint(reply.Header), "Sqs-Message-Id m", "Sqs-Sequence-Number 7")
+		testkit.Contains(t, fmt.Sprint(drivertest.Fields(reply.Header)), "Sqs-Message-Id=m", "Sqs-Sequence-Number=7")
 	}
 	file := filepath.Join(t.TempDir(), "config")
 	testkit.Must(t, os.WriteFile(file, []byte("[profile work]\nregion=eu-west-3\naws_access_key_id=profiled\naws_secret_access_key=s\n"), 0o600))
 	t.Setenv("AWS_CONFIG_FILE", file)
+	t.Setenv("AWS_REGION", "eu-central-1")
 	send(settings.AWS{})
 	send(settings.AWS{Profile: "work"})
 	send(settings.AWS{Region: "us-west-2", AccessKeyID: "static", SecretAccessKey: "s", SessionToken: "session", RoleARN: "arn:aws:iam::1:role/relay"})
 	requests := s.seen("")
 	testkit.Contains(t, requests[0], "Credential=environment/", "/ap-south-1/sqs/", `"DelaySeconds":2`)
-	testkit.Contains(t, requests[1], "Credential=profiled/", "/eu-west-3/sqs/")
+	testkit.Contains(t, requests[1], "Credential=profiled/", "/ap-south-1/sqs/")
 	testkit.Contains(t, requests[2], "Credential=static/", "\nsession\n", "RoleSessionName=hikyaku-test-out", "role/relay")
 	testkit.Contains(t, requests[3], "Credential=assumed/", "/us-west-2/sqs/")
 
+	t.Setenv("AWS_REGION", "")
 	err := sqs.Destination(settings.SQSOutput{QueueURL: s.keys.Endpoint}).Open(drivertest.Host(t, "out"))
 	testkit.Contains(t, fmt.Sprint(err), "no region")
+}
+
+func TestFailedLogin(t *testing.T) {
+	for code, refused := range map[string]bool{"IDPCommunicationError": false, "InvalidIdentityToken": false, "MalformedPolicyDocument": true} {
+		s := newScript(t, func(string) (int, string) {
+			return http.StatusBadRequest, "<ErrorResponse><Error><Code>" + code + "</Code></Error></ErrorResponse>"
+		})
+		s.keys.RoleARN = "arn:aws:iam::1:role/relay"
+		e := driver.Classify(drivertest.Deliver(t, s.queue(t, "q"), "x"))
+		if e.Refusal != refused || (e.Class == driver.Permanent) != refused {
+			t.Errorf("%s gave %#v", code, e)
+		}
+	}
 }
 
 func TestReceiveAndDelete(t *testing.T) {

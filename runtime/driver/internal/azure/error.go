@@ -78,10 +78,12 @@ func (s Service) fail(names []string, cause error) error {
 		case "server-busy", "resource-limit-exceeded":
 			e.Class, e.RetryAfter, e.Tags = driver.RateLimited, busyPause, append(e.Tags, "429")
 		case "unauthorized-access":
-			e.Class, e.Tags = driver.Permanent, append(e.Tags, string(s)+":unauthorized")
+			e.Class, e.Refusal, e.Tags = driver.Permanent, true, append(e.Tags, string(s)+":unauthorized")
 		case "not-found":
-			e.Class, e.Tags = driver.Permanent, append(e.Tags, string(s)+":notfound")
-		case "notfound", "unauthorized", "credentials", TooLarge, "message-size-exceeded", "not-allowed", "entity-disabled", "argument-error":
+			e.Class, e.Refusal, e.Tags = driver.Permanent, true, append(e.Tags, string(s)+":notfound")
+		case "notfound", "unauthorized", "credentials", "entity-disabled":
+			e.Class, e.Refusal = driver.Permanent, true
+		case TooLarge, "message-size-exceeded", "not-allowed", "argument-error":
 			e.Class = driver.Permanent
 		default:
 			continue

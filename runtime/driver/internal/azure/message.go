@@ -2,28 +2,33 @@ package azure
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 	"unicode/utf8"
 
+	"github.com/Azure/go-amqp"
+
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
+// typed is the wire type of a property that is no text. Its data is a message of AMQP 1.0 with that value, in base64.
+const typed = "amqp1:value"
+
 // A Letter is a message that is ready to send. It refers to that message, and its texts are valid UTF-8.
 type Letter struct {
+	// ID is what the service drops repeats by.
 	ID, Subject, ContentType string
 	// Key is its session or partition key. Letters share a batch only if they share that.
 	Key        string
 	Body       []byte
 	Properties map[string]any
+	// Sent has the other fields of a message that came from the same service, and is nil for any other.
+	Sent *message.Sent
 }
 
 // A Form is the keys of a destination that shape its letters.
@@ -32,35 +37,78 @@ type Form struct {
 	// Key renders [Letter.Key], and KeyName is what the spec calls it.
 	Key     settings.Template
 	KeyName string
+	// PropertyBytes limits a property, and PropertiesBytes all of them.
+	PropertyBytes, PropertiesBytes int
 }
 
-func (f *Form) fill(m *message.Message, spellings mapping.Spellings) (*Letter, error) {
-	key, err := f.Key.Render(m)
-	if err != nil {
-		return nil, driver.TemplateError(f.KeyName, err)
-	}
-	body, header, err := mapping.Outgoing(m, f.Payload)
+func (s *Sender) fill(m *message.Message) (*Letter, error) {
+	key, err := mapping.Key(s.form.KeyName, s.form.Key, m)
 	if err != nil {
 		return nil, err
 	}
-	l := &Letter{ID: Text(m.ID()), Subject: Text(m.Subject), Key: Text(key), Body: body, Properties: make(map[string]any, len(header))}
-	for _, field := range header {
-		name, text := Text(spellings.Of(field.Name)), Text(field.Value)
-		if field.Name == "Content-Type" {
-			l.ContentType = text
-		} else if earlier, ok := l.Properties[name].(string); ok {
-			l.Properties[name] = earlier + ", " + text
-		} else {
-			l.Properties[name] = text
+	body, header, err := s.carrier.Outgoing(m)
+	if err != nil {
+		return nil, err
+	}
+	l := &Letter{ID: Text(m.IdempotencyKey()), Subject: Text(m.Subject), Key: Text(key), Body: body, Properties: make(map[string]any, len(header))}
+	if s.carrier.Native(m) {
+		l.Sent = m.Sent
+	}
+	if i := slices.IndexFunc(header, isContentType); i >= 0 {
+		l.ContentType = Text(header[i].Value)
+		header = slices.Delete(header, i, i+1)
+	}
+	header = mapping.Fold(header)
+	s.carrier.Rank(m, header)
+	room := s.form.PropertiesBytes
+	s.carrier.Keep(m, header, func(f message.Field) bool {
+		size := len(f.Name) + len(Text(f.Value))
+		fits := size <= min(room, s.form.PropertyBytes)
+		if fits {
+			l.Properties[Text(f.Spelling())], room = Value(f), room-size
+		}
+		return fits
+	})
+	return l, nil
+}
+
+func isContentType(f message.Field) bool {
+	return f.Name == "Content-Type" && mapping.WireType(f) != typed
+}
+
+// Field returns the header for a value of AMQP.
+func Field(name string, v any) message.Field {
+	if text, ok := v.(string); ok && utf8.ValidString(text) && message.CanonicalName(name) != "Content-Type" {
+		return message.NewField(name, text)
+	}
+	if v == nil {
+		return mapping.Typed(name, "", message.TypeNull, "")
+	}
+	data, err := (&amqp.Message{Value: v}).MarshalBinary()
+	if err != nil {
+		return message.NewField(name, Text(v))
+	}
+	return mapping.Typed(name, Text(v), typed, base64.StdEncoding.EncodeToString(data))
+}
+
+// Value is the reverse of Field.
+func Value(f message.Field) any {
+	switch mapping.WireType(f) {
+	case message.TypeNull:
+		return nil
+	case typed:
+		var holder amqp.Message
+		if data, err := base64.StdEncoding.DecodeString(f.Wire.Data); err == nil && holder.UnmarshalBinary(data) == nil {
+			return holder.Value
 		}
 	}
-	return l, nil
+	return Text(f.Value)
 }
 
 // Token returns id, or its SHA-256 if it has more than so many characters.
 func Token(id string, characters int) string {
 	if utf8.RuneCountInString(id) > characters {
-		return fmt.Sprintf("%x", sha256.Sum256([]byte(id)))
+		return mapping.Hash(id)
 	}
 	return id
 }
@@ -80,9 +128,9 @@ func Header(properties map[string]any, contentType *string) message.Header {
 		header = append(header, message.Field{Name: "Content-Type", Value: *contentType})
 	}
 	for name, v := range properties {
-		header = append(header, message.Field{Name: message.CanonicalName(name), Value: Text(v)})
+		header = append(header, Field(name, v))
 	}
-	slices.SortStableFunc(header, func(a, b message.Field) int { return strings.Compare(a.Name, b.Name) })
+	mapping.Sort(header)
 	return header
 }
 
@@ -110,10 +158,7 @@ func Text(v any) string {
 	case nil:
 		return ""
 	case string:
-		if utf8.ValidString(v) {
-			return v
-		}
-		return base64.StdEncoding.EncodeToString([]byte(v))
+		return mapping.Text64(v)
 	case *string:
 		if v == nil {
 			return ""

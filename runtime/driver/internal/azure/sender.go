@@ -34,23 +34,24 @@ type Link interface {
 
 // A Sender is all of a destination but Open, which must call Prepare.
 type Sender struct {
-	service   Service
-	form      Form
-	spellings mapping.Spellings
-	conn      lazy.Conn[Link]
-	idle      *time.Timer
+	service Service
+	form    Form
+	carrier *mapping.Carrier
+	conn    lazy.Conn[Link]
+	idle    *time.Timer
 }
 
 // Prepare contacts nothing. The first attempt calls dial.
-func (s *Sender) Prepare(service Service, form Form, dial func(context.Context) (Link, error)) {
-	s.service, s.form, s.spellings = service, form, mapping.Spell(form.Payload)
+func (s *Sender) Prepare(h *driver.Host, service Service, form Form, dial func(context.Context) (Link, error)) {
+	s.service, s.form = service, form
+	s.carrier = mapping.NewCarrier(h, form.Payload, mapping.Protocol{Sources: []string{string(service)}})
 	s.conn.Dial, s.conn.Hang = dial, func(l Link) { Hang(l) }
 	s.idle = time.AfterFunc(idleLimit, s.conn.Close)
 }
 
 // Send implements [driver.Destination].
 func (s *Sender) Send(ctx context.Context, m *message.Message) (*driver.Reply, error) {
-	l, err := s.form.fill(m, s.spellings)
+	l, err := s.fill(m)
 	if err == nil {
 		_, err = s.send(ctx, []*Letter{l})
 	}
@@ -68,7 +69,7 @@ func (s *Sender) SendBatch(ctx context.Context, msgs []*message.Message, errs []
 	runs := map[string]run{}
 	for i, m := range msgs {
 		var l *Letter
-		if l, errs[i] = s.form.fill(m, s.spellings); l != nil {
+		if l, errs[i] = s.fill(m); l != nil {
 			r := runs[l.Key]
 			runs[l.Key] = run{append(r.letters, l), append(r.places, i)}
 		}
@@ -122,6 +123,7 @@ func (s *Sender) send(ctx context.Context, letters []*Letter) (int, error) {
 	if err != nil {
 		return 1, s.service.Error(err)
 	}
+	defer s.conn.Report(ctx, link, time.Now())
 	n, err := link.Send(ctx, letters)
 	return n, s.judge(link, err)
 }

@@ -32,7 +32,7 @@ type Content struct {
 	Body io.ReadCloser
 	// Type and Encoding are empty if the object has none.
 	Type, Encoding string
-	// Metadata is the user's, with canonical names.
+	// Metadata is the user's.
 	Metadata message.Header
 }
 
@@ -71,9 +71,18 @@ type Reader interface {
 // An Upload is an object to write.
 type Upload struct {
 	Name, Type string
-	// Metadata has the outgoing headers but Content-Type. Those that the spec sets come last.
+	// Metadata has the outgoing headers that the store takes, each name once.
 	Metadata message.Header
 	Body     []byte
+}
+
+// MetadataMap returns the metadata as the SDKs take it.
+func (u *Upload) MetadataMap() map[string]string {
+	metadata := make(map[string]string, len(u.Metadata))
+	for _, f := range u.Metadata {
+		metadata[f.Name] = f.Value
+	}
+	return metadata
 }
 
 // A Writer is the client of a destination.

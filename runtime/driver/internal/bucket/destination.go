@@ -3,11 +3,8 @@ package bucket
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -24,6 +21,9 @@ type Output struct {
 	All settings.Driver
 	// Batched says that it has the key batch, so that a message alone is a batch of one.
 	Batched bool
+	// MetadataBytes is the room for the names and values of metadata, and IsText says which values the store takes.
+	MetadataBytes int
+	IsText        func(string) bool
 	// Open makes the client. It contacts nothing.
 	Open func(h *driver.Host) (Writer, error)
 }
@@ -32,13 +32,14 @@ type Output struct {
 func Destination(out Output) driver.Destination { return &destination{out: out} }
 
 type destination struct {
-	out    Output
-	host   *driver.Host
-	client Writer
+	out     Output
+	host    *driver.Host
+	carrier *mapping.Carrier
+	client  Writer
 }
 
 func (d *destination) Open(h *driver.Host) (err error) {
-	d.host = h
+	d.host, d.carrier = h, mapping.NewCarrier(h, &d.out.Keys.Payload, mapping.Protocol{})
 	d.client, err = d.out.Open(h)
 	return err
 }
@@ -62,9 +63,7 @@ func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Rep
 	if err != nil {
 		return nil, err
 	}
-	if u.Name == "" && d.host.DeadLetters { // one message can have several
-		u.Name = d.name(m, "-"+ShortHash(u.Body)+".json")
-	} else if u.Name == "" {
+	if u.Name == "" {
 		u.Name = d.name(m, ".json")
 	}
 	return d.client.Write(ctx, u)
@@ -98,20 +97,15 @@ func (d *destination) writeLines(ctx context.Context, msgs []*message.Message, e
 			}
 			first = m
 		}
-		lines, ids = longer, append(append(ids, m.ID()...), '\n')
+		lines, ids = longer, append(append(ids, m.IdempotencyKey()...), '\n')
 	}
 	if u == nil {
 		return nil
 	}
-	if d.host.DeadLetters {
-		ids = lines
-	}
 	// A message that comes again may lead other company, and must not replace its first batch.
-	u.Name = cmp.Or(u.Name, d.name(first, "-"+ShortHash(ids)+".ndjson"))
+	u.Name = cmp.Or(u.Name, d.name(first, "-"+mapping.ShortHash(ids)+".ndjson"))
 	u.Body, u.Type = lines, cmp.Or(d.out.Keys.ContentType, ndjson.Type)
-	u.Metadata = slices.DeleteFunc(u.Metadata, func(f message.Field) bool {
-		return !slices.ContainsFunc(d.out.Keys.Headers, func(h settings.Entry[settings.Template]) bool { return strings.EqualFold(h.Name, f.Name) })
-	})
+	u.Metadata = slices.DeleteFunc(u.Metadata, func(f message.Field) bool { return !d.carrier.Sets(f.Name) })
 	reply, err := d.client.Write(ctx, u)
 	for i := range errs {
 		errs[i] = cmp.Or(errs[i], err)
@@ -122,11 +116,11 @@ func (d *destination) writeLines(ctx context.Context, msgs []*message.Message, e
 // upload renders the templates. The name is empty if the spec has no key.
 func (d *destination) upload(m *message.Message) (*Upload, error) {
 	keys := &d.out.Keys
-	body, header, err := mapping.Outgoing(m, &keys.Payload)
+	body, header, err := d.carrier.Outgoing(m)
 	if err != nil {
 		return nil, err
 	}
-	u := &Upload{Body: body, Type: cmp.Or(keys.ContentType, header.Get("Content-Type")), Metadata: header.Without("Content-Type")}
+	u := &Upload{Body: body, Type: cmp.Or(keys.ContentType, header.Get("Content-Type")), Metadata: d.metadata(m, header.Without("Content-Type"))}
 	if keys.Key.IsSet() {
 		if u.Name, err = mapping.Name("key", keys.Key, m); err != nil {
 			return nil, err
@@ -135,15 +129,27 @@ func (d *destination) upload(m *message.Message) (*Upload, error) {
 	return u, nil
 }
 
-// name returns a default name. A sender may choose the id, but no folder with it.
-func (d *destination) name(m *message.Message, ending string) string {
-	return d.host.RelayName + m.ReceivedAt.UTC().Format("/2006/01/02/") + url.PathEscape(m.ID()) + ending
+// metadata keeps what fits, and can come back as the headers of a download.
+func (d *destination) metadata(m *message.Message, header message.Header) message.Header {
+	for i := range header {
+		header[i].Wire = nil // a download has no case
+	}
+	header = mapping.Fold(header)
+	d.carrier.Rank(m, header)
+	room := d.out.MetadataBytes
+	return d.carrier.Keep(m, header, func(f message.Field) bool {
+		size := len(f.Name) + len(f.Value)
+		fits := size <= room && message.ValidName(f.Name) && d.out.IsText(f.Value)
+		if fits {
+			room -= size
+		}
+		return fits
+	})
 }
 
-// ShortHash returns 12 hex digits of the SHA-256 of data.
-func ShortHash(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:6])
+// name returns a default name. A sender may choose the id, but no folder with it.
+func (d *destination) name(m *message.Message, ending string) string {
+	return d.host.RelayName + m.ReceivedAt.UTC().Format("/2006/01/02/") + url.PathEscape(m.IdempotencyKey()) + ending
 }
 
 // appendLine compacts JSON even if it has only one line.

@@ -201,6 +201,7 @@ func (g *reading) message(body []byte, p Part) *message.Message {
 	id, attributes := d.remote.client.Describe(d.object, p)
 	m := mapping.Incoming(body, d.object.Name, slices.Clone(d.content.Metadata), d.object.Name, attributes...)
 	m.SetID(id)
+	m.Sent = new(message.Sent)
 	return m
 }
 

@@ -26,6 +26,8 @@ type remote struct {
 
 func (r *remote) open(h *driver.Host) (err error) {
 	switch k := &r.Keys; {
+	case k.After == "":
+		return errors.New("after is empty; it must be keep, delete or move")
 	case k.After == "keep":
 		r.store = h.Store(k.StateStore)
 	case k.After == "move" && strings.HasPrefix(k.Prefix, k.MoveTo):

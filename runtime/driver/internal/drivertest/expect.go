@@ -28,6 +28,14 @@ func WantError(t *testing.T, err error, want string) {
 	}
 }
 
+// WantRefusal is WantError for a receiver that refuses the relay itself, and takes only the tags.
+func WantRefusal(t *testing.T, err error, tags string) {
+	t.Helper()
+	if WantError(t, err, "permanent "+tags); err != nil && !driver.Classify(err).Refusal {
+		t.Errorf("%v is held against the message", err)
+	}
+}
+
 // AwaitHealth waits until the health of s has want in it, which is "<nil>" if all is well.
 func AwaitHealth(t *testing.T, s driver.Source, want string) {
 	t.Helper()

@@ -35,20 +35,29 @@ type Pair struct {
 	Headers, ID, Binary bool
 	// Servers are parts of the names of functions that mark a goroutine as the test server's.
 	Servers []string
+	// Broker is set for one, whose drivers have more rules to keep.
+	Broker *Broker
+}
+
+type test struct {
+	name string
+	run  func(*run)
 }
 
 // Run runs the suite. It calls setUp for each test, which must not see another's messages.
 // It looks for leaked goroutines, so no other test may run meanwhile.
 func Run(t *testing.T, setUp func(t *testing.T) Pair) {
-	for _, test := range []struct {
-		name string
-		run  func(*run)
-	}{
+	tests := []test{
 		{"round trip", roundTrip}, {"batch", batch}, {"redelivery after failure", redelivery},
 		{"reconnect", reconnect}, {"clean shutdown", shutdown},
-	} {
+	}
+	for i := 0; i < len(tests); i++ {
+		test := tests[i]
 		t.Run(test.name, func(t *testing.T) {
 			r := &run{T: t, Pair: setUp(t)}
+			if i == 0 && r.Broker != nil {
+				tests = append(tests, brokerTests...)
+			}
 			before := goleak.IgnoreCurrent()
 			t.Cleanup(func() { r.findLeaks(before) }) // after the drivers' own, and before the server's
 			r.out = Open(t, r.Destination())
@@ -158,7 +167,7 @@ func roundTrip(r *run) {
 	for _, body := range bodies {
 		m := Message(body)
 		m.SetHeader("X-Tenant", "a b")
-		m.SetHeader("Authorization", "Bearer private")
+		m.Header = append(m.Header, message.Field{Name: "Authorization", Value: "Bearer private", Wire: message.FromCaller})
 		sent := r.send(m, Patience)
 		a := r.next()
 		a.Ack()

@@ -5,12 +5,10 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"slices"
 
 	"cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/credentials"
 
-	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -37,21 +35,4 @@ func Credentials(keys settings.GCP) (*auth.Credentials, error) {
 		return nil, fmt.Errorf("%s is not the JSON key of a service account: %w", name, err)
 	}
 	return found, nil
-}
-
-// Fold returns one field for each name in h, with its values joined, in the order
-// that they deserve room: Idempotency-Key, and then from the last, which are the spec's.
-func Fold(h message.Header) message.Header {
-	folded := make(message.Header, 0, len(h))
-	for _, f := range slices.Backward(h) {
-		switch i := slices.IndexFunc(folded, func(seen message.Field) bool { return seen.Name == f.Name }); {
-		case i >= 0:
-			folded[i].Value = f.Value + ", " + folded[i].Value
-		case f.Name == "Idempotency-Key":
-			folded = slices.Insert(folded, 0, f)
-		default:
-			folded = append(folded, f)
-		}
-	}
-	return folded
 }

@@ -3,6 +3,7 @@ package lazy
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 )
@@ -25,6 +26,8 @@ type attempt[C any] struct {
 	cancel context.CancelFunc
 	conn   C
 	err    error
+	// doubted is when an attempt timed out, unless one has been answered since. It is guarded by Conn.mu.
+	doubted time.Time
 }
 
 // Get returns the connection. Those who ask during a dial share its result.
@@ -80,6 +83,26 @@ func (c *Conn[C]) Drop(conn C) {
 	c.mu.Unlock()
 	if current {
 		c.Hang(conn)
+	}
+}
+
+// Report is told of the end of an attempt on conn, which began at start and had ctx.
+// It replaces a connection that has gone silent: one on which two attempts have
+// timed out, one after the other, and none has ended in time meanwhile.
+func (c *Conn[C]) Report(ctx context.Context, conn C, start time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	a, err := c.current, ctx.Err()
+	switch {
+	case a == nil || a.conn != conn:
+	case err == nil:
+		a.doubted = time.Time{}
+	case !errors.Is(err, context.DeadlineExceeded):
+	case a.doubted.IsZero():
+		a.doubted = time.Now()
+	case start.After(a.doubted):
+		c.current = nil
+		go c.Hang(conn) // which may wait for the server's farewell
 	}
 }
 

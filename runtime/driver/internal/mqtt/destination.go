@@ -2,13 +2,12 @@ package mqtt
 
 import (
 	"context"
-	"fmt"
+	"crypto/rand"
 	"net"
 	"slices"
-	"strings"
 	"sync"
+	"time"
 
-	"github.com/hikyakuc/hikyakuc/internal/mqtttopic"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -17,18 +16,23 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-// Destination returns a destination whose connections are made by connect.
-func Destination(s settings.MQTTOutput, connect Connect) driver.Destination {
-	d := &destination{keys: s}
+// Destination returns a destination whose connections are made by connect. Only version 5 has properties.
+func Destination(s settings.MQTTOutput, connect Connect, hasProperties bool) driver.Destination {
+	d := &destination{keys: s, hasProperties: hasProperties}
 	d.dialer = dialer{connect: connect, keys: &d.keys.MQTTClient}
 	return d
 }
 
 type destination struct {
-	keys   settings.MQTTOutput
-	dialer dialer
-	line   *line
+	keys          settings.MQTTOutput
+	dialer        dialer
+	line          *line
+	carrier       *mapping.Carrier
+	hasProperties bool
 }
+
+// processKey is that of what tells this process from its replicas.
+type processKey struct{}
 
 func (d *destination) Keys() settings.Driver { return &d.keys }
 
@@ -36,6 +40,10 @@ func (d *destination) Open(h *driver.Host) error {
 	if err := d.dialer.open(h); err != nil {
 		return err
 	}
+	if d.keys.ClientID == "" { // it keeps no session, and a broker evicts a client whose id comes again
+		d.dialer.clientID += "-" + host.Shared(h.Relay, processKey{}, rand.Text)[:8]
+	}
+	d.carrier = mapping.NewCarrier(h, &d.keys.Payload, mapping.Protocol{Sources: []string{"mqtt"}, Spellings: []string{"traceparent", "tracestate"}})
 	u, err := d.dialer.locate(d.keys.URL)
 	if err != nil {
 		return err
@@ -66,27 +74,8 @@ func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Rep
 	if err != nil {
 		return nil, err
 	}
+	defer d.line.conn.Report(ctx, l, time.Now())
 	return nil, l.Publish(ctx, p)
-}
-
-func (d *destination) packet(m *message.Message) (*Packet, error) {
-	topic, err := mapping.Name("topic", d.keys.Topic, m)
-	if err != nil {
-		return nil, err
-	}
-	if err := mqtttopic.CheckName(topic); err != nil {
-		return nil, driver.TemplateError("topic", fmt.Errorf("it %w", err))
-	}
-	body, header, err := mapping.Outgoing(m, &d.keys.Payload)
-	if err != nil {
-		return nil, err
-	}
-	header = slices.DeleteFunc(header, func(f message.Field) bool { return !mqtttopic.IsText(f.Name) || !mqtttopic.IsText(f.Value) })
-	slices.SortStableFunc(header, func(a, b message.Field) int { return strings.Compare(a.Name, b.Name) })
-	return &Packet{
-		Topic: topic, Payload: body, QoS: qos(&d.keys.MQTTClient), Retain: d.keys.Retain,
-		Header: header.Without("Content-Type"), ContentType: header.Get("Content-Type"),
-	}, nil
 }
 
 type lineKey struct{ destination, scheme, broker, clientID string }

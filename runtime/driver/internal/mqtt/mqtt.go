@@ -49,9 +49,12 @@ type Packet struct {
 	Retain  bool
 
 	// Only version 5 carries these.
-	Header      message.Header
-	ContentType string
-	Correlation []byte
+	Header                     message.Header
+	ContentType, ResponseTopic string
+	Correlation                []byte
+	// IsText is the payload format indicator, and Expiry is in seconds.
+	IsText bool
+	Expiry *uint32
 
 	// Only one that was received has these. Ack does nothing once the connection has gone.
 	ID        uint16

@@ -1,7 +1,10 @@
 package mqtt_test
 
 import (
+	"context"
 	"fmt"
+	"math"
+	"net"
 	"strconv"
 	"strings"
 	"testing"
@@ -11,6 +14,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/testkit/queuetest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mqtt"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/mqtt3"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/mqtt5"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -58,7 +62,7 @@ func (v version) suite(t *testing.T, c settings.MQTTClient, config ...string) {
 			Destination: func() driver.Destination { return v.destination(output(c, "events/a")) },
 			Interrupt:   broker.Restart,
 			Redelivers:  c.QoS == nil || *c.QoS > 0, Binary: true, Headers: v.name == "5", ID: v.name == "5",
-			Servers: []string{"queuetest"},
+			Servers: []string{"queuetest"}, Broker: &drivertest.Broker{Type: "mqtt"},
 		}
 	})
 }
@@ -91,7 +95,7 @@ func TestForeignPeers(t *testing.T) {
 			if a.BodyText() != "21.5" || a.Subject != "devices/7" {
 				t.Errorf("got %q on %s", a.Body(), a.Subject)
 			}
-			if got := a.ID() + " " + a.ContentType() + " " + a.Header.Get("X-Tenant"); v.name == "5" && got != "c-1 text/csv acme" {
+			if got := a.ContentType() + " " + a.Header.Get("X-Tenant"); v.name == "5" && got != "text/csv acme" || a.ID() == "c-1" {
 				t.Errorf("the properties became %s", got)
 			}
 		}
@@ -127,9 +131,31 @@ func TestErrors(t *testing.T) {
 		drivertest.WantError(t, send(v, settings.MQTTClient{Username: "relay", Password: "wrong"}, "a", "a"), "transient [connect]")
 		drivertest.WantError(t, send(v, anyone, "a/+", "a"), "permanent [template]")
 	}
-	drivertest.WantError(t, send(version5, anyone, "private/a", "a"), "permanent [mqtt:0x87]")
+	drivertest.WantRefusal(t, send(version5, anyone, "private/a", "a"), "[mqtt:0x87]")
 	drivertest.WantError(t, send(version5, anyone, "a", strings.Repeat("x", 1000)), "permanent [mqtt:0x95]")
-	drivertest.WantError(t, send(version5, settings.MQTTClient{QoS: new(2)}, "a", "a"), "permanent []")
+	drivertest.WantRefusal(t, send(version5, settings.MQTTClient{QoS: new(2)}, "a", "a"), "[]")
+}
+
+func TestClientIDsAndSessions(t *testing.T) {
+	var asked []mqtt.Options
+	refuse := func(_ context.Context, _ net.Conn, o *mqtt.Options) (mqtt.Client, error) {
+		asked = append(asked, *o)
+		return nil, net.ErrClosed
+	}
+	c := settings.MQTTClient{URL: queuetest.StartMosquitto(t).URL}
+	for range 2 { // each has a host of its own, as replicas do
+		drivertest.WantError(t, drivertest.Deliver(t, drivertest.Open(t, mqtt.Destination(output(c, "a"), refuse, true)), "a"), "transient [connect]")
+	}
+	for _, group := range []string{"", "relays"} {
+		keys := input(c, "a")
+		keys.Group, keys.Reconnect.MaxAttempts = group, 1
+		source := mqtt.Source(keys, refuse)
+		testkit.Must(t, source.Open(drivertest.Host(t, "in")))
+		testkit.Contains(t, fmt.Sprint(source.Run(t.Context(), drivertest.NewIntake())), "gave up")
+	}
+	if asked[0].ClientID == asked[1].ClientID || asked[2].ClientID != "hikyaku-test-in" || asked[2].SessionExpiry != math.MaxUint32 || asked[3].SessionExpiry != 86400 {
+		t.Errorf("the connections were %+v", asked)
+	}
 }
 
 func TestFilterLeftInTheSession(t *testing.T) {

@@ -12,11 +12,9 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/internal/mqtttopic"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
-	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -82,7 +80,7 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 	f := &feed{consumer: c, session: s, inbox: newInbox()}
 	o := Options{Clean: c.keys.CleanSession, Prefetch: uint16(cmp.Or(c.keys.Prefetch, 64)), Receive: f.receive}
 	if !o.Clean {
-		o.SessionExpiry = uint32(seconds(cmp.Or(c.keys.SessionExpiry, 24*time.Hour), math.MaxUint32))
+		o.SessionExpiry = c.sessionExpiry()
 	}
 	l, err := c.dialer.dial(ctx, s.URL, o)
 	if err != nil {
@@ -98,6 +96,15 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 		c.failures++
 	}
 	return err
+}
+
+// sessionExpiry ends only the session of a group's member, which would otherwise take its share of messages for ever.
+func (c *consumer) sessionExpiry() uint32 {
+	const never = math.MaxUint32
+	if c.keys.SessionExpiry == 0 && c.keys.Group == "" {
+		return never
+	}
+	return uint32(seconds(cmp.Or(c.keys.SessionExpiry, 24*time.Hour), never))
 }
 
 // A feed is the messages of one connection.
@@ -194,17 +201,4 @@ func (f *feed) rescue(ctx context.Context) {
 		}
 		f.inbox.removeFirst()
 	}
-}
-
-func incoming(p *Packet) *message.Message {
-	m := mapping.Incoming(p.Payload, p.Topic, p.Header, p.Topic,
-		mapping.Text("mqtt.topic", p.Topic), mapping.Int("mqtt.qos", int64(p.QoS)), mapping.Bool("mqtt.retained", p.Retain),
-		mapping.Bool("mqtt.duplicate", p.Duplicate), mapping.Int("mqtt.packet_id", int64(p.ID)))
-	if p.ContentType != "" {
-		m.SetContentType(p.ContentType)
-	}
-	if id := string(p.Correlation); !mapping.AdoptKey(m) && id != "" && len(id) <= 256 && mqtttopic.IsText(id) {
-		m.SetID(id)
-	}
-	return m
 }

@@ -3,7 +3,6 @@ package natsconn
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/nats-io/nats.go"
@@ -15,35 +14,31 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-// Header returns h with canonical names, sorted.
+// Header returns h in the order of its names, since the client keeps no other.
 func Header(h nats.Header) message.Header {
 	header := make(message.Header, 0, len(h))
 	for name, texts := range h {
 		for _, text := range texts {
-			header = append(header, message.Field{Name: message.CanonicalName(name), Value: text})
+			header = append(header, message.NewField(name, text))
 		}
 	}
-	slices.SortStableFunc(header, func(a, b message.Field) int { return strings.Compare(a.Name, b.Name) })
+	mapping.Sort(header)
 	return header
 }
 
 // An Encoder makes what a destination publishes.
 type Encoder struct {
-	settings  *settings.NATSOutput
-	spellings mapping.Spellings
+	*mapping.Carrier
+	settings *settings.NATSOutput
 }
 
 // NewEncoder returns one that keeps s.
-func NewEncoder(s *settings.NATSOutput) Encoder {
-	spellings := mapping.Spell(&s.Payload, "traceparent", "tracestate")
-	if spellings[nats.MsgIdHdr] != "" {
-		spellings[nats.MsgIdHdr] = nats.MsgIdHdr // the server knows no other spelling
-	}
-	return Encoder{s, spellings}
+func NewEncoder(h *driver.Host, s *settings.NATSOutput) Encoder {
+	protocol := mapping.Protocol{Sources: []string{"nats", "jetstream"}, Spellings: []string{"traceparent", "tracestate"}}
+	return Encoder{mapping.NewCarrier(h, &s.Payload, protocol), s}
 }
 
-// Encode leaves out the message's own Nats-* headers, which were orders to another server.
-// The error is a [*driver.Error].
+// Encode returns the message to publish. The error is a [*driver.Error].
 func (e Encoder) Encode(m *message.Message) (*nats.Msg, error) {
 	subject, err := mapping.Name("subject", e.settings.Subject, m)
 	if err != nil {
@@ -54,23 +49,42 @@ func (e Encoder) Encode(m *message.Message) (*nats.Msg, error) {
 		err = errors.New("is a command to the server, which a message may not choose")
 	}
 	if err != nil {
-		return nil, driver.TemplateError("subject", fmt.Errorf("%.80q %w", subject, err))
+		return nil, driver.TemplateError("subject", fmt.Errorf("it %w", err))
 	}
-	body, header, err := mapping.Outgoing(m, &e.settings.Payload)
+	body, header, err := e.Outgoing(m)
 	if err != nil {
 		return nil, err
 	}
+	header = e.Keep(m, header, e.travels)
 	out, texts := &nats.Msg{Subject: subject, Data: body, Header: nats.Header{}}, make([]string, len(header))
 	for i, f := range header {
-		if _, configured := e.spellings[f.Name]; !configured && strings.HasPrefix(f.Name, "Nats-") {
-			continue
-		}
-		name := e.spellings.Of(f.Name)
-		if texts[i] = f.Value; out.Header[name] == nil {
+		name := f.Spelling()
+		texts[i] = f.Value
+		switch {
+		case f.Name == nats.MsgIdHdr && e.Sets(f.Name): // the server knows no other spelling
+			out.Header.Set(nats.MsgIdHdr, f.Value)
+		case f.Name == nats.MsgIdHdr:
+			out.Header.Set(nats.MsgIdHdr, MsgID(m))
+		case out.Header[name] == nil:
 			out.Header[name] = texts[i : i+1 : i+1]
-		} else {
+		default:
 			out.Header.Add(name, f.Value)
 		}
 	}
 	return out, nil
+}
+
+// MsgID returns the id by which a stream drops repeats of m.
+func MsgID(m *message.Message) string {
+	id := m.IdempotencyKey()
+	if strings.ContainsAny(id, "\r\n") || strings.TrimSpace(id) != id {
+		return mapping.Hash(id)
+	}
+	return id
+}
+
+// travels turns down what NATS cannot write, and a message's own Nats-* headers, which were orders to another server.
+func (e Encoder) travels(f message.Field) bool {
+	isOrder := strings.HasPrefix(f.Name, "Nats-") && f.Name != nats.MsgIdHdr && !e.Sets(f.Name)
+	return !isOrder && message.ValidName(f.Name) && !strings.ContainsAny(f.Value, "\r\n")
 }

@@ -53,7 +53,7 @@ func (c *Conn) handle(err error) {
 	if !errors.Is(err, nats.ErrPermissionViolation) {
 		return
 	}
-	refusal := driver.Fail(driver.Permanent, err, "nats:permissions")
+	refusal := driver.Refuse(err, "nats:permissions")
 	_, rest, publish := strings.Cut(err.Error(), "for Publish to ")
 	if !publish {
 		c.End(refusal)
@@ -70,11 +70,8 @@ func (c *Conn) handle(err error) {
 
 // Classify describes the error of a publish for the retry policy.
 func Classify(err error) error {
-	switch {
-	case errors.Is(err, nats.ErrMaxPayload):
+	if errors.Is(err, nats.ErrMaxPayload) {
 		return driver.Fail(driver.Permanent, err, "nats:max_payload")
-	case errors.Is(err, nats.ErrBadHeaderMsg):
-		return driver.TemplateError("headers", errors.New("the message has a header whose name NATS does not allow"))
 	}
 	return err
 }

@@ -26,7 +26,7 @@ func (a *arrears) full() bool {
 	return a.messages.Load() >= maxFailing || a.bytes.Load() >= maxFailingBytes
 }
 
-// Insist is Submit for a log, which cannot be asked for one message again. It
+// Insist is Submit for a broker that cannot safely be asked for one message again. It
 // offers a failed message again after a backoff, and reports that it is not
 // final only once ctx has ended. It waits while too many are failing, so those
 // can exceed their limit only by what the buffer held.

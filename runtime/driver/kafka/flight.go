@@ -1,0 +1,110 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"hash/maphash"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// parkLimit is how long the result of a record whose attempt timed out is kept for its retry.
+const parkLimit = 10 * time.Minute
+
+// A flight is a record that a client has been given. Its result may be read once done is closed.
+type flight struct {
+	done      chan struct{}
+	err       error
+	partition int32
+	offset    int64
+	expiry    *time.Timer // guarded by parking.mu
+}
+
+// launch gives the client a copy of r. It does not lend it the attempt's context,
+// whose end would fail other records of the partition.
+func (p *producer) launch(r kgo.Record) *flight {
+	f := &flight{done: make(chan struct{})}
+	p.Produce(context.Background(), &r, func(r *kgo.Record, err error) {
+		if errors.Is(err, kgo.ErrClientClosed) {
+			err = context.Cause(p.life)
+		}
+		f.err, f.partition, f.offset = err, r.Partition, r.Offset
+		close(f.done)
+	})
+	return f
+}
+
+// ended reports whether f has its result.
+func (f *flight) ended() bool {
+	select {
+	case <-f.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// A fingerprint tells the retry of a delivery from every other.
+type fingerprint struct {
+	identity, topic, key string
+	value                uint64
+}
+
+// parking keeps the flights whose attempts have timed out. A client cannot take
+// a record back, so a retry that produced it again would write it twice.
+type parking struct {
+	seed   maphash.Seed
+	length atomic.Int64
+
+	mu      sync.Mutex
+	flights map[fingerprint]*flight
+}
+
+func newParking() *parking {
+	return &parking{seed: maphash.MakeSeed(), flights: map[fingerprint]*flight{}}
+}
+
+func (p *parking) fingerprint(s *shipment) fingerprint {
+	return fingerprint{s.identity, s.record.Topic, string(s.record.Key), maphash.Bytes(p.seed, s.record.Value)}
+}
+
+// park keeps the flight of s for parkLimit.
+func (p *parking) park(s *shipment) {
+	id, f := p.fingerprint(s), s.flight
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.flights[id] = f
+	p.length.Store(int64(len(p.flights)))
+	if f.expiry == nil {
+		f.expiry = time.AfterFunc(parkLimit, func() { p.take(id) })
+	} else {
+		f.expiry.Reset(parkLimit)
+	}
+}
+
+// resume returns the parked flight of s, unless there is none or it has failed.
+func (p *parking) resume(s *shipment) *flight {
+	if p.length.Load() == 0 {
+		return nil
+	}
+	f := p.take(p.fingerprint(s))
+	if f == nil || f.ended() && f.err != nil {
+		return nil
+	}
+	return f
+}
+
+func (p *parking) take(id fingerprint) *flight {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	f := p.flights[id]
+	if f != nil {
+		f.expiry.Stop()
+		delete(p.flights, id)
+		p.length.Store(int64(len(p.flights)))
+	}
+	return f
+}
