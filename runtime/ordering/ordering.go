@@ -1,12 +1,14 @@
-// Package ordering delivers the messages of one key one at a time, for a relay
-// whose buffer is in memory. The disk buffer keeps order itself.
+// Package ordering keeps the order of the messages of one key, for a relay whose
+// buffer is in memory. The disk buffer keeps order itself.
 //
-// A key is held until its message has an outcome, whatever that is.
+// The stage holds a key until its message has an outcome at every destination.
+// The feature keeps only the order at one destination, and so lets a busy key share batches.
 package ordering
 
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
@@ -16,13 +18,21 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-// New returns the stage.
-func New(s settings.Ordering, buffer settings.Buffer) intake.Stage {
+// failurePause is the wait before a leased message that has failed is offered again.
+const failurePause = time.Second
+
+// New returns the stage for a source with the key ordering.
+func New(s settings.Ordering, buffer settings.Buffer) intake.Stage { return newStage(&s, buffer) }
+
+// BeforeRoutes returns the stage for a broker's own keys.
+func BeforeRoutes(buffer settings.Buffer) intake.Stage { return newStage(nil, buffer) }
+
+func newStage(s *settings.Ordering, buffer settings.Buffer) *stage {
 	return &stage{settings: s, limits: buffer.WithDefaults(), keys: map[uint64][]intake.Offer{}}
 }
 
 type stage struct {
-	settings     settings.Ordering
+	settings     *settings.Ordering
 	limits       settings.Buffer
 	host         *driver.Host
 	next         intake.Func
@@ -43,10 +53,10 @@ func (s *stage) Wrap(h *driver.Host, next intake.Func) intake.Func {
 }
 
 func (s *stage) take(ctx context.Context, o intake.Offer) error {
-	if o.Key = intake.KeyOf(o.Message, &s.settings); o.Key == 0 {
+	if o.Key = intake.KeyOf(o.Message, s.settings); o.Key == 0 {
 		return s.next(ctx, o)
 	}
-	o.Ack = &holder{s, o.Key, o.Ack}
+	o.Ack = &holder{s, o}
 	for refused := false; ; refused = true {
 		first, freed := s.join(o)
 		if first {
@@ -111,11 +121,17 @@ func (s *stage) pass(key uint64) {
 // A holder is the ack of the message that has a key.
 type holder struct {
 	stage *stage
-	key   uint64
-	ack   driver.Ack
+	offer intake.Offer // with the source's own ack
 }
 
-func (h *holder) Settle(o driver.Outcome) bool {
-	defer h.stage.pass(h.key)
-	return h.ack != nil && h.ack.Settle(o)
+func (h *holder) Settle(outcome driver.Outcome) bool {
+	s, o := h.stage, h.offer
+	// A log would only offer it again, behind the messages that wait for its key.
+	if outcome.Status == driver.Failed && o.Work != nil && o.Work.Err() == nil && s.host.Stopping.Err() == nil {
+		o.Ack, o.Admitted = h, true
+		time.AfterFunc(failurePause, func() { _ = s.next(s.host.Work, o) })
+		return true
+	}
+	defer s.pass(o.Key)
+	return o.Ack != nil && o.Ack.Settle(outcome)
 }

@@ -106,7 +106,7 @@ func (s *source) Offer(m *message.Message, ack driver.Ack) error {
 
 func (s *source) Submit(ctx context.Context, m *message.Message, ack driver.Ack) error {
 	s.stamp(m)
-	o := intake.Offer{Message: m, Ack: ack, Patient: true, Patience: delivery.KeptBySource, Polled: s.polls}
+	o := intake.Offer{Message: m, Ack: ack, Patient: true, Patience: delivery.KeptBySource, Polled: s.polls, Work: driver.LeaseOf(ctx)}
 	if ack == nil || s.polls {
 		o.Patience = delivery.OnlyCopy
 	}

@@ -37,9 +37,15 @@ type Respond struct {
 	Timeout time.Duration `key:"timeout"`
 }
 
-// Ordering delivers the messages of one key one at a time.
+// Ordering delivers the messages of one key one at a time. Without it, a broker's own keys
+// keep their order at each destination: those of Kafka and Event Hubs, FIFO groups, ordering keys and sessions.
 type Ordering struct {
+	// With false, no order is kept, not even that of a broker's own keys. Default: true.
+	Enabled *bool `key:"enabled,fixed"`
 	// The key. A message for which it is empty or fails is not ordered. Default: the
 	// source's own unit, such as a partition or a connection.
 	Key Template `key:"key" is:"key"`
 }
+
+// IsOn reports whether the spec asks for ordering. The receiver may be nil.
+func (o *Ordering) IsOn() bool { return o != nil && (o.Enabled == nil || *o.Enabled) }

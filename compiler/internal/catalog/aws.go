@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/hikyakuc/hikyakuc/internal/awsname"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -12,9 +13,9 @@ const awsServices = "github.com/aws/aws-sdk-go-v2/service/"
 // The drivers of AWS. Topics and buses are read through a queue.
 var (
 	awsSources = Table{
-		{Type: "sqs", Mode: "subscribe", Settings: keys[settings.SQSInput](), Package: "sqs", Constructor: "Source", Library: awsServices + "sqs", Ordered: true, Acks: always},
-		{Type: "sns", Mode: "subscribe", Settings: keys[settings.SQSInput](), Package: "sqs", Constructor: "Notifications", Library: awsServices + "sqs", Ordered: true, Acks: always},
-		{Type: "eventbridge", Mode: "subscribe", Settings: keys[settings.SQSInput](), Package: "sqs", Constructor: "Events", Library: awsServices + "sqs", Ordered: true, Acks: always},
+		{Type: "sqs", Mode: "subscribe", Settings: keys[settings.SQSInput](), Package: "sqs", Constructor: "Source", Library: awsServices + "sqs", Ordered: true, Acks: always, Keyed: mayBeFIFO},
+		{Type: "sns", Mode: "subscribe", Settings: keys[settings.SQSInput](), Package: "sqs", Constructor: "Notifications", Library: awsServices + "sqs", Ordered: true, Acks: always, Keyed: mayBeFIFO},
+		{Type: "eventbridge", Mode: "subscribe", Settings: keys[settings.SQSInput](), Package: "sqs", Constructor: "Events", Library: awsServices + "sqs", Ordered: true, Acks: always, Keyed: mayBeFIFO},
 		{Type: "s3", Mode: "poll", Settings: keys[settings.S3Input](), Package: "s3", Constructor: "Source", Library: awsServices + "s3", Host: awsHost, Ordered: true, Acks: always},
 	}
 	awsDestinations = Table{
@@ -45,4 +46,10 @@ func awsHost(keys settings.Driver) string {
 		return ""
 	}
 	return service + "." + cmp.Or(account.Region, awsname.Region(resource), "*") + ".amazonaws.com"
+}
+
+// mayBeFIFO is true too of a queue whose URL comes from the environment.
+func mayBeFIFO(keys settings.Driver) bool {
+	url := keys.(*settings.SQSInput).QueueURL
+	return awsname.IsFIFO(url) || url == "" || strings.Contains(url, "{{")
 }

@@ -14,12 +14,12 @@ const (
 // The drivers of Azure.
 var (
 	azureSources = Table{
-		{Type: "servicebus", Mode: "subscribe", Settings: keys[settings.ServiceBusInput](), Package: "servicebus", Constructor: "Source", Library: serviceBusSDK, Host: azureHost, Ordered: true, Acks: always},
-		{Type: "eventhubs", Mode: "subscribe", Settings: keys[settings.EventHubsInput](), Package: "eventhubs", Constructor: "Source", Library: eventHubsSDK, Host: azureHost, Ordered: true, Acks: always},
+		{Type: "servicebus", Mode: "subscribe", Settings: keys[settings.ServiceBusInput](), Package: "servicebus", Constructor: "Source", Library: serviceBusSDK, Host: azureHost, Ordered: true, Acks: always, Keyed: always},
+		{Type: "eventhubs", Mode: "subscribe", Settings: keys[settings.EventHubsInput](), Package: "eventhubs", Constructor: "Source", Library: eventHubsSDK, Host: azureHost, Ordered: true, Acks: always, Keyed: always},
 	}
 	azureDestinations = Table{
-		{Type: "servicebus", Settings: keys[settings.ServiceBusOutput](), Package: "servicebus", Constructor: "Destination", Library: serviceBusSDK, Host: azureHost},
-		{Type: "eventhubs", Settings: keys[settings.EventHubsOutput](), Package: "eventhubs", Constructor: "Destination", Library: eventHubsSDK, Host: azureHost},
+		{Type: "servicebus", Settings: keys[settings.ServiceBusOutput](), Package: "servicebus", Constructor: "Destination", Library: serviceBusSDK, Host: azureHost, TakesRuns: true},
+		{Type: "eventhubs", Settings: keys[settings.EventHubsOutput](), Package: "eventhubs", Constructor: "Destination", Library: eventHubsSDK, Host: azureHost, TakesRuns: true},
 	}
 )
 

@@ -33,6 +33,10 @@ type Driver struct {
 	// Answers marks a source that tells a waiting caller the outcome, and
 	// Ordered one whose messages have an ordering key of their own.
 	Answers, Ordered bool
+	// Keyed, if set, reports whether a source's protocol may order its messages by a key that senders choose.
+	Keyed func(settings.Driver) bool
+	// TakesRuns marks a destination that keeps the order of the messages of one call, even if some must be sent again.
+	TakesRuns bool
 	// Acks, if set, reports whether a source with these keys is sent again what it has not acknowledged.
 	Acks func(settings.Driver) bool
 }
@@ -69,6 +73,12 @@ var Stores = Table{
 }
 
 func always(settings.Driver) bool { return true }
+
+// OrdersByKey reports whether s keeps the order of its broker's keys, as it does unless it has the key ordering.
+func OrdersByKey(s *settings.Source) bool {
+	row, _ := Sources.Of(s.Type, s.Driver)
+	return s.Ordering == nil && row.Keyed != nil && row.Keyed(s.Driver)
+}
 
 func keys[T settings.Driver]() reflect.Type { return reflect.TypeFor[T]() }
 

@@ -10,11 +10,11 @@ const (
 // The drivers of Google Cloud.
 var (
 	googleSources = Table{
-		{Type: "pubsub", Mode: "subscribe", Settings: keys[settings.PubSubInput](), Package: "pubsub", Constructor: "Source", Library: pubsubLibrary, Host: googleHost, Ordered: true, Acks: always},
+		{Type: "pubsub", Mode: "subscribe", Settings: keys[settings.PubSubInput](), Package: "pubsub", Constructor: "Source", Library: pubsubLibrary, Host: googleHost, Ordered: true, Acks: always, Keyed: always},
 		{Type: "gcs", Mode: "poll", Settings: keys[settings.GCSInput](), Package: "gcs", Constructor: "Source", Library: storageLibrary, Host: googleHost, Ordered: true, Acks: always},
 	}
 	googleDestinations = Table{
-		{Type: "pubsub", Settings: keys[settings.PubSubOutput](), Package: "pubsub", Constructor: "Destination", Library: pubsubLibrary, Host: googleHost},
+		{Type: "pubsub", Settings: keys[settings.PubSubOutput](), Package: "pubsub", Constructor: "Destination", Library: pubsubLibrary, Host: googleHost, TakesRuns: true},
 		{Type: "gcs", Settings: keys[settings.GCSOutput](), Package: "gcs", Constructor: "Destination", Library: storageLibrary, Host: googleHost},
 	}
 )

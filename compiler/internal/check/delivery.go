@@ -43,10 +43,12 @@ func (c *checker) source(s *settings.Source) {
 	if s.Dedupe != nil {
 		c.constantKey(&s.Dedupe.Key)
 	}
-	if s.Ordering != nil {
+	if s.Ordering.IsOn() {
 		c.constantKey(&s.Ordering.Key)
+	} else if s.Ordering != nil {
+		c.ignored("with enabled: false", &s.Ordering.Key)
 	}
-	if s.Ordering != nil && !c.Has(&s.Ordering.Key) && !row.Ordered && !c.Of(s.Ordering).Misspelt {
+	if s.Ordering.IsOn() && !c.Has(&s.Ordering.Key) && !row.Ordered && !c.Of(s.Ordering).Misspelt {
 		c.Of(s.Ordering).Report(c.diags, diag.Warning, c.Of(s.Ordering).KeyAt, "ordering has no effect without a key on type %s", s.Type)
 	}
 }

@@ -102,8 +102,11 @@ func (l linter) route(r *settings.Route) {
 		if l.Destination(name).Batch == nil {
 			continue
 		}
-		if j := slices.IndexFunc(l.Sources, func(s settings.Source) bool { return s.Ordering != nil && slices.Contains(r.From, s.Name) }); j >= 0 {
-			l.warn(&r.To[i], "lower batch.max_wait", "%q batches and source %q is ordered, so each key moves one message in each batch", name, l.Sources[j].Name)
+		oneAtATime := func(s settings.Source) bool {
+			return slices.Contains(r.From, s.Name) && (s.Ordering.IsOn() || catalog.OrdersByKey(&s) && (l.Buffer.Type == "disk" || r.Waits()))
+		}
+		if j := slices.IndexFunc(l.Sources, oneAtATime); j >= 0 {
+			l.warn(&r.To[i], "lower batch.max_wait, or give the source ordering: {enabled: false}", "%q batches and source %q is ordered, so each key moves one message in each batch", name, l.Sources[j].Name)
 		}
 	}
 	chain := r.Router.Chain()

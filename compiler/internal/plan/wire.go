@@ -49,18 +49,15 @@ func each[T any](items []T, describe func(*T) Node) []Node {
 }
 
 func (p *planner) source(s *settings.Source) Node {
-	var dedupe, ordering Node
+	var dedupe Node
 	if s.Dedupe != nil {
 		p.needsStore(s.Dedupe)
 		dedupe = p.feature("dedupe", s.Dedupe)
 	}
-	if _, passesDisk := s.Driver.(*settings.OpenAIListen); s.Ordering != nil && (p.Spec.Buffer.Type != "disk" || passesDisk) {
-		ordering = p.feature("ordering", s.Ordering, p.arguments(&p.Spec.Buffer))
-	}
 	return fields(nil,
 		Item{"Settings", p.sourceSettings(s)},
 		Item{"Dedupe", dedupe},
-		Item{"Ordering", ordering},
+		Item{"Ordering", p.ordering(s)},
 		Item{"Driver", p.driver(catalog.Sources, s.Type, s.Driver)},
 		Item{"Switch", p.routesSwitch(s)},
 	)
@@ -87,6 +84,9 @@ func (p *planner) destination(d *settings.Destination) Node {
 	}
 	if d.Batch != nil {
 		features = append(features, p.feature("deliver/batch", d.Batch))
+	}
+	if order := p.keyOrder(d); order != nil {
+		features = append(features, order)
 	}
 	if d.RateLimit != nil {
 		features = append(features, p.feature("deliver/ratelimit", d.RateLimit))

@@ -88,7 +88,7 @@ func (r reader) work() (total time.Duration) {
 			own = math.MaxInt64 / 2
 		}
 		if d.IsRequired() || slices.ContainsFunc(r.sources, func(s *settings.Source) bool {
-			return s.Ordering != nil || s.Respond != nil && s.Respond.From == d.Name
+			return s.Ordering.IsOn() || s.Respond != nil && s.Respond.From == d.Name
 		}) {
 			slowest = max(slowest, own)
 		}

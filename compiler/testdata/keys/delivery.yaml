@@ -5,7 +5,7 @@ sources:
     type: http
     listen: :8080
     ack: accepted
-    ordering: {key: "{{.json.account}}"}
+    ordering: {enabled: true, key: "{{.json.account}}"}
   - name: calls
     type: http
     listen: :8080

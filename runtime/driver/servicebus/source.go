@@ -122,7 +122,7 @@ func (r *reader) readWhole(ctx context.Context, link *azservicebus.Receiver) err
 	h := r.newHolder(link)
 	defer h.close()
 	limit := cap(r.room)
-	if r.session.Intake.Settings().Ordering != nil {
+	if r.session.Intake.Settings().Ordering.IsOn() {
 		limit = 1
 	}
 	for {

@@ -152,11 +152,15 @@ func (d *Destination) Start(ctx context.Context, it *Item, done func()) {
 
 // StartBelow is Start for an item that has passed a layer.
 func (d *Destination) StartBelow(ctx context.Context, passed Layer, it *Item, done func()) {
+	it.Work = ctx
 	for _, gate := range d.Gates[passed+1:] {
 		if gate != nil {
 			gate(ctx, it, done)
 			return
 		}
+	}
+	if d.Sequence != nil && d.Sequence([]*Item{it}, done) {
+		return
 	}
 	due, arrival := d.due(), d.arrivals.Add(1)
 	d.slots.run(func() {
@@ -167,6 +171,13 @@ func (d *Destination) StartBelow(ctx context.Context, passed Layer, it *Item, do
 
 // StartTogether is Start for a batch, which has passed every layer.
 func (d *Destination) StartTogether(ctx context.Context, items []*Item, done func()) {
+	if d.Sequence == nil || !d.Sequence(items, done) {
+		d.Launch(ctx, items, done)
+	}
+}
+
+// Launch is StartTogether for items whose turn has come.
+func (d *Destination) Launch(ctx context.Context, items []*Item, done func()) {
 	p := &Parcel{Items: items, slot: d.slots, due: d.due(), arrival: d.arrivals.Add(1)}
 	d.slots.run(func() { d.run(ctx, p, done) })
 }

@@ -32,6 +32,9 @@ const (
 // Hooks are what features set.
 type Hooks struct {
 	Gates [layers]Gate
+	// Sequence sees what has passed the gates. If it reports true, it has taken that
+	// over, and passes it on with [Destination.Launch] when its turn comes.
+	Sequence func(items []*Item, done func()) bool
 	// Spread sends items to the endpoints of a group, with [Destination.Attempt].
 	Spread func(ctx context.Context, p *Parcel, items []*Item)
 	// Pace waits for the turn of one attempt. Unless ctx has ended, its error

@@ -31,6 +31,8 @@ type Item struct {
 	Standing *Standing
 	// Public, if set, goes in place of Message to an endpoint that writes among the logs.
 	Public *message.Message
+	// Work is the context that it was started with. Its batch may have that of another item.
+	Work context.Context
 	// Origin is set on an item that goes through gates.
 	Origin interface{ Provenance() Provenance }
 

@@ -58,15 +58,20 @@ func (s *Stalled) Error() string { return s.Name + " is not answering" }
 
 // KeyOf returns the [Offer.Key] of a message of a source. It is the same in every release.
 func KeyOf(m *message.Message, s *settings.Ordering) uint64 {
-	if s == nil {
-		return 0
+	var key string
+	switch {
+	case s == nil && m.Sent != nil && m.Sent.Key != nil: // a broker's own key keeps its order by default
+		key = "key\x00" + string(m.Sent.Key)
+	case !s.IsOn():
+	case s.Key.IsSet():
+		if text, err := s.Key.Render(m); err == nil {
+			key = text
+		}
+	default:
+		natural, _ := m.Attributes.Get("ordering_key")
+		key = natural.Text()
 	}
-	natural, _ := m.Attributes.Get("ordering_key")
-	key, err := natural.Text(), error(nil)
-	if s.Key.IsSet() {
-		key, err = s.Key.Render(m)
-	}
-	if err != nil || key == "" {
+	if key == "" {
 		return 0
 	}
 	hash := fnv.New64a()

@@ -28,10 +28,7 @@ func (s *Session) NewLease(ctx context.Context) *Lease {
 	work := s.source.host.Work
 	sending, recall := context.WithCancel(context.WithoutCancel(work))
 	l.recall, l.release = recall, context.AfterFunc(work, recall)
-	if s.Intake.Settings().Ack != "accepted" { // no other replica would read those again
-		ctx = driver.WithLease(ctx, sending)
-	}
-	l.Reading, l.stopReading = context.WithCancel(ctx)
+	l.Reading, l.stopReading = context.WithCancel(driver.WithLease(ctx, sending))
 	return l
 }
 
