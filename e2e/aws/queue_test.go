@@ -33,10 +33,11 @@ func TestMoto(t *testing.T) {
 		return brokertest.Server{Env: env}
 	}
 	brokertest.Run(t, b)
+	t.Run("copy", func(t *testing.T) { copies(t, moto.URL) })
 }
 
 func TestFullSize(t *testing.T) {
-	b := broker("kill", "sigterm")
+	b := broker("kill", "sigterm", "outage")
 	if b.Stall, b.Shares = 6*time.Second, true; soak {
 		b.Only = nil
 	}

@@ -28,7 +28,7 @@ func run(t *testing.T, keys, stores string, prepare func(*testing.T, *azuretest.
 		Stall: 12 * time.Second, Shares: true,
 	}
 	if os.Getenv("HIKYAKUC_SOAK") == "" {
-		broker.Only = []string{"kill"}
+		broker.Only = []string{"kill", "outage"}
 	}
 	brokertest.Run(t, broker)
 }

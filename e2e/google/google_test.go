@@ -3,12 +3,16 @@ package google
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 	"testing"
 	"time"
 
+	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
+
 	"github.com/hikyakuc/hikyakuc/e2e/internal/brokertest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/gcptest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
@@ -29,9 +33,42 @@ func TestPubSub(t *testing.T) {
 		},
 	}
 	if os.Getenv("HIKYAKUC_SOAK") == "" {
-		b.Only = []string{"kill", "sigterm"}
+		b.Only = []string{"kill", "sigterm", "outage"}
 	}
 	brokertest.Run(t, b)
+}
+
+func TestCopy(t *testing.T) {
+	const copies = "projects/shop/topics/copies"
+	brokertest.RunCopy(t, brokertest.Copy{
+		Source:      `type: pubsub, subscription: relay, ` + account,
+		Destination: `type: pubsub, topic: copies, ` + strings.Replace(account, "PUBSUB", "OUT", 1),
+		Start: func(t *testing.T) brokertest.Ends {
+			p := gcptest.NewPubSub(t)
+			p.Create(&pubsubpb.Subscription{Name: "projects/shop/subscriptions/copies", Topic: copies})
+			describe := func(topic string) (texts []string) {
+				for _, m := range p.Messages() {
+					attributes := maps.Clone(m.Attributes)
+					if delete(attributes, "Idempotency-Key"); m.Topic == topic {
+						texts = append(texts, fmt.Sprintf("%q %q %q", m.Data, m.OrderingKey, attributes))
+					}
+				}
+				return texts
+			}
+			write := func() []string {
+				p.PublishOrdered(gcptest.Topic, []byte("\xff\x00"), map[string]string{"eventType": "a", "EventType": "", "Content-Type": "text/csv", "a b": "c"}, "k")
+				p.Publish(gcptest.Topic, nil, map[string]string{"subject": "s"})
+				p.Publish(gcptest.Topic, []byte("{ }"), nil)
+				return describe(gcptest.Topic)
+			}
+			read := func(n int) []string {
+				testkit.Eventually(t, "the copies", func() bool { return len(describe(copies)) >= n })
+				return describe(copies)
+			}
+			p.Env["PUBSUB"], p.Env["OUT"] = p.Endpoint, p.Endpoint
+			return brokertest.Ends{Env: p.Env, Down: rig.FreeAddress(t), Write: write, Read: read}
+		},
+	})
 }
 
 // One relay has all four drivers, since each link takes seconds.

@@ -2,10 +2,16 @@
 package jetstream
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/hikyakuc/hikyakuc/e2e/internal/brokertest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/natstest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
@@ -21,5 +27,48 @@ func TestPromises(t *testing.T) {
 			return brokertest.Server{Env: rig.Env{"URL": s.URL}, Stop: s.Stop, Resume: s.Resume}
 		},
 		Stall: 3 * time.Second, Shares: true,
+	})
+}
+
+func describe(data []byte, header nats.Header) string {
+	header.Del("Idempotency-Key")
+	if strings.HasPrefix(header.Get(nats.MsgIdHdr), "EVENTS-") {
+		header.Del(nats.MsgIdHdr)
+	}
+	return fmt.Sprintf("%q %q", data, header)
+}
+
+func TestCopy(t *testing.T) {
+	brokertest.RunCopy(t, brokertest.Copy{
+		Source: `type: jetstream, url: "{{env.URL}}", stream: EVENTS`, Destination: `type: jetstream, url: "{{env.OUT}}", subject: COPIES`,
+		Start: func(t *testing.T) brokertest.Ends {
+			s := natstest.StartStream(t)
+			js := s.Client()
+			copies, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "COPIES"})
+			testkit.Must(t, err)
+			write := func() (want []string) {
+				for _, m := range []*nats.Msg{
+					{Data: []byte("\xff\x00"), Header: nats.Header{"eventType": {"a", "\xfe"}, "EventType": {"b"}, "host": {""}, nats.MsgIdHdr: {"7"}}},
+					{Data: []byte("{ }"), Header: nats.Header{"content-type": {"text/csv"}}},
+					{Header: nats.Header{}},
+				} {
+					m.Subject = "events.a"
+					_, err := js.PublishMsg(t.Context(), m)
+					testkit.Must(t, err)
+					want = append(want, describe(m.Data, m.Header))
+				}
+				return want
+			}
+			read := func(n int) (got []string) {
+				testkit.Eventually(t, "the copies", func() bool {
+					if m, err := copies.GetMsg(t.Context(), uint64(len(got)+1)); err == nil {
+						got = append(got, describe(m.Data, m.Header))
+					}
+					return len(got) == n
+				})
+				return got
+			}
+			return brokertest.Ends{Env: rig.Env{"URL": s.URL, "OUT": s.URL}, Down: "nats://" + rig.FreeAddress(t), Write: write, Read: read}
+		},
 	})
 }

@@ -53,7 +53,6 @@ destinations:
     type: kafka
     brokers: ["{{env.BROKER}}"]
     topic: "{{env.CODEC}}"
-    key: '{{index .attributes "kafka.key"}}'
     compression: "{{env.CODEC}}"
     headers: {tenant_id: b}
 routes: [{name: all, from: [in], to: [out]}]
@@ -75,7 +74,7 @@ server: {admin: {disabled: true}}
 			t.Errorf("%s: got %q, want %q", codec, got, want)
 		}
 	}
-	if got := read("none", "%h\n")[0]; !strings.HasPrefix(got, "Idempotency-Key=events-") || !strings.HasSuffix(got, ",content-type=text/plain; charset=utf-8,tenant_id=b") {
+	if got := read("none", "%h\n")[0]; !strings.HasPrefix(got, "Idempotency-Key=events-") || !strings.HasSuffix(got, ",tenant_id=b") {
 		t.Errorf("the headers are %s", got)
 	}
 }

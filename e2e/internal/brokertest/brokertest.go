@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -19,6 +20,8 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
+
+const bufferSize = 200
 
 // A Broker is how to use and to run one.
 type Broker struct {
@@ -53,7 +56,7 @@ func Run(t *testing.T, b Broker) {
 		run  func(*run)
 	}{
 		{"kill", kill}, {"sigterm", sigterm}, {"broker restart", restart}, {"broker down at start", lateBroker},
-		{"replicas", replicas}, {"stalled destination", stall},
+		{"replicas", replicas}, {"stalled destination", stall}, {"outage", outage},
 	} {
 		if b.Only != nil && !slices.Contains(b.Only, test.name) {
 			continue
@@ -82,12 +85,17 @@ type run struct {
 	seen      map[string]int
 	byReplica map[string]int
 	requests  int
+	down      bool
 }
 
 func (r *run) receive(w http.ResponseWriter, req *http.Request) {
 	body, err := io.ReadAll(req.Body)
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.down {
+		w.WriteHeader(http.StatusServiceUnavailable)
+		return
+	}
 	for len(r.seen) >= r.allowed {
 		r.moved.Wait()
 	}
@@ -142,22 +150,22 @@ func (r *run) launch(replica string) *rig.Process {
 version: 1
 name: consumer
 sources: [{name: in, reconnect: {backoff: 20ms, max_backoff: 200ms}, `+r.Source+`}]
-destinations: [{name: sink, type: http, url: "{{env.SINK}}", timeout: 1h, concurrency: 32}]
+destinations: [{name: sink, type: http, url: "{{env.SINK}}", timeout: 1h, concurrency: 32, retry: {max_backoff: 1s}}]
 routes: [{name: all, from: [in], to: [sink]}]
 stores: [`+r.Stores+`]
-buffer: {size: 200}
+buffer: {size: `+strconv.Itoa(bufferSize)+`}
 server: {admin: {listen: "127.0.0.1:0"}}
 `).Start(r, rig.Options{Env: r.env(replica)})
 }
 
-func (r *run) connected(p *rig.Process) bool {
-	return strings.Contains(rig.Get(r, p.Admin()+"/readyz").Body, `"in":"ok"`)
+func connected(t testing.TB, p *rig.Process) bool {
+	return strings.Contains(rig.Get(t, p.Admin()+"/readyz").Body, `"in":"ok"`)
 }
 
 func (r *run) consumer(replica string) *rig.Process {
 	r.Helper()
 	p := r.launch(replica)
-	testkit.Eventually(r, "the source to connect", func() bool { return r.connected(p) })
+	testkit.Eventually(r, "the source to connect", func() bool { return connected(r, p) })
 	return p
 }
 
@@ -233,11 +241,11 @@ func lateBroker(r *run) {
 	r.server.Stop()
 	p := r.launch("a")
 	p.AwaitLog("connection failed")
-	if rig.Get(r, p.Admin()+"/healthz").Code != http.StatusOK || r.connected(p) {
+	if rig.Get(r, p.Admin()+"/healthz").Code != http.StatusOK || connected(r, p) {
 		r.Error("want a relay that is alive, with a source that is not connected")
 	}
 	r.server.Resume()
-	testkit.Eventually(r, "the source to connect", func() bool { return r.connected(p) })
+	testkit.Eventually(r, "the source to connect", func() bool { return connected(r, p) })
 	r.publish(0, 10)
 	r.finish(10)
 }
@@ -278,5 +286,32 @@ func stall(r *run) {
 	r.finish(1000)
 	if r.stop(p, math.MaxInt); strings.Contains(p.Log(), "connection failed") || r.count(func() int { return r.requests }) != 1000 {
 		r.Errorf("want an unbroken connection and 1000 deliveries, got %d", r.requests)
+	}
+}
+
+func (r *run) setDown(down bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.down = down
+}
+
+// outage outlasts the source's heartbeats and ack deadlines. The spec says nothing of outages or dead letters.
+func outage(r *run) {
+	total := min(r.Total, 1000)
+	r.setDown(true)
+	p := r.consumer("a")
+	r.publish(0, total)
+	p.AwaitLog("waiting for the destination")
+	time.Sleep(r.Stall)
+	const received = `hikyaku_messages_received_total{source="in"}`
+	if taken := p.Metrics()[received]; taken > 2*bufferSize {
+		r.Errorf("the relay took %v messages in, which its buffer does not bound", taken)
+	}
+	r.setDown(false)
+	r.finish(total)
+	p.AwaitMetric(received, float64(total)) // so none came twice
+	r.stop(p, math.MaxInt)
+	if log := p.Log(); strings.Contains(log, "dead-lettered") || strings.Contains(log, "connection failed") || r.count(func() int { return r.requests }) != total {
+		r.Errorf("want an unbroken connection, no dead letter and %d deliveries, got %d", total, r.requests)
 	}
 }

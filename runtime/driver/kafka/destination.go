@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -17,8 +16,6 @@ import (
 )
 
 const (
-	// deliveryLimit is how long the client keeps trying a record, even one whose attempt has timed out.
-	deliveryLimit = 30 * time.Second
 	// batchBytes is the largest batch of the shared client, and is what a topic takes by default.
 	batchBytes = 1_000_012
 	// defaultMessageBytes is the default of max_message_bytes, and maxMessageBytes what fits in a broker's request.
@@ -81,7 +78,7 @@ func (d *destination) Open(h *driver.Host) error {
 		kgo.ProducerBatchCompression(codecs[d.settings.Compression]),
 		kgo.ProducerLinger(0),               // what arrives during one request shares the next
 		kgo.MaxBufferedRecords(math.MaxInt), // the relay's buffer is the limit
-		kgo.RecordDeliveryTimeout(deliveryLimit))
+	)
 	switch d.settings.Acks {
 	case "leader":
 		opts = append(opts, kgo.RequiredAcks(kgo.LeaderAck()), kgo.DisableIdempotentWrite())

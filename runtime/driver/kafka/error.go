@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 )
@@ -21,7 +21,7 @@ func (d *destination) classify(err error) error {
 		return nil
 	case badCertificate(err):
 		return driver.Refuse(err)
-	case !coded && errors.Is(err, kgo.ErrRecordTimeout):
+	case !coded && errors.Is(err, context.DeadlineExceeded):
 		return driver.Fail(driver.Timeout, err)
 	case !coded:
 		return err

@@ -11,8 +11,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// parkLimit is how long the result of a record whose attempt timed out is kept for its retry.
-const parkLimit = 10 * time.Minute
+const (
+	// deliveryLimit is how long the client keeps trying a record, even one whose attempt has timed out.
+	deliveryLimit = 30 * time.Second
+	// parkLimit is how long the result of such a record is kept for its retry.
+	parkLimit = 10 * time.Minute
+)
 
 // A flight is a record that a client has been given. Its result may be read once done is closed.
 type flight struct {
@@ -27,7 +31,7 @@ type flight struct {
 // whose end would fail other records of the partition.
 func (p *producer) launch(r kgo.Record) *flight {
 	f := &flight{done: make(chan struct{})}
-	p.Produce(context.Background(), &r, func(r *kgo.Record, err error) {
+	p.Produce(p.deliveryContext(), &r, func(r *kgo.Record, err error) {
 		if errors.Is(err, kgo.ErrClientClosed) {
 			err = context.Cause(p.life)
 		}
@@ -35,6 +39,24 @@ func (p *producer) launch(r kgo.Record) *flight {
 		close(f.done)
 	})
 	return f
+}
+
+// A window is the context that the records of one second share.
+type window struct {
+	ctx   context.Context
+	began time.Time
+}
+
+// deliveryContext ends about deliveryLimit from now. The client's own limit
+// counts from a record's timestamp, which for a copy is long past.
+func (p *producer) deliveryContext() context.Context {
+	if w := p.window.Load(); w != nil && time.Since(w.began) < time.Second {
+		return w.ctx
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), deliveryLimit)
+	context.AfterFunc(ctx, cancel)
+	p.window.Store(&window{ctx, time.Now()})
+	return ctx
 }
 
 // ended reports whether f has its result.

@@ -23,6 +23,7 @@ type producer struct {
 	life      context.Context
 	end       context.CancelCauseFunc
 	throttled atomic.Pointer[time.Time] // until when
+	window    atomic.Pointer[window]
 }
 
 // A line keeps one producer, and makes another when that has been dropped.

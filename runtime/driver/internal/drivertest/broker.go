@@ -105,7 +105,7 @@ func fidelity(r *run) {
 			r.Errorf("%s is not among %q", want, Fields(first.Header))
 		}
 	}
-	first.Protocol = r.Broker.Type
+	first.Protocol, first.Sent.Time = r.Broker.Type, time.Now().Add(-24*time.Hour)
 	if first.Header.Get("Nats-Msg-Id") != "" { // or the stream would take the copy for a repeat
 		first.Header = first.Header.Without("Nats-Msg-Id")
 		first.SetID("copy")
