@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -43,7 +44,10 @@ func (r *Relay) resolve(text string, e Environment) (_ string, err error) {
 	}
 	secrets := r.plan.Spec.Secrets
 	for _, use := range slices.Backward(translate.Uses(text)) {
-		found := env.Getenv(use.Name)
+		found, set := env.Lookup(use.Name)
+		if found = cmp.Or(found, use.Default); !set && !use.Secret && !use.HasDefault {
+			return "", fmt.Errorf("not set in the environment: %s", use.Name)
+		}
 		if use.Secret {
 			i := slices.IndexFunc(secrets, func(s settings.Entry[string]) bool { return s.Name == use.Name })
 			if found, err = env.Resolve(secrets[i].Value); err != nil {

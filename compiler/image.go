@@ -44,6 +44,10 @@ type Image struct {
 // Image checks the options, and returns an image whose first use must be [Image.Build].
 func (r *Relay) Image(o ImageOptions) (*Image, error) {
 	i := &Image{relay: r, packer: image.Relay{Name: r.Name(), SpecHash: r.plan.Hash, Surface: surface.Of(r.plan), Labels: o.Labels}}
+	if written := r.plan.Spec.LiteralCredentials(); written != nil {
+		return nil, fmt.Errorf("%v: %s holds a credential, which anyone who pulls the image could read; "+
+			`declare it under secrets, and write "{{secrets.NAME}}"`, written[0].KeyAt, written[0].Label())
+	}
 	var err error
 	if i.tag, err = name.NewTag(cmp.Or(o.Tag, deploy.DefaultImage(r.Name()))); err != nil {
 		return nil, fmt.Errorf("%q is not an image's name, such as example.com/team/relay:1.0: %w", o.Tag, err)

@@ -121,7 +121,7 @@ func TestSizeLimits(t *testing.T) {
 		t.Errorf("a spec over the limit: got error %v", err)
 	}
 	repeated := "a: [&a " + strings.Repeat("x", 1<<20) + strings.Repeat(", *a", 300) + "]"
-	if _, diags := load(t, []byte(repeated)); !strings.Contains(diags, "256MB of text") {
+	if _, diags := load(t, []byte(repeated)); !strings.Contains(diags, "limit of 16MiB") {
 		t.Errorf("long text with many aliases: got %.2000s", diags)
 	}
 	long := bytes.Replace(manyRoutes(1), []byte("> 1"), []byte(strings.Repeat("+ 1 ", 16<<10)+"> 1"), 1)

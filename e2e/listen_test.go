@@ -61,7 +61,6 @@ func TestListenerAnswersWithTheOutcome(t *testing.T) {
 	answered(t, g.post("/orders", `{"order":1}`), 200, "delivered")
 	answered(t, g.post("/orders", `{"order":2}`), 202, "dead_lettered")
 	answered(t, g.post("/orders", `{"test":true}`), 200, "filtered")
-	answered(t, g.post("/unused", `{}`), 200, "unrouted")
 	invalid := g.post("/orders", `{}`)
 	answered(t, invalid, 422, "dead_lettered")
 	contains(t, "the answer", invalid.Body, "schema:", "order")

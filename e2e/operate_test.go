@@ -58,7 +58,6 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 	for _, body := range []string{`{"order":1}`, `{"order":2}`, `{"test":1}`, `{}`} {
 		g.post("/orders", body)
 	}
-	g.post("/unused", "x")
 	g.AwaitMetric("hikyaku_queue_depth", 0)
 	got := g.Metrics()
 	for series, want := range map[string]float64{
@@ -66,7 +65,6 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 		`messages_acked_total{source="orders",status="delivered"}`:                        1,
 		`messages_acked_total{source="orders",status="filtered"}`:                         1,
 		`messages_acked_total{source="orders",status="dead_lettered"}`:                    2,
-		`unrouted_total{source="unused"}`:                                                 1,
 		`schema_invalid_total{route="orders"}`:                                            1,
 		`route_decisions_total{route="orders",router="static"}`:                           2,
 		`delivery_attempts_total{destination="main",endpoint="main",outcome="ok"}`:        1,

@@ -21,7 +21,6 @@ sources:
   - {name: chain, type: http, listen: "127.0.0.1:0", path: /chain}
   - {name: copied, type: http, listen: "127.0.0.1:0", path: /copied}
   - {name: orders, type: http, listen: "127.0.0.1:0", path: /orders}
-  - {name: unused, type: http, listen: "127.0.0.1:0", path: /unused}
   - {name: tree, type: http, listen: "127.0.0.1:0", path: /print/, max_body_bytes: 1KiB}
   - {name: branch, type: http, listen: "127.0.0.1:0", path: /print/branch/}
   - {name: leaf, type: http, listen: "127.0.0.1:0", path: /print/branch/leaf, methods: [patch]}

@@ -32,9 +32,9 @@ routes:
   - {<<: *r, name: decode, filter: msg.subject == "decode", transforms: [{codec: base64_decode}]}
   - {<<: *r, name: form, filter: msg.subject == "form", transforms: [{codec: form_to_json}]}
   - {<<: *r, name: event, filter: msg.subject == "event", transforms: [{codec: cloudevents}]}
-  - {<<: *r, name: keep, filter: msg.subject == "keep" && msg.json.n > 1}
+  - {<<: *r, name: keep, filter: msg.subject == "keep" && msg.json.n > 1, on_filter_error: keep}
   - {<<: *r, name: drop, filter: msg.subject == "drop" && msg.json.n > 1, on_filter_error: drop}
-  - {<<: *r, name: bury, filter: msg.subject == "bury" && msg.json.n > 1, on_filter_error: dead_letter}
+  - {<<: *r, name: bury, filter: msg.subject == "bury" && msg.json.n > 1}
   - <<: *r
     name: headers
     filter: msg.subject == "headers"

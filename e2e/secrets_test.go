@@ -68,7 +68,7 @@ func TestEveryMissingValueIsNamedAtStart(t *testing.T) {
 	t.Parallel()
 	relay := rig.Build(t, secretsSpec)
 	for _, args := range [][]string{{"--var", "DIR=run"}, {"check", "--var", "DIR=run"}} {
-		r := relay.Run(t, rig.Options{Args: args, Env: rig.Env{"ATTEMPTS": "many"}})
+		r := relay.Run(t, rig.Options{Args: args, Env: rig.Env{"ATTEMPTS": "many"}, Strict: true})
 		equal(t, "exit status", r.Status, 2)
 		contains(t, "stderr", r.Stderr, "secret token", "env:TOKEN", "secret hook", "env:HOOK", "run/hook", "SINK", "attempts")
 	}

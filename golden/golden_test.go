@@ -7,13 +7,13 @@
 //	output.jsonl        the relay's stdout, when given input.jsonl
 //	other .jsonl files  the files that the relay wrote
 //
+// Every valid spec is compiled. One that has input, or uses only files and
+// streams, is run. Any other is started with "check", which opens nothing.
 // A relay reads its variables from vars.env, if there is one.
 // "go test ./golden -update" rewrites want; review that diff like code.
 package golden
 
 import (
-	"bytes"
-	"context"
 	"flag"
 	"go/format"
 	"maps"
@@ -23,8 +23,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
-	"time"
 
 	"github.com/hikyakuc/hikyakuc/compiler"
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
@@ -38,14 +38,32 @@ type files map[string]string
 func TestGolden(t *testing.T) {
 	entries, err := os.ReadDir(".")
 	testkit.Must(t, err)
-	t.Cleanup(func() { vet(t) }) // once every case is done
+	all := &program{dir: t.TempDir()}
+	build := sync.OnceValues(all.build)
+	var generated []string
+	t.Cleanup(func() { vet(t, generated) }) // once every case is done
 	for _, e := range entries {
 		if !e.IsDir() {
 			continue
 		}
 		t.Run(e.Name(), func(t *testing.T) {
-			t.Parallel()
-			got, want := compile(t, e.Name()), filepath.Join(e.Name(), "want")
+			dir, want := e.Name(), filepath.Join(e.Name(), "want")
+			got, source := compile(t, dir)
+			if source != nil {
+				all.add(dir, source)
+			}
+			if got["main.go"] != "" {
+				generated = append(generated, "./"+filepath.ToSlash(want))
+			}
+			t.Parallel() // this goes on once every case has been added
+			if source != nil {
+				binary, err := build()
+				testkit.Must(t, err)
+				maps.Copy(got, run(t, binary, dir, source))
+			}
+			if strings.HasPrefix(dir, "driver-") {
+				got["modules.txt"] = modules(t, got["main.go"])
+			}
 			if *update {
 				write(t, want, got)
 			}
@@ -54,39 +72,35 @@ func TestGolden(t *testing.T) {
 	}
 }
 
-// compile returns what belongs in the want folder of the case in dir.
-func compile(t *testing.T, dir string) files {
+// compile returns what the compiler puts in the want folder of the case in dir,
+// and the generated package if the spec is valid.
+func compile(t *testing.T, dir string) (got, source files) {
 	reporting := strings.HasPrefix(dir, "reports")
 	relay, diags, err := compiler.Load([]string{dir}, compiler.Options{Lint: reporting})
 	testkit.Must(t, err)
-	got := files{}
+	got = files{}
 	var stderr strings.Builder
 	if diags.Print(&stderr, false); stderr.Len() > 0 {
 		got["stderr.txt"] = strings.ReplaceAll(stderr.String(), dir+string(filepath.Separator), "")
 	}
 	if relay == nil {
-		return got
-	}
-	if reporting {
-		maps.Copy(got, reports(t, relay, dir))
-		return got
+		return got, nil
 	}
 	pkg := t.TempDir()
 	_, err = relay.Generate(pkg, compiler.GenerateOptions{})
 	testkit.Must(t, err)
-	for name, source := range read(t, pkg) {
-		if formatted, err := format.Source([]byte(source)); err != nil || string(formatted) != source {
+	source = read(t, pkg)
+	for name, text := range source {
+		if formatted, err := format.Source([]byte(text)); err != nil || string(formatted) != text {
 			t.Errorf("%s is not as gofmt writes it (error: %v)", name, err)
 		}
-		got[name] = source
 	}
-	if strings.HasPrefix(dir, "driver-") {
-		got["modules.txt"] = modules(t, got["main.go"])
+	if reporting {
+		maps.Copy(got, reports(t, relay, dir))
+	} else {
+		maps.Copy(got, source)
 	}
-	if input, err := os.ReadFile(filepath.Join(dir, "input.jsonl")); err == nil {
-		maps.Copy(got, run(t, relay, dir, input))
-	}
-	return got
+	return got, source
 }
 
 // modules returns the modules from outside that a generated file links.
@@ -118,32 +132,12 @@ func reports(t *testing.T, relay *compiler.Relay, dir string) files {
 	return got
 }
 
-// run builds the relay, feeds it input in an empty folder, and returns all that it delivered.
-func run(t *testing.T, relay *compiler.Relay, dir string, input []byte) files {
-	binary, err := relay.Build(t.Context(), filepath.Join(t.TempDir(), "relay.exe"), compiler.BuildOptions{})
-	testkit.Must(t, err)
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, binary.Path)
-	vars, err := filepath.Abs(filepath.Join(dir, "vars.env"))
-	testkit.Must(t, err)
-	if _, err := os.Stat(vars); err == nil {
-		cmd.Args = append(cmd.Args, "--env-file", vars)
+// vet vets the generated packages.
+func vet(t *testing.T, packages []string) {
+	if len(packages) == 0 {
+		return
 	}
-	var stderr strings.Builder
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = t.TempDir(), []string{}, bytes.NewReader(input), &stderr
-	stdout, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("relay: %v\n%s", err, &stderr)
-	}
-	delivered := read(t, cmd.Dir)
-	delivered["output.jsonl"] = string(stdout)
-	return delivered
-}
-
-// vet type-checks and vets every generated package, also those that are not run.
-func vet(t *testing.T) {
-	if out, err := exec.Command("go", "vet", "./...").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", append([]string{"vet"}, packages...)...).CombinedOutput(); err != nil {
 		t.Errorf("go vet: %v\n%s", err, out)
 	}
 }

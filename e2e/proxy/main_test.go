@@ -58,7 +58,7 @@ destinations:
   - {name: log, type: stdout}
 routes:
   - {name: echo, from: [api, hook], filter: 'msg.json.model == "echo"', to: [echo]}
-  - {name: basic, from: [api], filter: 'msg.subject == "basic"', to: [basic]}
+  - {name: basic, from: [api, idle], filter: 'msg.subject == "basic"', to: [basic]}
   - {name: down, from: [api], filter: 'msg.subject == "down"', to: [down]}
   - {name: denied, from: [api], filter: 'msg.subject == "denied"', to: [denied]}
   - {name: chain, from: [api, hasty], filter: 'msg.subject == "chain"', to: [first]}

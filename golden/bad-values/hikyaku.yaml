@@ -14,4 +14,4 @@ destinations:
   - { name: out, type: http, url: "example.invalid/x", headers: { "X Y": z, X-Empty: } }
   - { name: chaos, type: fault, fault: { fail: 50, status: 99 } }
 routes:
-  - { name: all, from: [in], to: [out] }
+  - { name: all, from: [in, polled], to: [out] }

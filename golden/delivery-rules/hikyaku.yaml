@@ -25,7 +25,7 @@ destinations:
 dead_letter: { type: stderr, fallback: [pool] }
 routes:
   - name: all
-    from: [lines, hooks]
+    from: [lines, hooks, open, signed]
     transforms:
       - headers: { set: { X-Key: "{{secrets.KEY}}" } }
       - redact: [$.card]

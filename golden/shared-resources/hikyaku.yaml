@@ -12,3 +12,4 @@ destinations:
   - { name: out, type: file, path: ./log.jsonl }
 routes:
   - { name: loop, from: [tail], to: [out] }
+  - { name: rest, from: [in, again, a, b, c, d], to: [out] }

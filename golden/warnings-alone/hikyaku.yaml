@@ -3,24 +3,21 @@ name: warnings-alone
 sources:
   - { name: in, type: stdin }
 destinations:
-  - { name: out, type: stdout, timeout: 1s, url: "http://127.0.0.1/" }
+  - { name: out, type: stdout, timeout: 1s, qos: 1 }
 dead_letter: { type: stderr, retry: { retry_on: [5xx] } }
 routes:
   - name: all
     from: [in]
     on_filter_error: drop
     transforms:
+      - jq: .items[]
       - { codec: text, content_type: text/csv }
-      - headers:
-          set:
-            X-Note: |
-              one line
     router:
       type: static
       to: [out]
       match: all
       fallback:
-        - { type: rules, to: [out], rules: [{ when: msg.json.n + 1 > 2, to: [out] }] }
+        - { type: rules, to: [out], rules: [{ when: msg.json.n > 2, to: [out] }] }
 server:
   admin: { disabled: true, listen: "127.0.0.1:0" }
 observability:

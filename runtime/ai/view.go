@@ -2,7 +2,6 @@ package ai
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"strings"
 
@@ -17,25 +16,19 @@ import (
 
 const historyNote = "The turns are the past messages of one key and where each was routed, oldest first. Route the last message."
 
-var errUnredactable = errors.New("it starts as JSON and is not valid, so it cannot be redacted")
-
 // A view turns messages into the text that a model is shown.
 type view struct {
 	settings settings.AI
-	redact   []jsonpath.Path
+	redact   *redactor // nil if there is nothing to hide
 	maxBytes int
 }
 
-func newView(s settings.AI) (view, error) {
-	v := view{settings: s, maxBytes: int(min(cmp.Or(s.Input.MaxBytes, 8<<10), 1<<30))}
-	for _, text := range s.Input.Redact {
-		path, err := jsonpath.Parse(text)
-		if err != nil {
-			return v, err
-		}
-		v.redact = append(v.redact, path)
+func newView(s settings.AI) (v view, err error) {
+	v = view{settings: s, maxBytes: int(min(cmp.Or(s.Input.MaxBytes, 8<<10), 1<<30))}
+	if len(s.Input.Redact) > 0 {
+		v.redact, err = newRedactor(s.Input.Redact)
 	}
-	return v, nil
+	return v, err
 }
 
 // state returns m as the model sees it, before any cut, and whether that is JSON.
@@ -48,8 +41,8 @@ func (v *view) state(m *message.Message) (text string, isJSON bool, err error) {
 			text, err = v.encode(m, root)
 			return text, true, err
 		}
-		if v.redact != nil && opensAsJSON(text) {
-			return "", false, errUnredactable
+		if v.redact != nil && jsonOpening.MatchString(text) {
+			return "", false, errBrokenJSON
 		}
 	}
 	var lines strings.Builder
@@ -63,37 +56,31 @@ func (v *view) state(m *message.Message) (text string, isJSON bool, err error) {
 	return lines.String(), false, nil
 }
 
-func opensAsJSON(text string) bool {
-	text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
-	return strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
-}
-
 // render runs t, or returns the body if there is none. The template sees the
 // body redacted, so that it cannot copy a value to where no path would find it.
-func (v *view) render(m *message.Message, t settings.Template) (string, error) {
+func (v *view) render(m *message.Message, t settings.Template) (body string, err error) {
+	if body = m.BodyText(); v.redact != nil {
+		if body, err = v.redact.body(body); err != nil {
+			return "", err
+		}
+	}
 	if !t.IsSet() {
-		return m.BodyText(), nil
+		return body, nil
 	}
-	if v.redact == nil {
-		return t.Render(m)
-	}
-	root, ok := value.Parse(m.BodyText())
-	body, matched, err := jsonpath.Redact(nil, root, v.redact)
-	switch {
-	case err != nil:
-		return "", err
-	case !ok && opensAsJSON(m.BodyText()):
-		return "", errUnredactable
-	case ok && matched:
+	if body != m.BodyText() {
 		m = m.Copy()
-		m.SetBody(body)
+		m.SetBody([]byte(body))
 	}
 	return t.Render(m)
 }
 
 // encode writes a JSON state, redacted and with its headers.
 func (v *view) encode(m *message.Message, root value.Value) (string, error) {
-	text, matched, err := jsonpath.Redact(nil, root, v.redact)
+	var paths []jsonpath.Path
+	if v.redact != nil {
+		paths = v.redact.paths
+	}
+	text, matched, err := jsonpath.Redact(nil, root, paths)
 	if err != nil {
 		return "", err
 	}

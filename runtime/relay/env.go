@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/scalar"
@@ -54,7 +55,11 @@ func describe(p Program, o options, masker *secret.Masker) (Config, *Env) {
 		env.secrets[s.Name] = text
 		masker.Add(s.Name, text)
 	}
-	return p.Describe(env), env
+	config := p.Describe(env)
+	if len(env.unset) > 0 {
+		env.problems = append(env.problems, fmt.Errorf("not set in the environment: %s", strings.Join(env.unset, ", ")))
+	}
+	return config, env
 }
 
 func (e *Env) note(key string, err error) {
@@ -69,11 +74,34 @@ func (e *Env) fix(key, text string, err error) {
 	e.note(key, err)
 }
 
-// Var returns the value of {{env.name}}, which is empty if the variable is unset.
+// Var returns the value of {{env.name}}, which must be set, though it may be empty.
 func (e *Env) Var(name string) string {
 	text, ok := e.source.Lookup(name)
 	if e.vars[name] = text; !ok && !slices.Contains(e.unset, name) {
 		e.unset = append(e.unset, name)
+	}
+	return text
+}
+
+// VarOr returns the value of {{env.name:-fallback}}.
+func (e *Env) VarOr(name, fallback string) string { return cmp.Or(e.Lookup(name), fallback) }
+
+// Credential keeps text, the value of a variable, out of all that the relay writes, as it does a secret.
+func (e *Env) Credential(name, text string) string {
+	e.masker.Add(name, text)
+	return text
+}
+
+// Operand checks that the expression at key can work with text, the value of a
+// variable. It needs a "number", a "boolean", or with "value", anything but nothing.
+func (e *Env) Operand(key, name, text, needs string) string {
+	kind := value.Retype(text).Kind()
+	switch {
+	case slices.Contains(e.unset, name):
+	case text == "":
+		e.note(key, fmt.Errorf("the variable %s is empty, and the expression needs a %s", name, needs))
+	case needs == "number" && kind != value.KindNumber, needs == "boolean" && kind != value.KindBool:
+		e.note(key, fmt.Errorf("the variable %s is not a %s, which the expression needs", name, needs))
 	}
 	return text
 }

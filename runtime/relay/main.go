@@ -66,9 +66,6 @@ func execute(p Program, args []string) int {
 		return refuseToStart(env, masker)
 	}
 	log := logs.New(config.Logs, masker)
-	for _, name := range env.unset {
-		log.Warn("environment variable is not set, and reads as empty", "name", name)
-	}
 	if command == "check" {
 		fmt.Printf("%s: secrets and variables are in order\n", p.Name)
 		return exitOK
@@ -118,9 +115,6 @@ func refuseToStart(env *Env, masker *secret.Masker) int {
 		if errors.Is(problem, secretref.ErrUnreadable) {
 			status = exitInfrastructure
 		}
-	}
-	if len(env.unset) > 0 {
-		fmt.Fprintln(os.Stderr, "not set in the environment:", strings.Join(env.unset, ", "))
 	}
 	return status
 }

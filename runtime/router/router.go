@@ -3,6 +3,7 @@ package router
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
@@ -11,8 +12,9 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
-// A Router is one link of a route's chain. A false When, an error or an empty
-// choice passes the message to the next.
+// A Router is one link of a route's chain. A false When, an empty choice or an
+// error of Decide passes the message to the next. An error of When, or one that
+// wraps [ErrCondition], fails the message.
 type Router struct {
 	// Type names the kind of router in metrics and reports.
 	Type string
@@ -52,7 +54,7 @@ func Static(to ...string) Router {
 	}}
 }
 
-// A Rule picks destinations for the messages for which When holds without error.
+// A Rule picks destinations for the messages for which When holds.
 type Rule struct {
 	When message.Condition
 	To   []string
@@ -78,7 +80,9 @@ func match(rules []Rule, by message.Switch, otherwise []string, all bool) Router
 		var to []string
 		for _, i := range candidates.For(m) {
 			switch holds, err := rules[i].When(m); {
-			case !holds || err != nil:
+			case err != nil:
+				return Decision{}, fmt.Errorf("rules[%d]: %w: %w", i, ErrCondition, err)
+			case !holds:
 			case !all:
 				return Decision{To: rules[i].To}, nil
 			case to == nil:

@@ -12,8 +12,8 @@ type Route struct {
 	To []string `key:"to,fixed,wired" is:"destination"`
 	// Skip the messages for which this is false.
 	Filter CEL `key:"filter,wired"`
-	// What becomes of a message on which one of the route's filters fails, as
-	// when a field is missing. Default: keep.
+	// What becomes of a message on which a filter of the route, or of a destination
+	// that it goes to, fails, as when a field is missing. Default: dead_letter.
 	OnFilterError string `key:"on_filter_error" enum:"keep drop dead_letter"`
 	// Steps applied after the filter and before the router.
 	Transforms []Transform `key:"transforms,wired"`
@@ -25,7 +25,8 @@ type Route struct {
 type Router struct {
 	// How it decides.
 	Type string `key:"type,required,fixed" enum:"static rules ai sticky"`
-	// Pass to the next router the messages for which this is false or fails.
+	// Pass to the next router the messages for which this is false, as it is if
+	// a field is missing. Any other failure dead-letters the message.
 	When CEL `key:"when"`
 	// static: the destinations.
 	To []string `key:"to,fixed" is:"destination"`
@@ -44,7 +45,8 @@ type Router struct {
 
 // Rule is one case of a rules router.
 type Rule struct {
-	// The condition. One that fails counts as false.
+	// The condition. It is false if a field is missing, and any other failure
+	// dead-letters the message.
 	When CEL `key:"when,required"`
 	// The destinations.
 	To []string `key:"to,required,fixed" is:"destination"`

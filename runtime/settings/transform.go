@@ -6,7 +6,7 @@ import "time"
 type Transform struct {
 	// Drop the messages for which this is false.
 	Filter CEL `key:"filter"`
-	// Replace the body with this program's first output. No output drops the message.
+	// Replace the body with this program's output. None drops the message, and a second fails the step.
 	JQ JQ `key:"jq"`
 	// Replace the body with this text.
 	Template Template `key:"template" is:"body"`

@@ -4,13 +4,17 @@
 // place. Steps are safe for concurrent use on different messages. What follows
 // a drop or an error is for the relay to decide. Steps that need a library
 // live in packages of their own.
+//
+// The text of an error quotes no value of the message. Its method Detail may.
 package transform
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/detail"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -38,13 +42,20 @@ type FilterError struct{ Err error }
 func (e *FilterError) Error() string { return "filter: " + e.Err.Error() }
 func (e *FilterError) Unwrap() error { return e.Err }
 
+// Detail is the error with the values that it concerns.
+func (e *FilterError) Detail() string { return "filter: " + detail.Of(e.Err) }
+
 // An InvalidError says that a body does not match its schema.
 type InvalidError struct {
-	Problems string
+	Problems string   // these quote no value of the body
+	Found    string   // Problems with the body's numbers, if it differs
 	To       []string // the destinations of on_invalid, if any
 }
 
 func (e *InvalidError) Error() string { return "schema: " + e.Problems }
+
+// Detail is the error with the values that it concerns.
+func (e *InvalidError) Detail() string { return "schema: " + cmp.Or(e.Found, e.Problems) }
 
 // Filter drops the messages for which keep is false.
 func Filter(keep message.Condition) Step {
@@ -59,7 +70,7 @@ func Filter(keep message.Condition) Step {
 	}}
 }
 
-// JQ makes the first output of program the body, and drops a message that
+// JQ makes the output of program the body, and drops a message that
 // gives none. A string loses its quotes if contentType is set and is not a
 // JSON type. The default is application/json.
 func JQ(program message.Render, contentType string) Step {
@@ -129,5 +140,6 @@ type stepError struct {
 	err  error
 }
 
-func (e *stepError) Error() string { return e.step + ": " + e.err.Error() }
-func (e *stepError) Unwrap() error { return e.err }
+func (e *stepError) Error() string  { return e.step + ": " + e.err.Error() }
+func (e *stepError) Unwrap() error  { return e.err }
+func (e *stepError) Detail() string { return e.step + ": " + detail.Of(e.err) }

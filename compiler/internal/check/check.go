@@ -55,6 +55,8 @@ func Spec(s *spec.Spec, diags *diag.List) {
 	}
 	c.models()
 	c.fallbackCycles()
+	c.unroutedSources()
+	c.literalCredentials()
 	c.sharedResources()
 }
 
@@ -139,7 +141,7 @@ func (c *checker) references(o *spec.Origin) {
 		c.resolve(o, o.At, o.Key.Is, o.Text)
 	}
 	for _, use := range o.Uses {
-		if use.Secret && !o.Invalid {
+		if use.Secret && !o.Key.Fixed {
 			c.resolve(o, o.Within(use.At), "secret", use.Name)
 		}
 	}

@@ -23,6 +23,7 @@ func (c *checker) destination(d *settings.Destination) {
 		c.ignored("on a destination that is only a fallback; the first of the chain decides", &d.Deadline, &d.Required, &d.DeliverAfter, &d.DeliverAt, &d.Batch, &d.Hold)
 	}
 	c.features(d)
+	c.redactedFallbacks(d)
 	for i := range d.Transforms {
 		if v := d.Transforms[i].Validate; v != nil {
 			c.refuse("is for a route's validate; on a destination, use fallback", &v.OnInvalid)
@@ -52,7 +53,7 @@ func (c *checker) literalURL(o *spec.Origin) {
 
 func (c *checker) literalHeader(o *spec.Origin) {
 	if o.Key.Is == "header" && tmpl.Literal(o.Text) && strings.ContainsAny(o.Text, "\r\n\x00") {
-		o.Report(c.diags, diag.Warning, o.At, "%s holds a line break or NUL, which fails every message", o.Label()).
+		o.Report(c.diags, diag.Error, o.At, "%s holds a line break or NUL, which fails every message", o.Label()).
 			Helpf("write it on one line, or after >-")
 	}
 }

@@ -1,11 +1,9 @@
 package check
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/internal/iprange"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -13,7 +11,6 @@ import (
 
 // inbound applies the rules of listeners and their auth to a value.
 func (c *checker) inbound(o *spec.Origin) {
-	c.credential(o)
 	switch v := o.Field.(type) {
 	case *settings.Source:
 		if l, ok := v.Driver.(*settings.HTTPListen); ok {
@@ -71,24 +68,6 @@ func (c *checker) auth(a *settings.Auth) {
 				o.Errorf(c.diags, "%s: %v", o.Key.Name, err)
 			}
 		}
-	}
-}
-
-// misreferred matches what other tools, or the section secrets, would take for a reference.
-var misreferred = regexp.MustCompile(`^(\$\{?[A-Z_]+\}?|env:\w+|(file|vault)://.*|\{\{\s*\.(secrets|env)\..*)$`)
-
-// credential warns of a secret that is taken as it stands, and so is built into the relay.
-func (c *checker) credential(o *spec.Origin) {
-	names := []string{"secret", "previous_secret", "client_secret", "password", "token", "tokens", "keys"}
-	if _, isText := o.Field.(*string); !isText || o.Uses != nil || !slices.Contains(names, o.Key.Name) {
-		return
-	}
-	if misreferred.MatchString(o.Text) {
-		o.Report(c.diags, diag.Warning, o.At, "%s is this very text, and refers to nothing", o.Key.Name).
-			Helpf(`declare it under secrets, and write "{{secrets.NAME}}"`)
-	} else if strings.HasPrefix(o.Text, "whsec_") {
-		d := o.Report(c.diags, diag.Warning, o.KeyAt, "%s would be built into the relay", o.Key.Name)
-		d.HideSource, d.Help = true, `declare it under secrets, and write "{{secrets.NAME}}"`
 	}
 }
 

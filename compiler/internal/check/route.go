@@ -16,6 +16,7 @@ func (c *checker) route(r *settings.Route) {
 		c.exactlyOne(r, &r.To, &r.Router, `"to" or "router"`)
 	}
 	c.notEmpty(&r.To, len(r.To))
+	c.emptyCondition(&r.Filter)
 	if r.Router != nil {
 		c.router(r.Router, 1)
 		c.chain(r.Router.Chain())
@@ -26,8 +27,49 @@ func (c *checker) route(r *settings.Route) {
 				Helpf("move redact above that step")
 		}
 	}
-	if r.Filter == "" && !slices.ContainsFunc(r.Transforms, func(t settings.Transform) bool { return t.Filter != "" }) {
-		c.ignored("on a route with no filter", &r.OnFilterError)
+	if c.Has(&r.OnFilterError) && !c.filters(r) {
+		c.ignored("where neither the route nor its destinations have a filter", &r.OnFilterError)
+	}
+}
+
+// filters reports whether a message of r can meet a filter.
+func (c *checker) filters(r *settings.Route) bool {
+	steps := slices.Clone(r.Transforms)
+	for _, name := range c.Picks(r) {
+		for _, d := range c.Chain(c.Destination(name.Text)) {
+			steps = append(steps, d.Transforms...)
+		}
+	}
+	return r.Filter != "" || slices.ContainsFunc(steps, func(t settings.Transform) bool { return t.Filter != "" })
+}
+
+// unroutedSources finds the sources whose messages would be read, acknowledged and discarded.
+func (c *checker) unroutedSources() {
+	routed := map[string]bool{}
+	for _, r := range c.Routes {
+		// Where a route's from is at fault, that may be why a source is not named.
+		if len(r.From) == 0 {
+			return
+		}
+		for _, name := range r.From {
+			if _, known := c.declared["source"].at[name]; !known {
+				return
+			}
+			routed[name] = true
+		}
+	}
+	for i, s := range c.Sources {
+		if s.Name != "" && !routed[s.Name] && len(c.Routes) > 0 {
+			c.errorf(&c.Sources[i].Name, "no route takes its messages, so they would be discarded").
+				Helpf("add %s to the from of a route, or remove the source", s.Name)
+		}
+	}
+}
+
+// emptyCondition reports a condition that is written as "", and so would let every message pass.
+func (c *checker) emptyCondition(condition *settings.CEL) {
+	if o := c.Of(condition); o != nil && !o.Invalid && o.Text == "" {
+		o.Errorf(c.diags, "%s is empty, which would let every message pass", o.Key.Name).Helpf("fill it in, or remove the key")
 	}
 }
 
@@ -49,6 +91,7 @@ func (c *checker) router(r *settings.Router, depth int) {
 		c.errorf(r, "routers are nested more than %d deep", maxRouterDepth)
 		return
 	}
+	c.emptyCondition(&r.When)
 	what := "a " + r.Type + " router"
 	switch r.Type {
 	case "static":

@@ -14,13 +14,14 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 type object = map[string]any
 
 const (
-	referencePattern = `\{\{\s*(env|secrets)\.[A-Za-z_][A-Za-z0-9_]*\s*\}\}`
+	referencePattern = translate.RefPattern
 	decimal          = `([0-9][0-9_]*\.?[0-9]*|\.[0-9]+)`
 )
 

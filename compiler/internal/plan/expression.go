@@ -2,6 +2,7 @@ package plan
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
@@ -53,9 +54,10 @@ func (p *planner) translate(o *spec.Origin) {
 			translator = jq.TranslateAll
 		}
 	case *settings.Template:
-		place := p.place(o)
-		// A reference in a JSON body may need escaping, which takes code.
-		if tmpl.Literal(o.Text) && (len(o.Uses) == 0 || place != tmpl.Body && place != tmpl.JSONBody) {
+		place := placeOf(o)
+		// A reference in a body may need escaping, which takes code.
+		escapes := slices.Contains([]tmpl.Place{tmpl.Body, tmpl.JSONBody, tmpl.FormBody, tmpl.MarkupBody}, place)
+		if tmpl.Literal(o.Text) && (len(o.Uses) == 0 || !escapes) {
 			return
 		}
 		e.Language, helpers = Template, "expr/tmpl"
@@ -75,7 +77,7 @@ func (p *planner) translate(o *spec.Origin) {
 	e.Result = translator(request)
 	for _, problem := range e.Problems {
 		severity := diag.Error
-		if problem.Warning {
+		if problem.Warning && !problem.Futile {
 			severity = diag.Warning
 		}
 		o.Report(p.diags, severity, o.Within(problem.At), "%s: %s", o.Label(), problem.Message).Help = problem.Help
@@ -102,60 +104,6 @@ func nameWords(o *spec.Origin) []string {
 	return []string{owner, entry, key}
 }
 
-// place says where a template's output lands, and so how it is escaped.
-func (p *planner) place(o *spec.Origin) tmpl.Place {
-	switch o.Key.Is {
-	case "url":
-		return tmpl.URL
-	case "header":
-		return tmpl.Header
-	case "key":
-		return tmpl.Key
-	case "body":
-		switch declared := strings.ToLower(declaredType(o.Parent)); {
-		case strings.Contains(declared, "json"):
-			return tmpl.JSONBody
-		case declared == "" || strings.Contains(declared, "{{"):
-			return tmpl.Body
-		}
-	}
-	return tmpl.Text
-}
-
-// declaredType returns the content type that stands beside a body template, if any.
-func declaredType(holder *spec.Origin) string {
-	var keys settings.Driver
-	switch v := holder.Field.(type) {
-	case *settings.Transform:
-		return v.ContentType
-	case **settings.Router:
-		return stateType(*v)
-	case *settings.Router:
-		return stateType(v)
-	case *settings.Destination:
-		keys = v.Driver
-	case *settings.Member:
-		keys = v.Driver
-	case **settings.DeadLetter:
-		keys = (*v).Driver
-	}
-	if http, ok := keys.(*settings.HTTP); ok {
-		for _, h := range http.Headers {
-			if strings.EqualFold(h.Name, "Content-Type") {
-				return h.Value.Text
-			}
-		}
-	}
-	return ""
-}
-
-func stateType(r *settings.Router) string {
-	if r.StateJSON {
-		return "application/json"
-	}
-	return ""
-}
-
 // function returns the function of the expression that field points to, or nil if there is none.
 func (p *planner) function(field any) Node {
 	e := p.expressions[p.Spec.Of(field)]
@@ -167,9 +115,24 @@ func (p *planner) function(field any) Node {
 	}
 	f := call(Name{Name: e.Name})
 	for _, ref := range e.Refs {
-		f.Args = append(f.Args, lookup(ref))
+		arg := p.lookup(ref)
+		if need := e.Needs[ref]; need != 0 {
+			arg = env("Operand", Const{e.Origin.Path}, Const{ref.Name}, arg, Const{needNames[need]})
+		}
+		f.Args = append(f.Args, arg)
 	}
 	return f
+}
+
+var needNames = map[translate.Need]string{translate.NeedsText: "value", translate.NeedsNumber: "number", translate.NeedsBool: "boolean"}
+
+// condition is function for a condition. Its role, "Filter" or "When", says what a missing field makes of it.
+func (p *planner) condition(role string, field *settings.CEL) Node {
+	e := p.expressions[p.Spec.Of(field)]
+	if e == nil {
+		return nil
+	}
+	return call(runtime("expr/cel", role), append([]Node{p.function(field)}, texts(e.Fields)...)...)
 }
 
 func (p *planner) readSchema(check *settings.SchemaCheck) (documents []validate.Document) {

@@ -43,7 +43,7 @@ func (p *planner) value(v reflect.Value) Node {
 		}
 		return c
 	case len(o.Uses) > 0:
-		return deferred(o, t)
+		return p.deferred(o, t)
 	}
 	if v.Type() == reflect.TypeFor[settings.JSON]() {
 		return Const{v.String()}
@@ -94,17 +94,17 @@ func (p *planner) template(o *spec.Origin) Node {
 		return fields(t, Item{"Func", f})
 	}
 	if len(o.Uses) > 0 && o.Key.Is == "url" {
-		return fields(t, Item{"Text", deferred(o, reflect.TypeFor[string]())})
+		return fields(t, Item{"Text", p.deferred(o, reflect.TypeFor[string]())})
 	}
-	return fields(t, Item{"Text", concat(o)})
+	return fields(t, Item{"Text", p.concat(o)})
 }
 
 // deferred returns the call that parses and checks a value with references when the relay starts.
-func deferred(o *spec.Origin, t reflect.Type) Node {
-	k, args := o.Key, []Node{Const{o.Path}, concat(o)}
+func (p *planner) deferred(o *spec.Origin, t reflect.Type) Node {
+	k, args := o.Key, []Node{Const{o.Path}, p.concat(o)}
 	switch t {
 	case reflect.TypeFor[settings.JSON]():
-		return deferredJSON(o)
+		return p.deferredJSON(o)
 	case reflect.TypeFor[bool]():
 		return env("Bool", args...)
 	case reflect.TypeFor[int]():
@@ -126,14 +126,14 @@ func deferred(o *spec.Origin, t reflect.Type) Node {
 }
 
 // concat returns a scalar's text with each reference looked up.
-func concat(o *spec.Origin) Node {
+func (p *planner) concat(o *spec.Origin) Node {
 	var parts Concat
 	done := 0
 	for _, use := range o.Uses {
 		if use.At.From > done {
 			parts = append(parts, Const{o.Text[done:use.At.From]})
 		}
-		parts, done = append(parts, lookup(use.Ref)), use.At.To
+		parts, done = append(parts, p.lookup(use.Ref)), use.At.To
 	}
 	if done < len(o.Text) || done == 0 {
 		parts = append(parts, Const{o.Text[done:]})
@@ -141,9 +141,18 @@ func concat(o *spec.Origin) Node {
 	return parts
 }
 
-func lookup(ref translate.Ref) Node {
-	if ref.Secret {
-		return env("Secret", Const{ref.Name})
+// lookup returns the value of a reference.
+func (p *planner) lookup(ref translate.Ref) Node {
+	name := Const{ref.Name}
+	found := env("Var", name)
+	switch {
+	case ref.Secret:
+		return env("Secret", name)
+	case ref.HasDefault:
+		found = env("VarOr", name, Const{ref.Default})
 	}
-	return env("Var", Const{ref.Name})
+	if p.Spec.IsCredential(ref) {
+		return env("Credential", name, found)
+	}
+	return found
 }

@@ -83,14 +83,14 @@ func (p *planner) pluginOptions(keys settings.Driver, names ...string) []Node {
 }
 
 // deferredJSON returns JSON text with each reference looked up. A string that is just one variable takes the type of its value.
-func deferredJSON(o *spec.Origin) Node {
+func (p *planner) deferredJSON(o *spec.Origin) Node {
 	var parts Concat
 	done := 0
 	for _, use := range o.Uses {
-		before, after, part := o.Text[done:use.At.From], o.Text[use.At.To:], env("Escape", lookup(use.Ref))
+		before, after, part := o.Text[done:use.At.From], o.Text[use.At.To:], env("Escape", p.lookup(use.Ref))
 		opens := strings.HasSuffix(before, `"`) && !strings.HasSuffix(before, `\"`)
 		if done = use.At.To; !use.Secret && opens && after[0] == '"' && after[1] != ':' {
-			before, done, part = before[:len(before)-1], done+1, env("Retype", lookup(use.Ref))
+			before, done, part = before[:len(before)-1], done+1, env("Retype", p.lookup(use.Ref))
 		}
 		parts = append(parts, Const{before}, part)
 	}

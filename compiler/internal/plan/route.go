@@ -17,7 +17,7 @@ func (p *planner) route(r *settings.Route) Node {
 	public := p.Spec.PublicSteps(r)
 	return fields(nil,
 		Item{"Settings", p.literal(r)},
-		Item{"Filter", p.function(&r.Filter)},
+		Item{"Filter", p.condition("Filter", &r.Filter)},
 		Item{"Transforms", p.transforms(r.Transforms[:public])},
 		Item{"SecretTransforms", p.transforms(r.Transforms[public:])},
 		Item{"Routers", list(runtime("router", "Router"), routers)},
@@ -54,11 +54,11 @@ func (p *planner) router(r *settings.Router) Node {
 			constructor = "AllMatches"
 		}
 		rules := each(r.Rules, func(rule *settings.Rule) Node {
-			return fields(nil, Item{"When", p.function(&rule.When)}, Item{"To", p.literal(&rule.To)})
+			return fields(nil, Item{"When", p.condition("When", &rule.When)}, Item{"To", p.literal(&rule.To)})
 		})
 		router = call(p.link("router", constructor, r), append([]Node{list(runtime("router", "Rule"), rules), orNil(p.rulesSwitch(r))}, texts(r.Default)...)...)
 	}
-	if when := p.function(&r.When); when != nil {
+	if when := p.condition("When", &r.When); when != nil {
 		return call(Name{Of: router, Name: "If"}, when)
 	}
 	return router
@@ -80,7 +80,7 @@ func (p *planner) transform(t *settings.Transform) Node {
 	}
 	switch {
 	case t.Filter != "":
-		return call(p.link("transform", "Filter", &t.Filter), p.function(&t.Filter))
+		return call(p.link("transform", "Filter", &t.Filter), p.condition("Filter", &t.Filter))
 	case t.JQ != "":
 		return call(p.link("transform", "JQ", &t.JQ), p.function(&t.JQ), contentType)
 	case t.Template.IsSet():

@@ -158,6 +158,9 @@ func (d *decoder) nameOwner(o *Origin, t reflect.Type) {
 	o.At = o.node.start()
 }
 
+// safeguards are the keys that do harm by being absent, so that one with nothing after its colon is a mistake.
+var safeguards = []string{"client_ca_file", "dedupe", "filter", "oauth2", "ordering", "sasl", "sign", "tls", "when"}
+
 // fields decodes the keys that are set, in the order written, and returns the names of all.
 func (d *decoder) fields(o *Origin, v reflect.Value, keys []Key) (names []string) {
 	for _, k := range keys {
@@ -168,8 +171,8 @@ func (d *decoder) fields(o *Origin, v reflect.Value, keys []Key) (names []string
 			d.child(o, keys[i], "."+e.key.text, e.key.at, e.value, v.FieldByIndex(keys[i].Field.Index))
 		} else if i >= 0 && slices.Contains([]string{e.key.text, o.Key.Name}, "auth") { // as when its lines are commented out
 			o.Report(d.diags, diag.Error, e.key.at, "%s has no value, which would switch a check off", e.key.text).Helpf("fill it in, or remove the key")
-		} else if i >= 0 && (e.key.text == "tls" || e.key.text == "client_ca_file") {
-			o.Report(d.diags, diag.Warning, e.key.at, "%s has no value, and so no effect", e.key.text)
+		} else if i >= 0 && e.value.text == "" && slices.Contains(safeguards, e.key.text) {
+			o.Report(d.diags, diag.Error, e.key.at, "%s has no value, which would switch it off", e.key.text).Helpf("fill it in, or remove the key")
 		}
 	}
 	return names
@@ -192,7 +195,11 @@ func (d *decoder) driver(o *Origin, table catalog.Table) (catalog.Driver, bool) 
 		o.Report(d.diags, diag.Error, typ.at, "type %s cannot be a %s", typ.text, side(table)).
 			Helpf("choose from %s", strings.Join(table.Types(), ", "))
 	case len(modes) == 0:
-		o.Report(d.diags, diag.Error, typ.at, "unknown %s type %q", side(table), typ.text).Help = diag.DidYouMean(typ.text, table.Types())
+		help := diag.DidYouMean(typ.text, table.Types())
+		if _, near := diag.Nearest(typ.text, table.Types()); !near {
+			help = strings.TrimPrefix(help+"; a plugin, declared under plugins, can add another type", "; ")
+		}
+		o.Report(d.diags, diag.Error, typ.at, "unknown %s type %q", side(table), typ.text).Help = help
 	case mode != nil && mode.text != "" && side(table) == "source":
 		if i := slices.IndexFunc(modes, func(m catalog.Driver) bool { return m.Mode == mode.text }); i >= 0 {
 			return modes[i], true
@@ -218,9 +225,6 @@ func side(table catalog.Table) string {
 	return "destination"
 }
 
-// refusedOnType adds the keys that only some types refuse.
-var refusedOnType = []string{"destination tcp headers", "destination udp headers", "source grpc path", "source kafka url", "destination kafka url", "destination eventbridge headers", "source gcs retry"}
-
 // strayKey reports a key that its mapping does not have, and returns the key that may be meant.
 func (d *decoder) strayKey(o *Origin, key *node, known []string, table catalog.Table, driver catalog.Driver) string {
 	var elsewhere []string
@@ -234,7 +238,7 @@ func (d *decoder) strayKey(o *Origin, key *node, known []string, table catalog.T
 	}
 	if elsewhere != nil {
 		severity, format := diag.Warning, "%s has no effect on type %s"
-		if slices.Contains(RefusedElsewhere, key.text) || slices.Contains(refusedOnType, side(table)+" "+driver.Type+" "+key.text) {
+		if slices.Contains(RefusedElsewhere, key.text) {
 			severity, format = diag.Error, "%s cannot be used with type %s"
 		}
 		o.Report(d.diags, severity, key.at, format, key.text, strings.TrimSpace(driver.Type+" "+driver.Mode)).

@@ -84,9 +84,12 @@ func Drivers(t reflect.Type) catalog.Table {
 // IsMap reports whether t is a settings.Map.
 func IsMap(t reflect.Type) bool { return strings.HasPrefix(t.Name(), "Map[") }
 
-// RefusedElsewhere lists the keys that are an error on a type that lacks them.
-// Any other key of another type only draws a warning.
+// RefusedElsewhere lists the keys that are an error on a type that lacks them:
+// without its effect, a message would be less protected, be another, or go elsewhere.
+// Any other key of another type only tunes it, and draws a warning.
 var RefusedElsewhere = []string{
-	"ack", "auth", "cron", "failover_urls", "fault", "format", "frame", "from", "health_check", "hedge", "members",
-	"oauth2", "respond", "sign", "split", "strategy", "timezone", "to",
+	"ack", "after", "auth", "body", "brokers", "bucket", "channel", "consumer", "cron", "durable", "event", "exchange", "failover_urls",
+	"fault", "follow", "format", "frame", "from", "group", "group_id", "headers", "health_check", "hedge", "key", "listen", "members",
+	"method", "oauth2", "password", "path", "prefix", "queue", "respond", "retry", "routing_key", "sasl", "sign", "split", "strategy", "stream",
+	"subject", "subscription", "timezone", "tls", "to", "token", "topic", "topics", "url", "username",
 }

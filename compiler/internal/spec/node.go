@@ -12,10 +12,13 @@ import (
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
 )
 
+// A spec's size is the length of its text and nodeBytes for each value, with
+// aliases expanded. All later work is in proportion to that.
 const (
-	maxNodes = 1_000_000
-	// Long text counts as many nodes, or aliases could make gigabytes of Go from it.
-	bytesPerNode = 256
+	nodeBytes    = 8
+	maxSize      = 16 << 20
+	maxExpansion = 20        // times the length of the files
+	freeSize     = 128 << 10 // on top of that
 )
 
 type kind uint8
@@ -40,7 +43,7 @@ type node struct {
 	style   yaml.Style
 	items   []*node
 	entries []entry
-	size    int // in nodes, with aliases expanded
+	size    int // in bytes, with aliases expanded
 }
 
 type entry struct{ key, value *node }
@@ -58,7 +61,8 @@ func (n *node) get(key string) *node {
 type parser struct {
 	diags  *diag.List
 	failed bool
-	total  int
+	total  int // the size of the documents so far
+	length int // of the files so far
 
 	file     *diag.File
 	places   places
@@ -73,6 +77,7 @@ func (p *parser) fatalf(at diag.Pos, format string, args ...any) *diag.Diagnosti
 // parse returns the documents of f that are not empty.
 func (p *parser) parse(f *diag.File) (documents []*node) {
 	p.file, p.places, p.anchored = f, newPlaces(f.Text), map[*yaml.Node]*node{}
+	p.length += len(f.Text)
 	loader, err := yaml.NewLoader(strings.NewReader(f.Text))
 	for err == nil {
 		var doc yaml.Node
@@ -81,8 +86,12 @@ func (p *parser) parse(f *diag.File) (documents []*node) {
 		}
 		n := p.convert(&doc)
 		switch p.total += n.size; {
-		case p.total > maxNodes:
-			p.fatalf(n.at, "the spec has more than 1,000,000 values, or 256MB of text, once its aliases are expanded")
+		case p.total > maxSize:
+			p.fatalf(n.at, "the spec is over the limit of 16MiB once its aliases are expanded")
+			return nil
+		case p.total > freeSize+maxExpansion*p.length:
+			p.fatalf(n.at, "aliases expand the spec past the limit of 128KiB and 20 times its length").
+				Helpf("nest fewer aliases, or name the shared part once, as a destination or a route of its own")
 			return nil
 		case n.kind == mapping:
 			documents = append(documents, n)
@@ -133,7 +142,7 @@ func (p *parser) pos(line, column int) diag.Pos {
 }
 
 func (p *parser) convert(y *yaml.Node) *node {
-	n := &node{at: p.pos(y.Line, y.Column), size: 1}
+	n := &node{at: p.pos(y.Line, y.Column), size: nodeBytes}
 	switch y.Kind {
 	case yaml.DocumentNode:
 		if len(y.Content) > 0 {
@@ -177,7 +186,7 @@ func (p *parser) fill(n *node, y *yaml.Node) {
 		if n.text, n.style = y.Value, y.Style; n.tag != "!!null" {
 			n.kind = scalarNode
 		}
-		n.size += len(n.text) / bytesPerNode
+		n.size += len(n.text)
 		n.at.From = skipProperties(p.file.Text, n.at.From)
 		_, last := utf8.DecodeLastRuneInString(n.text)
 		if n.at.To = n.offset(len(n.text)-last) + last; n.quoted() {
@@ -187,7 +196,7 @@ func (p *parser) fill(n *node, y *yaml.Node) {
 }
 
 func (n *node) count(child *node) *node {
-	n.size = min(n.size+child.size, maxNodes+1)
+	n.size = min(n.size+child.size, maxSize+1)
 	return child
 }
 
@@ -195,7 +204,7 @@ func (p *parser) fillMapping(n *node, y *yaml.Node) {
 	seen := map[string]*node{}
 	var merged []*node
 	for i := 0; i < len(y.Content); i += 2 {
-		key, value := p.convert(y.Content[i]), n.count(p.convert(y.Content[i+1]))
+		key, value := n.count(p.convert(y.Content[i])), n.count(p.convert(y.Content[i+1]))
 		switch first := seen[key.text]; {
 		case key.kind == mapping || key.kind == sequence:
 			p.diags.Errorf(n.at, "YAML reads this as a mapping, not as text").Helpf(`quote a value that starts with {{, as in "{{env.NAME}}"`)
@@ -215,7 +224,7 @@ func (p *parser) fillMapping(n *node, y *yaml.Node) {
 			p.diags.Errorf(from.at, "<< needs a mapping to merge, not %v", from.kind)
 		}
 		for _, e := range from.entries {
-			if seen[e.key.text] == nil && n.size <= maxNodes {
+			if seen[e.key.text] == nil && n.size <= maxSize {
 				seen[e.key.text], n.entries = e.key, append(n.entries, e)
 			}
 		}

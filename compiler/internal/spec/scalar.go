@@ -2,8 +2,10 @@ package spec
 
 import (
 	"errors"
+	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,11 +21,7 @@ import (
 // NamePattern is what the name of a relay, source, destination, route or store matches.
 const NamePattern = `^[A-Za-z0-9][A-Za-z0-9_.-]*$`
 
-var (
-	namePattern = regexp.MustCompile(NamePattern)
-	// nearReference finds what was probably meant as a reference and is not one.
-	nearReference = regexp.MustCompile(`\{\{\s*(?i:env|secrets?)\.[^{}]*\}\}`)
-)
+var namePattern = regexp.MustCompile(NamePattern)
 
 func (d *decoder) scalar(o *Origin, v reflect.Value) {
 	o.Text, o.Uses = o.node.text, translate.Uses(o.node.text)
@@ -33,13 +31,16 @@ func (d *decoder) scalar(o *Origin, v reflect.Value) {
 			Helpf("it decides what is compiled, and references are read only when the relay starts")
 		return
 	}
-	for _, at := range nearReference.FindAllStringIndex(o.Text, -1) {
-		if text := o.Text[at[0]:at[1]]; translate.Uses(text) == nil && v.Kind() != reflect.Struct {
-			o.Report(d.diags, diag.Warning, o.Within(translate.Span{From: at[0], To: at[1]}), "%s is not a reference, and stays as written", text).
-				Helpf("write {{env.NAME}} or {{secrets.NAME}}, with a name of letters, digits and underscores")
-		}
+	if d.foreignSyntax(o, v.Type()) {
+		o.Invalid = true
+		return
 	}
 	err := set(v, o.Key, o.Text, len(o.Uses) > 0)
+	if text, ok := o.withDefaults(); ok && err == nil {
+		if err = set(reflect.New(v.Type()).Elem(), o.Key, text, false); err != nil {
+			err = fmt.Errorf("with its default %w", err)
+		}
+	}
 	if o.Invalid = err != nil; err == nil {
 		return
 	}
@@ -52,6 +53,18 @@ func (d *decoder) scalar(o *Origin, v reflect.Value) {
 	if near, ok := diag.Nearest(o.Text, o.Key.Enum); ok {
 		problem.Helpf("did you mean %q?", near)
 	}
+}
+
+// withDefaults returns the text that o has if no variable is set, if every reference in it has a default that is not empty.
+func (o *Origin) withDefaults() (string, bool) {
+	text := o.Text
+	for _, use := range slices.Backward(o.Uses) {
+		if use.Default == "" {
+			return "", false
+		}
+		text = text[:use.At.From] + use.Default + text[use.At.To:]
+	}
+	return text, o.Uses != nil
 }
 
 // set parses text into v. Text with references is parsed when the relay starts:
@@ -117,6 +130,11 @@ func checkString(k Key, text string) error {
 	return nil
 }
 
+var (
+	escapedDefault = regexp.MustCompile(`\{\{\s*env\.\w+:-[^{}]*\}\}`)
+	unescapeHTML   = strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
+)
+
 // json decodes any YAML value as JSON.
 func (d *decoder) json(o *Origin, v reflect.Value) {
 	text, err := value.Append(nil, d.jsonValue(o, o.node))
@@ -124,7 +142,10 @@ func (d *decoder) json(o *Origin, v reflect.Value) {
 		o.Errorf(d.diags, "%s: %v", o.Key.Name, err)
 	}
 	if v.SetString(string(text)); !o.Key.Fixed && d.expect(o, mapping) {
-		o.Text, o.Uses = string(text), translate.Uses(string(text))
+		// A default may hold <, > and &, which JSON need not escape.
+		o.Text = escapedDefault.ReplaceAllStringFunc(string(text), unescapeHTML.Replace)
+		o.Uses = translate.Uses(o.Text)
+		o.Invalid = o.Invalid || d.foreignSyntax(o, v.Type())
 	}
 }
 

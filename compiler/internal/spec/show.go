@@ -3,6 +3,7 @@ package spec
 import (
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -26,7 +27,7 @@ var (
 // Show returns the spec as the lines of one YAML document, with references as
 // they were written. It has no comments, and no credential that was written out.
 func (s *Spec) Show() []string {
-	text, err := yaml.Dump(s.Origins[0].Parent.show(), yaml.WithLineWidth(-1))
+	text, err := yaml.Dump(s.Origins[0].Parent.show(s), yaml.WithLineWidth(-1))
 	if err != nil {
 		panic(err) // the nodes are ours, and their text is UTF-8
 	}
@@ -34,10 +35,10 @@ func (s *Spec) Show() []string {
 }
 
 // show leaves out the keys that were not decoded.
-func (o *Origin) show() *yaml.Node {
+func (o *Origin) show(s *Spec) *yaml.Node {
 	y := o.node.show()
 	if o.node.kind == scalarNode {
-		if text := o.publicText(); text != y.Value {
+		if text := o.publicText(s); text != y.Value {
 			y.Value, y.Tag = text, "!!str"
 		}
 		return y
@@ -50,7 +51,7 @@ func (o *Origin) show() *yaml.Node {
 		if named {
 			y.Content = append(y.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: child.Key.Name})
 		}
-		y.Content = append(y.Content, child.show())
+		y.Content = append(y.Content, child.show(s))
 	}
 	return y
 }
@@ -78,11 +79,17 @@ func (n *node) showAll() *yaml.Node {
 }
 
 // publicText returns a scalar's text, less what may be a credential.
-func (o *Origin) publicText() string {
+func (o *Origin) publicText(s *Spec) string {
 	text := o.node.text
+	for _, use := range slices.Backward(o.Uses) {
+		if use.Default != "" && s.IsCredential(use.Ref) {
+			use.Default = masked
+			text = text[:use.At.From] + use.String() + text[use.At.To:]
+		}
+	}
 	switch {
 	case o.Key.Fixed:
-	case o.isCredential():
+	case o.isCredential() || o.holdsSecret():
 		return maskLiterals(text)
 	case o.Key.Is == "url" || o.Key.Name == "endpoint":
 		for _, part := range []*regexp.Regexp{userInfo, queryValue} {

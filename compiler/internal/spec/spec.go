@@ -27,6 +27,7 @@ type Spec struct {
 
 	byField      map[any]*Origin
 	destinations map[string]*settings.Destination
+	credentials  map[string]bool // the variables that are used as one
 }
 
 // An Origin is where a value came from.
@@ -101,22 +102,26 @@ func (o *Origin) Label() string {
 	return o.Key.Name
 }
 
+// Child returns the value of a key of the mapping o, or nil.
+func (o *Origin) Child(key string) *Origin {
+	if i := slices.IndexFunc(o.Children, func(child *Origin) bool { return child.Key.Name == key }); i >= 0 {
+		return o.Children[i]
+	}
+	return nil
+}
+
 // PublicSteps returns how many of a route's transforms come before the first
-// that may put a secret in the message.
+// that may put a credential in the message.
 func (s *Spec) PublicSteps(r *settings.Route) int {
 	for i := range r.Transforms {
 		t := &r.Transforms[i]
 		for _, field := range []any{&t.JQ, &t.Template, &t.Headers, &t.ContentType} {
-			if o := s.Of(field); o != nil && o.usesSecret() {
+			if o := s.Of(field); o != nil && s.usesCredential(o) {
 				return i
 			}
 		}
 	}
 	return len(r.Transforms)
-}
-
-func (o *Origin) usesSecret() bool {
-	return slices.ContainsFunc(o.Uses, func(u translate.Use) bool { return u.Secret }) || slices.ContainsFunc(o.Children, (*Origin).usesSecret)
 }
 
 // Destination returns the destination with a name, or nil.

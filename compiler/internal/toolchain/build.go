@@ -7,6 +7,7 @@ package toolchain
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -48,25 +49,27 @@ func (b Build) Run(ctx context.Context) error {
 
 // command runs a go command on the package.
 func (b Build) command(ctx context.Context, stdout io.Writer, args ...string) error {
-	scratch, err := os.MkdirTemp("", "hikyakuc-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch)
-	if scratch, err = filepath.Abs(scratch); err != nil {
-		return err
-	}
-	cmd := exec.CommandContext(ctx, "go", append(args, "-trimpath", "-buildvcs=false", "-tags", tags)...)
-	if cmd.Stdout = stdout; len(b.Plugins.Packages) > 0 {
-		cmd.Dir = scratch
-		cmd.Env, err = b.scratchModule(ctx, scratch, "plugged")
-	} else {
-		err = b.layOver(ctx, cmd, scratch)
-	}
-	if err != nil {
-		return err
-	}
-	return b.watch(cmd)
+	return inScratch(ctx, func(ctx context.Context, scratch string) (err error) {
+		cmd := exec.CommandContext(ctx, "go", append(args, "-trimpath", "-buildvcs=false", "-tags", tags)...)
+		if cmd.Stdout = stdout; len(b.Plugins.Packages) > 0 {
+			cmd.Dir = scratch
+			cmd.Env, err = b.scratchModule(ctx, scratch, "plugged")
+		} else {
+			err = b.layOver(ctx, cmd, scratch)
+		}
+		if err != nil {
+			return err
+		}
+		// Go leaves its own temporary folder behind when it is killed.
+		work, err := os.MkdirTemp(cmp.Or(os.Getenv("GOTMPDIR"), filepath.Dir(scratch)), "hikyakuc-")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(work)
+		cmd.Env = append(cmd.Env, "GOTMPDIR="+work)
+		killAllOnCancel(cmd)
+		return b.watch(cmd)
+	})
 }
 
 // layOver has cmd work in the runtime's own module.

@@ -33,12 +33,15 @@ func (p Plugins) Local() bool {
 }
 
 // Resolve returns go.mod and go.sum for a standalone package that is to be written into dir.
-func (b Build) Resolve(ctx context.Context, name, dir string) (Files, error) {
-	scratch, err := os.MkdirTemp("", "hikyakuc-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(scratch)
+func (b Build) Resolve(ctx context.Context, name, dir string) (files Files, err error) {
+	err = inScratch(ctx, func(ctx context.Context, scratch string) error {
+		files, err = b.resolve(ctx, scratch, name, dir)
+		return err
+	})
+	return files, err
+}
+
+func (b Build) resolve(ctx context.Context, scratch, name, dir string) (Files, error) {
 	if _, err := b.scratchModule(ctx, scratch, name); err != nil {
 		return nil, err
 	}

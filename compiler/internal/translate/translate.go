@@ -40,11 +40,15 @@ type Result struct {
 	// declared function takes their values, in this order, and returns the
 	// function that works on messages.
 	Refs []Ref
+	// Needs says which of them cannot have just any value.
+	Needs Needs
 	// Interpreted says which construct makes the expression run on its
 	// library. It is empty if the expression became Go.
 	Interpreted string
 	// Reads lists the places in the body that the text names.
 	Reads []Read
+	// Fields are the parts of a message that a condition reads, as CEL.
+	Fields []string
 	// Guards are those of a condition.
 	Guards   []Guard
 	Problems []Problem
@@ -76,10 +80,13 @@ type Read struct {
 	At   Span
 }
 
-// A Problem is a mistake, or with Warning set a likely one, in an expression.
+// A Problem is a mistake in an expression. With Warning set, the expression is
+// valid in its language and has been translated.
 type Problem struct {
 	At      Span
 	Warning bool
+	// Futile marks a warning of something that can never do what it appears to. A spec must not hold it.
+	Futile  bool
 	Message string
 	Help    string
 }

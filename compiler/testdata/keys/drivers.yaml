@@ -27,4 +27,4 @@ destinations:
     type: fault
     fault: { fail: 50%, fail_first: 1, latency: 1ms, error: status, status: 500, retry_after: 1s, seed: -1 }
 dead_letter: { type: file, path: dead.jsonl, retry: { attempts: 1 }, fallback: [stdout, disk] }
-routes: [{ name: all, from: [hook], to: [out] }]
+routes: [{ name: all, from: [hook, in, log], to: [out] }]

@@ -35,11 +35,11 @@ func tooHotJQ(dst []byte, msg *message.Message) ([]byte, error) {
 	return run.Do(dst, msg.Body(), doc, func() error {
 		device, err := run.Reach(doc.Nearest(bodyAtDevice))
 		if err != nil {
-			return err
+			return jq.At(".device", err)
 		}
 		celsius, err := run.Reach(doc.Nearest(bodyAtCelsius))
 		if err != nil {
-			return err
+			return jq.At(".celsius", err)
 		}
 		run.WriteText(`{"celsius":`)
 		run.Write(celsius)

@@ -66,6 +66,7 @@ func describe(env *relay.Env) relay.Config {
 						Fingerprint: "52f397254f8ffc1d",
 					}),
 				},
+				MayPick: []string{"fruit", "tools"},
 			},
 		},
 		DeadLetter: relay.DeadLetter{Driver: lines.ToStderr(settings.LineOutput{})},

@@ -25,10 +25,10 @@ var bodyPaths = value.NewPaths([][]string{
 func inKey(dst []byte, msg *message.Message) ([]byte, error) {
 	n, err := tmpl.At(msg.JSON(bodyPaths), bodyAtN)
 	if err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.n", err)
 	}
 	if dst, err = tmpl.AppendKeyPart(dst, n); err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.n", err)
 	}
 	return dst, nil
 }
@@ -40,7 +40,7 @@ func fruitBody(dst []byte, msg *message.Message) ([]byte, error) {
 	dst = append(dst, "fruit "...)
 	n, err := tmpl.At(msg.JSON(bodyPaths), bodyAtN)
 	if err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.n", err)
 	}
 	dst = tmpl.Append(dst, n)
 	return dst, nil
@@ -53,7 +53,7 @@ func toolsBody(dst []byte, msg *message.Message) ([]byte, error) {
 	dst = append(dst, "tools "...)
 	n, err := tmpl.At(msg.JSON(bodyPaths), bodyAtN)
 	if err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.n", err)
 	}
 	dst = tmpl.Append(dst, n)
 	return dst, nil
@@ -65,10 +65,10 @@ func toolsBody(dst []byte, msg *message.Message) ([]byte, error) {
 func sortKey(dst []byte, msg *message.Message) ([]byte, error) {
 	who, err := tmpl.At(msg.JSON(bodyPaths), bodyAtWho)
 	if err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.who", err)
 	}
 	if dst, err = tmpl.AppendKeyPart(dst, who); err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.who", err)
 	}
 	return dst, nil
 }

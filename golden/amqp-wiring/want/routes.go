@@ -3,6 +3,7 @@
 package main
 
 import (
+	"github.com/hikyakuc/hikyakuc/runtime/expr/tmpl"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
@@ -14,6 +15,9 @@ var bodyPaths = value.NewPaths([][]string{})
 //
 //	{{.subject}}
 func outRoutingKey(dst []byte, msg *message.Message) ([]byte, error) {
+	if err := tmpl.CheckName(value.String(msg.Subject)); err != nil {
+		return dst, tmpl.In(".subject", err)
+	}
 	dst = append(dst, msg.Subject...)
 	return dst, nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
+	"github.com/hikyakuc/hikyakuc/runtime/expr/cel"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -46,7 +47,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 	return []relay.Route{
 		{
 			Settings: settings.Route{Name: "func", From: []string{"type"}},
-			Filter:   funcFilter,
+			Filter:   cel.Filter(funcFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"func\""}.Append, ""),
 			},
@@ -54,7 +55,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "a-b", From: []string{"type"}},
-			Filter:   aBFilter,
+			Filter:   cel.Filter(aBFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"a-b\""}.Append, ""),
 			},
@@ -62,7 +63,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "a_b", From: []string{"type"}},
-			Filter:   aBFilter2,
+			Filter:   cel.Filter(aBFilter2, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"a_b\""}.Append, ""),
 			},
@@ -70,7 +71,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "a.b", From: []string{"type"}},
-			Filter:   aBFilter3,
+			Filter:   cel.Filter(aBFilter3, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"a.b\""}.Append, ""),
 			},
@@ -78,7 +79,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "aB", From: []string{"type"}},
-			Filter:   aBFilter4,
+			Filter:   cel.Filter(aBFilter4, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"aB\""}.Append, ""),
 			},
@@ -86,7 +87,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "describe", From: []string{"type"}},
-			Filter:   describeFilter,
+			Filter:   cel.Filter(describeFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"describe\""}.Append, ""),
 			},
@@ -94,7 +95,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "env", From: []string{"type"}},
-			Filter:   envFilter,
+			Filter:   cel.Filter(envFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"env\""}.Append, ""),
 			},
@@ -102,7 +103,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "main", From: []string{"type"}},
-			Filter:   mainFilter,
+			Filter:   cel.Filter(mainFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"main\""}.Append, ""),
 			},
@@ -110,7 +111,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "init", From: []string{"type"}},
-			Filter:   initFilter,
+			Filter:   cel.Filter(initFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"init\""}.Append, ""),
 			},
@@ -118,7 +119,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "relay", From: []string{"type"}},
-			Filter:   relayFilter,
+			Filter:   cel.Filter(relayFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"relay\""}.Append, ""),
 			},
@@ -126,7 +127,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "cel", From: []string{"type"}},
-			Filter:   celFilter,
+			Filter:   cel.Filter(celFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"cel\""}.Append, ""),
 			},
@@ -134,7 +135,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "jq", From: []string{"type"}},
-			Filter:   jqFilter,
+			Filter:   cel.Filter(jqFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"jq\""}.Append, ""),
 			},
@@ -142,7 +143,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "msg", From: []string{"type"}},
-			Filter:   msgFilter,
+			Filter:   cel.Filter(msgFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"msg\""}.Append, ""),
 			},
@@ -150,7 +151,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "nil", From: []string{"type"}},
-			Filter:   nilFilter,
+			Filter:   cel.Filter(nilFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"nil\""}.Append, ""),
 			},
@@ -158,7 +159,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "9lives", From: []string{"type"}},
-			Filter:   x9livesFilter,
+			Filter:   cel.Filter(x9livesFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"9lives\""}.Append, ""),
 			},
@@ -166,7 +167,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "bodyPaths", From: []string{"type"}},
-			Filter:   bodyPathsFilter,
+			Filter:   cel.Filter(bodyPathsFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"bodyPaths\""}.Append, ""),
 			},
@@ -179,13 +180,13 @@ func routesPart2(env *relay.Env) []relay.Route {
 	return []relay.Route{
 		{
 			Settings:   settings.Route{Name: "keys", From: []string{"type"}},
-			Filter:     keysFilter,
+			Filter:     cel.Filter(keysFilter, "msg.json.to", "msg.json[\"a-b\"]", "msg.json.a_b", "msg.json[\"名前\"]"),
 			Transforms: []transform.Step{transform.JQ(keysJQ, "")},
 			Routers:    []router.Router{router.Static("go")},
 		},
 		{
 			Settings: settings.Route{Name: "comments", From: []string{"type"}},
-			Filter:   commentsFilter,
+			Filter:   cel.Filter(commentsFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(commentsTemplate, ""),
 				transform.Base64Encode(),
@@ -196,7 +197,7 @@ func routesPart2(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "escapes", From: []string{"type"}},
-			Filter:   escapesFilter,
+			Filter:   cel.Filter(escapesFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(escapesTemplate, ""),
 				transform.Template(escapesTemplate2, "application/json"),

@@ -156,15 +156,15 @@ func keysJQ(dst []byte, msg *message.Message) ([]byte, error) {
 	return run.Do(dst, msg.Body(), doc, func() error {
 		ab, err := run.Reach(doc.Nearest(bodyAtAB))
 		if err != nil {
-			return err
+			return jq.At(".\"a-b\"", err)
 		}
 		ab2, err := run.Reach(doc.Nearest(bodyAtAB2))
 		if err != nil {
-			return err
+			return jq.At(".a_b", err)
 		}
 		v, err := run.Reach(doc.Nearest(bodyAt))
 		if err != nil {
-			return err
+			return jq.At(".\"名前\"", err)
 		}
 		run.WriteText(`{"*/":`)
 		run.Write(ab2)
@@ -198,7 +198,7 @@ func commentsTemplate(dst []byte, msg *message.Message) ([]byte, error) {
 	dst = append(dst, "//go:generate false\n+build ignore\n//line other.go:1\n*/ `"...)
 	to, err := tmpl.At(msg.JSON(bodyPaths), bodyAtTo)
 	if err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.to", err)
 	}
 	dst = tmpl.Append(dst, to)
 	dst = append(dst, "` /*\nimport \"C\"\n"...)
@@ -211,7 +211,7 @@ func commentsTemplate(dst []byte, msg *message.Message) ([]byte, error) {
 func commentsTemplate2(dst []byte, msg *message.Message) ([]byte, error) {
 	var err error
 	if dst, err = value.Append(dst, value.String(msg.BodyText())); err != nil {
-		return dst, err
+		return dst, tmpl.In(".bodyText", err)
 	}
 	return dst, nil
 }
@@ -230,7 +230,7 @@ func escapesTemplate(dst []byte, msg *message.Message) ([]byte, error) {
 	dst = append(dst, "nul \x00 bom \ufeff cr \r separator \u2028 é 🚚 %d \\ "...)
 	to, err := tmpl.At(msg.JSON(bodyPaths), bodyAtTo)
 	if err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.to", err)
 	}
 	dst = tmpl.Append(dst, to)
 	return dst, nil
@@ -242,7 +242,7 @@ func escapesTemplate(dst []byte, msg *message.Message) ([]byte, error) {
 func escapesTemplate2(dst []byte, msg *message.Message) ([]byte, error) {
 	var err error
 	if dst, err = value.Append(dst, value.String(msg.BodyText())); err != nil {
-		return dst, err
+		return dst, tmpl.In(".bodyText", err)
 	}
 	return dst, nil
 }

@@ -23,10 +23,10 @@ var bodyPaths = value.NewPaths([][]string{
 func inKey(dst []byte, msg *message.Message) ([]byte, error) {
 	account, err := tmpl.At(msg.JSON(bodyPaths), bodyAtAccount)
 	if err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.account", err)
 	}
 	if dst, err = tmpl.AppendKeyPart(dst, account); err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.account", err)
 	}
 	return dst, nil
 }

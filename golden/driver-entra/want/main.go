@@ -42,7 +42,7 @@ func describe(env *relay.Env) relay.Config {
 						Namespace:    env.Var("NAMESPACE"),
 						TenantID:     env.Var("TENANT"),
 						ClientID:     env.Var("CLIENT"),
-						ClientSecret: env.NotEmpty("destinations[0].azure.client_secret", env.Var("SECRET")),
+						ClientSecret: env.NotEmpty("destinations[0].azure.client_secret", env.Credential("SECRET", env.Var("SECRET"))),
 					},
 					Topic: "out",
 				}, entra.Credential),

@@ -29,7 +29,7 @@ func describe(env *relay.Env) relay.Config {
 				Settings: settings.Source{Name: "in", Type: "eventhubs"},
 				Driver: eventhubs.Source(settings.EventHubsInput{
 					Azure: settings.Azure{
-						ConnectionString: env.NotEmpty("sources[0].azure.connection_string", env.Var("HUB")),
+						ConnectionString: env.NotEmpty("sources[0].azure.connection_string", env.Credential("HUB", env.Var("HUB"))),
 					},
 					Group: "relay",
 					Start: "earliest",
@@ -42,7 +42,7 @@ func describe(env *relay.Env) relay.Config {
 				Features: []relay.Feature{ordering.ByKeyInRuns("in")},
 				Driver: eventhubs.Destination(settings.EventHubsOutput{
 					Azure: settings.Azure{
-						ConnectionString: env.NotEmpty("destinations[0].azure.connection_string", env.Var("OTHER")),
+						ConnectionString: env.NotEmpty("destinations[0].azure.connection_string", env.Credential("OTHER", env.Var("OTHER"))),
 					},
 					Topic: "out",
 					Key:   settings.Template{Func: outKey},

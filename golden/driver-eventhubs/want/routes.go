@@ -23,7 +23,7 @@ var bodyPaths = value.NewPaths([][]string{
 func outKey(dst []byte, msg *message.Message) ([]byte, error) {
 	customer, err := tmpl.At(msg.JSON(bodyPaths), bodyAtCustomer)
 	if err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.customer", err)
 	}
 	dst = tmpl.Append(dst, customer)
 	return dst, nil

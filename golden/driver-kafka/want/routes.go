@@ -23,7 +23,7 @@ var bodyPaths = value.NewPaths([][]string{
 func outKey(dst []byte, msg *message.Message) ([]byte, error) {
 	id, err := tmpl.At(msg.JSON(bodyPaths), bodyAtId)
 	if err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.id", err)
 	}
 	dst = tmpl.Append(dst, id)
 	return dst, nil

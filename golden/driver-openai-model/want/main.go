@@ -29,7 +29,7 @@ func describe(env *relay.Env) relay.Config {
 				Settings: settings.Source{Name: "api", Type: "openai"},
 				Driver: llm.Listen(settings.OpenAIListen{Listen: ":8080", Models: []string{"chat"}}, auth.Bearer(settings.BearerAuth{
 					Tokens: []string{
-						env.NotEmpty("sources[0].auth.bearer.tokens[0]", env.Var("TOKEN")),
+						env.NotEmpty("sources[0].auth.bearer.tokens[0]", env.Credential("TOKEN", env.Var("TOKEN"))),
 					},
 				})),
 			},

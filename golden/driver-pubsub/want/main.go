@@ -38,7 +38,7 @@ func describe(env *relay.Env) relay.Config {
 					Key:   settings.Template{Func: outKey},
 					GCP: settings.GCP{
 						Project:         "shop",
-						CredentialsJSON: env.NotEmpty("destinations[0].gcp.credentials_json", env.Var("KEY")),
+						CredentialsJSON: env.NotEmpty("destinations[0].gcp.credentials_json", env.Credential("KEY", env.Var("KEY"))),
 					},
 				}),
 			},

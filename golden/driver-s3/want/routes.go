@@ -25,10 +25,10 @@ func listsSplit(dst []byte, msg *message.Message) ([]byte, error) {
 	return run.Do(dst, msg.Body(), doc, func() error {
 		items, err := run.Reach(doc.Nearest(bodyAtItems))
 		if err != nil {
-			return err
+			return jq.At(".items", err)
 		}
 		if err := run.CheckIterable(items); err != nil {
-			return err
+			return jq.At(".items", err)
 		}
 		for item := range run.Values(items) {
 			run.Write(item)

@@ -28,7 +28,7 @@ func describe(env *relay.Env) relay.Config {
 				Settings: settings.Source{Name: "in", Type: "servicebus"},
 				Driver: servicebus.Source(settings.ServiceBusInput{
 					Azure: settings.Azure{
-						ConnectionString: env.NotEmpty("sources[0].azure.connection_string", env.Var("BUS")),
+						ConnectionString: env.NotEmpty("sources[0].azure.connection_string", env.Credential("BUS", env.Var("BUS"))),
 					},
 					Topic:        "orders",
 					Subscription: "relay",
@@ -42,7 +42,7 @@ func describe(env *relay.Env) relay.Config {
 				Features: []relay.Feature{ordering.ByKeyInRuns("in")},
 				Driver: servicebus.Destination(settings.ServiceBusOutput{
 					Azure: settings.Azure{
-						ConnectionString: env.NotEmpty("destinations[0].azure.connection_string", env.Var("BUS")),
+						ConnectionString: env.NotEmpty("destinations[0].azure.connection_string", env.Credential("BUS", env.Var("BUS"))),
 					},
 					Queue:   "out",
 					GroupID: settings.Template{Func: outGroupId},

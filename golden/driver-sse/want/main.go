@@ -34,7 +34,7 @@ func describe(env *relay.Env) relay.Config {
 				Settings: settings.Destination{Name: "out"},
 				Driver: sse.New(settings.SSE{WebListen: settings.WebListen{Listen: ":8080", Path: "/out"}}, auth.Bearer(settings.BearerAuth{
 					Tokens: []string{
-						env.NotEmpty("destinations[0].auth.bearer.tokens[0]", env.Var("TOKEN")),
+						env.NotEmpty("destinations[0].auth.bearer.tokens[0]", env.Credential("TOKEN", env.Var("TOKEN"))),
 					},
 				})),
 			},

@@ -4,6 +4,7 @@ package main
 
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
+	"github.com/hikyakuc/hikyakuc/runtime/expr/cel"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -37,7 +38,7 @@ func describe(env *relay.Env) relay.Config {
 		Routes: []relay.Route{
 			{
 				Settings:   settings.Route{Name: "big-orders", From: []string{"in"}},
-				Filter:     bigOrdersFilter,
+				Filter:     cel.Filter(bigOrdersFilter, "msg.source", "msg.json.total"),
 				Transforms: []transform.Step{transform.JQ(bigOrdersJQ, "")},
 				Routers:    []router.Router{router.Static("out")},
 			},

@@ -40,11 +40,11 @@ func bigOrdersJQ(dst []byte, msg *message.Message) ([]byte, error) {
 	return run.Do(dst, msg.Body(), doc, func() error {
 		id, err := run.Reach(doc.Nearest(bodyAtId))
 		if err != nil {
-			return err
+			return jq.At(".id", err)
 		}
 		email, err := run.Reach(doc.Nearest(bodyAtCustomerEmail))
 		if err != nil {
-			return err
+			return jq.At(".customer.email", err)
 		}
 		run.WriteText(`{"email":`)
 		run.Write(email)

@@ -4,6 +4,7 @@ package main
 
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
+	"github.com/hikyakuc/hikyakuc/runtime/expr/cel"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -48,12 +49,12 @@ func describe(env *relay.Env) relay.Config {
 			},
 			{
 				Settings: settings.Route{Name: "odd", From: []string{"in"}},
-				Filter:   oddFilter,
+				Filter:   cel.Filter(oddFilter, "msg.json.n"),
 				Routers:  []router.Router{router.Static("odd")},
 			},
 			{
 				Settings: settings.Route{Name: "big", From: []string{"in"}},
-				Filter:   bigFilter,
+				Filter:   cel.Filter(bigFilter, "msg.json.n"),
 				Routers:  []router.Router{router.Static("big")},
 			},
 		},

@@ -32,10 +32,10 @@ func feedSplit(dst []byte, msg *message.Message) ([]byte, error) {
 	return run.Do(dst, msg.Body(), doc, func() error {
 		orders, err := run.Reach(doc.Nearest(bodyAtOrders))
 		if err != nil {
-			return err
+			return jq.At(".orders", err)
 		}
 		if err := run.CheckIterable(orders); err != nil {
-			return err
+			return jq.At(".orders", err)
 		}
 		for item := range run.Values(orders) {
 			run.Write(item)
@@ -53,15 +53,21 @@ func partnerURL(dst []byte, msg *message.Message) ([]byte, error) {
 	dst = append(dst, "https://"...)
 	partner, err := tmpl.At(msg.JSON(bodyPaths), bodyAtPartner)
 	if err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.partner", err)
+	}
+	if err := tmpl.CheckName(partner); err != nil {
+		return dst, tmpl.In(".json.partner", err)
 	}
 	if dst, err = tmpl.AppendInHost(dst, partner); err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.partner", err)
 	}
 	dst = append(dst, ".example.com/orders/"...)
 	id, err := tmpl.At(msg.JSON(bodyPaths), bodyAtId)
 	if err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.id", err)
+	}
+	if err := tmpl.CheckName(id); err != nil {
+		return dst, tmpl.In(".json.id", err)
 	}
 	dst = tmpl.AppendInPath(dst, id)
 	return dst, tmpl.CheckPath(dst[start:])
@@ -75,7 +81,10 @@ func ordersURL(dst []byte, msg *message.Message) ([]byte, error) {
 	dst = append(dst, "https://crm.example.com/customers/"...)
 	customer, err := tmpl.At(msg.JSON(bodyPaths), bodyAtCustomer)
 	if err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.customer", err)
+	}
+	if err := tmpl.CheckName(customer); err != nil {
+		return dst, tmpl.In(".json.customer", err)
 	}
 	dst = tmpl.AppendInPath(dst, customer)
 	return dst, tmpl.CheckPath(dst[start:])

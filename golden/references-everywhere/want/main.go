@@ -5,6 +5,7 @@ package main
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/fault"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
+	"github.com/hikyakuc/hikyakuc/runtime/expr/cel"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -61,7 +62,7 @@ func describe(env *relay.Env) relay.Config {
 		Routes: []relay.Route{
 			{
 				Settings: settings.Route{Name: "regional", From: []string{"in"}},
-				Filter:   regionalFilter(env.Var("REGION"), env.Var("COUNT")),
+				Filter:   cel.Filter(regionalFilter(env.Var("REGION"), env.Operand("routes[0].filter", "COUNT", env.Var("COUNT"), "value")), "msg.json.region", "msg.json.n"),
 				Transforms: []transform.Step{
 					transform.JQ(regionalJQ(env.Var("REGION"), env.Var("COUNT")), ""),
 					transform.Headers(nil, []transform.HeaderValue{

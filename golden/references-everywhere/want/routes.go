@@ -31,7 +31,10 @@ func outBody(secret_KEY string) func(dst []byte, msg *message.Message) ([]byte, 
 		dst = append(dst, "\",\"header\":\""...)
 		dst = tmpl.AppendInString(dst, tmpl.Header(msg, "X-Region"))
 		dst = append(dst, "\",\"body\":"...)
-		dst = append(dst, msg.BodyText()...)
+		var err error
+		if dst, err = tmpl.AppendEncoded(dst, value.String(msg.BodyText())); err != nil {
+			return dst, tmpl.In(".bodyText", err)
+		}
 		dst = append(dst, "}"...)
 		return dst, nil
 	}
@@ -63,7 +66,7 @@ func regionalJQ(env_REGION, env_COUNT string) func(dst []byte, msg *message.Mess
 		return run.Do(dst, msg.Body(), doc, func() error {
 			n, err := run.Reach(doc.Nearest(bodyAtN))
 			if err != nil {
-				return err
+				return jq.At(".n", err)
 			}
 			text := run.Concat(value.String("in "), region)
 			run.WriteText(`{"label":`)

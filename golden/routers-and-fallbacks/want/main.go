@@ -5,6 +5,7 @@ package main
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/fault"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
+	"github.com/hikyakuc/hikyakuc/runtime/expr/cel"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -61,14 +62,22 @@ func describe(env *relay.Env) relay.Config {
 				Settings: settings.Route{Name: "tickets", From: []string{"in"}},
 				Routers: []router.Router{
 					router.AllMatches([]router.Rule{
-						{When: ticketsWhen, To: []string{"urgent", "out"}},
-						{When: ticketsWhen2, To: []string{"out"}},
+						{
+							When: cel.When(ticketsWhen, "msg.json.priority"),
+							To:   []string{"urgent", "out"},
+						},
+						{
+							When: cel.When(ticketsWhen2, "msg.json.tags"),
+							To:   []string{"out"},
+						},
 					}, nil),
-					router.Static("broken").If(ticketsWhen3),
+					router.Static("broken").If(cel.When(ticketsWhen3, "msg.json.legacy")),
 				},
+				MayPick: []string{"broken", "out", "urgent"},
 			},
 		},
 		DeadLetter: relay.DeadLetter{
+			Named:  true,
 			Driver: lines.ToFile(settings.FileOutput{Path: "dead.jsonl", LineOutput: settings.LineOutput{Format: "body"}}),
 		},
 	}

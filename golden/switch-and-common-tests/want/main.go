@@ -4,6 +4,7 @@ package main
 
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
+	"github.com/hikyakuc/hikyakuc/runtime/expr/cel"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -73,33 +74,47 @@ func describe(env *relay.Env) relay.Config {
 					From:          []string{"in"},
 					OnFilterError: "dead_letter",
 				},
-				Filter:  paidFilter,
+				Filter:  cel.Filter(paidFilter, "msg.json.type", "msg.json.live"),
 				Routers: []router.Router{router.Static("paid")},
 			},
 			{
 				Settings: settings.Route{Name: "staff", From: []string{"in"}, OnFilterError: "drop"},
-				Filter:   staffFilter,
+				Filter:   cel.Filter(staffFilter, "msg.json.email", "msg.json.live"),
 				Routers:  []router.Router{router.Static("staff")},
 			},
 			{
 				Settings: settings.Route{Name: "billing", From: []string{"in"}, OnFilterError: "drop"},
-				Filter:   billingFilter,
+				Filter:   cel.Filter(billingFilter, "msg.json.type", "msg.json.email"),
 				Routers:  []router.Router{router.Static("billing")},
 			},
 			{
 				Settings: settings.Route{Name: "calls", From: []string{"in"}, OnFilterError: "drop"},
-				Filter:   callsFilter,
+				Filter:   cel.Filter(callsFilter, "msg.json.type"),
 				Routers: []router.Router{
 					router.FirstMatch([]router.Rule{
-						{When: callsWhen, To: []string{"missing"}},
-						{When: callsWhen2, To: []string{"faults"}},
-						{When: callsWhen3, To: []string{"missing"}},
-						{When: callsWhen4, To: []string{"faults"}},
+						{
+							When: cel.When(callsWhen, "msg.json.status"),
+							To:   []string{"missing"},
+						},
+						{
+							When: cel.When(callsWhen2, "msg.json.status"),
+							To:   []string{"faults"},
+						},
+						{
+							When: cel.When(callsWhen3, "msg.json.status"),
+							To:   []string{"missing"},
+						},
+						{
+							When: cel.When(callsWhen4, "msg.json.status"),
+							To:   []string{"faults"},
+						},
 					}, callsRulesSwitch, "out"),
 				},
+				MayPick: []string{"faults", "missing", "out"},
 			},
 		},
 		DeadLetter: relay.DeadLetter{
+			Named:  true,
 			Driver: lines.ToFile(settings.FileOutput{Path: "dead.jsonl", LineOutput: settings.LineOutput{Format: "body"}}),
 		},
 	}

@@ -4,6 +4,7 @@ package main
 
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
+	"github.com/hikyakuc/hikyakuc/runtime/expr/cel"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -48,13 +49,14 @@ func describe(env *relay.Env) relay.Config {
 				Settings: settings.Route{Name: "people", From: []string{"in"}},
 				Transforms: []transform.Step{
 					validate.Step([]validate.Document{{URL: "person.json", JSON: "{\"type\":\"object\",\"required\":[\"name\"]}"}}, "invalid"),
-					transform.Filter(peopleFilter),
+					transform.Filter(cel.Filter(peopleFilter, "msg.json.test")),
 					redact.Step("$.card"),
 					transform.Headers(nil, []transform.HeaderValue{{Name: "X-Tenant", Value: peopleXTenantHeader}}, nil),
 					transform.JSON(),
 					transform.Template(peopleTemplate, "text/plain"),
 				},
 				Routers: []router.Router{router.Static("out")},
+				MayPick: []string{"invalid", "out"},
 			},
 		},
 		DeadLetter: relay.DeadLetter{Driver: lines.ToStderr(settings.LineOutput{})},

@@ -54,11 +54,11 @@ func peopleXTenantHeader(dst []byte, msg *message.Message) ([]byte, error) {
 	start := len(dst)
 	tenant, err := tmpl.At(msg.JSON(bodyPaths), bodyAtTenant)
 	if err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.tenant", err)
 	}
 	text, err := tmpl.String("lower", tenant)
 	if err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.tenant", err)
 	}
 	dst = append(dst, strings.ToLower(text)...)
 	return dst, tmpl.CheckHeader(dst[start:])
@@ -70,13 +70,13 @@ func peopleXTenantHeader(dst []byte, msg *message.Message) ([]byte, error) {
 func peopleTemplate(dst []byte, msg *message.Message) ([]byte, error) {
 	name, err := tmpl.At(msg.JSON(bodyPaths), bodyAtName)
 	if err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.name", err)
 	}
 	dst = tmpl.Append(dst, name)
 	dst = append(dst, " pays with "...)
 	card, err := tmpl.At(msg.JSON(bodyPaths), bodyAtCard)
 	if err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.card", err)
 	}
 	dst = tmpl.Append(dst, card)
 	return dst, nil

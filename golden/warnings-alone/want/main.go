@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
+	"github.com/hikyakuc/hikyakuc/runtime/expr/cel"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -15,7 +16,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "warnings-alone",
-		SpecHash: "abd406d721fd7e23de1fb4094cced2e7410801bbf99b7a16af0b03c976295546",
+		SpecHash: "9e0e9c6575ae6838de217004b9235df55bc547eb858bedbda44cd42785bc6596",
 		Drivers:  []string{"stderr", "stdin", "stdout"},
 		Describe: describe,
 	})
@@ -38,20 +39,19 @@ func describe(env *relay.Env) relay.Config {
 		},
 		Routes: []relay.Route{
 			{
-				Settings: settings.Route{Name: "all", From: []string{"in"}, OnFilterError: "drop"},
-				Transforms: []transform.Step{
-					transform.Text(),
-					transform.Headers(nil, []transform.HeaderValue{
-						{Name: "X-Note", Value: settings.Template{Text: "one line\n"}.Append},
-					}, nil),
-				},
+				Settings:   settings.Route{Name: "all", From: []string{"in"}, OnFilterError: "drop"},
+				Transforms: []transform.Step{transform.JQ(allJQ, ""), transform.Text()},
 				Routers: []router.Router{
 					router.Static("out"),
-					router.FirstMatch([]router.Rule{{When: allWhen, To: []string{"out"}}}, nil),
+					router.FirstMatch([]router.Rule{
+						{When: cel.When(allWhen, "msg.json.n"), To: []string{"out"}},
+					}, nil),
 				},
+				MayPick: []string{"out"},
 			},
 		},
 		DeadLetter: relay.DeadLetter{
+			Named:    true,
 			Settings: settings.DeadLetter{Retry: settings.Retry{RetryOn: []string{"5xx"}}},
 			Driver:   lines.ToStderr(settings.LineOutput{}),
 		},

@@ -4,22 +4,46 @@ package main
 
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/expr/cel"
+	"github.com/hikyakuc/hikyakuc/runtime/expr/jq"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 const (
-	bodyAtN value.Path = iota
+	bodyAtItems value.Path = iota
+	bodyAtN
 )
 
 // bodyPaths are the places that the one pass over a body records.
 var bodyPaths = value.NewPaths([][]string{
-	bodyAtN: {"n"},
+	bodyAtItems: {"items"},
+	bodyAtN:     {"n"},
 })
 
-// allWhen is the when of route "all" (hikyaku.yaml:23):
+// allJQ is the jq of route "all" (hikyaku.yaml:13):
 //
-//	msg.json.n + 1 > 2
+//	.items[]
+func allJQ(dst []byte, msg *message.Message) ([]byte, error) {
+	run, doc := jq.Run{}, msg.JSON(bodyPaths)
+	return run.Do(dst, msg.Body(), doc, func() error {
+		items, err := run.Reach(doc.Nearest(bodyAtItems))
+		if err != nil {
+			return jq.At(".items", err)
+		}
+		if err := run.CheckIterable(items); err != nil {
+			return jq.At(".items", err)
+		}
+		for item := range run.Values(items) {
+			run.Write(item)
+			run.End()
+		}
+		return nil
+	})
+}
+
+// allWhen is the when of route "all" (hikyaku.yaml:20):
+//
+//	msg.json.n > 2
 func allWhen(msg *message.Message) (bool, error) {
-	return cel.At(msg.JSON(bodyPaths), bodyAtN).Add(cel.Int(1)).Greater(cel.Int(2)).Result()
+	return cel.At(msg.JSON(bodyPaths), bodyAtN).Greater(cel.Int(2)).Result()
 }

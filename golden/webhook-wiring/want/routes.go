@@ -24,7 +24,7 @@ func ledgerXOrderHeader(dst []byte, msg *message.Message) ([]byte, error) {
 	start := len(dst)
 	id, err := tmpl.At(msg.JSON(bodyPaths), bodyAtId)
 	if err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.id", err)
 	}
 	dst = tmpl.Append(dst, id)
 	return dst, tmpl.CheckHeader(dst[start:])

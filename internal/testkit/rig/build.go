@@ -36,7 +36,10 @@ func Main(m *testing.M) {
 }
 
 // A Binary is a built relay.
-type Binary struct{ compiler.Binary }
+type Binary struct {
+	compiler.Binary
+	variables []string // that its spec reads
+}
 
 // Build returns the relay of a spec. Each text is built once in a process.
 func Build(t testing.TB, spec string) *Binary {
@@ -93,7 +96,7 @@ func (r recipe) build() (*Binary, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Binary{*b}, nil
+	return &Binary{*b, relay.Explain().Variables}, nil
 }
 
 func buildWithRace(relay *compiler.Relay, dir string) (*Binary, error) {
@@ -105,5 +108,5 @@ func buildWithRace(relay *compiler.Relay, dir string) (*Binary, error) {
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("go build -race: %w\n%s", err, out)
 	}
-	return &Binary{compiler.Binary{Path: path}}, nil
+	return &Binary{compiler.Binary{Path: path}, relay.Explain().Variables}, nil
 }

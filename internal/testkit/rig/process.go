@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -22,7 +23,10 @@ type Env map[string]string
 // Options say how to run a relay.
 type Options struct {
 	Args []string
-	Env  Env
+	// Env sets variables. One that the spec reads and Env lacks is set to nothing,
+	// unless Strict is set or Args name a file of variables.
+	Env    Env
+	Strict bool
 	// Files are written into the relay's working folder, which is new, before it starts.
 	Files map[string]string
 	// Stdin is all of the input. Without it, a started relay's input stays open as [Process.Stdin].
@@ -76,6 +80,11 @@ func (b *Binary) launch(t testing.TB, o Options) *Process {
 	}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = p.dir, &p.stdout, &p.stderr
 	p.cmd.Env = []string{"GORACE=atexit_sleep_ms=0"}
+	if !o.Strict && !slices.Contains(o.Args, "--env-file") {
+		for _, name := range b.variables {
+			p.cmd.Env = append(p.cmd.Env, name+"=") // the last entry of a name counts
+		}
+	}
 	for name, text := range o.Env {
 		p.cmd.Env = append(p.cmd.Env, name+"="+text)
 	}

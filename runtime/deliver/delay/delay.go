@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/detail"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
@@ -64,7 +65,8 @@ func (q *queue) due(m *message.Message) (time.Time, error) {
 	}
 	due, err := time.Parse(time.RFC3339, text)
 	if err != nil {
-		return due, fmt.Errorf("%.64q is not a time such as 2030-01-31T09:00:00Z", text)
+		const problem = " is not a time such as 2030-01-31T09:00:00Z"
+		return due, detail.New("the value"+problem, fmt.Sprintf("%.64q", text)+problem)
 	}
 	return due, nil
 }

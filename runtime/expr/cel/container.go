@@ -122,7 +122,7 @@ func (v Value) find(key Value) (Value, bool) {
 
 // Field is v.name or v["name"], for a name written in the expression.
 func (v Value) Field(name string) Value {
-	if v.kind() != kindMap {
+	if k := v.kind(); k != kindMap && k != kindNull {
 		return mismatch("field selection", v)
 	}
 	if item, ok := v.find(String(name)); ok {
@@ -150,7 +150,7 @@ func (v Value) Index(key Value) Value {
 		if item, ok := v.find(key); ok {
 			return item
 		}
-		return fail("no such key")
+		return missing("")
 	case v.kind() != kindList || !key.isWhole():
 		return mismatch("[]", v, key)
 	case key.float() < 0 || key.float() > math.MaxInt32:

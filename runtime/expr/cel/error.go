@@ -17,7 +17,9 @@ func fail(text string) Value { return Value{value.String(text), &failureBox} }
 func overflow() Value   { return fail("integer overflow") }
 func outOfRange() Value { return fail("index out of range") }
 
-// missing reports a key that is written in the expression.
+func (v Value) isMissing() bool { return v.box == &missingBox }
+
+// missing reports a key that is written in the expression, or with "", one that is computed.
 func missing(key string) Value { return Value{value.String(key), &missingBox} }
 
 // mismatch returns the first operand that is an error, or else says that the
@@ -35,7 +37,16 @@ func mismatch(operation string, operands ...Value) Value {
 
 type missingKeyError struct{ key string }
 
-func (e *missingKeyError) Error() string { return "no such key: " + strconv.Quote(e.key) }
+func (e *missingKeyError) Error() string {
+	if e.key == "" {
+		return "no such key"
+	}
+	return "no such key: " + strconv.Quote(e.key)
+}
+
+// MissingKey returns the error for a key that a map lacks. The key is empty
+// unless it is written in the expression.
+func MissingKey(key string) error { return missing(key).err() }
 
 // missingKeys remembers recent errors, since a rule on a field that most
 // messages lack would otherwise allocate for each.

@@ -30,17 +30,19 @@ func (v Value) Not() Value {
 	return v.AsBool()
 }
 
-// And is v && w: false if either is, even if the other is an error.
+// And is v && w: false if either is, even if the other is an error. Of two
+// errors, a missing field wins: where that counts as false, it decides.
 func (v Value) And(w Value) Value {
-	if v.IsTrue() || w.IsFalse() {
+	if v.IsTrue() || w.IsFalse() || w.isMissing() && !v.isMissing() && !v.IsFalse() {
 		v = w
 	}
 	return v.AsBool()
 }
 
-// Or is v || w: true if either is, even if the other is an error.
+// Or is v || w: true if either is, even if the other is an error. Of two
+// errors, a missing field loses: where that counts as false, it must not hide the other.
 func (v Value) Or(w Value) Value {
-	if v.IsFalse() || w.IsTrue() {
+	if v.IsFalse() || w.IsTrue() || v.isMissing() && !w.isMissing() && !w.IsFalse() {
 		v = w
 	}
 	return v.AsBool()

@@ -3,6 +3,8 @@ package cel
 import (
 	"errors"
 	"iter"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/scratch"
 )
 
 const (
@@ -41,7 +43,13 @@ func (v Value) weight() int {
 }
 
 // A Budget bounds the loops of one evaluation. The zero Budget is unspent.
-type Budget struct{ steps, bytes int64 }
+type Budget struct {
+	steps, bytes int64
+	lease        scratch.Lease
+}
+
+// Release ends the evaluation.
+func (b *Budget) Release() { b.lease.Release() }
 
 // Step counts one turn of a loop. After an error, the evaluation must end.
 func (b *Budget) Step() error {
@@ -66,6 +74,7 @@ func (b *Budget) Built(v Value) Value {
 	if b.bytes += int64(v.weight()); b.bytes > maxBytes {
 		return tooLarge()
 	}
+	b.lease.Hold(b.bytes)
 	return v
 }
 

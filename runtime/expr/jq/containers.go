@@ -210,12 +210,17 @@ func (r *Run) Walk(v value.Value, f Filter, yield Yield) error {
 	defer r.Leave(walkTerms)
 	switch v.Kind() {
 	case value.KindArray:
-		var items []value.Value
+		v = r.open(v)
+		items := r.newItems(v.Len())
 		keep := func(item value.Value) error {
-			items = r.Append(items, item)
+			if len(items) < cap(items) { // its room has been counted
+				items = append(items, item)
+			} else {
+				items = r.Append(items, item)
+			}
 			return nil
 		}
-		for _, item := range r.items(v) {
+		for item := range r.Values(v) {
 			if err := r.Walk(item, f, keep); err != nil {
 				return err
 			}

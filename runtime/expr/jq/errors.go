@@ -12,7 +12,9 @@ import (
 type failure struct {
 	value  value.Value // the message, or what error/1 was given
 	raised bool
-	passes int // how many try bodies it must leave uncaught
+	own    bool   // the value is text of the program
+	at     string // the path of the value at fault, as the program writes it
+	passes int    // how many try bodies it must leave uncaught
 }
 
 func (f *failure) Error() string { return f.value.Text() }
@@ -23,6 +25,17 @@ func fail(message ...string) error {
 
 // Raise is error/1.
 func Raise(v value.Value) error { return &failure{value: v, raised: true} }
+
+// RaiseOwn is error/1 with a message that is written in the program.
+func RaiseOwn(v value.Value) error { return &failure{value: v, raised: true, own: true} }
+
+// At notes the path of the value that err concerns.
+func At(path string, err error) error {
+	if f, ok := err.(*failure); ok && f.at == "" { //nolint:errorlint // failures are never wrapped
+		f.at = path
+	}
+	return err
+}
 
 // Halt is halt_error, and with null, halt. It does not return.
 func (r *Run) Halt(v value.Value) value.Value {

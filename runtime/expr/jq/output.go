@@ -58,6 +58,7 @@ func (r *Run) checkOutput() {
 	if len(r.out)-r.start > maxBuilt {
 		panic(abort{ErrTooBig})
 	}
+	r.hold()
 }
 
 // Comma ends an item of an array.
@@ -78,7 +79,7 @@ func (r *Run) End() {
 	case r.All:
 		r.Comma()
 	case r.kept > r.start:
-		r.out = r.out[:r.kept]
+		panic(abort{errSecondOutput})
 	}
 	r.kept = len(r.out)
 }
@@ -161,3 +162,8 @@ func quote(dst []byte, s string, limit int) []byte {
 	}
 	return append(dst, '"')
 }
+
+// Part runs a stretch of a long program. It keeps Go from compiling that as part of its caller.
+//
+//go:noinline
+func Part(stretch func() error) error { return stretch() }

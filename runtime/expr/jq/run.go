@@ -11,9 +11,11 @@ package jq
 import (
 	"errors"
 	"math/bits"
+	"slices"
 	"strings"
 	"unsafe"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/scratch"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
@@ -25,7 +27,8 @@ const (
 	stepWork   = 25
 	termWork   = 4
 	frameBytes = 128 // of stack, for each term of a function
-	walkTerms  = 8   // the size of a builtin that calls itself
+	longView   = 64 << 10
+	walkTerms  = 8 // the size of a builtin that calls itself
 
 	itemBytes   = int(unsafe.Sizeof(value.Value{}))
 	memberBytes = int(unsafe.Sizeof(value.Member{}))
@@ -39,7 +42,8 @@ var (
 	// errTooDeep stops runaway recursion.
 	errTooDeep = errors.New("program stopped: over the limit of recursion")
 
-	errNotJSON = errors.New("the body is not JSON")
+	errNotJSON      = errors.New("the body is not JSON")
+	errSecondOutput = errors.New("the program gave a second output; take one with first(...), or collect them with [...]")
 )
 
 // A Yield receives one output. Its error ends the generator, which returns it.
@@ -50,10 +54,12 @@ type Filter = func(in value.Value, yield Yield) error
 
 // A Run is one run of a program on one message. The zero Run is ready for [Run.Do].
 type Run struct {
-	// All writes every output, as one array, in place of the first.
+	// All writes every output, as one array, where a second would be an error.
 	All bool
-	// Private keeps values out of the error that Do returns.
+	// Private keeps values even out of the detail of the error that Do returns.
 	Private bool
+	// Reads names fields that the program reads, for an error that has no path of its own.
+	Reads string
 
 	out   []byte
 	start int // of the outputs in out
@@ -61,6 +67,7 @@ type Run struct {
 
 	work, built int64
 	stack       int
+	lease       scratch.Lease
 
 	rescans  int64 // how many more bytes of views may be scanned
 	expanded map[*byte]value.Value
@@ -92,6 +99,7 @@ func (r *Run) Do(dst, body []byte, doc *value.Doc, program func() error) ([]byte
 
 func (r *Run) guard(program func() error) (err error) {
 	defer func() {
+		r.lease.Release()
 		if p := recover(); p != nil {
 			a, ok := p.(abort)
 			if !ok {
@@ -106,20 +114,6 @@ func (r *Run) guard(program func() error) (err error) {
 	return nil
 }
 
-// report returns an error that holds no view of the body.
-func (r *Run) report(err error) error {
-	text := err.Error()
-	if e, ok := err.(*failure); ok && e.raised { //nolint:errorlint // failures are never wrapped
-		text = "error: " + r.text(e.value)
-	}
-	if r.Private { // every message begins with plain words
-		if i := strings.IndexAny(text, `:("[{-0123456789`); i >= 0 {
-			text = strings.TrimSpace(text[:i]) + " (values withheld: the program holds a reference)"
-		}
-	}
-	return errors.New(strings.Clone(text))
-}
-
 // Step counts one turn of a loop.
 func (r *Run) Step() { r.spend(stepWork) }
 
@@ -132,6 +126,7 @@ func (r *Run) Enter(terms int) {
 	if r.stack += (terms + 2) * frameBytes; r.stack > maxStack {
 		panic(abort{errTooDeep})
 	}
+	r.hold()
 }
 
 // Leave undoes [Run.Enter].
@@ -151,6 +146,16 @@ func (r *Run) build(n, size int) {
 		panic(abort{ErrTooBig})
 	}
 	r.spendEach(n, size)
+	r.hold()
+}
+
+// hold returns once the relay has room for what the run has counted.
+func (r *Run) hold() { r.lease.Hold(r.built + int64(r.stack+len(r.out)-r.start)) }
+
+// Decode returns the body as Go's maps and slices, once the relay has room for those.
+func (r *Run) Decode(body []byte, doc *value.Doc) any {
+	r.lease.Hold(scratch.Decoded(body))
+	return doc.Root().Any()
 }
 
 // open counts a scan of v. Once a program has scanned the body many times over,
@@ -171,7 +176,8 @@ func (r *Run) open(v value.Value) value.Value {
 		if r.expanded == nil {
 			r.expanded = map[*byte]value.Value{}
 		}
-		r.build(len(raw), 4)
+		r.build(len(raw), 2)
+		r.build(strings.Count(raw, ",")+1, itemBytes)
 		expanded = v.Expand()
 		r.expanded[key] = expanded
 	}
@@ -181,16 +187,26 @@ func (r *Run) open(v value.Value) value.Value {
 // items returns the items of an array, which the caller must not change.
 func (r *Run) items(v value.Value) []value.Value {
 	v = r.open(v)
-	items := v.Slice()
-	if _, ok := v.Raw(); ok {
-		r.spendEach(len(items), 2*stepWork)
+	raw, ok := v.Raw()
+	if !ok {
+		return v.Slice()
 	}
+	// A long array is counted before it is decoded, and gets no more room than it needs.
+	var items []value.Value
+	if len(raw) > longView {
+		items = r.newItems(v.Len())
+	}
+	items = slices.AppendSeq(items, v.Items())
+	r.spendEach(len(items), 2*stepWork)
 	return items
 }
 
 // members is items for an object.
 func (r *Run) members(v value.Value) []value.Member {
 	v = r.open(v)
+	if raw, _ := v.Raw(); len(raw) > longView {
+		r.lease.Hold(r.built + int64(strings.Count(raw, ":")*memberBytes))
+	}
 	members := v.Members()
 	if _, ok := v.Raw(); ok {
 		r.spendEach(len(members), 4*stepWork)

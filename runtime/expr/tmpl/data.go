@@ -7,6 +7,7 @@ package tmpl
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -112,3 +113,6 @@ func Envelope(m *message.Message, doc *value.Doc, timeLayout string) value.Value
 		{Key: "subject", Value: value.String(m.Subject)},
 	})
 }
+
+// In returns err as the failure of an action that reads the fields.
+func In(fields string, err error) error { return fmt.Errorf("%s: %w", fields, err) }

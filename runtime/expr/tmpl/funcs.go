@@ -19,6 +19,12 @@ func JSON(v value.Value) (string, error) {
 	return value.View(text), err
 }
 
+// Decode returns the value of JSON that is written in a template.
+func Decode(text string) value.Value {
+	v, _ := value.Parse(text)
+	return v
+}
+
 // Default returns fallback if v is missing, null or "".
 func Default(fallback, v value.Value) value.Value {
 	if v.Kind() == value.KindNull || v.Kind() == value.KindString && !Truth(v) {

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"unsafe"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/scratch"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
@@ -73,7 +74,11 @@ type Budget struct {
 	steps, depth int
 	bytes        int64
 	held         map[*byte]value.Value // by where the view starts
+	lease        scratch.Lease
 }
+
+// Release ends the run.
+func (b *Budget) Release() { b.lease.Release() }
 
 // Step counts an iteration, given the output so far.
 func (b *Budget) Step(out []byte) error {
@@ -83,6 +88,7 @@ func (b *Budget) Step(out []byte) error {
 	case b.bytes+int64(len(out)) > maxBytes:
 		return errBytes
 	}
+	b.lease.Hold(b.bytes + int64(len(out)))
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/detail"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
@@ -26,6 +27,7 @@ type List struct {
 }
 
 // New returns the list of a part whose scope is "route" or "destination".
+// An empty onFilterError means dead_letter.
 func New(h *host.Host, scope string, steps []transform.Step, onFilterError string) *List {
 	for _, step := range steps {
 		if step.Attach != nil {
@@ -70,20 +72,20 @@ func (l *List) FilterFailed(m *message.Message, err error) error {
 	text := l.host.Masker.Mask(err.Error())
 	l.filterErrors.Add(1)
 	switch l.onFilterError {
-	case "dead_letter":
-		return &transform.FilterError{Err: err}
+	case "keep":
+		l.warnings.Log("id", m.ID(), "error", text, "action", "keep")
+		m.SetAttribute("transform.filter_error", value.String(text))
+		return nil
 	case "drop":
 		l.warnings.Log("id", m.ID(), "error", text, "action", "drop")
 		return transform.ErrDrop
 	}
-	l.warnings.Log("id", m.ID(), "error", text, "action", "keep")
-	m.SetAttribute("transform.filter_error", value.String(text))
-	return nil
+	return &transform.FilterError{Err: err}
 }
 
 // Recover turns a panic into an error when it is deferred, so that it fails one message only.
 func Recover(err *error) {
 	if p := recover(); p != nil {
-		*err = fmt.Errorf("panic: %v", p)
+		*err = detail.New("panic", fmt.Sprint("panic: ", p))
 	}
 }

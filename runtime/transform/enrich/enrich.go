@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/detail"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient/nethttp"
@@ -51,7 +53,7 @@ func Step(s settings.Enrich, options ...httpclient.Option) transform.Step {
 			err = e.apply(ctx, m)
 		}
 		if err != nil {
-			return errors.New("enrich: " + err.Error()) // its class and detail are not those of a delivery
+			return detail.New("enrich: "+err.Error(), "enrich: "+detail.Of(err)) // its class is not that of a delivery
 		}
 		return nil
 	}}
@@ -133,8 +135,25 @@ func (e *enricher) call(ctx context.Context, r *httpclient.Request) ([]byte, err
 	case limited.Err() != nil && ctx.Err() == nil:
 		return nil, fmt.Errorf("no answer within %v", e.timeout)
 	default:
-		return nil, err
+		return nil, callError(err)
 	}
+}
+
+// callError names the kind of a failed call. The error itself may quote the URL, and so the message.
+func callError(err error) error {
+	failure := driver.Classify(err)
+	kind := "the call failed"
+	switch {
+	case errors.Is(err, httpclient.ErrTooLarge):
+		return err
+	case slices.Contains(failure.Tags, "egress"):
+		kind = "egress: the URL's host is not allowed"
+	case len(failure.Tags) > 0 && strings.Trim(failure.Tags[0], "0123456789") == "":
+		kind = "status " + failure.Tags[0]
+	case slices.Contains(failure.Tags, "connect"):
+		kind = "cannot connect"
+	}
+	return detail.New(kind, err.Error())
 }
 
 func parse(text []byte, err error) (value.Value, error) {

@@ -7,12 +7,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"strconv"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"github.com/hikyakuc/hikyakuc/internal/schemaset"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/scratch"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/transform"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -30,8 +32,8 @@ func Step(documents []Document, onInvalid ...string) transform.Step {
 		if err != nil {
 			return fmt.Errorf("validate: %w", err)
 		}
-		if problems := check(schema, m); problems != "" {
-			return &transform.InvalidError{Problems: problems, To: onInvalid}
+		if problems, found := check(schema, m); problems != "" {
+			return &transform.InvalidError{Problems: problems, Found: found, To: onInvalid}
 		}
 		return nil
 	}}
@@ -51,27 +53,47 @@ func compile(documents []Document) (*jsonschema.Schema, error) {
 	})
 }
 
-// check returns the problems of m's body, or "".
-func check(schema *jsonschema.Schema, m *message.Message) string {
+// check returns the problems of m's body, or "". If they concern values, found quotes those.
+func check(schema *jsonschema.Schema, m *message.Message) (problems, found string) {
 	doc := m.JSON(nil)
 	switch {
 	case len(m.Body()) == 0:
-		return "the body is empty"
+		return "the body is empty", ""
 	case !doc.Valid():
-		return "the body is not JSON"
+		return "the body is not JSON", ""
 	}
+	var lease scratch.Lease
+	lease.Hold(scratch.Decoded(m.Body()))
+	defer lease.Release()
 	root := doc.Root().Expand()
 	if problem := pastLimit(root, 0); problem != "" {
-		return problem
+		return problem, ""
 	}
 	instance := root.Any()
 	err := schema.Validate(instance)
 	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
-		return schemaset.Describe(invalid, instance)
+		found = schemaset.Describe(invalid, instance)
+		withholdNumbers(invalid)
+		return schemaset.Describe(invalid, instance), found
 	} else if err != nil {
-		return schemaset.Plain(err).Error()
+		return "the schema cannot be applied to the body", schemaset.Plain(err).Error()
 	}
-	return ""
+	return "", ""
+}
+
+// withholdNumbers takes the body's numbers out of the messages in err.
+func withholdNumbers(err *jsonschema.ValidationError) {
+	switch path.Base(err.KeywordLocation) {
+	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum":
+		err.Message, _, _ = strings.Cut(err.Message, " but found ")
+	case "multipleOf":
+		if _, divisor, ok := strings.Cut(err.Message, " not multipleOf "); ok {
+			err.Message = "must be a multiple of " + divisor
+		}
+	}
+	for _, cause := range err.Causes {
+		withholdNumbers(cause)
+	}
 }
 
 // The library takes cubic time over the depth of a failing body, and writes

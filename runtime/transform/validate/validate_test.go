@@ -36,7 +36,8 @@ func TestProblems(t *testing.T) {
 		if c.want == "" && err == nil {
 			continue
 		}
-		if !ok || err.Error() != "schema: "+c.want || !slices.Equal(invalid.To, []string{"rejects"}) {
+		public, _, _ := strings.Cut(c.want, " but found ")
+		if !ok || err.Error() != "schema: "+public || invalid.Detail() != "schema: "+c.want || !slices.Equal(invalid.To, []string{"rejects"}) {
 			t.Errorf("%.60s\n got %v\nwant %s", c.body, err, c.want)
 		}
 	}
@@ -50,5 +51,13 @@ func TestABrokenSchemaFailsEveryMessage(t *testing.T) {
 		if err := Step([]Document{{"root", schema}}).Apply(t.Context(), message.New([]byte("1"))); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", schema, err)
 		}
+	}
+}
+
+func TestOnlyTheDetailQuotesANumber(t *testing.T) {
+	err := Step([]Document{{"root", `{"properties":{"pin":{"multipleOf":10,"maximum":9}}}`}}).Apply(t.Context(), message.New([]byte(`{"pin":4242}`)))
+	invalid, _ := errors.AsType[*transform.InvalidError](err)
+	if want := "schema: pin: must be <= 9; pin: must be a multiple of 10"; err.Error() != want || !strings.Contains(invalid.Detail(), "4242") {
+		t.Errorf("got %v, with the detail %s", err, invalid.Detail())
 	}
 }

@@ -197,7 +197,7 @@ func (g *generator) inZone(timestamp operand, zoneExpr ast.Expr) operand {
 	zone, load := g.expr(zoneExpr), jen.Qual(zonePackage, "Load")
 	if name, ok := zone.knownNative().(string); ok {
 		if err, ok := rt.Timestamp(time.Time{}).InZone(*zone.known, time.LoadLocation).Native().(error); ok {
-			g.warn(g.extent(zoneExpr), "this always fails: "+err.Error(), `a zone is written as "Europe/Paris", "UTC" or "+01:00"`)
+			g.futile(g.extent(zoneExpr), "this always fails: "+err.Error(), `a zone is written as "Europe/Paris", "UTC" or "+01:00"`)
 		}
 		if name == "UTC" || strings.Contains(name, ":") {
 			load = jen.Nil()

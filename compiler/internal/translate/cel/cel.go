@@ -34,6 +34,7 @@ func Translate(req translate.Request) translate.Result {
 		return result
 	}
 	t.inspect(t.Expr(), nil)
+	result.Fields, result.Needs = t.fields, t.needs()
 	if result.Reads, result.Problems = t.reads, t.problems; !result.Failed() {
 		g := &generator{tree: t, req: req, taken: map[string]bool{}}
 		var body []jen.Code

@@ -197,7 +197,7 @@ func (g *generator) compute(e ast.Expr, args []operand, spell func([]jen.Code) j
 		return folded
 	}
 	if err, ok := v.Native().(error); ok && !slices.ContainsFunc(known, rt.Value.Failed) {
-		g.warn(g.extent(e), "this always fails: "+err.Error(), "")
+		g.futile(g.extent(e), "this always fails: "+err.Error(), "")
 	}
 	o.known = &v
 	return o

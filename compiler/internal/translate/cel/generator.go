@@ -110,7 +110,7 @@ func (g *generator) function() []jen.Code { return g.functionOf(g.Expr()) }
 func (g *generator) functionOf(e ast.Expr) []jen.Code {
 	body := g.nested(func() { g.answer(e) })
 	if g.budgeted {
-		return append([]jen.Code{jen.Var().Id("budget").Qual(runtimePackage, "Budget")}, body...)
+		return append([]jen.Code{jen.Var().Id("budget").Qual(runtimePackage, "Budget"), jen.Defer().Id("budget").Dot("Release").Call()}, body...)
 	}
 	return body
 }

@@ -88,6 +88,9 @@ func (t *tree) fallBack(construct string) {
 }
 
 func (t *tree) inspectChain(e ast.Expr, keys []string) {
+	if field := spell(keys); len(keys) > 0 && !slices.Contains(t.fields, field) {
+		t.fields = append(t.fields, field)
+	}
 	switch {
 	case len(keys) == 0:
 	case !slices.Contains(messageFields, keys[0]):
@@ -101,9 +104,44 @@ func (t *tree) inspectChain(e ast.Expr, keys []string) {
 	case len(keys) == 1:
 	case keys[0] == "json":
 		t.reads = append(t.reads, translate.Read{Keys: keys[1:], At: t.extent(e)})
+	case keys[0] == "attributes":
+		t.inspectAttribute(keys[1:], t.extent(e), isPresenceTest(e))
+	case keys[0] == "headers" && len(keys) == 2:
+		t.inspectHeader(keys[1], t.keySpan(e, 0))
+	case keys[0] == "bodyText":
+		t.futile(t.keySpan(e, len(keys)-2), "msg.bodyText has no fields", "fields of the body are under msg.json")
 	case keys[0] == "headers":
-		t.inspectHeader(keys[1], t.keySpan(e, len(keys)-2))
+		t.futile(t.keySpan(e, len(keys)-3), "a header is a string, and has no fields", "")
+	default:
+		t.futile(t.keySpan(e, len(keys)-2), "msg."+keys[0]+" has no fields", "")
 	}
+}
+
+var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// spell returns the CEL that selects keys from msg.
+func spell(keys []string) string {
+	text := "msg"
+	for _, key := range keys {
+		if identifier.MatchString(key) {
+			text += "." + key
+		} else {
+			text += fmt.Sprintf("[%q]", key)
+		}
+	}
+	return text
+}
+
+func (t *tree) inspectAttribute(keys []string, at translate.Span, presence bool) {
+	name, dotted := translate.DottedAttribute(keys)
+	if !dotted {
+		return
+	}
+	help := fmt.Sprintf("write msg.attributes[%q]", name)
+	if presence {
+		help = fmt.Sprintf("write %q in msg.attributes", name)
+	}
+	t.futile(at, fmt.Sprintf("no message has the attribute %q: attributes are a flat map, with dots in their names", keys[0]), help)
 }
 
 // keySpan returns the span of the key that lies some selections before the last.
@@ -122,7 +160,7 @@ func (t *tree) keySpan(e ast.Expr, before int) translate.Span {
 
 func (t *tree) inspectHeader(name string, at translate.Span) {
 	if canonical := message.CanonicalName(name); canonical != name {
-		t.warn(at, fmt.Sprintf("no message has the header %q: names are in canonical form", name),
+		t.futile(at, fmt.Sprintf("no message has the header %q: names are in canonical form", name),
 			fmt.Sprintf("write msg.headers[%q]", canonical))
 	}
 }
@@ -146,9 +184,13 @@ func (t *tree) inspectCall(e ast.Expr, fromBody map[string]bool) bool {
 	case name == "matches" && len(args) == 2:
 		t.inspectPattern(args[1])
 	case name == operators.In:
-		header, literal := stringLiteral(args[0])
-		if keys, ok := t.chain(args[1]); ok && literal && slices.Equal(keys, []string{"headers"}) {
-			t.inspectHeader(header, t.mark(args[0]))
+		key, literal := stringLiteral(args[0])
+		switch keys, ok := t.chain(args[1]); {
+		case !ok || !literal:
+		case slices.Equal(keys, []string{"headers"}):
+			t.inspectHeader(key, t.mark(args[0]))
+		case slices.Equal(keys, []string{"attributes"}):
+			t.inspectAttribute([]string{key}, t.mark(args[0]), true)
 		}
 	}
 	return false
@@ -163,7 +205,7 @@ func (t *tree) inspectArithmetic(e, number, other ast.Expr) {
 	if !isCall(e, operators.Modulo) {
 		fix = fmt.Sprintf("%d.0 in place of %s, or %s", n, t.quote(t.mark(other)), fix)
 	}
-	t.warn(t.extent(e), "this always fails: a number in the body is a double, and CEL does no arithmetic between a double and an int", "write "+fix)
+	t.futile(t.extent(e), "this always fails: a number in the body is a double, and CEL does no arithmetic between a double and an int", "write "+fix)
 }
 
 func (t *tree) inspectPattern(e ast.Expr) {

@@ -15,6 +15,7 @@ type tree struct {
 	nodes        map[int64]ast.Expr
 	shadowed     map[int64]bool // names that a macro has bound
 	reads        []translate.Read
+	fields       []string
 	problems     []translate.Problem
 	untranslated string // the first construct that needs the interpreter
 }
@@ -41,8 +42,9 @@ func (t *tree) fail(at translate.Span, message, help string) {
 	t.problems = append(t.problems, translate.Problem{At: at, Message: message, Help: help})
 }
 
-func (t *tree) warn(at translate.Span, message, help string) {
-	t.problems = append(t.problems, translate.Problem{At: at, Warning: true, Message: message, Help: help})
+// futile reports what is valid CEL, and can never work.
+func (t *tree) futile(at translate.Span, message, help string) {
+	t.problems = append(t.problems, translate.Problem{At: at, Warning: true, Futile: true, Message: message, Help: help})
 }
 
 // token returns the range of text that marks a node: its name, operator or literal.

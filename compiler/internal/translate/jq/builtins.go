@@ -115,8 +115,6 @@ func relate(left node, operator string, right node) node {
 
 func valueBuiltin(key string, args []node) node {
 	switch key {
-	case "env/0", "$ENV":
-		return constant(value.Object(nil))
 	case "nan/0":
 		return constant(value.Float(math.NaN()))
 	case "infinite/0":

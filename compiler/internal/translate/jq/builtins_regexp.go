@@ -46,12 +46,12 @@ func (l *lowerer) regexpBuiltin(key string, args []node) node {
 	return nil
 }
 
-// checkRegexp warns, and no more, since try may catch the error.
+// checkRegexp reports a pattern or flags that can never compile.
 func (l *lowerer) checkRegexp(name string, arity int, re, flags node) {
 	source, _ := literalString(re)
 	letters, _ := literalString(flags)
 	if err := jq.CheckRegexp(source, letters); err != nil {
-		l.warn(l.src.find(name, arity, l.uses[signature(name, arity)]), name+" always fails: "+err.Error(),
+		l.futile(l.src.find(name, arity, l.uses[signature(name, arity)]), name+" always fails: "+err.Error(),
 			"regular expressions are in RE2 syntax, and the flags are g, i and m")
 	}
 }

@@ -35,6 +35,8 @@ var unavailable = map[string]string{
 	"inputs":            "a program sees one message, as its input",
 	"input_filename":    "a program sees one message, as its input",
 	"input_line_number": "a program sees one message, as its input",
+	"env":               "write {{env.NAME}}, which is read when the relay starts",
+	"$ENV":              "write {{env.NAME}}, which is read when the relay starts",
 	"debug":             "a program has no output but its result",
 	"stderr":            "a program has no output but its result",
 	"modulemeta":        "a program has no modules",

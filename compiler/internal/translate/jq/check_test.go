@@ -30,6 +30,12 @@ func TestProblems(t *testing.T) {
 		{marked: `(. as $x | $x) | {«$x»}`, message: "unknown variable $x"},
 		{marked: "# nope\n«nope»", message: "unknown function"},
 		{marked: `break «$out»`, message: "unknown label $out"},
+		{marked: `«env».HOME`, message: "not available", help: "{{env.NAME}}"},
+		{marked: `«$ENV».HOME`, message: "not available", help: "{{env.NAME}}"},
+		{marked: `«.items[]»`, message: "several outputs", help: "first(...)", warning: true},
+		{marked: `«{id, sku: .items[].sku}»`, message: "several outputs", warning: true},
+		{marked: `«.a, .b»`, message: "several outputs", warning: true},
+		{marked: `«..»`, message: "several outputs", warning: true},
 		{marked: `«input»`, message: "not available"},
 		{marked: `«inputs»`, message: "not available"},
 		{marked: `«debug»("x")`, message: "not available"},
@@ -155,4 +161,16 @@ func FuzzTranslate(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestOneOutputDrawsNoWarning(t *testing.T) {
+	for _, program := range []string{
+		`first(.items[])`, `[.items[]]`, `limit(1; .[])`, `select(.a)`, `map(.a)`, `.[] |= 1`, `any(.[]; .a)`, `walk(.)`, `sub("a"; "b")`, `add(.[])`,
+		`reduce .[] as $x (0; . + $x)`, `until(. > 9; . + 1)`, `with_entries(.)`, `del(.a, .b)`, `.a | IN(1, 2)`, `isempty(.[])`, `pick(.a, .b)`,
+		`all(.[]; .a)`, `nth(1; .[])`, `last(.[])`, `sort_by(.a, .b)`, `to_entries`, `INDEX(.id)`, `. as [$a, $b] | $a`, `map_values(.a)`,
+	} {
+		if problems := translateAlone(program).Problems; problems != nil {
+			t.Errorf("%s: %+v", program, problems)
+		}
+	}
 }

@@ -19,8 +19,8 @@ func (g *generator) test(n node, in operand, s *scope, use func(jen.Code)) {
 	in = in.plain()
 	switch n := n.(type) {
 	case *compare:
-		g.operandsBackward([]node{n.left, n.right}, in, s, func(sides []jen.Code) {
-			use(run("Compare", sides...).Op(n.operator).Lit(0))
+		g.operandsBackward([]node{n.left, n.right}, in, s, func(sides []operand) {
+			use(run("Compare", codes(sides)...).Op(n.operator).Lit(0))
 		})
 		return
 	case *not:
@@ -148,7 +148,11 @@ func (g *generator) raise(n *raise, in operand, s *scope, k sink) {
 		g.unsupported("error with a computed message where a path is expected")
 	}
 	g.emit(n.value, in.plain(), s, then(func(o operand) {
-		g.exit(rt("Raise").Call(o.code))
+		raise := "Raise"
+		if _, own := n.value.(*literal); own {
+			raise = "RaiseOwn"
+		}
+		g.exit(rt(raise).Call(o.code))
 		unreached(in, k)
 	}))
 }

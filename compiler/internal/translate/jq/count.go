@@ -1,5 +1,10 @@
 package jq
 
+import (
+	"slices"
+	"strings"
+)
+
 // A count says how many outputs a node may yield, if it does not fail. A node
 // that cannot yield many has nothing left to do after its output.
 type count uint8
@@ -124,4 +129,59 @@ func (c counter) ofPattern(p pattern) (all count) {
 		all |= c.of(b.source)
 	}
 	return all
+}
+
+// generates reports whether any of nodes plainly yields several outputs for some
+// input. Where a count says that a node may, this says only what is evident.
+func generates(nodes ...node) bool {
+	seen := map[*function]bool{}
+	var visit func(node) bool
+	some := func(nodes ...node) bool { return slices.ContainsFunc(nodes, visit) }
+	binds := func(p pattern) bool {
+		return slices.ContainsFunc(p.bindings, func(b binding) bool { return visit(b.source) })
+	}
+	visit = func(n node) bool {
+		switch n := n.(type) {
+		case *iterate, *comma:
+			return true
+		case *pipe:
+			if search, ok := n.left.(*native); ok && search.regexp && n.right == each { // its matches, of which there is one without the flag g
+				flags, _ := literalString(search.operands[2])
+				return search.method != "Sub" && strings.Contains(flags, "g")
+			}
+			return some(n.left, n.right)
+		case *field:
+			return some(n.target)
+		case *index:
+			return some(n.target, n.key)
+		case *branch:
+			return some(n.condition, n.then, n.otherwise)
+		case *alternative:
+			return some(n.left, n.right)
+		case *try:
+			return some(n.body)
+		case *bind:
+			return binds(n.pattern) || some(n.body)
+		case *loop:
+			return some(n.body)
+		case *define:
+			return some(n.rest)
+		case *call:
+			first := !seen[n.function]
+			seen[n.function] = true
+			return first && some(n.function.body)
+		case *object:
+			return some(n.keys...) || some(n.values...)
+		case *compare:
+			return some(n.left, n.right)
+		case *fold:
+			return n.extract != nil && binds(n.pattern)
+		case *pathOf:
+			return some(n.body)
+		case *native:
+			return n.method == "Range" || some(n.operands...)
+		}
+		return false
+	}
+	return some(nodes...)
 }

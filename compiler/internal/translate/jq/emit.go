@@ -37,7 +37,7 @@ func (g *generator) emit(n node, in operand, s *scope, k sink) {
 	case *slice:
 		g.operands([]node{n.from, n.to}, in, s, func(ends []operand) {
 			g.emit(n.target, in, s, then(func(o operand) {
-				part := g.obtain("part", run("Slice", o.code, ends[0].code, ends[1].code))
+				part := g.obtainAt(o.name(), "part", run("Slice", o.code, ends[0].code, ends[1].code))
 				k.take(held(part).from(o, run("SliceKey", codes(ends)...)))
 			}))
 		})
@@ -170,15 +170,18 @@ func (g *generator) field(o operand, keys []string) operand {
 		}
 		return o
 	}
+	name := o.below(keys)
 	if !o.rooted || len(o.keys)+len(keys) > maxRecordedKeys {
-		return held(g.obtain(hint, run("Field", names...))).from(o, steps...)
+		result := held(g.obtainAt(name, hint, run("Field", names...)))
+		result.named = name
+		return result.from(o, steps...)
 	}
 	keys = slices.Concat(o.keys, keys)
 	if !slices.ContainsFunc(g.reads, func(read []string) bool { return slices.Equal(read, keys) }) {
 		g.reads = append(g.reads, keys)
 	}
-	result := held(g.obtain(hint, run("Reach", jen.Id("doc").Dot("Nearest").Call(g.unit.Path(keys...)))))
-	result.rooted, result.keys = true, keys
+	result := held(g.obtainAt(name, hint, run("Reach", jen.Id("doc").Dot("Nearest").Call(g.unit.Path(keys...)))))
+	result.rooted, result.keys, result.named = true, keys, name
 	return result.from(o, steps...)
 }
 
@@ -186,7 +189,7 @@ func (g *generator) index(hint string, o operand, key jen.Code) operand {
 	if o.draft != nil {
 		return drafted(g.obtain(hint, run("Child", address(o.draft), key))).from(o, key)
 	}
-	return held(g.obtain(hint, run("Index", o.code, key))).from(o, key)
+	return held(g.obtainAt(o.name(), hint, run("Index", o.code, key))).from(o, key)
 }
 
 func (g *generator) getPath(in, p operand) operand {
@@ -200,13 +203,16 @@ func (g *generator) getPath(in, p operand) operand {
 func (g *generator) iterate(n *iterate, in operand, k sink) {
 	const freeTerms = 16 // what the iterator's own count covers
 	if !n.optional {
-		g.check(run("CheckIterable", in.code))
+		g.checkAt(in.name(), run("CheckIterable", in.code))
 	}
 	item := g.newLocal("item")
 	out, variables, iterator := held(item), []*local{item}, "Values"
 	if in.path != nil {
 		key := g.newLocal("key")
 		out, variables, iterator = out.from(in, key.code()), []*local{key, item}, "Entries"
+	}
+	if in.name() != "" {
+		out.named = in.name() + "[]"
 	}
 	var names []jen.Code
 	body := g.skippable(func() {
@@ -271,8 +277,9 @@ func (g *generator) native(n *native, in operand, s *scope, k sink) {
 		g.boolean(n, in, s, k)
 		return
 	}
-	g.operandsBackward(n.operands, in, s, func(operands []jen.Code) {
-		args := slices.Concat(n.fixed, operands)
+	g.operandsBackward(n.operands, in, s, func(operands []operand) {
+		args, names := slices.Concat(n.fixed, codes(operands)), namesOf(operands)
+		var result operand
 		if n.regexp {
 			name := g.unit.Claim(g.name, "patterns")
 			g.decls = append(g.decls, jen.Var().Id(name).Add(rt("Patterns")))
@@ -288,10 +295,25 @@ func (g *generator) native(n *native, in operand, s *scope, k sink) {
 		switch n.shape {
 		case yielding:
 			g.check(run(n.method, append(args, g.callback(k, in))...))
+			return
 		case total:
-			k.take(held(g.define(hint, run(n.method, args...))))
+			result = held(g.define(hint, run(n.method, args...)))
 		default:
-			k.take(held(g.obtain(hint, run(n.method, args...))))
+			result = held(g.obtainAt(strings.Join(names, " and "), hint, run(n.method, args...)))
 		}
+		if len(names) == 1 { // what is computed from one field is still known by it
+			result.named = strings.TrimSuffix(names[0], ".")
+		}
+		k.take(result)
 	})
+}
+
+// namesOf returns the first two names that operands have.
+func namesOf(operands []operand) (names []string) {
+	for _, o := range operands {
+		if o.name() != "" && len(names) < 2 && !slices.Contains(names, o.name()) {
+			names = append(names, o.name())
+		}
+	}
+	return names
 }

@@ -102,6 +102,10 @@ func (g *generator) one(n node, in operand, s *scope) operand {
 
 // operands calls use for each combination of outputs. The first node varies slowest.
 func (g *generator) operands(nodes []node, in operand, s *scope, use func([]operand)) {
+	if len(nodes) > partSize && g.counts.single(nodes...) {
+		use(g.inArray(nodes, in, s))
+		return
+	}
 	var rest func(done []operand)
 	rest = func(done []operand) {
 		for len(done) < len(nodes) && g.counts.single(nodes[len(done)]) {
@@ -117,13 +121,13 @@ func (g *generator) operands(nodes []node, in operand, s *scope, use func([]oper
 }
 
 // operandsBackward is operands with the last node varying slowest.
-func (g *generator) operandsBackward(nodes []node, in operand, s *scope, use func([]jen.Code)) {
+func (g *generator) operandsBackward(nodes []node, in operand, s *scope, use func([]operand)) {
 	nodes = slices.Clone(nodes)
 	slices.Reverse(nodes)
 	g.operands(nodes, in, s, func(operands []operand) {
-		args := codes(operands)
-		slices.Reverse(args)
-		use(args)
+		operands = slices.Clone(operands)
+		slices.Reverse(operands)
+		use(operands)
 	})
 }
 

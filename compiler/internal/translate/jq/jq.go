@@ -8,6 +8,7 @@ package jq
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/dave/jennifer/jen"
 
@@ -19,8 +20,8 @@ const (
 	interpreterPackage = runtimePackage + "/interpreter"
 )
 
-// Translate declares a message.Render that appends the program's first output
-// as JSON, or nothing if it has none. An error fails it, even after an output.
+// Translate declares a message.Render that appends the program's output as JSON,
+// or nothing if it has none. A second output fails it, and so does an error after the first.
 func Translate(req translate.Request) translate.Result { return translateProgram(req, false) }
 
 // TranslateAll is [Translate] for a function that appends every output, as one array.
@@ -36,6 +37,7 @@ func translateProgram(req translate.Request, all bool) translate.Result {
 	slices.SortStableFunc(prog.problems, func(a, b translate.Problem) int { return a.At.From - b.At.From })
 	result := translate.Result{
 		Refs:        translate.Distinct(translate.Uses(req.Text)),
+		Needs:       prog.needs,
 		Problems:    prog.problems,
 		Interpreted: prog.interpreted,
 	}
@@ -45,6 +47,12 @@ func translateProgram(req translate.Request, all bool) translate.Result {
 	if problem := src.compile(); problem != nil {
 		result.Problems = append(result.Problems, *problem)
 		return result
+	}
+	if !all && generates(prog.root) {
+		result.Problems = append(result.Problems, translate.Problem{
+			At: src.whole(), Warning: true, Message: "this can give several outputs, and a second fails the step",
+			Help: "take one with first(...), or collect them with [...]",
+		})
 	}
 
 	// A trial finds out whether the program can be translated, and leaves the unit alone.
@@ -79,7 +87,10 @@ func interpret(req translate.Request, src *source, all, hasRefs bool) (setup, bo
 		args = append(args, s.code())
 	}
 	compiled := jen.Qual(interpreterPackage, "MustCompile").Call(args...)
-	name, method := "program", "First"
+	if fields := src.fields(); len(fields) > 0 {
+		compiled.Dot("Reading").Call(jen.Lit(strings.Join(fields[:min(len(fields), 4)], ", ")))
+	}
+	name, method := "program", "One"
 	if all {
 		method = "All"
 	}

@@ -3,6 +3,7 @@ package jq
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -78,6 +79,15 @@ func TestManualSuite(t *testing.T) {
 	}
 }
 
+// members joins what a format makes of each number below n.
+func members(n int, format string) string {
+	all := make([]string, n)
+	for i := range all {
+		all[i] = fmt.Sprintf(format, i)
+	}
+	return strings.Join(all, ",")
+}
+
 func TestBehaviour(t *testing.T) {
 	t.Parallel()
 	const tooLong, tooBig, tooDeep = "a second's work", "256MiB", "recursion"
@@ -86,30 +96,49 @@ func TestBehaviour(t *testing.T) {
 	cases := []struct {
 		program, body, want string
 		fails               string // part of the error
+		detail              string // part of its detail
 		interpreted         bool
 	}{
 		{program: pipeProgram, body: `{"id":"e<1>","type":"t","data":{"amount":1.50,"customer":{"id":7},"items":[{"sku":"a"},{}]}}`,
 			want: `{"amount":1.50,"customer":7,"email":null,"id":"e\u003c1\u003e","skus":["a",null],"type":"t"}`},
 
 		// Input and output.
-		{program: `[., env, $ENV]`, want: `[null,{},{}]`},
+		{program: `[.]`, want: `[null]`},
 		{program: `1`, body: `{"a":`, fails: "not JSON"},
 		{program: `builtins`, body: ` `, fails: "not JSON", interpreted: true},
-		{program: `.[]`, body: `{"b":1,"a":2}`, want: `2`},
-		{program: `.[] | {a: .}`, body: `[1,2]`, want: `{"a":1}`},
+		{program: `first(.[])`, body: `{"b":1,"a":2}`, want: `2`},
+		{program: `.[] | {a: .}`, body: `[1]`, want: `{"a":1}`},
+		{program: `.[] | {a: .}`, body: `[1,2]`, fails: "first(...), or collect them with [...]"},
+		{program: `try (1, 2) catch 3`, fails: "second output"},
+		{program: `builtins[]`, fails: "second output", interpreted: true},
 		{program: `select(.a)`, body: `{}`},
 		{program: `1, error("late")`, fails: "late"},
-		{program: `1, error(builtins[0])`, fails: "IN/1", interpreted: true},
+		{program: `1, error(builtins[0])`, fails: "raised an error", detail: "IN/1", interpreted: true},
 		{program: `1, halt, error`, want: `1`},
 		{program: `{a: [1, halt]}`},
-		{program: `"x" | halt_error`, fails: "halt error: x"},
+		{program: `"x" | halt_error`, fails: "raised an error", detail: "halt error: x"},
 		{program: `[nan]`, fails: "NaN"},
 		{program: `try infinite catch 1`, fails: "infinity"},
 		{program: `[.a, .b, .a + 1, .a == 9007199254740992, .a * .a]`, body: `{"a":9007199254740993,"b":1.10}`,
 			want: `[9007199254740993,1.10,9007199254740994,false,81129638414606699710187514626049]`},
 		{program: `.a`, body: `{"a":1,"\u0061":2}`, want: `2`},
 
-		{program: `"x" | try halt_error("1") catch . | halt_error(1)`, fails: "halt error: halt_error cannot be applied"},
+		{program: `"x" | try halt_error("1") catch . | halt_error(1)`, fails: "raised", detail: "halt error: halt_error cannot be applied"},
+
+		// An error gives the path and the kind of failure, and only its detail has values.
+		{program: `{n: (.customer.ssn | tonumber)}`, body: `{"customer":{"ssn":"hunter2"}}`, fails: ".customer.ssn: tonumber cannot be applied to this value", detail: "hunter2"},
+		{program: `[.items[] | .price * .qty]`, body: `{"items":[{"price":["hunter2"]}]}`, fails: ".items[].price and .items[].qty: cannot multiply: array", detail: "hunter2"},
+		{program: `[.a[]]`, body: `{"a":"hunter2"}`, fails: ".a: cannot iterate over: string", detail: "hunter2"},
+		{program: `.a.b`, body: `{"a":"hunter2"}`, fails: ".a.b: expected an object but got: string", detail: "hunter2"},
+		{program: `.a as $a | 1 | startswith($a)`, body: `{"a":"hunter2"}`, fails: "startswith cannot be applied to: number", detail: "hunter2"},
+		{program: `error("bad \(.a)")`, body: `{"a":"hunter2"}`, fails: "raised an error", detail: "bad hunter2"},
+		{program: `(.a | tonumber) + (builtins | length)`, body: `{"a":"hunter2"}`, fails: "reading .a: tonumber", detail: "hunter2", interpreted: true},
+
+		// Long objects and arrays are computed in parts.
+		{program: `{` + members(70, `k%02d: (.a + %[1]d)`) + `}`, body: `{"a":0}`, want: `{` + members(70, `"k%02d":%[1]d`) + `}`},
+		{program: `{` + members(70, `k%02d: (.a + %[1]d)`) + `} | [length, .k69]`, body: `{"a":1}`, want: `[70,70]`},
+		{program: `[` + members(70, `.a + %d`) + `]`, body: `{"a":0}`, want: `[` + members(70, `%d`) + `]`},
+		{program: `try ([` + members(70, `1 / (.a - %d)`) + `] | length) catch "caught"`, body: `{"a":50}`, want: `"caught"`},
 
 		// Paths through functions and variables, and ?// under what takes a first output.
 		{program: `def leaves: if iterables // false then .[] | leaves else . end; leaves |= tostring`, body: `{"a":[1,{"b":null}]}`, want: `{"a":["1",{"b":"null"}]}`},
@@ -117,14 +146,14 @@ func TestBehaviour(t *testing.T) {
 		{program: `def drop(p): if type == "object" then del(p) | map_values(drop(p)) end; drop(.x)`, body: `{"x":1,"a":{"x":2}}`, want: `{"a":{}}`},
 		{program: `def swap($n; f; g): if $n > 0 then swap($n - 1; g; f) else f end; path(swap(1; .a; .b))`, want: `["b"]`},
 		{program: `. as $m | del($m.a)`, body: `{"a":1,"b":2}`, want: `{"b":2}`},
-		{program: `(.[] | if .n then .n else error("no n in \(.id)") end) += 1`, body: `[{"id":7}]`, fails: "no n in 7"},
+		{program: `(.[] | if .n then .n else error("no n in \(.id)") end) += 1`, body: `[{"id":7}]`, fails: "raised", detail: "no n in 7"},
 		{program: `[first(. as [$a] ?// $b | $a) | if . then error end]`, body: `[1]`, want: `[null]`},
 		{program: `.[-1] |= (. as [$a] ?// $b | select($b == null))`, body: `[]`, fails: "should not be negative"},
-		{program: `{"a\(1, 2)", b}`, body: `{"a1":1}`, want: `{"a1":1,"b":null}`},
+		{program: `first({"a\(1, 2)", b})`, body: `{"a1":1}`, want: `{"a1":1,"b":null}`},
 		{program: `if . == 0 then 0` + strings.Repeat(" elif . == 1 then 1", 250) + ` else "last" end`, want: `"last"`},
 
 		// Names and strings that are awkward in Go.
-		{program: `.a as $run | .err as $err | def jq($value; len): [$value, len]; jq($run; $err), .main`, body: `{"a":1,"err":2}`, want: `[1,2]`},
+		{program: `.a as $run | .err as $err | def jq($value; len): [$value, len]; jq($run; $err), (.main // empty)`, body: `{"a":1,"err":2}`, want: `[1,2]`},
 		{program: `.main as $x | .nil | .["a-b"] as $func | .a_b as $bodyPaths | [$func, $bodyPaths]`, body: `{"nil":{"a-b":1,"a_b":2}}`, want: `[1,2]`},
 		{program: "{\"`*/\\n\": .[\"é\"], \"\\\"\": \"\ufeff\"}", body: `{"é":1}`, want: "{\"\\\"\":\"\ufeff\",\"`*/\\n\":1}"},
 
@@ -133,9 +162,9 @@ func TestBehaviour(t *testing.T) {
 		{program: `@uri "{{env.CODE}}=\("a b")"`, want: `"\" | error(\"\\(1)=a%20b"`},
 		{program: `[{{env.N}}, @uri "{{env.CODE}}=\("a b")", (builtins | empty)]`, want: `[42,"\" | error(\"\\(1)=a%20b"]`, interpreted: true},
 		{program: `{"k{{env.N}}": .["{{env.B}}"]}`, body: `{"true":1}`, want: `{"k42":1}`},
-		{program: `{{secrets.KEY}} + 1`, fails: "cannot add (values withheld"},
-		{program: `error("{{secrets.KEY}}")`, fails: "error (values withheld"},
-		{program: `{{secrets.KEY}} | tonumber, builtins`, fails: "tonumber cannot be applied to (values withheld", interpreted: true},
+		{program: `{{secrets.KEY}} + 1`, fails: "cannot add: string"},
+		{program: `error("{{secrets.KEY}}")`, fails: "raised an error"},
+		{program: `{{secrets.KEY}} | tonumber, builtins`, fails: "tonumber cannot be applied to this value", interpreted: true},
 
 		// Limits, which try cannot catch.
 		{program: `try last(range(1e18)) catch 1`, fails: tooLong},
@@ -182,7 +211,8 @@ func TestBehaviour(t *testing.T) {
 	for i, got := range p.Run(t) {
 		c := cases[i]
 		if string(got.Output) != c.want || (got.Error == "") != (c.fails == "") || !strings.Contains(got.Error, c.fails) ||
-			got.Panicked || strings.Contains(got.Error, "hunter2") {
+			got.Panicked || strings.Contains(got.Error, "hunter2") ||
+			!strings.Contains(got.Detail, c.detail) || c.detail == "" && strings.Contains(got.Detail, "hunter2") {
 			t.Errorf("%s\n got %.200s\nwant %s%s", c.program, show(got), c.want, c.fails)
 		}
 	}

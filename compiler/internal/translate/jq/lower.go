@@ -20,6 +20,7 @@ type program struct {
 	root        node
 	refs        []*variable // by slot
 	counts      counter
+	needs       translate.Needs
 	problems    []translate.Problem
 	interpreted string
 
@@ -37,7 +38,7 @@ type lowerer struct {
 }
 
 func lower(src *source, query *gojq.Query, fold bool) *program {
-	l := &lowerer{program: program{src: src}, fold: fold, uses: map[string]int{}}
+	l := &lowerer{program: program{src: src, needs: translate.Needs{}}, fold: fold, uses: map[string]int{}}
 	for i, s := range src.slots {
 		v := &variable{s.Name}
 		l.refs, l.scope = append(l.refs, v), append(l.scope, name{text: interpreter.Variable(i), variable: v})
@@ -88,8 +89,10 @@ func (l *lowerer) operation(q *gojq.Query) node {
 		return &bind{pattern: l.patterns(l.query(q.Left), q.Patterns), body: l.query(q.Right)}
 	}
 	left, right := l.query(q.Left), l.query(q.Right)
+	l.demand(operandNeeds[q.Op], left, right)
 	switch q.Op {
 	case gojq.OpPipe:
+		l.demandParsed(left, right)
 		return chain(left, right)
 	case gojq.OpComma:
 		if c, ok := left.(*comma); ok {
@@ -153,7 +156,9 @@ func (l *lowerer) suffix(target node, s *gojq.Suffix) node {
 	case x.Str != nil:
 		return member(target, l.interpolation(x.Str, "@text"))
 	case x.IsSlice:
-		return &slice{target: target, from: l.queryOr(x.Start, null), to: l.queryOr(x.End, null)}
+		n := &slice{target: target, from: l.queryOr(x.Start, null), to: l.queryOr(x.End, null)}
+		l.demand(translate.NeedsText, n.from, n.to)
+		return n
 	default:
 		return member(target, l.query(x.Start))
 	}
@@ -180,6 +185,9 @@ func (l *lowerer) primary(t *gojq.Term) node {
 		args := make([]node, len(t.Func.Args))
 		for i, arg := range t.Func.Args {
 			args[i] = l.query(arg)
+		}
+		if len(args) > 0 && slices.Contains([]string{"limit", "nth", "range", "skip"}, t.Func.Name) {
+			l.demand(translate.NeedsNumber, args[0])
 		}
 		return l.call(t.Func.Name, args...)
 	case gojq.TermTypeObject:
@@ -239,6 +247,7 @@ func (l *lowerer) branch(condition, then *gojq.Query, more []*gojq.IfElif, other
 	return when(l.query(condition), l.query(then), l.branch(more[0].Cond, more[0].Then, more[1:], otherwise))
 }
 
-func (l *lowerer) warn(at translate.Span, message, help string) {
-	l.problems = append(l.problems, translate.Problem{At: at, Warning: true, Message: message, Help: help})
+// futile reports what is valid jq, and can never work.
+func (l *lowerer) futile(at translate.Span, message, help string) {
+	l.problems = append(l.problems, translate.Problem{At: at, Warning: true, Futile: true, Message: message, Help: help})
 }

@@ -131,7 +131,7 @@ func (l *lowerer) format(format string) node {
 	if _, ok := methods[signature(name, 0)]; ok {
 		return l.call(name)
 	}
-	l.warn(l.src.find(format, 0, 0), "unknown format "+format+": using it fails the message",
+	l.futile(l.src.find(format, 0, 0), "unknown format "+format+": using it fails the message",
 		"the formats are @text, @json, @html, @uri, @urid, @csv, @tsv, @sh, @base64 and @base64d")
 	return l.call("format", text(format[1:]))
 }

@@ -1,7 +1,9 @@
 package jq
 
 import (
+	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/dave/jennifer/jen"
 )
@@ -13,6 +15,7 @@ type operand struct {
 	draft  *local   // the jq.Draft that holds the value, if one does
 	rooted bool     // it lies in the body
 	keys   []string // at these keys
+	named  string   // where it came from, such as .items[].price, if that is known
 	path   *path    // how it was reached, while paths are being followed
 }
 
@@ -26,6 +29,36 @@ func held(l *local) operand { return operand{code: l.code(), local: l} }
 
 func drafted(l *local) operand {
 	return operand{code: run("Value", address(l)), draft: l}
+}
+
+// name returns where o came from, for an error, or "" if that is not known.
+func (o operand) name() string {
+	if o.rooted && len(o.keys) == 0 {
+		return "."
+	}
+	return o.named
+}
+
+// below returns the name of what keys select from o, which is known if o's is.
+func (o operand) below(keys []string) string {
+	const longest = 200
+	if o.name() == "" || len(o.named) > longest {
+		return ""
+	}
+	return spell(o.named, keys)
+}
+
+var plainKey = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// spell appends keys to a path, as a program writes them.
+func spell(path string, keys []string) string {
+	for _, key := range keys {
+		if !plainKey.MatchString(key) {
+			key = strconv.Quote(key)
+		}
+		path += "." + key
+	}
+	return path
 }
 
 // plain returns the value without its path.

@@ -148,6 +148,9 @@ func setting(t *testing.T, name string, fallback uint64) uint64 {
 // it has already deleted something, the message breaks off at that place.
 var cutPreview = regexp.MustCompile(`delpaths\(.* but got: (array|object) \([^()]*[\[,:]\)`)
 
+// quotesValue matches what only a value of a generated body could put into an error.
+var quotesValue = regexp.MustCompile(`abcab|90071992|123456789|2015|long string|1\.50|"|\btrue\b`)
+
 // agree runs programs on random bodies, and holds them to the interpreter. The
 // message of an error is compared where the program catches it.
 func agree(t *testing.T, r *rand.Rand, programs []string, bodies int) {
@@ -182,6 +185,11 @@ func agree(t *testing.T, r *rand.Rand, programs []string, bodies int) {
 		want := oracle(program, body)
 		if strings.Contains(want.Error, jq.ErrTooLong.Error()) { // it goes by the clock, and the machine may have stalled
 			want = oracle(program, body)
+		}
+		for _, text := range []string{got.Error, want.Error} {
+			if quotesValue.MatchString(text) {
+				t.Fatalf("%s\n  on %s\nquotes a value: %s", program, body, text)
+			}
 		}
 		if !got.Panicked && got.Error == "" && cutPreview.Match(want.Output) {
 			continue

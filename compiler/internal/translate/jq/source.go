@@ -193,3 +193,17 @@ func (s *source) findKeys(keys []string) translate.Span {
 	}
 	return best
 }
+
+// fields returns the chains of keys in the program, such as .a.b, in order.
+func (s *source) fields() (chains []string) {
+	for i, t := range s.tokens {
+		switch {
+		case len(t.text) < 2 || t.text[0] != '.':
+		case len(chains) > 0 && s.tokens[i-1].text[0] == '.' && s.tokens[i-1].at.To == t.at.From:
+			chains[len(chains)-1] += t.text
+		default:
+			chains = append(chains, t.text)
+		}
+	}
+	return slices.Compact(chains)
+}

@@ -24,9 +24,7 @@ func (g *generator) stream(n node, in operand, s *scope, end func()) {
 		g.emit(n.left, in, s, then(func(o operand) { g.stream(n.right, o, s, end) }))
 		return
 	case *comma:
-		for _, item := range n.items {
-			g.stream(item, in, s, end)
-		}
+		g.inParts(len(n.items), func(i int) { g.stream(n.items[i], in, s, end) })
 		return
 	case *branch:
 		g.decide(n, in, s, func(arm node) { g.stream(arm, in, s, end) })
@@ -58,27 +56,35 @@ func (g *generator) stream(n node, in operand, s *scope, end func()) {
 }
 
 // streamObject computes the plain members in the order written, and the
-// constructed ones as their keys come up.
+// constructed ones as their keys come up. In a long object, all wait for their keys.
 func (g *generator) streamObject(n *object, keys []string, in operand, s *scope, end func()) {
 	order, single := keyOrder(keys), g.counts.single(n)
-	early, late := append([]node(nil), n.values...), make([]bool, len(keys))
+	late := make([]bool, len(keys))
 	for _, i := range order {
-		if _, isLiteral := n.values[i].(*literal); isLiteral || single && constructs(n.values[i]) {
-			early[i], late[i] = dot, true
+		if _, isLiteral := n.values[i].(*literal); isLiteral || single && (len(order) > partSize || constructs(n.values[i])) {
+			late[i] = true
 		}
 	}
-	g.operands(early, in, s, func(values []operand) {
+	var computed []node
+	index := make([]int, len(keys)) // in computed
+	for i, member := range n.values {
+		if !late[i] {
+			index[i], computed = len(computed), append(computed, member)
+		}
+	}
+	g.operands(computed, in, s, func(values []operand) {
 		g.text = append(g.text, '{')
-		for position, i := range order {
+		g.inParts(len(order), func(position int) {
+			i := order[position]
 			if position > 0 {
 				g.text = append(g.text, ',')
 			}
 			if g.text = append(value.AppendString(g.text, keys[i]), ':'); late[i] {
 				g.stream(n.values[i], in, s, func() {})
 			} else {
-				g.add(run("Write", values[i].code))
+				g.add(run("Write", values[index[i]].code))
 			}
-		}
+		})
 		g.text = append(g.text, '}')
 		end()
 	})

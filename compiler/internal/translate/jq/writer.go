@@ -123,8 +123,19 @@ func (w *writer) set(l *local, x jen.Code) {
 }
 
 // obtain defines a variable from a call that may fail.
-func (w *writer) obtain(hint string, call jen.Code) *local {
-	l, failure := w.newLocal(hint), w.fail(jen.Err())
+func (w *writer) obtain(hint string, call jen.Code) *local { return w.obtainAt("", hint, call) }
+
+// located returns err with the path of the value that it concerns, if there is one.
+func located(path string, err jen.Code) jen.Code {
+	if path == "" {
+		return err
+	}
+	return rt("At").Call(jen.Lit(path), err)
+}
+
+// obtainAt is obtain for a call whose error concerns the value at a path.
+func (w *writer) obtainAt(path, hint string, call jen.Code) *local {
+	l, failure := w.newLocal(hint), w.fail(located(path, jen.Err()))
 	statement := jen.List(l.code(), jen.Err()).Op(":=").Add(call).Line().If(jen.Err().Op("!=").Nil()).Block(failure)
 	w.add(statement)
 	l.excuse = func() {
@@ -144,6 +155,11 @@ func (w *writer) fail(err jen.Code) jen.Code {
 func (w *writer) check(call jen.Code) {
 	w.add(jen.If(jen.Err().Op(":=").Add(call), jen.Err().Op("!=").Nil()).Block(w.fail(jen.Err())))
 	w.tail = call
+}
+
+// checkAt is check for a call whose error concerns the value at a path.
+func (w *writer) checkAt(path string, call jen.Code) {
+	w.add(jen.If(jen.Err().Op(":=").Add(call), jen.Err().Op("!=").Nil()).Block(w.fail(located(path, jen.Err()))))
 }
 
 // exit is check for a call that always returns an error.

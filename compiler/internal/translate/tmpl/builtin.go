@@ -9,6 +9,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 // A builtin is a function that templates can call.
@@ -148,6 +149,9 @@ func (t *translator) compare(c invocation) operand {
 	}
 	a, b := ops[0], ops[1]
 	for _, op := range ops {
+		if ordering {
+			t.need(op, translate.NeedsText)
+		}
 		switch {
 		case op.kind == kindTime:
 			return t.mistake(op.at, "compare its .Unix, or use .Before, .After or .Equal", "%s cannot compare a time", c.name)
@@ -211,7 +215,11 @@ func (t *translator) index(c invocation) operand {
 		op, _ = messageField(keys[0])
 		rest = rest[1:]
 	case len(rest) > 0 && rest[0].kind == kindString && (op.kind == kindHeaders || op.kind == kindAttributes):
-		op, rest = t.entry(op, rest[0].code), rest[1:]
+		if len(keys) > 0 {
+			op, rest = t.namedEntry(op, keys, c.at), rest[1:]
+		} else {
+			op, rest = t.entry(op, rest[0].code), rest[1:]
+		}
 	}
 	if len(rest) == 0 && len(ops) > 1 {
 		return op
@@ -247,10 +255,23 @@ func (t *translator) header(c invocation) operand {
 }
 
 func (t *translator) fallback(c invocation) operand {
+	demanding := t.demanding
+	t.demanding = false // what its arguments lack, it makes up for
 	ops := t.arguments(c)
+	t.demanding = demanding
 	if k := ops[1].kind; k >= kindInt && k <= kindAttributes { // these are never missing
 		t.load(ops[0])
 		return ops[1]
 	}
-	return operand{code: helper("Default", each(ops, t.value)...)}
+	own, values := ops[0].text, each(ops, t.value)
+	result := operand{code: helper("Default", values...), defaulted: own != nil && *own == ""}
+	result.encoded = ops[1].encoded || ops[1].kind == kindJSON
+	t.defaulted = t.defaulted || result.defaulted
+	if own == nil || result.encoded {
+		return result
+	}
+	if _, isJSON := value.Parse(*own); isJSON { // such as "[]", which the template's author wrote as JSON
+		result.bare = helper("Default", helper("Decode", ops[0].code), values[1])
+	}
+	return result
 }

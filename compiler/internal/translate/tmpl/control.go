@@ -2,6 +2,7 @@ package tmpl
 
 import (
 	"slices"
+	"strings"
 	"text/template/parse"
 
 	"github.com/dave/jennifer/jen"
@@ -17,9 +18,15 @@ func (t *translator) template(tree *parse.Tree, dot operand) {
 }
 
 func (t *translator) list(list *parse.ListNode) {
-	for _, n := range list.Nodes {
+	for i, n := range list.Nodes {
 		if t.block.ended {
 			return
+		}
+		t.reading, t.after = fieldsIn(n), ""
+		if i+1 < len(list.Nodes) {
+			if next, ok := list.Nodes[i+1].(*parse.TextNode); ok {
+				t.after = string(next.Text)
+			}
 		}
 		switch n := n.(type) {
 		case *parse.TextNode:
@@ -40,6 +47,31 @@ func (t *translator) list(list *parse.ListNode) {
 			t.block.ended = true
 		}
 	}
+}
+
+// fieldsIn names the first fields that n reads, leaving out what is nested in it.
+func fieldsIn(n parse.Node) string {
+	const most = 3
+	if b := branchOf(n); b != nil {
+		n = b.Pipe
+	}
+	var names []string
+	inspect(n, func(n parse.Node) {
+		name := ""
+		switch n := n.(type) {
+		case *parse.FieldNode, *parse.VariableNode:
+			name = n.String()
+		case *parse.CommandNode:
+			if fn, ok := n.Args[0].(*parse.IdentifierNode); ok && (fn.Ident == "index" || fn.Ident == "header") {
+				name = n.String()
+			}
+		}
+		covered := slices.ContainsFunc(names, func(other string) bool { return other == name || strings.Contains(other, " "+name+" ") })
+		if name != "" && len(names) < most && !covered {
+			names = append(names, name)
+		}
+	})
+	return strings.Join(names, ", ")
 }
 
 func (t *translator) branch(n *parse.BranchNode) {
@@ -163,6 +195,7 @@ func (t *translator) callTemplate(n *parse.TemplateNode) {
 	for _, ref := range t.result.Refs {
 		args = append(args, jen.Id(ref.Ident()))
 	}
+	t.reading = "" // or each level of a recursion would add to the error
 	t.tryAppend(jen.Id(t.define(definition{n.Name, dot.kind})).Call(args...))
 }
 

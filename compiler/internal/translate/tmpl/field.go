@@ -3,11 +3,13 @@ package tmpl
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dave/jennifer/jen"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
 var messageFields = strings.Fields("id source protocol subject headers contentType bodyText json attributes receivedAt")
@@ -20,7 +22,7 @@ func messageField(name string) (operand, bool) {
 	case "source", "protocol", "subject":
 		return operand{kind: kindString, code: msg.Dot(exported(name)), settled: true, subject: name == "subject"}, true
 	case "contentType", "bodyText":
-		return operand{kind: kindString, code: msg.Dot(exported(name)).Call()}, true
+		return operand{kind: kindString, code: msg.Dot(exported(name)).Call(), encoded: name == "bodyText"}, true
 	case "receivedAt":
 		return operand{kind: kindTime, code: msg.Dot("ReceivedAt"), settled: true}, true
 	case "headers":
@@ -62,7 +64,7 @@ func (t *translator) fields(op operand, names []string, at translate.Span, c inv
 					"a message has no field %q", name)
 			}
 		case kindHeaders, kindAttributes:
-			op = t.entry(op, jen.Lit(name))
+			op = t.namedEntry(op, names, at)
 		default:
 			return t.mistake(nameAt, "", "%s has no field %q", op.kind, name)
 		}
@@ -71,6 +73,18 @@ func (t *translator) fields(op operand, names []string, at translate.Span, c inv
 		return t.notAFunction(at)
 	}
 	return op
+}
+
+// namedEntry is entry for the first of some keys that are written in the template.
+func (t *translator) namedEntry(of operand, keys []string, at translate.Span) operand {
+	if of.kind == kindHeaders {
+		return t.entry(of, jen.Lit(message.CanonicalName(keys[0])))
+	}
+	if name, dotted := translate.DottedAttribute(keys); dotted {
+		return t.mistake(at, "write index .attributes "+strconv.Quote(name),
+			"no message has the attribute %q: attributes are a flat map, with dots in their names", keys[0])
+	}
+	return t.entry(of, jen.Lit(keys[0]))
 }
 
 // entry returns the header or attribute with exactly that name.

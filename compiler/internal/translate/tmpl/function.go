@@ -18,6 +18,7 @@ type function struct {
 	locals []*local
 	taken  map[string]int
 
+	reading   string // the fields of the current action, for its errors
 	dot       operand
 	variables []variable
 	loops     int // the ranges around this point, and 1 more in a defined template
@@ -76,7 +77,7 @@ func (f *function) declare(hint string, code jen.Code) *local {
 // try puts the result of a call that can fail in a new variable.
 func (f *function) try(hint string, call jen.Code) jen.Code {
 	l := f.local(hint)
-	f.emit(jen.List(jen.Id(l.name), jen.Err()).Op(":=").Add(call), failIf())
+	f.emit(jen.List(jen.Id(l.name), jen.Err()).Op(":=").Add(call), f.failIf())
 	f.block.hasErr = true
 	f.allowUnused(l)
 	return jen.Id(l.name)
@@ -94,14 +95,18 @@ func (f *function) tryAppend(call jen.Code) {
 		f.emit(jen.Var().Err().Error())
 		f.block.hasErr = true
 	}
-	f.emit(failIf(jen.List(jen.Id("dst"), jen.Err()).Op("=").Add(call)))
+	f.emit(f.failIf(jen.List(jen.Id("dst"), jen.Err()).Op("=").Add(call)))
 }
 
 // check emits a call that returns only an error.
-func (f *function) check(call jen.Code) { f.emit(failIf(jen.Err().Op(":=").Add(call))) }
+func (f *function) check(call jen.Code) { f.emit(f.failIf(jen.Err().Op(":=").Add(call))) }
 
-func failIf(init ...jen.Code) jen.Code {
-	return jen.If(append(init, jen.Err().Op("!=").Nil())...).Block(jen.Return(jen.Id("dst"), jen.Err()))
+func (f *function) failIf(init ...jen.Code) jen.Code {
+	failure := jen.Err()
+	if f.reading != "" {
+		failure = helper("In", jen.Lit(f.reading), jen.Err())
+	}
+	return jen.If(append(init, jen.Err().Op("!=").Nil())...).Block(jen.Return(jen.Id("dst"), failure))
 }
 
 // nested returns the block that write emits.

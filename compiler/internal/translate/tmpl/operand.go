@@ -48,6 +48,12 @@ type operand struct {
 	subject bool // it is .subject, unchanged
 	settled bool // code is cheap, and always has the same value
 	loops   int  // the function's loops where it was made
+
+	encoded   bool           // if it is text, it is meant to be JSON: the body, or what json made
+	bare      jen.Code       // the value.Value that stands for it outside a string of JSON, if that is another
+	quoted    bool           // bare is a string, even if it reads as a number
+	defaulted bool           // the template allows it to be empty
+	ref       *translate.Ref // if it is just that
 }
 
 var null = operand{code: jen.Qual(translate.ValuePackage, "Null"), settled: true, loops: constant}
@@ -86,7 +92,7 @@ func (t *translator) tried(k kind, hint string, call jen.Code) operand {
 func (t *translator) load(op operand) operand {
 	switch {
 	case op.kind == kindJSON:
-		op.kind, op.code = kindString, t.counted(t.try("encoded", helper("JSON", op.code)))
+		op.kind, op.code, op.encoded = kindString, t.counted(t.try("encoded", helper("JSON", op.code))), true
 	case op.kind == kindPath && len(op.keys) == 0:
 		op.kind, op.code, op.present = kindValue, helper("Root", t.req.Unit.Doc()), true
 	case op.kind == kindPath:
@@ -170,6 +176,7 @@ func (t *translator) as(want kind, fn string, op operand) jen.Code {
 	case op.kind == kindValue && want == kindString:
 		return t.try("text", helper("String", jen.Lit(fn), op.code))
 	case op.kind == kindValue && want == kindInt:
+		t.need(op, translate.NeedsNumber)
 		return t.try("n", helper("Int", jen.Lit(fn), op.code))
 	case want == kindString:
 		return t.mistake(op.at, "str makes a string of any value", "%s needs a string here, not %s", fn, op.kind).code
@@ -177,6 +184,24 @@ func (t *translator) as(want kind, fn string, op operand) jen.Code {
 		return t.mistake(op.at, "", "%s needs %s here, not %s", fn, want, op.kind).code
 	}
 	return op.code
+}
+
+// need notes what op must be, if it is a reference.
+func (t *translator) need(op operand, need translate.Need) {
+	if op.ref != nil {
+		t.result.Needs.Add(*op.ref, need)
+	}
+}
+
+// present returns op, for a function that would make text such as "<nil>" of a
+// missing value. In an address or a key, that fails the template instead.
+func (t *translator) present(op operand) operand {
+	if !t.demanding || t.defaulted || op.defaulted || op.kind != kindValue && op.kind != kindPath {
+		return op
+	}
+	op = t.settle("part", op)
+	t.check(helper("CheckPresent", op.code))
+	return op
 }
 
 // truth returns whether op counts as true.

@@ -104,7 +104,7 @@ func (t *translator) term(word parse.Node) operand {
 		if use.Secret {
 			return operand{kind: kindString, code: jen.Id(use.Ident()), settled: true}
 		}
-		return operand{code: jen.Qual(translate.ValuePackage, "Retype").Call(jen.Id(use.Ident())), loops: constant}
+		return operand{code: jen.Qual(translate.ValuePackage, "Retype").Call(jen.Id(use.Ident())), loops: constant, ref: &use.Ref}
 	}
 	return t.mistake(t.span(word), "", "%s is not a command", word)
 }

@@ -49,19 +49,43 @@ const (
 	treeEnd
 )
 
-func (t *translator) firstPosition(place Place) escape.Position {
-	switch {
-	case place == URL:
+func firstPosition(place Place) escape.Position {
+	switch place {
+	case URL:
 		return escape.Start
-	case place == JSONBody, place == Body && jsonShape.MatchString(t.ownText("")):
+	case JSONBody:
 		return escape.Bare
 	}
 	return escape.Plain
 }
 
-// jsonShape matches text that opens an object with a key, or that is wrapped
-// in brackets and has nothing but JSON before its first string.
-var jsonShape = regexp.MustCompile(`(?s)^\s*(\{\s*"|[\[{]([\s\[\]{},:0-9.eE+-]|true|false|null)*".*[\]}]\s*$)`)
+// settlePlace returns the place that decides the escaping, given what the spec declares.
+func (t *translator) settlePlace(declared Place) Place {
+	switch own := t.ownText(""); {
+	case declared >= FormBody && declared <= CSVBody && strings.TrimSpace(own) == "":
+		return Text // one value is the whole document
+	case declared != Body:
+		return declared
+	case jsonShape.MatchString(own), bracketShape.MatchString(own) && !severalBrackets.MatchString(own):
+		return JSONBody
+	case formShape.MatchString(own):
+		return FormBody
+	case markupShape.MatchString(own):
+		return MarkupBody
+	}
+	return Text
+}
+
+var (
+	// jsonShape matches text that opens an object with a key, or that is wrapped
+	// in brackets and has nothing but JSON before its first string.
+	jsonShape = regexp.MustCompile(`(?s)^\s*(\{\s*"|[\[{]([\s\[\]{},:0-9.eE+-]|true|false|null)*".*[\]}]\s*$)`)
+	// bracketShape matches JSON that has no string, unless severalBrackets shows it to be a line such as "[a] [b]".
+	bracketShape    = regexp.MustCompile(`^\s*[\[{]([\s\[\]{},:0-9.eE+-]|true|false|null)*[\]}]\s*$`)
+	severalBrackets = regexp.MustCompile(`^[^,]*\][^,]*\[`)
+	formShape       = regexp.MustCompile(`^[\w.\[\]-]+=[^\s&]*(&[\w.\[\]-]+=[^\s&]*)+\s*$`)
+	markupShape     = regexp.MustCompile(`(?s)^\s*<[?!A-Za-z].*(</[\w:.-]+>|/>)\s*$`)
+)
 
 // ownText returns the text of all branches, with filler for actions and
 // references, and with each defined template where it is first called.
@@ -204,9 +228,9 @@ func (p piece) after(at escape.Position) positions {
 
 func (f *follower) afterAction(n *parse.ActionNode, at escape.Position) positions {
 	switch at {
-	case escape.Bare: // where nothing is escaped, a literal can open a string
-		if literal, ok := lastCommand(n.Pipe).Args[0].(*parse.StringNode); ok {
-			return setOf(at.After(literal.Text))
+	case escape.Bare:
+		if punctuation, ok := ownPunctuation(n); ok {
+			return setOf(at.After(punctuation))
 		}
 	case escape.Start:
 		return setOf(escape.Opened)
@@ -227,4 +251,13 @@ func lastCommand(pipe *parse.PipeNode) *parse.CommandNode {
 		return lastCommand(inner)
 	}
 	return last
+}
+
+// ownPunctuation returns the text of an action that is a literal of JSON's punctuation alone, such as {{","}}.
+func ownPunctuation(n *parse.ActionNode) (string, bool) {
+	literal, ok := lastCommand(n.Pipe).Args[0].(*parse.StringNode)
+	if !ok || literal.Text == "" || strings.Trim(literal.Text, " \t\r\n,:[]{}\"") != "" {
+		return "", false
+	}
+	return literal.Text, true
 }

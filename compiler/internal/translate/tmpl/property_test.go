@@ -10,6 +10,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/translatetest"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 func setting(name string, otherwise int) int {
@@ -62,6 +63,34 @@ func compareRound(t *testing.T, seed uint64) {
 	}
 	if t.Logf("%d trials, %d without an error", len(trials), rendered); rendered < templates*messagesEach/3 {
 		t.Error("too few trials got to the end of their template")
+	}
+}
+
+// Whatever an action gives, a JSON body keeps the members that its template wrote.
+func TestActionIsOneJSONValue(t *testing.T) {
+	t.Parallel()
+	g := generator{Rand: rand.New(rand.NewPCG(uint64(setting("HIKYAKUC_SEED", 1)), 1))}
+	var p translatetest.Program
+	var texts []string
+	for range 60 {
+		req := p.Request(g.fill(3, `{{$r := $}}{"a":{{<any>}},"b":"{{<any>}}","c":[{{<text>}}]}`))
+		if result := Translate(req, Body); !result.Failed() {
+			p.Add(req, result, sample(g.body()), sample(g.body()), sample(g.body()))
+			texts = append(texts, req.Text)
+		}
+	}
+	rendered := 0
+	for i, got := range p.Run(t) {
+		if got.Error != "" && !got.Panicked {
+			continue
+		}
+		if root, ok := value.Parse(string(got.Output)); !ok || root.Len() != 3 {
+			t.Errorf("%s gave %s%s", texts[i/3], got.Output, got.Error)
+		}
+		rendered++
+	}
+	if rendered < len(texts) {
+		t.Errorf("only %d trials got to the end of their template", rendered)
 	}
 }
 

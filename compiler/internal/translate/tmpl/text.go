@@ -25,7 +25,9 @@ type textual struct {
 }
 
 func (f textual) translate(t *translator, c invocation) operand {
-	args := each(t.arguments(c), func(op operand) jen.Code { return t.scanned(c, op) })
+	ops := t.arguments(c)
+	encoded := len(ops) > 0 && (ops[len(ops)-1].encoded || ops[len(ops)-1].kind == kindJSON)
+	args := each(ops, func(op operand) jen.Code { return t.scanned(c, op) })
 	if f.tests {
 		slices.Reverse(args)
 	}
@@ -35,7 +37,9 @@ func (f textual) translate(t *translator, c invocation) operand {
 	case f.fails:
 		return t.built(t.try("text", call))
 	default:
-		return t.computed(kindString, call)
+		result := t.computed(kindString, call)
+		result.encoded = encoded && f.name == "TrimSpace"
+		return result
 	}
 }
 
@@ -52,7 +56,7 @@ func (t *translator) sha256(c invocation) operand {
 
 func (t *translator) json(c invocation) operand {
 	layout := jen.Qual("time", "RFC3339Nano")
-	switch op := numeric(t.arguments(c)[0]); op.kind {
+	switch op := numeric(t.present(t.arguments(c)[0])); op.kind {
 	case kindTime:
 		return t.computed(kindJSON, makeValue("String", helper("Format", op.code, layout)))
 	case kindMessage:
@@ -66,7 +70,7 @@ func (t *translator) str(c invocation) operand { return t.printed(t.arguments(c)
 
 // printed returns the string that op prints as.
 func (t *translator) printed(op operand) operand {
-	if op = t.load(op); op.kind == kindString {
+	if op = t.load(t.present(op)); op.kind == kindString {
 		return op
 	}
 	return t.built(helper("Str", t.printable(op)))
@@ -74,12 +78,12 @@ func (t *translator) printed(op operand) operand {
 
 func (t *translator) join(c invocation) operand {
 	ops := t.arguments(c)
-	return t.built(t.try("joined", helper("Join", t.as(kindString, c.name, ops[0]), t.printable(ops[1]))))
+	return t.built(t.try("joined", helper("Join", t.as(kindString, c.name, ops[0]), t.printable(t.present(ops[1])))))
 }
 
 // boxed returns op as an argument of the print functions.
 func (t *translator) boxed(op operand) jen.Code {
-	if op = t.load(op); op.kind < kindMessage {
+	if op = t.load(t.present(op)); op.kind < kindMessage {
 		return op.code
 	}
 	return t.value(op)
@@ -93,8 +97,16 @@ func printer(name string) func(*translator, invocation) operand {
 
 func (t *translator) printf(c invocation) operand {
 	ops := t.arguments(c)
+	quotes := len(ops) == 2 && ops[0].text != nil && *ops[0].text == "%q"
+	if quotes {
+		ops[1] = t.settle("text", ops[1])
+	}
 	args := append([]jen.Code{t.as(kindString, c.name, ops[0])}, each(ops[1:], t.boxed)...)
-	return t.built(t.try("formatted", helper("Sprintf", args...)))
+	result := t.built(t.try("formatted", helper("Sprintf", args...)))
+	if quotes { // this is how many write a JSON string, though Go's escapes are not JSON's
+		result.bare, result.quoted = makeValue("String", helper("Str", t.printable(ops[1]))), true
+	}
+	return result
 }
 
 func escaper(pkg, name string) func(*translator, invocation) operand {

@@ -24,13 +24,26 @@ type Place uint8
 
 // The places of a template.
 const (
-	Text     Place = iota // never escaped: keys, subjects, states
-	Body                  // of undeclared type: JSON if its own text shows that
+	Text     Place = iota // never escaped
+	Body                  // of undeclared type: JSON, a form or markup if its own text shows that
 	JSONBody              // declared to be JSON
 	URL
 	Header // the value of one
 	Key    // Text that says whose a message is: it fails if an action prints nothing
+
+	FormBody   // declared to be a URL-encoded form
+	MarkupBody // declared to be XML or HTML
+	CSVBody    // declared to be CSV
+
+	// These are addresses, in which a value must not be missing or empty.
+	Name       // of a topic, channel or object
+	SlashName  // with levels between slashes
+	DotName    // with levels between dots
+	Recipients // with commas between them
 )
+
+// separators are what divides each kind of address into parts.
+var separators = map[Place]string{SlashName: "/", DotName: ".", Recipients: ","}
 
 const runtimePackage = translate.Runtime + "/expr/tmpl"
 
@@ -41,11 +54,13 @@ func Literal(text string) bool {
 
 // Translate declares a message.Render for the template in req.
 func Translate(req translate.Request, place Place) translate.Result {
-	t := &translator{req: req, strict: place == Key, uses: translate.Uses(req.Text), defined: map[definition]string{}}
+	t := &translator{req: req, uses: translate.Uses(req.Text), defined: map[definition]string{}}
 	t.result.Refs = translate.Distinct(t.uses)
+	t.result.Needs = translate.Needs{}
 	if t.parse() {
-		t.positions = t.follow(t.firstPosition(place))
-		t.result.Func = t.main(place)
+		t.place = t.settlePlace(place)
+		t.positions = t.follow(firstPosition(t.place))
+		t.result.Func = t.main(t.place)
 	}
 	slices.SortStableFunc(t.result.Problems, func(a, b translate.Problem) int { return cmp.Compare(a.At.From, b.At.From) })
 	return t.result
@@ -54,7 +69,7 @@ func Translate(req translate.Request, place Place) translate.Result {
 type translator struct {
 	req    translate.Request
 	result translate.Result
-	strict bool // an action must print something
+	place  Place
 
 	uses      []translate.Use
 	trees     map[string]*parse.Tree
@@ -65,6 +80,11 @@ type translator struct {
 	tracks    bool                  // some action finds its position at run time
 	inPath    bool                  // some action may land in the path of a URL
 	defined   map[definition]string // the Go function of each
+
+	before    strings.Builder // the template's own text so far
+	after     string          // the text that directly follows the current action
+	demanding bool            // the current action must print something
+	defaulted bool            // it allows an empty default
 
 	*function // the one being written
 }
@@ -91,7 +111,7 @@ func (t *translator) main(place Place) jen.Code {
 		prologue = append(prologue, jen.Id("start").Op(":=").Len(jen.Id("dst")))
 	}
 	if mentions["budget"] > 0 {
-		prologue = append(prologue, jen.Id("budget").Op(":=").New(jen.Qual(runtimePackage, "Budget")))
+		prologue = append(prologue, jen.Id("budget").Op(":=").New(jen.Qual(runtimePackage, "Budget")), jen.Defer().Id("budget").Dot("Release").Call())
 	}
 	return translate.Declare(t.req.Func, translate.RenderSignature(), t.result.Refs, nil, append(prologue, t.block.code...))
 }

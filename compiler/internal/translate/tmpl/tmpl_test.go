@@ -17,7 +17,7 @@ const sampleBody = `{"s":"Héllo","empty":"","null":null,"n":42,"f":12.50,"date"
 	"huge":123456789012345678901234567890,"zero":0,"no":false,"list":[1,"x"],"ids":[9007199254740993,null],
 	"obj":{"b":1,"a":null},"quote":"a\"b\\\n<","trap":"<no value>","url":"a b/c?d#%","dots":"..","dot":".",
 	"host":"eu-1.example.com","base":"https://h.example/v1","a-b":"dash","rows":[{"k":1},{"k":2},{"k":3}],
-	"tree":{"name":"a","kids":[{"name":"b","kids":[{"name":"c"}]},{"name":"d"}]}}`
+	"inject":"1,\"role\":\"admin\"","tree":{"name":"a","kids":[{"name":"b","kids":[{"name":"c"}]},{"name":"d"}]}}`
 
 func sample(body string) *message.Message {
 	m := message.New([]byte(body))
@@ -60,7 +60,8 @@ var renderings = []struct {
 	{Text, `{{default "d" .json.nope}}{{default "d" .json.null}}{{default "d" .json.empty}}{{default "d" .json.zero}}{{default "d" .json.no}}`, "ddd0false"},
 	{Text, `{{lower .json.s}} {{upper .json.s}} {{trim " x\n"}} {{replace "l" "L" .json.s}}`, "héllo HÉLLO x HéLLo"},
 	{Text, `{{contains "ll" .json.s}} {{hasPrefix "ll" .json.s}}`, "true false"},
-	{Text, `{{lower .json.n}}`, "error: lower needs a string, not a number"},
+	{Text, `{{.headers.accept}} {{index .headers "x-api-id"}}`, "*/* first"},
+	{Text, `{{lower .json.n}}`, "error: .json.n: lower needs a string, not a number"},
 	{Text, `{{lower .json.nope}}`, "error: lower needs a string"},
 	{Text, `{{join "," .json.ids}} {{join "," .json.date}} {{join "," .json.nope}}`, "9007199254740993,<nil> 20200219 <nil>"},
 	{Text, `{{truncate 2 .json.s}} {{truncate 3 .json.s}} {{truncate 99 .json.s}}`, "H Hé Héllo"},
@@ -100,11 +101,54 @@ var renderings = []struct {
 	{Body, `[{{.source}}] said "{{.json.quote}}"`, "[shop] said \"a\"b\\\n<\""},
 	{Text, `{"a":"{{.json.quote}}"}`, "{\"a\":\"a\"b\\\n<\"}"},
 	{JSONBody, `"{{.json.quote}}"`, `"a\"b\\\n\u003c"`},
-	{JSONBody, `"{{json .json.s}}"`, `""Héllo""`},
+	{JSONBody, `"{{json .json.list}}"`, `"[1,\"x\"]"`},
+	{Body, `{"a":{{.json.inject}},"b":{{.json.nope}},"c":{{.json.obj}},"d":{{.json.empty}},"e":{{.json.no}},"f":{{.subject}}}`,
+		`{"a":"1,\"role\":\"admin\"","b":null,"c":{"a":null,"b":1},"d":"","e":false,"f":"/in/a b"}`},
+	{JSONBody, `[{{.json.f}},{{printf "%.1f" .json.f}},{{str .json.n}},{{"007"}},{{print "1 "}},{{print "true"}},{{print "[1]"}},{{len .json.s}}]`,
+		`[12.50,12.5,42,"007","1 ","true","[1]",6]`},
+	{JSONBody, `{{$j := json .json.list}}[{{$j}},{{slice .bodyText 0 4}},{{urlquery .json.url}},{{.receivedAt.Month}},{{join "," .json.list | lower}}]`,
+		`[[1,"x"],"{\"s\"","a+b%2Fc%3Fd%23%25","January","1,x"]`},
+	{JSONBody, `[{{.json.nope | default "[]"}},{{.json.nope | default "n/a"}},{{.json.inject | default "[]"}},{{printf "%q" .json.quote}},{{printf "%q" (str 1)}}]`,
+		`[[],"n/a","1,\"role\":\"admin\"","a\"b\\\n\u003c","1"]`},
+	{JSONBody, `{"event":{{.bodyText}}}`, `{"event":` + sampleBody + `}`},
+	{Body, `[{{range $i, $v := .json.list}}{{if $i}}{{","}}{{end}}{{$v}}{{end}}]`, `[1,"x"]`},
+	{Body, `[{{.source}}] [{{.id}}]`, `[shop] [id-1]`},
 	{JSONBody, `{{if .json.s}}"{{end}}{{.json.quote}}{{if .json.s}}"{{end}}`, `"a\"b\\\n\u003c"`},
 	{JSONBody, `{{if .json.no}}"{{end}}{{json .json.list | trim}}{{if .json.no}}"{{end}}`, `[1,"x"]`},
 	{JSONBody, `{{define "v"}}{{json . | trim}}{{end}}[{{template "v" "x"}},"{{template "v" "x"}}"]`, `["x","\"x\""]`},
 	{JSONBody, `{{range 2}}{{"\t"}}"{{end}}`, "\t\"\\t\""},
+
+	// Other bodies.
+	{FormBody, `a={{.json.url}}&b={{urlquery .json.url}}&c={{.json.nope}}`, "a=a%20b%2Fc%3Fd%23%25&b=a+b%2Fc%3Fd%23%25&c="},
+	{Body, `role=user&a={{print "&role=admin"}}`, "role=user&a=%26role%3Dadmin"},
+	{FormBody, `{{.json.url}}`, "a b/c?d#%"},
+	{Body, `<a b="{{.json.quote}}">{{html .json.trap}}</a>`, "<a b=\"a&#34;b\\\n&lt;\">&lt;no value&gt;</a>"},
+	{MarkupBody, `<![CDATA[{{print "<]]>"}}]]>{{.json.trap}}`, "<![CDATA[<]]]]><![CDATA[>]]>&lt;no value&gt;"},
+	{Body, `<{{.source}}> {{.json.trap}}`, "<shop> <no value>"},
+	{CSVBody, `{{.json.n}},{{.json.inject}},"{{.json.inject}}"`, `42,"1,""role"":""admin""","1,""role"":""admin"""`},
+
+	// Addresses.
+	{URL, `https://h.example/users/{{.json.nope}}`, "error: .json.nope: the value is missing or empty"},
+	{URL, `https://h.example/users/{{.json.empty}}/x`, "error: missing or empty"},
+	{URL, `https://h.example/users/{{urlquery .json.null}}`, "error: missing or empty"},
+	{URL, `https://h.example/users/{{printf "u-%v" .json.nope}}`, "error: missing or empty"},
+	{URL, `https://h.example/users/{{json .json.nope}}`, "error: missing or empty"},
+	{URL, `https://h.example/users/{{str .json.nope | sha256}}`, "error: missing or empty"},
+	{URL, `https://h.example/users/{{.json.nope | default .json.null}}`, "error: missing or empty"},
+	{URL, `https://h.example/users/{{.json.obj}}`, "error: not an object"},
+	{URL, `https://{{.json.nope}}example.com/`, "error: missing or empty"},
+	{URL, `https://h.example/{{.json.nope | default "all"}}/{{.json.nope | default "" | lower}}{{with .json.nope}}{{.}}{{end}}{{.json.zero}}?q={{.json.nope}}`,
+		"https://h.example/all/0?q="},
+	{URL, `https://h.example/?q={{json .json.url}}`, "https://h.example/?q=%22a%20b%2Fc%3Fd%23%25%22"},
+	{Name, `orders-{{header .headers "nope"}}`, `error: header .headers "nope": the value is missing`},
+	{SlashName, `dev/{{.json.nope}}/cmd`, "error: missing or empty"},
+	{SlashName, `dev/{{.json.url}}/cmd`, `error: holds "/"`},
+	{SlashName, `dev{{.subject}}/{{str .json.url}}/{{.json.url}}`, "dev/in/a b/a b/c?d#%/a b/c?d#%"},
+	{DotName, `dev.{{.json.host}}.cmd`, `error: holds "."`},
+	{Recipients, `{{.json.inject}}@example.com`, `error: holds ","`},
+	{Recipients, `a@example.com,{{.json.nope}}`, "error: missing or empty"},
+	{Recipients, `{{print "a@x,b@x"}}, c@x`, "a@x,b@x, c@x"},
+	{Key, `{{printf "%v-%v" .json.n .json.nope}}`, "error: missing or empty"},
 
 	// URLs.
 	{URL, `https://{{.json.host}}:{{.json.n}}/u/{{.json.url}}?q={{.json.url}}&r={{urlquery .json.url}}`,
@@ -197,6 +241,9 @@ func TestProblems(t *testing.T) {
 		{Text, `{{if .id}}a`, "{{if .id}}a", "{{end}}", ""},
 		{Text, `{{.id}}{{end}}`, "end", "unexpected {{end}}", ""},
 		{JSONBody, `"C:\{{.json.dir}}"`, ".json.dir", "escape", `\\`},
+		{JSONBody, `[{{join "," .json.ids}}]`, `join "," .json.ids`, "one string", "json"},
+		{Text, `{{.attributes.mqtt.topic}}`, ".attributes.mqtt.topic", "flat map", `index .attributes "mqtt.topic"`},
+		{Text, `{{index .attributes "kafka" "key"}}`, `index .attributes "kafka" "key"`, "flat map", `"kafka.key"`},
 		{URL, `https://h/../{{.id}}`, `https://h/../{{.id}}`, "segment", ""},
 	} {
 		problems := translateAlone(c.text, c.place).Problems
@@ -238,12 +285,12 @@ func TestGeneratedCode(t *testing.T) {
 	dst = append(dst, "{\"to\":\""...)
 	email, err := tmpl.At(msg.JSON(bodyPaths), bodyAtUserEmail)
 	if err != nil {
-		return dst, err
+		return dst, tmpl.In(".json.user.email", err)
 	}
 	dst = tmpl.AppendInString(dst, email)
 	dst = append(dst, "\",\"from\":"...)
 	if dst, err = value.Append(dst, value.String(msg.Source)); err != nil {
-		return dst, err
+		return dst, tmpl.In(".source", err)
 	}
 	dst = append(dst, "}"...)
 	return dst, nil
@@ -258,7 +305,7 @@ func FuzzTranslate(f *testing.F) {
 		f.Add(c.text, uint8(c.place))
 	}
 	f.Fuzz(func(t *testing.T, text string, place uint8) {
-		result := translateAlone(text, Place(place%5))
+		result := translateAlone(text, Place(place)%(Recipients+1))
 		for _, p := range result.Problems {
 			if p.At.From < 0 || p.At.From > p.At.To || p.At.To > len(text) {
 				t.Errorf("problem outside the text: %+v", p)

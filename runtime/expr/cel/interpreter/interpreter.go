@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strconv"
+	"strings"
 	"sync"
 	_ "time/tzdata" // any expression here may name a zone
 
@@ -18,6 +20,9 @@ import (
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/ext"
 
+	translated "github.com/hikyakuc/hikyakuc/runtime/expr/cel"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/detail"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/scratch"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
@@ -44,7 +49,10 @@ func must[T any](v T, err error) T {
 }
 
 // A Program is a parsed expression. It is safe for concurrent use.
-type Program struct{ program cel.Program }
+type Program struct {
+	program cel.Program
+	text    string
+}
 
 // Variables are the values of an expression's references, by the names that
 // stand for them: bool, int64, uint64, float64 or string.
@@ -62,7 +70,7 @@ func Compile(text string) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Program{program}, nil
+	return &Program{program, text}, nil
 }
 
 // MustCompile is [Compile] for text that the compiler has accepted.
@@ -70,16 +78,37 @@ func MustCompile(text string) *Program { return must(Compile(text)) }
 
 // Eval returns the value of the expression, which may be a view of the body.
 func (p *Program) Eval(msg *message.Message, variables Variables) (ref.Val, error) {
+	var lease scratch.Lease
+	lease.Hold(scratch.Decoded(msg.Body()))
+	defer lease.Release()
 	activation := map[string]any{"msg": envelope(msg)}
 	maps.Copy(activation, variables)
 	result, _, err := p.program.Eval(activation)
-	switch {
-	case err == nil:
-		return result, nil
-	case len(variables) > 0: // the library quotes operands
-		return nil, errors.New("the expression failed; the cause is withheld as it may quote a reference")
+	if err != nil {
+		return nil, p.withhold(err, len(variables) > 0)
 	}
-	return nil, fmt.Errorf("%.120s", err.Error())
+	return result, nil
+}
+
+// withhold returns the kind of one of the library's errors, which quote operands.
+func (p *Program) withhold(err error, hasReferences bool) error {
+	if key, ok := strings.CutPrefix(err.Error(), "no such key: "); ok {
+		if !strings.Contains(p.text, "."+key) && !strings.Contains(p.text, strconv.Quote(key)) {
+			key = ""
+		}
+		return translated.MissingKey(key)
+	}
+	kind := "the expression failed"
+	for _, known := range []string{"no such overload", "type conversion error", "overflow", "division by zero", "out of range", "out of bounds", "cost limit exceeded"} {
+		if strings.Contains(err.Error(), known) {
+			kind += ": " + known
+			break
+		}
+	}
+	if hasReferences { // a reference may be a secret
+		return errors.New(kind)
+	}
+	return detail.New(kind, fmt.Sprintf("%.120s", err.Error()))
 }
 
 // Holds evaluates the expression as a condition.

@@ -27,8 +27,9 @@ const (
 
 // A Program is a compiled jq program. It is safe for concurrent use.
 type Program struct {
-	code *gojq.Code
-	refs []any
+	code  *gojq.Code
+	refs  []any
+	reads string
 }
 
 // Compile compiles source, in which [Variable](i) stands for refs[i].
@@ -55,8 +56,14 @@ func MustCompile(source string, refs ...value.Value) *Program {
 	return p
 }
 
-// First is a [message.Render] that appends the first output, if there is one.
-func (p *Program) First(dst []byte, m *message.Message) ([]byte, error) {
+// Reading names fields that the program reads, for its errors. It returns p.
+func (p *Program) Reading(fields string) *Program {
+	p.reads = fields
+	return p
+}
+
+// One is a [message.Render] that appends the output, if there is one, and fails on a second.
+func (p *Program) One(dst []byte, m *message.Message) ([]byte, error) {
 	return p.render(dst, m, false)
 }
 
@@ -66,9 +73,9 @@ func (p *Program) All(dst []byte, m *message.Message) ([]byte, error) {
 }
 
 func (p *Program) render(dst []byte, m *message.Message, all bool) ([]byte, error) {
-	run, doc := jq.Run{All: all, Private: len(p.refs) > 0}, m.JSON(nil)
+	run, doc := jq.Run{All: all, Private: len(p.refs) > 0, Reads: p.reads}, m.JSON(nil)
 	return run.Do(dst, m.Body(), doc, func() error {
-		input := doc.Root().Any()
+		input := run.Decode(m.Body(), doc)
 		ctx, cancel := context.WithTimeout(context.Background(), timeLimit)
 		defer cancel()
 		for outputs := p.code.RunWithContext(ctx, input, p.refs...); ; {

@@ -4,6 +4,7 @@ package driver
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -23,6 +24,7 @@ type Trial struct {
 type Answer struct {
 	Output   []byte
 	Error    string
+	Detail   string // of the error, if it has one
 	Panicked bool
 }
 
@@ -80,7 +82,12 @@ func try(render message.Render, m *message.Message) (a Answer) {
 	const before = "[kept," // a Render must append, and leave what it finds
 	out, err := render([]byte(before), m)
 	if err != nil {
-		return Answer{Error: "error: " + err.Error()}
+		a.Error = "error: " + err.Error()
+		var detailed interface{ Detail() string }
+		if errors.As(err, &detailed) {
+			a.Detail = detailed.Detail()
+		}
+		return a
 	}
 	if string(out[:len(before)]) != before {
 		panic("the function overwrote its buffer")
