@@ -59,7 +59,11 @@ func TestWhereSecretsComeFrom(t *testing.T) {
 			p := rig.Build(t, secretsSpec).Start(t, withSecrets(rig.NewSink(t), c.env, files, "--env-file", "vars"))
 			answered(t, rig.Post(t, p.URL("echo")+"/echo", "other"), 200, "filtered")
 			answered(t, rig.Post(t, p.URL("echo")+"/echo", c.token), 200, "delivered")
-			equal(t, "output", p.Stop().Stdout, c.token+"|"+c.hook+"\n")
+			output := strings.TrimSuffix(p.Stop().Stdout, "\n")
+			if strings.Contains(c.token, "\n") { // a body of several lines is quoted
+				output = decode[string](t, output)
+			}
+			equal(t, "output", output, c.token+"|"+c.hook)
 		})
 	}
 }

@@ -3,8 +3,8 @@
 // While a message is in flight its key is only leased, and the lease is renewed.
 // The key is kept for the ttl once the message is safe. So a refusal, a failure
 // or a crash frees it for the sender's retry, and a copy that comes meanwhile
-// waits to see which it will be. A poll that sees a kept key renews it. If the
-// store fails, messages pass.
+// waits to see which it will be. A poll that sees a kept key renews it. A message
+// waits a moment for a store that fails, and then passes; its key is written later.
 package dedupe
 
 import (
@@ -14,6 +14,7 @@ import (
 	"crypto/rand"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
@@ -31,6 +32,9 @@ const (
 	renewAfter = leaseTTL / 3
 	// copyWait is how long a caller's copy waits for the first before it is refused as busy.
 	copyWait = 25 * time.Second
+	// storePatience is how long a message waits for a store that has begun to
+	// fail. It outlasts a short freeze, and the opening of the store's breaker.
+	storePatience = 3 * time.Second
 	// leaseMark starts the value of a leased key. That of a kept key is the message's id.
 	leaseMark = "\x00lease:"
 )
@@ -45,6 +49,8 @@ type stage struct {
 	deduped  metric.Counter
 	filtered metric.Counter
 	failures *logs.Summary
+	owed     owed
+	down     atomic.Bool // the store has outlasted the patience, and not answered since
 }
 
 func (s *stage) Wrap(h *driver.Host, next intake.Func) intake.Func {
@@ -52,6 +58,12 @@ func (s *stage) Wrap(h *driver.Host, next intake.Func) intake.Func {
 	s.deduped = h.Metrics.Counter(metric.Deduped, h.Name)
 	s.filtered = h.Metrics.Counter(metric.Acked, h.Name, driver.Filtered.String())
 	s.failures = h.Warnings("message was not checked for being a duplicate", 10*time.Second)
+	s.owed.store, s.owed.ctx = s.store, h.Work
+	h.OnClose(func(context.Context) {
+		if n := s.owed.close(); n > 0 {
+			h.Log.Warn("dedupe keys could not be stored, so repeats of their messages will pass", "keys", n)
+		}
+	})
 	return func(ctx context.Context, o intake.Offer) error { return s.take(ctx, o, next) }
 }
 
@@ -101,15 +113,26 @@ type lease struct {
 // claim takes the key, unless a message with it is safe. It waits while another holds the lease.
 func (l *lease) claim(ctx context.Context, patient bool) (duplicate bool, err error) {
 	store, start := l.stage.store, time.Now()
+	var failingSince time.Time
 	for n := 1; ; n++ {
+		if l.stage.owed.has(l.key) {
+			return true, nil
+		}
 		var held []byte
 		var found bool
 		claimed, err := store.SetNX(ctx, l.key, l.token, leaseTTL)
 		if err == nil && !claimed {
 			held, found, err = store.Get(ctx, l.key)
 		}
+		if err == nil {
+			failingSince = time.Time{}
+			l.stage.down.Store(false)
+		} else if failingSince.IsZero() {
+			failingSince = time.Now()
+		}
 		switch {
-		case err != nil && ctx.Err() == nil:
+		case err != nil && ctx.Err() == nil && (l.stage.down.Load() || time.Since(failingSince) > storePatience):
+			l.stage.down.Store(true)
 			l.stage.failures.Log("id", l.id, "error", err.Error())
 			return false, nil
 		case claimed || bytes.Equal(held, l.token): // a repeated request can find its own first try
@@ -180,10 +203,13 @@ func (l *lease) end(safe bool) {
 		l.renewal.Stop()
 		l.renewal = nil
 	}
-	// If the store fails here, the lease runs out by itself.
-	if ctx, s := context.Background(), l.stage; !safe {
+	ctx, s := context.Background(), l.stage
+	if !safe { // if the store fails, the lease runs out by itself
 		_, _ = s.store.CompareAndSwap(ctx, l.key, l.token, nil, leaseTTL)
-	} else if err := s.store.Set(ctx, l.key, []byte(l.id), s.ttl()); err != nil {
-		s.failures.Log("id", l.id, "error", err.Error())
+		return
+	}
+	err := s.store.Set(ctx, l.key, []byte(l.id), s.ttl())
+	if err != nil && !s.owed.add(l.key, kept{l.id, time.Now().Add(s.ttl())}) {
+		s.failures.Log("id", l.id, "error", "its key was not stored, and too many others wait: "+err.Error())
 	}
 }

@@ -15,8 +15,9 @@ import (
 //
 // A burst can fill the buffer before the next retuning gets to run, so a soft
 // limit a little above the buffer's stands behind it. That limit rises with
-// what is in use, or the collector would never rest.
-func tuneGC(bufferBytes int64) {
+// what is in use, or the collector would never rest. What a memory store holds
+// is all pointers, so it gets as much room again.
+func tuneGC(bufferBytes int64, storedBytes func() int64) {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
@@ -30,7 +31,8 @@ func tuneGC(bufferBytes int64) {
 		live, stacks := int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
 		pointers := min(int64(samples[2].Value.Uint64()), live)
 		debug.SetGCPercent(int(min(max(100*max(headroom, 3*pointers)/(live+1), 25), 400)))
-		debug.SetMemoryLimit(max(floor, live+live/8+stacks+headroom))
+		stored := storedBytes()
+		debug.SetMemoryLimit(max(floor+stored, live+live/8+stacks+headroom) + stored)
 		runtime.AddCleanup(new(*byte), retune, struct{}{}) // runs after the next collection
 	}
 	runtime.AddCleanup(new(*byte), retune, struct{}{})

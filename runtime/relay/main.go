@@ -74,8 +74,8 @@ func execute(p Program, args []string) int {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	signal.Ignore(syscall.SIGPIPE) // a closed stdout is a failed write, whose messages must be kept
-	tuneGC(int64(memoryLimits(config).MaxBytes))
 	r := newRelay(p.Name, config, log, masker)
+	tuneGC(int64(memoryLimits(config).MaxBytes), r.storedBytes)
 	r.reloads = &reloader{relay: r, program: p, options: o, env: env}
 	r.reloads.onHangUp()
 	return r.run(signals)

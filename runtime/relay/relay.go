@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -16,7 +15,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
-	"github.com/hikyakuc/hikyakuc/stores"
 )
 
 // The most that a relay with a disk buffer works on at once.
@@ -28,16 +26,17 @@ const (
 // A relay is a running [Config].
 type relay struct {
 	*host.Relay
-	config  Config // as at the start
-	server  settings.Server
-	buffer  *buffer
-	graph   *graph
-	sources []*source
-	stores  []namedStore
-	shadows shadows
-	tail    tail
-	script  *script   // nil unless all its sources come to an end
-	reloads *reloader // nil if it is offline
+	config      Config // as at the start
+	server      settings.Server
+	buffer      *buffer
+	graph       *graph
+	sources     []*source
+	stores      []namedStore
+	localStores atomic.Pointer[[]localStore] // replaced, never changed
+	shadows     shadows
+	tail        tail
+	script      *script   // nil unless all its sources come to an end
+	reloads     *reloader // nil if it is offline
 	// inUse is held for reading by what an operator asks, and for good once the relay closes.
 	inUse sync.RWMutex
 
@@ -58,6 +57,7 @@ func newRelay(name string, c Config, log *slog.Logger, masker *secret.Masker) *r
 	r.Relay = &host.Relay{RelayName: name, Logger: log, Registry: metric.Off, Masker: masker, State: r.state, Control: operator{r}}
 	r.Store, r.ProbeModels = r.store, c.Server.Readiness.Models
 	r.Declared = func(name string) bool { return r.graph.byName[name] != nil }
+	r.localStores.Store(new([]localStore))
 	if c.Metrics != nil {
 		r.Registry = c.Metrics()
 	}
@@ -120,15 +120,6 @@ func (r *relay) serve() int {
 	return r.exitStatus(r.close())
 }
 
-type namedStore struct {
-	name string
-	stores.Store
-}
-
-func (r *relay) store(name string) stores.Store {
-	return r.stores[max(slices.IndexFunc(r.stores, func(s namedStore) bool { return s.name == name }), 0)].Store
-}
-
 // openRoutes opens all that comes after intake.
 func (r *relay) openRoutes() (err error) {
 	c := &r.config
@@ -142,7 +133,7 @@ func (r *relay) openRoutes() (err error) {
 		if err != nil {
 			return err
 		}
-		r.stores = append(r.stores, namedStore{s.Name, store})
+		r.addStore(s.Name, store)
 	}
 	if r.graph, err = r.openGraph(); err != nil {
 		return err
@@ -162,14 +153,6 @@ func (r *relay) openRoutes() (err error) {
 		r.sources = append(r.sources, newSource(r, s))
 	}
 	return nil
-}
-
-func (r *relay) openStore(s Store) (stores.Store, error) {
-	store, err := s.Open(r.RelayName, r.Logger.With("store", s.Name))
-	if err != nil {
-		return nil, fmt.Errorf("store %q: %w", s.Name, err)
-	}
-	return store, nil
 }
 
 func (r *relay) openDisk() error {

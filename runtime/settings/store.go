@@ -13,7 +13,11 @@ type Store struct {
 }
 
 // MemoryStore is a store in the relay's own memory.
-type MemoryStore struct{}
+type MemoryStore struct {
+	// How much it may hold in values, and again in history. Past that, what was
+	// used longest ago is dropped, whatever its ttl. Default: 64MiB.
+	MaxBytes Size `key:"max_bytes"`
+}
 
 // Redis is a store on a Redis server. Set one of addr, sentinel and cluster.
 type Redis struct {
@@ -33,7 +37,7 @@ type Redis struct {
 	DB int `key:"db"`
 	// What every key starts with, before the relay's name. Default: hikyaku.
 	KeyPrefix string `key:"key_prefix"`
-	// The time allowed for one try of an operation. Default: 50ms.
+	// The time allowed for one try of an operation, once it has a connection. Default: 50ms.
 	Timeout time.Duration `key:"timeout"`
 	// How a failed operation is repeated. Default: 2 attempts, 10ms apart.
 	Retry Retry `key:"retry"`

@@ -8,9 +8,11 @@ import (
 // entryOverhead is roughly what an entry costs beside its contents.
 const entryOverhead = 160
 
-// An lru is a map whose entries expire, bounded in number and by [maxBytes].
+// An lru is a map whose entries expire, bounded in number and in bytes.
 type lru[K comparable, V any] struct {
-	limit   int
+	limit, maxBytes int
+	// evicted, if set, hears of each entry that is pushed out before it expires.
+	evicted func()
 	lost    func(V) // if set, hears of a value that expires or is pushed out
 	entries map[K]*list.Element
 	order   list.List // of *entry, the most recently used first
@@ -24,8 +26,8 @@ type entry[K comparable, V any] struct {
 	expires time.Time
 }
 
-func newLRU[K comparable, V any](limit int, lost func(V)) *lru[K, V] {
-	return &lru[K, V]{limit: limit, lost: lost, entries: map[K]*list.Element{}}
+func newLRU[K comparable, V any](limit, maxBytes int, lost func(V)) *lru[K, V] {
+	return &lru[K, V]{limit: limit, maxBytes: maxBytes, lost: lost, entries: map[K]*list.Element{}}
 }
 
 func (l *lru[K, V]) get(key K) *entry[K, V] {
@@ -48,8 +50,12 @@ func (l *lru[K, V]) put(key K, value V, size int, expires time.Time) {
 	l.bytes += size + entryOverhead
 	for now := time.Now(); l.order.Len() > 1; {
 		oldest := l.order.Back().Value.(*entry[K, V])
-		if len(l.entries) <= l.limit && l.bytes <= maxBytes && now.Before(oldest.expires) {
+		live := now.Before(oldest.expires)
+		if live && len(l.entries) <= l.limit && l.bytes <= l.maxBytes {
 			break
+		}
+		if live && l.evicted != nil {
+			l.evicted()
 		}
 		l.lose(oldest)
 	}

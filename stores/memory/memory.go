@@ -4,9 +4,11 @@ package memory
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
+	"math"
 	"strconv"
 	"sync"
 	"time"
@@ -15,11 +17,8 @@ import (
 	"github.com/hikyakuc/hikyakuc/stores"
 )
 
-// The bounds on values, and likewise on history.
-const (
-	maxEntries = 1_000_000
-	maxBytes   = 64 << 20
-)
+// defaultBytes bounds values, and likewise history.
+const defaultBytes = 64 << 20
 
 type store struct {
 	mu     sync.Mutex
@@ -29,18 +28,36 @@ type store struct {
 }
 
 // New returns an empty store.
-func New() stores.Store { return NewCache(maxEntries) }
+func New() stores.Store { return newStore(math.MaxInt, defaultBytes) }
 
 // NewCache returns a store that keeps at most so many values.
-func NewCache(entries int) stores.Store {
-	s := &store{values: newLRU[string, []byte](entries, nil), index: map[string]map[string]string{}}
-	s.keys = newLRU[routeKey](maxEntries, func(p *past) { s.unindex(p.records) })
+func NewCache(entries int) stores.Store { return newStore(entries, defaultBytes) }
+
+func newStore(entries, maxBytes int) *store {
+	s := &store{values: newLRU[string, []byte](entries, maxBytes, nil), index: map[string]map[string]string{}}
+	s.keys = newLRU[routeKey](math.MaxInt, maxBytes, func(p *past) { s.unindex(p.records) })
 	return s
 }
 
 // Opener returns what opens a store of type memory.
-func Opener(settings.MemoryStore) stores.Opener {
-	return func(string, *slog.Logger) (stores.Store, error) { return New(), nil }
+func Opener(keys settings.MemoryStore) stores.Opener {
+	return func(string, *slog.Logger) (stores.Store, error) {
+		return newStore(math.MaxInt, int(min(cmp.Or(keys.MaxBytes, defaultBytes), math.MaxInt))), nil
+	}
+}
+
+// OnEviction has evicted called, with the store's bound, for each entry that is
+// dropped before it expires. It is for set-up.
+func (s *store) OnEviction(evicted func(maxBytes int)) {
+	s.values.evicted = func() { evicted(s.values.maxBytes) }
+	s.keys.evicted = s.values.evicted
+}
+
+// Bytes returns roughly how much memory the store holds.
+func (s *store) Bytes() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.values.bytes + s.keys.bytes
 }
 
 func (*store) Health() error { return nil }

@@ -2,12 +2,15 @@ package memory
 
 import (
 	"errors"
+	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/stores"
 	"github.com/hikyakuc/hikyakuc/stores/storetest"
@@ -30,7 +33,7 @@ func TestLeastRecentlyUsedGoesFirst(t *testing.T) {
 }
 
 func TestHistoryIsBoundedInBytes(t *testing.T) {
-	s, state := New().(*store), strings.Repeat("x", maxBytes/10)
+	s, state := New().(*store), strings.Repeat("x", defaultBytes/10)
 	for i := range 100 {
 		id := strconv.Itoa(i)
 		if err := s.Append(t.Context(), "r", id, stores.CallRecord{MsgID: id, At: time.Now(), State: state}, stores.AppendOptions{TTL: time.Hour}); err != nil {
@@ -58,4 +61,19 @@ func TestTombstoneExpires(t *testing.T) {
 			t.Errorf("after the hour: %v", err)
 		}
 	})
+}
+
+func TestOnlyWhatHasNotExpiredCountsAsEvicted(t *testing.T) {
+	s, evictions := newStore(math.MaxInt, 10*(entryOverhead+2)), 0
+	s.OnEviction(func(int) { evictions++ })
+	for i := range 30 {
+		ttl := time.Hour
+		if i < 15 {
+			ttl = time.Nanosecond
+		}
+		testkit.Must(t, s.Set(t.Context(), fmt.Sprintf("%02d", i), nil, ttl))
+	}
+	if evictions != 5 || s.Bytes() != s.values.maxBytes {
+		t.Errorf("%d evictions left %d bytes", evictions, s.Bytes())
+	}
 }

@@ -29,6 +29,8 @@ type client struct {
 	breaker   *breaker.Breaker
 	log       *slog.Logger
 
+	turns   chan struct{} // one for each request in flight, so that none waits for a connection within its timeout
+	answers atomic.Uint64
 	failure atomic.Pointer[error] // that of the latest try, or nil
 	used    atomic.Bool           // since the watcher last looked
 	opened  bool                  // the log has said so; guarded by the breaker
@@ -41,6 +43,7 @@ func newClient(s settings.Redis, log *slog.Logger) (*client, error) {
 		timeout: cmp.Or(s.Timeout, 50*time.Millisecond),
 		retry:   s.Retry.Inherit(settings.Retry{Attempts: 2, Backoff: 10 * time.Millisecond, MaxBackoff: time.Second, Jitter: "equal"}),
 		log:     log,
+		turns:   make(chan struct{}, poolSize),
 	}
 	// The window is short, or a busy minute would outweigh an outage for most of the next.
 	defaults := settings.CircuitBreaker{MinRequests: 5, OpenFor: 2 * time.Second, HalfOpenMax: 1, Window: 5 * time.Second}
@@ -108,19 +111,10 @@ func send(ctx context.Context, s server, args []any) (any, error) {
 // attempt is the one layer of retries.
 func (c *client) attempt(ctx context.Context, r repetition, request func(context.Context) error) error {
 	for n := 1; ctx.Err() == nil; n++ {
-		permit, allowed := c.breaker.Allow()
-		if !allowed {
-			return c.openError()
-		}
-		bounded, cancel := context.WithTimeout(ctx, c.timeout)
-		err := request(bounded)
-		cancel()
-		verdict := judge(ctx, err)
-		c.note(verdict, err)
-		c.breaker.Report(permit, verdict)
+		verdict, err := c.try(ctx, request)
 		switch {
-		case err == nil:
-			return nil
+		case err == nil || errors.Is(err, errOpen):
+			return err
 		case verdict == breaker.Abandoned:
 			return cmp.Or(ctx.Err(), context.DeadlineExceeded)
 		case n >= c.retry.Attempts || !mayRetry(r, err):
@@ -129,6 +123,41 @@ func (c *client) attempt(ctx context.Context, r repetition, request func(context
 		_ = backoff.Sleep(ctx, backoff.Wait(n, c.retry.Backoff, c.retry.MaxBackoff, c.retry.Jitter)) // the loop checks ctx
 	}
 	return ctx.Err()
+}
+
+// try makes a request when its turn comes, if the breaker allows it.
+func (c *client) try(ctx context.Context, request func(context.Context) error) (breaker.Verdict, error) {
+	select {
+	case c.turns <- struct{}{}:
+		defer func() { <-c.turns }()
+	case <-ctx.Done():
+		return breaker.Abandoned, ctx.Err()
+	}
+	permit, allowed := c.breaker.Allow()
+	if !allowed {
+		return breaker.Abandoned, c.openError()
+	}
+	answers := c.answers.Load()
+	bounded, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	err := request(bounded)
+	verdict := judge(ctx, err)
+	c.note(verdict, err)
+	if verdict == breaker.Passed {
+		c.answers.Add(1)
+	}
+	// If the one server answered others meanwhile, it was the relay that was slow.
+	if isTimeout(err) && !c.clustered && c.answers.Load() != answers {
+		c.breaker.Report(permit, breaker.Abandoned)
+	} else {
+		c.breaker.Report(permit, verdict)
+	}
+	return verdict, err
+}
+
+func isTimeout(err error) bool {
+	e, ok := errors.AsType[net.Error](err)
+	return ok && e.Timeout()
 }
 
 // judge says what the outcome of a try shows about the server.
@@ -159,7 +188,7 @@ func refusedWith(err error, codes ...string) bool {
 
 // describe returns err as callers see it. It wraps nothing, since a server may quote a password back.
 func (c *client) describe(err error) error {
-	if e, ok := errors.AsType[net.Error](err); ok && e.Timeout() {
+	if isTimeout(err) {
 		return fmt.Errorf("redis: no answer within %v", c.timeout)
 	}
 	text := strings.TrimPrefix(err.Error(), "redis: ")

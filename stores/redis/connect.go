@@ -20,6 +20,8 @@ type server interface {
 	Close() error
 }
 
+const poolSize = 64
+
 // silence keeps go-redis from writing to stderr. Whatever matters of that comes back as an error.
 var silence = sync.OnceFunc(logging.Disable)
 
@@ -41,7 +43,7 @@ func connect(s settings.Redis, timeout time.Duration) (server, error) {
 
 		MaxRetries: -1, DialerRetries: 1,
 		ContextTimeoutEnabled: true, ReadTimeout: patience, DialTimeout: 3 * patience,
-		PoolSize: 64, PipelinePoolSize: -1, ReadBufferSize: 16 << 10, WriteBufferSize: 8 << 10,
+		PoolSize: poolSize, PipelinePoolSize: -1, ReadBufferSize: 16 << 10, WriteBufferSize: 8 << 10,
 	}
 	switch {
 	case s.Sentinel != nil && len(s.Sentinel.Addrs) > 0:

@@ -179,6 +179,11 @@ func (d *Destination) send(ctx context.Context, p *Parcel, e *Endpoint, items []
 		return e.send(ctx, p, items, d.policy.Timeout)
 	}
 	ctx, span := d.tracer.Start(ctx, "attempt", "destination", d.Name, "endpoint", e.Name, "attempt", n)
+	for _, it := range items {
+		if !d.streams {
+			span.Inject(it.sent)
+		}
+	}
 	verdict := e.send(ctx, p, items, d.policy.Timeout)
 	status, err := 0, items[0].Hop.Err
 	if err != nil {

@@ -132,7 +132,7 @@ func timeOut(items []*Item, timeout time.Duration) {
 			continue
 		}
 		err := driver.Classify(it.Hop.Err)
-		if hasStatus := slices.Contains(err.Tags, "5xx"); !hasStatus && (err.Class == driver.Transient || err.Class == driver.Timeout) {
+		if hasStatus := slices.Contains(err.Tags, "5xx"); !hasStatus && !err.Local && (err.Class == driver.Transient || err.Class == driver.Timeout) {
 			it.Hop.Err = late
 		}
 	}

@@ -67,7 +67,7 @@ func Classify(err error) *Error {
 		return Fail(Timeout, err)
 	}
 	e := Fail(Transient, err, "connect")
-	e.Local = errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
+	e.Local = errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOBUFS)
 	return e
 }
 

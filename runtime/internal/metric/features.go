@@ -7,6 +7,7 @@ var (
 	Shadow        = &Desc{Name: "shadow_total", Help: "Shadow copies, by outcome.", Labels: []string{"destination", "outcome"}}
 	Notifications = &Desc{Name: "notifications_total", Help: "Alerts, by outcome.", Labels: []string{"event", "outcome"}}
 	Reloads       = &Desc{Name: "reloads_total", Help: "Reloads, by outcome.", Labels: []string{"outcome"}}
+	Evictions     = &Desc{Name: "store_evictions_total", Help: "Keys that a full memory store dropped before their ttl.", Labels: []string{"store"}}
 	Delayed       = &Desc{Name: "delayed_messages", Help: "Messages that are not due yet.", Labels: []string{"destination"}}
 	Held          = &Desc{Name: "held_messages", Help: "Messages on disk that wait for a destination.", Labels: []string{"destination"}}
 	DiskBytes     = &Desc{Name: "buffer_bytes", Help: "Size of the messages on disk."}
