@@ -4,7 +4,7 @@ GO ?= go
 export CGO_ENABLED ?= 0
 export GOFLAGS += -trimpath -tags=disable_grpc_modules
 
-.PHONY: build demo test soak lint golden bench bench-compiler cross dist clean
+.PHONY: build demo test race soak lint golden bench bench-compiler cross dist clean
 
 build: ## bin/hikyakuc
 	$(GO) build -o bin/hikyakuc ./cmd/hikyakuc
@@ -16,6 +16,10 @@ demo: build ## compile an example and send messages through it
 
 test: ## every test; one that needs a missing server is skipped
 	$(GO) test -timeout 20m ./...
+
+race: ## the runtime, the stores and some built relays under the race detector; needs a C compiler
+	CGO_ENABLED=1 $(GO) test -race -timeout 20m ./runtime/... ./stores/... ./internal/...
+	CGO_ENABLED=1 HIKYAKUC_RACE=1 $(GO) test -timeout 20m ./e2e -run 'Disk|Hold|Outage|Shutdown|Reload|Order|Batch|Dedupe'
 
 soak: ## the crash suite at its full size; SEED=n varies it
 	$(GO) test ./e2e -run Soak -v -count 1 -parallel 1 -timeout 30m -soak -seed $(or $(SEED),1)

@@ -59,10 +59,15 @@ func salvage(t *testing.T, data []byte) (records []*Record, found Findings) {
 	return records, found
 }
 
-// The fixture must never be written again: it stands for the files that users have.
-func TestFormat1Opens(t *testing.T) {
-	path, want := filepath.Join(t.TempDir(), "buffer.db"), samples(6)
-	packed, err := os.ReadFile("testdata/format1.db.gz")
+// The fixtures must never be written again: they stand for the files that users have.
+func TestEveryFormatOpens(t *testing.T) {
+	opens(t, "testdata/format1.db.gz", samples(6))
+	opens(t, "testdata/format2.db.gz", append(samples(6), &Record{Ref: Ref{Held("out"), 7}, At: time.Unix(1e9, 0), Message: []byte(magic)}))
+}
+
+func opens(t *testing.T, fixture string, want []*Record) {
+	path := filepath.Join(t.TempDir(), "buffer.db")
+	packed, err := os.ReadFile(fixture)
 	testkit.Must(t, err)
 	r, err := gzip.NewReader(bytes.NewReader(packed))
 	testkit.Must(t, err)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -110,4 +111,29 @@ func FuzzParseRecord(f *testing.F) {
 			t.Fatalf("%q became %q", first, second)
 		}
 	})
+}
+
+// frozenMessage is what testdata/record2.bin and testdata/exact.json hold. They
+// stand for what users have stored, and must never be written again.
+func frozenMessage() *Message {
+	m := New(nil)
+	m.SetID("id\xff")
+	m.Source, m.Protocol, m.Subject, m.ReceivedAt = "in", "kafka", "orders", time.Unix(1e9, 5).UTC()
+	m.Header = Header{NewField("eventType", "\xfe"), {Name: "A", Wire: &Wire{Type: TypeNull}}, {Name: "B", Value: "1", Wire: FromCaller}}
+	m.Sent = &Sent{Key: []byte("\xfd"), Time: time.Unix(2e9, 0), Properties: Header{{Name: "priority", Value: "3", Wire: &Wire{Type: "amqp:uint8", Data: "\x03"}}}}
+	m.SetAttributes(value.Member{Key: "kafka.key", Value: value.String("\xfd")}, value.Member{Key: "n", Value: value.Int(7)})
+	m.SetNoBody()
+	return m
+}
+
+func TestStoredFormsOpen(t *testing.T) {
+	for _, name := range []string{"testdata/record2.bin", "testdata/exact.json"} {
+		stored, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if m, err := ParseRecord(stored); err != nil || describe(m) != describe(frozenMessage()) {
+			t.Errorf("%s: got %+v, %v", name, m, err)
+		}
+	}
 }

@@ -218,7 +218,7 @@ func (l *ledger) mustWait(name string) bool {
 			}
 		}
 	}
-	return l.waits(l.destination(name)) && (unclear == 0 || all == 1)
+	return l.waits(l.destination(name)) && l.destination(name).Deadline == 0 && (unclear == 0 || all == 1)
 }
 
 // missing returns what should have happened and has not. A message that breaks

@@ -3,6 +3,8 @@ package relay_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,6 +13,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 var sleep = backoff.Sleep
@@ -40,9 +43,13 @@ func (s *sender) Run(ctx context.Context, in driver.Intake) error {
 		}
 	}
 	running.Wait()
-	<-ctx.Done()
+	if !s.Finite() {
+		<-ctx.Done()
+	}
 	return nil
 }
+
+func (s *sender) Finite() bool { return s.Script && s.spec.Kind == lines }
 
 // each yields the unacked messages at their times, until ctx ends.
 func (s *sender) each(ctx context.Context) func(func(*sent) bool) {
@@ -120,6 +127,7 @@ func (s *sender) write(ctx context.Context, lane driver.Lane) {
 		line := lane.Add(whole.Body())
 		line.SetID(whole.ID())
 		line.Header, line.Sent = whole.Header, whole.Sent
+		line.SetAttribute("line", value.Int(int64(m.number+1)))
 		s.ledger.read(m)
 		lane.Route()
 		lane.Deliver()
@@ -151,6 +159,7 @@ func (r receiver) SendBatch(ctx context.Context, msgs []*message.Message, errs [
 	if n := counter.(*atomic.Int32).Add(1); int(n) > r.spec.Concurrency {
 		r.t.Errorf("%s has %d sends in flight", r.spec.Name, n)
 	}
+	r.requests.Add(1)
 	err := r.outage(ctx)
 	for i, m := range msgs {
 		switch flaw := r.ledger.sent(m).flaw; {
@@ -209,3 +218,16 @@ func (q deadLetterQueue) Send(_ context.Context, m *message.Message) (*driver.Re
 	}
 	return nil, err
 }
+
+// A pager takes alerts.
+type pager struct{ *process }
+
+func (pager) Open(*driver.Host) error { return nil }
+func (pager) Close() error            { return nil }
+
+func (p pager) Send(_ context.Context, m *message.Message) (*driver.Reply, error) {
+	_, err := fmt.Fprintln(&p.pages, m.Subject)
+	return nil, err
+}
+
+func (w *world) alerts() []string { return strings.Fields(w.pages.tail()) }

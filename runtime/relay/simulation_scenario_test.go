@@ -15,6 +15,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/deliver/delay"
 	"github.com/hikyakuc/hikyakuc/runtime/deliver/ratelimit"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/notify"
 	"github.com/hikyakuc/hikyakuc/runtime/ordering"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
@@ -26,11 +27,13 @@ import (
 // A scenario is a spec, its traffic, and what goes wrong at its receivers.
 type scenario struct {
 	OnDisk, HasDeadLetter bool
-	BufferSize            int
-	Sources               []sourceSpec
-	Routes                []routeSpec
-	Destinations          []destinationSpec
-	traffic               []*sent
+	// Script says that a source of lines comes to an end.
+	Script       bool
+	BufferSize   int
+	Sources      []sourceSpec
+	Routes       []routeSpec
+	Destinations []destinationSpec
+	traffic      []*sent
 }
 
 // The kinds of sender.
@@ -58,6 +61,7 @@ type destinationSpec struct {
 	Concurrency, Attempts                     int
 	BestEffort, Holds, Batches, Stream        bool
 	Delayed, Limited, NoBreaker, DropsBriefly bool
+	Deadline                                  time.Duration
 	Outages                                   []outage
 }
 
@@ -207,6 +211,8 @@ func (p *process) config() relay.Config {
 	for i := range p.Destinations {
 		c.Destinations = append(c.Destinations, p.destinationConfig(&p.Destinations[i]))
 	}
+	c.Destinations = append(c.Destinations, relay.Destination{Settings: settings.Destination{Name: "pager"}, Driver: pager{p}})
+	c.Notifier = notify.New([]settings.Notify{{On: []string{"outage", "recovered"}, To: []string{"pager"}}})
 	for i := range p.Routes {
 		c.Routes = append(c.Routes, p.routeConfig(&p.Routes[i]))
 	}
@@ -238,6 +244,7 @@ func (p *process) sourceConfig(s *sourceSpec, buffer settings.Buffer) relay.Sour
 func (p *process) destinationConfig(d *destinationSpec) relay.Destination {
 	s := settings.Destination{Name: d.Name, Concurrency: d.Concurrency, Required: new(!d.BestEffort)}
 	s.OnOutage, s.Retry.Attempts, s.CircuitBreaker.Enabled = d.OnOutage, d.Attempts, new(!d.NoBreaker)
+	s.Deadline = d.Deadline
 	if d.Fallback != "" {
 		s.Fallback = []string{d.Fallback}
 	}

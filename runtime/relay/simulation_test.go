@@ -77,12 +77,13 @@ func randomTime(dice *rand.Rand, limit time.Duration) time.Duration {
 // A world is all that outlives a relay: senders, receivers and the disk.
 type world struct {
 	*scenario
-	t      *testing.T
-	dir    string
-	began  time.Time
-	ledger *ledger
-	log    transcript
-	starts int
+	t          *testing.T
+	dir        string
+	began      time.Time
+	ledger     *ledger
+	log, pages transcript
+	requests   atomic.Int64 // to all receivers
+	starts     int
 }
 
 func newWorld(t *testing.T, s *scenario, dir string) *world {
