@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -29,7 +30,7 @@ import (
 // interleave otherwise. To replay one: HIKYAKUC_SEED=n HIKYAKUC_ROUNDS=1.
 func TestSimulation(t *testing.T) {
 	first, _ := strconv.Atoi(cmp.Or(os.Getenv("HIKYAKUC_SEED"), "1"))
-	rounds, _ := strconv.Atoi(cmp.Or(os.Getenv("HIKYAKUC_ROUNDS"), "150"))
+	rounds, _ := strconv.Atoi(cmp.Or(os.Getenv("HIKYAKUC_ROUNDS"), "300"))
 	for seed := first; seed < first+rounds; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			dir := t.TempDir()
@@ -48,8 +49,14 @@ const (
 func simulate(t *testing.T, dice *rand.Rand, dir string) {
 	w := newWorld(t, randomScenario(dice), dir)
 	p := w.start(nil)
+	var moments []time.Duration // soon after a message, when there is work in hand
 	for range dice.IntN(5) {
-		time.Sleep(randomTime(dice, troubled/4))
+		soon := pick(dice, 30*time.Millisecond, 2*time.Second, 30*time.Second)
+		moments = append(moments, pick(dice, w.traffic...).at+randomTime(dice, soon))
+	}
+	slices.Sort(moments)
+	for _, at := range moments {
+		time.Sleep(time.Until(w.began.Add(at)))
 		switch dice.IntN(3) {
 		case 0:
 			p.reload()
