@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
@@ -118,6 +119,18 @@ func (s *stage) pass(key uint64) {
 	workers.Go(func() { _ = s.next(s.host.Work, o) }) // what is admitted is never refused
 }
 
+// turnBack cancels the messages that wait behind one that has gone back to its
+// source as the relay stops. They would overtake it.
+func (s *stage) turnBack(key uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, o := range s.keys[key] {
+		if o.Patience == delivery.KeptBySource {
+			s.keys[key][i].Work = s.host.Stopping
+		}
+	}
+}
+
 // A holder is the ack of the message that has a key.
 type holder struct {
 	stage *stage
@@ -131,6 +144,9 @@ func (h *holder) Settle(outcome driver.Outcome) bool {
 		o.Ack, o.Admitted = h, true
 		time.AfterFunc(failurePause, func() { _ = s.next(s.host.Work, o) })
 		return true
+	}
+	if outcome.Status == driver.Failed && s.host.Stopping.Err() != nil {
+		s.turnBack(o.Key)
 	}
 	defer s.pass(o.Key)
 	return o.Ack != nil && o.Ack.Settle(outcome)

@@ -115,7 +115,7 @@ func (j *job) route(l *leg) {
 	identify(l.then, j.routes())
 	j.detach(l.then)
 	for i := range l.then {
-		if next := &l.then[i]; next.to == nil && r.Work.Err() != nil {
+		if next := &l.then[i]; next.to == nil && j.work.Err() != nil {
 			next.Hop.Outcome = delivery.Cancelled // the route is not to blame
 		}
 	}

@@ -178,6 +178,9 @@ func (l *ledger) checkOrder(d delivery) {
 		if earlier.source != d.message.source || earlier.key != d.message.key || l.forfeit[earlier] || l.givenUp(earlier) {
 			continue
 		}
+		if earlier.flaw != sound && l.destination(d.destination).Batches { // it may fail in the same call
+			continue
+		}
 		if slices.Contains(l.unfinished(earlier), delivery{earlier, d.route, d.destination}) {
 			l.t.Errorf("message %d overtook %d on %s to %s", d.message.number, earlier.number, d.route, d.destination)
 		}

@@ -46,6 +46,8 @@ const (
 type sourceSpec struct {
 	Name, Kind                 string
 	Ordered, Deduped, Accepted bool
+	// ByKey makes the order that of the broker's own keys, and not of a template.
+	ByKey bool
 }
 
 type routeSpec struct {
@@ -57,12 +59,13 @@ type routeSpec struct {
 }
 
 type destinationSpec struct {
-	Name, Address, Fallback, OnOutage         string
-	Concurrency, Attempts                     int
-	BestEffort, Holds, Batches, Stream        bool
-	Delayed, Limited, NoBreaker, DropsBriefly bool
-	Deadline                                  time.Duration
-	Outages                                   []outage
+	Name, Address, Fallback, OnOutage  string
+	Concurrency, Attempts              int
+	BestEffort, Holds, Batches, Stream bool
+	NoBreaker, DropsBriefly            bool
+	PerSecond                          float64
+	Delay, Deadline                    time.Duration
+	Outages                            []outage
 }
 
 // An outage has the status that all requests get, or one of these.
@@ -102,6 +105,7 @@ func randomScenario(dice *rand.Rand) *scenario {
 		kind := pick(dice, broker, broker, caller, caller, lines)
 		s.Sources = append(s.Sources, sourceSpec{
 			Name: fmt.Sprint("in", i), Kind: kind, Ordered: oneIn(2), Deduped: oneIn(4), Accepted: s.OnDisk && kind != lines && oneIn(2),
+			ByKey: kind == broker && oneIn(2),
 		})
 	}
 	for i := range 1 + dice.IntN(3) {
@@ -130,7 +134,13 @@ func randomDestination(dice *rand.Rand, s *scenario, i int) destinationSpec {
 	d := destinationSpec{
 		Name: fmt.Sprint("out", i), Address: fmt.Sprint("address", dice.IntN(3)),
 		Concurrency: pick(dice, 1, 4, 256), Attempts: pick(dice, 1, 3, 5), BestEffort: i > 0 && oneIn(6), Stream: oneIn(6),
-		Batches: oneIn(5), Delayed: oneIn(6), Limited: oneIn(6), NoBreaker: oneIn(3), DropsBriefly: oneIn(3),
+		Batches: oneIn(5), NoBreaker: oneIn(3), DropsBriefly: oneIn(3),
+	}
+	if oneIn(6) {
+		d.Delay = 2 * time.Second
+	}
+	if oneIn(6) {
+		d.PerSecond = 20
 	}
 	if d.Stream {
 		d.Address = d.Name
@@ -232,11 +242,17 @@ func (p *process) sourceConfig(s *sourceSpec, buffer settings.Buffer) relay.Sour
 	if s.Deduped {
 		c.Dedupe = dedupe.New(settings.Dedupe{Key: header("Number")})
 	}
-	if s.Ordered {
+	waits := slices.ContainsFunc(p.Routes, func(r routeSpec) bool { return r.DoesIO && slices.Contains(r.From, s.Name) })
+	switch {
+	case !s.Ordered:
+		c.Settings.Ordering = &settings.Ordering{Enabled: new(false)}
+	case !s.ByKey:
 		c.Settings.Ordering = &settings.Ordering{Key: header("Orderingkey")}
-	}
-	if s.Ordered && !p.OnDisk {
-		c.Ordering = ordering.New(*c.Settings.Ordering, buffer)
+		if !p.OnDisk {
+			c.Ordering = ordering.New(*c.Settings.Ordering, buffer)
+		}
+	case waits && !p.OnDisk:
+		c.Ordering = ordering.BeforeRoutes(buffer)
 	}
 	return c
 }
@@ -255,14 +271,23 @@ func (p *process) destinationConfig(d *destinationSpec) relay.Destination {
 	if d.Stream {
 		c.Driver = stream{receiver{p, d}}
 	}
-	if d.Delayed {
-		c.Features = append(c.Features, delay.New(settings.Delay{DeliverAfter: 2 * time.Second}))
+	var byKey []string
+	for _, source := range p.Sources {
+		if source.Ordered && source.ByKey && !p.OnDisk {
+			byKey = append(byKey, source.Name)
+		}
+	}
+	if byKey != nil {
+		c.Features = append(c.Features, ordering.ByKey(byKey...))
+	}
+	if d.Delay > 0 {
+		c.Features = append(c.Features, delay.New(settings.Delay{DeliverAfter: d.Delay}))
 	}
 	if d.Batches && !slices.ContainsFunc(p.chain(d.Name), func(hop *destinationSpec) bool { return hop.Stream }) {
 		c.Features = append(c.Features, batch.New(settings.Batch{MaxMessages: 5, MaxWait: 200 * time.Millisecond}))
 	}
-	if d.Limited {
-		c.Features = append(c.Features, ratelimit.New(settings.RateLimit{PerSecond: 20}))
+	if d.PerSecond > 0 {
+		c.Features = append(c.Features, ratelimit.New(settings.RateLimit{PerSecond: d.PerSecond}))
 	}
 	return c
 }

@@ -79,8 +79,8 @@ func (l linter) destination(d *settings.Destination, picked bool) {
 	l.listener(d, "read")
 	row, _ := catalog.Destinations.Of(d.Type, d.Driver)
 	group, isGroup := d.Driver.(*settings.Group)
-	if picked && d.IsRequired() && len(d.Fallback) == 0 && !isGroup && !row.Stream && d.Hold == nil {
-		l.warn(&d.Name, "add a fallback, or hold with a disk buffer", "it is required and has no fallback, so an outage dead-letters its messages")
+	if picked && d.IsRequired() && len(d.Fallback) == 0 && !isGroup && !row.Stream && !d.Waits(l.Defaults, l.DeadLetter != nil) {
+		l.warn(&d.Name, "set on_outage: wait, or add a fallback", "it is required and has no fallback, so an outage dead-letters its messages")
 	}
 	if isGroup && group.HealthCheck == nil && group.Strategy != "" && group.Strategy != "failover" {
 		l.warn(&group.Strategy, "add health_check", "a member that is down keeps getting its share until its breaker opens")

@@ -199,7 +199,7 @@ func (h *hold) start(e *entry, t task) {
 		h.leave(e)
 		return
 	}
-	it := &delivery.Item{Held: true, Standing: e.standing, OnFilterError: h.relay.OnFilterError(from.Route)}
+	it := &delivery.Item{Held: true, Ordered: e.key != 0, Standing: e.standing, OnFilterError: h.relay.OnFilterError(from.Route)}
 	end := func() {
 		h.end(e, t, it, from)
 		h.leave(e)

@@ -55,7 +55,8 @@ type member struct {
 
 func (g *group) spread(ctx context.Context, p *delivery.Parcel, items []*delivery.Item) {
 	order := g.order()
-	if g.settings.Hedge != nil {
+	// A request that lost a race could arrive after its key's next message.
+	if g.settings.Hedge != nil && !slices.ContainsFunc(items, func(it *delivery.Item) bool { return it.Ordered }) {
 		order = order[g.race(ctx, p, items, order):]
 		items = slices.DeleteFunc(items, func(it *delivery.Item) bool { return it.Hop.Outcome.Succeeded() || ctx.Err() != nil })
 	}

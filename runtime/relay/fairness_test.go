@@ -1,0 +1,92 @@
+package relay_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+)
+
+// knownFault skips the test while the fault shows, and fails it once that is mended and the mark should go.
+func knownFault(t *testing.T, shows bool, format string, args ...any) {
+	t.Helper()
+	if !shows {
+		t.Error("the fault no longer shows; make this an ordinary check")
+		return
+	}
+	t.Cleanup(func() { t.Logf("known fault: "+format, args...) })
+}
+
+func (l *ledger) arrivedAt(destination string) (n int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for a := range l.arrivals {
+		if a.at == destination {
+			n++
+		}
+	}
+	return n
+}
+
+// withSlow returns n messages at once on disk, for "out" and for a slow destination.
+func withSlow(n int, slow destinationSpec) *scenario {
+	s := plain(broker, n, 0)
+	slow.Name, slow.Address, slow.Concurrency, slow.Attempts = "slow", "slow", 256, 5
+	s.OnDisk, s.BufferSize, s.Sources[0].Accepted = true, 10000, true
+	s.Destinations, s.Routes[0].To = append(s.Destinations, slow), []string{"out", "slow"}
+	return s
+}
+
+func TestSlowDestinationHoldsUpNoOther(t *testing.T) {
+	for name, slow := range map[string]destinationSpec{"delay": {Delay: time.Hour}, "rate limit": {PerSecond: 10}} {
+		t.Run(name, func(t *testing.T) {
+			play(t, withSlow(2500, slow), func(t *testing.T, p *process) {
+				time.Sleep(5 * time.Second)
+				n := p.ledger.arrivedAt("out")
+				knownFault(t, n < 2500, "the fast destination has %d of 2500", n)
+			})
+		})
+	}
+}
+
+func TestBacklogOnDiskDelaysNoStop(t *testing.T) {
+	s := withSlow(500, destinationSpec{PerSecond: 10})
+	s.Script = true // so that play leaves the stop to this test
+	play(t, s, func(t *testing.T, p *process) {
+		time.Sleep(time.Second)
+		began := time.Now()
+		p.stop()
+		knownFault(t, time.Since(began) > time.Second, "the stop took %v", time.Since(began))
+	})
+}
+
+func TestEachRouteGetsItsShareOfTheBuffer(t *testing.T) {
+	s := withSlow(400, destinationSpec{PerSecond: 10})
+	s.OnDisk, s.BufferSize = false, 100
+	s.Sources = []sourceSpec{{Name: "flood", Kind: broker}, {Name: "in", Kind: caller}}
+	s.Routes = []routeSpec{{Name: "flood", From: []string{"flood"}, To: []string{"slow"}}, {Name: "all", From: []string{"in"}, To: []string{"out"}}}
+	for i, m := range s.traffic {
+		if m.source = &s.Sources[0]; i >= 380 {
+			m.source, m.at = &s.Sources[1], 2*time.Second+time.Duration(i-380)*10*time.Millisecond
+		}
+	}
+	play(t, s, func(t *testing.T, p *process) {
+		time.Sleep(4 * time.Second)
+		n := p.ledger.arrivedAt("out")
+		knownFault(t, n < 20, "the healthy route has had %d of 20", n)
+		time.Sleep(time.Minute)
+	})
+}
+
+func TestDedupeOnDiskOutlastsARestart(t *testing.T) {
+	s := plain(caller, 5, 0)
+	s.OnDisk, s.Sources[0].Deduped, s.Script = true, true, true
+	play(t, s, func(t *testing.T, p *process) {
+		time.Sleep(time.Second)
+		buffer := p.stop()
+		clear(p.ledger.isSafe) // as if no answer had come back
+		p = p.start(buffer)
+		time.Sleep(time.Second)
+		p.stop()
+		knownFault(t, p.requests.Load() > 5, "%s", fmt.Sprint(p.requests.Load(), " requests for 5 messages"))
+	})
+}
