@@ -45,7 +45,7 @@ var samples = []amqp091.Publishing{
 			"eventType": "a", "binary text": "\xff", "bytes": []byte{0xff, 0}, "no bytes": []byte{}, "null": nil, "bool": true, "content-type": "own",
 			"int8": int8(-1), "uint8": uint8(200), "int16": int16(-2), "int32": int32(3), "int64": int64(1) << 60,
 			"float32": float32(0.1), "float64": 1e-300, "decimal": amqp091.Decimal{Scale: 2, Value: -150}, "time": time.Unix(7, 0),
-			"one": []any{"a"}, "none": []any{}, "mixed": []any{int32(1), nil, []any{"x"}}, "table": amqp091.Table{"a": []byte{0xfe}, "b": amqp091.Table{}},
+			"one": []any{"a"}, "none": []any(nil), "mixed": []any{int32(1), nil, []any{"x"}}, "table": amqp091.Table{"a": []byte{0xfe}, "b": amqp091.Table{}},
 		},
 	},
 	{MessageId: "7", Body: []byte("{ }"), Headers: amqp091.Table{}},

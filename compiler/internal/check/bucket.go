@@ -38,7 +38,7 @@ func (c *checker) bucketInput(s *settings.Source, b *settings.BucketInput) {
 	}
 }
 
-var readsID = regexp.MustCompile(`\.id\b`)
+var readsID = regexp.MustCompile(`\.id\b|Idempotency-Key`)
 
 // bucketOutput applies the rules of writing objects to the endpoint at o.
 func (c *checker) bucketOutput(o *spec.Origin, b *settings.BucketOutput) {

@@ -38,6 +38,7 @@ func TestRabbitMQ(t *testing.T) {
 	t.Run("errors", b.errors)
 	t.Run("failed message", b.failedMessage)
 	t.Run("stream", b.stream)
+	t.Run("taken back in an outage", b.takenBack)
 	t.Run("suite over TLS", b.suite)
 	t.Run("blocked", b.blocked) // last, as it leaves the broker so
 }
@@ -143,6 +144,23 @@ func (b broker) failedMessage(t *testing.T) {
 	a := in.Next(t)
 	a.Ack()
 	queuetest.WantJSON(t, a.Attributes.Value().Any(), `"amqp.redelivered":false`)
+}
+
+func (b broker) takenBack(t *testing.T) {
+	keys := input(b.keys, "stalled")
+	keys.Prefetch = 1
+	source, in := Source(keys), drivertest.NewIntake()
+	drivertest.Start(t, source, in)
+	drivertest.AwaitHealth(t, source, "<nil>")
+	testkit.Must(t, drivertest.Deliver(t, drivertest.Open(t, Destination(output(b.keys, "stalled"))), "a"))
+	waiting := in.Next(t)
+	b.Control("close_all_connections", "test")
+	drivertest.AwaitHealth(t, source, "CONNECTION_FORCED")
+	if time.Sleep(300 * time.Millisecond); len(in.Arrivals) > 0 {
+		t.Error("a message was fetched again while the relay could not send it")
+	}
+	waiting.Ack()
+	in.Next(t).Ack()
 }
 
 func (b broker) stream(t *testing.T) {

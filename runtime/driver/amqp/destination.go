@@ -218,5 +218,7 @@ func (d *destination) classify(err error) *driver.Error {
 	case slices.Contains([]int{311, 312, 313, 406}, e.Code):
 		return driver.Fail(driver.Permanent, err, tag)
 	}
-	return driver.Fail(driver.Transient, err, tag, "connect")
+	failure := driver.Fail(driver.Transient, err, tag, "connect")
+	failure.Refusal = e.Code == amqp091.AccessRefused
+	return failure
 }

@@ -105,7 +105,7 @@ func (d *destination) restore(l *letter, m *message.Message) {
 	sent := m.Sent.Properties
 	priority, _ := strconv.ParseUint(sent.Get("priority"), 10, 8) // none is 0
 	l.Timestamp, l.Priority = m.Sent.Time, uint8(priority)
-	l.Type, l.AppId, l.Expiration = sent.Get("type"), sent.Get("app_id"), sent.Get("expiration")
+	l.Type, l.AppId, l.Expiration = sent.Get("type"), sent.Get("app_id"), d.carrier.Expiry(m, "expiration")
 	if m.KeySuffix == "" { // or consumers that drop repeats by it would lose the message's other deliveries
 		l.MessageId = sent.Get("message_id")
 	}

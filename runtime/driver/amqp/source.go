@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	amqp091 "github.com/rabbitmq/amqp091-go"
 
+	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -35,6 +37,9 @@ type consumer struct {
 	dialer dialer
 	// notStream says that the broker has refused an offset for the queue.
 	notStream bool
+	// held counts the messages that the relay has. stalledAt is its value when a connection ended with no room for more, or 0.
+	held      atomic.Int64
+	stalledAt int64
 }
 
 func (c *consumer) Open(h *driver.Host) error { return c.dialer.open(h, c.keys.FailoverURLs...) }
@@ -50,6 +55,8 @@ func (c *consumer) Probe(ctx context.Context, url string) error {
 	}
 	return conn.within(ctx, func() error { return conn.withChannel(c.findQueue) })
 }
+
+func (c *consumer) prefetch() int { return cmp.Or(c.keys.Prefetch, 64) }
 
 func (c *consumer) findQueue(ch *amqp091.Channel) error {
 	_, err := ch.QueueDeclarePassive(c.keys.Queue, true, false, false, false, nil)
@@ -108,7 +115,7 @@ func (c *consumer) consume(conn *connection, sub *subscription, arguments amqp09
 		return err
 	}
 	sub.closed, sub.cancelled = sub.NotifyClose(make(chan *amqp091.Error, 1)), sub.NotifyCancel(make(chan string, 1))
-	if err := sub.Qos(cmp.Or(c.keys.Prefetch, 64), 0, false); err != nil {
+	if err := sub.Qos(c.prefetch(), 0, false); err != nil {
 		return err
 	}
 	sub.deliveries, err = sub.Consume(c.keys.Queue, c.dialer.name, false, false, false, false, arguments)
@@ -127,6 +134,14 @@ func (sub *subscription) end() error {
 }
 
 func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
+	// A broker takes back what is unacknowledged for too long. To fetch that again
+	// during an outage would pile up copies, and use up the deliveries that a queue allows.
+	for c.stalledAt > 0 && c.held.Load() >= c.stalledAt {
+		if backoff.Sleep(ctx, 50*time.Millisecond) != nil {
+			return nil
+		}
+	}
+	c.stalledAt = 0
 	conn, err := c.dialer.dial(ctx, s.URL)
 	if err != nil {
 		return err
@@ -150,13 +165,16 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 				<-feeding.Done()
 			} else if sub.mayBeStream && d.Headers[streamOffset] != nil {
 				return subscribe.End{Err: fmt.Errorf("queue %s: %w", c.keys.Queue, errStream)}
-			} else if s.Insist(feeding, incoming(&d, c.keys.Queue), settler(sub.Channel, d.DeliveryTag)) != nil {
+			} else if c.hand(feeding, s, &d) != nil {
 				unsent = append(unsent, d.DeliveryTag)
 			}
 		case <-feeding.Done():
 		}
 	}
 	if ctx.Err() == nil {
+		if held := c.held.Load(); held >= int64(c.prefetch()) || unsent != nil {
+			c.stalledAt = held
+		}
 		return context.Cause(feeding)
 	}
 	err = conn.briefly(func() error { return sub.giveBack(c.dialer.name, unsent) })
@@ -180,12 +198,18 @@ func (sub *subscription) giveBack(consumer string, unsent []uint64) error {
 	return nil
 }
 
-// settler never returns a failed message, since a quorum queue drops one that is returned too often.
+// hand never returns a failed message, since a quorum queue drops one that is returned too often.
 // That is left to the end of the channel, which is also all that an error of Ack can mean.
-func settler(ch *amqp091.Channel, tag uint64) subscribe.SettleFunc {
-	return func(final bool) {
-		if final {
-			_ = ch.Ack(tag, false)
+func (c *consumer) hand(ctx context.Context, s *subscribe.Session, d *amqp091.Delivery) error {
+	channel, tag := d.Acknowledger, d.DeliveryTag
+	c.held.Add(1)
+	err := s.Insist(ctx, incoming(d, c.keys.Queue), subscribe.SettleFunc(func(final bool) {
+		if c.held.Add(-1); final {
+			_ = channel.Ack(tag, false)
 		}
+	}))
+	if err != nil {
+		c.held.Add(-1)
 	}
+	return err
 }

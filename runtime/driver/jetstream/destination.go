@@ -181,7 +181,10 @@ func classify(err error) error {
 		return e
 	}
 	if errors.Is(err, jetstream.ErrNoStreamResponse) {
-		return driver.Fail(driver.Transient, errors.New("no stream takes the subject, or JetStream is restarting"), "jetstream:no_responders")
+		// A restart and a missing stream look the same, so it is retried, and is a refusal if that does not help.
+		e := driver.Fail(driver.Transient, errors.New("no stream takes the subject, or JetStream is restarting"), "jetstream:no_responders")
+		e.Refusal = true
+		return e
 	}
 	return natsconn.Classify(err)
 }

@@ -3,12 +3,14 @@ package mqtt3
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
 	"time"
 
 	paho "github.com/eclipse/paho.mqtt.golang"
+	"github.com/eclipse/paho.mqtt.golang/packets"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/detach"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mqtt"
@@ -43,7 +45,11 @@ func connect(ctx context.Context, conn net.Conn, o *mqtt.Options) (mqtt.Client, 
 		})
 	options.Servers = []*url.URL{{}} // it wants one, though conn is open
 	c := client{paho.NewClient(options)}
-	return c, wait(ctx, c.paho.Connect())
+	err := wait(ctx, c.paho.Connect())
+	if errors.Is(err, packets.ErrorRefusedBadUsernameOrPassword) || errors.Is(err, packets.ErrorRefusedNotAuthorised) || errors.Is(err, packets.ErrorRefusedIDRejected) {
+		return nil, driver.Refuse(err, "mqtt:login")
+	}
+	return c, err
 }
 
 func wait(ctx context.Context, t paho.Token) error {

@@ -35,6 +35,9 @@ type client struct {
 	maxPacket *uint32 // the broker's
 }
 
+// refusedLogins are the reason codes for a bad id, password or method, and for a client that is not authorized or is banned.
+var refusedLogins = []byte{0x85, 0x86, 0x87, 0x8a, 0x8c}
+
 // silentSession drops the acks that the library sends by itself. Its manual mode
 // sends them on a timer, which caps throughput and loses the last ones at a disconnect.
 type silentSession struct{ *state.State }
@@ -69,7 +72,11 @@ func connect(ctx context.Context, conn net.Conn, o *mqtt.Options) (mqtt.Client, 
 	answer, err := c.paho.Connect(ctx, request)
 	if err != nil && answer != nil && answer.ReasonCode >= 0x80 {
 		reason, _, _ := strings.Cut((&packets.Connack{ReasonCode: answer.ReasonCode}).Reason(), " - ")
-		return nil, fmt.Errorf("the broker refused the connection: %s (0x%02x)", reason, answer.ReasonCode)
+		err = fmt.Errorf("the broker refused the connection: %s (0x%02x)", reason, answer.ReasonCode)
+		if slices.Contains(refusedLogins, answer.ReasonCode) {
+			return nil, driver.Refuse(err, "mqtt:login")
+		}
+		return nil, err
 	} else if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,8 @@ package nats
 import (
 	"context"
 	"fmt"
+	"io"
+	"net"
 	"strings"
 	"sync"
 	"testing"
@@ -86,9 +88,43 @@ func TestLoginsAndFailover(t *testing.T) {
 		start(t, from, in)
 		testkit.Must(t, drivertest.Deliver(t, drivertest.Open(t, output(n, "events.a")), "a"))
 		in.Next(t)
-		n.Password, n.Token = "", ""
-		drivertest.WantError(t, drivertest.Deliver(t, drivertest.Open(t, output(n, "events.a")), "a"), "transient [connect]")
+		n.URL, n.Password, n.Token = strings.TrimPrefix(n.URL, gone.URL+","), "", ""
+		drivertest.WantRefusal(t, drivertest.Deliver(t, drivertest.Open(t, output(n, "events.a")), "a"), "[nats:authorization]")
 	}
+}
+
+// The first connection goes silent, as behind a proxy that has stopped forwarding it.
+func TestSilentConnectionIsReplaced(t *testing.T) {
+	s := natstest.Start(t, server.Options{})
+	proxy, err := net.Listen("tcp", "127.0.0.1:0")
+	testkit.Must(t, err)
+	defer proxy.Close()
+	replies := make(chan net.Conn, 8)
+	go func() {
+		for {
+			client, err := proxy.Accept()
+			if err != nil {
+				return
+			}
+			upstream, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "nats://"))
+			if err != nil {
+				return
+			}
+			replies <- upstream
+			go func() { _, _ = io.Copy(upstream, client) }()
+			go func() { _, _ = io.Copy(client, upstream) }()
+		}
+	}()
+	out := drivertest.Open(t, output(settings.NATS{URL: "nats://" + proxy.Addr().String()}, "a"))
+	testkit.Must(t, drivertest.Deliver(t, out, "a"))
+	testkit.Must(t, (<-replies).SetReadDeadline(time.Now()))
+	for range 2 {
+		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		_, err := out.Send(ctx, drivertest.Message("a"))
+		cancel()
+		drivertest.WantError(t, err, "timeout []")
+	}
+	testkit.Must(t, drivertest.Deliver(t, out, "a"))
 }
 
 func TestRefusals(t *testing.T) {

@@ -3,10 +3,12 @@ package pluginpb
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -53,10 +55,18 @@ func (*end) GRPCClient(_ context.Context, _ *goplugin.GRPCBroker, conn *grpc.Cli
 // text returns s as protobuf allows a string to be.
 func text(s string) string { return strings.ToValidUTF8(s, "\ufffd") }
 
+// headerText returns a value that is not UTF-8 in base64, so that it loses no byte.
+func headerText(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	return base64.StdEncoding.EncodeToString([]byte(s))
+}
+
 func fromHeader(h message.Header) map[string]*HeaderValues {
 	all := map[string]*HeaderValues{}
 	for _, f := range h {
-		all[text(f.Name)] = &HeaderValues{Values: append(all[text(f.Name)].GetValues(), text(f.Value))}
+		all[text(f.Name)] = &HeaderValues{Values: append(all[text(f.Name)].GetValues(), headerText(f.Value))}
 	}
 	return all
 }
@@ -72,6 +82,10 @@ func toHeader(all map[string]*HeaderValues) (h message.Header) {
 
 // FromMessage returns the envelope of m.
 func FromMessage(m *message.Message) (*Envelope, error) {
+	if m.KeySuffix != "" { // the envelope has no field for that
+		m = m.Copy()
+		m.SetAttribute("idempotency_key", value.String(m.IdempotencyKey()))
+	}
 	attributes, err := value.Append(nil, m.Attributes.Value())
 	e := &Envelope{
 		Id: text(m.ID()), Source: m.Source, Protocol: m.Protocol, Subject: text(m.Subject), Headers: fromHeader(m.Header),
@@ -109,13 +123,20 @@ func (e *Envelope) Message() *message.Message {
 // classes are in the order of [ErrorClass].
 var classes = []driver.Class{driver.Transient, driver.RateLimited, driver.Permanent, driver.Timeout}
 
+// refusalTag stands for [driver.Error.Refusal].
+const refusalTag = "refusal"
+
 // FromError returns nil for nil.
 func FromError(err error) *Error {
 	if err == nil {
 		return nil
 	}
 	e := driver.Classify(err)
-	return &Error{Class: ErrorClass(slices.Index(classes, e.Class)), RetryAfterMs: e.RetryAfter.Milliseconds(), Tags: e.Tags, Message: text(err.Error())}
+	tags := e.Tags
+	if e.Refusal {
+		tags = append(slices.Clip(tags), refusalTag)
+	}
+	return &Error{Class: ErrorClass(slices.Index(classes, e.Class)), RetryAfterMs: e.RetryAfter.Milliseconds(), Tags: tags, Message: text(err.Error())}
 }
 
 // Err returns nil for nil.
@@ -124,6 +145,7 @@ func (e *Error) Err() error {
 		return nil
 	}
 	err := driver.Fail(driver.Transient, errors.New(e.GetMessage()), e.GetTags()...)
+	err.Refusal = slices.Contains(err.Tags, refusalTag)
 	if err.RetryAfter = time.Duration(e.GetRetryAfterMs()) * time.Millisecond; uint(e.GetClass()) < uint(len(classes)) {
 		err.Class = classes[e.GetClass()]
 	}

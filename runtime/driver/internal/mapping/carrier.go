@@ -69,6 +69,14 @@ func (c *Carrier) Properties(m *message.Message) message.Header {
 	return m.Sent.Properties
 }
 
+// Expiry returns the property that says when a native message expires. A dead letter has none, since it must last.
+func (c *Carrier) Expiry(m *message.Message, property string) string {
+	if c.deadLetters {
+		return ""
+	}
+	return c.Properties(m).Get(property)
+}
+
 // Sets reports whether the spec sets the header with a canonical name.
 func (c *Carrier) Sets(name string) bool {
 	_, ok := c.configured.Lookup(name)
@@ -103,10 +111,27 @@ func (c *Carrier) Outgoing(m *message.Message) ([]byte, message.Header, error) {
 	if c.deadLetters {
 		header = withDeadLetter(header, m)
 	}
+	if m.Sent != nil && !c.Native(m) {
+		c.LeaveOut(m, countOwnProperties(m.Sent.Properties))
+	}
 	return body, header, nil
 }
 
-// ownHeader returns a copy of the fields of m that travel. A broker's are data, and all do.
+// countOwnProperties counts those that only their own protocol has a place for, and that say more than the message does.
+func countOwnProperties(properties message.Header) (n int) {
+	for _, f := range properties {
+		switch f.Spelling() {
+		case "message_id", "correlation_id", "correlation_data", "response_topic", "reply_to", "reply_to_session_id", "to",
+			"type", "app_id", "user_id", "priority", "expiration", "message_expiry", "partition_key":
+			if f.Value != "" { // or it is only the place of a Redis field
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// ownHeader returns a copy of the fields of m that travel.
 func (c *Carrier) ownHeader(m *message.Message) message.Header {
 	header := driver.AppendForwarded(make(message.Header, 0, len(m.Header)+len(c.configured)+1), m.Header)
 	native := c.Native(m)

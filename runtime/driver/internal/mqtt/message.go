@@ -70,7 +70,7 @@ func (d *destination) packet(m *message.Message) (*Packet, error) {
 	sent := d.carrier.Properties(m)
 	p.ResponseTopic, p.Correlation = sent.Get("response_topic"), mapping.KeyBytes(sent.Get("correlation_data"))
 	p.IsText = sent.Get("payload_format") != "" && utf8.Valid(body)
-	if expiry, err := strconv.ParseUint(sent.Get("message_expiry"), 10, 32); err == nil {
+	if expiry, err := strconv.ParseUint(d.carrier.Expiry(m, "message_expiry"), 10, 32); err == nil {
 		p.Expiry = new(uint32(expiry))
 	}
 	return p, nil

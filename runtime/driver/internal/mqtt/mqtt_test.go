@@ -128,7 +128,7 @@ func TestErrors(t *testing.T) {
 	var anyone settings.MQTTClient
 	for _, v := range []version{version3, version5} {
 		testkit.Must(t, send(v, settings.MQTTClient{Username: "relay", Password: queuetest.Password}, "private/a", "a"))
-		drivertest.WantError(t, send(v, settings.MQTTClient{Username: "relay", Password: "wrong"}, "a", "a"), "transient [connect]")
+		drivertest.WantRefusal(t, send(v, settings.MQTTClient{Username: "relay", Password: "wrong"}, "a", "a"), "[mqtt:login]")
 		drivertest.WantError(t, send(v, anyone, "a/+", "a"), "permanent [template]")
 	}
 	drivertest.WantRefusal(t, send(version5, anyone, "private/a", "a"), "[mqtt:0x87]")

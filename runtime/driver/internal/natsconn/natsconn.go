@@ -79,6 +79,9 @@ func (d Dialer) Dial(ctx context.Context, urls string) (_ *Conn, err error) {
 		}))...)
 	if err != nil {
 		c.End(err)
+		if errors.Is(err, nats.ErrAuthorization) || errors.Is(err, nats.ErrAuthExpired) || errors.Is(err, nats.ErrAuthRevoked) {
+			return nil, driver.Refuse(err, "nats:authorization")
+		}
 		return nil, err
 	}
 	return c, nil
