@@ -4,13 +4,13 @@ package admin
 import (
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"sync/atomic"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/scalar"
 	"github.com/hikyakuc/hikyakuc/internal/version"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/connlimit"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/reply"
@@ -60,7 +60,8 @@ func (a *api) Open(h *driver.Host) error {
 	}
 	mux.Handle("/", a.guard(h, guarded))
 
-	listener, err := net.Listen("tcp", a.settings.Address())
+	// The API has connections of its own, so that it answers however many callers the sources have.
+	listener, err := connlimit.New(max(connlimit.Descriptors()/16, 8)).Listen(h, a.settings.Address())
 	if err != nil {
 		return err
 	}

@@ -60,6 +60,8 @@ type SSE struct {
 	Event Template `key:"event"`
 	// How many events are kept for clients that resume with Last-Event-ID. Default: 1000.
 	Replay int `key:"replay"`
+	// The origins of the web pages that may subscribe, such as https://app.example.com, or "*" for any. Default: none but its own.
+	AllowOrigins []string `key:"allow_origins"`
 	// What to send in place of the message's body.
 	Body Template `key:"body" is:"body"`
 }

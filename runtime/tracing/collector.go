@@ -16,6 +16,8 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient/nethttp"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -33,7 +35,7 @@ type collector struct {
 
 func (c *collector) open(h *driver.Host, url string) {
 	c.url, c.failures = url, h.Warnings("spans were not exported", time.Minute)
-	c.client.Timeout = 10 * time.Second
+	c.client.Timeout, c.client.Transport = 10*time.Second, nethttp.NewPool(httpclient.Network{})
 	// A redirect would take the headers to another host.
 	c.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 }

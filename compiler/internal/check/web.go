@@ -4,6 +4,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/tmpl"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"regexp"
 )
 
 // web applies the rules of WebSockets and event streams to a value.
@@ -21,12 +22,23 @@ func (c *checker) web(o *spec.Origin) {
 	case *settings.SSE:
 		c.unsigned(keys.Auth)
 		c.tlsServer(new(settings.Source), &keys.TLS, false)
+		c.origins(keys.AllowOrigins)
 	case *settings.WSSubscribe:
 		c.webClient(&keys.URL, &keys.WebClient)
 	case *settings.SSESubscribe:
 		c.webClient(&keys.URL, &keys.WebClient)
 	case *settings.WS:
 		c.webClient(&keys.URL, &keys.WebClient)
+	}
+}
+
+var origin = regexp.MustCompile(`^(\*|[a-zA-Z][a-zA-Z0-9+.-]*://[^/?#*\s]+/?)$`)
+
+func (c *checker) origins(allowed []string) {
+	for i, text := range allowed {
+		if o := c.Of(&allowed[i]); o != nil && !o.Invalid && o.Uses == nil && !origin.MatchString(text) {
+			o.Errorf(c.diags, "allow_origins takes a scheme and a host, with no path or pattern").Helpf(`write it as in https://app.example.com, or "*" for any page`)
+		}
 	}
 }
 

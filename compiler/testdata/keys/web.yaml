@@ -12,6 +12,6 @@ sources:
   - {name: changes, type: sse, url: "https://example.com/changes", failover_urls: ["https://spare.example.com"], headers: {X-A: b}, tls: {ca_file: ca.pem}, reconnect: {backoff: 1s}}
 destinations:
   - {name: socket, type: wss, url: "wss://example.com/in", frame: binary, body: "{{.id}}", headers: {X-A: b}, tls: {ca_file: ca.pem}}
-  - {name: feed, type: sse, listen: ":8080", path: /feed, event: "{{.source}}", replay: 10, body: "{{.id}}", tls: {cert_file: a.pem, key_file: a.key}}
+  - {name: feed, type: sse, listen: ":8080", path: /feed, event: "{{.source}}", replay: 10, allow_origins: ["https://app.example.com"], body: "{{.id}}", tls: {cert_file: a.pem, key_file: a.key}}
 routes:
   - {name: all, from: [devices, prices, changes], to: [socket, feed]}

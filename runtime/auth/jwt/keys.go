@@ -2,6 +2,7 @@ package jwt
 
 import (
 	"errors"
+	"net/http"
 	"sync"
 	"time"
 
@@ -115,7 +116,8 @@ func (k *keySet) update() {
 func (k *keySet) fetch() (keyfunc.Keyfunc, error) {
 	stored, err := jwkset.NewStorageFromHTTP(k.url, jwkset.HTTPClientStorageOptions{
 		Ctx: k.host.Work, HTTPTimeout: fetchLimit,
-		ValidateOptions: jwkset.JWKValidateOptions{SkipAll: true}, // one key's odd metadata must not void the set
+		Client:          &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}}, // a kept connection could be dead
+		ValidateOptions: jwkset.JWKValidateOptions{SkipAll: true},                                                            // one key's odd metadata must not void the set
 	})
 	if err != nil {
 		return nil, err

@@ -27,7 +27,7 @@ func Listen(s settings.SocketListen, options ...gate.Option) driver.Source {
 	return &socket.Server{Listener: socket.Listener{Settings: s, Options: options}, Datagrams: true, Listen: listen, Secure: accept}
 }
 
-func listen(address string) (net.Listener, error) {
+func listen(_ *driver.Host, address string) (net.Listener, error) {
 	local, err := net.ResolveUDPAddr("udp", address)
 	if err != nil {
 		return nil, err

@@ -17,6 +17,8 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -31,22 +33,41 @@ func New(s settings.GRPC, descriptors string) driver.Destination {
 
 type destination struct {
 	client
-	keys settings.GRPC
-	conn *rpc.ClientConn
+	keys      settings.GRPC
+	pool      pool
+	leftOut   metric.Counter
+	replyRoom room.Space
 }
 
 func (d *destination) Keys() settings.Driver { return &d.keys }
 
-func (d *destination) Open(*driver.Host) (err error) {
-	if err = d.open(); err == nil {
-		d.conn, err = d.connect(d.settings.URL)
+func (d *destination) Open(h *driver.Host) error {
+	d.leftOut = h.Metrics.Counter(metric.HeadersLeftOut, h.Name)
+	if h.WantReply {
+		d.replyRoom = room.ForReplies(h)
 	}
-	return err
+	d.pool.connect = func() (*rpc.ClientConn, error) { return d.connect(d.settings.URL) }
+	return d.open()
 }
 
-func (d *destination) Close() error { return d.conn.Close() }
+func (d *destination) Close() error { return d.pool.close() }
 
-func (d *destination) Check(ctx context.Context, _ string) error { return d.check(ctx, d.conn) }
+func (d *destination) Check(ctx context.Context, _ string) error {
+	return d.pool.use(ctx, func(l *link) error { return d.check(ctx, l.ClientConn) })
+}
+
+// metadataFor returns what metadata can carry of a message's header, and counts the rest.
+func (d *destination) metadataFor(m *message.Message, header message.Header) metadata.MD {
+	key := m.IdempotencyKey()
+	for i, f := range header {
+		if f.Value == key {
+			header[i].Value = driver.Printable(key)
+		}
+	}
+	md, leftOut := carried(header)
+	d.leftOut.Add(float64(leftOut))
+	return md
+}
 
 // prepare returns the request for m, and the method, which it may have to ask about.
 func (d *destination) prepare(ctx context.Context, m *message.Message) (*described, proto.Message, metadata.MD, error) {
@@ -54,14 +75,21 @@ func (d *destination) prepare(ctx context.Context, m *message.Message) (*describ
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	md := metadataOf(header)
-	known, err := d.describe(metadata.NewOutgoingContext(ctx, md), d.conn)
+	md, known := d.metadataFor(m, header), d.known.Load()
+	if known == nil {
+		err = d.pool.use(ctx, func(l *link) (err error) {
+			known, err = d.describe(metadata.NewOutgoingContext(ctx, md), l.ClientConn)
+			return err
+		})
+	}
 	if err != nil {
 		return nil, nil, nil, err
 	}
 	request, err := known.Message(known.method.Input(), body, header.Get("Content-Type"))
 	if err != nil {
-		return nil, nil, nil, driver.Fail(driver.Permanent, err)
+		unfit := driver.Fail(driver.Permanent, fmt.Errorf("the body does not fit %s", known.method.Input().FullName()))
+		unfit.Detail = err.Error() // it quotes the body
+		return nil, nil, nil, unfit
 	}
 	return known, request, md, nil
 }
@@ -105,13 +133,28 @@ func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, er
 	}
 }
 
-func (d *destination) call(ctx context.Context, known *described, md metadata.MD, requests ...proto.Message) (*driver.Reply, error) {
-	ctx, cancel := context.WithCancel(metadata.NewOutgoingContext(ctx, md))
-	defer cancel()
-	stream, err := begin(ctx, d.conn, known.shape(), d.path, rpc.MaxCallRecvMsgSize(maxReply))
+func (d *destination) call(ctx context.Context, known *described, md metadata.MD, requests ...proto.Message) (reply *driver.Reply, err error) {
+	err = d.pool.use(ctx, func(l *link) error {
+		stream, end, err := d.pool.begin(metadata.NewOutgoingContext(ctx, md), l, known.shape(), d.path)
+		if err != nil {
+			return classify(err, nil)
+		}
+		defer end()
+		reply, err = exchange(stream, known, requests)
+		return err
+	})
 	if err != nil {
-		return nil, classify(err, nil)
+		return nil, err
 	}
+	claim := room.Claim{Space: d.replyRoom}
+	if claim.Cover(ctx, len(reply.Body), len(reply.Body)) != nil {
+		return nil, nil //nolint:nilerr // the message has arrived, and there is no room to pass its reply on
+	}
+	claim.ReleaseWith(reply.Body)
+	return reply, nil
+}
+
+func exchange(stream rpc.ClientStream, known *described, requests []proto.Message) (*driver.Reply, error) {
 	go func() { // a server may answer before it has read all, and its status says what went wrong
 		for _, request := range requests {
 			if stream.SendMsg(request) != nil {

@@ -27,6 +27,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/hikyakuc/hikyakuc/internal/protoset"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/connlimit"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/forward"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
@@ -71,7 +72,7 @@ func (l *listener) Open(h *driver.Host) (err error) {
 	if l.gate.Store(g); err != nil {
 		return err
 	}
-	if l.socket, err = net.Listen("tcp", l.settings.Listen); err == nil {
+	if l.socket, err = connlimit.Listen(h, l.settings.Listen); err == nil {
 		h.Log.Info("listening", "address", l.socket.Addr().String())
 	}
 	return err
@@ -196,6 +197,7 @@ func (l *listener) guard(service any, stream rpc.ServerStream, info *rpc.StreamS
 	}
 	md, _ := metadata.FromIncomingContext(stream.Context())
 	from, _ := peer.FromContext(stream.Context())
+	defer connlimit.Of(from.LocalAddr).Call()()
 	g, r := l.gate.Load(), gate.Request{RemoteAddr: from.Addr.String(), Header: headerOf(md)}
 	if _, err := g.Admit(r); errors.Is(err, gate.ErrUndecided) {
 		return status.Error(codes.Unavailable, gate.ErrUndecided.Error())

@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/grpc/metadata"
 
+	"github.com/hikyakuc/hikyakuc/internal/hop"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
@@ -39,7 +40,13 @@ var metadataKey = regexp.MustCompile(`^[a-z0-9_.-]+$`)
 
 // metadataOf returns the fields of h that metadata can carry.
 func metadataOf(h message.Header) metadata.MD {
-	md := metadata.MD{}
+	md, _ := carried(h)
+	return md
+}
+
+// carried is [metadataOf], with the number of fields that are left out for their characters.
+func carried(h message.Header) (md metadata.MD, leftOut int) {
+	md = metadata.MD{}
 	for _, f := range h {
 		key, text := strings.ToLower(f.Name), f.Value
 		fits := !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
@@ -47,9 +54,13 @@ func metadataOf(h message.Header) metadata.MD {
 			data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
 			text, fits = string(data), err == nil
 		}
-		if fits && !isOwn(key) && key != "user-agent" && key != "content-encoding" && metadataKey.MatchString(key) {
+		switch {
+		case isOwn(key) || hop.Framing(f.Name) || key == "host" || key == "user-agent" || key == "content-encoding":
+		case fits && metadataKey.MatchString(key):
 			md[key] = append(md[key], text)
+		default:
+			leftOut++
 		}
 	}
-	return md
+	return md, leftOut
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/connlimit"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
@@ -46,7 +47,7 @@ func (l *callers) Accept() (net.Conn, error) {
 		l.log.Debug("cannot accept a connection", "error", err)
 		time.Sleep(acceptPause)
 	}
-	c := &caller{Conn: direct(conn), of: l, address: conn.RemoteAddr().String()}
+	c := &caller{Conn: direct(conn), of: l, place: connlimit.Of(conn.LocalAddr()), address: conn.RemoteAddr().String()}
 	_, c.secure = conn.(*tls.Conn)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -66,8 +67,10 @@ func (l *callers) hangUp() {
 type caller struct {
 	net.Conn
 	of       *callers
+	place    *connlimit.Conn
 	address  string
 	secure   bool
+	serving  bool        // a handler has its request
 	answered bool        // nothing has been read since the last write
 	refused  atomic.Bool // its latest answer was
 
@@ -82,7 +85,9 @@ type caller struct {
 
 func (c *caller) answer(ctx *fasthttp.RequestCtx, a httpport.Answer) {
 	c.refused.Store(a.Code >= 400)
-	ctx.SetStatusCode(a.Code)
+	if ctx.SetStatusCode(a.Code); c.place.Crowded() {
+		ctx.SetConnectionClose()
+	}
 	for _, f := range a.Header {
 		ctx.Response.Header.Add(f.Name, f.Value)
 	}
@@ -96,7 +101,9 @@ func (c *caller) SetReadDeadline(t time.Time) error {
 
 func (c *caller) Read(p []byte) (int, error) {
 	if c.answered {
-		c.answered = false
+		if c.answered = false; !c.serving {
+			c.place.Idle()
+		}
 		takeTurns()
 	}
 	if c.deadline.Sub(c.applied).Abs() > slack {

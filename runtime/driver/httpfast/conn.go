@@ -12,6 +12,8 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/valyala/fasthttp"
 
@@ -43,19 +45,25 @@ type conn struct {
 	answers   chan answer   // closed after the socket is
 	large     bool          // the latest request was, and may have been answered unread
 
+	writing sync.Mutex // held while a request is written
+
 	reader   *bufio.Reader
 	response fasthttp.Response
 }
 
 type question struct {
 	*httpclient.Request
-	limit int
+	ctx context.Context
 }
 
 type answer struct {
 	reply    *driver.Reply
 	err      error
 	reusable bool
+}
+
+func (a answer) succeeded() bool {
+	return a.reply != nil && a.reply.Status/100 == 2 || errors.Is(a.err, httpclient.ErrIncomplete)
 }
 
 func newConn(socket net.Conn) *conn {
@@ -70,11 +78,17 @@ func newConn(socket net.Conn) *conn {
 func (c *conn) close() { c.socket.Close() }
 
 // ask leaves c closed unless the answer says that it is reusable.
-func (c *conn) ask(ctx context.Context, q question, text []byte) answer {
+func (c *conn) ask(q question, text []byte) answer {
+	ctx := q.ctx
+	c.writing.Lock()
 	c.questions <- q
-	if err := c.write(ctx, text); err != nil {
+	err := c.write(ctx, text)
+	if c.writing.Unlock(); err != nil {
 		c.close()
-		if a := <-c.answers; a.reply != nil { // an early refusal
+		switch a := <-c.answers; {
+		case a.succeeded():
+			return answer{err: httpclient.Unread(err)}
+		case a.reply != nil: // an early refusal
 			return answer{reply: a.reply}
 		}
 		return answer{err: fmt.Errorf("%w: %w", errUnsent, err)}
@@ -87,6 +101,9 @@ func (c *conn) ask(ctx context.Context, q question, text []byte) answer {
 		return a
 	case <-ctx.Done():
 		c.close()
+		if a := <-c.answers; a.reply != nil || a.succeeded() { // its status had come
+			return answer{reply: a.reply, err: a.err}
+		}
 		return answer{err: ctx.Err()}
 	}
 }
@@ -113,9 +130,14 @@ func (c *conn) listen() {
 		}
 		a := c.read(<-c.questions)
 		a.reusable = a.reusable && c.reader.Buffered() == 0
-		if c.answers <- a; !a.reusable {
-			return
+		if c.answers <- a; a.reusable {
+			continue
 		}
+		if a.succeeded() { // the receiver may have yet to read the request
+			c.writing.Lock()
+			c.writing.Unlock() //nolint:staticcheck // it only waits for the write
+		}
+		return
 	}
 }
 
@@ -147,12 +169,23 @@ func (c *conn) read(q question) (a answer) {
 	a.reply = replyOf(&resp.Header)
 	a.reusable = !resp.ConnectionClose()
 	if body := resp.BodyStream(); body != nil && resp.Header.ContentLength() != 0 {
-		whole, err := httpclient.ReadBody(a.reply, body, q.Request, q.limit)
+		if length := resp.Header.ContentLength(); length < 0 || length > c.reader.Buffered() {
+			defer c.limitDrain(q, a.reply.Status)()
+		}
+		whole, err := httpclient.ReadBody(q.ctx, a.reply, body, q.Request)
 		if a.reusable = a.reusable && whole; err != nil {
 			return answer{err: err}
 		}
 	}
 	return a
+}
+
+// limitDrain bounds the wait for a body that is not wanted, and returns the function that lifts the bound.
+func (c *conn) limitDrain(q question, status int) (lift func()) {
+	if wait, limited := q.DrainWait(q.ctx, status); limited {
+		_ = c.socket.SetReadDeadline(time.Now().Add(wait)) // these fail only once it is closed
+	}
+	return func() { _ = c.socket.SetReadDeadline(time.Time{}) }
 }
 
 // readUnusual leaves an answer to net/http, which understands more. To refuse
@@ -170,7 +203,9 @@ func (c *conn) readUnusual(q question) answer {
 		}
 		if resp.StatusCode/100 != 1 || resp.StatusCode == http.StatusSwitchingProtocols {
 			limited.N = math.MaxInt64
-			reply, whole, err := nethttp.ReadReply(resp, q.Request, q.limit)
+			lift := c.limitDrain(q, resp.StatusCode)
+			reply, whole, err := nethttp.ReadReply(q.ctx, resp, q.Request)
+			lift()
 			return answer{reply, err, whole && !resp.Close && reader.Buffered() == 0}
 		}
 	}

@@ -19,13 +19,13 @@ func TestWriteAfterALargeRequestCanBeCancelled(t *testing.T) {
 		_, _ = io.CopyN(io.Discard, theirs, maxBody)
 		_, _ = io.WriteString(theirs, "HTTP/1.1 204 No Content\r\n\r\n")
 	}()
-	c, q := newConn(ours), question{Request: new(httpclient.Request)}
-	if a := c.ask(t.Context(), q, large); !a.reusable {
+	c, q := newConn(ours), question{Request: new(httpclient.Request), ctx: t.Context()}
+	if a := c.ask(q, large); !a.reusable {
 		t.Fatal(a.err)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if a := c.ask(ctx, q, large[:1]); a.err == nil || !rescue.Stop() {
+	if a := c.ask(question{q.Request, ctx}, large[:1]); a.err == nil || !rescue.Stop() {
 		t.Errorf("the write outlasted its context: %v", a.err)
 	}
 }

@@ -86,7 +86,10 @@ func (s *server) Close() error {
 
 func (s *server) answer(ctx *fasthttp.RequestCtx) {
 	c := ctx.Conn().(*caller)
+	c.serving = true
+	c.place.Busy()
 	defer func() {
+		c.serving = false
 		if v := recover(); v != nil {
 			s.panicked(ctx, v)
 		}

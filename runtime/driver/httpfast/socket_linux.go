@@ -15,9 +15,16 @@ import (
 //
 // It takes one reader and one writer at a time.
 type socket struct {
-	*net.TCPConn
+	tcpConn
 	raw           syscall.RawConn
 	read, written transfer
+}
+
+// A tcpConn is a [net.TCPConn], or wraps one.
+type tcpConn interface {
+	net.Conn
+	syscall.Conn
+	CloseWrite() error
 }
 
 // A transfer is one direction's call in progress.
@@ -31,7 +38,7 @@ type transfer struct {
 
 // direct returns conn as a socket, if it is plain TCP.
 func direct(conn net.Conn) net.Conn {
-	tcp, ok := conn.(*net.TCPConn)
+	tcp, ok := conn.(tcpConn)
 	if !ok {
 		return conn
 	}
@@ -39,7 +46,7 @@ func direct(conn net.Conn) net.Conn {
 	if err != nil {
 		return conn
 	}
-	s := &socket{TCPConn: tcp, raw: raw}
+	s := &socket{tcpConn: tcp, raw: raw}
 	s.read = transfer{trap: syscall.SYS_RECVFROM, try: s.read.call}
 	s.written = transfer{trap: syscall.SYS_SENDTO, flags: syscall.MSG_NOSIGNAL, try: s.written.call}
 	return s

@@ -52,10 +52,10 @@ func plainHost(host string) bool {
 	return !strings.ContainsFunc(host, func(r rune) bool { return r <= ' ' || r > '~' || r == '%' || r == '/' })
 }
 
-func (t *transport) Exchange(ctx context.Context, r *httpclient.Request, limit int) (*driver.Reply, error) {
+func (t *transport) Exchange(ctx context.Context, r *httpclient.Request) (*driver.Reply, error) {
 	host, target := cmp.Or(r.Header.Get("Host"), r.URL.Host), t.target
 	if r.URL.Scheme != "http" || r.URL.Host != t.origin.Host || len(r.Body) > maxBody || !plainHost(host) {
-		return t.Transport.Exchange(ctx, r, limit)
+		return t.Transport.Exchange(ctx, r)
 	}
 	if r.URL != t.origin {
 		target = r.URL.RequestURI()
@@ -67,7 +67,7 @@ func (t *transport) Exchange(ctx context.Context, r *httpclient.Request, limit i
 		return nil, err
 	}
 	for c := t.take(); c != nil; c = t.take() {
-		reply, err := t.exchangeOn(ctx, c, question{r, limit}, *text)
+		reply, err := t.exchangeOn(c, question{r, ctx}, *text)
 		if errors.Is(err, errUnsent) {
 			continue
 		}
@@ -81,7 +81,7 @@ func (t *transport) Exchange(ctx context.Context, r *httpclient.Request, limit i
 	if err != nil {
 		return nil, err
 	}
-	return t.exchangeOn(ctx, newConn(direct(socket)), question{r, limit}, *text)
+	return t.exchangeOn(newConn(direct(socket)), question{r, ctx}, *text)
 }
 
 // repeatable is the rule of net/http.
@@ -89,14 +89,23 @@ func repeatable(r *httpclient.Request) bool {
 	return r.OnlyReads() || r.Header.Get("Idempotency-Key") != "" || r.Header.Get("X-Idempotency-Key") != ""
 }
 
-func (t *transport) exchangeOn(ctx context.Context, c *conn, q question, text []byte) (*driver.Reply, error) {
-	a := c.ask(ctx, q, text)
+func (t *transport) exchangeOn(c *conn, q question, text []byte) (*driver.Reply, error) {
+	a := c.ask(q, text)
 	if a.reusable {
 		t.put(c)
-	} else if a.err != nil && ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+	} else if a.err != nil && !a.succeeded() && q.ctx.Err() != nil {
+		if driver.TimedOut(q.ctx) { // what silenced one connection may have silenced them all
+			t.closeIdle()
+		}
+		return nil, context.Cause(q.ctx)
 	}
 	return a.reply, a.err
+}
+
+func (t *transport) closeIdle() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.drop(len(t.idle))
 }
 
 func (t *transport) take() *conn {

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/httpfast"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/httpout"
@@ -130,8 +131,8 @@ func TestAnswers(t *testing.T) {
 			{"HEAD", ok + "Content-Length: 2||", "", 1},
 			{"", "HTTP/1.1 503 Busy|Content-Length: 2||no", "503", 1},
 			{"", "HTTP/1.1 400 Bad|Content-Length: 9||no$", "400", 2},
-			{"", ok + "Content-Length: 9||hi$", "connect", 2},
-			{"", ok + "Transfer-Encoding: chunked||2|hi|$", "connect", 2},
+			{"", ok + "Content-Length: 9||hi$", "no reply", 2},
+			{"", ok + "Transfer-Encoding: chunked||2|hi|$", "no reply", 2},
 			{"", ok + "Content-Length: 1|Content-Length: 2||hi", "connect", 2},
 			{"", ok + "Content-Le$", "connect", 2},
 			{"", "SSH-2.0|$", "connect", 2},
@@ -144,6 +145,8 @@ func TestAnswers(t *testing.T) {
 			var got string
 			if reply, err := d.Send(ctx, keyed("{}")); err != nil {
 				got = cmp.Or(driver.Classify(err).Tags...)
+			} else if reply == nil {
+				got = "no reply"
 			} else if got = string(reply.Body); reply.Header.Get("Content-Type") != "" {
 				s.Errorf("%.60q: a content type was made up", c.answer)
 			}
@@ -198,7 +201,7 @@ func TestRedirects(t *testing.T) {
 
 func TestCancellation(t *testing.T) {
 	onBothClients(t, func(s sender) {
-		for _, start := range []string{"", ok, ok + "Content-Length: 9||h"} {
+		for _, start := range []string{"", ok} {
 			d := s.to(newPeer(s.T, start, second).url, "")
 			ctx, cancel := context.WithTimeout(s.Context(), 200*time.Millisecond)
 			_, err := d.Send(ctx, keyed("{}"))
@@ -250,6 +253,64 @@ func TestRefusedConnection(t *testing.T) {
 		_, err := s.to("http://"+rig.FreeAddress(s)+"/secret", "").Send(s.Context(), keyed("{}"))
 		if err == nil || driver.Classify(err).Class != driver.Transient || strings.Contains(err.Error(), "secret") {
 			s.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestStatusIsTheAnswerWhateverItsBodyDoes(t *testing.T) {
+	onBothClients(t, func(s sender) {
+		for _, wantReply := range []bool{false, true} {
+			for start, want := range map[string]string{ok: "<nil>", "HTTP/1.1 400 Bad|": "status 400"} {
+				for _, rest := range []string{"Content-Length: 9||h", "Transfer-Encoding: chunked||1|h|"} {
+					d, h := s.create(settings.HTTP{URL: settings.Template{Text: newPeer(s.T, start+rest).url}}), drivertest.Host(s, "out")
+					h.WantReply = wantReply
+					testkit.Must(s, d.Open(h))
+					ctx, cancel := context.WithTimeout(s.Context(), 500*time.Millisecond)
+					if _, err := d.Send(ctx, keyed("{}")); fmt.Sprint(err) != want {
+						s.Errorf("%q, with a reply wanted %t: got %v", start+rest, wantReply, err)
+					}
+					cancel()
+					d.Close()
+				}
+			}
+		}
+	})
+}
+
+func TestSuccessCountsOnlyOnceTheBodyIsWritten(t *testing.T) {
+	const size = 24 << 20 // more than the sockets hold
+	onBothClients(t, func(s sender) {
+		for _, c := range []struct {
+			answer string
+			reads  bool
+			want   string
+		}{
+			{ok + "Content-Length: 0||", true, "<nil>"},
+			{ok + "Connection: close|Content-Length: 2||hi", true, "<nil>"},
+			{ok + "Content-Length: 0||", false, "before it had taken the whole request"},
+			{"HTTP/1.1 413 Too Large|Content-Length: 0||", false, "status 413"},
+		} {
+			l, err := net.Listen("tcp", "127.0.0.1:0")
+			testkit.Must(s, err)
+			got := make(chan int64, 1)
+			go func() {
+				defer close(got)
+				conn, err := l.Accept()
+				if l.Close(); err != nil {
+					return
+				}
+				defer conn.Close()
+				req, _ := http.ReadRequest(bufio.NewReader(conn))
+				_, _ = io.WriteString(conn, strings.ReplaceAll(c.answer, "|", "\r\n"))
+				if time.Sleep(200 * time.Millisecond); c.reads {
+					n, _ := io.Copy(io.Discard, req.Body)
+					got <- n
+				}
+			}()
+			err = drivertest.Deliver(s.T, s.to("http://"+l.Addr().String(), ""), strings.Repeat("x", size))
+			if n := <-got; !strings.Contains(fmt.Sprint(err), c.want) || c.reads && n != size {
+				s.Errorf("%q: got %v, and the receiver read %d bytes", c.answer, err, n)
+			}
 		}
 	})
 }

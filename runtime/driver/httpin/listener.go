@@ -18,6 +18,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -43,6 +44,7 @@ type listener struct {
 	in        driver.Intake
 	limit     int
 	promise   promise
+	space     room.Space
 	reception *forward.Reception
 }
 
@@ -66,7 +68,7 @@ func (l *listener) open(h *driver.Host) error {
 
 func (l *listener) attach(in driver.Intake) {
 	l.in, l.limit, l.promise = in, in.MaxBodyBytes(10<<20), promiseOf(l.host, in.Settings())
-	l.reception = forward.NewReception(l.host, in.Settings())
+	l.reception, l.space = forward.NewReception(l.host, in.Settings()), room.InBuffer(l.host, in)
 }
 
 var errMethod = errors.New("the method is not allowed")
@@ -81,20 +83,20 @@ func (l *listener) screen(r *request) (a answer, refused bool) {
 }
 
 func (l *listener) serve(r *request) answer {
-	room := room{in: l.in, limit: l.limit}
+	rd := reading{Claim: room.Claim{Space: l.space, Patience: reserveWait}, limit: l.limit}
 	if 0 <= r.Length && r.Length <= borrowedBody && !isGzip(r) {
-		room.arena = arenas.Get().(*message.Arena)
+		rd.arena = arenas.Get().(*message.Arena)
 	}
-	defer room.release()
-	body, err := l.receive(r, &room)
+	defer rd.release()
+	body, err := l.receive(r, &rd)
 	if err != nil {
 		return l.refuse(r, err)
 	}
-	m := room.newMessage(body)
+	m := rd.newMessage(body)
 	l.describe(m, r)
 	id, w := m.ID(), newWaiter()
 	err = l.in.Offer(m, w)
-	if room.release(); errors.Is(err, driver.ErrBusy) {
+	if rd.release(); errors.Is(err, driver.ErrBusy) {
 		return busy(id, err)
 	} else if err != nil {
 		return l.promise.answer(id, driver.Outcome{Status: driver.Failed, Err: l.host.Masker.MaskError(err)})
@@ -126,16 +128,16 @@ func (l *listener) admit(r *request, g *gate.Gate) (gate.Pending, error) {
 
 // receive returns the decoded body of a request that passes the gate. Size is
 // judged first, and yet no memory is spent on a caller whose headers fail.
-func (l *listener) receive(r *request, room *room) ([]byte, error) {
+func (l *listener) receive(r *request, rd *reading) ([]byte, error) {
 	g := l.gate.Load()
 	pending, err := l.admit(r, g)
 	if err != nil {
-		if _, denied := errors.AsType[denial](err); denied && r.Length < 0 && room.overflows(r.Body) {
+		if _, denied := errors.AsType[denial](err); denied && r.Length < 0 && rd.overflows(r.Body) {
 			return nil, tooLarge(l.limit)
 		}
 		return nil, err
 	}
-	body, err := room.read(r)
+	body, err := rd.read(r)
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +145,7 @@ func (l *listener) receive(r *request, room *room) ([]byte, error) {
 		return nil, denial{err}
 	}
 	g.Strip(&r.Request)
-	return room.decode(r, body)
+	return rd.decode(r, body)
 }
 
 // refuse closes the connection, or the answer could wait for a body that nobody wants.

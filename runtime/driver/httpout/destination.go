@@ -18,6 +18,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient/nethttp"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -35,7 +36,8 @@ type destination struct {
 
 	client     *httpclient.Client
 	replyLimit int
-	oversize   *logs.Summary
+	replyRoom  room.Space
+	noReply    *logs.Summary
 	policy     *forward.Policy
 	// deadLetters is set for the dead-letter queue, whose messages come with all their headers.
 	deadLetters *forward.Policy
@@ -50,7 +52,8 @@ func (d *destination) Open(h *driver.Host) (err error) {
 		d.deadLetters = forward.New(h, settings.Destination{}, d)
 	}
 	if h.WantReply {
-		d.replyLimit, d.oversize = maxReply, h.Warnings("a reply over the limit of 10MiB was not passed on", time.Minute)
+		d.replyLimit, d.replyRoom = maxReply, room.ForReplies(h)
+		d.noReply = h.Warnings("a message was delivered, but its reply was not passed on", time.Minute)
 	}
 	keys := httpclient.Keys{Method: cmp.Or(d.settings.Method, "POST"), URL: d.settings.URL, Headers: d.settings.Headers}
 	d.client, err = httpclient.Open(h, nethttp.Engine, keys, d.options)
@@ -70,8 +73,8 @@ func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Rep
 	switch reply, err := d.client.Do(ctx, r); {
 	case err == nil:
 		return reply, nil
-	case errors.Is(err, httpclient.ErrTooLarge): // the message has arrived, and part of a reply is no reply
-		d.oversize.Log("id", strings.Clone(m.ID()))
+	case errors.Is(err, httpclient.ErrTooLarge), errors.Is(err, httpclient.ErrNoReply): // the message has arrived, and part of a reply is no reply
+		d.noReply.Log("id", strings.Clone(m.ID()), "error", err)
 		return nil, nil
 	default:
 		return nil, err
@@ -88,7 +91,7 @@ func (d *destination) render(m *message.Message) (*httpclient.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Limit = d.replyLimit
+	r.Limit, r.Room = d.replyLimit, d.replyRoom
 	return r, nil
 }
 

@@ -7,7 +7,6 @@
 package llm
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +21,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -30,10 +30,9 @@ import (
 const (
 	maxIDBytes = 256
 	maxDiscard = 64 << 20
-	// smallBody is the most that is read without room in the buffer, and roomWait how long the rest waits for that.
-	smallBody = 64 << 10
-	roomWait  = 5 * time.Second
-	// patience is how long a caller has to send a large body, or to take a write.
+	// roomWait is how long a large body waits for room in the buffer.
+	roomWait = 5 * time.Second
+	// patience is how long a caller has to take a write.
 	patience = time.Minute
 )
 
@@ -160,13 +159,14 @@ func (s *source) complete(w http.ResponseWriter, r *http.Request, header message
 // offer reads a request, and hands it to the relay with c as its ack.
 func (s *source) offer(c *caller, r *http.Request, header message.Header) *problem {
 	limit := s.in.MaxBodyBytes(4 << 20)
-	body, release, err := s.read(c.w, r, limit)
-	defer release()
+	claim := room.Claim{Space: room.InBuffer(s.host, s.in), Patience: roomWait}
+	defer claim.Release()
+	body, err := read(c.w, r, &claim, limit)
 	request, _ := value.Parse(value.View(body))
-	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
-	case tooLarge:
+	switch {
+	case errors.Is(err, room.ErrTooLarge):
 		return s.reject("too_large", &problem{413, "request_too_large", fmt.Sprintf("the body is larger than max_body_bytes (%d)", limit)})
-	case errors.Is(err, driver.ErrBusy):
+	case errors.As(err, new(room.NoRoomError)):
 		return overloaded
 	case err != nil:
 		return s.reject("invalid", &problem{400, "bad_request", "the body did not arrive whole"})
@@ -202,28 +202,16 @@ func (s *source) reject(reason string, p *problem) *problem {
 	return p
 }
 
-// read returns the body. A large one takes room in the buffer, once its start has arrived, until release is called.
-func (s *source) read(w http.ResponseWriter, r *http.Request, limit int) (_ []byte, release func(), err error) {
-	if release = func() {}; r.ContentLength > int64(limit) {
-		return nil, release, &http.MaxBytesError{Limit: int64(limit)}
-	}
-	var body bytes.Buffer
-	rest := http.MaxBytesReader(w, r.Body, int64(limit))
-	if _, err := body.ReadFrom(io.LimitReader(rest, smallBody+1)); err != nil || body.Len() <= smallBody {
-		return body.Bytes(), release, err
-	}
-	if r.ContentLength > 0 {
+// read returns the body, with room in the buffer for a large one.
+func read(w http.ResponseWriter, r *http.Request, claim *room.Claim, limit int) ([]byte, error) {
+	if r.ContentLength > int64(limit) {
+		return nil, room.ErrTooLarge
+	} else if r.ContentLength >= 0 {
 		limit = int(r.ContentLength)
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), roomWait)
-	defer cancel()
-	reserved, err := s.in.Reserve(ctx, limit)
-	if err != nil {
-		return nil, release, driver.ErrBusy
-	}
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(patience)) // if that fails, so does the read
-	_, err = body.ReadFrom(rest)
-	return body.Bytes(), reserved, err
+	paced := httpport.Request{Length: r.ContentLength, Body: r.Body}
+	paced.Pace(http.NewResponseController(w))
+	return claim.ReadAll(r.Context(), paced.Body, limit)
 }
 
 func at(v value.Value, keys ...string) value.Value {

@@ -4,11 +4,13 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"strconv"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
@@ -17,9 +19,6 @@ var errTooLarge = errors.New("an event is larger than max_body_bytes")
 // fieldRoom is what a line may have besides its data.
 const fieldRoom = 4096
 
-// smallEvent is the most that is read without room reserved in the buffer.
-const smallEvent = 64 << 10
-
 // A parser reads the format text/event-stream.
 type parser struct {
 	in    *bufio.Reader
@@ -27,10 +26,10 @@ type parser struct {
 	// id is that of the last event, whole or skipped, and retry what the server last asked for.
 	id    string
 	retry time.Duration
-	// reserve, if set, waits for room when an event turns out to be large.
-	reserve func() (release func(), err error)
+	// claim gets room for a large event, until ctx ends.
+	claim room.Claim
+	ctx   context.Context
 
-	release        func()
 	begun, afterCR bool
 	line           []byte
 }
@@ -52,13 +51,11 @@ func (p *parser) readLine(held int) (line []byte, cut bool, err error) {
 		if p.afterCR = end >= 0 && ready[end] == '\r'; end >= 0 {
 			part, ready = ready[:end], ready[:end+1]
 		}
-		if held+len(p.line)+len(part) > smallEvent && p.reserve != nil && p.release == nil {
-			if p.release, err = p.reserve(); err != nil {
-				return nil, false, err
-			}
+		if err := p.claim.Cover(p.ctx, held+len(p.line)+len(part), p.limit); err != nil {
+			return nil, false, err
 		}
-		room := p.limit + fieldRoom - len(p.line)
-		p.line, cut = append(p.line, part[:min(len(part), room)]...), cut || len(part) > room
+		left := p.limit + fieldRoom - len(p.line)
+		p.line, cut = append(p.line, part[:min(len(part), left)]...), cut || len(part) > left
 		if _, _ = p.in.Discard(len(ready)); end < 0 {
 			continue
 		}
@@ -72,7 +69,6 @@ func (p *parser) readLine(held int) (line []byte, cut bool, err error) {
 // next returns the next event that has data. After [errTooLarge] it can read on.
 // An event that the stream does not finish is dropped.
 func (p *parser) next() (name string, data []byte, err error) {
-	defer p.free()
 	for id, tooLarge := p.id, false; ; {
 		line, cut, err := p.readLine(len(data))
 		if err != nil {
@@ -107,15 +103,16 @@ func (p *parser) next() (name string, data []byte, err error) {
 
 // free gives up what a large event needed.
 func (p *parser) free() {
-	if p.release != nil {
-		p.release()
-		p.release, p.line = nil, nil
+	if p.claim.Holds() {
+		p.claim.Release()
+		p.line = nil
 	}
 }
 
 // each passes on a message for each event, with path as the subject of one that has no name.
 func (p *parser) each(path string, take func(*message.Message), skipped func() bool) error {
-	for {
+	defer p.free()
+	for ; ; p.free() {
 		name, data, err := p.next()
 		if errors.Is(err, errTooLarge) && skipped() {
 			continue

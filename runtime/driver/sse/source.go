@@ -1,6 +1,7 @@
 // Package sse reads and serves server-sent events.
 //
-// There is no ack either way. A source stops reading while the relay is full.
+// A single event has no ack either way, but a stream that is posted gets 200 only
+// once all its events are safe. A source stops reading while the relay is full.
 // A destination has delivered whether or not any client is there.
 package sse
 
@@ -26,6 +27,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -47,6 +49,9 @@ func Listen(s settings.WebListen, options ...gate.Option) driver.Source {
 	l := &web.Listener{Settings: s, Options: options}
 	l.Serve = func(ctx context.Context, w http.ResponseWriter, r *http.Request, header message.Header) {
 		if code := receive(ctx, l, w, r, header); code != http.StatusOK {
+			if code == http.StatusServiceUnavailable {
+				w.Header().Set("Retry-After", "5")
+			}
 			httpport.Refuse(w, code)
 		}
 	}
@@ -64,16 +69,21 @@ func receive(ctx context.Context, l *web.Listener, w http.ResponseWriter, r *htt
 	body := &postedBody{ctx, r.Body, http.NewResponseController(w)}
 	defer context.AfterFunc(ctx, func() { _ = body.conn.SetReadDeadline(time.Now()) })() // it fails only once closed
 	header = header.Without("Content-Type").Without("Content-Length")
-	p := parser{in: bufio.NewReader(body), limit: l.Intake.MaxBodyBytes(10 << 20)}
-	p.reserve = func() (func(), error) { return l.Intake.Reserve(ctx, p.limit) }
+	p := parser{in: bufio.NewReader(body), limit: l.Intake.MaxBodyBytes(10 << 20), ctx: ctx}
+	p.claim.Space = room.InBuffer(l.Host, l.Intake)
+	events := newTally()
 	err := p.each(r.URL.Path, func(m *message.Message) {
 		m.Header = header
 		m.SetAttribute("remote_addr", value.String(r.RemoteAddr))
-		subscribe.Keep(l.Host, l.Intake, m)
+		events.submit(l.Host, l.Intake, m)
 	}, func() bool { return false })
 	switch {
 	case errors.Is(err, io.EOF):
-		return http.StatusOK
+		httpport.ConnOf(r).Busy()
+		if events.awaitSafe(l.Host.Work) {
+			return http.StatusOK
+		}
+		return http.StatusServiceUnavailable
 	case errors.Is(err, errTooLarge):
 		l.Intake.Reject("too_large", false, err)
 		return http.StatusRequestEntityTooLarge

@@ -2,6 +2,7 @@ package sse
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,11 +13,13 @@ import (
 	"testing/iotest"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -103,16 +106,74 @@ func TestSubscriberResumesAfterItsLastEvent(t *testing.T) {
 	}
 }
 
+// steps is a [room.Reserver] that notes what it is asked.
+type steps []string
+
+func (s *steps) Reserve(_ context.Context, bytes int) (func(), error) {
+	*s = append(*s, fmt.Sprint("reserve ", bytes>>10))
+	return func() { *s = append(*s, "release") }, nil
+}
+
 func TestOnlyALargeEventHoldsRoom(t *testing.T) {
-	line := "data: " + strings.Repeat("x", smallEvent/2) + "\n"
-	var steps []string
-	p := parser{in: bufio.NewReader(strings.NewReader(line + "\n" + line + line + line + "\n" + line + line)), limit: 1 << 20}
-	p.reserve = func() (func(), error) {
-		steps = append(steps, "reserve")
-		return func() { steps = append(steps, "release") }, nil
-	}
-	_ = p.each("/", func(*message.Message) { steps = append(steps, "take") }, nil) // it ends with the input
-	if got := strings.Join(steps, " "); got != "take reserve release take reserve release" {
+	line := "data: " + strings.Repeat("x", room.Small/2) + "\n"
+	var noted steps
+	p := parser{in: bufio.NewReader(strings.NewReader(line + "\n" + line + line + line + "\n" + line + line)), limit: 10 << 20, ctx: t.Context()}
+	p.claim.Space = room.InBuffer(drivertest.Host(t, "in"), &noted)
+	_ = p.each("/", func(*message.Message) { noted = append(noted, "take") }, nil) // it ends with the input
+	if got := strings.Join(noted, ", "); got != "take, reserve 256, take, release, reserve 256, release" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestPostedStreamSucceedsOnlyIfItsEventsDo(t *testing.T) {
+	address, in := rig.FreeAddress(t), drivertest.NewIntake()
+	drivertest.Start(t, Listen(settings.WebListen{Listen: address}), in)
+	for want, settle := range map[int]func(drivertest.Arrival){200: drivertest.Arrival.Ack, 503: drivertest.Arrival.Nack} {
+		answer := rig.PostLater(t, "http://"+address, "data: a\n\ndata: b\n\n", "Content-Type", contentType)
+		in.Next(t).Ack()
+		if settle(in.Next(t)); answer().Code != want {
+			t.Errorf("the answer is not %d", want)
+		}
+	}
+}
+
+func TestOnlyAReaderThatIsFarBehindIsCutOff(t *testing.T) {
+	address := rig.FreeAddress(t)
+	d := drivertest.Open(t, New(settings.SSE{WebListen: settings.WebListen{Listen: address}})).(*destination)
+	resp, err := http.Get("http://" + address)
+	testkit.Must(t, err)
+	defer resp.Body.Close()
+	const burst = 5000
+	for range burst {
+		testkit.Must(t, drivertest.Deliver(t, d, "x"))
+	}
+	p := parser{in: bufio.NewReader(resp.Body), limit: 10}
+	for i := range burst {
+		if _, _, err := p.next(); err != nil {
+			t.Fatalf("after %d events: %v", i, err)
+		}
+	}
+	for range 48 {
+		testkit.Must(t, drivertest.Deliver(t, d, strings.Repeat("x", 1<<20)))
+	}
+	d.hub.mu.Lock()
+	defer d.hub.mu.Unlock()
+	if len(d.hub.clients) > 0 {
+		t.Error("a client that does not read is still served")
+	}
+}
+
+func TestListedOriginsMaySubscribe(t *testing.T) {
+	const listed = "https://app.example.com"
+	address := rig.FreeAddress(t)
+	drivertest.Open(t, New(settings.SSE{WebListen: settings.WebListen{Listen: address}, AllowOrigins: []string{listed}}))
+	for _, c := range []struct {
+		method, origin, allowed string
+		code                    int
+	}{{"OPTIONS", listed, listed, 204}, {"HEAD", listed, listed, 200}, {"OPTIONS", "https://other.example.com", "", 403}, {"HEAD", "https://other.example.com", "", 200}} {
+		a, err := rig.Do(c.method, "http://"+address, nil, "Origin", c.origin)
+		if err != nil || a.Code != c.code || a.Header.Get("Access-Control-Allow-Origin") != c.allowed {
+			t.Errorf("%+v: got %d %v, %v", c, a.Code, a.Header, err)
+		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"net"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/socket"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/connlimit"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -18,7 +19,7 @@ import (
 func Listen(s settings.SocketListen, options ...gate.Option) driver.Source {
 	return &socket.Server{
 		Listener: socket.Listener{Settings: s, Options: options},
-		Listen:   func(address string) (net.Listener, error) { return net.Listen("tcp", address) },
+		Listen:   connlimit.Listen,
 		Secure:   func(conn net.Conn, config *tls.Config) (socket.Secured, error) { return tls.Server(conn, config), nil },
 	}
 }

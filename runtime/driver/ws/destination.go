@@ -5,74 +5,103 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
+	"time"
 	"unicode/utf8"
 
 	"github.com/coder/websocket"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/outlet"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/web"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
+// pongTurnWait is how long a pong waits for the write that is under way.
+const pongTurnWait = 100 * time.Millisecond
+
 // New returns a destination with one connection, which it dials when it is needed.
 func New(s settings.WS) driver.Destination { return &destination{settings: s} }
 
 type destination struct {
 	settings settings.WS
-	link     lazy.Conn[*link]
+	outlet   *outlet.Outlet
 }
 
-// A link throws away what it reads, which is how its end is noticed.
-type link struct {
-	*websocket.Conn
-	ended chan struct{}
-	err   error // why it did
+// A transport is an [outlet.Transport].
+type transport struct {
+	conn    *websocket.Conn
+	kind    websocket.MessageType
+	writing atomic.Pointer[time.Time] // when the write that is under way began
 }
+
+func (t *transport) Write(body []byte) error {
+	t.writing.Store(new(time.Now()))
+	defer t.writing.Store(nil)
+	return t.conn.Write(context.Background(), t.kind, body)
+}
+
+// mayPong skips a pong behind a write that is stuck: the library would give up on it, and close the connection.
+func (t *transport) mayPong(context.Context, []byte) bool {
+	began := t.writing.Load()
+	if began == nil {
+		return true
+	}
+	for t.writing.Load() == began && time.Since(*began) < pongTurnWait {
+		time.Sleep(time.Millisecond)
+	}
+	return t.writing.Load() != began
+}
+
+func (t *transport) Discard(w io.Writer) error {
+	t.conn.SetReadLimit(-1)
+	for {
+		_, r, err := t.conn.Reader(context.Background())
+		if err == nil {
+			_, err = io.Copy(w, r)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// Goodbye pings first, since the library waits only briefly for the answer to a close frame.
+func (t *transport) Goodbye(ctx context.Context, _ <-chan struct{}) {
+	if t.conn.Ping(ctx) == nil {
+		_ = t.conn.Close(websocket.StatusNormalClosure, "") // the peer has everything
+	}
+}
+
+func (t *transport) Close() error { return t.conn.CloseNow() }
 
 func (d *destination) Keys() settings.Driver { return &d.settings }
 
-func (d *destination) Open(*driver.Host) error {
+func (d *destination) Open(h *driver.Host) error {
 	client, err := web.NewClient(d.settings.WebClient)
-	d.link.Hang = func(l *link) { _ = l.Close(websocket.StatusNormalClosure, "") } // it may be broken
-	d.link.Dial = func(ctx context.Context) (*link, error) {
-		conn, err := dial(ctx, client, d.settings.URL)
-		if err != nil {
+	d.outlet = outlet.New(h.Work, func(ctx context.Context) (_ *outlet.Link, err error) {
+		t := &transport{kind: websocket.MessageText}
+		if d.settings.Frame == "binary" {
+			t.kind = websocket.MessageBinary
+		}
+		if t.conn, err = dial(ctx, client, d.settings.URL, t.mayPong); err != nil {
 			return nil, err
 		}
-		l := &link{Conn: conn, ended: make(chan struct{})}
-		go l.discard()
-		return l, nil
-	}
+		return outlet.NewLink(t), nil
+	})
 	return err
 }
 
-func (l *link) discard() {
-	defer close(l.ended)
-	l.SetReadLimit(-1)
-	for l.err == nil {
-		var r io.Reader
-		if _, r, l.err = l.Reader(context.Background()); l.err == nil {
-			_, l.err = io.Copy(io.Discard, r)
-		}
-	}
-}
-
 // connect replaces a connection that ended in the normal way. Any other end is an error, once.
-func (d *destination) connect(ctx context.Context) (*link, error) {
+func (d *destination) connect(ctx context.Context) (*outlet.Link, error) {
 	for again := true; ; again = false {
-		l, err := d.link.Get(ctx)
-		if err != nil {
-			return nil, err
+		l, err := d.outlet.Get(ctx)
+		if err != nil || l.Err() == nil {
+			return l, err
 		}
-		select {
-		case <-l.ended:
-		default:
-			return l, nil
-		}
-		if d.link.Drop(l); !again || !isNormal(websocket.CloseStatus(l.err)) {
-			return nil, classify(l.err)
+		if d.outlet.Drop(l); !again || !isNormal(websocket.CloseStatus(l.Err())) {
+			return nil, classify(l.Err())
 		}
 	}
 }
@@ -98,25 +127,26 @@ func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Rep
 	if err != nil {
 		return nil, driver.TemplateError("body", err)
 	}
-	kind := websocket.MessageText
-	if d.settings.Frame == "binary" {
-		kind = websocket.MessageBinary
-	} else if !utf8.Valid(body) { // the peer would hang up on it, after we had called it delivered
+	if d.settings.Frame != "binary" && !utf8.Valid(body) { // the peer would hang up on it, after we had called it delivered
 		return nil, driver.Fail(driver.Permanent, errors.New("the body is not UTF-8; set frame: binary"), "ws:invalid_utf8")
 	}
-	l, err := d.connect(ctx)
-	if err != nil {
+	for {
+		l, err := d.connect(ctx)
+		if err != nil {
+			return nil, err
+		}
+		switch err = l.Write(ctx, m.IdempotencyKey(), body); {
+		case err == nil || ctx.Err() != nil:
+			return nil, err
+		case errors.Is(err, outlet.ErrGone):
+			continue
+		}
+		d.outlet.Drop(l)
+		if <-l.Ended(); websocket.CloseStatus(l.Err()) >= 0 {
+			err = classify(l.Err())
+		}
 		return nil, err
 	}
-	if err = l.Write(ctx, kind, body); err == nil {
-		return nil, nil
-	}
-	_ = l.CloseNow() // it may be closed already
-	<-l.ended
-	if d.link.Drop(l); websocket.CloseStatus(l.err) >= 0 {
-		err = classify(l.err)
-	}
-	return nil, err
 }
 
 func (d *destination) Check(ctx context.Context, _ string) error {
@@ -125,6 +155,6 @@ func (d *destination) Check(ctx context.Context, _ string) error {
 }
 
 func (d *destination) Close() error {
-	d.link.Close()
+	d.outlet.Close()
 	return nil
 }

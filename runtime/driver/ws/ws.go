@@ -22,6 +22,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/web"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -30,8 +31,8 @@ import (
 const (
 	pingEvery = 30 * time.Second
 	pongWait  = 10 * time.Second
-	// smallMessage is the most that is read without room reserved in the buffer.
-	smallMessage = 64 << 10
+	// largeWait bounds the time for which a slow peer can keep room in the buffer.
+	largeWait = 5 * time.Minute
 )
 
 // Listen returns a source that takes connections. It refuses a page of another site.
@@ -44,7 +45,7 @@ func Listen(s settings.WebListen, options ...gate.Option) driver.Source {
 			return
 		}
 		header = slices.DeleteFunc(header, func(f message.Field) bool { return strings.HasPrefix(f.Name, "Sec-Websocket-Key") })
-		_ = read(ctx, conn, l.Intake, func(m *message.Message) { // a peer may leave in any way
+		_ = read(ctx, l.Host, conn, l.Intake, func(m *message.Message) { // a peer may leave in any way
 			m.Subject, m.Header = r.URL.Path, header
 			m.SetAttribute("remote_addr", value.String(r.RemoteAddr))
 			subscribe.Keep(l.Host, l.Intake, m)
@@ -61,15 +62,17 @@ func Subscribe(s settings.WSSubscribe) driver.Source {
 type consumer struct {
 	settings settings.WebClient
 	client   *web.Client
+	host     *driver.Host
 }
 
-func (c *consumer) Open(*driver.Host) (err error) {
+func (c *consumer) Open(h *driver.Host) (err error) {
+	c.host = h
 	c.client, err = web.NewClient(c.settings)
 	return err
 }
 
 func (c *consumer) Probe(ctx context.Context, url string) error {
-	conn, err := dial(ctx, c.client, url)
+	conn, err := dial(ctx, c.client, url, nil)
 	if err != nil {
 		return err
 	}
@@ -77,22 +80,23 @@ func (c *consumer) Probe(ctx context.Context, url string) error {
 }
 
 func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
-	conn, err := dial(ctx, c.client, s.URL)
+	conn, err := dial(ctx, c.client, s.URL, nil)
 	if err != nil {
 		return err
 	}
 	s.Connected()
 	path, shown := web.Path(s.URL), value.String(mapping.Shown(s.URL))
-	return read(ctx, conn, s.Intake, func(m *message.Message) {
+	return read(ctx, c.host, conn, s.Intake, func(m *message.Message) {
 		m.Subject = path
 		m.SetAttribute("url", shown)
 		_ = s.Submit(ctx, m, nil) // reading ends with ctx too
 	})
 }
 
-func dial(ctx context.Context, c *web.Client, url string) (*websocket.Conn, error) {
+// dial answers every ping, unless mayPong is set and says otherwise.
+func dial(ctx context.Context, c *web.Client, url string, mayPong func(context.Context, []byte) bool) (*websocket.Conn, error) {
 	client := &http.Client{Transport: strictTransport{c.Transport}, CheckRedirect: c.CheckRedirect}
-	options := &websocket.DialOptions{HTTPClient: client, HTTPHeader: c.Header.Clone(), Host: c.Host}
+	options := &websocket.DialOptions{HTTPClient: client, HTTPHeader: c.Header.Clone(), Host: c.Host, OnPingReceived: mayPong}
 	options.Subprotocols = strings.FieldsFunc(c.Header.Get("Sec-Websocket-Protocol"), func(r rune) bool { return r == ',' || r == ' ' })
 	options.HTTPHeader.Del("Sec-Websocket-Protocol")
 	conn, resp, err := websocket.Dial(ctx, url, options) //nolint:bodyclose // the library does
@@ -105,7 +109,7 @@ func dial(ctx context.Context, c *web.Client, url string) (*websocket.Conn, erro
 }
 
 // read passes on messages until the connection ends, which it makes happen when ctx does.
-func read(ctx context.Context, conn *websocket.Conn, in driver.Intake, take func(*message.Message)) error {
+func read(ctx context.Context, h *driver.Host, conn *websocket.Conn, in driver.Intake, take func(*message.Message)) error {
 	limit := in.MaxBodyBytes(10 << 20)
 	conn.SetReadLimit(int64(limit))
 	var turns atomic.Int64 // odd while a message waits for room, when no pong can be read
@@ -118,17 +122,19 @@ func read(ctx context.Context, conn *websocket.Conn, in driver.Intake, take func
 		close(ended)
 		<-watched
 	}()
+	claim := room.Claim{Space: room.InBuffer(h, in)}
+	defer claim.Release()
 	for {
 		kind, r, err := conn.Reader(context.Background())
 		var body []byte
 		if err == nil {
-			body, err = io.ReadAll(io.LimitReader(r, smallMessage))
+			body, err = io.ReadAll(io.LimitReader(r, room.Small))
 		}
 		turns.Add(1)
-		if err == nil && len(body) == smallMessage {
-			body, err = readRest(ctx, in, limit, io.MultiReader(bytes.NewReader(body), r), conn)
+		if err == nil && len(body) == room.Small {
+			body, err = readRest(ctx, &claim, limit, io.MultiReader(bytes.NewReader(body), r), conn)
 		}
-		if errors.Is(err, websocket.ErrMessageTooBig) {
+		if errors.Is(err, websocket.ErrMessageTooBig) || errors.Is(err, room.ErrTooLarge) {
 			in.Reject("too_large", false, err)
 		}
 		if ctx.Err() != nil && err != nil {
@@ -137,19 +143,18 @@ func read(ctx context.Context, conn *websocket.Conn, in driver.Intake, take func
 			return err
 		}
 		take(newMessage(kind, body))
+		claim.Release()
 		turns.Add(1)
 	}
 }
 
-// readRest bounds the time for which a slow peer can keep room in the buffer.
-func readRest(ctx context.Context, in driver.Intake, limit int, r io.Reader, conn *websocket.Conn) ([]byte, error) {
-	release, err := in.Reserve(ctx, limit)
-	if err != nil {
-		return nil, err
+func readRest(ctx context.Context, claim *room.Claim, limit int, r io.Reader, conn *websocket.Conn) ([]byte, error) {
+	defer time.AfterFunc(largeWait, func() { _ = conn.CloseNow() }).Stop() // the read then fails
+	body, err := claim.ReadAll(ctx, r, limit)
+	if errors.Is(err, room.ErrTooLarge) {
+		_ = conn.Close(websocket.StatusMessageTooBig, "") // the peer need not answer
 	}
-	defer release()
-	defer time.AfterFunc(5*time.Minute, func() { _ = conn.CloseNow() }).Stop() // the read then fails
-	return io.ReadAll(r)
+	return body, err
 }
 
 func newMessage(kind websocket.MessageType, body []byte) *message.Message {

@@ -37,14 +37,14 @@ func TestSuiteWithAListener(t *testing.T) {
 	})
 }
 
-// A room is a server that repeats each message to all its clients.
-type room struct {
+// A chat is a server that repeats each message to all its clients.
+type chat struct {
 	url     string
 	clients sync.Map
 }
 
-func newRoom(t *testing.T) *room {
-	r := new(room)
+func newChat(t *testing.T) *chat {
+	r := new(chat)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if code, err := strconv.Atoi(req.URL.Path[1:]); err == nil {
 			w.WriteHeader(code)
@@ -65,7 +65,7 @@ func newRoom(t *testing.T) *room {
 	return r
 }
 
-func (r *room) each(do func(*websocket.Conn) error) {
+func (r *chat) each(do func(*websocket.Conn) error) {
 	r.clients.Range(func(conn, _ any) bool {
 		_ = do(conn.(*websocket.Conn)) // it may have left
 		return true
@@ -74,7 +74,7 @@ func (r *room) each(do func(*websocket.Conn) error) {
 
 func TestSuiteWithASubscriber(t *testing.T) {
 	drivertest.Run(t, func(t *testing.T) drivertest.Pair {
-		r := newRoom(t)
+		r := newChat(t)
 		return drivertest.Pair{
 			Source: func() driver.Source {
 				return Subscribe(settings.WSSubscribe{URL: r.url, Reconnect: settings.Reconnect{Backoff: time.Millisecond}})
@@ -86,7 +86,7 @@ func TestSuiteWithASubscriber(t *testing.T) {
 }
 
 func TestErrorTags(t *testing.T) {
-	r := newRoom(t)
+	r := newChat(t)
 	send := func(d driver.Destination, body, want string) {
 		t.Helper()
 		got := "sent"
@@ -102,11 +102,11 @@ func TestErrorTags(t *testing.T) {
 	send(d, "\xff", "permanent [ws:invalid_utf8]")
 	for code, want := range map[websocket.StatusCode]string{1000: "sent", 1011: "transient [ws:close_1011]"} {
 		send(d, "x", "sent")
-		l, _ := d.(*destination).link.Get(t.Context())
+		l, _ := d.(*destination).outlet.Get(t.Context())
 		testkit.Eventually(t, "the close", func() bool {
 			r.each(func(c *websocket.Conn) error { return c.Close(code, "") })
 			select {
-			case <-l.ended:
+			case <-l.Ended():
 				return true
 			default:
 				return false

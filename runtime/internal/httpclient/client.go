@@ -29,11 +29,15 @@ const maxDetail = 512
 // ErrTooLarge says that a successful answer was over the request's limit.
 var ErrTooLarge = errors.New("the answer is over the limit")
 
+// ErrNoReply says that a message was delivered, and the body of the reply did not arrive whole.
+var ErrNoReply = errors.New("the reply did not arrive whole")
+
 // A Transport moves the bytes. It is safe for concurrent use.
 type Transport interface {
-	// Exchange follows no redirect, and reads no more of the answer's body than
-	// limit and one byte. If r wants the body, that is after inflating it.
-	Exchange(ctx context.Context, r *Request, limit int) (*driver.Reply, error)
+	// Exchange follows no redirect. It returns a success only if all of r was written,
+	// and does not fail for a body that r does not want. Of one that r wants, it
+	// reads no more than the limit and one byte, after inflating it.
+	Exchange(ctx context.Context, r *Request) (*driver.Reply, error)
 	// Connect opens a connection on the way to u, and closes it.
 	Connect(ctx context.Context, u *url.URL) error
 	Close()

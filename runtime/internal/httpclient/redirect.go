@@ -19,8 +19,10 @@ const maxRedirects = 10
 // Follow sends r as it is, past no layer, and goes on to wherever the answers point.
 func (c *Client) Follow(ctx context.Context, r *Request) (*driver.Reply, error) {
 	for range maxRedirects + 1 {
-		reply, err := c.Exchange(ctx, r, max(r.Limit, maxDetail))
-		if err != nil {
+		reply, err := c.Exchange(ctx, r)
+		if errors.Is(err, ErrIncomplete) && !c.fetches {
+			return nil, ErrNoReply
+		} else if err != nil {
 			return nil, err
 		}
 		location := ""

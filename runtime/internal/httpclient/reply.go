@@ -2,34 +2,93 @@ package httpclient
 
 import (
 	"compress/gzip"
+	"context"
+	"errors"
 	"fmt"
 	"io"
+	"math"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 )
 
-// maxDrain is how much of an unwanted answer is read to keep its connection.
-const maxDrain = 256 << 10
+const (
+	// maxDrain is how much of an unwanted answer is read to keep its connection.
+	maxDrain = 256 << 10
+	// maxDrainWait is how long that may take.
+	maxDrainWait = time.Second
+)
 
-// ReadBody completes the reply to r as [Transport.Exchange] promises, and reports
-// whether it came to the end of body. Unless r wants the body, the status is the
-// answer, whatever follows it.
-func ReadBody(reply *driver.Reply, body io.Reader, r *Request, limit int) (whole bool, err error) {
-	decoded := body
+var (
+	// ErrIncomplete says that the body of a success was wanted, and did not arrive whole.
+	ErrIncomplete = errors.New("the answer did not arrive whole")
+	// ErrUnread says that a receiver answered with a success, and did not take all of the request.
+	ErrUnread = errors.New("the receiver answered before it had taken the whole request")
+)
+
+// Unread returns the failure of a request that was answered with a success, and could not be written.
+func Unread(cause error) error {
+	return driver.Fail(driver.Transient, fmt.Errorf("%w: %w", ErrUnread, cause), "http:unread")
+}
+
+// Wants reports whether the body of an answer matters. If not, the status is the answer, whatever follows it.
+func (r *Request) Wants(status int) bool { return r.Limit > 0 && status/100 == 2 }
+
+// mayBeReading reports whether a receiver that has answered could still be reading
+// r, so that hanging up would cut it short. Its answer is then read to the end.
+func (r *Request) mayBeReading(status int) bool { return status/100 == 2 && len(r.Body) > room.Small }
+
+// DrainWait returns how long an attempt waits for the body of an answer, or false if until it ends.
+func (r *Request) DrainWait(ctx context.Context, status int) (time.Duration, bool) {
+	wait := maxDrainWait
+	if deadline, ok := ctx.Deadline(); ok {
+		wait = min(time.Until(deadline)/2, wait)
+	}
+	return wait, !r.Wants(status) && !r.mayBeReading(status)
+}
+
+// ReadBody completes the reply to r as [Transport.Exchange] promises, and reports whether it came to the end of body.
+func ReadBody(ctx context.Context, reply *driver.Reply, body io.Reader, r *Request) (whole bool, err error) {
+	decoded, limit, claim := body, maxDetail, room.Claim{Space: r.Room}
+	if r.Wants(reply.Status) {
+		limit = r.Limit
+	} else if r.Limit > 0 {
+		limit = room.Small // a refusal may give its reason in JSON
+	}
 	if r.Limit > 0 && strings.EqualFold(reply.Header.Get("Content-Encoding"), "gzip") {
 		reply.Header = reply.Header.Without("Content-Encoding")
 		decoded, err = gzip.NewReader(body)
+	} else if length := declaredLength(reply); limit > room.Small && length > 0 {
+		limit = min(limit, length)
+		err = claim.Cover(ctx, limit, limit) // at once, as the attempt's timeout bounds a receiver that stalls
 	}
 	if err == nil {
-		reply.Body, err = io.ReadAll(io.LimitReader(decoded, int64(limit)+1))
+		reply.Body, err = claim.ReadAll(ctx, decoded, limit)
 	}
-	if err == nil {
-		_, err = io.CopyN(io.Discard, body, maxDrain)
+	claim.ReleaseWith(reply.Body)
+	if err == nil || errors.Is(err, room.ErrTooLarge) {
+		rest := int64(maxDrain)
+		if r.mayBeReading(reply.Status) {
+			rest = math.MaxInt64
+		}
+		_, err = io.CopyN(io.Discard, body, rest)
 		return err == io.EOF, nil //nolint:errorlint // an error that wraps it is no clean end
 	}
-	if reply.Body = nil; r.Limit > 0 && reply.Status/100 == 2 {
-		return false, fmt.Errorf("reading the answer: %w", err)
+	if reply.Body = nil; r.Wants(reply.Status) {
+		return false, fmt.Errorf("%w: %w", ErrIncomplete, err)
 	}
 	return false, nil
+}
+
+// declaredLength returns 0 if the reply states none that holds.
+func declaredLength(reply *driver.Reply) int {
+	text, ok := reply.Header.Lookup("Content-Length")
+	if !ok || reply.Header.Get("Transfer-Encoding") != "" {
+		return 0
+	}
+	length, _ := strconv.Atoi(text)
+	return length
 }

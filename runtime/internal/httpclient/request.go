@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
@@ -19,6 +20,8 @@ type Request struct {
 	Body   []byte
 	// Limit is the size of the largest answer, or 0 if its body is not wanted.
 	Limit int
+	// Room, if set, bounds the memory of large answers.
+	Room room.Space
 	// Message is what it was made for. A poll has none.
 	Message *message.Message
 }

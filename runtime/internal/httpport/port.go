@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/connlimit"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -53,7 +54,7 @@ func Open(h *host.Host, addr, path string, g *gate.Gate, handler http.Handler) (
 		p := &Port{Log: h.Logger, relay: h.Relay, tlsKeys: g.TLSKeys}
 		p.paths.Store(&map[string]http.Handler{})
 		p.tls.Store(g.TLS)
-		p.listener, p.err = net.Listen("tcp", addr)
+		p.listener, p.err = connlimit.Listen(h, addr)
 		return p
 	})
 	if p.err != nil {
@@ -108,7 +109,20 @@ func NewServer(log *slog.Logger, handler http.Handler) *http.Server {
 		IdleTimeout:    IdleTimeout,
 		MaxHeaderBytes: MaxHeaderBytes - 4096, // net/http adds that
 		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		ConnState: func(conn net.Conn, state http.ConnState) {
+			if state == http.StateActive {
+				connlimit.Of(conn.LocalAddr()).Busy()
+			} else if state == http.StateIdle {
+				connlimit.Of(conn.LocalAddr()).Idle()
+			}
+		},
 	}
+}
+
+// ConnOf returns the connection of a request.
+func ConnOf(r *http.Request) *connlimit.Conn {
+	local, _ := r.Context().Value(http.LocalAddrContextKey).(net.Addr)
+	return connlimit.Of(local)
 }
 
 func (p *Port) handler(path string) http.Handler {
@@ -121,6 +135,9 @@ func (p *Port) handler(path string) http.Handler {
 }
 
 func (p *Port) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if ConnOf(r).Crowded() {
+		w.Header().Set("Connection", "close")
+	}
 	if handler := p.handler(r.URL.Path); handler != nil {
 		handler.ServeHTTP(w, r)
 	} else {

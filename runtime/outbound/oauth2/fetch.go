@@ -59,7 +59,7 @@ func tokenRequest(s settings.OAuth2, secrets *secret.Masker) (*httpclient.Reques
 func (t *tokens) fetch() (token string, life time.Duration, _ error) {
 	ctx, cancel := context.WithTimeout(t.work, fetchTimeout)
 	defer cancel()
-	reply, err := t.transport.Exchange(ctx, t.request, maxAnswer)
+	reply, err := t.transport.Exchange(ctx, t.request)
 	if err != nil {
 		return "", 0, driver.Fail(driver.Transient, fmt.Errorf("oauth2: %w", err), "oauth2")
 	}

@@ -36,7 +36,7 @@ type server struct {
 func (s *server) Close()                                  {}
 func (s *server) Connect(context.Context, *url.URL) error { return nil }
 
-func (s *server) Exchange(_ context.Context, r *httpclient.Request, _ int) (*driver.Reply, error) {
+func (s *server) Exchange(_ context.Context, r *httpclient.Request) (*driver.Reply, error) {
 	if r.URL.Path == "/token" {
 		time.Sleep(s.delay)
 	}

@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/version"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient/nethttp"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
@@ -20,15 +20,7 @@ import (
 const maxReply = 8 << 20
 
 // transport pools the connections to all models, so they outlive a reload.
-var transport = &http.Transport{
-	Proxy:               http.ProxyFromEnvironment,
-	DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
-	TLSHandshakeTimeout: 10 * time.Second,
-	ForceAttemptHTTP2:   true,
-	DisableCompression:  true,
-	MaxIdleConnsPerHost: 1 << 16, // the relay's workers are the real bound
-	IdleConnTimeout:     90 * time.Second,
-}
+var transport = nethttp.NewPool(httpclient.Network{})
 
 // A Server is where a model is served. It must not change once it is in use.
 type Server struct {

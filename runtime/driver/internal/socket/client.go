@@ -15,7 +15,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/scalar"
 	"github.com/hikyakuc/hikyakuc/internal/tlsconf"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/outlet"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -28,7 +28,7 @@ const (
 	sessionLife = 30 * time.Second
 	// verdictWait is how long a server gets to refuse our certificate, which TLS 1.3 lets it do after the handshake.
 	verdictWait = 200 * time.Millisecond
-	// lingerWait is how long a peer gets to close its side after we have closed ours.
+	// lingerWait is how long the peer of one message gets to close its side after we have closed ours.
 	lingerWait = time.Second
 )
 
@@ -42,27 +42,41 @@ type Client struct {
 	address string
 	framing framing
 	tls     *tls.Config
-	link    lazy.Conn[*link]
+	outlet  *outlet.Outlet
 }
 
-// A link is a connection whose input is thrown away, which is how its end is noticed.
-type link struct {
-	net.Conn
-	turn  chan struct{} // held while writing
-	used  time.Time
-	ended chan struct{}
-	err   error // why it ended
+// A transport is an [outlet.Transport].
+type transport struct{ net.Conn }
+
+func (t transport) Write(frame []byte) error {
+	_, err := t.Conn.Write(frame)
+	return err
+}
+
+func (t transport) Discard(w io.Writer) error {
+	_, err := io.Copy(w, t.Conn)
+	return err
+}
+
+func (t transport) Goodbye(ctx context.Context, ended <-chan struct{}) {
+	if half, ok := t.Conn.(interface{ CloseWrite() error }); !ok || half.CloseWrite() != nil {
+		return
+	}
+	select {
+	case <-ended:
+	case <-ctx.Done():
+	}
 }
 
 // Open implements [driver.Destination].
-func (c *Client) Open(*driver.Host) (err error) {
+func (c *Client) Open(h *driver.Host) (err error) {
 	if c.framing, err = newFraming(c.Settings.Framing); err != nil {
 		return err
 	}
 	if c.address, err = scalar.HostPort(c.URL); err != nil {
 		return fmt.Errorf("url %w", err)
 	}
-	c.link.Dial, c.link.Hang = c.dial, func(l *link) { l.finish(context.Background()) }
+	c.outlet = outlet.New(h.Work, c.dial)
 	if !c.Settings.TLS.On() && strings.HasPrefix(strings.ToLower(c.URL), c.Network) {
 		return nil
 	}
@@ -71,7 +85,7 @@ func (c *Client) Open(*driver.Host) (err error) {
 	return err
 }
 
-func (c *Client) dial(ctx context.Context) (*link, error) {
+func (c *Client) dial(ctx context.Context) (*outlet.Link, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, c.Network, c.address)
 	if err != nil {
 		return nil, err
@@ -93,17 +107,12 @@ func (c *Client) dial(ctx context.Context) (*link, error) {
 		}
 		conn = secured
 	}
-	l := &link{Conn: conn, turn: make(chan struct{}, 1), used: time.Now(), ended: make(chan struct{})}
-	go func() {
-		_, err := io.Copy(io.Discard, conn)
-		l.err = cmp.Or(err, io.EOF)
-		close(l.ended)
-	}()
+	l := outlet.NewLink(transport{conn})
 	if asked {
 		select {
-		case <-l.ended:
+		case <-l.Ended():
 			conn.Close()
-			return nil, l.err
+			return nil, l.Err()
 		case <-time.After(verdictWait):
 		}
 	}
@@ -126,7 +135,7 @@ func (c *Client) Send(ctx context.Context, m *message.Message) (*driver.Reply, e
 	if c.Network == "tcp" && c.framing.Frame == "raw" {
 		return nil, c.classify(c.sendAlone(ctx, frame))
 	}
-	return nil, c.classify(c.send(ctx, frame))
+	return nil, c.classify(c.send(ctx, m.IdempotencyKey(), frame))
 }
 
 // sendAlone makes a connection for one message. If that is cut short, a reset tells the peer so.
@@ -135,74 +144,40 @@ func (c *Client) sendAlone(ctx context.Context, frame []byte) error {
 	if err != nil {
 		return err
 	}
-	if err = l.write(ctx, frame); err == nil {
-		l.finish(ctx)
+	if err = l.Write(ctx, "", frame); err == nil {
+		limited, cancel := context.WithTimeout(ctx, lingerWait)
+		defer cancel()
+		l.Finish(limited, lingerWait)
 		return nil
 	}
-	conn := l.Conn
+	conn := l.Transport.(transport).Conn
 	if secured, ok := conn.(*tls.Conn); ok {
 		conn = secured.NetConn()
 	}
 	return errors.Join(err, conn.(*net.TCPConn).SetLinger(0), conn.Close())
 }
 
-func (c *Client) send(ctx context.Context, frame []byte) error {
+func (c *Client) send(ctx context.Context, key string, frame []byte) error {
 	for fresh := false; ; fresh = true {
-		l, err := c.link.Get(ctx)
+		l, err := c.outlet.Get(ctx)
 		if err != nil {
 			return err
 		}
-		select {
-		case l.turn <- struct{}{}:
-		case <-ctx.Done():
-			return ctx.Err()
+		if c.Network == "udp" && c.tls != nil && l.Silence() > sessionLife {
+			c.outlet.Drop(l)
+			continue
 		}
-		stale := l.failure() != nil || c.Network == "udp" && c.tls != nil && time.Since(l.used) > sessionLife
-		if err = l.failure(); !stale {
-			err = l.write(ctx, frame)
+		if err = l.Write(ctx, key, frame); err == nil || ctx.Err() != nil {
+			return err
 		}
-		if stale || err != nil {
-			l.Close() // there is nothing to wait for
-			c.link.Drop(l)
+		if c.outlet.Drop(l); !errors.Is(err, outlet.ErrGone) {
+			return err
 		}
-		<-l.turn
 		// A refusal is the only sign that earlier datagrams found nobody, so it counts as a failure.
-		if !stale || err != nil && (fresh || c.Network == "udp" && errors.Is(err, syscall.ECONNREFUSED)) {
+		if err = cmp.Or(l.Err(), err); fresh || c.Network == "udp" && errors.Is(err, syscall.ECONNREFUSED) {
 			return err
 		}
 	}
-}
-
-// finish closes l once its peer has, or after lingerWait. Whatever the peer sent to a closed
-// socket, even a TLS ticket, would reset it, and lose what the kernel has yet to send.
-func (l *link) finish(ctx context.Context) {
-	defer l.Close()
-	if half, ok := l.Conn.(interface{ CloseWrite() error }); !ok || half.CloseWrite() != nil {
-		return
-	}
-	select {
-	case <-l.ended:
-	case <-ctx.Done():
-	case <-time.After(lingerWait):
-	}
-}
-
-func (l *link) failure() error {
-	select {
-	case <-l.ended:
-		return l.err
-	default:
-		return nil
-	}
-}
-
-func (l *link) write(ctx context.Context, frame []byte) error {
-	stop := context.AfterFunc(ctx, func() { _ = l.SetWriteDeadline(time.Now()) }) // it fails only once closed
-	_, err := l.Write(frame)
-	if l.used = time.Now(); !stop() {
-		return ctx.Err()
-	}
-	return err
 }
 
 var errnoNames = map[syscall.Errno]string{
@@ -219,12 +194,12 @@ func (c *Client) classify(err error) error {
 
 // Check implements [driver.Checker]. On plain udp it can only resolve the host.
 func (c *Client) Check(ctx context.Context, _ string) error {
-	if l, ok := c.link.Peek(); ok && c.Network == "tcp" && l.failure() == nil {
+	if l, ok := c.outlet.Peek(); ok && c.Network == "tcp" && l.Err() == nil {
 		return nil // its server may take no second connection
 	}
 	l, err := c.dial(ctx)
 	if err == nil {
-		l.Close()
+		l.Transport.Close()
 	}
 	return err
 }
@@ -234,6 +209,6 @@ func (c *Client) Keys() settings.Driver { return &settings.TCP{URL: c.URL, Socke
 
 // Close implements [driver.Destination].
 func (c *Client) Close() error {
-	c.link.Close()
+	c.outlet.Close()
 	return nil
 }

@@ -7,17 +7,16 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/binary"
 	"errors"
 	"io"
 	"slices"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
-
-// smallFrame is the most that is read without room reserved in the buffer.
-const smallFrame = 64 << 10
 
 var (
 	errTooLarge = errors.New("a message is larger than max_body_bytes")
@@ -41,8 +40,9 @@ type decoder struct {
 	limit int
 	// datagram says that the end of the input ends a line.
 	datagram bool
-	// reserve, if set, is told when a frame turns out to be large.
-	reserve func(bytes int) error
+	// claim, if set, gets room for a large frame, until ctx ends.
+	claim *room.Claim
+	ctx   context.Context
 }
 
 // next returns a frame, which may be empty, or [io.EOF]. After [errTooLarge],
@@ -57,10 +57,8 @@ func (d *decoder) next() ([]byte, error) {
 	var frame []byte
 	for size := 0; ; {
 		part, err := d.in.ReadSlice('\n')
-		if size <= smallFrame && size+len(part) > smallFrame && d.reserve != nil {
-			if err := d.reserve(d.limit); err != nil {
-				return nil, errCutShort
-			}
+		if d.claim != nil && d.claim.Cover(d.ctx, size+len(part), d.limit) != nil {
+			return nil, errCutShort
 		}
 		if size += len(part); size <= d.limit+2 {
 			frame = append(frame, part...)
@@ -92,8 +90,14 @@ func (d *decoder) prefixed() ([]byte, error) {
 	switch {
 	case size > uint64(d.limit):
 		return nil, errTooLarge
-	case size > smallFrame && (d.datagram || d.reserve != nil && d.reserve(int(size)) != nil):
+	case size > room.Small && d.datagram:
 		return nil, errCutShort
+	case size > room.Small && d.claim != nil:
+		frame, err := d.claim.ReadAll(d.ctx, io.LimitReader(d.in, int64(size)), int(size))
+		if err != nil || uint64(len(frame)) != size {
+			return nil, errCutShort
+		}
+		return frame, nil
 	}
 	frame := make([]byte, size)
 	if _, err := io.ReadFull(d.in, frame); err != nil {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"math"
 	"net"
 	"sync/atomic"
 	"time"
@@ -102,7 +103,7 @@ func (p *Packets) Open(h *driver.Host) (err error) {
 func (p *Packets) Run(ctx context.Context, in driver.Intake) error {
 	defer p.conn.Close()
 	defer context.AfterFunc(ctx, func() { p.conn.Close() })()
-	take, data := p.datagrams(in), make([]byte, smallFrame)
+	take, data := p.datagrams(in), make([]byte, math.MaxUint16)
 	for {
 		n, from, err := p.conn.ReadFrom(data)
 		if ctx.Err() != nil && n == 0 {

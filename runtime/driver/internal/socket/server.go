@@ -11,7 +11,9 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/connlimit"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
@@ -31,7 +33,7 @@ type Server struct {
 	Listener
 	// Datagrams says that each read gives one.
 	Datagrams bool
-	Listen    func(address string) (net.Listener, error)
+	Listen    func(h *driver.Host, address string) (net.Listener, error)
 	Secure    func(net.Conn, *tls.Config) (Secured, error)
 
 	socket net.Listener
@@ -42,7 +44,7 @@ func (s *Server) Open(h *driver.Host) (err error) {
 	if err = s.open(h); err != nil {
 		return err
 	}
-	if s.socket, err = s.Listen(s.Settings.Listen); err == nil {
+	if s.socket, err = s.Listen(h, s.Settings.Listen); err == nil {
 		h.Log.Info("listening", "address", s.socket.Addr().String())
 	}
 	return err
@@ -88,6 +90,7 @@ func (s *Server) serve(ctx context.Context, conn net.Conn, in driver.Intake) {
 	r := &reader{ctx: ctx, conn: conn, pause: func() {}}
 	defer context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })() // it fails only once closed
 	if !s.Datagrams {
+		connlimit.Of(conn.LocalAddr()).Stream()
 		s.stream(r, peer, in)
 		return
 	}
@@ -103,7 +106,7 @@ func (s *Server) serve(ctx context.Context, conn net.Conn, in driver.Intake) {
 // stream hands over the frames of each read together, so that streams get them in order.
 func (s *Server) stream(r *reader, peer string, in driver.Intake) {
 	id, lane, pending := message.New(nil).ID(), in.NewLane(), false
-	var release func()
+	claim := room.Claim{Space: room.InBuffer(s.host, in)}
 	r.pause = func() {
 		if pending {
 			lane.Route()
@@ -111,25 +114,16 @@ func (s *Server) stream(r *reader, peer string, in driver.Intake) {
 			pending = false
 		}
 	}
-	done := func() {
-		if release != nil {
-			release()
-			release = nil
-		}
-	}
 	defer r.pause()
-	d := decoder{framing: s.framing, in: bufio.NewReaderSize(r, 16<<10), limit: in.MaxBodyBytes(10 << 20)}
-	d.reserve = func(bytes int) (err error) {
-		r.pause() // the frames before it need not wait too
-		release, err = in.Reserve(r.ctx, bytes)
-		return err
-	}
+	d := decoder{framing: s.framing, in: bufio.NewReaderSize(r, 16<<10), limit: in.MaxBodyBytes(10 << 20), ctx: r.ctx, claim: &claim}
 	d.each(func(frame []byte) {
-		done()
 		lane.Adopt(mapping.Incoming(frame, "", nil, id, mapping.Text("tcp.remote_addr", peer), mapping.Text("tcp.conn_id", id)))
-		pending = true
+		if pending = true; claim.Holds() {
+			r.pause()
+			claim.Release()
+		}
 	}, func(err error) {
-		done()
+		claim.Release()
 		s.fault(in, peer, err)
 	})
 }

@@ -75,6 +75,7 @@ func (l *Listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if header, err := l.door.Admit(w, r); err != nil {
 		l.Intake.Reject("unauthorized", false, err)
 	} else {
+		httpport.ConnOf(r).Stream()
 		l.Serve(l.ctx, w, r, l.reception.Header(header))
 	}
 }

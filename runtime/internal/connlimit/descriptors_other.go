@@ -1,0 +1,6 @@
+//go:build !unix
+
+package connlimit
+
+// Descriptors returns how many files the process may have open.
+func Descriptors() int { return 1 << 24 }
