@@ -231,3 +231,11 @@ func watch(t *testing.T, p *rig.Process) (next func() string) {
 		return ""
 	}
 }
+
+func TestRouteWaitsOutAnOutageOfItsService(t *testing.T) {
+	t.Parallel()
+	peer := rig.NewSink(t, append(slices.Repeat([]rig.Reply{{Code: 503}}, 4), rig.Reply{Body: "{}"})...)
+	out := rig.NewSink(t)
+	r := rig.Build(t, unusedFallbackSpec).Run(t, rig.Options{Env: rig.Env{"OUT": out.URL, "PEER": peer.URL}, Stdin: numbered(3)})
+	equal(t, "exit status and deliveries", []int{r.Status, len(out.Requests())}, []int{0, 3})
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -75,10 +76,7 @@ func (g *graph) addDestinations(r *relay, clients map[string][]*delivery.Client)
 	chains := map[string]*delivery.Destination{}
 	for _, config := range r.config.Destinations {
 		s := config.Settings
-		s.OnOutage = "dead_letter"
-		if config.Settings.Waits(r.config.Defaults, r.hasDeadLetter()) {
-			s.OnOutage = "wait"
-		}
+		s.OnOutage = r.onOutage(&s)
 		s.Timeout = cmp.Or(s.Timeout, r.config.Defaults.Timeout, defaultTimeout(config))
 		s.Policy, s.Concurrency = s.Inherit(r.config.Defaults), cmp.Or(s.Concurrency, r.server.Workers)
 		h := r.Part("destination", s.Name)
@@ -129,7 +127,7 @@ func (g *graph) openRoutes(r *relay, routes []Route) (*table, error) {
 	t := &table{bySource: map[string][]*route{}, byName: map[string]*route{}}
 	for _, config := range routes {
 		h := r.Part("route", config.Settings.Name)
-		rt, err := newRoute(h, config, g, r.server.Workers)
+		rt, err := newRoute(h, config, g, r.newRouteQueue)
 		if err != nil {
 			return nil, fmt.Errorf("route %q: %w", h.Name, err)
 		}
@@ -144,6 +142,22 @@ func (g *graph) openRoutes(r *relay, routes []Route) (*table, error) {
 		}
 	}
 	return t, nil
+}
+
+func (r *relay) newRouteQueue(h *host.Host) *delivery.Destination {
+	defaults := r.config.Defaults
+	defaults.OnOutage = r.onOutage(new(settings.Destination))
+	queue := delivery.NewRouteQueue(h, defaults, r.server.Workers, runRoute)
+	queue.HasDeadLetter = r.hasDeadLetter()
+	r.script.watch(queue)
+	return queue
+}
+
+func (r *relay) onOutage(d *settings.Destination) string {
+	if d.Waits(r.config.Defaults, r.hasDeadLetter()) {
+		return "wait"
+	}
+	return "dead_letter"
 }
 
 // findStreams numbers the sinks, once every feature is in place.

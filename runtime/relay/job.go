@@ -81,8 +81,10 @@ func (j *job) launch(legs []leg, inOrder bool) {
 			j.awaited.Add(1)
 		}
 		switch {
+		case l.deferred && inOrder && l.route.feedsStream():
+			here = append(here, l)
 		case l.deferred:
-			l.route.queue.Run(func() { j.route(l) })
+			l.route.queue.Start(j.routing(l), &l.Item, func() { j.routed(l, false) })
 		case inOrder && (l.to == nil || l.to.sink != 0):
 			here = append(here, l)
 		case l.to == nil:
@@ -93,8 +95,13 @@ func (j *job) launch(legs []leg, inOrder bool) {
 		}
 	}
 	for _, l := range here {
+		l.Ordered = true
+		if l.deferred {
+			l.route.queue.DeliverPatiently(j.routing(l), &delivery.Parcel{Items: []*delivery.Item{&l.Item}})
+			j.routed(l, true)
+			continue
+		}
 		if l.to != nil {
-			l.Ordered = true
 			l.to.DeliverPatiently(j.contextOf(l), &delivery.Parcel{Items: []*delivery.Item{&l.Item}})
 		}
 		j.finish(l)
@@ -108,19 +115,40 @@ func (j *job) contextOf(l *leg) context.Context {
 	return j.work
 }
 
-// route runs a route that does I/O, and starts the legs that it gives.
-func (j *job) route(l *leg) {
-	r := j.source.relay
-	l.then = l.route.plan(j.work, nil, l.received, l.report)
+// deferredLeg is the key of the leg in the context of its route's attempt.
+type deferredLeg struct{}
+
+// routing readies l for its route's queue, and returns the context for that.
+func (j *job) routing(l *leg) context.Context {
+	l.Message = l.received
+	return context.WithValue(j.work, deferredLeg{}, l)
+}
+
+// runRoute is one attempt of a route that does I/O.
+func runRoute(ctx context.Context) *driver.Error {
+	l := ctx.Value(deferredLeg{}).(*leg)
+	l.then = l.route.plan(ctx, nil, l.received, l.report)
+	if len(l.then) == 0 || l.then[0].fault == nil {
+		return nil
+	}
+	fault := l.then[0].fault
+	if ctx.Err() != nil { // the route is not to blame
+		return driver.Fail(driver.Transient, fault)
+	}
+	return delivery.ServiceFailure(fault)
+}
+
+// routed starts the legs that such a route has given.
+func (j *job) routed(l *leg, inOrder bool) {
+	if l.interrupted() || l.then == nil && l.Hop.Err != nil {
+		l.then = []leg{{route: l.route, received: l.received, fault: l.Hop.Err, report: l.report}}
+		l.then[0].Hop = l.Hop
+	}
+	l.Message = nil
 	identify(l.then, j.routes())
 	j.detach(l.then)
-	for i := range l.then {
-		if next := &l.then[i]; next.to == nil && j.work.Err() != nil {
-			next.Hop.Outcome = delivery.Cancelled // the route is not to blame
-		}
-	}
-	r.buffer.extend(l.then)
-	j.launch(l.then, false)
+	j.source.relay.buffer.extend(l.then)
+	j.launch(l.then, inOrder)
 	j.leave(true, l)
 }
 

@@ -86,7 +86,7 @@ func (l *leg) awaited() bool { return l.required() || l.watched }
 func (l *leg) load() *delivery.Load {
 	switch {
 	case l.deferred:
-		return &l.route.queue.Load
+		return l.route.queue.Load
 	case l.to != nil && !l.ended && l.to.shadow == nil:
 		return l.to.Load
 	}
@@ -106,7 +106,7 @@ func (l *leg) interrupted() bool {
 // interruption is the outcome that tells the sender so.
 func (l *leg) interruption() driver.Outcome {
 	if l.Hop.Outcome == delivery.Waiting {
-		return driver.Outcome{Status: driver.Failed, Waiting: true, Err: fmt.Errorf("destination %q is in an outage: %w", l.to.Name, l.Hop.Err)}
+		return driver.Outcome{Status: driver.Failed, Waiting: true, Err: fmt.Errorf("waiting for %s, which is in an outage: %w", l.waitsFor(), l.Hop.Err)}
 	}
 	return driver.Outcome{Status: driver.Failed, Err: errShutdown}
 }
@@ -122,7 +122,7 @@ func (l *leg) reason() string {
 	if r, ok := errors.AsType[refusal](l.fault); ok {
 		return r.reason
 	}
-	if errors.Is(l.fault, errShutdown) {
+	if errors.Is(l.fault, errShutdown) || l.Hop.Outcome == delivery.Cancelled {
 		return "shutdown"
 	}
 	if errors.Is(l.fault, errNoRoute) {

@@ -71,7 +71,7 @@ func (r lent) Stalls(m *message.Message, also func(destination string) bool) boo
 	}
 	return slices.ContainsFunc(r.graph.table.Load().bySource[m.Source], func(rt *route) bool {
 		if rt.queue != nil { // where it would go cannot be known without asking
-			return !rt.turnsAway(m) && stuck(&rt.queue.Load)
+			return !rt.turnsAway(m) && stuck(rt.queue.Load)
 		}
 		c := choice{uncounted: true}
 		rt.decide(r.Work, m, &c)

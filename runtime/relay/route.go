@@ -36,7 +36,7 @@ type route struct {
 	suffixes      map[*destination]string // for the keys of deliveries that have rivals
 	private       redactions
 	// queue is set if a step or a router does I/O, and holds the messages that wait for it.
-	queue *delivery.Queue
+	queue *delivery.Destination
 
 	invalid, diverted metric.Counter
 }
@@ -47,7 +47,7 @@ type link struct {
 	decided, skipped, fellBack metric.Counter
 }
 
-func newRoute(h *host.Host, c Route, g *graph, workers int) (*route, error) {
+func newRoute(h *host.Host, c Route, g *graph, newQueue func(*host.Host) *delivery.Destination) (*route, error) {
 	r := &route{
 		name: h.Name, graph: g, filter: c.Filter, onFilterError: c.Settings.OnFilterError,
 		steps:    steps.New(h, "route", c.Transforms, c.Settings.OnFilterError),
@@ -87,7 +87,7 @@ func newRoute(h *host.Host, c Route, g *graph, workers int) (*route, error) {
 		r.routers, waits = append(r.routers, l), waits || rt.Waits
 	}
 	if waits {
-		r.queue = delivery.NewQueue(workers)
+		r.queue = newQueue(h)
 	}
 	return r, nil
 }

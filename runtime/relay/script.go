@@ -58,9 +58,9 @@ func (s *script) watch(d *delivery.Destination) {
 		switch {
 		case s.hasGivenUp():
 		case refused:
-			s.giveUp(fmt.Errorf("destination %q refuses the relay: %w", d.Name, it.Hop.Err))
+			s.giveUp(fmt.Errorf("the relay is refused at %q: %w", d.Name, it.Hop.Err))
 		case time.Since(since) >= scriptPatience:
-			s.giveUp(fmt.Errorf("destination %q has been down for %v: %w", d.Name, scriptPatience, it.Hop.Err))
+			s.giveUp(fmt.Errorf("%q has been down for %v: %w", d.Name, scriptPatience, it.Hop.Err))
 		default:
 			return
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/deliver/batch"
 	"github.com/hikyakuc/hikyakuc/runtime/deliver/delay"
 	"github.com/hikyakuc/hikyakuc/runtime/deliver/ratelimit"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/notify"
 	"github.com/hikyakuc/hikyakuc/runtime/ordering"
@@ -56,6 +57,8 @@ type routeSpec struct {
 	// It skips every nth message, unless that is 0.
 	SkipsEvery int
 	DoesIO     bool
+	// Its step's service is down from the start until then.
+	ServiceBack time.Duration
 }
 
 type destinationSpec struct {
@@ -113,6 +116,9 @@ func randomScenario(dice *rand.Rand) *scenario {
 	}
 	for i := range 1 + dice.IntN(3) {
 		r := routeSpec{Name: fmt.Sprint("route", i), SkipsEvery: pick(dice, 0, 0, 2, 5), DoesIO: oneIn(4)}
+		if r.DoesIO && !s.HasDeadLetter && oneIn(2) {
+			r.ServiceBack = randomTime(dice, troubled)
+		}
 		for _, source := range s.Sources {
 			if i == 0 || oneIn(2) {
 				r.From = append(r.From, source.Name)
@@ -297,6 +303,9 @@ func (p *process) routeConfig(r *routeSpec) relay.Route {
 		if r.DoesIO {
 			if err := sleep(ctx, 20*time.Millisecond); err != nil {
 				return err
+			}
+			if time.Since(p.began) < r.ServiceBack {
+				return &model.Error{Reason: model.Unavailable, Err: errors.New("connection refused")}
 			}
 		}
 		if p.ledger.sent(m).flaw == failsRoute {

@@ -117,7 +117,7 @@ func (s *source) Submit(ctx context.Context, m *message.Message, ack driver.Ack)
 func (s *source) run(ctx context.Context, o intake.Offer, routes []*route, operator func(*report.Message)) error {
 	id := o.Message.ID()
 	work, audience := s.gather(&o, routes, operator)
-	legs := s.plan(work, routes, o.Message, audience, o.InOrder)
+	legs := s.plan(work, routes, o.Message, audience)
 	if len(legs) == 0 {
 		outcome := s.nowhere()
 		s.count(o, audience)
@@ -157,11 +157,10 @@ func (s *source) stamp(m *message.Message) {
 	}
 }
 
-// plan returns the legs for m. A route that does I/O is deferred, unless it
-// may send to a stream that must get m in order.
-func (s *source) plan(ctx context.Context, routes []*route, m *message.Message, a *audience, inOrder bool) (legs []leg) {
+// plan returns the legs for m. A route that does I/O is deferred.
+func (s *source) plan(ctx context.Context, routes []*route, m *message.Message, a *audience) (legs []leg) {
 	add := func(r *route, rep *report.Route) {
-		if r.queue == nil || inOrder && r.feedsStream() || r.turnsAway(m) {
+		if r.queue == nil || r.turnsAway(m) {
 			legs = r.plan(ctx, legs, m, rep)
 		} else {
 			legs = append(legs, leg{route: r, deferred: true, received: m, report: rep})

@@ -118,7 +118,7 @@ func (l linter) route(r *settings.Route) {
 			continue
 		}
 		if l.ai(router); len(chain) == 1 {
-			l.warn(&router.Type, "add a fallback router", "a message is dead-lettered whenever no model answers")
+			l.warn(&router.Type, "add a fallback router", "a message is not routed while no model answers")
 		}
 	}
 }

@@ -53,6 +53,7 @@ type Destination struct {
 	outage    outage
 	waiting   waitQueue
 	arrivals  atomic.Uint64
+	isRoute   bool // it is the queue of a route
 	public    bool // it writes among the logs
 }
 
@@ -277,6 +278,9 @@ func (d *Destination) try(ctx context.Context, p *Parcel) {
 			interrupt(ctx, []*Item{it})
 		default:
 			it.Hop.Outcome, it.Hop.Err = TransformError, err
+			if failure := ServiceFailure(err); failure != nil {
+				it.Hop.Err, it.Hop.Blame = failure, blameFor(&d.policy.Retry, failure)
+			}
 		}
 	}
 	switch {

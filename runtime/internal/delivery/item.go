@@ -5,9 +5,9 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/detail"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
@@ -93,19 +93,10 @@ func (o Outcome) String() string {
 // Succeeded reports whether the delivery needs no further hop.
 func (o Outcome) Succeeded() bool { return o <= Held }
 
-// A detailed error has a second text, with values from a message.
-type detailed interface {
-	error
-	Detail() string
-}
-
 // Explain returns the text of err with the values that it is about, and what the
 // receiver said. Only dead letters, the debug log and an operator's commands may show it.
 func Explain(err error) string {
-	text := err.Error()
-	if e, ok := errors.AsType[detailed](err); ok {
-		text = strings.Replace(text, e.Error(), e.Detail(), 1)
-	}
+	text := detail.Of(err)
 	if e, ok := errors.AsType[*driver.Error](err); ok && e.Detail != "" {
 		text += ": " + e.Detail
 	}

@@ -149,7 +149,7 @@ func (it *Item) noteFailure(p *Parcel) {
 	if failed.IsZero() {
 		failed = p.ended
 	}
-	if it.Standing == nil && it.Attempts() == 0 {
+	if it.Standing == nil && it.Attempts() == 0 && it.Hop.Outcome != TransformError {
 		return
 	}
 	if it.Standing == nil {
@@ -238,13 +238,31 @@ func (d *Destination) noteOutage(it *Item) {
 
 	id, why := strings.Clone(it.Message.ID()), d.host.Masker.Mask(it.Hop.Err.Error())
 	if due && d.Waits {
-		d.host.Log.Warn("waiting for the destination to recover", "since", since.UTC().Format(time.RFC3339), "id", id, "error", why)
+		d.host.Log.Warn("waiting for "+d.subject()+" to recover", "since", since.UTC().Format(time.RFC3339), "id", id, "error", why)
 	}
-	if begins && d.host.Notify != nil {
-		d.host.Notify(host.Event{Kind: "outage", Destination: d.Name, Error: why, MessageID: id, Optional: !d.Waits})
+	if begins {
+		d.notify(host.Event{Kind: "outage", Error: why, MessageID: id, Optional: !d.Waits})
 	}
 	if d.OnOutage != nil {
 		d.OnOutage(it, since, d.outage.passEnded.Load() == neverPassed && it.refused())
+	}
+}
+
+func (d *Destination) subject() string {
+	if d.isRoute {
+		return "the route's service"
+	}
+	return "the destination"
+}
+
+func (d *Destination) notify(e host.Event) {
+	if d.isRoute {
+		e.Route = d.Name
+	} else {
+		e.Destination = d.Name
+	}
+	if d.host.Notify != nil {
+		d.host.Notify(e)
 	}
 }
 
@@ -267,11 +285,9 @@ func (d *Destination) endOutage(roundBegan time.Time) {
 		return
 	}
 	if d.Waits {
-		d.host.Log.Info("the destination has recovered", "after", time.Since(since).Round(time.Millisecond))
+		d.host.Log.Info(d.subject()+" has recovered", "after", time.Since(since).Round(time.Millisecond))
 	}
-	if d.host.Notify != nil {
-		d.host.Notify(host.Event{Kind: "recovered", Destination: d.Name, Optional: true})
-	}
+	d.notify(host.Event{Kind: "recovered", Optional: true})
 	if d.OnRecovery != nil {
 		d.OnRecovery()
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"sync"
 
-	"github.com/hikyakuc/hikyakuc/internal/breaker"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/workers"
 )
 
@@ -86,22 +85,4 @@ func (p *Parcel) releaseSlot() {
 		p.slot.release()
 		p.slot = nil
 	}
-}
-
-// A Queue runs tasks in order, a bounded number at a time.
-type Queue struct {
-	Load
-	slots slots
-}
-
-// NewQueue returns an empty queue.
-func NewQueue(concurrency int) *Queue { return &Queue{slots: slots{free: concurrency}} }
-
-// Run starts task when its turn comes. It does not block.
-func (q *Queue) Run(task func()) {
-	q.slots.run(func() {
-		defer q.slots.release()
-		task()
-		q.observe(breaker.Passed)
-	})
 }

@@ -45,6 +45,13 @@ type Error struct {
 	Err    error
 }
 
+// A ServiceError is that of a step or a router whose call to a service failed.
+type ServiceError interface {
+	error
+	// Failure describes the call as if it had been an attempt.
+	Failure() *Error
+}
+
 // Fail returns err with a class and tags.
 func Fail(class Class, err error, tags ...string) *Error {
 	return &Error{Class: class, Tags: tags, Err: err}

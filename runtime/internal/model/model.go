@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -96,6 +97,19 @@ func (e *Error) Unwrap() error { return e.Err }
 // Retryable reports whether the same model may do better next time.
 func (e *Error) Retryable() bool {
 	return e.Reason == RateLimited || e.Reason == Unavailable || e.Reason == Timeout || e.Reason == BadOutput
+}
+
+// Failure makes e a [driver.ServiceError].
+func (e *Error) Failure() *driver.Error {
+	switch e.Reason {
+	case RateLimited:
+		return &driver.Error{Class: driver.RateLimited, RetryAfter: e.RetryAfter, Err: e}
+	case Unavailable, Timeout:
+		return driver.Fail(driver.Transient, e)
+	case Auth, NotFound:
+		return driver.Refuse(e)
+	}
+	return driver.Fail(driver.Permanent, e)
 }
 
 // Classify returns the [*Error] in err, or else takes err for a fault of the network.

@@ -53,7 +53,7 @@ func Step(s settings.Enrich, options ...httpclient.Option) transform.Step {
 			err = e.apply(ctx, m)
 		}
 		if err != nil {
-			return detail.New("enrich: "+err.Error(), "enrich: "+detail.Of(err)) // its class is not that of a delivery
+			return fmt.Errorf("enrich: %w", err)
 		}
 		return nil
 	}}
@@ -133,7 +133,8 @@ func (e *enricher) call(ctx context.Context, r *httpclient.Request) ([]byte, err
 	case err == nil:
 		return reply.Body, nil
 	case limited.Err() != nil && ctx.Err() == nil:
-		return nil, fmt.Errorf("no answer within %v", e.timeout)
+		late := fmt.Errorf("no answer within %v", e.timeout)
+		return nil, failedCall{late, driver.Fail(driver.Timeout, late)}
 	default:
 		return nil, callError(err)
 	}
@@ -153,8 +154,17 @@ func callError(err error) error {
 	case slices.Contains(failure.Tags, "connect"):
 		kind = "cannot connect"
 	}
-	return detail.New(kind, err.Error())
+	return failedCall{detail.New(kind, err.Error()), failure}
 }
+
+// A failedCall is a [driver.ServiceError].
+type failedCall struct {
+	error
+	failure *driver.Error
+}
+
+func (c failedCall) Unwrap() error          { return c.error }
+func (c failedCall) Failure() *driver.Error { return c.failure }
 
 func parse(text []byte, err error) (value.Value, error) {
 	if err != nil {
