@@ -72,6 +72,29 @@ func TestMissingTopicIsAwaitedAndReadWhole(t *testing.T) {
 	drivertest.AwaitHealth(t, source, "<nil>")
 }
 
+func TestTopicCreatedWhileStopped(t *testing.T) {
+	t.Parallel()
+	c := kafkatest.Start(t, 1)
+	s := input(c)
+	s.Topic, s.Topics, s.Start = "", []string{"events", "later"}, "latest"
+	stop := drivertest.Start(t, Subscribe(s), drivertest.NewIntake())
+	observer := &member{consumer: &consumer{settings: s}, client: foreign(t, c)}
+	testkit.Eventually(t, "the first commit", func() bool {
+		at, _ := observer.committed(t.Context(), "events", []int32{0})
+		return len(at) > 0
+	})
+	stop()
+	for _, topic := range []string{"unrelated", "later"} {
+		testkit.Must(t, c.CreateTopic(topic, 1, nil))
+		write(t, c, topic, 0, topic)
+	}
+	s.Topics = append(s.Topics, "unrelated") // the group never waited for it, so start applies
+	in, _ := start(t, s)
+	expect(t, in, "later")
+	write(t, c, "unrelated", 0, "new")
+	expect(t, in, "new")
+}
+
 func TestJoinsAGroupThatUsesRanges(t *testing.T) {
 	t.Parallel()
 	c := kafkatest.Start(t, 2)

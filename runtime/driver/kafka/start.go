@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -15,6 +17,9 @@ const (
 	latest   = -1
 	earliest = -2
 )
+
+// missingMark and the name of a topic make a word in the metadata of a commit.
+const missingMark = "missing:"
 
 type assignment = map[string]map[int32]kgo.Offset
 
@@ -55,8 +60,12 @@ func (m *member) starts(ctx context.Context, topic string) (map[int32]kgo.EpochO
 	if err != nil {
 		return nil, err
 	}
+	awaited, err := m.awaited(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
 	side := int64(latest)
-	if _, awaited := m.missing.Load(topic); awaited { // all of it is newer than the relay
+	if awaited { // all of it is newer than the group
 		side = earliest
 	}
 	// The ends come first. Any position that another member commits meanwhile then wins.
@@ -69,6 +78,46 @@ func (m *member) starts(ctx context.Context, topic string) (map[int32]kgo.EpochO
 		return committed, err
 	}
 	return ends, m.store(ctx, positions{topic: ends})
+}
+
+// awaited reports whether this process has seen the topic missing, or a commit of the group says that an earlier one did.
+func (m *member) awaited(ctx context.Context, topic string) (bool, error) {
+	_ = m.inspect(ctx, m.client) // it notes the missing topics, for the commit that follows
+	if _, ok := m.missing.Load(topic); ok || len(m.settings.Topics) == 1 {
+		return ok, nil
+	}
+	request := kmsg.NewPtrOffsetFetchRequest()
+	request.Group = m.settings.Group
+	response, err := request.RequestWith(ctx, m.client)
+	if err != nil {
+		return false, err
+	}
+	for _, t := range response.Topics {
+		for _, p := range t.Partitions {
+			if p.Metadata != nil && slices.Contains(strings.Fields(*p.Metadata), missingMark+topic) {
+				return true, nil
+			}
+		}
+	}
+	return false, kerr.ErrorForCode(response.ErrorCode)
+}
+
+// noteMissing lists the missing topics in the metadata of a commit. They can have no position of their own.
+func (m *member) noteMissing(request *kmsg.OffsetCommitRequest) error {
+	var marks []string
+	for topic := range m.missing.Range {
+		marks = append(marks, missingMark+topic.(string))
+	}
+	if marks == nil {
+		return nil
+	}
+	metadata := strings.Join(marks, " ")
+	for _, t := range request.Topics {
+		for i := range t.Partitions {
+			t.Partitions[i].Metadata = &metadata
+		}
+	}
+	return nil
 }
 
 func (m *member) partitionsOf(ctx context.Context, topic string) (partitions []int32, _ error) {
