@@ -175,3 +175,13 @@ func TestImageRefusesMisuse(t *testing.T) {
 		p.contains(stderr, cause)
 	}
 }
+
+func TestImageRefusesALiteralCredential(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, pipeSpec+"    transforms: [{ headers: { set: { Authorization: Bearer abc123 } } }]\n")
+	_, stderr := p.run(2, hikyakuc, "image", "-o", "relay.tar")
+	p.contains(stderr, "hikyaku.yaml:10:38", "anyone who pulls the image", "{{secrets.NAME}}")
+	if p.exists("relay.tar") || strings.Contains(stderr, "abc123") {
+		t.Errorf("the credential got out:\n%s", stderr)
+	}
+}

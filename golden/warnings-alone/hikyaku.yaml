@@ -11,13 +11,12 @@ routes:
     on_filter_error: drop
     transforms:
       - jq: .items[]
-      - { codec: text, content_type: text/csv }
     router:
       type: static
       to: [out]
       match: all
       fallback:
-        - { type: rules, to: [out], rules: [{ when: msg.json.n > 2, to: [out] }] }
+        - { type: rules, rules: [{ when: msg.json.n > 2, to: [out] }] }
 server:
   admin: { disabled: true, listen: "127.0.0.1:0" }
 observability:

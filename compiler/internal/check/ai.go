@@ -123,7 +123,7 @@ func (c *checker) chain(routers []*settings.Router) {
 		if hasTTL = true; h.Record.State == "summary" {
 			c.needs(&h.Record, &h.Record.Summary, "state: summary", "summary")
 		} else {
-			c.ignored("without state: summary", &h.Record.Summary)
+			c.refuse("needs state: summary, or it is not what the store keeps", &h.Record.Summary)
 		}
 	}
 }

@@ -37,14 +37,11 @@ func (c *checker) aws(o *spec.Origin) {
 		} else if c.known(&keys.QueueURL) {
 			c.ignored("on a queue whose name does not end in .fifo", &keys.GroupID)
 		}
-		c.unchanging(&keys.QueueURL)
 	case *settings.SNSOutput:
 		c.nativeBatch(o)
 		c.snsTopic(keys)
 	case *settings.EventBridgeOutput:
 		c.nativeBatch(o)
-		c.unchanging(&keys.EventBus)
-		c.unchanging(&keys.EventSource)
 		if strings.HasPrefix(keys.EventSource, "aws.") {
 			c.errorf(&keys.EventSource, `event_source must not start with "aws.", which is kept for the services of AWS`)
 		}
@@ -68,12 +65,5 @@ func (c *checker) snsTopic(keys *settings.SNSOutput) {
 func (c *checker) noLongerThan(field *time.Duration, limit time.Duration, shown string) {
 	if *field > limit {
 		c.errorf(field, "%s must be at most %s", c.Of(field).Key.Name, shown)
-	}
-}
-
-// unchanging refuses a template in a key that takes none.
-func (c *checker) unchanging(field *string) {
-	if o := c.Of(field); o != nil && !o.Invalid && !tmpl.Literal(o.Text) {
-		o.Errorf(c.diags, "%s cannot depend on the message", o.Label())
 	}
 }

@@ -61,7 +61,7 @@ func hasPart(connectionString, lowerName string) bool {
 
 func (c *checker) entityNames(names ...*string) {
 	for _, name := range names {
-		if c.unchanging(name); c.known(name) && *name == "" {
+		if c.known(name) && *name == "" {
 			c.errorf(name, "%s is empty", c.Of(name).Key.Name)
 		}
 	}

@@ -49,7 +49,8 @@ func (c *checker) source(s *settings.Source) {
 		c.ignored("with enabled: false", &s.Ordering.Key)
 	}
 	if s.Ordering.IsOn() && !c.Has(&s.Ordering.Key) && !row.Ordered && !c.Of(s.Ordering).Misspelt {
-		c.Of(s.Ordering).Report(c.diags, diag.Warning, c.Of(s.Ordering).KeyAt, "ordering has no effect without a key on type %s", s.Type)
+		c.Of(s.Ordering).Report(c.diags, diag.Error, c.Of(s.Ordering).KeyAt, "ordering needs a key on type %s", s.Type).
+			Helpf(`write key: "{{.json.id}}", or key: "{{.source}}" for one order for all`)
 	}
 }
 
@@ -70,10 +71,15 @@ func (c *checker) respond(s *settings.Source) {
 	}
 }
 
-// constantKey warns of a key that is the same for every message, as one written without braces is.
+// constantKey reports a key that is the same for every message, as one written without braces is.
+// One order or one history for all can be meant, unless the key looks like a field.
 func (c *checker) constantKey(key *settings.Template) {
 	if o := c.Of(key); o != nil && !o.Invalid && o.Text != "" && tmpl.Literal(o.Text) && o.Uses == nil {
-		o.Report(c.diags, diag.Warning, o.At, "%s is the same for every message", o.Label()).
+		severity := diag.Error
+		if of := o.Parent.Key.Name; (of == "ordering" || of == "history") && !strings.ContainsAny(o.Text, ".$") {
+			severity = diag.Warning
+		}
+		o.Report(c.diags, severity, o.At, "%s is the same for every message", o.Label()).
 			Helpf(`it is a template; write a field as in "{{.json.id}}"`)
 	}
 }

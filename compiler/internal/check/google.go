@@ -23,7 +23,6 @@ func (c *checker) google(o *spec.Origin) {
 		switch keys := v.Driver.(type) {
 		case *settings.PubSubInput:
 			c.pubsubEndpoint(&keys.GCP)
-			c.unchanging(&keys.Subscription)
 			c.pubsubName(&keys.GCP, gcpname.Subscriptions, &keys.Subscription)
 		case *settings.GCSInput:
 			c.gcs(&keys.GCP)

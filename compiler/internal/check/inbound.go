@@ -36,7 +36,7 @@ func (c *checker) tlsServer(s *settings.Source, field **settings.TLS, demanded b
 		c.refuse("could turn TLS off, which type "+s.Type+" does not allow", &t.Enabled)
 	default:
 		c.ignored("on a listener", &t.ServerName, &t.InsecureSkipVerify)
-		c.ignored("on a listener, whose callers client_ca_file verifies", &t.CAFile)
+		c.refuse("does not verify a listener's callers; client_ca_file does", &t.CAFile)
 	}
 }
 

@@ -70,15 +70,6 @@ func (c *checker) oneOfTwo(holder, a, b any, both string) {
 // isOff reports whether a switch is certainly false.
 func (c *checker) isOff(field *bool) bool { return !*field && (!c.Has(field) || c.known(field)) }
 
-// notTemplates refuses actions in names that are used as written.
-func (c *checker) notTemplates(fields ...*string) {
-	for _, field := range fields {
-		if o := c.Of(field); o != nil && !o.Invalid && action.MatchString(o.Text) {
-			c.errorf(field, "%s cannot depend on the message", o.Key.Name)
-		}
-	}
-}
-
 func (c *checker) amqpClient(s *settings.AMQPClient, failover []string) {
 	c.tlsClient(s.TLS)
 	plain := func(url string) bool { return strings.HasPrefix(strings.ToLower(url), "amqp://") }
@@ -111,7 +102,6 @@ func (c *checker) amqpInput(s *settings.AMQPInput) {
 func (c *checker) amqpOutput(s *settings.AMQPOutput) {
 	c.amqpClient(&s.AMQPClient, nil)
 	c.amqpNames(&s.Exchange)
-	c.notTemplates(&s.Exchange)
 	if key := s.RoutingKey.Text; c.known(&s.RoutingKey) && tmpl.Literal(key) && len(key) > 255 {
 		c.errorf(&s.RoutingKey, "routing_key can have at most 255 bytes")
 	}
@@ -141,7 +131,6 @@ func (c *checker) redisInput(s *settings.RedisInput) {
 func (c *checker) redisOutput(s *settings.RedisOutput) {
 	c.tlsClient(s.TLS)
 	c.oneOfTwo(s, &s.Stream, &s.Channel, `"stream" or "channel"`)
-	c.notTemplates(&s.Stream)
 	if c.Has(&s.Channel) && !c.Has(&s.Stream) {
 		c.refuse("is for a stream, not a channel", &s.MaxLen, &s.Headers)
 	}

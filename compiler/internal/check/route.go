@@ -97,25 +97,32 @@ func (c *checker) router(r *settings.Router, depth int) {
 	case "static":
 		c.needs(r, &r.To, what, "to")
 		c.notEmpty(&r.To, len(r.To))
-		c.ignored("on "+what, &r.Rules, &r.Match, &r.Default)
+		c.ignored("on "+what, &r.Match, &r.Default)
 	case "rules":
 		c.needs(r, &r.Rules, what, "rules")
 		c.notEmpty(&r.Rules, len(r.Rules))
-		c.ignored("on "+what, &r.To)
 	case "ai":
 		c.ai(r)
-		c.ignored("on an ai router", &r.To, &r.Rules, &r.Match, &r.Default)
+		c.ignored("on an ai router", &r.Match)
+		c.refuse("is not used by an ai router; give it a fallback router of type static", &r.Default)
 	case "sticky":
 		c.needs(r, &r.History, what, "history")
-		c.ignored("on "+what, &r.To, &r.Rules, &r.Match, &r.Default)
+		c.ignored("on "+what, &r.Match)
+		c.refuse("is not used by "+what+"; give it a fallback router of type static", &r.Default)
 		if r.History != nil {
 			c.ignored("on "+what+", which always follows the last message", &r.History.Sticky, &r.History.OnStoreError)
 		}
 	default:
 		return
 	}
+	if r.Type != "static" {
+		c.refuse("is only for a router of type static, which may be this one's fallback", &r.To)
+	}
+	if r.Type != "rules" {
+		c.refuse("is only for a router of type rules", &r.Rules)
+	}
 	if r.Type != "ai" {
-		c.ignored("on "+what, c.fieldsOf(r, reflect.TypeFor[settings.AI]())...)
+		c.refuse("is only for a router of type ai", c.fieldsOf(r, reflect.TypeFor[settings.AI]())...)
 	}
 	if r.Type == "static" || r.Type == "rules" {
 		c.ignored("on "+what, &r.History)
@@ -140,10 +147,8 @@ func (c *checker) transform(t *settings.Transform) {
 		}
 	case len(operations) > 1:
 		c.refuse("cannot share a step with "+operations[0].Key.Name+"; give each its own item in the list", operations[1].Field)
-	case t.Validate != nil || t.Enrich != nil:
-		c.refuse("cannot be set beside "+operations[0].Key.Name, &t.ContentType)
 	case t.JQ == "" && !t.Template.IsSet():
-		c.ignored("beside "+operations[0].Key.Name+"; give it a step of its own", &t.ContentType)
+		c.refuse("cannot be set beside "+operations[0].Key.Name+"; give it a step of its own", &t.ContentType)
 	}
 	c.notEmpty(&t.Redact, len(t.Redact))
 	if v := t.Validate; v != nil && !c.Of(v).Invalid && !c.Of(v).Misspelt {

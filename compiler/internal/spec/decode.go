@@ -196,8 +196,10 @@ func (d *decoder) driver(o *Origin, table catalog.Table) (catalog.Driver, bool) 
 			Helpf("choose from %s", strings.Join(table.Types(), ", "))
 	case len(modes) == 0:
 		help := diag.DidYouMean(typ.text, table.Types())
-		if _, near := diag.Nearest(typ.text, table.Types()); !near {
-			help = strings.TrimPrefix(help+"; a plugin, declared under plugins, can add another type", "; ")
+		if ours := typeHabits[typ.text]; len(table.Modes(ours)) > 0 {
+			help = fmt.Sprintf("did you mean %q?", ours)
+		} else if _, near := diag.Nearest(typ.text, table.Types()); !near {
+			help = "choose from " + strings.Join(table.Types(), ", ") + "; or declare under plugins one that adds this type"
 		}
 		o.Report(d.diags, diag.Error, typ.at, "unknown %s type %q", side(table), typ.text).Help = help
 	case mode != nil && mode.text != "" && side(table) == "source":
@@ -227,6 +229,10 @@ func side(table catalog.Table) string {
 
 // strayKey reports a key that its mapping does not have, and returns the key that may be meant.
 func (d *decoder) strayKey(o *Origin, key *node, known []string, table catalog.Table, driver catalog.Driver) string {
+	if meant := habitualKey(key.text, known); meant != "" {
+		o.Report(d.diags, diag.Error, key.at, "unknown key %q%s", key.text, o.within()).Helpf("did you mean %q?", meant)
+		return meant
+	}
 	var elsewhere []string
 	for _, other := range table {
 		if slices.ContainsFunc(Keys(other.Settings), func(k Key) bool { return k.Name == key.text }) {
@@ -254,6 +260,9 @@ func (d *decoder) strayKey(o *Origin, key *node, known []string, table catalog.T
 	meant, near := diag.Nearest(key.text, known)
 	if !near && driver.Type != "" {
 		problem.Help = cmp.Or(driverKeyHelp(key.text, driver), problem.Help)
+	}
+	if advice, ok := keyAdvice[key.text]; ok {
+		problem.Help = advice
 	}
 	if strings.Contains(key.text, "\u00a0") {
 		problem.Helpf("it holds a no-break space (U+00A0); use plain spaces")

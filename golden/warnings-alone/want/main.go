@@ -16,7 +16,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "warnings-alone",
-		SpecHash: "9e0e9c6575ae6838de217004b9235df55bc547eb858bedbda44cd42785bc6596",
+		SpecHash: "7b818cd8552d8fad70f5190dc2613e7f335c8ae2e8af0bbced4a810b205c6227",
 		Drivers:  []string{"stderr", "stdin", "stdout"},
 		Describe: describe,
 	})
@@ -40,7 +40,7 @@ func describe(env *relay.Env) relay.Config {
 		Routes: []relay.Route{
 			{
 				Settings:   settings.Route{Name: "all", From: []string{"in"}, OnFilterError: "drop"},
-				Transforms: []transform.Step{transform.JQ(allJQ, ""), transform.Text()},
+				Transforms: []transform.Step{transform.JQ(allJQ, "")},
 				Routers: []router.Router{
 					router.Static("out"),
 					router.FirstMatch([]router.Rule{

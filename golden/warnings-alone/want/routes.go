@@ -41,7 +41,7 @@ func allJQ(dst []byte, msg *message.Message) ([]byte, error) {
 	})
 }
 
-// allWhen is the when of route "all" (hikyaku.yaml:20):
+// allWhen is the when of route "all" (hikyaku.yaml:19):
 //
 //	msg.json.n > 2
 func allWhen(msg *message.Message) (bool, error) {

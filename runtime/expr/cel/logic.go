@@ -74,3 +74,21 @@ func (v Value) AsNumber() (float64, bool) {
 	}
 	return v.float(), true
 }
+
+// Parts evaluates a long chain of || or, if decider is false, of &&, which is given in stretches.
+//
+//go:noinline
+func Parts(decider bool, stretches ...func() (bool, error)) (bool, error) {
+	result := Bool(!decider)
+	for _, stretch := range stretches {
+		switch holds, err := stretch(); {
+		case err == nil && holds == decider:
+			return decider, nil
+		case decider:
+			result = result.Or(Verdict(holds, err))
+		default:
+			result = result.And(Verdict(holds, err))
+		}
+	}
+	return result.Result()
+}

@@ -116,3 +116,8 @@ func Envelope(m *message.Message, doc *value.Doc, timeLayout string) value.Value
 
 // In returns err as the failure of an action that reads the fields.
 func In(fields string, err error) error { return fmt.Errorf("%s: %w", fields, err) }
+
+// Part renders a stretch of a long template. It keeps Go from compiling that as part of its caller.
+//
+//go:noinline
+func Part(dst []byte, stretch func([]byte) ([]byte, error)) ([]byte, error) { return stretch(dst) }

@@ -24,15 +24,17 @@ var contract = map[string]string{
 	`msg.attributes["kafka.offset"] == 9007199254740993 && size(msg) == 10`:   "true",
 	`msg.receivedAt.getHours("Europe/Paris") == 1`:                            "true",
 	`msg.json.n == 3 && msg.json.n in [3] && 1 < 2.0 && msg.json.n + 1.0 > 3`: "true",
-	`msg.json.n + 1 == 4`:    "error: no such overload: + on (double, int)",
-	`msg.json.n % 2 == 1`:    "error",
-	`msg.json.n == "3"`:      "false",
-	`msg.json.n < "3"`:       "error",
-	`msg.json.o.nope.a == 1`: `error: no such key: "nope"`,
-	`msg.json.n`:             "error: expected a bool, got double",
-	`msg.json.nope || true`:  "true",
-	`msg.json.nope && false`: "false",
-	`msg.json.nope && true`:  "error",
+	`msg.json.n + 1 == 4`:                    "error: no such overload: + on (double, int)",
+	`msg.json.n % 2 == 1`:                    "error",
+	`msg.json.n == "3"`:                      "false",
+	`msg.json.n < "3"`:                       "error",
+	`msg.json.o.nope.a == 1`:                 `error: no such key: "nope"`,
+	`msg.json.n`:                             "error: expected a bool, got double",
+	`msg.json.nope || true`:                  "true",
+	`msg.json.nope && false`:                 "false",
+	`msg.json.nope && true`:                  "error",
+	`msg.json.nope > 1 || msg.json.type > 1`: "error: no such overload",
+	`msg.json.type > 1 && msg.json.nope > 1`: "error: no such key",
 	`has(msg.json.none) && !has(msg.json.n.a) && !has(msg.json.nope)`: "true",
 	`has(msg.json.nope.a)`:                                                      "error",
 	`has(msg.json.list.a)`:                                                      "error",
@@ -79,7 +81,8 @@ func TestContract(t *testing.T) {
 	for i := range 500 {
 		alternatives = append(alternatives, fmt.Sprintf("msg.json.n == %d", 502-i))
 	}
-	add(strings.Join(alternatives, " || "), trial{newMessage(order), "true"})
+	add(strings.Join(alternatives, " || "), trial{newMessage(order), "true"}, trial{newMessage(`{"n":0}`), "false"}, trial{newMessage(`{}`), "error: no such key"})
+	add(strings.ReplaceAll(strings.Join(alternatives, " && "), "==", "<="), trial{newMessage(order), "true"}, trial{newMessage(`{"n":4}`), "false"})
 
 	long := newMessage("[" + strings.Repeat("0,", 5000) + "0]")
 	add(`msg.json.all(a, a == 0)`, trial{long, "true"})
@@ -111,6 +114,24 @@ func TestContract(t *testing.T) {
 
 func translateAlone(text string) translate.Result {
 	return Translate(translate.Request{Func: "routeFilter", Text: text, Unit: new(translate.Unit)})
+}
+
+func TestNeeds(t *testing.T) {
+	for text, want := range map[string]translate.Need{
+		`msg.json.a > {{env.X}}`:                        translate.NeedsText,
+		`msg.json.a * {{env.X}} > 1.0`:                  translate.NeedsNumber,
+		`{{env.X}} || msg.json.a`:                       translate.NeedsBool,
+		`{{env.X}}`:                                     translate.NeedsBool,
+		`msg.json.a > int("{{env.X}}")`:                 translate.NeedsText,
+		`duration("{{env.X}}s") > duration(msg.json.a)`: translate.NeedsText,
+		`msg.json.a == {{env.X}}`:                       0,
+		`msg.subject.startsWith("{{env.X}}")`:           0,
+		`"{{env.X}}" == "" || msg.json.a > {{env.X}}`:   0,
+	} {
+		if got := translateAlone(text).Needs[translate.Ref{Name: "X"}]; got != want {
+			t.Errorf("%s: got %d, want %d", text, got, want)
+		}
+	}
 }
 
 func TestProblems(t *testing.T) {

@@ -109,7 +109,7 @@ func (t *tree) inspectChain(e ast.Expr, keys []string) {
 	case keys[0] == "headers" && len(keys) == 2:
 		t.inspectHeader(keys[1], t.keySpan(e, 0))
 	case keys[0] == "bodyText":
-		t.futile(t.keySpan(e, len(keys)-2), "msg.bodyText has no fields", "fields of the body are under msg.json")
+		t.futile(t.keySpan(e, len(keys)-2), "msg.bodyText has no fields", "fields of the body are under msg.json, and its length is size(msg.bodyText)")
 	case keys[0] == "headers":
 		t.futile(t.keySpan(e, len(keys)-3), "a header is a string, and has no fields", "")
 	default:

@@ -1,6 +1,8 @@
 package cel
 
 import (
+	"slices"
+
 	"github.com/dave/jennifer/jen"
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
@@ -56,6 +58,23 @@ func (g *generator) reply(o operand) {
 func (g *generator) answerJunction(e ast.Expr) {
 	operator := e.AsCall().FunctionName()
 	c, all := connectives[operator], terms(e, operator)
+	if len(all) <= partSize || countLoops(e) > 0 { // a loop's budget ends the whole function
+		g.answerTerms(c, all)
+		return
+	}
+	var parts []jen.Code
+	for part := range slices.Chunk(all, partSize) {
+		body := g.nested(func() { g.answerTerms(c, part) })
+		parts = append(parts, jen.Line().Func().Params().Params(jen.Bool(), jen.Error()).Block(body...))
+	}
+	g.emit(jen.Return(helper("Parts", append([]jen.Code{jen.Lit(c.decider)}, parts...)...)))
+}
+
+// partSize is the most terms that one Go function evaluates. Go's time and
+// memory grow with the square of a function's size.
+const partSize = 64
+
+func (g *generator) answerTerms(c connective, all []ast.Expr) {
 	decided := jen.Return(jen.Lit(c.decider), jen.Nil())
 	var held operand
 	for _, term := range all[:len(all)-1] {

@@ -18,6 +18,7 @@ import (
 var habits = map[string]string{
 	"=": "write == to compare", "&": "write &&", "|": "write ||",
 	"and": "write &&", "or": "write ||", "not": "write !", "AND": "write &&", "OR": "write ||",
+	"this": "the body is msg.json", "root": "the body is msg.json",
 	"True": "write true", "False": "write false", "nil": "write null", "None": "write null",
 	"len": "write size", "length": "write size", "includes": "write contains, or in for a list",
 	"toLowerCase": "write lowerAscii", "lower": "write lowerAscii",
@@ -94,6 +95,7 @@ func (t *tree) unknownName(e ast.Expr, name string) {
 	if e.Kind() == ast.CallKind {
 		what, candidates = "function", functionNames()
 	}
+	name = strings.TrimPrefix(name, ".")
 	help := habits[name]
 	switch near, ok := diag.Nearest(name, candidates); {
 	case help != "":

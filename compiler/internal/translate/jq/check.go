@@ -37,6 +37,8 @@ var unavailable = map[string]string{
 	"input_line_number": "a program sees one message, as its input",
 	"env":               "write {{env.NAME}}, which is read when the relay starts",
 	"$ENV":              "write {{env.NAME}}, which is read when the relay starts",
+	"root":              "the input is . and the output is the program's result, as in {id: .id}",
+	"this":              "the input is . and a field of it is .id",
 	"debug":             "a program has no output but its result",
 	"stderr":            "a program has no output but its result",
 	"modulemeta":        "a program has no modules",

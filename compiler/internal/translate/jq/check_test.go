@@ -174,3 +174,31 @@ func TestOneOutputDrawsNoWarning(t *testing.T) {
 		}
 	}
 }
+
+// Go's cost grows with the square of a function's size, so no function may grow with an object.
+func TestLongObjectIsTranslatedInParts(t *testing.T) {
+	result := translateAlone("{" + members(2000, "f%d: .a.b%[1]d") + "}")
+	if result.Interpreted != "" {
+		t.Fatal("interpreted for", result.Interpreted)
+	}
+	for part := range strings.SplitSeq(fmt.Sprintf("%#v", result.Func), "jq.Part(") {
+		if reads := strings.Count(part, "run.Reach("); reads > partSize {
+			t.Fatalf("one function reads %d fields", reads)
+		}
+	}
+}
+
+func TestNeeds(t *testing.T) {
+	for program, want := range map[string]translate.Need{
+		`select(.total > {{env.X}})`:            translate.NeedsText,
+		`.total * {{env.X}}`:                    translate.NeedsNumber,
+		`.total > ("{{env.X}}" | tonumber)`:     translate.NeedsText,
+		`[limit({{env.X}}; .[])]`:               translate.NeedsNumber,
+		`.[:{{env.X}}]`:                         translate.NeedsText,
+		`{a: {{env.X}}, b: (.b + "{{env.X}}")}`: 0,
+	} {
+		if got := translateAlone(program).Needs[translate.Ref{Name: "X"}]; got != want {
+			t.Errorf("%s: got %d, want %d", program, got, want)
+		}
+	}
+}

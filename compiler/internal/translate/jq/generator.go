@@ -30,6 +30,7 @@ type generator struct {
 	decls       []jen.Code
 	reads       [][]string
 	terms       int    // written so far
+	parted      int    // how many of them are in finished parts, which are functions of their own
 	outdated    bool   // a parameter turned out to be followed, after calls were written without that
 	interpreted string // why the code is of no use
 }
@@ -84,7 +85,7 @@ func (g *generator) admit() bool {
 	if g.terms++; g.terms > termsPerByte*len(g.src.text)+64 {
 		g.unsupported("functions that grow too large when inlined")
 	}
-	if g.terms > maxTerms {
+	if g.terms-g.parted > maxTerms {
 		g.unsupported("a very long program")
 	}
 	if g.depth-g.branches > maxNesting || g.branches > maxBranches {
@@ -102,7 +103,7 @@ func (g *generator) one(n node, in operand, s *scope) operand {
 
 // operands calls use for each combination of outputs. The first node varies slowest.
 func (g *generator) operands(nodes []node, in operand, s *scope, use func([]operand)) {
-	if len(nodes) > partSize && g.counts.single(nodes...) {
+	if len(nodes) > 1 && entries(nodes...) > partSize && g.counts.single(nodes...) {
 		use(g.inArray(nodes, in, s))
 		return
 	}

@@ -135,6 +135,7 @@ func TestBehaviour(t *testing.T) {
 		{program: `(.a | tonumber) + (builtins | length)`, body: `{"a":"hunter2"}`, fails: "reading .a: tonumber", detail: "hunter2", interpreted: true},
 
 		// Long objects and arrays are computed in parts.
+		{program: `{` + members(9, `g%d: {`+members(9, `k%d: .a`)+`}`) + `}`, body: `{"a":0}`, want: `{` + members(9, `"g%d":{`+members(9, `"k%d":0`)+`}`) + `}`},
 		{program: `{` + members(70, `k%02d: (.a + %[1]d)`) + `}`, body: `{"a":0}`, want: `{` + members(70, `"k%02d":%[1]d`) + `}`},
 		{program: `{` + members(70, `k%02d: (.a + %[1]d)`) + `} | [length, .k69]`, body: `{"a":1}`, want: `[70,70]`},
 		{program: `[` + members(70, `.a + %d`) + `]`, body: `{"a":0}`, want: `[` + members(70, `%d`) + `]`},

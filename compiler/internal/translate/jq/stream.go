@@ -24,7 +24,7 @@ func (g *generator) stream(n node, in operand, s *scope, end func()) {
 		g.emit(n.left, in, s, then(func(o operand) { g.stream(n.right, o, s, end) }))
 		return
 	case *comma:
-		g.inParts(len(n.items), func(i int) { g.stream(n.items[i], in, s, end) })
+		g.inParts(n.items, func(i int) { g.stream(n.items[i], in, s, end) })
 		return
 	case *branch:
 		g.decide(n, in, s, func(arm node) { g.stream(arm, in, s, end) })
@@ -60,8 +60,11 @@ func (g *generator) stream(n node, in operand, s *scope, end func()) {
 func (g *generator) streamObject(n *object, keys []string, in operand, s *scope, end func()) {
 	order, single := keyOrder(keys), g.counts.single(n)
 	late := make([]bool, len(keys))
+	long := entries(n) > partSize
+	var ordered []node
 	for _, i := range order {
-		if _, isLiteral := n.values[i].(*literal); isLiteral || single && (len(order) > partSize || constructs(n.values[i])) {
+		ordered = append(ordered, n.values[i])
+		if _, isLiteral := n.values[i].(*literal); isLiteral || single && (long || constructs(n.values[i])) {
 			late[i] = true
 		}
 	}
@@ -74,7 +77,7 @@ func (g *generator) streamObject(n *object, keys []string, in operand, s *scope,
 	}
 	g.operands(computed, in, s, func(values []operand) {
 		g.text = append(g.text, '{')
-		g.inParts(len(order), func(position int) {
+		g.inParts(ordered, func(position int) {
 			i := order[position]
 			if position > 0 {
 				g.text = append(g.text, ',')

@@ -17,8 +17,38 @@ func (t *translator) template(tree *parse.Tree, dot operand) {
 	t.list(tree.Root)
 }
 
+// partSize is the most nodes of a list that one Go function renders. Go's time
+// and memory grow with the square of a function's size.
+const partSize = 64
+
 func (t *translator) list(list *parse.ListNode) {
-	for i, n := range list.Nodes {
+	for from := 0; from < len(list.Nodes); from += partSize {
+		to := min(from+partSize, len(list.Nodes))
+		// A break or a variable cannot leave a function.
+		if len(list.Nodes) <= partSize || t.loops > 0 || slices.ContainsFunc(list.Nodes[from:to], declares) {
+			t.nodes(list, from, to)
+			continue
+		}
+		part := new(block)
+		t.resume(part, func() { t.nodes(list, from, to) })
+		t.reading = ""
+		render := jen.Func().Params(jen.Id("dst").Index().Byte()).Params(jen.Index().Byte(), jen.Error())
+		t.tryAppend(helper("Part", jen.Id("dst"), render.Block(append(part.code, jen.Return(jen.Id("dst"), jen.Nil()))...)))
+	}
+}
+
+func declares(n parse.Node) (found bool) {
+	inspect(n, func(n parse.Node) {
+		pipe, ok := n.(*parse.PipeNode)
+		found = found || ok && len(pipe.Decl) > 0
+	})
+	return found
+}
+
+// nodes writes a stretch of a list.
+func (t *translator) nodes(list *parse.ListNode, from, to int) {
+	for i := from; i < to; i++ {
+		n := list.Nodes[i]
 		if t.block.ended {
 			return
 		}

@@ -93,7 +93,13 @@ func unknownFunctionHelp(name string) string {
 	if _, ok := messageField(name); ok {
 		return "the field is written ." + name
 	}
-	return suggest(name, slices.Sorted(maps.Keys(builtins)), "")
+	switch name {
+	case "env", "getenv":
+		return "a variable is written {{env.NAME}}"
+	case "toJson", "toJSON", "quote":
+		return `did you mean "json"?`
+	}
+	return suggest(name, slices.Sorted(maps.Keys(builtins)), "a field of the body is written .json."+name)
 }
 
 // inspect visits n and everything in it, in the order of the text.

@@ -89,6 +89,9 @@ var renderings = []struct {
 	{Text, "`*/\n\x00é", "`*/\n\x00é"},
 	{Text, ``, ""},
 
+	{Body, `[` + strings.Repeat(`{{.json.n}},`, 70) + `{{$a := 1}}` + strings.Repeat(`{{$a}},`, 70) + `0]`, `[` + strings.Repeat("42,", 70) + strings.Repeat("1,", 70) + `0]`},
+	{Text, strings.Repeat(`{{.id}} `, 70) + `{{.json.n.a}}`, `error: .json.n.a: cannot read`},
+
 	// Limits.
 	{Text, `{{define "t"}}{{template "t"}}{{end}}{{template "t"}}`, "error: 1000 nested"},
 	{Text, `{{range 100000}}{{range 100000}}{{end}}{{end}}`, "error: 5,000,000 iterations"},
