@@ -95,9 +95,9 @@ func TestSecretsShowNowhere(t *testing.T) {
 	r.collector.Script(rig.Reply{Code: 401})
 	echo := strings.Join(slices.Collect(maps.Values(r.vars)), " ")
 	seen, next := map[string]string{}, r.tail("")
-	for _, reply := range []rig.Reply{{Code: 400, Body: echo}, {HangUp: true}, {Code: 302, Header: map[string]string{"Location": "/" + r.vars["PATH_KEY"] + "%"}}} {
+	for n, reply := range []rig.Reply{{Code: 400, Body: echo}, {HangUp: true}, {Code: 307, Header: map[string]string{"Location": "/" + r.vars["PATH_KEY"] + "%"}}} {
 		r.sink.Script(reply)
-		seen["answers"] += rig.Post(t, r.URL("once")+"/once", `{"n":1}`, "X-Echo", echo, "Idempotency-Key", "m1").Body
+		seen["answers"] += rig.Post(t, r.URL("once")+"/once", fmt.Sprintf(`{"n":%d}`, n), "X-Echo", echo, "Idempotency-Key", "m1").Body
 		seen["the tail"] += next() + next()
 	}
 	seen["a replay"] = r.admin(200, "POST", "/v1/dlq/replay", r.Read("dead.jsonl"))

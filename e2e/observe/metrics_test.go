@@ -21,7 +21,7 @@ server: { admin: { listen: "127.0.0.1:0" } }
 observability: { otel: { endpoint: "{{env.COLLECTOR}}" } }
 genkit: { ollama: { url: "{{env.MODEL}}" } }
 models: { default: ollama/first, retry: { attempts: 1 }, fallback: { default: [ollama/second] } }
-defaults: { retry: { attempts: 1 } }
+defaults: { retry: { attempts: 1 }, on_outage: dead_letter }
 sources:
   - { name: orders, type: http, listen: "127.0.0.1:0", path: /orders, dedupe: { key: "{{.id}}" } }
   - { name: tickets, type: http, listen: "127.0.0.1:0", path: /tickets }
@@ -43,6 +43,7 @@ routes:
   - name: orders
     from: [orders]
     filter: msg.json.absent > 1
+    on_filter_error: keep
     transforms: [{ validate: { schema: { type: object } } }]
     router: { type: static, to: [pair], when: "false", fallback: [{ type: static, to: [pair, broken, batched, trial] }] }
   - name: tickets

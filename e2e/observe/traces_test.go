@@ -80,7 +80,37 @@ func TestSpansNestBelowTheCallers(t *testing.T) {
 	for _, s := range spans {
 		equal(t, "the trace", fmt.Sprintf("%x", s.TraceId), traceID)
 	}
-	equal(t, "the header passed on", r.sink.Requests()[0].Header.Get("Traceparent"), parent)
+	attempts := slices.DeleteFunc(spans, func(s *tracepb.Span) bool { return s.Name != "hikyaku.attempt" })
+	for i, req := range r.sink.Requests() {
+		equal(t, "the header passed on", req.Header.Get("Traceparent"), fmt.Sprintf("00-%s-%x-01", traceID, attempts[i].SpanId))
+	}
+}
+
+const silentSpec = `
+version: 1
+name: silent
+server: {admin: {disabled: true}}
+observability: {otel: {endpoint: "{{env.COLLECTOR}}"}}
+sources: [{name: in, type: stdin}]
+destinations: [{name: out, type: stdout}]
+routes: [{name: all, from: [in], to: [out]}]
+`
+
+func TestVariablesOfOpenTelemetryApplyWhereTheSpecIsSilent(t *testing.T) {
+	t.Parallel()
+	run := func(env rig.Env) *rig.Sink {
+		collector := rig.NewSink(t)
+		env["COLLECTOR"] = collector.URL
+		rig.Build(t, silentSpec).Run(t, rig.Options{Env: env, Stdin: "a line\n"})
+		return collector
+	}
+	collector := run(rig.Env{"OTEL_SERVICE_NAME": "named", "OTEL_EXPORTER_OTLP_HEADERS": "authorization=Bearer%20x, x-team=a"})
+	if spans, h := exported(t, collector, "named"), collector.Await(1)[0].Header; len(spans) == 0 || h.Get("Authorization") != "Bearer x" || h.Get("X-Team") != "a" {
+		t.Errorf("%d spans came with %v", len(spans), h)
+	}
+	for name, text := range map[string]string{"OTEL_SDK_DISABLED": "true", "OTEL_TRACES_SAMPLER": "always_off"} {
+		equal(t, "exports under "+name, len(run(rig.Env{name: text}).Requests()), 0)
+	}
 }
 
 func TestSamplingFollowsTheCallerAndThenTheRatio(t *testing.T) {

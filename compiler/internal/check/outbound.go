@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/internal/hop"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -46,10 +45,7 @@ func (c *checker) client(keys settings.Driver) {
 		}
 	case *settings.HTTPPoll:
 		c.credentials(keys.URL, &keys.TLS, keys.OAuth2, headerNamed(keys.Headers, "Authorization"))
-		c.sentAsWritten(&keys.URL)
-		c.sentAsWritten(&keys.Body)
 		for i := range keys.Headers {
-			c.sentAsWritten(&keys.Headers[i].Value)
 			c.literalHeader(c.Of(&keys.Headers[i].Value))
 		}
 	}
@@ -88,13 +84,6 @@ func (c *checker) credentials(target string, tls **settings.TLS, oauth2 *setting
 }
 
 var action = regexp.MustCompile(`\{\{-?\s*(\.|now\b)`)
-
-// sentAsWritten warns of what looks like a template where there is no message to fill it from.
-func (c *checker) sentAsWritten(text *string) {
-	if o := c.Of(text); o != nil && !o.Invalid && action.MatchString(o.Text) {
-		o.Report(c.diags, diag.Warning, o.At, "%s is not a template on a poll, and is sent as written", o.Label())
-	}
-}
 
 func (c *checker) oauth2(s *settings.OAuth2) {
 	for i, param := range s.Params {

@@ -2,7 +2,6 @@ package check
 
 import (
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
-	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/tmpl"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"regexp"
 )
@@ -24,11 +23,11 @@ func (c *checker) web(o *spec.Origin) {
 		c.tlsServer(new(settings.Source), &keys.TLS, false)
 		c.origins(keys.AllowOrigins)
 	case *settings.WSSubscribe:
-		c.webClient(&keys.URL, &keys.WebClient)
+		c.tlsClient(keys.TLS)
 	case *settings.SSESubscribe:
-		c.webClient(&keys.URL, &keys.WebClient)
+		c.tlsClient(keys.TLS)
 	case *settings.WS:
-		c.webClient(&keys.URL, &keys.WebClient)
+		c.tlsClient(keys.TLS)
 	}
 }
 
@@ -45,18 +44,5 @@ func (c *checker) origins(allowed []string) {
 func (c *checker) unsigned(a *settings.Auth) {
 	if a != nil {
 		c.refuse("signs one body, and so is only for type http", &a.HMAC, &a.Webhook)
-	}
-}
-
-func (c *checker) webClient(url *string, keys *settings.WebClient) {
-	c.tlsClient(keys.TLS)
-	texts := []*string{url}
-	for i := range keys.Headers {
-		texts = append(texts, &keys.Headers[i].Value)
-	}
-	for _, text := range texts {
-		if o := c.Of(text); o != nil && !o.Invalid && !tmpl.Literal(o.Text) {
-			o.Errorf(c.diags, "%s cannot depend on the message, as one connection serves them all", o.Label())
-		}
 	}
 }

@@ -91,6 +91,7 @@ func New(s *spec.Spec, options Options, diags *diag.List) *Plan {
 		p.translate(o)
 	}
 	p.checkReads()
+	p.checkBatches()
 	if diags.Count(diag.Error) > 0 {
 		return nil
 	}

@@ -83,7 +83,7 @@ func (p *planner) destination(d *settings.Destination) Node {
 		}
 	}
 	if d.Batch != nil {
-		features = append(features, p.feature("deliver/batch", d.Batch))
+		features = append(features, p.batch(d))
 	}
 	if order := p.keyOrder(d); order != nil {
 		features = append(features, order)

@@ -21,11 +21,17 @@ import (
 // lastWait replaces max_wait at the end. It lets a backlog that is still being routed fill batches.
 const lastWait = 10 * time.Millisecond
 
+// A Window is how many messages a source can have without an ack. A batch with that many of them can get no more.
+type Window struct {
+	Source string
+	Size   int
+}
+
 // New returns the feature.
-func New(s settings.Batch) delivery.Feature {
+func New(s settings.Batch, windows ...Window) delivery.Feature {
 	s.MaxMessages, s.MaxBytes, s.MaxWait = cmp.Or(s.MaxMessages, 100), cmp.Or(s.MaxBytes, 1<<20), cmp.Or(s.MaxWait, time.Second)
 	return func(h *host.Host, d *delivery.Destination) {
-		c := &collector{settings: s, to: d, sizes: h.Metrics.Histogram(metric.BatchSize, h.Name)}
+		c := &collector{settings: s, windows: windows, to: d, sizes: h.Metrics.Histogram(metric.BatchSize, h.Name)}
 		d.Gates[delivery.Batch] = c.add
 		d.NewPacker = func() delivery.Packer { return newPacker(s.Format == "json_array") }
 		d.Width = int(min(int64(d.Width)*int64(s.MaxMessages), math.MaxInt32))
@@ -39,8 +45,9 @@ func New(s settings.Batch) delivery.Feature {
 }
 
 type collector struct {
-	to    *delivery.Destination
-	sizes metric.Histogram
+	to      *delivery.Destination
+	sizes   metric.Histogram
+	windows []Window
 
 	mu       sync.Mutex
 	settings settings.Batch
@@ -48,11 +55,12 @@ type collector struct {
 }
 
 type batch struct {
-	ctx   context.Context // of its first item
-	items []*delivery.Item
-	dones []func()
-	bytes int
-	timer *time.Timer
+	ctx      context.Context // of its first item
+	items    []*delivery.Item
+	dones    []func()
+	bytes    int
+	inWindow []int // how many of its items are in each of the windows
+	timer    *time.Timer
 }
 
 func (c *collector) add(ctx context.Context, it *delivery.Item, done func()) {
@@ -60,7 +68,7 @@ func (c *collector) add(ctx context.Context, it *delivery.Item, done func()) {
 	defer c.mu.Unlock()
 	b := c.open
 	if b == nil {
-		b = &batch{ctx: ctx}
+		b = &batch{ctx: ctx, inWindow: make([]int, len(c.windows))}
 		c.open, b.timer = b, time.AfterFunc(c.settings.MaxWait, func() {
 			c.mu.Lock()
 			defer c.mu.Unlock()
@@ -68,9 +76,20 @@ func (c *collector) add(ctx context.Context, it *delivery.Item, done func()) {
 		})
 	}
 	b.items, b.dones, b.bytes = append(b.items, it), append(b.dones, done), b.bytes+len(it.Message.Body())
-	if len(b.items) >= c.settings.MaxMessages || settings.Size(b.bytes) >= c.settings.MaxBytes {
+	if c.fillsWindow(b, it.Message.Source) || len(b.items) >= c.settings.MaxMessages || settings.Size(b.bytes) >= c.settings.MaxBytes {
 		c.send(b)
 	}
+}
+
+// fillsWindow counts a message of b, and reports whether its source now has to wait.
+func (c *collector) fillsWindow(b *batch, source string) bool {
+	for i, w := range c.windows {
+		if w.Source == source {
+			b.inWindow[i]++
+			return b.inWindow[i] == w.Size
+		}
+	}
+	return false
 }
 
 // send starts b, unless it has gone already.

@@ -1,6 +1,8 @@
 package batch
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/ndjson"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -8,7 +10,6 @@ import (
 )
 
 func newPacker(asArray bool) delivery.Packer {
-	id := message.New(nil).ID()
 	return func(msgs []*message.Message, errs []error) *message.Message {
 		join, contentType := lines, ndjson.Type
 		if asArray {
@@ -26,7 +27,7 @@ func newPacker(asArray bool) delivery.Packer {
 		}
 		first, m := packed[0], message.New(body)
 		m.Source, m.Protocol, m.Subject = first.Source, "batch", first.Subject
-		m.SetID(id)
+		m.SetULID(identify(packed))
 		m.SetContentType(contentType)
 		m.SetAttribute("batch.size", value.Int(int64(len(packed))))
 		m.SetAttribute("batch.first_id", value.String(first.ID()))
@@ -36,6 +37,17 @@ func newPacker(asArray bool) delivery.Packer {
 		}
 		return m
 	}
+}
+
+// identify returns the same bits for the same deliveries, so that a receiver can drop a batch that comes again.
+func identify(msgs []*message.Message) (high, low uint64) {
+	var keys []byte
+	for _, m := range msgs {
+		key := m.IdempotencyKey()
+		keys = append(binary.AppendUvarint(keys, uint64(len(key))), key...)
+	}
+	sum := sha256.Sum256(keys)
+	return binary.BigEndian.Uint64(sum[:]), binary.BigEndian.Uint64(sum[8:])
 }
 
 // lines gives each body exactly one line.

@@ -19,3 +19,13 @@ func TestArrayLeavesOutWhatIsNotUTF8(t *testing.T) {
 		t.Errorf("got %s with %v, and the errors %v", m.Body(), m.Attributes, errs)
 	}
 }
+
+func TestSameMessagesMakeTheSameKey(t *testing.T) {
+	a, b := message.New([]byte("a")), message.New([]byte("b"))
+	key := func(msgs ...*message.Message) string {
+		return newPacker(false)(msgs, make([]error, len(msgs))).IdempotencyKey()
+	}
+	if first, again, other := key(a, b), key(a, b), key(a); first != again || first == other {
+		t.Errorf("the keys are %s, %s and %s", first, again, other)
+	}
+}
