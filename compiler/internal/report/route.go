@@ -159,8 +159,6 @@ func (r reader) loses() Verdict {
 		case disk:
 		case s.Ack == "accepted":
 			return Verdict{true, fmt.Sprintf("source %q acks messages that are only in memory", s.Name)}
-		case row(s).Answers && s.Respond == nil && r.work() > callerLimit:
-			return Verdict{true, fmt.Sprintf("a caller of %q is answered pending after 30s, and the message is then only in memory", s.Name)}
 		}
 	}
 	for _, d := range r.destinations {
@@ -173,11 +171,7 @@ func (r reader) loses() Verdict {
 	} else if disk {
 		return Verdict{false, "a message is on disk before it is acknowledged"}
 	}
-	why := "what was not finished comes again from its source"
-	if slices.ContainsFunc(r.sources, func(s *settings.Source) bool { return row(s).Answers && s.Respond == nil }) {
-		why += ", unless it queued for 30s and its caller was answered pending"
-	}
-	return Verdict{false, why}
+	return Verdict{false, "what was not finished comes again from its source"}
 }
 
 func (r reader) repeats() Verdict {

@@ -108,7 +108,10 @@ func enriching(steps []settings.Transform) (total time.Duration) {
 func (r reader) callerWait(holdups map[*settings.Source]holdup) Span {
 	longest := Span{Why: "no source keeps a caller waiting"}
 	for _, s := range r.sources {
-		limit, answer := callerLimit, "202 pending"
+		limit, answer := callerLimit, "503 pending"
+		if r.Buffer.Type == "disk" {
+			answer = "202 pending"
+		}
 		if s.Respond != nil {
 			limit, answer = cmp.Or(s.Respond.Timeout, callerLimit), "504"
 		}
