@@ -72,3 +72,36 @@ func TestCopy(t *testing.T) {
 		},
 	})
 }
+
+// Each of ten messages has two deliveries and two dead letters, and one stream gets them all.
+func TestNoDeliveryIsTakenForARepeat(t *testing.T) {
+	s := natstest.StartStream(t)
+	var lines strings.Builder
+	for n := range 10 {
+		fmt.Fprintf(&lines, "{\"n\":%d,\"text\":\"a\"}\n", n)
+	}
+	rig.Build(t, `
+version: 1
+name: twice
+sources: [{name: in, type: stdin}]
+destinations: [{name: out, type: jetstream, url: "{{env.URL}}", subject: events.good}]
+routes:
+  - {name: a, from: [in], transforms: [{jq: "{a: .n}"}], to: [out]}
+  - {name: b, from: [in], transforms: [{jq: "{b: .n}"}], to: [out]}
+  - {name: c, from: [in], transforms: [{jq: ".text | tonumber"}], to: [out]}
+  - {name: d, from: [in], transforms: [{jq: ".text + 1"}], to: [out]}
+dead_letter: {type: jetstream, url: "{{env.URL}}", subject: events.dead}
+server: {admin: {disabled: true}}
+`).Run(t, rig.Options{Env: rig.Env{"URL": s.URL}, Stdin: lines.String()})
+	stream, err := s.Client().Stream(t.Context(), "EVENTS")
+	testkit.Must(t, err)
+	kinds := map[string]int{}
+	for sequence := range stream.CachedInfo().State.Msgs {
+		m, err := stream.GetMsg(t.Context(), sequence+1)
+		testkit.Must(t, err)
+		kinds[strings.TrimSpace(m.Subject+" "+m.Header.Get("X-Hikyaku-Dlq-Reason")+" "+m.Header.Get("X-Hikyaku-Dlq-Route"))]++
+	}
+	if got, want := fmt.Sprint(kinds), "map[events.dead transform c:10 events.dead transform d:10 events.good:20]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
