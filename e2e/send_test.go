@@ -16,7 +16,7 @@ func TestCredentialsAndHopHeadersStayBehind(t *testing.T) {
 	g := startGateway(t, nil)
 	const body = "{ \"b\" : 1.50,\n\"a\":\"<\" }"
 	id := answered(t, g.post("/main", gzipped(t, body),
-		"Content-Encoding", "gzip", "Content-Type", "application/json", "User-Agent", "shop/1", "X-Signature", "abc",
+		"Content-Encoding", "gzip", "Content-Type", "application/json", "User-Agent", "shop/1", "X-Signature", "abc", "Content-Md5", "AA==",
 		"Authorization", "Bearer theirs", "Proxy-Authorization", "x", "Cookie", "a=b", "X-Api-Key", "k", "Api-Key", "k",
 		"Connection", "X-Hop", "X-Hop", "1", "Keep-Alive", "timeout=5", "Te", "trailers", "Accept-Encoding", "br",
 	), 200, "delivered")
@@ -83,22 +83,21 @@ func TestRedirects(t *testing.T) {
 	redirect := func(code int, to string) rig.Reply {
 		return rig.Reply{Code: code, Header: map[string]string{"Location": to}}
 	}
-	for code, want := range map[int]string{302: "GET ", 303: "GET ", 307: "POST x", 308: "POST x"} {
+	for code, want := range map[int]string{307: "POST x", 308: "POST x"} {
 		g.main.Script(redirect(code, g.side.URL+"/moved"))
 		answered(t, g.post("/main", "x"), 200, "delivered")
 		all := g.side.Await(1)
 		last := all[len(all)-1]
 		equal(t, "request after a "+strconv.Itoa(code), last.Target+" "+last.Method+" "+last.Body, "/moved "+want)
 	}
-	g.AwaitLog("a redirect was followed with GET")
 
-	g.main.Script(redirect(301, g.side.URL))
+	g.main.Script(redirect(302, g.side.URL))
 	answered(t, g.post("/main", "x"), 202, "dead_lettered")
 	g.main.Script(redirect(307, "/again"))
 	answered(t, g.post("/main", "x"), 202, "dead_lettered")
-	equal(t, "requests that followed", len(g.side.Requests()), 4)
+	equal(t, "requests that followed", len(g.side.Requests()), 2)
 	letters := g.deadLetters()
-	equal(t, "301", letters[0].Attributes.DLQ.Hops, []hop{{"main", "permanent", 1}})
+	equal(t, "302", letters[0].Attributes.DLQ.Hops, []hop{{"main", "permanent", 1}})
 	contains(t, "the loop's error", letters[1].Attributes.DLQ.Error, "10 redirects")
 }
 

@@ -1,14 +1,19 @@
 package relay
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/forward"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
 // OpenOffline opens p without its sources or its admin API. It is for the
@@ -43,6 +48,16 @@ func OpenOffline(p Program, o offline.Options) (offline.Relay, error) {
 }
 
 type offlineRelay struct{ operator }
+
+// Route takes the headers of a message for a listener as its caller's, as the running relay would.
+func (o offlineRelay) Route(ctx context.Context, from, only string, m *message.Message) (*report.Message, error) {
+	if s, _, err := o.find(from, only); err == nil {
+		if _, listens := s.driver.(driver.Listener); listens {
+			m.Header = forward.NewReception(s.host, &s.settings).Header(slices.Clone(m.Header))
+		}
+	}
+	return o.operator.Route(ctx, from, only, m)
+}
 
 func (o offlineRelay) Mask(text string) string { return o.Masker.Mask(text) }
 

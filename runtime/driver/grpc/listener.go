@@ -63,6 +63,8 @@ type listener struct {
 	watching  context.Context // ends once those who watch our health have heard that we stop
 }
 
+func (*listener) Listens() {}
+
 func (l *listener) Open(h *driver.Host) (err error) {
 	l.host, l.strangers = h, h.Warnings("call is unauthorized", time.Minute)
 	if l.set, err = protoset.Parse([]byte(l.descriptors)); err != nil {

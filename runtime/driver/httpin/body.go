@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/hop"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -28,9 +30,8 @@ var errTooLarge = errors.New("the body is larger than max_body_bytes")
 // A reading is that of one request's body, within the source's limit and the buffer's.
 type reading struct {
 	room.Claim
-	limit    int
-	inflated bool
-	arena    *message.Arena // set for a borrowed body
+	limit int
+	arena *message.Arena // set for a borrowed body
 }
 
 var arenas = sync.Pool{New: func() any { return new(message.Arena) }}
@@ -39,12 +40,7 @@ func (r *reading) newMessage(body []byte) *message.Message {
 	if r.arena != nil {
 		return r.arena.New(body)
 	}
-	if !r.inflated {
-		return message.New(body)
-	}
-	m := message.New(nil) // its digests and signatures are of another body
-	m.SetBody(body)
-	return m
+	return message.New(body)
 }
 
 func tooLarge(limit int) error { return fmt.Errorf("%w (%d)", errTooLarge, limit) }
@@ -93,14 +89,18 @@ func isGzip(req *request) bool {
 	return strings.EqualFold(encoding, "gzip") || strings.EqualFold(encoding, "x-gzip")
 }
 
-// decode undoes the request's Content-Encoding, and removes the headers that described it.
-func (r *reading) decode(req *request, body []byte) ([]byte, error) {
+// decode undoes the request's Content-Encoding, and removes the headers that
+// described it. signed says that a signature of the bytes received has been checked.
+func (r *reading) decode(req *request, body []byte, signed bool) ([]byte, error) {
 	switch encoding := req.Header.Get("Content-Encoding"); {
 	case encoding == "" || strings.EqualFold(encoding, "identity"):
 		return body, nil
 	case isGzip(req):
-		req.Header = req.Header.Without("Content-Encoding").Without("Content-Length")
-		r.inflated = true
+		req.Header = slices.DeleteFunc(req.Header, func(f message.Field) bool {
+			// A signature that is neither checked nor of a known sender may be of the inflated body.
+			stale := hop.Seals(f.Name) && (signed || hop.KindOf(f.Name) == hop.Descriptive)
+			return stale || f.Name == "Content-Encoding" || f.Name == "Content-Length"
+		})
 		return r.inflate(body)
 	}
 	return nil, errors.New("the only Content-Encoding accepted is gzip")

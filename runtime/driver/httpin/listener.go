@@ -24,7 +24,10 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
-const maxIDBytes = 256
+const (
+	maxIDBytes = 256
+	offerEvery = 100 * time.Millisecond
+)
 
 type (
 	request = httpport.Request
@@ -95,7 +98,7 @@ func (l *listener) serve(r *request) answer {
 	m := rd.newMessage(body)
 	l.describe(m, r)
 	id, w := m.ID(), newWaiter()
-	err = l.in.Offer(m, w)
+	err = l.offer(m, w, rd.Holds())
 	if rd.release(); errors.Is(err, driver.ErrBusy) {
 		return busy(id, err)
 	} else if err != nil {
@@ -106,6 +109,16 @@ func (l *listener) serve(r *request) answer {
 		return l.promise.overdue(id, end == promised)
 	}
 	return l.promise.answer(id, outcome)
+}
+
+// offer gives a large message some time to find room: it has waited its turn to be read, and is costly to send again.
+func (l *listener) offer(m *message.Message, w *waiter, large bool) error {
+	err := l.in.Offer(m, w)
+	for waited := time.Duration(0); large && errors.Is(err, driver.ErrBusy) && waited < reserveWait; waited += offerEvery {
+		time.Sleep(offerEvery)
+		err = l.in.Offer(m, w)
+	}
+	return err
 }
 
 // A denial is the gate's reason for refusing a request.
@@ -145,7 +158,7 @@ func (l *listener) receive(r *request, rd *reading) ([]byte, error) {
 		return nil, denial{err}
 	}
 	g.Strip(&r.Request)
-	return rd.decode(r, body)
+	return rd.decode(r, body, len(pending) > 0)
 }
 
 // refuse closes the connection, or the answer could wait for a body that nobody wants.

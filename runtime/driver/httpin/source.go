@@ -28,6 +28,8 @@ type server struct {
 	running chan struct{} // another source on the port may start it before this one runs
 }
 
+func (*server) Listens() {}
+
 func (s *server) Open(h *driver.Host) (err error) {
 	if err = s.open(h); err == nil {
 		s.port, err = httpport.Open(h, s.settings.Listen, cmp.Or(s.settings.Path, "/"), s.gate.Load(), httpport.Answering(s, s.engine))

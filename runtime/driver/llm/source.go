@@ -56,6 +56,8 @@ type source struct {
 
 func (*source) Asks() {}
 
+func (*source) Listens() {}
+
 func (s *source) Open(h *driver.Host) error {
 	s.host, s.strangers, s.running = h, h.Warnings("request is unauthorized", time.Minute), make(chan struct{})
 	g, err := gate.Open(h, s.options...)

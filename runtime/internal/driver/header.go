@@ -9,6 +9,9 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
+// A Listener is a source whose messages have the headers of a caller.
+type Listener interface{ Listens() }
+
 // Received marks the fields of a request as its caller's, reusing h. It leaves
 // out those that Connection says are for this hop. They go now, so that a
 // caller cannot name one that the relay sets later.

@@ -40,6 +40,9 @@ type Listener struct {
 	streams   sync.WaitGroup // the port does not wait for a connection that has been taken over
 }
 
+// Listens implements [driver.Listener].
+func (*Listener) Listens() {}
+
 // Open implements [driver.Source].
 func (l *Listener) Open(h *driver.Host) error {
 	l.Host, l.running = h, make(chan struct{})
