@@ -160,3 +160,23 @@ server: {admin: {disabled: true}}
 		})
 	}
 }
+
+// If each batch waited out max_wait, this would take minutes.
+func TestBusyKeyOnDiskDoesNotWaitForBatchesToFill(t *testing.T) {
+	t.Parallel()
+	const keys, rounds = 2, 100
+	c := kafkatest.Start(t, 1)
+	fill(t, c, keys, rounds)
+	sink, url := newRecorder(t)
+	rig.Build(t, `
+version: 1
+name: on-disk
+sources: [{name: in, `+brokers+`topic: events, group: relays, start: earliest}]
+destinations: [{name: out, type: http, url: "{{env.SINK}}/out", batch: {max_wait: 2s}}]
+routes: [{name: all, from: [in], to: [out]}]
+buffer: {type: disk, path: buffer}
+server: {admin: {disabled: true}}
+`).Start(t, rig.Options{Env: rig.Env{"BROKER": c.Address, "SINK": url}})
+	lines, _ := sink.await(t, "/out", keys*rounds)
+	wantOrder(t, "the batches", lines)
+}

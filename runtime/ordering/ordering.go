@@ -116,6 +116,7 @@ func (s *stage) pass(key uint64) {
 	o := queue[0]
 	queue[0], s.keys[key] = intake.Offer{}, queue[1:]
 	s.waiting, s.bytes, o.Admitted = s.waiting-1, s.bytes-o.Message.Size(), true
+	o.Followed = len(queue) > 1
 	workers.Go(func() { _ = s.next(s.host.Work, o) }) // what is admitted is never refused
 }
 

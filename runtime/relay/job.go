@@ -23,6 +23,7 @@ type job struct {
 	ack      driver.Ack
 	caller   driver.Caller
 	key      uint64 // as in its offer
+	followed bool   // likewise
 	patience delivery.Patience
 	// otherRoutes are the routes of its source, if it takes only some of them.
 	otherRoutes []*route
@@ -47,7 +48,7 @@ func (j *job) detach(legs []leg) (size int64) {
 		if j.progress != nil && !l.deferred && j.progress.Done(l.route.name, l.destination()) {
 			l.ended = true
 		}
-		l.key, l.Ordered, l.Patience = j.key, j.key != 0, j.patience
+		l.key, l.Ordered, l.Followed, l.Patience = j.key, j.key != 0, j.followed, j.patience
 		l.watched = l.watched || j.key != 0 || l.to != nil && l.to == j.source.replier
 		size += l.detach()
 	}

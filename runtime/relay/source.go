@@ -125,7 +125,7 @@ func (s *source) run(ctx context.Context, o intake.Offer, routes []*route, opera
 		audience.finished(nil, outcome)
 		return nil
 	}
-	j := &job{source: s, work: work, id: id, ack: o.Ack, caller: o.Caller, key: o.Key, patience: o.Patience, progress: o.Progress, audience: audience}
+	j := &job{source: s, work: work, id: id, ack: o.Ack, caller: o.Caller, key: o.Key, followed: o.Followed, patience: o.Patience, progress: o.Progress, audience: audience}
 	if len(routes) < len(s.routes()) { // as in a replay, whose other routes ran long ago
 		j.otherRoutes = s.routes()
 	}

@@ -106,7 +106,7 @@ func (l linter) route(r *settings.Route) {
 			return slices.Contains(r.From, s.Name) && (s.Ordering.IsOn() || catalog.OrdersByKey(&s) && (l.Buffer.Type == "disk" || r.Waits()))
 		}
 		if j := slices.IndexFunc(l.Sources, oneAtATime); j >= 0 {
-			l.warn(&r.To[i], "lower batch.max_wait, or give the source ordering: {enabled: false}", "%q batches and source %q is ordered, so each key moves one message in each batch", name, l.Sources[j].Name)
+			l.warn(&r.To[i], "if order does not matter, give the source ordering: {enabled: false}", "%q batches and source %q is ordered, so a batch has one message of each key, and a busy key makes small ones", name, l.Sources[j].Name)
 		}
 	}
 	chain := r.Router.Chain()

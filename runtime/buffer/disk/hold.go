@@ -200,6 +200,9 @@ func (h *hold) start(e *entry, t task) {
 		return
 	}
 	it := &delivery.Item{Held: true, Ordered: e.key != 0, Standing: e.standing, OnFilterError: h.relay.OnFilterError(from.Route)}
+	h.mu.Lock()
+	it.Followed = h.queue.isFollowed(e)
+	h.mu.Unlock()
 	end := func() {
 		h.end(e, t, it, from)
 		h.leave(e)

@@ -85,6 +85,9 @@ func (q *queue) forget(e *entry) {
 	}
 }
 
+// isFollowed reports whether later entries wait for the key of e.
+func (q *queue) isFollowed(e *entry) bool { return len(q.keys[e.key]) > 0 }
+
 func (q *queue) push(e *entry) {
 	q.ready = append(q.ready, e)
 	q.bell.Ring()

@@ -176,7 +176,7 @@ func (s *source) feed() {
 
 func (s *source) offer(e *entry, wasParked bool) {
 	s.mu.Lock()
-	m := e.message
+	m, followed := e.message, s.queue.isFollowed(e)
 	if e.message = nil; m != nil {
 		s.cached -= int64(e.size)
 	}
@@ -194,7 +194,7 @@ func (s *source) offer(e *entry, wasParked bool) {
 		patience = delivery.NoWait
 	}
 	for {
-		err := s.routes(s.feeding, intake.Offer{Message: m, Ack: r, Patient: true, Patience: patience, InOrder: e.inOrder, Key: e.key, Progress: r})
+		err := s.routes(s.feeding, intake.Offer{Message: m, Ack: r, Patient: true, Patience: patience, InOrder: e.inOrder, Key: e.key, Followed: followed, Progress: r})
 		stalled, _ := errors.AsType[*intake.Stalled](err)
 		switch {
 		case err == nil:

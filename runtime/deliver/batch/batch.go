@@ -18,7 +18,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-// lastWait replaces max_wait at the end. It lets a backlog that is still being routed fill batches.
+// lastWait replaces max_wait at the end, and for a message that holds up its key. It lets a backlog that is still being routed fill batches.
 const lastWait = 10 * time.Millisecond
 
 // A Window is how many messages a source can have without an ack. A batch with that many of them can get no more.
@@ -61,6 +61,7 @@ type batch struct {
 	bytes    int
 	inWindow []int // how many of its items are in each of the windows
 	timer    *time.Timer
+	hurried  bool
 }
 
 func (c *collector) add(ctx context.Context, it *delivery.Item, done func()) {
@@ -76,6 +77,10 @@ func (c *collector) add(ctx context.Context, it *delivery.Item, done func()) {
 		})
 	}
 	b.items, b.dones, b.bytes = append(b.items, it), append(b.dones, done), b.bytes+len(it.Message.Body())
+	if it.Followed && !b.hurried { // those behind it cannot join, so its key would move one message in each max_wait
+		b.hurried = true
+		b.timer.Reset(min(c.settings.MaxWait, lastWait))
+	}
 	if c.fillsWindow(b, it.Message.Source) || len(b.items) >= c.settings.MaxMessages || settings.Size(b.bytes) >= c.settings.MaxBytes {
 		c.send(b)
 	}

@@ -23,8 +23,8 @@ type Item struct {
 	// OnFilterError is that of its route.
 	OnFilterError string
 	Patience      Patience
-	// Ordered says that other messages may wait behind it.
-	Ordered bool
+	// Ordered says that other messages may wait behind it, and Followed that some already do.
+	Ordered, Followed bool
 	// Held says that a hold reviews its rounds, and keeps it if need be.
 	Held bool
 	// Standing is nil until a round has failed for a reason that may pass.

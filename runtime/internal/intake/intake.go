@@ -32,6 +32,8 @@ type Offer struct {
 	// Key, unless it is 0, stands for the message's ordering key. The ack then
 	// waits for best-effort deliveries too.
 	Key uint64
+	// Followed says that later messages of its key are waiting for it.
+	Followed bool
 	// Admitted says that it has had its wait for room, and cannot be refused.
 	Admitted bool
 	// Progress is set if it comes from disk. It is then refused with a
