@@ -39,7 +39,7 @@ func TestReloadChangesTheKey(t *testing.T) {
 	equal(t, p.complete(request("chain", "hi"), option.WithAPIKey("sesame2")).Choices[0].Message.Content, "from the first")
 }
 
-func TestTLSAndNoRoute(t *testing.T) {
+func TestTLS(t *testing.T) {
 	p := start(t)
 	config, err := tlsconf.Client(p.certificates.Client())
 	if err != nil {
@@ -47,7 +47,7 @@ func TestTLSAndNoRoute(t *testing.T) {
 	}
 	_, err = p.client.Chat.Completions.New(t.Context(), request("echo", "hi"),
 		option.WithBaseURL(strings.Replace(p.URL("idle"), "http:", "https:", 1)), option.WithHTTPClient(&http.Client{Transport: &http.Transport{TLSClientConfig: config}}))
-	refused(t, err, 404, "model_not_found")
+	refused(t, err, 403, "filtered")
 }
 
 func TestErrors(t *testing.T) {

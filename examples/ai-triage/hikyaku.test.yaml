@@ -20,5 +20,4 @@ tests:
     decide: { triage: [support] }
     down: [support]
     expect:
-      status: dead_lettered
-      failed: [support]
+      status: waiting

@@ -28,6 +28,9 @@ routes:
       - jq: "{id, customer: .customer.id, total}"
     to: [paid]
 
+# Messages wait out an outage, and are not dead-lettered for it.
+defaults: { on_outage: wait }
+
 # An offset is committed once its order is in one of the two topics, or filtered out.
 dead_letter:
   type: kafka

@@ -33,6 +33,9 @@ routes:
     filter: has(msg.json.celsius)
     to: [api]
 
+# Messages wait out an outage, and are not dead-lettered for it.
+defaults: { on_outage: wait }
+
 # What the API refuses is kept for `hikyakuc dlq replay`.
 dead_letter: { type: file, path: data/dead.jsonl }
 

@@ -43,6 +43,9 @@ routes:
       - jq: '{id, type} + (.data.object | {payment: .id, amount, currency})'
     to: [ledger, audit]
 
+# Messages wait out an outage, and are not dead-lettered for it.
+defaults: { on_outage: wait }
+
 # What the ledger refuses is kept for `hikyakuc dlq replay`.
 dead_letter: { type: file, path: data/dead.jsonl }
 notify:

@@ -25,6 +25,9 @@ routes:
       - jq: del(.card)
     to: [archive]
 
+# Messages wait out an outage, and are not dead-lettered for it.
+defaults: { on_outage: wait }
+
 dead_letter:
   type: sqs
   queue_url: "{{env.DEAD_LETTER_URL}}"

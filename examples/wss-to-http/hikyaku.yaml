@@ -26,4 +26,7 @@ routes:
     to: [trades]
 
 buffer: { type: disk, path: data/buffer.db }
+# Messages wait out an outage, and are not dead-lettered for it.
+defaults: { on_outage: wait }
+
 dead_letter: { type: file, path: data/dead-letters.jsonl }

@@ -3,7 +3,6 @@ package check
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -76,14 +75,12 @@ func headerNamed[T any](headers settings.Map[T], name string) *string {
 
 func (c *checker) credentials(target string, tls **settings.TLS, oauth2 *settings.OAuth2, authorization *string) {
 	if c.tlsClient(*tls); strings.HasPrefix(target, "http://") && (oauth2 == nil || strings.HasPrefix(oauth2.TokenURL, "http://")) && (*tls).On() {
-		c.ignored("on a url that starts with http://", tls)
+		c.refuse("would not be used, as the url starts with http://", tls)
 	}
 	if oauth2 != nil && authorization != nil {
 		c.errorf(authorization, "Authorization cannot be set beside oauth2, which sets it")
 	}
 }
-
-var action = regexp.MustCompile(`\{\{-?\s*(\.|now\b)`)
 
 func (c *checker) oauth2(s *settings.OAuth2) {
 	for i, param := range s.Params {

@@ -18,7 +18,8 @@ func placeOf(o *spec.Origin) tmpl.Place {
 		return tmpl.Header
 	case "key":
 		return tmpl.Key
-	case "body":
+	}
+	if o.Key.Is == "body" || o.Key.Name == "body" {
 		return bodyPlace(strings.ToLower(declaredType(o.Parent)))
 	}
 	driver := ""

@@ -21,5 +21,4 @@ tests:
     decide: { triage: [support] }
     down: [support]
     expect:
-      status: dead_lettered
-      failed: [support]
+      status: waiting

@@ -31,6 +31,9 @@ routes:
       fallback:
         - { type: static, to: [front-desk] }
 
+# Messages wait out an outage, and are not dead-lettered for it.
+defaults: { on_outage: wait }
+
 dead_letter: { type: file, path: data/dead.jsonl }
 
 server:
