@@ -32,9 +32,9 @@ sources:
     aws: &aws { region: eu-west-1, endpoint: "http://{{env.DOWN}}", access_key_id: test, secret_access_key: "{{env.KEY}}" }
   - { name: sns, type: sns, queue_url: *queue, aws: *aws }
   - { name: eventbridge, type: eventbridge, queue_url: *queue, aws: *aws }
-  - { name: s3, type: s3, bucket: drops, aws: *aws }
+  - { name: s3, type: s3, bucket: drops, after: delete, aws: *aws }
   - { name: pubsub, type: pubsub, subscription: orders, gcp: &pubsub { project: shop, endpoint: "{{env.DOWN}}" } }
-  - { name: gcs, type: gcs, bucket: drops, gcp: &gcs { endpoint: "http://{{env.DOWN}}/storage/v1/" } }
+  - { name: gcs, type: gcs, bucket: drops, after: delete, gcp: &gcs { endpoint: "http://{{env.DOWN}}/storage/v1/" } }
   - name: servicebus
     type: servicebus
     queue: in

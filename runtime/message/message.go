@@ -62,7 +62,7 @@ type Sent struct {
 }
 
 // A Render appends to dst what a template or jq program makes of a message. A
-// jq program writes its first output as JSON, or nothing if it has none.
+// jq program writes its output as JSON, or nothing if it has none.
 type Render func(dst []byte, m *Message) ([]byte, error)
 
 // New returns a message received now, with a fresh id. It keeps body, which
