@@ -266,7 +266,7 @@ func (c *call) answer() error {
 		if err != nil {
 			return status.Errorf(codes.Internal, "the reply does not fit: %v", c.listener.host.Masker.MaskError(err))
 		}
-		if err := c.SendMsg(response); err != nil {
+		if err := c.send(response); err != nil {
 			return err
 		}
 	}

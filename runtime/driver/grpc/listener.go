@@ -14,6 +14,8 @@ import (
 	rpc "google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/encoding"
+	protocodec "google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
@@ -124,6 +126,7 @@ func (l *listener) newServer() *rpc.Server {
 	options := []rpc.ServerOption{
 		rpc.MaxRecvMsgSize(l.in.MaxBodyBytes(10 << 20)), rpc.MaxHeaderListSize(64 << 10), rpc.MaxConcurrentStreams(1000),
 		rpc.ConnectionTimeout(10 * time.Second), rpc.StreamInterceptor(l.guard),
+		rpc.ForceServerCodecV2(codec{encoding.GetCodecV2(protocodec.Name)}),
 		rpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}),
 	}
 	if l.gate.Load().TLS != nil {
@@ -177,6 +180,7 @@ func (r resolver) FindDescriptorByName(name protoreflect.FullName) (protoreflect
 // An admitted stream has passed the gate.
 type admitted struct {
 	rpc.ServerStream
+	conn             *connlimit.Conn
 	fullMethod, peer string
 	header           message.Header // without credentials
 }
@@ -199,7 +203,8 @@ func (l *listener) guard(service any, stream rpc.ServerStream, info *rpc.StreamS
 	}
 	md, _ := metadata.FromIncomingContext(stream.Context())
 	from, _ := peer.FromContext(stream.Context())
-	defer connlimit.Of(from.LocalAddr).Call()()
+	conn := connlimit.Of(from.LocalAddr)
+	defer conn.Call()()
 	g, r := l.gate.Load(), gate.Request{RemoteAddr: from.Addr.String(), Header: headerOf(md)}
 	if _, err := g.Admit(r); errors.Is(err, gate.ErrUndecided) {
 		return status.Error(codes.Unavailable, gate.ErrUndecided.Error())
@@ -209,5 +214,5 @@ func (l *listener) guard(service any, stream rpc.ServerStream, info *rpc.StreamS
 		return status.Error(codes.Unauthenticated, "unauthorized")
 	}
 	g.Strip(&r)
-	return handler(service, &admitted{stream, info.FullMethod, r.RemoteAddr, l.reception.Header(r.Header)})
+	return handler(service, &admitted{stream, conn, info.FullMethod, r.RemoteAddr, l.reception.Header(r.Header)})
 }

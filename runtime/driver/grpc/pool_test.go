@@ -3,6 +3,7 @@ package grpc
 import (
 	"context"
 	"net"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 
 	rpc "google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
@@ -102,4 +104,33 @@ func TestWhoseFaultAStatusIs(t *testing.T) {
 			t.Errorf("%v is a refusal of the relay: want %t", c, want)
 		}
 	}
+}
+
+func TestLargeReplyIsKeptUntilItsCallerHasIt(t *testing.T) {
+	var released atomic.Bool
+	method := serve(t, func(*message.Message) driver.Outcome {
+		o := reply(`{"orderId":"` + strings.Repeat("x", 3<<20) + `"}`)
+		runtime.AddCleanup(&o.Reply.Body[0], released.Store, true)
+		return o
+	})("Orders/One")
+	conn, err := rpc.NewClient(strings.TrimPrefix(method.URL, "grpc://"), rpc.WithTransportCredentials(insecure.NewCredentials()), rpc.WithStaticStreamWindowSize(1<<16))
+	testkit.Must(t, err)
+	defer conn.Close()
+	stream, err := conn.NewStream(t.Context(), new(rpc.StreamDesc), method.Method)
+	testkit.Must(t, err)
+	testkit.Must(t, stream.SendMsg(new(emptypb.Empty)))
+	_, err = stream.Header()
+	testkit.Must(t, err)
+	for range 5 {
+		runtime.GC()
+		time.Sleep(20 * time.Millisecond)
+	}
+	if released.Load() {
+		t.Error("the reply was released before its caller had read it")
+	}
+	testkit.Must(t, stream.RecvMsg(new(emptypb.Empty)))
+	testkit.Eventually(t, "its release", func() bool {
+		runtime.GC()
+		return released.Load()
+	})
 }

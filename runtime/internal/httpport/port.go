@@ -110,9 +110,10 @@ func NewServer(log *slog.Logger, handler http.Handler) *http.Server {
 		MaxHeaderBytes: MaxHeaderBytes - 4096, // net/http adds that
 		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 		ConnState: func(conn net.Conn, state http.ConnState) {
-			if state == http.StateActive {
+			switch state {
+			case http.StateActive:
 				connlimit.Of(conn.LocalAddr()).Busy()
-			} else if state == http.StateIdle {
+			case http.StateIdle:
 				connlimit.Of(conn.LocalAddr()).Idle()
 			}
 		},

@@ -154,7 +154,7 @@ func (c *Claim) ReadAll(ctx context.Context, r io.Reader, limit int) ([]byte, er
 func fill(data []byte, r io.Reader) (_ []byte, ended bool, _ error) {
 	for len(data) < cap(data) {
 		n, err := r.Read(data[len(data):cap(data)])
-		if data = data[:len(data)+n]; err == io.EOF { //nolint:errorlint // an error that wraps it is no clean end
+		if data = data[:len(data)+n]; err == io.EOF {
 			return data, true, nil
 		} else if err != nil {
 			return data, false, err
