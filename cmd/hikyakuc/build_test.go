@@ -192,3 +192,16 @@ func TestLongListsKeepTheirOrder(t *testing.T) {
 	p.run(0, hikyakuc, "build")
 	p.delivers("{}", want, "./relay")
 }
+
+func TestLongNestedListsKeepTheirOrder(t *testing.T) {
+	t.Parallel()
+	spec := pipeSpec + "    transforms:\n"
+	want := "x"
+	for i := range 40 {
+		spec += fmt.Sprintf("      - template: '{{.bodyText}} %d'\n", i)
+		want += fmt.Sprint(" ", i)
+	}
+	p := newProject(t, spec)
+	p.run(0, hikyakuc, "build", "-o", "relay.exe")
+	p.delivers("x", want, p.path("relay.exe"))
+}
