@@ -1,11 +1,12 @@
 package outlet
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"hash/maphash"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +18,11 @@ import (
 var ErrGone = errors.New("the connection has ended")
 
 var errStalled = errors.New("the peer has not yet taken an earlier message")
+
+// maxLate bounds the writes that a link remembers.
+const maxLate = 256
+
+var seed = maphash.MakeSeed()
 
 // A Transport is a connection of one protocol.
 type Transport interface {
@@ -41,12 +47,14 @@ type Link struct {
 	err     error // why it ended
 
 	active activity
-	late   atomic.Pointer[write] // the latest that outlasted its attempt
+
+	mu   sync.Mutex
+	late []*write // those that outlasted their attempts, until the next attempts have heard; the newest is last
 }
 
 type write struct {
 	key   string
-	frame []byte
+	sum   uint64 // of the frame, set once it is late
 	began time.Time
 	done  chan struct{}
 	err   error
@@ -89,20 +97,50 @@ func (l *Link) Silence() time.Duration { return time.Since(time.Unix(0, l.active
 
 // stall returns how long a write that outlasted its attempt has been under way, or 0.
 func (l *Link) stall() time.Duration {
-	if w := l.late.Load(); w != nil && !isClosed(w.done) {
-		return time.Since(w.began)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if n := len(l.late); n > 0 && !isClosed(l.late[n-1].done) {
+		return time.Since(l.late[n-1].began)
 	}
 	return 0
+}
+
+// remember keeps a write for its message's next attempt, which may never come.
+func (l *Link) remember(w *write, frame []byte) {
+	w.sum = maphash.Bytes(seed, frame)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.late = append(l.late, w); len(l.late) > maxLate {
+		l.late = slices.Delete(l.late, 0, 1)
+	}
+}
+
+// earlier returns the write of an earlier attempt at the same message, or nil.
+func (l *Link) earlier(key string, frame []byte) *write {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, w := range l.late {
+		if w.key == key && w.sum == maphash.Bytes(seed, frame) {
+			return w
+		}
+	}
+	return nil
+}
+
+func (l *Link) forget(w *write) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.late = slices.DeleteFunc(l.late, func(other *write) bool { return other == w })
 }
 
 // Write returns when the kernel has the frame of the message with an idempotency
 // key. If ctx ends first the write goes on, since cutting it short would cost the
 // connection and all that waits in it. The message's next attempt then waits for that write.
 func (l *Link) Write(ctx context.Context, key string, frame []byte) error {
-	if w := l.late.Load(); w != nil && w.key == key && bytes.Equal(w.frame, frame) {
+	if w := l.earlier(key, frame); w != nil {
 		select {
 		case <-w.done:
-			l.late.CompareAndSwap(w, nil)
+			l.forget(w)
 			return w.err
 		case <-ctx.Done():
 			return l.waitEnded(ctx)
@@ -119,7 +157,11 @@ func (l *Link) Write(ctx context.Context, key string, frame []byte) error {
 		<-l.turn
 		return ErrGone
 	}
-	w := &write{key: key, frame: frame, began: time.Now(), done: make(chan struct{})}
+	if ctx.Err() != nil {
+		<-l.turn
+		return l.waitEnded(ctx)
+	}
+	w := &write{key: key, began: time.Now(), done: make(chan struct{})}
 	go func() {
 		w.err = l.Transport.Write(frame)
 		l.active.note()
@@ -130,7 +172,7 @@ func (l *Link) Write(ctx context.Context, key string, frame []byte) error {
 	case <-w.done:
 		return w.err
 	case <-ctx.Done():
-		l.late.Store(w)
+		l.remember(w, frame)
 		return ctx.Err()
 	}
 }

@@ -84,6 +84,21 @@ func TestPeerThatPausesGetsEachMessageOnce(t *testing.T) {
 	})
 }
 
+func TestSecondLateWriteDoesNotRepeatTheFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		r.send("a")
+		r.peers[0].resumed <- struct{}{}
+		r.send("b")
+		close(r.peers[0].resumed)
+		r.send("a")
+		r.send("b")
+		if r.Close(); !slices.Equal(r.peers[0].got, []string{"a", "b", "goodbye"}) {
+			t.Errorf("the peer got %v", r.peers[0].got)
+		}
+	})
+}
+
 func TestStuckConnectionIsReplacedAndStillDrained(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
