@@ -88,7 +88,7 @@ func TestImageArchive(t *testing.T) {
 		for _, dep := range info.Deps {
 			p.contains(p.read("sbom.json"), `"purl": "pkg:golang/`+dep.Path+"@"+dep.Version)
 		}
-		p.contains(p.read("sbom.json"), "go.etcd.io/bbolt@", "pkg:golang/stdlib@1.", "hikyakuc/hikyakuc@v")
+		p.contains(p.read("sbom.json"), "go.etcd.io/bbolt@", "pkg:golang/stdlib@1.", "hikyakuc/hikyakuc@v", `"serialNumber": "urn:uuid:`)
 		if len(bom.Components) != len(info.Deps)+2 {
 			t.Errorf("components: %v", bom.Components)
 		}

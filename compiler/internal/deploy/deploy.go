@@ -28,6 +28,9 @@ var Formats = []string{"kubernetes", "systemd", "compose"}
 // stopMargin is added to the relay's own grace period, so that the relay ends first.
 const stopMargin = 5 * time.Second
 
+// endpointPause is how long a pod goes on serving after Kubernetes has begun to take it out of its Service.
+const endpointPause = 5 * time.Second
+
 // Options are what a spec cannot say. Each has a default made from the relay's name.
 type Options struct {
 	// Image is for containers, and Binary for systemd.
@@ -44,6 +47,8 @@ type deployment struct {
 	Grace int // seconds
 	// Ports are those that can be reached from outside.
 	Ports []port
+	// Served are those of Ports that a Service exposes, which the admin API is not.
+	Served []port
 	// Admin is the admin API's port, if there is one.
 	Admin *surface.Port
 	// SecretVars and Vars are names of environment variables.
@@ -57,6 +62,17 @@ type deployment struct {
 	UsesHome   bool  // it has a file in a home folder, which systemd would hide
 	Notes      []string
 }
+
+// Pause returns the seconds between the end of a pod's place in its Service and the signal to stop.
+func (d *deployment) Pause() int {
+	if len(d.Served) == 0 {
+		return 0
+	}
+	return int(endpointPause.Seconds())
+}
+
+// PodGrace returns the seconds allowed for the pause and the stop together.
+func (d *deployment) PodGrace() int { return d.Pause() + d.Grace }
 
 type port struct {
 	surface.Port
@@ -111,6 +127,7 @@ func describe(p *plan.Plan, contained bool) (*deployment, error) {
 		d.Volumes = append(d.Volumes, volume{"data" + strings.TrimPrefix("-"+strconv.Itoa(i), "-0"), folder})
 	}
 	d.addPorts(s.Ports, contained)
+	d.Served = slices.DeleteFunc(slices.Clone(d.Ports), func(p port) bool { return p.Admin })
 	d.addSecrets(s.Secrets)
 	d.addFiles(s.Files, contained)
 	return d, nil

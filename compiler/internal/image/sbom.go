@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/uuid"
 
 	"github.com/hikyakuc/hikyakuc/internal/version"
 )
@@ -50,7 +51,7 @@ func (r Relay) SBOM(digest v1.Hash, targets []Target) ([]byte, error) {
 	for _, purl := range purls {
 		components = append(components, modules[purl])
 	}
-	text, err := json.MarshalIndent(map[string]any{
+	document := map[string]any{
 		"bomFormat": "CycloneDX", "specVersion": "1.5", "version": 1,
 		"metadata": map[string]any{
 			"component": component{Type: "container", Ref: digest.String(), Name: r.Name, Version: digest.String()},
@@ -58,6 +59,13 @@ func (r Relay) SBOM(digest v1.Hash, targets []Target) ([]byte, error) {
 		},
 		"components":   components,
 		"dependencies": []dependency{{digest.String(), purls}},
-	}, "", "  ")
+	}
+	content, err := json.Marshal(document)
+	if err != nil {
+		return nil, err
+	}
+	// The serial number comes from the content, so that a build stays reproducible.
+	document["serialNumber"] = uuid.NewSHA1(uuid.NameSpaceOID, content).URN()
+	text, err := json.MarshalIndent(document, "", "  ")
 	return append(text, '\n'), err
 }
