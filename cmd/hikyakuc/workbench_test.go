@@ -101,13 +101,13 @@ tests:
   - name: all up
     source: in
     file: body.json
-    headers: { x-try: 1 }
+    headers: { x-request-id: 1 }
     expect:
       to: [api, extra]
       shadowed: [copy]
       failed: []
       delivered:
-        api: { via: api, body: '{"id": 2, "n": 0}', headers: { X-Try: 1 }, content_type: application/json }
+        api: { via: api, body: '{"id": 2, "n": 0}', headers: { X-Request-Id: 1 }, content_type: application/json }
         copy: { contains: { id: 2.0 }, attributes: { shadow: true } }
   - { name: fallback, source: in, body: { id: 2, n: 1 }, down: [api], expect: { delivered: { api: { via: spill } } } }
   - { name: all down, source: in, body: { id: 2, n: 1 }, down: [api, spill, dead_letter], expect: { status: failed, failed: [api] } }

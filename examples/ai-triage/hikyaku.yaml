@@ -35,5 +35,8 @@ routes:
       fallback:
         - { type: static, to: [front-desk] }
 
+# Messages wait out an outage, even if a dead_letter is added.
+defaults: { on_outage: wait }
+
 server:
   admin: { listen: "127.0.0.1:9090" }

@@ -16,5 +16,7 @@ routes:
       - jq: '{device, celsius}'
     to: [out]
 
+defaults: { on_outage: wait }
+
 server:
   admin: { disabled: true }

@@ -31,5 +31,8 @@ routes:
           to: [ledger, review]
       default: [ledger]
 
+# Messages wait out an outage, even if a dead_letter is added.
+defaults: { on_outage: wait }
+
 server:
   admin: { disabled: true }

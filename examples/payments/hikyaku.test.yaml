@@ -17,3 +17,10 @@ tests:
     body: { id: evt_2, type: customer.created, data: { object: { id: cus_1 } } }
     expect:
       status: filtered
+
+  - name: a forged event is refused
+    source: stripe
+    headers: { Stripe-Signature: "t=1,v1=00" }
+    body: { id: evt_3, type: payment_intent.succeeded }
+    expect:
+      status: unauthorized

@@ -29,8 +29,6 @@ destinations:
     headers: { Idempotency-Key: "{{.json.id}}" }
     sign: { secret: "{{secrets.LEDGER_KEY}}", timestamp_header: X-Timestamp }
     hold: { max_age: 48h }
-    # A 4xx is dead-lettered at once. These are more likely a bad deploy than a bad event.
-    retry: { retry_on: [401, 403, 404] }
   # This one stays current while the ledger is down.
   - { name: audit, type: file, path: data/audit.jsonl, format: body }
   - { name: alerts, type: stderr, format: body }
@@ -49,7 +47,7 @@ defaults: { on_outage: wait }
 # What the ledger refuses is kept for `hikyakuc dlq replay`.
 dead_letter: { type: file, path: data/dead.jsonl }
 notify:
-  - { on: [dead_letter, circuit_open, circuit_closed], to: [alerts] }
+  - { on: [dead_letter, outage, recovered], to: [alerts] }
 
 server:
   admin: { listen: "127.0.0.1:9090" }

@@ -22,4 +22,7 @@ routes:
       - redact: [$.card]
     to: [outbox]
 
+# Messages wait out an outage, even if a dead_letter is added.
+defaults: { on_outage: wait }
+
 server: { admin: { disabled: true } }

@@ -11,6 +11,9 @@ import (
 // other key leaves it in the clear: variables that are unset by mistake do not.
 func TLS(s settings.TLS) Option {
 	return func(_ *driver.Host, g *gate.Gate) (err error) {
+		if g.ChecksOnly {
+			return nil
+		}
 		keys := s
 		if keys.Enabled == nil {
 			keys.Enabled = new(true)

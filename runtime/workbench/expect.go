@@ -30,6 +30,9 @@ func (t *trial) judge(rep *report.Message) {
 	if e.Status != "" && e.Status != rep.Status {
 		t.failf(at.Key("status"), "%s", strings.TrimSpace(fmt.Sprintf("status: want %s, got %s\n%s", e.Status, rep.Status, rep.Error)))
 	}
+	if e.Status == "" && rep.Status == unauthorized {
+		t.failf(at, "the listener refused it: %s", rep.Error)
+	}
 	t.sameSet(at.Key("to"), "to", e.To, to)
 	t.sameSet(at.Key("shadowed"), "shadowed", e.Shadowed, shadowed)
 	t.sameSet(at.Key("failed"), "failed", e.Failed, failed)
@@ -76,7 +79,11 @@ func (t *trial) sameSet(at outline.Place, key string, want, got []string) {
 
 func (t *trial) judgeRoute(at outline.Place, name string, rep *report.Message) {
 	i := slices.IndexFunc(rep.Routes, func(r *report.Route) bool { return r.Route == name })
-	if i < 0 {
+	switch {
+	case rep.Status == unauthorized || rep.Status == "duplicate":
+		t.failf(at, "route %s was not reached: %s", name, rep.Status)
+		return
+	case i < 0:
 		t.failf(at, "route %s takes nothing from source %s", name, t.Source)
 		return
 	}

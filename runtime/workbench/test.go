@@ -15,10 +15,13 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/exit"
 	"github.com/hikyakuc/hikyakuc/internal/order"
 	"github.com/hikyakuc/hikyakuc/internal/terminal"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/intercept"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 type testResults struct {
@@ -107,17 +110,18 @@ func (b *bench) runTest(ctx context.Context, routes []relay.Route, t *testCase) 
 		o.Needs = offline.Models
 	}
 	o.Log = filterLog{slog.DiscardHandler, run}
-	r, err := b.openWith(o, memoryStores, noWaits, run.standIns)
+	checksAuth, err := b.checksAuth(t)
+	if err != nil {
+		return testResult{}, err
+	}
+	r, err := b.openForTest(o, t, checksAuth, memoryStores, noWaits, run.standIns)
 	if errors.Is(err, offline.ErrEnvironment) {
 		err = t.at.Errorf("%v\nto test without the model, add decide: {%s: [DESTINATION]}", err, routes[undecided].Settings.Name)
 	}
 	if err != nil {
 		return testResult{}, err
 	}
-	m := t.message(t.body)
-	m.SetID(string(t.ID))
-	m.Protocol = "test"
-	rep, err := r.Route(ctx, t.Source, "", m)
+	rep, err := b.sendAll(ctx, r, run, checksAuth)
 	if err = cmp.Or(err, r.Close()); err != nil { // closing waits for shadows
 		return testResult{}, err
 	}
@@ -127,6 +131,49 @@ func (b *bench) runTest(ctx context.Context, routes []relay.Route, t *testCase) 
 		result.Failures = append(result.Failures, r.Mask(f))
 	}
 	return result, nil
+}
+
+// openForTest opens the relay with the secrets that t gives, and with the others if auth or a model needs them.
+func (b *bench) openForTest(o offline.Options, t *testCase, checksAuth bool, changes ...func(*relay.Config)) (_ offline.Relay, err error) {
+	p, asksModel := b.program, o.Needs == offline.Models
+	if p.Secrets, err = testSecrets(p.Secrets, t.Secrets, checksAuth && !asksModel); err != nil {
+		return nil, err
+	}
+	p.Secrets = slices.DeleteFunc(p.Secrets, func(s settings.Entry[string]) bool {
+		_, given := t.Secrets[s.Name]
+		return !given && !checksAuth && !asksModel
+	})
+	return b.openProgram(p, o, changes...)
+}
+
+// sendAll sends the earlier messages of a test and then its own, and returns the report on that.
+func (b *bench) sendAll(ctx context.Context, r offline.Relay, t *trial, checksAuth bool) (_ *report.Message, err error) {
+	g := new(gate.Gate)
+	if checksAuth {
+		if g, err = b.openGate(r, t.testCase); err != nil {
+			return nil, err
+		}
+	}
+	send := func(m *message.Message, id string, g *gate.Gate) (*report.Message, error) {
+		m.SetID(id)
+		m.Protocol = "test"
+		b.fillSecrets(m)
+		switch refusal := admit(g, m); {
+		case errors.Is(refusal, gate.ErrUndecided):
+			return nil, t.at.Errorf("%v\nto test without the issuer's keys, add auth: false", refusal)
+		case refusal != nil:
+			return &report.Message{ID: id, Source: t.Source, Status: unauthorized, Error: refusal.Error(), Routes: []*report.Route{}}, nil
+		}
+		return r.Receive(ctx, t.Source, m)
+	}
+	for i, earlier := range t.After {
+		id := cmp.Or(string(earlier.ID), fmt.Sprintf("%s-after-%d", t.ID, i+1))
+		if _, err := send(earlier.message(bodyOf(earlier.Body)), id, new(gate.Gate)); err != nil {
+			return nil, err
+		}
+	}
+	t.forgetEarlier()
+	return send(t.message(t.body), string(t.ID), g)
 }
 
 func (b *bench) describeTests(w io.Writer, all testResults) {

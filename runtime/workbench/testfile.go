@@ -17,26 +17,37 @@ import (
 )
 
 type testFile struct {
-	Tests  []testCase          `json:"tests"`
-	Decide map[string][]string `json:"decide"`
-	Enrich []enrichment        `json:"enrich"`
+	Tests   []testCase                 `json:"tests"`
+	Decide  map[string][]string        `json:"decide"`
+	Enrich  []enrichment               `json:"enrich"`
+	Secrets map[string]yamljson.Scalar `json:"secrets"`
 }
 
 type testCase struct {
 	sample
-	Name   yamljson.Scalar     `json:"name"`
-	Source string              `json:"source"`
-	ID     yamljson.Scalar     `json:"id"`
-	Body   json.RawMessage     `json:"body"`
-	File   string              `json:"file"`
-	Down   []string            `json:"down"`
-	Decide map[string][]string `json:"decide"`
-	Enrich []enrichment        `json:"enrich"`
-	Expect expectation         `json:"expect"`
+	Name    yamljson.Scalar            `json:"name"`
+	Source  string                     `json:"source"`
+	ID      yamljson.Scalar            `json:"id"`
+	Body    json.RawMessage            `json:"body"`
+	File    string                     `json:"file"`
+	Down    []string                   `json:"down"`
+	Decide  map[string][]string        `json:"decide"`
+	Enrich  []enrichment               `json:"enrich"`
+	Secrets map[string]yamljson.Scalar `json:"secrets"`
+	Auth    *bool                      `json:"auth"`
+	After   []earlierMessage           `json:"after"`
+	Expect  expectation                `json:"expect"`
 
 	path string
 	at   outline.Place
 	body []byte
+}
+
+// An earlierMessage goes through the test's relay before the test's own message.
+type earlierMessage struct {
+	sample
+	ID   yamljson.Scalar `json:"id"`
+	Body json.RawMessage `json:"body"`
 }
 
 type enrichment struct {
@@ -91,7 +102,7 @@ func (p *proofreader) known(at outline.Place, kind string, names ...string) {
 	}
 }
 
-// loadTests returns the tests of a file, each with the file's decide and enrich added to its own.
+// loadTests returns the tests of a file, each with the file's decide, secrets and enrich added to its own.
 func (b *bench) loadTests(path string) ([]testCase, error) {
 	var file testFile
 	root, err := outline.Load(path, &file)
@@ -100,10 +111,13 @@ func (b *bench) loadTests(path string) ([]testCase, error) {
 	}
 	p := &proofreader{names: map[string][]string{
 		"source": b.sources(), "destination": b.destinations(), "endpoint": b.destinations(),
-		"status": {"delivered", "filtered", "unrouted", "dead_lettered", "waiting", "failed"},
+		"status": {"delivered", "filtered", "unrouted", "dead_lettered", "waiting", "failed", "duplicate", unauthorized},
 	}}
 	for _, r := range b.config.Routes {
 		p.names["route"] = append(p.names["route"], r.Settings.Name)
+	}
+	for _, s := range b.program.Secrets {
+		p.names["secret"] = append(p.names["secret"], s.Name)
 	}
 	for _, e := range endpointsOf(&b.config) {
 		p.names["endpoint"] = setOf(append(p.names["endpoint"], e.name))
@@ -112,6 +126,7 @@ func (b *bench) loadTests(path string) ([]testCase, error) {
 		p.errorf(root.Key("tests"), `"tests" must list at least one test`)
 	}
 	p.answers(root, file.Decide, file.Enrich)
+	p.known(root.Key("secrets"), "secret", slices.Sorted(maps.Keys(file.Secrets))...)
 	seen := map[yamljson.Scalar]bool{}
 	for i := range file.Tests {
 		t := &file.Tests[i]
@@ -124,7 +139,10 @@ func (b *bench) loadTests(path string) ([]testCase, error) {
 		decide := map[string][]string{}
 		maps.Copy(decide, file.Decide)
 		maps.Copy(decide, t.Decide)
-		t.Decide, t.Enrich = decide, slices.Concat(t.Enrich, file.Enrich)
+		secrets := map[string]yamljson.Scalar{}
+		maps.Copy(secrets, file.Secrets)
+		maps.Copy(secrets, t.Secrets)
+		t.Decide, t.Secrets, t.Enrich = decide, secrets, slices.Concat(t.Enrich, file.Enrich)
 	}
 	return file.Tests, errors.Join(p.errs...)
 }
@@ -152,6 +170,7 @@ func (p *proofreader) test(t *testCase) {
 	}
 	p.known(t.at.Key("down"), "endpoint", t.Down...)
 	p.answers(t.at, t.Decide, t.Enrich)
+	p.known(t.at.Key("secrets"), "secret", slices.Sorted(maps.Keys(t.Secrets))...)
 
 	e, at := &t.Expect, t.at.Key("expect")
 	if e.Status != "" {

@@ -31,6 +31,14 @@ func (t *trial) failf(at outline.Place, format string, args ...any) {
 	t.failures = append(t.failures, at.Errorf(format, args...).Error())
 }
 
+// forgetEarlier drops what has arrived so far, so that the checks see only the test's own message.
+func (t *trial) forgetEarlier() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	clear(t.received)
+	t.filterErrors = nil
+}
+
 // standIns is a change that replaces every driver, and the routers of each route that the test decides.
 func (t *trial) standIns(c *relay.Config) {
 	for _, e := range endpointsOf(c) {

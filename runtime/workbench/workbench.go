@@ -41,8 +41,9 @@ type bench struct {
 	order.Order
 	program relay.Program
 	colors  terminal.Palette
-	// config is that of the relay opened last.
+	// config and env are those of the relay opened last.
 	config relay.Config
+	env    *relay.Env
 }
 
 func (b *bench) run(ctx context.Context) error {
@@ -77,8 +78,12 @@ func (b *bench) openWith(o offline.Options, changes ...func(*relay.Config)) (off
 	if o.Needs == offline.Nothing {
 		p.Secrets = nil
 	}
+	return b.openProgram(p, o, changes...)
+}
+
+func (b *bench) openProgram(p relay.Program, o offline.Options, changes ...func(*relay.Config)) (offline.Relay, error) {
 	p.Describe = func(env *relay.Env) relay.Config {
-		b.config = b.program.Describe(env)
+		b.config, b.env = b.program.Describe(env), env
 		for _, change := range changes {
 			change(&b.config)
 		}

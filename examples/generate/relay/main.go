@@ -14,7 +14,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "alerts",
-		SpecHash: "6eea44a1531d78aae57a80c2e4316c6df91f05a04421d021fd5f4cdb611cbfd8",
+		SpecHash: "d7784af4abc987a919f6c3ca2a8e51c7f7caa72bab8407601b6a2d6f035f33fe",
 		Drivers:  []string{"stderr", "stdin", "stdout"},
 		Describe: describe,
 	})
@@ -44,5 +44,6 @@ func describe(env *relay.Env) relay.Config {
 			},
 		},
 		DeadLetter: relay.DeadLetter{Driver: lines.ToStderr(settings.LineOutput{})},
+		Defaults:   settings.Policy{OnOutage: "wait"},
 	}
 }

@@ -4,6 +4,7 @@ package jwt
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -29,13 +30,16 @@ func New(s settings.JWTAuth) auth.Option {
 	}
 	parser := jwt.NewParser(rules...)
 	return func(h *driver.Host, g *gate.Gate) error {
-		keys := keysAt(h, s.JWKSURL)
+		keys := sync.OnceValue(func() *keySet { return keysAt(h, s.JWKSURL) })
+		if !g.ChecksOnly {
+			keys() // starts the first fetch
+		}
 		g.Checks = append(g.Checks, func(r gate.Request) (gate.BodyCheck, error) {
 			token := r.Bearer()
 			if token == "" {
 				return nil, errors.New("jwt: the request has none")
 			}
-			if _, err := parser.ParseWithClaims(token, new(jwt.RegisteredClaims), keys.find); err != nil {
+			if _, err := parser.ParseWithClaims(token, new(jwt.RegisteredClaims), keys().find); err != nil {
 				return nil, fmt.Errorf("jwt: %w", err)
 			}
 			return nil, nil

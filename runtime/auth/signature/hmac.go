@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/runtime/auth"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -35,7 +36,11 @@ func HMAC(s settings.HMACAuth) auth.Option {
 	case "sha512":
 		plain.hash = sha512.New
 	}
-	return plain.option(s.Secret, s.PreviousSecret)
+	check := plain.option(s.Secret, s.PreviousSecret)
+	return func(h *driver.Host, g *gate.Gate) error {
+		g.SignatureHeader = message.CanonicalName(s.Header)
+		return check(h, g)
+	}
 }
 
 // ofBody returns the scheme in which a header, once trimmed, is the body's HMAC-SHA256.

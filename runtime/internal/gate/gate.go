@@ -47,12 +47,19 @@ type BodyCheck func(body []byte) error
 // An Option adds to a gate. It must not need a remote system to be up.
 type Option func(*host.Host, *Gate) error
 
+// A Guarded listener shows its options, so that `hikyakuc test` can run their checks.
+type Guarded interface{ Guards() []Option }
+
 // A Gate does not change once it is open: a reload opens another. The zero Gate
 // lets everyone in.
 type Gate struct {
 	Checks []Check
 	// KeyHeader and KeyParameter, if set, name where a credential travels.
 	KeyHeader, KeyParameter string
+	// SignatureHeader is set if the spec chose where a signature travels.
+	SignatureHeader string
+	// ChecksOnly says that no port is served. Options then read no certificate, and fetch nothing ahead.
+	ChecksOnly bool
 	// TLS is nil for a listener in the clear. TLSKeys are what it was made from.
 	TLS     *tls.Config
 	TLSKeys settings.TLS
@@ -60,7 +67,15 @@ type Gate struct {
 
 // Open returns the gate that options describe.
 func Open(h *host.Host, options ...Option) (*Gate, error) {
-	g := new(Gate)
+	return new(Gate).open(h, options)
+}
+
+// OpenChecks is [Open] for a gate that judges requests and serves no port.
+func OpenChecks(h *host.Host, options ...Option) (*Gate, error) {
+	return (&Gate{ChecksOnly: true}).open(h, options)
+}
+
+func (g *Gate) open(h *host.Host, options []Option) (*Gate, error) {
 	for _, add := range options {
 		if err := add(h, g); err != nil {
 			return nil, err

@@ -8,6 +8,8 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/control"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
 // ErrEnvironment marks secrets or variables that are missing or not valid.
@@ -38,6 +40,8 @@ const (
 // A Relay has its routes and destinations open.
 type Relay interface {
 	control.Relay
+	// Receive is Route for all of a source's routes, behind its dedupe. A repeat has the status duplicate.
+	Receive(ctx context.Context, source string, m *message.Message) (*report.Message, error)
 	// Mask hides the relay's secrets in text.
 	Mask(text string) string
 	// Part lends the relay to a driver or router that the caller opens.
