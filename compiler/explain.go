@@ -17,6 +17,9 @@ import (
 // A Report says what a relay is made of, what it touches and what it promises. It marshals to JSON.
 type Report = report.Report
 
+// A Change is a difference between two reports.
+type Change = report.Change
+
 // Explain returns the report on r. It needs no Go toolchain, and so lacks sizes.
 func (r *Relay) Explain() *Report { return report.New(r.plan) }
 

@@ -25,6 +25,7 @@ import (
 type specDiff struct {
 	Messages   int              `json:"messages"`
 	Changed    []changedMessage `json:"changed"`
+	Safeguards []change         `json:"safeguards"`
 	NewHosts   []string         `json:"new_hosts"`
 	NewPorts   []string         `json:"new_ports"`
 	NewSecrets []string         `json:"new_secrets"`
@@ -35,12 +36,7 @@ type changedMessage struct {
 	Changes []change `json:"changes"`
 }
 
-// A change has nil on the side that lacks its subject.
-type change struct {
-	Subject string  `json:"subject"`
-	Old     *string `json:"old"`
-	New     *string `json:"new"`
-}
+type change = compiler.Change
 
 func diffCommand(g *globals) *cobra.Command {
 	var messages string
@@ -48,8 +44,8 @@ func diffCommand(g *globals) *cobra.Command {
 	trace := order.Trace{Now: time.Now().UTC()}
 	cmd := &cobra.Command{
 		Use:     "diff OLD NEW",
-		Short:   "Show what a change to a spec does to sample messages, and what it newly needs",
-		Long:    "List the messages that two specs route or render differently, and any new host, port or secret.\nNothing is delivered, but models are asked. A difference exits 1.",
+		Short:   "Show what a change to a spec does to its safeguards and to sample messages",
+		Long:    "List each change to auth, signing, TLS, dedupe, ordering, buffering, redaction or a guarantee,\nany new host, port or secret, and the messages that two specs route or render differently.\nNothing is delivered, but models are asked. A difference exits 1.",
 		Example: "  git show main:hikyaku.yaml > old.yaml\n  hikyakuc diff old.yaml hikyaku.yaml --messages samples.jsonl",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -65,7 +61,7 @@ func diffCommand(g *globals) *cobra.Command {
 			} else {
 				d.print(terminal.Palette(g.colored(os.Stdout)))
 			}
-			if err == nil && len(d.Changed)+len(d.NewHosts)+len(d.NewPorts)+len(d.NewSecrets) > 0 {
+			if err == nil && len(d.Changed)+len(d.Safeguards)+len(d.NewHosts)+len(d.NewPorts)+len(d.NewSecrets) > 0 {
 				return &exit.Error{Status: exit.No}
 			}
 			return err
@@ -95,9 +91,10 @@ func (g *globals) diff(ctx context.Context, specs []string, path string, trace *
 		}
 		reports[i] = relay.Explain()
 	}
-	d := &specDiff{Messages: len(facts[0]), Changed: []changedMessage{}}
+	d := &specDiff{Messages: len(facts[0]), Changed: []changedMessage{}, Safeguards: reports[1].ChangedSafeguards(reports[0])}
 	for i, old := range facts[0] {
 		if changes := changesOf(old.Of, facts[1][i].Of); changes != nil {
+			mask(changes, reports)
 			d.Changed = append(d.Changed, changedMessage{old.Line, changes})
 		}
 	}
@@ -105,6 +102,17 @@ func (g *globals) diff(ctx context.Context, specs []string, path string, trace *
 	hosts, ports, secrets := needsOf(reports[1])
 	d.NewHosts, d.NewPorts, d.NewSecrets = added(oldHosts, hosts), added(oldPorts, ports), added(oldSecrets, secrets)
 	return d, nil
+}
+
+// mask hides the credentials that either spec writes out, which a rendered header or URL may hold.
+func mask(changes []change, reports [2]*compiler.Report) {
+	for _, c := range changes {
+		for _, text := range []*string{c.Old, c.New} {
+			if text != nil {
+				*text = reports[1].Mask(reports[0].Mask(*text))
+			}
+		}
+	}
 }
 
 // readSamples returns a file of messages, or nil for no path. It objects to a file
@@ -188,18 +196,25 @@ func added(before, after []string) []string {
 	return slices.DeleteFunc(append([]string{}, after...), func(s string) bool { return slices.Contains(before, s) })
 }
 
+func printChanges(colors terminal.Palette, heading string, changes []change) {
+	fmt.Println(colors.Bold(heading))
+	for _, c := range changes {
+		subject := terminal.Line(c.Subject)
+		if c.Old != nil {
+			fmt.Println(colors.Bad("  - " + subject + ": " + terminal.Text(*c.Old, "      ")))
+		}
+		if c.New != nil {
+			fmt.Println(colors.Good("  + " + subject + ": " + terminal.Text(*c.New, "      ")))
+		}
+	}
+}
+
 func (d *specDiff) print(colors terminal.Palette) {
 	for _, m := range d.Changed {
-		fmt.Println(colors.Bold(fmt.Sprint("line ", m.Line)))
-		for _, c := range m.Changes {
-			subject := terminal.Line(c.Subject)
-			if c.Old != nil {
-				fmt.Println(colors.Bad("  - " + subject + ": " + terminal.Text(*c.Old, "      ")))
-			}
-			if c.New != nil {
-				fmt.Println(colors.Good("  + " + subject + ": " + terminal.Text(*c.New, "      ")))
-			}
-		}
+		printChanges(colors, fmt.Sprint("line ", m.Line), m.Changes)
+	}
+	if len(d.Safeguards) > 0 {
+		printChanges(colors, "safeguards", d.Safeguards)
 	}
 	list := func(kind string, names []string) {
 		for _, name := range names {

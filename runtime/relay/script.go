@@ -13,10 +13,10 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-// scriptPatience is how long a script waits out an outage.
-const scriptPatience = 15 * time.Minute
+const scriptPatience = settings.ScriptPatience
 
 var errNotSent = errors.New("the relay gave up")
 

@@ -8,10 +8,11 @@ import (
 
 // A Report describes one relay.
 type Report struct {
-	Name     string   `json:"name"`
-	SpecHash string   `json:"spec_hash"`
-	Drivers  []string `json:"drivers"`
-	Routes   []Route  `json:"routes"`
+	Name        string       `json:"name"`
+	SpecHash    string       `json:"spec_hash"`
+	Drivers     []string     `json:"drivers"`
+	Routes      []Route      `json:"routes"`
+	Protections []Protection `json:"security"`
 	*surface.Surface
 	Expressions []Expression `json:"expressions"`
 	HTTP        []Engine     `json:"http"`
@@ -51,7 +52,7 @@ type Package struct {
 // New returns the report on a plan.
 func New(p *plan.Plan) *Report {
 	r := &Report{Name: p.Spec.Name, SpecHash: p.Hash, Drivers: p.Drivers, Expressions: []Expression{}, Surface: surface.Of(p), plan: p}
-	r.Routes = describeRoutes(p.Spec)
+	r.Routes, r.Protections = describeRoutes(p.Spec), describeProtections(p.Spec)
 	for _, e := range p.Expressions {
 		reason := e.Interpreted
 		if reason != "" && e.Language == plan.JQ {

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -29,7 +30,10 @@ type Route struct {
 
 	CrashLoses   Verdict `json:"crash_can_lose"`
 	CrashRepeats Verdict `json:"crash_can_repeat"`
-	// Outage is how long a destination may refuse connections before a message is dead-lettered.
+	// OtherLosses is what can be lost without a crash.
+	OtherLosses []string `json:"can_also_lose"`
+	Order       Verdict  `json:"order_kept"`
+	// Outage is how long a destination may refuse connections, under any load, before a message is given up.
 	Outage     Span `json:"longest_outage"`
 	CallerWait Span `json:"longest_caller_wait"`
 }
@@ -42,20 +46,42 @@ type Verdict struct {
 
 func (v Verdict) String() string { return map[bool]string{false: "no: ", true: "yes: "}[v.Yes] + v.Why }
 
-// A Span is a time with its reason. Seconds is nil where the question does not arise.
+// A Span is a time with its reason. Seconds is nil if there is no limit, or if the answer is not a time.
 type Span struct {
-	Seconds *float64 `json:"seconds"`
-	Why     string   `json:"why"`
+	Seconds   *float64 `json:"seconds"`
+	Unlimited bool     `json:"unlimited,omitempty"`
+	Why       string   `json:"why"`
+
+	untilFull bool // it depends on the traffic
 }
 
-func span(d time.Duration, why string) Span { return Span{new(d.Seconds()), why} }
+func span(d time.Duration, why string) Span { return Span{Seconds: new(d.Seconds()), Why: why} }
+
+// length orders spans by how much they promise.
+func (s Span) length() float64 {
+	switch {
+	case s.Unlimited:
+		return math.Inf(1)
+	case s.untilFull:
+		return math.SmallestNonzeroFloat64
+	case s.Seconds == nil:
+		return -1
+	}
+	return *s.Seconds
+}
 
 func (s Span) String() string {
-	if s.Seconds == nil {
+	switch {
+	case s.Unlimited:
+		return "no limit: " + s.Why
+	case s.Seconds == nil:
 		return s.Why
 	}
-	text := time.Duration(*s.Seconds * float64(time.Second)).Round(time.Millisecond).String()
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(text) + ": " + s.Why
+	return brief(time.Duration(*s.Seconds*float64(time.Second))) + ": " + s.Why
+}
+
+func brief(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.Round(time.Millisecond).String())
 }
 
 type reader struct {
@@ -110,6 +136,7 @@ func (r reader) describe(holdups map[*settings.Source]holdup) Route {
 		out.To = append(out.To, d.Name)
 	}
 	out.CrashLoses, out.CrashRepeats, out.Outage, out.CallerWait = r.loses(), r.repeats(), r.outage(), r.callerWait(holdups)
+	out.OtherLosses, out.Order = r.otherLosses(), r.order()
 	if r.dependsOnEnvironment() {
 		for _, why := range []*string{&out.CrashLoses.Why, &out.Outage.Why, &out.CallerWait.Why} {
 			*why += " (taking the default for keys that come from the environment)"
@@ -144,35 +171,6 @@ func row(s *settings.Source) catalog.Driver {
 }
 
 func acks(s *settings.Source) bool { return row(s).Acks != nil && row(s).Acks(s.Driver) }
-
-func (r reader) loses() Verdict {
-	disk := r.Buffer.Type == "disk"
-	for _, s := range r.sources {
-		switch {
-		case s.Type == "file" || s.Type == "openai":
-		case !acks(s) && disk:
-			return Verdict{true, fmt.Sprintf("source %q takes no ack, so what it has read and not yet written to disk is gone", s.Name)}
-		case !acks(s):
-			return Verdict{true, fmt.Sprintf("source %q takes no ack, and the buffer is in memory", s.Name)}
-		case disk && !*r.Buffer.WithDefaults().Sync:
-			return Verdict{true, "the buffer is not synced, so a crash of the machine can lose its latest writes"}
-		case disk:
-		case s.Ack == "accepted":
-			return Verdict{true, fmt.Sprintf("source %q acks messages that are only in memory", s.Name)}
-		}
-	}
-	for _, d := range r.destinations {
-		if !d.IsRequired() && !d.Shadow {
-			return Verdict{true, fmt.Sprintf("the copy for %q, which is not required; every other is safe", d.Name)}
-		}
-	}
-	if disk && slices.ContainsFunc(r.sources, func(s *settings.Source) bool { return s.Type == "openai" }) {
-		return Verdict{false, "a request to an openai source comes again from its caller, and any other message is on disk before it is acknowledged"}
-	} else if disk {
-		return Verdict{false, "a message is on disk before it is acknowledged"}
-	}
-	return Verdict{false, "what was not finished comes again from its source"}
-}
 
 func (r reader) repeats() Verdict {
 	why := ""

@@ -12,12 +12,24 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
+// ages caps every sum of times, so that none overflows.
+const ages = 100 * 365 * 24 * time.Hour
+
+func times(n int, d time.Duration) time.Duration {
+	return time.Duration(min(float64(n)*float64(d), float64(ages)))
+}
+
+// backoffs returns the sum of the waits between one endpoint's attempts, before jitter.
+func backoffs(retry settings.Retry) (sum time.Duration) {
+	const doublings = 64
+	for n := 1; n < min(retry.Attempts, doublings); n++ {
+		sum = min(sum+backoff.Wait(n, retry.Backoff, retry.MaxBackoff, "none"), ages)
+	}
+	return min(sum+times(max(retry.Attempts-doublings, 0), retry.MaxBackoff), ages)
+}
+
 // tries returns the waits of d's chain, and the time that its attempts can take besides.
 func (r reader) tries(d *settings.Destination) (waits, attempts time.Duration) {
-	const ages = 100 * 365 * 24 * time.Hour // so that nothing overflows
-	times := func(n int, d time.Duration) time.Duration {
-		return time.Duration(min(float64(n)*float64(d), float64(ages)))
-	}
 	for _, hop := range r.Chain(d) {
 		row, _ := catalog.Destinations.Of(hop.Type, hop.Driver)
 		policy, endpoints := hop.Inherit(r.Defaults), 1
@@ -30,10 +42,7 @@ func (r reader) tries(d *settings.Destination) (waits, attempts time.Duration) {
 		}
 		policy.Timeout = cmp.Or(hop.Timeout, r.Defaults.Timeout, row.Timeout, policy.Timeout)
 		retry := policy.Retry
-		for n := 1; n < min(retry.Attempts, 64); n++ {
-			waits = min(waits+times(endpoints, backoff.Wait(n, retry.Backoff, retry.MaxBackoff, "none")), ages)
-		}
-		waits = min(waits+times(endpoints, times(max(retry.Attempts-64, 0), retry.MaxBackoff)), ages)
+		waits = min(waits+times(endpoints, backoffs(retry)), ages)
 		if !row.Stream {
 			attempts = min(attempts+times(endpoints, times(retry.Attempts, policy.Timeout)), ages)
 		}
@@ -43,31 +52,6 @@ func (r reader) tries(d *settings.Destination) (waits, attempts time.Duration) {
 		attempts = min(attempts, deadline-waits)
 	}
 	return waits, attempts
-}
-
-func (r reader) outage() Span {
-	shortest := Span{Why: "no destination is required"}
-	for _, d := range r.destinations {
-		waits, _ := r.tries(d)
-		policy, why := d.Inherit(r.Defaults), fmt.Sprintf("the retries of %q", d.Name)
-		if len(d.Fallback) > 0 {
-			why += " and its fallbacks, if all are down"
-		}
-		if waits > 0 && policy.Retry.Jitter != "none" {
-			why += "; jitter shortens that"
-		}
-		if waits > 0 && (*policy.CircuitBreaker.Enabled || *policy.RetryBudget.Enabled) {
-			why += "; under load the breaker or the retry budget gives up sooner"
-		}
-		s := span(waits, why)
-		if d.Hold != nil {
-			s = span(d.Hold.MaxAge, fmt.Sprintf("%q holds its messages, in up to half of buffer.max_bytes", d.Name))
-		}
-		if d.IsRequired() && (shortest.Seconds == nil || *s.Seconds < *shortest.Seconds) {
-			shortest = s
-		}
-	}
-	return shortest
 }
 
 // work returns how long a message can take that queues behind no other.
@@ -80,7 +64,11 @@ func (r reader) work() (total time.Duration) {
 	slowest := time.Duration(0)
 	for _, d := range r.destinations {
 		waits, attempts := r.tries(d)
-		own := waits + attempts + d.DeliverAfter + enriching(d.Transforms)
+		own := waits + attempts
+		if r.Buffer.Type == "disk" && d.Waits(r.Defaults, r.DeadLetter != nil) && !r.holds(d) {
+			own = max(own, d.Inherit(r.Defaults).Deadline) // the message is on disk, so it is not handed back
+		}
+		own += d.DeliverAfter + enriching(d.Transforms)
 		if d.Batch != nil {
 			own += cmp.Or(d.Batch.MaxWait, time.Second)
 		}
@@ -127,7 +115,7 @@ func (r reader) callerWait(holdups map[*settings.Source]holdup) Span {
 			if slowest.work > r.work() {
 				attempts += fmt.Sprintf(" of route %q, which the caller also waits for,", slowest.route.Name)
 			}
-			wait = span(slowest.work, fmt.Sprintf("if %s times out; up to %v if the message queues behind others", attempts, limit))
+			wait = span(slowest.work, fmt.Sprintf("if %s times out; up to %s if the message queues behind others or is tried afresh", attempts, brief(limit)))
 		}
 		if (row(s).Answers || asks) && (longest.Seconds == nil || *wait.Seconds > *longest.Seconds) {
 			longest = wait

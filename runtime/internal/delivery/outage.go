@@ -14,9 +14,7 @@ import (
 )
 
 const (
-	// blockingLimit is how long a message may fail for reasons that count against
-	// it, while order lets no other be tried.
-	blockingLimit = time.Hour
+	blockingLimit = settings.BlockingLimit
 	// reminderPeriod is how often the log says that an outage goes on.
 	reminderPeriod = time.Minute
 )
