@@ -7,10 +7,10 @@ import (
 
 func TestKinds(t *testing.T) {
 	for want, names := range map[Kind]string{
-		Credential: `Authorization Proxy-Authorization Cookie Set-Cookie X-Api-Key Api-Key Apikey X-Gitlab-Token X-Amz-Security-Token
+		Credential: `Authorization Proxy-Authorization Cookie Set-Cookie Set-Cookie2 X-Api-Key Api-Key Apikey X-Gitlab-Token X-Amz-Security-Token
 			X-Forwarded-Access-Token Cf-Access-Jwt-Assertion Cf-Access-Client-Secret X-Goog-Api-Key X-Auth-User Private-Token X-Functions-Key
 			Ocp-Apim-Subscription-Key X-Amzn-Oidc-Data X-Telegram-Bot-Api-Secret-Token X-Session-Id X_api_key X-Csrftoken X-Password`,
-		Steering:    `X-Http-Method-Override X-Forwarded-For X_forwarded_for Forwarded Via X-Real-Ip X-Original-Url X-Accel-Redirect Proxy Nats-Rollup`,
+		Steering:    `X-Http-Method-Override X-Forwarded-For X_forwarded_for Forwarded Via X-Real-Ip X-Original-Url X-Accel-Redirect Proxy Nats-Rollup X-Webauth-User`,
 		Descriptive: `Content-Type Content-Md5 Accept-Language If-Match Traceparent X-Github-Event Stripe-Signature X-Event-Key Idempotency-Key Paypal-Auth-Algo`,
 		Connection:  `Connection Content-Length Host Accept-Encoding Te`,
 		Other:       `Stripe-Account X-Tenant User-Agent X-Author X-Partition-Key X-Ratelimit-Remaining-Tokens X-Next-Page-Token X-Keyboard X-Signature-256`,

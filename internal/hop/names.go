@@ -35,12 +35,12 @@ var (
 		x-client-cert x-arr-clientcert x-middleware-subrequest x-sendfile x-reproxy-url`)
 	steeringPrefixes = []string{
 		"x-forwarded-", "x-original-", "x-remote-", "remote-", "proxy-", "x-envoy-", "l5d-", "x-accel-", "x-ssl-", "ssl-client-",
-		"x-amzn-mtls-", "x-ms-client-principal", "nats-",
+		"x-amzn-mtls-", "x-ms-client-principal", "x-webauth-", "nats-",
 	}
 
 	// A word marks a credential if it is one of credentialWords, or ends in one of credentialEndings.
 	credentialWords   = set(`auth authentication authenticate authenticated oauth bearer assertion oidc dpop otp pwd pass passcode session csrf xsrf verif`)
-	credentialEndings = strings.Fields(`token secret password passwd passphrase authorization credential credentials cookie jwt sessionid apikey accesskey authkey secretkey privatekey`)
+	credentialEndings = strings.Fields(`token secret password passwd passphrase authorization credential credentials cookie cookie2 jwt sessionid apikey accesskey authkey secretkey privatekey`)
 	// A key is a credential unless the word before it is one of these.
 	plainKeys = set(`idempotency event partition routing ordering order message dedupe dedup deduplication cache shard sort object group correlation issue project websocket`)
 	// Nor is a token that follows one of these.

@@ -30,6 +30,18 @@ func Redact(dst []byte, root value.Value, paths []Path) (out []byte, matched boo
 	return out, true, nil
 }
 
+// Anywhere returns the part of p from its last key on, matched at any depth. It selects all that p does.
+func (p Path) Anywhere() Path {
+	for i, s := range slices.Backward(p.steps) {
+		if s.selects == byKey {
+			steps := slices.Clone(p.steps[i:])
+			steps[0].deep = true
+			return Path{steps}
+		}
+	}
+	return p
+}
+
 // advance returns what is left of the live paths below a member, or an item
 // if index is not negative, and whether one of them ends there. The result
 // lies in the spare capacity of live, which thus serves a walk as its stack.

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -90,6 +91,8 @@ func (p *planner) transform(t *settings.Transform) Node {
 			orNil(p.literal(&t.Headers.Remove)), p.headerValues(t.Headers.Set), p.headerValues(t.Headers.Add))
 	case t.Codec != "":
 		return call(p.link("transform", codecs[t.Codec], &t.Codec))
+	case t.Redact != nil && p.followsReshape(t):
+		return call(p.link("transform/redact", "AfterReshape", &t.Redact), texts(t.Redact)...)
 	case t.Redact != nil:
 		return call(p.link("transform/redact", "Step", &t.Redact), texts(t.Redact)...)
 	case t.Validate != nil:
@@ -98,6 +101,27 @@ func (p *planner) transform(t *settings.Transform) Node {
 		return p.enrich(t.Enrich)
 	}
 	return call(p.link("transform", "ContentType", &t.ContentType), contentType)
+}
+
+// followsReshape reports whether jq or a template may have run before t, in its own list or in a route to its destination.
+func (p *planner) followsReshape(t *settings.Transform) bool {
+	reshapes := func(t settings.Transform) bool { return t.JQ != "" || t.Template.IsSet() }
+	o := p.Spec.Of(t)
+	steps := *o.Parent.Field.(*[]settings.Transform)
+	if slices.ContainsFunc(steps[:slices.Index(o.Parent.Children, o)], reshapes) {
+		return true
+	}
+	if o.Kind != "destination" {
+		return false
+	}
+	for i := range p.Spec.Routes {
+		r := &p.Spec.Routes[i]
+		picksIt := slices.ContainsFunc(p.Spec.Picks(r), func(name *spec.Origin) bool { return name.Text == o.Name })
+		if picksIt && slices.ContainsFunc(r.Transforms, reshapes) {
+			return true
+		}
+	}
+	return false
 }
 
 // render returns a template as a message.Render.

@@ -94,6 +94,8 @@ func StatusError(status int) *Error {
 		e.Tags = append(e.Tags, "5xx")
 	}
 	switch status {
+	case 304: // the answer to the message's own If-None-Match
+		e.Class = Permanent
 	case 401, 403:
 		e.Refusal = true
 	case 408, 504:

@@ -2,6 +2,7 @@ package forward
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/hikyakuc/hikyakuc/internal/hop"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -26,13 +27,28 @@ func NewReception(h *host.Host, s *settings.Source) *Reception {
 
 // Header returns the fields of a request that belong in its message, marked as the caller's. It reuses header.
 func (r *Reception) Header(header message.Header) message.Header {
-	return slices.DeleteFunc(driver.Received(header), func(f message.Field) bool {
+	header = driver.Received(header)
+	for i, f := range header {
+		if f.Name == "Referer" {
+			header[i].Value = withoutCredentialParameters(f.Value)
+		}
+	}
+	return slices.DeleteFunc(header, func(f message.Field) bool {
 		if hop.KindOf(f.Name) != hop.Credential || hop.Matches(r.kept.Headers, f.Name) {
 			return false
 		}
 		r.dropped.note(f.Name)
 		return true
 	})
+}
+
+// withoutCredentialParameters returns the URL of a page, less the credentials in its query.
+func withoutCredentialParameters(url string) string {
+	page, query, ok := strings.Cut(url, "?")
+	if !ok {
+		return url
+	}
+	return page + "?" + hop.WithoutCredentials(query, func(string) bool { return false })
 }
 
 // Query returns what a message keeps of a request's query.

@@ -17,7 +17,23 @@ var errNotJSON = errors.New("redact: the body is not JSON")
 // they select nothing keeps its bytes. If a path is malformed, which the
 // compiler rules out, every message fails.
 func Step(paths ...string) transform.Step {
-	parsed, pathErr := parse(paths)
+	return step(parse(paths))
+}
+
+// AfterReshape is [Step] for a body that an earlier step has reshaped. A message
+// that is shown may still have the old shape, so there each path's last key is hidden at any depth.
+func AfterReshape(paths ...string) transform.Step {
+	parsed, err := parse(paths)
+	var anywhere []jsonpath.Path
+	for _, path := range parsed {
+		anywhere = append(anywhere, path.Anywhere())
+	}
+	s := step(parsed, err)
+	s.Hide = step(anywhere, err).Hide
+	return s
+}
+
+func step(parsed []jsonpath.Path, pathErr error) transform.Step {
 	render := func(dst []byte, m *message.Message) ([]byte, error) {
 		doc := m.JSON(nil)
 		if !doc.Valid() {

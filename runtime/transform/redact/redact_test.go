@@ -24,6 +24,19 @@ func TestStep(t *testing.T) {
 	}
 }
 
+func TestAfterReshapeHidesTheOldShapeToo(t *testing.T) {
+	const body = `{"id":2,"payment":{"card":"4242"},"pins":[1]}`
+	step := AfterReshape("$.order.card", "$.order.pins[*]")
+	shown := message.New([]byte(body))
+	if step.Hide(shown); shown.BodyText() != `{"id":2,"payment":{"card":"[redacted]"},"pins":["[redacted]"]}` {
+		t.Errorf("shown as %s", shown.Body())
+	}
+	sent := message.New([]byte(body))
+	if err := step.Apply(t.Context(), sent); err != nil || sent.BodyText() != body {
+		t.Errorf("sent as %s, %v", sent.Body(), err)
+	}
+}
+
 func TestHide(t *testing.T) {
 	for body, want := range map[string]string{
 		`{"pin":1,"id":2}`: `{"id":2,"pin":"[redacted]"}`,
