@@ -42,7 +42,7 @@ func Spec(s *spec.Spec, diags *diag.List) {
 	}
 	c.secrets()
 	rules := []func(*spec.Origin){
-		c.value, c.inbound, c.outbound, c.observability,
+		c.value, c.inbound, c.outbound, c.observability, c.habits,
 		c.web, c.streams, c.grpc, c.logs, c.reconnect, c.queues, c.aws, c.google, c.azure, c.proxy, c.plugins,
 	}
 	for _, o := range s.Origins {

@@ -51,18 +51,35 @@ func (d *decoder) expect(o *Origin, want kind) bool {
 	if o.Invalid = n.kind != want || n.tag == reported; !o.Invalid || n.tag == reported {
 		return !o.Invalid
 	}
-	subject := o.Label()
-	if strings.HasSuffix(o.Path, "]") {
-		subject = "an item of " + subject
-	}
-	problem := o.Errorf(d.diags, "%s must be %v, not %v", subject, want, n.kind)
+	problem := o.Errorf(d.diags, "%s must be %v, not %v", o.subject(), want, n.kind)
 	switch {
 	case want == sequence && n.kind == scalarNode:
 		problem.Helpf("write [%s]", n.text)
+	case want == sequence && n.kind == mapping && len(n.entries) > 0 && n.entries[0].value.kind == mapping && o.Parent.Parent == nil:
+		problem.Helpf("start each item with a dash, as in - name: %s", n.entries[0].key.text)
+	case want == sequence && n.kind == mapping:
+		problem.Helpf("start each item with a dash")
 	case want == scalarNode && n.kind != null:
-		problem.Helpf("quote text that starts with { or [, or holds \": \"")
+		problem.Help = cmp.Or(shapeAdvice(o), `quote text that starts with { or [, or holds ": "`)
 	}
 	return false
+}
+
+// subject names o at the start of a sentence.
+func (o *Origin) subject() string {
+	if strings.HasSuffix(o.Path, "]") {
+		return "an item of " + o.Label()
+	}
+	return o.Label()
+}
+
+// keyNames lists the keys of a settings struct.
+func keyNames(t reflect.Type) string {
+	var names []string
+	for _, k := range Keys(t) {
+		names = append(names, k.Name)
+	}
+	return strings.Join(names, ", ")
 }
 
 func (d *decoder) list(o *Origin, v reflect.Value) {
@@ -96,6 +113,11 @@ func (d *decoder) mapping(o *Origin, v reflect.Value) {
 }
 
 func (d *decoder) object(o *Origin, v reflect.Value) {
+	if o.node.kind == scalarNode && o.node.tag != reported {
+		o.Invalid = true
+		o.Errorf(d.diags, "%s must be %v, not %v", o.subject(), mapping, scalarNode).Helpf("its keys are %s", keyNames(v.Type()))
+		return
+	}
 	if !d.expect(o, mapping) {
 		return
 	}
@@ -248,7 +270,7 @@ func (d *decoder) strayKey(o *Origin, key *node, known []string, table catalog.T
 			severity, format = diag.Error, "%s cannot be used with type %s"
 		}
 		o.Report(d.diags, severity, key.at, format, key.text, strings.TrimSpace(driver.Type+" "+driver.Mode)).
-			Helpf("it is a key of %s", strings.Join(elsewhere, ", "))
+			Help = cmp.Or(adviceFor(o, key.text), "it is a key of "+strings.Join(elsewhere, ", "))
 		return ""
 	}
 	if key.text == "options" && driver.Type != "" {
@@ -261,8 +283,10 @@ func (d *decoder) strayKey(o *Origin, key *node, known []string, table catalog.T
 	if !near && driver.Type != "" {
 		problem.Help = cmp.Or(driverKeyHelp(key.text, driver), problem.Help)
 	}
-	if advice, ok := keyAdvice[key.text]; ok {
-		problem.Help = advice
+	problem.Help = cmp.Or(adviceFor(o, key.text), problem.Help, "choose from "+strings.Join(known, ", "))
+	if typ := cmp.Or(typeHabits[key.text], key.text); driver.Type == "" && len(table.Modes(typ)) > 0 {
+		problem.Helpf("write type: %s, with its keys beside it", typ)
+		return "type"
 	}
 	if strings.Contains(key.text, "\u00a0") {
 		problem.Helpf("it holds a no-break space (U+00A0); use plain spaces")

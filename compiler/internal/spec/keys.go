@@ -88,7 +88,7 @@ func IsMap(t reflect.Type) bool { return strings.HasPrefix(t.Name(), "Map[") }
 // without its effect, a message would be less protected, be another, or go elsewhere.
 // Any other key of another type only tunes it, and draws a warning.
 var RefusedElsewhere = []string{
-	"ack", "after", "auth", "body", "brokers", "bucket", "channel", "consumer", "cron", "durable", "event", "exchange", "failover_urls",
+	"ack", "after", "auth", "body", "brokers", "bucket", "channel", "compression", "consumer", "content_type", "cron", "durable", "event", "exchange", "failover_urls",
 	"fault", "follow", "format", "frame", "from", "group", "group_id", "headers", "health_check", "hedge", "key", "listen", "members",
 	"method", "oauth2", "password", "path", "prefix", "queue", "respond", "retry", "routing_key", "sasl", "sign", "split", "strategy", "stream",
 	"subject", "subscription", "timezone", "tls", "to", "token", "topic", "topics", "url", "username",

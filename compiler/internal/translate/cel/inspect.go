@@ -181,6 +181,9 @@ func (t *tree) inspectCall(e ast.Expr, fromBody map[string]bool) bool {
 			}
 		}
 		return body[0] && body[1]
+	case name == operators.Equals || name == operators.NotEquals:
+		t.inspectEquality(args[0], args[1])
+		t.inspectEquality(args[1], args[0])
 	case name == "matches" && len(args) == 2:
 		t.inspectPattern(args[1])
 	case name == operators.In:
@@ -194,6 +197,17 @@ func (t *tree) inspectCall(e ast.Expr, fromBody map[string]bool) bool {
 		}
 	}
 	return false
+}
+
+// inspectEquality reports a header that is compared with a number or a bool.
+func (t *tree) inspectEquality(field, other ast.Expr) {
+	if keys, ok := t.chain(field); !ok || len(keys) != 2 || keys[0] != "headers" || isPresenceTest(field) {
+		return
+	}
+	switch literal := other.AsLiteral().(type) {
+	case types.Int, types.Double, types.Bool:
+		t.futile(t.mark(other), "a header is a string, so it never equals this", fmt.Sprintf(`write "%v"`, literal.Value()))
+	}
 }
 
 func (t *tree) inspectArithmetic(e, number, other ast.Expr) {
