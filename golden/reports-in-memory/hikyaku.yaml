@@ -20,7 +20,7 @@ routes:
       when: msg.json.open
       model: typesafe/jev-latest
       input: { redact: [$.email] }
-      history: { key: "{{.json.email}}", ttl: 1d }
+      history: { key: "{{.json.email | str | sha256}}", ttl: 1d }
       candidates:
         - { name: quick, description: Urgent }
         - { name: slow, description: The rest }

@@ -3,11 +3,13 @@ package check
 import (
 	"net/netip"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/tmpl"
 	"github.com/hikyakuc/hikyakuc/internal/egressrule"
 	"github.com/hikyakuc/hikyakuc/internal/escape"
@@ -31,7 +33,24 @@ func (c *checker) egress(e *settings.Egress) {
 	}
 }
 
-// templatedURL warns if the guard would let a message choose any host, or refuse every message.
+// fixedDomain matches a host of which a message chooses only a subdomain.
+var fixedDomain = regexp.MustCompile(`\}\}[\w-]*(\.[\w-]+){2,}(:\d+)?$`)
+
+// sendsCredential reports whether the requests of a client carry something that their receiver could use again.
+func sendsCredential(client *spec.Origin) bool {
+	for _, key := range []string{"url", "headers"} {
+		for o := range client.Child(key).All() {
+			// A secret in a URL may be just its host.
+			hasSecret := key == "headers" && slices.ContainsFunc(o.Uses, func(u translate.Use) bool { return u.Secret })
+			if hasSecret || o.Credentials() != nil {
+				return true
+			}
+		}
+	}
+	return client.Child("oauth2") != nil
+}
+
+// templatedURL reports if the guard would let a message choose any host, or refuse every message.
 func (c *checker) templatedURL(o *spec.Origin) {
 	const unknown = "\x00"
 	text := o.Text
@@ -44,7 +63,11 @@ func (c *checker) templatedURL(o *spec.Origin) {
 	fixed, _, _ := strings.Cut(text, "{{")
 	if escape.Start.After(fixed) < escape.Path {
 		if len(c.Egress.Allow) == 0 {
-			o.Report(c.diags, diag.Warning, o.At, "a message chooses the host of url, and may choose any").Helpf("list the hosts that it may reach in egress.allow")
+			severity, fault := diag.Warning, "a message chooses the host of url, and may choose any"
+			if sendsCredential(o.Parent) && !fixedDomain.MatchString(spec.Authority(text)) {
+				severity, fault = diag.Error, "a message chooses the host of url, so its sender could have the relay's credential sent to any"
+			}
+			o.Report(c.diags, severity, o.At, "%s", fault).Helpf("list the hosts that it may reach in egress.allow")
 		}
 		return
 	}

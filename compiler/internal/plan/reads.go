@@ -93,7 +93,7 @@ func (p *planner) checkFields(schema *jsonschema.Schema, within *spec.Origin) {
 	}
 }
 
-// checkHistoryKey warns of a field that is kept from the model, and would be stored as a key.
+// checkHistoryKey refuses a field that is kept from the model, and would be stored as a key.
 func (p *planner) checkHistoryKey(r *settings.Router) {
 	if r.History == nil {
 		return
@@ -101,7 +101,8 @@ func (p *planner) checkHistoryKey(r *settings.Router) {
 	if e := p.expressions[p.Spec.Of(&r.History.Key)]; e != nil && !strings.Contains(e.Origin.Text, "sha256") {
 		for _, read := range e.Reads {
 			if path := "$." + strings.Join(read.Keys, "."); slices.Contains(r.Input.Redact, path) {
-				e.Origin.Report(p.diags, diag.Warning, e.Origin.Within(read.At), "%s is redacted for the model, but the store keeps it as the key", path)
+				e.Origin.Report(p.diags, diag.Error, e.Origin.Within(read.At), "%s is redacted for the model, but the store would keep it as the key", path).
+					Helpf("use an id, or a hash such as {{.json.%s | str | sha256}}", strings.Join(read.Keys, "."))
 			}
 		}
 	}
