@@ -8,18 +8,12 @@ package lines
 
 import (
 	"context"
-	"errors"
-	"io"
 	"log/slog"
 	"os"
-	"time"
 
-	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
-
-const followInterval = 250 * time.Millisecond
 
 // FromStdin returns a source that reads standard input.
 func FromStdin(s settings.LineInput) driver.Source {
@@ -67,44 +61,4 @@ func (s *source) Run(ctx context.Context, in driver.Intake) error {
 		}
 		s.file = f.successor
 	}
-}
-
-// A follower reads a file as it grows. It reaches the end only when the file
-// has been truncated or replaced, and then holds the file to read next.
-type follower struct {
-	ctx       context.Context
-	path      string
-	file      *os.File
-	offset    int64
-	successor *os.File
-}
-
-func (f *follower) Read(p []byte) (int, error) {
-	for {
-		n, err := f.file.Read(p)
-		if f.offset += int64(n); !errors.Is(err, io.EOF) || f.successor != nil {
-			return n, err
-		}
-		if err := backoff.Sleep(f.ctx, followInterval); err != nil {
-			return 0, err
-		}
-		if truncated := f.look(); truncated && f.successor != nil {
-			return 0, io.EOF
-		}
-	}
-}
-
-// look opens the successor if the file was truncated or another has its path.
-// A file that was only replaced is still read to its end, and is followed until
-// the new one has content, since its writer may not have moved yet.
-func (f *follower) look() (truncated bool) {
-	current, err := f.file.Stat()
-	if err != nil || !current.Mode().IsRegular() {
-		return false
-	}
-	truncated = current.Size() < f.offset
-	if named, err := os.Stat(f.path); err == nil && (truncated || !os.SameFile(current, named) && named.Size() > 0) {
-		f.successor, _ = os.Open(f.path) // if it has gone again, the next look will tell
-	}
-	return truncated
 }

@@ -156,5 +156,9 @@ func TestErrorTags(t *testing.T) {
 		if e := driver.Classify(err); err == nil || fmt.Sprint(e.Class, e.Tags) != want || len(p.mail) > 0 {
 			t.Errorf("got %v %v (%v), want %s", e.Class, e.Tags, err, want)
 		}
+		ofRelay := strings.Contains(want, "smtp:auth") || strings.Contains(want, "smtp:starttls")
+		if got := driver.Classify(err).Refusal; got != ofRelay {
+			t.Errorf("%s: Refusal is %v", want, got)
+		}
 	}
 }

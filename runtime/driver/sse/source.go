@@ -35,7 +35,7 @@ import (
 
 const (
 	contentType = "text/event-stream"
-	// idleLimit is how long a stream that is posted may be silent.
+	// idleLimit is how long a stream may be silent. Its peer or a proxy may have gone without closing it.
 	idleLimit = 5 * time.Minute
 )
 
@@ -159,13 +159,16 @@ func (c *consumer) Probe(ctx context.Context, url string) error {
 }
 
 func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
-	body, err := c.get(ctx, s.URL)
+	request, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	body, err := c.get(request, s.URL)
 	if err != nil {
 		return err
 	}
 	defer body.Close()
 	s.Connected()
-	p, shown := parser{in: bufio.NewReader(body), limit: s.Limit(), id: *c.lastID}, value.String(mapping.Shown(s.URL))
+	watched := watchedBody{body, func() { abort(errSilent) }}
+	p, shown := parser{in: bufio.NewReader(watched), limit: s.Limit(), id: *c.lastID}, value.String(mapping.Shown(s.URL))
 	err = p.each(web.Path(s.URL), func(m *message.Message) {
 		m.SetAttribute("url", shown)
 		_ = s.Submit(ctx, m, nil) // reading ends with ctx too
@@ -179,4 +182,17 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 		return nil
 	}
 	return err
+}
+
+var errSilent = fmt.Errorf("the stream has been silent for %v", idleLimit)
+
+// A watchedBody calls onSilence if a read takes idleLimit. Time between reads, as when the relay is full, does not count.
+type watchedBody struct {
+	body      io.Reader
+	onSilence func()
+}
+
+func (b watchedBody) Read(p []byte) (int, error) {
+	defer time.AfterFunc(idleLimit, b.onSilence).Stop()
+	return b.body.Read(p)
 }

@@ -3,6 +3,7 @@ package sse
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
@@ -112,6 +114,23 @@ type steps []string
 func (s *steps) Reserve(_ context.Context, bytes int) (func(), error) {
 	*s = append(*s, fmt.Sprint("reserve ", bytes>>10))
 	return func() { *s = append(*s, "release") }, nil
+}
+
+func TestOnlyASilentStreamIsGivenUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, w := io.Pipe()
+		body := watchedBody{r, func() { w.CloseWithError(errSilent) }}
+		go fmt.Fprint(w, "ab")
+		for range 2 {
+			_, err := body.Read(make([]byte, 1))
+			testkit.Must(t, err)
+			time.Sleep(2 * idleLimit) // the relay is full
+		}
+		began := time.Now()
+		if _, err := body.Read(make([]byte, 1)); !errors.Is(err, errSilent) || time.Since(began) != idleLimit {
+			t.Errorf("got %v after %v", err, time.Since(began))
+		}
+	})
 }
 
 func TestOnlyALargeEventHoldsRoom(t *testing.T) {

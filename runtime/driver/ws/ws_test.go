@@ -97,7 +97,7 @@ func TestErrorTags(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-	send(drivertest.Open(t, New(settings.WS{URL: r.url + "/403"})), "x", "permanent [403 4xx]")
+	drivertest.WantRefusal(t, drivertest.Deliver(t, drivertest.Open(t, New(settings.WS{URL: r.url + "/403"})), "x"), "[403 4xx]")
 	d := drivertest.Open(t, New(settings.WS{URL: r.url}))
 	send(d, "\xff", "permanent [ws:invalid_utf8]")
 	for code, want := range map[websocket.StatusCode]string{1000: "sent", 1011: "transient [ws:close_1011]"} {

@@ -134,7 +134,7 @@ func TestTokenFailures(t *testing.T) {
 	for status, class := range map[int]driver.Class{200: driver.Permanent, 307: driver.Permanent, 401: driver.Permanent, 429: driver.Transient, 503: driver.Transient} {
 		s := &server{status: status, answer: `{"error":"MARKER"}`}
 		err := driver.Classify(s.open(t, settings.OAuth2{})())
-		if err.Class != class || !slices.Equal(err.Tags, []string{"oauth2"}) || s.sent != nil || strings.Contains(err.Error()+err.Detail, "MARKER") {
+		if err.Class != class || err.Refusal != (class == driver.Permanent) || !slices.Equal(err.Tags, []string{"oauth2"}) || s.sent != nil || strings.Contains(err.Error()+err.Detail, "MARKER") {
 			t.Errorf("%d: got %+v", status, err)
 		}
 	}
