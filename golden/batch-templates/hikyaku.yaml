@@ -19,5 +19,6 @@ destinations:
     batch: { format: json_array }
     transforms: [{ template: "{{.json.t}}" }]
   - { name: each, type: kafka, brokers: ["127.0.0.1:9092"], topic: orders, key: "{{.json.t}}", batch: {} }
+  - { name: objects, type: s3, bucket: archive, key: "{{.json.t}}/{{.id}}", headers: { Tenant: "{{.json.t}}" }, batch: {} }
 routes:
-  - { name: all, from: [in], to: [by-field, whole, each] }
+  - { name: all, from: [in], to: [by-field, whole, each, objects] }

@@ -30,7 +30,7 @@ const SplitLines JQ = "lines"
 type BucketOutput struct {
 	// The bucket.
 	Bucket string `key:"bucket,required"`
-	// The name of each object; for a batch, it is rendered from the first message.
+	// The name of each object. Messages of a batch share one if their names differ only by id and time.
 	// Default: RELAY/YYYY/MM/DD/KEY.json with the idempotency key, or for a batch, KEY-HASH.ndjson there.
 	Key Template `key:"key"`
 	// The type of each object. Default: the message's, or application/x-ndjson for a batch.

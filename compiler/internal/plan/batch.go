@@ -93,6 +93,8 @@ func (p *planner) renderedForBatch(d *settings.Destination) (keys []*spec.Origin
 			keys = append(keys, slices.DeleteFunc(slices.Clone(holder.Children), func(o *spec.Origin) bool {
 				return o.Key.Name == "transforms" || o.Key.Name == "deliver_at"
 			})...)
+		case *settings.S3Output, *settings.GCSOutput: // the key divides a batch, and each line has its own body
+			keys = append(keys, slices.DeleteFunc(slices.Clone(holder.Children), func(o *spec.Origin) bool { return o.Key.Name != "headers" })...)
 		}
 	}
 	add(p.Spec.Of(d), d.Driver)

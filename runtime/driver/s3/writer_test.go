@@ -1,6 +1,7 @@
 package s3
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -61,6 +62,33 @@ func TestBatchesDoNotReplaceEachOther(t *testing.T) {
 		got = append(got, content)
 	}
 	equal(t, slices.Sorted(slices.Values(got)), "1\n\"two\\nlines\"\n", "1\n3\n")
+}
+
+func TestKeyDividesABatch(t *testing.T) {
+	key := settings.Template{Func: func(dst []byte, m *message.Message) ([]byte, error) {
+		if m.Subject == "" {
+			return nil, errors.New("no subject")
+		}
+		return fmt.Appendf(dst, "%s/%s-%s", m.Subject, m.ID(), m.Header.Get("Idempotency-Key")), nil
+	}}
+	var msgs []*message.Message
+	for i, subject := range []string{"p", "q", "", "p"} {
+		m := drivertest.Message(fmt.Sprint(i))
+		m.SetID(fmt.Sprint(i))
+		m.Subject, m.Header = subject, message.Header{{Name: "Idempotency-Key", Value: m.ID()}}
+		msgs = append(msgs, m)
+	}
+	b, errs := awstest.NewBucket(t, nil), make([]error, len(msgs))
+	drivertest.Open(t, output(t, b, settings.BucketOutput{Key: key}, &settings.Batch{})).(driver.BatchSender).SendBatch(t.Context(), msgs, errs)
+	var got []string
+	for _, name := range slices.Sorted(slices.Values(b.Names())) {
+		content, _ := b.Get(name)
+		got = append(got, name, content)
+	}
+	equal(t, got, "p/0-0", "0\n3\n", "q/1-1", "1\n")
+	if errs[2] == nil || errors.Join(errs[0], errs[1], errs[3]) != nil {
+		t.Errorf("the errors are %v", errs)
+	}
 }
 
 func TestBatchRefusesWhatItWouldChange(t *testing.T) {

@@ -28,7 +28,7 @@ type Output struct {
 	Open func(h *driver.Host) (Writer, error)
 }
 
-// Destination returns one that writes an object for each message or batch.
+// Destination returns one that writes an object for each message, or for those of a batch that belong together.
 func Destination(out Output) driver.Destination { return &destination{out: out} }
 
 type destination struct {
@@ -70,7 +70,53 @@ func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Rep
 }
 
 func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, errs []error) {
-	d.writeLines(ctx, msgs, errs)
+	for _, members := range d.objectsOf(msgs) {
+		together, results := make([]*message.Message, len(members)), make([]error, len(members))
+		for i, place := range members {
+			together[i] = msgs[place]
+		}
+		d.writeLines(ctx, together, results)
+		for i, place := range members {
+			errs[place] = results[i]
+		}
+	}
+}
+
+// objectsOf returns the places in msgs of the messages of each object. Messages
+// share one if the key gives them one name, apart from their ids and times.
+func (d *destination) objectsOf(msgs []*message.Message) (objects [][]int) {
+	byName := map[string]int{}
+	for place, m := range msgs {
+		name := ""
+		if key := d.out.Keys.Key; key.Func != nil {
+			var err error
+			if name, err = mapping.Name("key", key, withIdentityOf(msgs[0], m)); err != nil {
+				objects = append(objects, []int{place}) // it fails alone
+				continue
+			}
+		}
+		object, ok := byName[name]
+		if !ok {
+			object, objects = len(objects), append(objects, nil)
+			byName[name] = object
+		}
+		objects[object] = append(objects[object], place)
+	}
+	return objects
+}
+
+// withIdentityOf returns m with the id, the idempotency key and the time of other.
+func withIdentityOf(other, m *message.Message) *message.Message {
+	key := m.IdempotencyKey()
+	m = m.Copy()
+	m.SetID(other.ID())
+	m.ReceivedAt, m.Header = other.ReceivedAt, slices.Clone(m.Header)
+	for i, f := range m.Header {
+		if f.Value == key {
+			m.Header[i].Value = other.IdempotencyKey()
+		}
+	}
+	return m
 }
 
 // writeLines writes one object with a line for each message that can be one.
