@@ -5,6 +5,7 @@ package entra
 import (
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
@@ -21,7 +22,9 @@ const tokenLimit = 20 * time.Second
 
 // Credential returns the client secret in keys, or else the SDK's default chain. It contacts nothing.
 func Credential(keys settings.Azure) (azcore.TokenCredential, error) {
-	return newCredential(keys, azcore.ClientOptions{})
+	// A connection that was kept from one sign-in to the next could be dead.
+	client := &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}}
+	return newCredential(keys, azcore.ClientOptions{Transport: client})
 }
 
 func newCredential(keys settings.Azure, options azcore.ClientOptions) (c credential, err error) {

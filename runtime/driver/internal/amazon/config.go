@@ -44,7 +44,9 @@ func Load(h *driver.Host, keys settings.AWS, resource string) (*Config, error) {
 		config.WithRegion(cmp.Or(keys.Region, awsname.Region(resource))),
 		config.WithSharedConfigProfile(keys.Profile),
 		config.WithBaseEndpoint(keys.Endpoint),
-		config.WithHTTPClient(awshttp.NewBuildableClient()),
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) { // credentials come by it too
+			t.HTTP2 = &http.HTTP2Config{SendPingTimeout: silenceLimit, PingTimeout: silenceLimit}
+		})),
 		config.WithLogger(logging.Nop{}),
 		config.WithRetryer(func() aws.Retryer { return aws.NopRetryer{} }),
 	}
@@ -61,7 +63,6 @@ func Load(h *driver.Host, keys settings.AWS, resource string) (*Config, error) {
 	// The SDK's client has AWS_CA_BUNDLE by now, but no way to close its connections.
 	transport := loaded.HTTPClient.(*awshttp.BuildableClient).GetTransport()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = maxIdleConnections, maxIdleConnections
-	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: silenceLimit, PingTimeout: silenceLimit}
 	c := &Config{loaded, &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
 	c.HTTPClient, c.RetryMaxAttempts = c.client, 0 // or AWS_MAX_ATTEMPTS would bring retries back
 	if keys.RoleARN != "" {

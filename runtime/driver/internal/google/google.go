@@ -4,7 +4,9 @@ package google
 import (
 	"bytes"
 	"fmt"
+	"net/http"
 	"os"
+	"time"
 
 	"cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/credentials"
@@ -12,13 +14,18 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
+// tokenLimit bounds a request for a token.
+const tokenLimit = 30 * time.Second
+
 // HasKey reports whether the spec gives credentials.
 func HasKey(keys settings.GCP) bool { return keys.CredentialsFile != "" || keys.CredentialsJSON != "" }
 
 // Credentials loads the spec's key, or else finds Application Default Credentials.
 // Only the last resort of that search contacts anything: the metadata server.
 func Credentials(keys settings.GCP) (*auth.Credentials, error) {
-	options := &credentials.DetectOptions{Scopes: []string{"https://www.googleapis.com/auth/cloud-platform"}}
+	// A connection that was kept from one token to the next could be dead.
+	client := &http.Client{Timeout: tokenLimit, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}}
+	options := &credentials.DetectOptions{Client: client, Scopes: []string{"https://www.googleapis.com/auth/cloud-platform"}}
 	if !HasKey(keys) {
 		return credentials.DetectDefault(options)
 	}
