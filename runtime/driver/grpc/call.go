@@ -234,6 +234,9 @@ func (c *call) add(id string, o driver.Outcome) error {
 	if o.Status == driver.Failed || o.Status == driver.DeadLettered && o.Reply == nil && c.listener.replier != nil && !c.isRelay() {
 		return status.Errorf(codes.Unavailable, "%s: %v", o.Status, o.Err)
 	}
+	if o.Reply != nil && o.Reply.Dropped && !c.isRelay() { // an empty message would pass for the reply
+		return status.Errorf(codes.Internal, "%s, but the reply could not be passed on whole", o.Status)
+	}
 	if c.reply = cmp.Or(o.Reply, c.reply); o.Accepted {
 		c.note(id, "accepted")
 	} else {

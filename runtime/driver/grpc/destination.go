@@ -10,6 +10,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"time"
 
 	rpc "google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -37,6 +39,7 @@ type destination struct {
 	pool      pool
 	leftOut   metric.Counter
 	replyRoom room.Space
+	noReply   *logs.Summary // nil if nobody wants replies
 }
 
 func (d *destination) Keys() settings.Driver { return &d.keys }
@@ -45,6 +48,7 @@ func (d *destination) Open(h *driver.Host) error {
 	d.leftOut = h.Metrics.Counter(metric.HeadersLeftOut, h.Name)
 	if h.WantReply {
 		d.replyRoom = room.ForReplies(h)
+		d.noReply = h.Warnings("a message was delivered, but its reply was not passed on", time.Minute)
 	}
 	d.pool.connect = func() (*rpc.ClientConn, error) { return d.connect(d.settings.URL) }
 	return d.open()
@@ -147,8 +151,11 @@ func (d *destination) call(ctx context.Context, known *described, md metadata.MD
 		return nil, err
 	}
 	claim := room.Claim{Space: d.replyRoom}
-	if claim.Cover(ctx, len(reply.Body), len(reply.Body)) != nil {
-		return nil, nil //nolint:nilerr // the message has arrived, and there is no room to pass its reply on
+	if reply.Dropped || claim.Cover(ctx, len(reply.Body), len(reply.Body)) != nil {
+		if d.noReply != nil {
+			d.noReply.Log("error", "it is too large, or found no room")
+		}
+		return &driver.Reply{Dropped: true}, nil //nolint:nilerr // the message has arrived
 	}
 	claim.ReleaseWith(reply.Body)
 	return reply, nil
@@ -164,7 +171,8 @@ func exchange(stream rpc.ClientStream, known *described, requests []proto.Messag
 		_ = stream.CloseSend()
 	}()
 	var responses [][]byte
-	for size := 0; ; {
+	size := 0
+	for {
 		response, err := known.receive(stream)
 		if errors.Is(err, io.EOF) {
 			break
@@ -174,6 +182,9 @@ func exchange(stream rpc.ClientStream, known *described, requests []proto.Messag
 		if size += len(response); size <= maxReply {
 			responses = append(responses, response)
 		}
+	}
+	if size > maxReply {
+		return &driver.Reply{Dropped: true}, nil
 	}
 	header, _ := stream.Header() // the call has succeeded
 	reply := &driver.Reply{Header: headerOf(metadata.Join(header, stream.Trailer())).Add("Content-Type", message.TypeJSON), Body: bytes.Join(responses, []byte(","))}

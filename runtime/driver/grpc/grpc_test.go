@@ -91,6 +91,24 @@ func TestShapesThroughReflection(t *testing.T) {
 	}
 }
 
+func TestPartOfAReplyIsNeverPassedOffAsAll(t *testing.T) {
+	method := serve(t, func(m *message.Message) driver.Outcome {
+		if strings.HasSuffix(m.Subject, "Watch") {
+			return reply(strings.Repeat(`{"orderId":"`+strings.Repeat("x", maxReply/4)+"\"}\n", 4))
+		}
+		return driver.Outcome{Status: driver.Delivered, Reply: &driver.Reply{Dropped: true}}
+	})
+	send := func(name string) (*driver.Reply, error) {
+		return drivertest.Open(t, New(settings.GRPC{GRPCMethod: method("Orders/" + name)}, "")).Send(t.Context(), drivertest.Message("{}"))
+	}
+	if r, err := send("Watch"); err != nil || !r.Dropped || r.Body != nil {
+		t.Errorf("a stream over the limit: error %v, or the reply was not dropped", err)
+	}
+	if _, err := send("One"); err == nil || driver.Classify(err).Tags[0] != "grpc:INTERNAL" {
+		t.Errorf("the caller of a dropped reply got %v", err)
+	}
+}
+
 func TestBatchIsOneStream(t *testing.T) {
 	ids := make(chan string, 10)
 	method := serve(t, func(m *message.Message) driver.Outcome {

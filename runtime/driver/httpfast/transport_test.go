@@ -145,7 +145,7 @@ func TestAnswers(t *testing.T) {
 			var got string
 			if reply, err := d.Send(ctx, keyed("{}")); err != nil {
 				got = cmp.Or(driver.Classify(err).Tags...)
-			} else if reply == nil {
+			} else if reply.Dropped {
 				got = "no reply"
 			} else if got = string(reply.Body); reply.Header.Get("Content-Type") != "" {
 				s.Errorf("%.60q: a content type was made up", c.answer)

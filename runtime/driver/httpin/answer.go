@@ -57,6 +57,8 @@ func (p promise) answer(id string, o driver.Outcome) answer {
 		return status(503, id, name, o.Err).With("Retry-After", "1")
 	case o.Status == driver.Failed:
 		return status(503, id, name, o.Err).With("Retry-After", "5")
+	case o.Reply != nil && o.Reply.Dropped:
+		return status(202, id, name, fmt.Errorf("the reply from %q could not be passed on whole", p.replier))
 	case o.Reply != nil:
 		return answer{Code: cmp.Or(o.Reply.Status, 200), Header: p.replies.Reply(o.Reply.Header), Body: o.Reply.Body}
 	case o.Invalid:

@@ -75,7 +75,7 @@ func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Rep
 		return reply, nil
 	case errors.Is(err, httpclient.ErrTooLarge), errors.Is(err, httpclient.ErrNoReply): // the message has arrived, and part of a reply is no reply
 		d.noReply.Log("id", strings.Clone(m.ID()), "error", err)
-		return nil, nil
+		return &driver.Reply{Dropped: true}, nil
 	default:
 		return nil, err
 	}

@@ -125,8 +125,8 @@ func TestReplyIsWholeOrAbsent(t *testing.T) {
 	if reply, err := open(t, fmt.Sprint(origin, "?", maxReply), true).Send(t.Context(), message.New(nil)); err != nil || len(reply.Body) != maxReply {
 		t.Errorf("at the limit: %v", err)
 	}
-	if reply, err := open(t, fmt.Sprint(origin, "?", maxReply+1), true).Send(t.Context(), message.New(nil)); err != nil || reply != nil {
-		t.Errorf("over the limit: error %v, reply %t", err, reply != nil)
+	if reply, err := open(t, fmt.Sprint(origin, "?", maxReply+1), true).Send(t.Context(), message.New(nil)); err != nil || !reply.Dropped || reply.Body != nil {
+		t.Errorf("over the limit: error %v, or the reply was not dropped", err)
 	}
 }
 

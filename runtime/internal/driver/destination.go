@@ -29,6 +29,8 @@ type Reply struct {
 	Header message.Header
 	// Body is whole only if the host wants the reply.
 	Body []byte
+	// Dropped says that the message arrived, but the answer could not be kept whole. Nothing else is set.
+	Dropped bool
 }
 
 // A Checker can find out, without sending a message, whether its receiver is up.
