@@ -56,10 +56,12 @@ func (p *planner) reached(r *settings.Route) (all []*settings.Destination) {
 	return all
 }
 
-// sourceSettings returns the keys of s, with the credentials that its listener must keep.
+// sourceSettings returns the keys of s, with the credentials that it must keep of its peers.
 func (p *planner) sourceSettings(s *settings.Source) Node {
 	keys := p.literal(s).(Composite)
-	if _, listens := keyOfType[settings.Auth](s.Driver); !listens {
+	_, listens := keyOfType[settings.Auth](s.Driver)
+	_, getsMetadata := s.Driver.(*settings.GRPCSubscribe)
+	if !listens && !getsMetadata {
 		return keys
 	}
 	onTheWay, forwarded := []*spec.Origin{p.Spec.Of(s)}, []string(nil)

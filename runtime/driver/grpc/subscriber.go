@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 
 	rpc "google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
@@ -13,6 +12,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/forward"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -27,7 +27,9 @@ type subscriber struct {
 	client
 	keys settings.GRPCSubscribe
 	md   metadata.MD
-	log  *slog.Logger
+	host *driver.Host
+
+	reception *forward.Reception // made at the first call
 }
 
 func (c *subscriber) Open(h *driver.Host) error {
@@ -35,7 +37,7 @@ func (c *subscriber) Open(h *driver.Host) error {
 	for _, e := range c.keys.Headers {
 		header = header.Add(e.Name, e.Value)
 	}
-	c.md, c.log = metadataOf(header), h.Log
+	c.md, c.host = metadataOf(header), h
 	return c.open()
 }
 
@@ -79,7 +81,10 @@ func (c *subscriber) follow(ctx context.Context, conn *rpc.ClientConn, s *subscr
 	_, _ = stream.SendMsg(request), stream.CloseSend() // the first read has the error
 	s.Connected()
 	md, _ := stream.Header()
-	header, shown := headerOf(md), mapping.Shown(s.URL)
+	if c.reception == nil {
+		c.reception = forward.NewReception(c.host, s.Intake.Settings())
+	}
+	header, shown := c.reception.Header(headerOf(md)), mapping.Shown(s.URL)
 	for {
 		body, err := known.receive(stream)
 		if err != nil {
@@ -88,7 +93,7 @@ func (c *subscriber) follow(ctx context.Context, conn *rpc.ClientConn, s *subscr
 		if len(body) > s.Limit() {
 			err := errors.New("it is larger than max_body_bytes as JSON")
 			s.Intake.Reject("too_large", false, err)
-			c.log.Warn("response skipped", "error", err)
+			c.host.Log.Warn("response skipped", "error", err)
 			continue
 		}
 		m := mapping.Incoming(body, c.path, header, c.path, mapping.Text("grpc.method", c.path), mapping.Text("grpc.url", shown))
