@@ -3,11 +3,15 @@ package mqtttopic
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
+
+// maxLevels bounds a topic. A broker may end the connection over a deeper one, which would look like an outage.
+const maxLevels = 200
 
 // IsText reports whether s can be a string in a packet. A broker may end the connection over one that cannot.
 func IsText(s string) bool {
@@ -30,6 +34,9 @@ func checkText(s string) error {
 func CheckName(topic string) error {
 	if strings.ContainsAny(topic, "+#") {
 		return errors.New("cannot hold + or #, which are for subscribing")
+	}
+	if strings.Count(topic, "/") >= maxLevels {
+		return fmt.Errorf("cannot have more than %d levels", maxLevels)
 	}
 	return checkText(topic)
 }

@@ -9,8 +9,10 @@ import (
 // An appender writes whole lines to a file. Lines that arrive during one write
 // go out together in the next.
 type appender struct {
-	file    *os.File
+	file    *os.File // replacing it takes both writing and syncing
 	regular bool
+	mode    os.FileMode
+	opened  os.FileInfo // tells whether the path still names file
 
 	mu      sync.Mutex
 	waiting *group
@@ -30,23 +32,56 @@ type group struct {
 	err     error
 }
 
-func (a *appender) open(path string, mode os.FileMode) (err error) {
-	if a.file, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, mode); err != nil {
+func (a *appender) open(path string, mode os.FileMode) error {
+	a.mode = mode
+	if err := a.attach(path); err != nil {
 		return err
 	}
-	info, err := a.file.Stat()
+	a.regular = a.opened.Mode().IsRegular()
+	return nil
+}
+
+// attach opens the file at path, creating it if need be. If that fails, a is unchanged.
+func (a *appender) attach(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, a.mode)
 	if err != nil {
 		return err
 	}
-	if a.regular = info.Mode().IsRegular(); !a.regular {
-		return nil
+	info, err := file.Stat()
+	if err != nil {
+		file.Close()
+		return err
 	}
-	if info.Size() == 0 {
+	a.file, a.opened, a.torn = file, info, false
+	switch {
+	case !info.Mode().IsRegular():
+	case info.Size() == 0:
 		syncFolder(filepath.Dir(path))
-	} else {
+	default:
 		a.torn = !endsLine(path, info.Size())
 	}
 	return nil
+}
+
+// followPath opens the path anew if its file has been renamed or deleted.
+// Lines that went on into a deleted file would be acknowledged and lost.
+func (a *appender) followPath() error {
+	old := a.file
+	if info, err := os.Stat(old.Name()); err == nil && os.SameFile(info, a.opened) {
+		return nil
+	}
+	a.syncing.Lock()
+	defer a.syncing.Unlock()
+	if err := old.Sync(); err != nil { // for the callers whose sync is still to come
+		return err
+	}
+	if err := a.attach(old.Name()); err != nil {
+		return err
+	}
+	return old.Close()
 }
 
 // syncFolder makes a new file's name durable, on the systems that can.
@@ -101,6 +136,11 @@ func (a *appender) write(text []byte) (int, error) {
 func (a *appender) flush(text []byte) (int, error) {
 	if len(text) == 0 {
 		return 0, nil
+	}
+	if a.regular {
+		if err := a.followPath(); err != nil {
+			return 0, err
+		}
 	}
 	if a.torn {
 		if _, err := a.file.WriteString("\n"); err != nil {

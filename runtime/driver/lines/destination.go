@@ -48,9 +48,6 @@ func (d *destination) Open(h *driver.Host) error {
 	if h.DeadLetters {
 		mode = 0o600
 	}
-	if err := os.MkdirAll(filepath.Dir(d.path), 0o755); err != nil {
-		return err
-	}
 	return d.out.open(d.path, mode)
 }
 
@@ -61,7 +58,13 @@ func (d *destination) Close() error {
 	return d.out.file.Close()
 }
 
-func (d *destination) Sink() string { return filepath.Clean(d.out.file.Name()) }
+func (d *destination) Sink() string {
+	if d.path == "" {
+		return d.out.file.Name()
+	}
+	return filepath.Clean(d.path)
+}
+
 func (d *destination) BodyOnly() bool {
 	return d.settings.Format == "body" && d.settings.Body.Func == nil
 }
