@@ -141,11 +141,13 @@ func bodyPathsFilter(msg *message.Message) (bool, error) {
 //
 //	msg.json.to == "keys" && msg.json["a-b"] + msg.json.a_b == msg.json["名前"]
 func keysFilter(msg *message.Message) (bool, error) {
-	all := cel.At(msg.JSON(bodyPaths), bodyAtTo).Equal(cel.String("keys"))
-	if all.IsFalse() {
+	doc := msg.JSON(bodyPaths)
+	toMatches := cel.At(doc, bodyAtTo).Equal(cel.String("keys"))
+	if toMatches.IsFalse() {
 		return false, nil
 	}
-	return all.And(cel.At(msg.JSON(bodyPaths), bodyAtAB).Add(cel.At(msg.JSON(bodyPaths), bodyAtAB2)).Equal(cel.At(msg.JSON(bodyPaths), bodyAt))).Result()
+	aBMatches := cel.At(doc, bodyAtAB).Add(cel.At(doc, bodyAtAB2)).Equal(cel.At(doc, bodyAt))
+	return toMatches.And(aBMatches).Result()
 }
 
 // keysJQ is the jq of route "keys" (hikyaku.yaml:29):

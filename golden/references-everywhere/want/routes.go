@@ -47,11 +47,13 @@ func regionalFilter(env_REGION, env_COUNT string) func(msg *message.Message) (bo
 	operand := cel.String("").Add(cel.String(env_REGION)).Add(cel.String(""))
 	operand2 := cel.Scalar(env_COUNT)
 	return func(msg *message.Message) (bool, error) {
-		all := cel.At(msg.JSON(bodyPaths), bodyAtRegion).Equal(operand)
-		if all.IsFalse() {
+		doc := msg.JSON(bodyPaths)
+		regionMatches := cel.At(doc, bodyAtRegion).Equal(operand)
+		if regionMatches.IsFalse() {
 			return false, nil
 		}
-		return all.And(cel.At(msg.JSON(bodyPaths), bodyAtN).GreaterEqual(operand2)).Result()
+		nAbove := cel.At(doc, bodyAtN).GreaterEqual(operand2)
+		return regionMatches.And(nAbove).Result()
 	}
 }
 

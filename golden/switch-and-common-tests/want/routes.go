@@ -30,27 +30,31 @@ var bodyPaths = value.NewPaths([][]string{
 //
 //	msg.json.type == "paid" && msg.json.live
 func paidFilter(msg *message.Message) (bool, error) {
-	all := cel.At(msg.JSON(bodyPaths), bodyAtType).Equal(cel.String("paid"))
-	if all.IsFalse() {
+	typeMatches := cel.At(msg.JSON(bodyPaths), bodyAtType).Equal(cel.String("paid"))
+	if typeMatches.IsFalse() {
 		return false, nil
 	}
-	return all.And(cel.Verdict(msg.Recall(0, paidFilterTest))).Result()
+	liveHolds := liveTest(msg)
+	return typeMatches.And(liveHolds).Result()
 }
 
-// paidFilterTest is a term of paidFilter that other filters have too.
-func paidFilterTest(msg *message.Message) (bool, error) {
-	return cel.At(msg.JSON(bodyPaths), bodyAtLive).Result()
+// liveTest is a term that paidFilter shares with other filters. It runs once for each message.
+func liveTest(msg *message.Message) cel.Value {
+	return cel.Verdict(msg.Recall(0, func(msg *message.Message) (bool, error) {
+		return cel.At(msg.JSON(bodyPaths), bodyAtLive).Result()
+	}))
 }
 
 // staffFilter is the filter of route "staff" (hikyaku.yaml:15):
 //
 //	msg.json.email.matches("@example[.](com|org)$") && msg.json.live
 func staffFilter(msg *message.Message) (bool, error) {
-	all := cel.At(msg.JSON(bodyPaths), bodyAtEmail).Matches(staffFilterPattern)
-	if all.IsFalse() {
+	emailMatches := cel.At(msg.JSON(bodyPaths), bodyAtEmail).Matches(staffFilterPattern)
+	if emailMatches.IsFalse() {
 		return false, nil
 	}
-	return all.And(cel.Verdict(msg.Recall(0, paidFilterTest))).Result()
+	liveHolds := liveTest(msg)
+	return emailMatches.And(liveHolds).Result()
 }
 
 var staffFilterPattern = cel.Compile(cel.String("@example[.](com|org)$"), regexp.Compile)
@@ -59,11 +63,13 @@ var staffFilterPattern = cel.Compile(cel.String("@example[.](com|org)$"), regexp
 //
 //	msg.json.type in ["paid", "refund"] && !msg.json.email.matches("@example[.](com|org)$")
 func billingFilter(msg *message.Message) (bool, error) {
-	all := cel.At(msg.JSON(bodyPaths), bodyAtType).Among(billingFilterChoices)
-	if all.IsFalse() {
+	doc := msg.JSON(bodyPaths)
+	typeMatches := cel.At(doc, bodyAtType).Among(billingFilterChoices)
+	if typeMatches.IsFalse() {
 		return false, nil
 	}
-	return all.And(cel.At(msg.JSON(bodyPaths), bodyAtEmail).Matches(billingFilterPattern).Not()).Result()
+	emailHolds := cel.At(doc, bodyAtEmail).Matches(billingFilterPattern).Not()
+	return typeMatches.And(emailHolds).Result()
 }
 
 var billingFilterChoices = []string{"paid", "refund"}
@@ -74,22 +80,22 @@ var billingFilterPattern = cel.Compile(cel.String("@example[.](com|org)$"), rege
 //
 //	"call" == msg.json.type || msg.json.type == 7
 func callsFilter(msg *message.Message) (bool, error) {
-	some := cel.String("call").Equal(cel.At(msg.JSON(bodyPaths), bodyAtType))
-	if some.IsTrue() {
-		return true, nil
+	typeField := cel.At(msg.JSON(bodyPaths), bodyAtType)
+	if typeField.Failed() {
+		return false, typeField.Err()
 	}
-	return some.Or(cel.At(msg.JSON(bodyPaths), bodyAtType).Equal(cel.Int(7))).Result()
+	return typeField.Is(cel.String("call")) || typeField.Is(cel.Int(7)), nil
 }
 
 // callsWhen is the when of route "calls" (hikyaku.yaml:28):
 //
 //	msg.json.status == 404 || msg.json.status == 410
 func callsWhen(msg *message.Message) (bool, error) {
-	some := cel.At(msg.JSON(bodyPaths), bodyAtStatus).Equal(cel.Int(404))
-	if some.IsTrue() {
-		return true, nil
+	status := cel.At(msg.JSON(bodyPaths), bodyAtStatus)
+	if status.Failed() {
+		return false, status.Err()
 	}
-	return some.Or(cel.At(msg.JSON(bodyPaths), bodyAtStatus).Equal(cel.Int(410))).Result()
+	return status.Is(cel.Int(404)) || status.Is(cel.Int(410)), nil
 }
 
 // callsWhen2 is the when of route "calls" (hikyaku.yaml:29):
@@ -110,11 +116,11 @@ func callsWhen3(msg *message.Message) (bool, error) {
 //
 //	msg.json.status == 0 || msg.json.status == -0.0
 func callsWhen4(msg *message.Message) (bool, error) {
-	some := cel.At(msg.JSON(bodyPaths), bodyAtStatus).Equal(cel.Int(0))
-	if some.IsTrue() {
-		return true, nil
+	status := cel.At(msg.JSON(bodyPaths), bodyAtStatus)
+	if status.Failed() {
+		return false, status.Err()
 	}
-	return some.Or(cel.At(msg.JSON(bodyPaths), bodyAtStatus).Equal(cel.Double(math.Copysign(0, -1)))).Result()
+	return status.Is(cel.Int(0)) || status.Is(cel.Double(math.Copysign(0, -1))), nil
 }
 
 // inRoutesSwitch says which routes of source "in" can match, by their order from 0.

@@ -22,6 +22,14 @@ func (v Value) Equal(w Value) Value {
 	return Bool(equal(v, w, 0))
 }
 
+// Is is v == w, for values that have not failed.
+func (v Value) Is(w Value) bool {
+	if v.isString() && w.isString() {
+		return v.text() == w.text()
+	}
+	return equal(v, w, 0)
+}
+
 // NotEqual is v != w.
 func (v Value) NotEqual(w Value) Value { return v.Equal(w).Not() }
 

@@ -46,13 +46,14 @@ func (e *missingKeyError) Error() string {
 
 // MissingKey returns the error for a key that a map lacks. The key is empty
 // unless it is written in the expression.
-func MissingKey(key string) error { return missing(key).err() }
+func MissingKey(key string) error { return missing(key).Err() }
 
 // missingKeys remembers recent errors, since a rule on a field that most
 // messages lack would otherwise allocate for each.
 var missingKeys [127]atomic.Pointer[missingKeyError]
 
-func (v Value) err() error {
+// Err returns the error of a value that has failed.
+func (v Value) Err() error {
 	if v.box != &missingBox {
 		return errors.New(v.text())
 	}

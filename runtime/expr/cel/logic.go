@@ -19,7 +19,7 @@ func (v Value) Result() (bool, error) {
 	if v.kind() == kindBool {
 		return v.json.Bool(), nil
 	}
-	return false, v.AsBool().err()
+	return false, v.AsBool().Err()
 }
 
 // Not is !v.

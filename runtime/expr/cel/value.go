@@ -140,7 +140,7 @@ func (v Value) Native() any {
 	case kindString:
 		return v.text()
 	case kindError:
-		return v.err()
+		return v.Err()
 	}
 	return nil
 }

@@ -183,7 +183,7 @@ func native(name string, args []operand) (operand, bool) {
 		o.expr, o.infix = a.term().Op(comparisons[name]).Add(b.term()), true
 		o.not = a.term().Op(opposites[comparisons[name]]).Add(b.term())
 	case name == operators.LogicalNot && a.typ == goBool:
-		o.expr, o.not, o.infix = a.is(false), a.expr, a.not != nil
+		o = a.negated()
 	case stringTests[name] != "" && a.typ == goString:
 		o.expr = jen.Qual("strings", stringTests[name]).Call(a.expr, b.expr)
 	case name == "size" && a.typ == goString:

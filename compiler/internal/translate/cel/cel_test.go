@@ -24,6 +24,13 @@ var contract = map[string]string{
 	`msg.attributes["kafka.offset"] == 9007199254740993 && size(msg) == 10`:   "true",
 	`msg.receivedAt.getHours("Europe/Paris") == 1`:                            "true",
 	`msg.json.n == 3 && msg.json.n in [3] && 1 < 2.0 && msg.json.n + 1.0 > 3`: "true",
+	`msg.json.n == 1 || 3.0 == msg.json.n || msg.json.n == null`:              "true",
+	`msg.json.n != 1 && msg.json.n != "3" && msg.json.n != 3u`:                "false",
+	`msg.json.o.nope == 1 || msg.json.o.nope != 1`:                            `error: no such key: "nope"`,
+	`msg.source != "a" && msg.source != "a" && msg.json.n == 3`:               "true",
+	`msg.source == "a" && msg.source == "b" && msg.json.nope`:                 "false",
+	`!!(msg.source == "shop" || msg.id == "") && msg.subject == ""`:           "false",
+	`(msg.source == "a" || msg.json.n > 2) && msg.json.n < 4`:                 "true",
 	`msg.json.n + 1 == 4`:                    "error: no such overload: + on (double, int)",
 	`msg.json.n % 2 == 1`:                    "error",
 	`msg.json.n == "3"`:                      "false",
@@ -196,19 +203,45 @@ func TestReads(t *testing.T) {
 }
 
 func TestGeneratedCode(t *testing.T) {
-	const text = `msg.source == "sh" + "op" && msg.json.type.matches("^invoice\\.") && msg.json.data.amount > 10 * 100`
-	const want = `func routeFilter(msg *message.Message) (bool, error) {
+	for text, want := range map[string]string{
+		`msg.source == "sh" + "op" && msg.json.type.matches("^invoice\\.") && msg.json.data.amount > 10 * 100`: `
 	if msg.Source != "shop" {
 		return false, nil
 	}
-	all := cel.At(msg.JSON(bodyPaths), bodyAtType).StartsWith(cel.String("invoice."))
-	if all.IsFalse() {
+	doc := msg.JSON(bodyPaths)
+	typeMatches := cel.At(doc, bodyAtType).StartsWith(cel.String("invoice."))
+	if typeMatches.IsFalse() {
 		return false, nil
 	}
-	return all.And(cel.At(msg.JSON(bodyPaths), bodyAtDataAmount).Greater(cel.Int(1000))).Result()
-}`
-	if got := fmt.Sprintf("%#v", translateAlone(text).Func); got != want {
-		t.Errorf("got\n%s\nwant\n%s", got, want)
+	amountAbove := cel.At(doc, bodyAtDataAmount).Greater(cel.Int(1000))
+	return typeMatches.And(amountAbove).Result()`,
+
+		`msg.source == "shop" && (msg.protocol == "http" || !("Test" in msg.headers))`: `
+	return msg.Source == "shop" && (msg.Protocol == "http" || !cel.HasHeader(msg, "Test")), nil`,
+
+		`msg.json.status == 404 || msg.json.status == 410`: `
+	status := cel.At(msg.JSON(bodyPaths), bodyAtStatus)
+	if status.Failed() {
+		return false, status.Err()
+	}
+	return status.Is(cel.Int(404)) || status.Is(cel.Int(410)), nil`,
+
+		`msg.source == "a" && msg.subject != "" && msg.json.total > 1 && msg.json.total < 9`: `
+	if msg.Source != "a" || msg.Subject == "" {
+		return false, nil
+	}
+	total := cel.At(msg.JSON(bodyPaths), bodyAtTotal)
+	totalAbove := total.Greater(cel.Int(1))
+	if totalAbove.IsFalse() {
+		return false, nil
+	}
+	totalBelow := total.Less(cel.Int(9))
+	return totalAbove.And(totalBelow).Result()`,
+	} {
+		want = "func routeFilter(msg *message.Message) (bool, error) {" + want + "\n}"
+		if got := fmt.Sprintf("%#v", translateAlone(text).Func); got != want {
+			t.Errorf("%s became\n%s\nwant\n%s", text, got, want)
+		}
 	}
 }
 

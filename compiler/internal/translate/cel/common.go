@@ -42,32 +42,52 @@ func (distinctions) GetMetadata(node any) string {
 	return ""
 }
 
+// isShared reports whether other filters have the term e too, and there is room to remember its answer.
+func (g *generator) isShared(e ast.Expr) bool {
+	c := g.req.Common
+	if c == nil || !g.shareable(e) {
+		return false
+	}
+	key := identity(e)
+	return c.Funcs[key] != nil || c.Uses[key] > 1 && len(c.Funcs) < message.MaxRecalled
+}
+
 // term is [generator.expr] for a term of the result. One that other filters
 // have too becomes a function, whose answer the message remembers.
 func (g *generator) term(e ast.Expr) operand {
-	c := g.req.Common
-	if c == nil || !g.shareable(e) {
+	if !g.isShared(e) {
 		return g.expr(e)
 	}
-	key := identity(e)
-	if c.Funcs[key] == nil {
-		if c.Uses[key] < 2 || len(c.Funcs) == message.MaxRecalled {
-			return g.expr(e)
-		}
-		name := g.req.Unit.Claim(g.req.Func, "test")
-		own := &generator{tree: g.tree, req: translate.Request{Func: name, Unit: g.req.Unit}, taken: map[string]bool{}}
-		body := own.functionOf(e)
-		comment := jen.Comment(name + " is a term of " + g.req.Func + " that other filters have too.")
-		g.decls = append(append(g.decls, comment.Line().Add(translate.Declare(name, translate.ConditionSignature(), nil, nil, body))), own.decls...)
-		c.Funcs[key] = jen.Id("msg").Dot("Recall").Call(jen.Lit(len(c.Funcs)), jen.Id(name))
+	funcs, key := g.req.Common.Funcs, identity(e)
+	if funcs[key] == nil {
+		funcs[key] = g.declareShared(e, len(funcs))
 	}
+	call := jen.Add(funcs[key]).Call(jen.Id("msg"))
 	if countLoops(e) == 0 {
-		return operand{expr: helper("Verdict", c.Funcs[key])}
+		return operand{expr: call}
 	}
 	holds := g.local("holds")
-	g.emit(jen.List(jen.Id(holds), jen.Err()).Op(":=").Add(c.Funcs[key]),
+	g.emit(jen.List(jen.Id(holds), jen.Err()).Op(":=").Add(call),
 		jen.If(helper("OverBudget", jen.Err())).Block(jen.Return(jen.False(), jen.Err())))
 	return operand{expr: helper("Verdict", jen.Id(holds), jen.Err())}
+}
+
+// declareShared declares the function for a shared term, and returns its name. The function
+// returns a Value, or if it has loops, an error too, since a spent budget ends the whole filter.
+func (g *generator) declareShared(e ast.Expr, slot int) jen.Code {
+	name := g.req.Unit.Claim(g.subject(e), "test")
+	own := &generator{tree: g.tree, req: translate.Request{Func: name, Unit: g.req.Unit}, taken: map[string]bool{}}
+	test := jen.Func().Add(translate.ConditionSignature()).Block(own.functionOf(e)...)
+	answer := jen.Id("msg").Dot("Recall").Call(jen.Lit(slot), test)
+	signature := translate.ConditionSignature()
+	if countLoops(e) == 0 {
+		signature = jen.Params(jen.Id("msg").Op("*").Qual(translate.MessagePackage, "Message")).Add(boxed.code())
+		answer = helper("Verdict", answer)
+	}
+	comment := jen.Comment(name + " is a term that " + g.req.Func + " shares with other filters. It runs once for each message.")
+	g.decls = append(g.decls, comment.Line().Add(translate.Declare(name, signature, nil, nil, []jen.Code{jen.Return(answer)})))
+	g.decls = append(g.decls, own.decls...)
+	return jen.Id(name)
 }
 
 // shareable reports whether e depends on the message, and on no reference. The

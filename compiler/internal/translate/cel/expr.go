@@ -106,15 +106,15 @@ func (g *generator) read(keys []string, test bool) (operand, bool) {
 	var o operand
 	switch {
 	case len(keys) == 0:
-		o.expr = helper("Envelope", msg, unit.Doc())
+		o.expr = helper("Envelope", msg, g.doc(1))
 	case len(keys) == 1 && test:
 		return g.constant(rt.Bool(true), nil), true
 	case len(keys) == 1:
 		return g.field(keys[0]), true
 	case keys[0] == "json" && test:
-		return operand{expr: helper("HasAt", unit.Doc(), unit.Path(keys[1:]...))}, true
+		return operand{expr: helper("HasAt", g.doc(1), unit.Path(keys[1:]...))}, true
 	case keys[0] == "json":
-		o.expr = helper("At", unit.Doc(), unit.Path(keys[1:]...))
+		o = g.bodyField(keys)
 	case len(keys) > 2 || lookups[keys[0]] == "":
 		return o, false
 	case test:
@@ -140,7 +140,7 @@ func (g *generator) field(name string) operand {
 	case "bodyText":
 		return g.charged("Read", operand{expr: msg.Dot("BodyText").Call(), typ: goString})
 	case "json":
-		return g.charged("Read", operand{expr: helper("Body", g.req.Unit.Doc())})
+		return g.charged("Read", operand{expr: helper("Body", g.doc(1))})
 	case "headers", "attributes":
 		return g.charged("Built", operand{expr: helper(lookups[name]+"s", msg)})
 	}

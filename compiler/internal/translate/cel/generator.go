@@ -3,6 +3,7 @@ package cel
 import (
 	"go/token"
 	"go/types"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,17 +24,23 @@ type generator struct {
 	loops []*loop    // those around the block, outermost first
 	taken map[string]bool
 
+	// Both are by [fieldID].
+	readCounts map[string]int    // how often the function reads each field
+	inScope    map[string]string // the variables that hold fields in the block
+
 	budgeted bool
 }
 
 // reserved are the names that generated functions use without declaring them
-// as locals. The rest have a capital or an underscore, which no local has.
+// as locals. The rest have a capital or an underscore, and are kept apart by [generator.compound].
 var reserved = []string{
 	"budget", "cel", "err", "init", "interpreter", "main", "math", "message", "msg", "regexp", "strings", "value", "zone",
 }
 
 // local returns a new name for a variable, as near to a wish as it can be.
-func (g *generator) local(wish string) string {
+func (g *generator) local(wish string) string { return g.unique(localBase(wish)) }
+
+func localBase(wish string) string {
 	base := strings.Map(func(r rune) rune {
 		if r < 'a' || r > 'z' {
 			return -1
@@ -42,8 +49,12 @@ func (g *generator) local(wish string) string {
 	}, strings.ToLower(wish))
 	if !token.IsIdentifier(base) || slices.Contains(reserved, base) || types.Universe.Lookup(base) != nil ||
 		types.Universe.Lookup(base+"64") != nil {
-		base = "item"
+		return "item"
 	}
+	return base
+}
+
+func (g *generator) unique(base string) string {
 	name := base
 	for n := 2; g.taken[name] || name == g.req.Func; n++ {
 		name = base + strconv.Itoa(n)
@@ -56,11 +67,12 @@ func (g *generator) emit(statements ...jen.Code) { g.block = append(g.block, sta
 
 // nested returns the statements that write emits.
 func (g *generator) nested(write func()) []jen.Code {
-	outer := g.block
-	g.block = nil
+	outer, outerScope := g.block, g.inScope
+	g.block, g.inScope = nil, map[string]string{}
+	maps.Copy(g.inScope, outerScope)
 	write()
 	inner := g.block
-	g.block = outer
+	g.block, g.inScope = outer, outerScope
 	return inner
 }
 
@@ -108,7 +120,9 @@ func (g *generator) charged(method string, o operand) operand {
 func (g *generator) function() []jen.Code { return g.functionOf(g.Expr()) }
 
 func (g *generator) functionOf(e ast.Expr) []jen.Code {
+	g.readCounts = g.countReads(e)
 	body := g.nested(func() { g.answer(e) })
+	g.readCounts = nil // a guard's read stands in another function
 	if g.budgeted {
 		return append([]jen.Code{jen.Var().Id("budget").Qual(runtimePackage, "Budget"), jen.Defer().Id("budget").Dot("Release").Call()}, body...)
 	}

@@ -1,7 +1,6 @@
 package cel
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/google/cel-go/common/ast"
@@ -41,7 +40,7 @@ func (g *generator) guard(term ast.Expr) (guard translate.Guard, ok bool) {
 	}
 	read, ok := g.read(keys, false)
 	if ok {
-		guard.Field, guard.Read = fmt.Sprintf("%q", keys), read.value()
+		guard.Field, guard.Read = fieldID(keys), read.value()
 	}
 	return guard, ok
 }

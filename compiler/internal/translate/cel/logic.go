@@ -1,6 +1,7 @@
 package cel
 
 import (
+	"go/token"
 	"slices"
 
 	"github.com/dave/jennifer/jen"
@@ -10,14 +11,15 @@ import (
 
 // A connective is && or ||.
 type connective struct {
-	decider bool // the value of a term that settles the result, whatever the others are
-	method  string
-	noun    string
+	operator token.Token
+	decider  bool // the value of a term that settles the result, whatever the others are
+	method   string
+	noun     string
 }
 
 var connectives = map[string]connective{
-	operators.LogicalAnd: {false, "And", "all"},
-	operators.LogicalOr:  {true, "Or", "some"},
+	operators.LogicalAnd: {token.LAND, false, "And", "all"},
+	operators.LogicalOr:  {token.LOR, true, "Or", "some"},
 }
 
 // terms flattens a tree of one connective.
@@ -75,28 +77,65 @@ func (g *generator) answerJunction(e ast.Expr) {
 const partSize = 64
 
 func (g *generator) answerTerms(c connective, all []ast.Expr) {
-	decided := jen.Return(jen.Lit(c.decider), jen.Nil())
-	var held operand
-	for _, term := range all[:len(all)-1] {
-		o := g.ahead(g.term(term))
-		switch known, ok := o.knownNative().(bool); {
-		case ok && known != c.decider:
-			continue
-		case o.typ == goBool:
-		case held.expr == nil:
-			held = g.accumulator(c.noun, o, boxed)
-			o = held
-		default:
-			g.emit(held.code().Op("=").Add(held.expr).Dot(c.method).Call(o.value()))
-			o = held
+	if len(all) > 1 && g.answerOneField(c, all) {
+		return
+	}
+	var bools []operand     // terms that cannot fail, and are not tested yet
+	var fallible []jen.Code // terms that have not decided, and may have failed
+	for i, term := range all {
+		last, start := i == len(all)-1, len(g.block)
+		if last && fallible == nil && isBranching(term) && !g.cannotFail(term) {
+			g.emit(c.exits(bools)...)
+			g.answer(term)
+			return
 		}
-		g.emit(jen.If(o.is(c.decider)).Block(decided))
+		o := g.ahead(g.term(term))
+		alone := last && fallible == nil && bools == nil
+		if known, ok := o.knownNative().(bool); ok && known != c.decider && !alone {
+			continue
+		}
+		if o.typ != goBool || len(g.block) > start { // earlier terms go before this one's work
+			g.block = slices.Insert(g.block, start, c.exits(bools)...)
+			bools = nil
+		}
+		switch {
+		case o.typ == goBool:
+			bools = append(bools, o)
+		case last && fallible == nil:
+			g.reply(o)
+			return
+		default:
+			result := g.hold(term, o)
+			fallible = append(fallible, result.value())
+			if !last {
+				g.emit(c.exit(result.is(c.decider)))
+			}
+		}
 	}
-	if last := all[len(all)-1]; held.expr == nil {
-		g.answer(last)
-	} else {
-		g.reply(operand{expr: held.code().Dot(c.method).Call(g.ahead(g.term(last)).value())})
+	if fallible == nil {
+		g.answerBools(c, bools)
+		return
 	}
+	g.emit(c.exits(bools)...)
+	result := jen.Add(fallible[0])
+	for _, term := range fallible[1:] {
+		result.Dot(c.method).Call(term)
+	}
+	g.reply(operand{expr: result})
+}
+
+func isBranching(e ast.Expr) bool {
+	return isCall(e, operators.LogicalAnd) || isCall(e, operators.LogicalOr) || isCall(e, operators.Conditional)
+}
+
+// hold returns a variable with o, which is the value of term.
+func (g *generator) hold(term ast.Expr, o operand) operand {
+	if o.simple {
+		return o
+	}
+	name := g.termName(term)
+	g.emit(jen.Id(name).Op(":=").Add(o.value()))
+	return named(name, boxed)
 }
 
 func (g *generator) answerConditional(condition, then, otherwise ast.Expr) {
@@ -135,16 +174,25 @@ func (g *generator) branch(e ast.Expr) (b branch) {
 
 func (b branch) then(statement jen.Code) []jen.Code { return append(b.statements, statement) }
 
-// junction computes && or || into a variable. Go's own operators are not used:
-// vet rejects some chains of them that are valid CEL.
+// junction is && or || inside an expression: Go's own operator if no term can fail, and otherwise a variable.
 func (g *generator) junction(e ast.Expr) operand {
 	operator := e.AsCall().FunctionName()
 	c, typ, allKnown := connectives[operator], goBool, true
 	var branches []branch
-	for _, term := range terms(e, operator) {
-		b := g.branch(term)
-		if branches, allKnown = append(branches, b), allKnown && b.known != nil; b.typ != goBool {
+	var bools []operand // the terms that are plain Go expressions
+	for i, term := range terms(e, operator) {
+		var b branch
+		if i == 0 { // control always reaches it
+			b.operand = g.expr(term)
+		} else {
+			b = g.branch(term)
+		}
+		branches = append(branches, b)
+		allKnown = allKnown && b.known != nil
+		if b.typ != goBool {
 			typ = boxed
+		} else if b.statements == nil {
+			bools = append(bools, b.operand)
 		}
 	}
 	if allKnown {
@@ -154,7 +202,11 @@ func (g *generator) junction(e ast.Expr) operand {
 		}
 		return o
 	}
-	g.emit(branches[0].statements...)
+	if len(bools) == len(branches) {
+		if joined, ok := join(c.operator, bools); ok {
+			return joined
+		}
+	}
 	result := g.accumulator(c.noun, branches[0].operand, typ)
 	for _, b := range branches[1:] {
 		open, next := result.is(!c.decider), b.code()

@@ -42,6 +42,7 @@ type operand struct {
 	simple bool      // a name or literal: there is nothing to compute ahead
 	spare  bool      // a variable that nothing else reads, so it may be assigned
 	infix  bool      // it needs parentheses inside another operator
+	joined bool      // it is a chain of && or ||
 	not    jen.Code  // its negation, if that reads better than !
 }
 
@@ -83,6 +84,15 @@ func (o operand) is(want bool) *jen.Statement {
 		return o.value().Dot("IsTrue").Call()
 	}
 	return o.value().Dot("IsFalse").Call()
+}
+
+// negated returns the opposite of a Go bool.
+func (o operand) negated() operand {
+	opposite := operand{expr: o.is(false), typ: goBool, stage: o.stage, infix: o.not != nil}
+	if !o.joined {
+		opposite.not = o.expr
+	}
+	return opposite
 }
 
 func (o operand) knownNative() any {
