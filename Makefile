@@ -36,7 +36,7 @@ golden: build ## rewrite golden/*/want, docs/keys.md and examples/generate/relay
 	$(GO) mod tidy -C examples/plugin/maildrop
 	$(GO) test ./golden ./compiler/internal/keydoc -update
 
-bench: build ## needs two cores, python3, jq, GNU time, wrk, nginx and redis-server; benthos and fluent-bit race if on PATH
+bench: build ## needs two cores, python3, jq, GNU time, openssl, wrk, nginx and redis-server; benthos and fluent-bit race if on PATH
 	bench/run
 
 bench-compiler: ## validate, generate and rebuild, for specs of 1 to 2000 routes
