@@ -22,7 +22,9 @@ func (p *planner) engine(pkg string, keys settings.Driver) string {
 	case *settings.HTTPListen:
 		e.Standard = p.sharesWithStream(keys.Listen)
 	case *settings.HTTP:
-		e.Standard = lackedByClient(keys.URL.Text)
+		if !tmpl.Literal(keys.URL.Text) {
+			e.Standard = "each message chooses its URL, behind the egress guard"
+		}
 	default:
 		return pkg
 	}
@@ -45,18 +47,6 @@ func (p *planner) sharesWithStream(address string) string {
 		if source, ok := o.Parent.Field.(*settings.Source); !ok || !strings.HasPrefix(source.Type, "http") {
 			return "it shares its port with " + o.Owner() + ", which streams"
 		}
-	}
-	return ""
-}
-
-// lackedByClient returns what a URL needs that fasthttp lacks. One that comes
-// whole from the environment may need nothing, and is judged at start.
-func lackedByClient(url string) string {
-	switch {
-	case !tmpl.Literal(url):
-		return "each message chooses its URL, behind the egress guard"
-	case strings.HasPrefix(strings.ToLower(url), "https:"):
-		return "https may speak HTTP/2"
 	}
 	return ""
 }

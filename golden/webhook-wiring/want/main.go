@@ -8,7 +8,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/admin"
 	"github.com/hikyakuc/hikyakuc/runtime/admin/prometheus"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/httpfast"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/httpout"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
@@ -45,7 +44,7 @@ func describe(env *relay.Env) relay.Config {
 					Policy:    settings.Policy{Deadline: 36 * time.Hour},
 					HeaderUse: settings.HeaderUse{Credentials: true},
 				},
-				Driver: httpout.New(settings.HTTP{
+				Driver: httpfast.New(settings.HTTP{
 					URL: settings.Template{Text: "https://ledger.invalid/orders"},
 					Headers: settings.Map[settings.Template]{
 						{

@@ -47,7 +47,7 @@ func (l *callers) Accept() (net.Conn, error) {
 		l.log.Debug("cannot accept a connection", "error", err)
 		time.Sleep(acceptPause)
 	}
-	c := &caller{Conn: direct(conn), of: l, place: connlimit.Of(conn.LocalAddr()), address: conn.RemoteAddr().String()}
+	c := &caller{Conn: conn, of: l, place: connlimit.Of(conn.LocalAddr()), address: conn.RemoteAddr().String()}
 	_, c.secure = conn.(*tls.Conn)
 	l.mu.Lock()
 	defer l.mu.Unlock()

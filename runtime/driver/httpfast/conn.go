@@ -40,7 +40,9 @@ var (
 // that the receiver has closed is not written to, and nothing that came before
 // a request is taken for its answer.
 type conn struct {
+	stream    net.Conn // the socket, or TLS on it
 	socket    net.Conn
+	ended     error         // what ended the wait for an answer; read it once answers is closed
 	questions chan question // each goes in before its request is written
 	answers   chan answer   // closed after the socket is
 	large     bool          // the latest request was, and may have been answered unread
@@ -66,16 +68,29 @@ func (a answer) succeeded() bool {
 	return a.reply != nil && a.reply.Status/100 == 2 || errors.Is(a.err, httpclient.ErrIncomplete)
 }
 
-func newConn(socket net.Conn) *conn {
+func newConn(stream, socket net.Conn) *conn {
 	c := &conn{
-		socket: socket, reader: bufio.NewReader(socket),
+		stream: stream, socket: socket, reader: bufio.NewReader(stream),
 		questions: make(chan question, 1), answers: make(chan answer, 1),
 	}
 	go c.listen()
 	return c
 }
 
+// close does not wait for the receiver.
 func (c *conn) close() { c.socket.Close() }
+
+// retire closes an idle connection in good order, for which TLS may have to wait.
+func (c *conn) retire() { go c.stream.Close() }
+
+// explain adds to err the TLS alert that ended c, if one did. In TLS 1.3, a
+// receiver refuses a client's certificate only after the handshake.
+func (c *conn) explain(err error) error {
+	if alert, ok := errors.AsType[*net.OpError](c.ended); ok && alert.Op == "remote error" {
+		return fmt.Errorf("%w: %w", err, alert)
+	}
+	return err
+}
 
 // ask leaves c closed unless the answer says that it is reusable.
 func (c *conn) ask(q question, text []byte) answer {
@@ -91,12 +106,12 @@ func (c *conn) ask(q question, text []byte) answer {
 		case a.reply != nil: // an early refusal
 			return answer{reply: a.reply}
 		}
-		return answer{err: fmt.Errorf("%w: %w", errUnsent, err)}
+		return answer{err: c.explain(fmt.Errorf("%w: %w", errUnsent, err))}
 	}
 	select {
 	case a, ok := <-c.answers:
 		if !ok {
-			a.err = errUnanswered
+			a.err = c.explain(errUnanswered)
 		}
 		return a
 	case <-ctx.Done():
@@ -117,7 +132,7 @@ func (c *conn) write(ctx context.Context, text []byte) error {
 	if c.large = len(text) > unblocked; c.large || crowded {
 		defer context.AfterFunc(ctx, c.close)()
 	}
-	_, err := c.socket.Write(text)
+	_, err := c.stream.Write(text)
 	return err
 }
 
@@ -126,6 +141,7 @@ func (c *conn) listen() {
 	defer c.close()
 	for {
 		if _, err := c.reader.Peek(1); err != nil || len(c.questions) == 0 {
+			c.ended = err
 			return
 		}
 		a := c.read(<-c.questions)

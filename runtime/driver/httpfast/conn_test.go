@@ -19,7 +19,7 @@ func TestWriteAfterALargeRequestCanBeCancelled(t *testing.T) {
 		_, _ = io.CopyN(io.Discard, theirs, maxBody)
 		_, _ = io.WriteString(theirs, "HTTP/1.1 204 No Content\r\n\r\n")
 	}()
-	c, q := newConn(ours), question{Request: new(httpclient.Request), ctx: t.Context()}
+	c, q := newConn(ours, ours), question{Request: new(httpclient.Request), ctx: t.Context()}
 	if a := c.ask(q, large); !a.reusable {
 		t.Fatal(a.err)
 	}

@@ -20,7 +20,7 @@ func Listen(s settings.HTTPListen, options ...gate.Option) driver.Source {
 	return httpin.ListenWith(newServer, s, options...)
 }
 
-// New is [httpout.New]. It leaves to net/http whatever needs TLS or a proxy, a
+// New is [httpout.New]. It leaves to net/http whatever needs HTTP/2 or a proxy, a
 // redirect to another host, and a large body, which may be answered while it is sent.
 func New(s settings.HTTP, options ...httpclient.Option) driver.Destination {
 	return httpout.New(s, append(options, func(setup *httpclient.Setup) error {

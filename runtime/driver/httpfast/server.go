@@ -55,6 +55,9 @@ type quiet struct{}
 
 func (quiet) Printf(string, ...any) {}
 
+// Adapt implements [httpport.Adapter].
+func (*server) Adapt(socket net.Conn) net.Conn { return direct(socket) }
+
 func (s *server) Serve(l net.Listener) error {
 	s.callers.Listener = l
 	if err := s.library.Serve(&s.callers); err != nil {

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -25,7 +25,9 @@ const maxBody = 64 << 10
 type transport struct {
 	httpclient.Transport // for all other requests
 	origin               *url.URL
-	target, address      string
+	target               string
+	dialer               *dialer
+	needsHTTP2           atomic.Bool // the origin has refused HTTP/1.1
 
 	mu       sync.Mutex
 	idle     []*conn // the most recently used is last
@@ -36,13 +38,13 @@ type transport struct {
 
 func newTransport(n httpclient.Network) httpclient.Transport {
 	general, u := nethttp.Engine(n), n.Origin
-	if u == nil || u.Scheme != "http" || n.Guard != nil || !plainHost(u.Host) {
+	if u == nil || n.Guard != nil || !plainHost(u.Host) {
 		return general
 	}
 	if proxy, err := http.ProxyFromEnvironment(&http.Request{URL: u}); proxy != nil || err != nil {
 		return general
 	}
-	return &transport{Transport: general, origin: u, target: u.RequestURI(), address: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "80"))}
+	return &transport{Transport: general, origin: u, target: u.RequestURI(), dialer: newDialer(u, n.TLS)}
 }
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
@@ -53,10 +55,27 @@ func plainHost(host string) bool {
 }
 
 func (t *transport) Exchange(ctx context.Context, r *httpclient.Request) (*driver.Reply, error) {
-	host, target := cmp.Or(r.Header.Get("Host"), r.URL.Host), t.target
-	if r.URL.Scheme != "http" || r.URL.Host != t.origin.Host || len(r.Body) > maxBody || !plainHost(host) {
+	host := cmp.Or(r.Header.Get("Host"), r.URL.Host)
+	elsewhere := r.URL.Scheme != t.origin.Scheme || r.URL.Host != t.origin.Host
+	if elsewhere || len(r.Body) > maxBody || !plainHost(host) || t.needsHTTP2.Load() {
 		return t.Transport.Exchange(ctx, r)
 	}
+	reply, err := t.exchange(ctx, r, host)
+	if errors.Is(err, errNeedsHTTP2) || err == nil && t.origin.Scheme == "https" && refusesVersion(reply.Status) {
+		t.needsHTTP2.Store(true)
+		return t.Transport.Exchange(ctx, r)
+	}
+	return reply, err
+}
+
+// refusesVersion reports whether a status turns a request away for its version of
+// HTTP. AWS's load balancer answers 464 for a target that speaks only HTTP/2.
+func refusesVersion(status int) bool {
+	return status == http.StatusUpgradeRequired || status == http.StatusHTTPVersionNotSupported || status == 464
+}
+
+func (t *transport) exchange(ctx context.Context, r *httpclient.Request, host string) (*driver.Reply, error) {
+	target := t.target
 	if r.URL != t.origin {
 		target = r.URL.RequestURI()
 	}
@@ -77,11 +96,11 @@ func (t *transport) Exchange(ctx context.Context, r *httpclient.Request) (*drive
 		}
 		break
 	}
-	socket, err := httpclient.Dial(ctx, "tcp", t.address)
+	c, err := t.dialer.dial(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return t.exchangeOn(newConn(direct(socket)), question{r, ctx}, *text)
+	return t.exchangeOn(c, question{r, ctx}, *text)
 }
 
 // repeatable is the rule of net/http.
@@ -124,7 +143,7 @@ func (t *transport) put(c *conn) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.closed {
-		c.close()
+		c.retire()
 		return
 	}
 	if t.idle = append(t.idle, c); t.sweeper == nil {
@@ -145,7 +164,7 @@ func (t *transport) sweep() {
 // drop closes the n connections that have been idle longest.
 func (t *transport) drop(n int) {
 	for _, c := range t.idle[:n] {
-		c.close()
+		c.retire()
 	}
 	t.idle = slices.Delete(t.idle, 0, n)
 	t.unneeded = len(t.idle)

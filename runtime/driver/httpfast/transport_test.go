@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
@@ -28,13 +29,22 @@ import (
 // A sender makes destinations of one library.
 type sender struct {
 	*testing.T
-	create func(settings.HTTP, ...httpclient.Option) driver.Destination
+	engine func(settings.HTTP, ...httpclient.Option) driver.Destination
+	secure bool // its peers speak TLS
+}
+
+func (s sender) create(keys settings.HTTP) driver.Destination {
+	if s.secure {
+		return s.engine(keys, trustTestCertificate)
+	}
+	return s.engine(keys)
 }
 
 func onBothClients(t *testing.T, test func(sender)) {
 	t.Parallel()
-	t.Run("std", func(t *testing.T) { test(sender{t, httpout.New}) })
-	t.Run("fast", func(t *testing.T) { test(sender{t, httpfast.New}) })
+	t.Run("std", func(t *testing.T) { test(sender{T: t, engine: httpout.New}) })
+	t.Run("fast", func(t *testing.T) { test(sender{T: t, engine: httpfast.New}) })
+	t.Run("fast over TLS", func(t *testing.T) { test(fastOverTLS(t)) })
 }
 
 // to returns a destination whose replies are wanted.
@@ -59,17 +69,21 @@ func keyed(body string, header ...message.Field) *message.Message {
 type peer struct {
 	url   string
 	texts chan string
-	last  atomic.Pointer[net.TCPConn]
+	last  atomic.Pointer[net.Conn]
 	conns atomic.Int32
 }
 
-func newPeer(t *testing.T, texts ...string) *peer {
+func newPeer(s sender, texts ...string) *peer {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		t.Fatal(err)
+		s.Fatal(err)
 	}
-	t.Cleanup(func() { l.Close() })
+	s.Cleanup(func() { l.Close() })
 	p := &peer{url: "http://" + l.Addr().String(), texts: make(chan string, len(texts))}
+	if s.secure {
+		p.url = "https://" + l.Addr().String()
+		l = tls.NewListener(l, &tls.Config{Certificates: []tls.Certificate{testCertificate()}, NextProtos: []string{"http/1.1"}})
+	}
 	for _, text := range texts {
 		p.texts <- strings.ReplaceAll(text, "|", "\r\n")
 	}
@@ -77,7 +91,8 @@ func newPeer(t *testing.T, texts ...string) *peer {
 	go func() {
 		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
 			p.conns.Add(1)
-			p.last.Store(conn.(*net.TCPConn))
+			accepted := conn
+			p.last.Store(&accepted)
 			go p.serve(conn)
 		}
 	}()
@@ -138,7 +153,7 @@ func TestAnswers(t *testing.T) {
 			{"", "SSH-2.0|$", "connect", 2},
 			{"", "$", "connect", 2},
 		} {
-			p := newPeer(s.T, c.answer, second)
+			p := newPeer(s, c.answer, second)
 			d := s.to(p.url, c.method)
 			ctx, cancel := context.WithTimeout(s.Context(), rig.Patience)
 			s.Cleanup(cancel)
@@ -202,7 +217,7 @@ func TestRedirects(t *testing.T) {
 func TestCancellation(t *testing.T) {
 	onBothClients(t, func(s sender) {
 		for _, start := range []string{"", ok} {
-			d := s.to(newPeer(s.T, start, second).url, "")
+			d := s.to(newPeer(s, start, second).url, "")
 			ctx, cancel := context.WithTimeout(s.Context(), 200*time.Millisecond)
 			_, err := d.Send(ctx, keyed("{}"))
 			if cancel(); err == nil || driver.Classify(err).Class != driver.Timeout {
@@ -232,13 +247,13 @@ func TestStaleConnections(t *testing.T) {
 			"closed under a plain":  {texts: []string{first, "$", second}, m: message.New([]byte("{}")), fails: true},
 			"closed under each try": {texts: []string{first, "$", "$", second}, m: keyed("{}"), fails: true},
 		} {
-			p := newPeer(s.T, c.texts...)
+			p := newPeer(s, c.texts...)
 			d := s.to(p.url, "")
 			if _, err := d.Send(s.Context(), keyed("{}")); err != nil {
 				s.Fatal(err)
 			}
 			if c.late != "" {
-				_, _ = io.WriteString(p.last.Load(), c.late)
+				_, _ = io.WriteString(*p.last.Load(), c.late)
 			}
 			time.Sleep(200 * time.Millisecond) // the connection is idle
 			if reply, err := d.Send(s.Context(), c.m); (err != nil) != c.fails || err == nil && string(reply.Body) != "second" {
@@ -262,7 +277,7 @@ func TestStatusIsTheAnswerWhateverItsBodyDoes(t *testing.T) {
 		for _, wantReply := range []bool{false, true} {
 			for start, want := range map[string]string{ok: "<nil>", "HTTP/1.1 400 Bad|": "status 400"} {
 				for _, rest := range []string{"Content-Length: 9||h", "Transfer-Encoding: chunked||1|h|"} {
-					d, h := s.create(settings.HTTP{URL: settings.Template{Text: newPeer(s.T, start+rest).url}}), drivertest.Host(s, "out")
+					d, h := s.create(settings.HTTP{URL: settings.Template{Text: newPeer(s, start+rest).url}}), drivertest.Host(s, "out")
 					h.WantReply = wantReply
 					testkit.Must(s, d.Open(h))
 					ctx, cancel := context.WithTimeout(s.Context(), 500*time.Millisecond)

@@ -6,6 +6,7 @@
 package httpclient
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -54,6 +55,17 @@ type Network struct {
 
 // IdleTimeout is how long an unused connection is kept, at most.
 const IdleTimeout = 90 * time.Second
+
+// HandshakeTimeout bounds a TLS handshake.
+const HandshakeTimeout = 10 * time.Second
+
+// Resuming returns a copy of config, which may be nil, whose connections resume
+// each other's sessions. A reload makes a new one, and so verifies the receiver again.
+func Resuming(config *tls.Config) *tls.Config {
+	resuming := cmp.Or(config, new(tls.Config)).Clone()
+	resuming.ClientSessionCache = tls.NewLRUClientSessionCache(0)
+	return resuming
+}
 
 // Dial makes a connection that needs no guard.
 func Dial(ctx context.Context, network, address string) (net.Conn, error) {

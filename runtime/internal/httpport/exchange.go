@@ -51,6 +51,11 @@ type Server interface {
 	Close() error
 }
 
+// An Adapter is a [Server] that has its own way to use a socket, beneath any TLS.
+type Adapter interface {
+	Adapt(socket net.Conn) net.Conn
+}
+
 // An Engine makes a server for a port whose paths all have an [Answerer].
 type Engine func(*Port) Server
 

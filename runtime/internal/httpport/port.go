@@ -90,15 +90,22 @@ func (p *Port) Renew(g *gate.Gate) (commit func(), err error) {
 // have withdrawn its authority.
 type acceptor struct {
 	net.Listener
-	tls *atomic.Pointer[tls.Config]
+	server Server
+	tls    *atomic.Pointer[tls.Config]
 }
 
 func (a acceptor) Accept() (net.Conn, error) {
 	conn, err := a.Listener.Accept()
-	if config := a.tls.Load(); err == nil && config != nil {
+	if err != nil {
+		return nil, err
+	}
+	if adapter, ok := a.server.(Adapter); ok {
+		conn = adapter.Adapt(conn)
+	}
+	if config := a.tls.Load(); config != nil {
 		conn = tls.Server(conn, config)
 	}
-	return conn, err
+	return conn, nil
 }
 
 // NewServer returns a server that slow and idle clients cannot tie up.
@@ -173,7 +180,7 @@ func (p *Port) Run(ctx context.Context) error {
 			p.shutDown(server)
 			close(stopped)
 		})
-		if p.ended = server.Serve(acceptor{p.listener, &p.tls}); errors.Is(p.ended, http.ErrServerClosed) {
+		if p.ended = server.Serve(acceptor{p.listener, server, &p.tls}); errors.Is(p.ended, http.ErrServerClosed) {
 			<-stopped
 			p.ended = nil
 		}

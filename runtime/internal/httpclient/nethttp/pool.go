@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/connlimit"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -38,6 +37,7 @@ type line struct {
 
 // NewPool returns one with no connections.
 func NewPool(n httpclient.Network) *Pool {
+	n.TLS = httpclient.Resuming(n.TLS)
 	p := &Pool{network: n, maxIdle: connlimit.Descriptors() / 4}
 	if n.Guard != nil {
 		p.maxIdle = min(p.maxIdle, maxGuardedIdle)
@@ -55,7 +55,7 @@ func (p *Pool) dial(ctx context.Context, network, address string) (net.Conn, err
 func (p *Pool) newLine(scheme, host string) *line {
 	l := &line{scheme: scheme, host: host, Transport: http.Transport{
 		TLSClientConfig:     p.network.TLS.Clone(),
-		TLSHandshakeTimeout: 10 * time.Second,
+		TLSHandshakeTimeout: httpclient.HandshakeTimeout,
 		ForceAttemptHTTP2:   true,
 		DisableCompression:  true,
 		IdleConnTimeout:     httpclient.IdleTimeout,
