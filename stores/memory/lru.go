@@ -8,12 +8,12 @@ import (
 // entryOverhead is roughly what an entry costs beside its contents.
 const entryOverhead = 160
 
-// An lru is a map whose entries expire, bounded in number and in bytes.
+// An lru is a map whose entries expire, bounded in bytes. It holds history.
 type lru[K comparable, V any] struct {
-	limit, maxBytes int
+	maxBytes int
 	// evicted, if set, hears of each entry that is pushed out before it expires.
 	evicted func()
-	lost    func(V) // if set, hears of a value that expires or is pushed out
+	lost    func(V) // hears of a value that expires or is pushed out
 	entries map[K]*list.Element
 	order   list.List // of *entry, the most recently used first
 	bytes   int
@@ -26,8 +26,8 @@ type entry[K comparable, V any] struct {
 	expires time.Time
 }
 
-func newLRU[K comparable, V any](limit, maxBytes int, lost func(V)) *lru[K, V] {
-	return &lru[K, V]{limit: limit, maxBytes: maxBytes, lost: lost, entries: map[K]*list.Element{}}
+func newLRU[K comparable, V any](maxBytes int, lost func(V)) *lru[K, V] {
+	return &lru[K, V]{maxBytes: maxBytes, lost: lost, entries: map[K]*list.Element{}}
 }
 
 func (l *lru[K, V]) get(key K) *entry[K, V] {
@@ -51,7 +51,7 @@ func (l *lru[K, V]) put(key K, value V, size int, expires time.Time) {
 	for now := time.Now(); l.order.Len() > 1; {
 		oldest := l.order.Back().Value.(*entry[K, V])
 		live := now.Before(oldest.expires)
-		if live && len(l.entries) <= l.limit && l.bytes <= l.maxBytes {
+		if live && l.bytes <= l.maxBytes {
 			break
 		}
 		if live && l.evicted != nil {
@@ -69,7 +69,6 @@ func (l *lru[K, V]) remove(key K) {
 }
 
 func (l *lru[K, V]) lose(e *entry[K, V]) {
-	if l.remove(e.key); l.lost != nil {
-		l.lost(e.value)
-	}
+	l.remove(e.key)
+	l.lost(e.value)
 }

@@ -3,7 +3,6 @@
 package memory
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -22,7 +21,7 @@ const defaultBytes = 64 << 20
 
 type store struct {
 	mu     sync.Mutex
-	values *lru[string, []byte]
+	values *table
 	keys   *lru[routeKey, *past]
 	index  map[string]map[string]string // message id → route → key
 }
@@ -34,8 +33,8 @@ func New() stores.Store { return newStore(math.MaxInt, defaultBytes) }
 func NewCache(entries int) stores.Store { return newStore(entries, defaultBytes) }
 
 func newStore(entries, maxBytes int) *store {
-	s := &store{values: newLRU[string, []byte](entries, maxBytes, nil), index: map[string]map[string]string{}}
-	s.keys = newLRU[routeKey](math.MaxInt, maxBytes, func(p *past) { s.unindex(p.records) })
+	s := &store{values: newTable(entries, maxBytes), index: map[string]map[string]string{}}
+	s.keys = newLRU[routeKey](maxBytes, func(p *past) { s.unindex(p.records) })
 	return s
 }
 
@@ -63,15 +62,11 @@ func (s *store) Bytes() int {
 func (*store) Health() error { return nil }
 func (*store) Close() error  { return nil }
 
-func (s *store) put(k string, v []byte, expires time.Time) {
-	s.values.put(k, bytes.Clone(v), len(k)+len(v), expires)
-}
-
 func (s *store) Get(_ context.Context, k string) ([]byte, bool, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if e := s.values.get(k); e != nil {
-		return bytes.Clone(e.value), true, nil
+	if v, _, ok := s.values.get(k); ok {
+		return []byte(v), true, nil
 	}
 	return nil, false, nil
 }
@@ -79,30 +74,30 @@ func (s *store) Get(_ context.Context, k string) ([]byte, bool, error) {
 func (s *store) Set(_ context.Context, k string, v []byte, ttl time.Duration) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.put(k, v, time.Now().Add(ttl))
+	s.values.put(k, v, ttl)
 	return nil
 }
 
 func (s *store) SetNX(_ context.Context, k string, v []byte, ttl time.Duration) (bool, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.values.get(k) != nil {
+	if _, _, ok := s.values.get(k); ok {
 		return false, nil
 	}
-	s.put(k, v, time.Now().Add(ttl))
+	s.values.put(k, v, ttl)
 	return true, nil
 }
 
 func (s *store) CompareAndSwap(_ context.Context, k string, old, next []byte, ttl time.Duration) (bool, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if e := s.values.get(k); e == nil || !bytes.Equal(e.value, old) {
+	if v, _, ok := s.values.get(k); !ok || v != string(old) {
 		return false, nil
 	}
 	if next == nil {
 		s.values.remove(k)
 	} else {
-		s.put(k, next, time.Now().Add(ttl))
+		s.values.put(k, next, ttl)
 	}
 	return true, nil
 }
@@ -110,14 +105,13 @@ func (s *store) CompareAndSwap(_ context.Context, k string, old, next []byte, tt
 func (s *store) Incr(_ context.Context, k string, ttl time.Duration) (n int64, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	expires := time.Now().Add(ttl)
-	if e := s.values.get(k); e != nil {
-		if n, err = strconv.ParseInt(string(e.value), 10, 64); err != nil {
+	if v, left, ok := s.values.get(k); ok {
+		if n, err = strconv.ParseInt(v, 10, 64); err != nil {
 			return 0, errors.New("the value is not a counter")
 		}
-		expires = e.expires
+		ttl = left
 	}
-	s.put(k, strconv.AppendInt(nil, n+1, 10), expires)
+	s.values.put(k, strconv.AppendInt(nil, n+1, 10), ttl)
 	return n + 1, nil
 }
 

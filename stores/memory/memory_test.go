@@ -64,7 +64,7 @@ func TestTombstoneExpires(t *testing.T) {
 }
 
 func TestOnlyWhatHasNotExpiredCountsAsEvicted(t *testing.T) {
-	s, evictions := newStore(math.MaxInt, 10*(entryOverhead+2)), 0
+	s, evictions := newStore(math.MaxInt, 10*(valueOverhead+2)), 0
 	s.OnEviction(func(int) { evictions++ })
 	for i := range 30 {
 		ttl := time.Hour
