@@ -9,10 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"hash"
-	"io"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/mac"
 )
 
 var errMismatch = errors.New("the signature does not match")
@@ -46,7 +46,7 @@ func (s scheme) option(secret, previous string) gate.Option {
 			if err != nil {
 				return nil, s.named(err)
 			}
-			return func(body []byte) error { return s.named(s.verify(keys, c, body)) }, nil
+			return func(body []byte) error { return s.named(c.verify(keys, body)) }, nil
 		})
 		return nil
 	}
@@ -60,34 +60,32 @@ func (s scheme) named(err error) error {
 }
 
 // keys leaves out an empty secret, with which anyone could sign.
-func (s scheme) keys(secrets ...string) (keys [][]byte, err error) {
+func (s scheme) keys(secrets ...string) (keys []*mac.Key, err error) {
 	for _, secret := range secrets {
 		if secret == "" {
 			continue
 		}
-		key := []byte(secret)
+		raw := []byte(secret)
 		if s.key != nil {
-			if key, err = s.key(secret); err != nil {
+			if raw, err = s.key(secret); err != nil {
 				return nil, err
 			}
 		}
-		keys = append(keys, key)
+		keys = append(keys, mac.NewKey(s.hash, raw))
 	}
 	return keys, nil
 }
 
-func (s scheme) verify(keys [][]byte, c claim, body []byte) (err error) {
+func (c claim) verify(keys []*mac.Key, body []byte) (err error) {
 	if c.payload != nil {
 		if body, err = c.payload(body); err != nil {
 			return err
 		}
 	}
+	var room [mac.MaxSize]byte
 	for _, key := range keys {
 		for _, preamble := range c.preambles {
-			mac := hmac.New(s.hash, key)
-			_, _ = io.WriteString(mac, preamble) // a hash takes all
-			mac.Write(body)
-			want := mac.Sum(nil)
+			want := key.Sum(room[:0], preamble, body)
 			for _, signature := range c.signatures {
 				if hmac.Equal(signature, want) {
 					return nil

@@ -4,20 +4,19 @@ package sign
 import (
 	"cmp"
 	"context"
-	"crypto/hmac"
 	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"hash"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/mac"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -57,7 +56,7 @@ func plain(s settings.Sign) (signer, error) {
 	if s.Encoding == "base64" {
 		encode = base64.StdEncoding.EncodeToString
 	}
-	key := []byte(s.Secret)
+	key := mac.NewKey(algo, []byte(s.Secret))
 	header, timestampHeader := message.CanonicalName(cmp.Or(s.Header, "X-Signature-256")), message.CanonicalName(s.TimestampHeader)
 	return func(r *httpclient.Request, now string) {
 		lead := ""
@@ -65,16 +64,17 @@ func plain(s settings.Sign) (signer, error) {
 			lead = now + "."
 			r.Set(timestampHeader, now)
 		}
-		r.Set(header, s.Prefix+encode(digest(algo, key, lead, r.Body)))
+		r.Set(header, s.Prefix+encode(key.Sum(nil, lead, r.Body)))
 	}, nil
 }
 
 // standard follows Standard Webhooks. The id is the idempotency key, which a retry keeps.
 func standard(s settings.Sign) (signer, error) {
-	key, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.TrimPrefix(strings.TrimSpace(s.Secret), "whsec_"), "="))
-	if err != nil || len(key) == 0 {
+	raw, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.TrimPrefix(strings.TrimSpace(s.Secret), "whsec_"), "="))
+	if err != nil || len(raw) == 0 {
 		return nil, errors.New("the scheme standard needs a secret in base64, which may follow whsec_")
 	}
+	key := mac.NewKey(sha256.New, raw)
 	return func(r *httpclient.Request, now string) {
 		id := r.Message.IdempotencyKey()
 		if !driver.ValidValue(id) {
@@ -82,13 +82,6 @@ func standard(s settings.Sign) (signer, error) {
 		}
 		r.Set("Webhook-Id", id)
 		r.Set("Webhook-Timestamp", now)
-		r.Set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(digest(sha256.New, key, id+"."+now+".", r.Body)))
+		r.Set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(key.Sum(nil, id+"."+now+".", r.Body)))
 	}, nil
-}
-
-func digest(algo func() hash.Hash, key []byte, lead string, body []byte) []byte {
-	mac := hmac.New(algo, key)
-	mac.Write([]byte(lead))
-	mac.Write(body)
-	return mac.Sum(nil)
 }
