@@ -1,0 +1,52 @@
+package segment
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+)
+
+// ErrInUse says that a relay has the buffer open.
+var ErrInUse = errors.New("another process has the file open")
+
+// lockFolder checks the folder's format, and keeps other processes out until the file is closed.
+func lockFolder(dir string, flag int) (*os.File, error) {
+	file, err := openLocked(filepath.Join(dir, formatFile), flag)
+	if _, missing := os.Stat(dir); missing == nil && errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.New("it is a folder, and not a buffer of hikyakuc")
+	}
+	if err != nil {
+		return nil, err
+	}
+	text, err := io.ReadAll(io.LimitReader(file, 16))
+	switch version := strings.TrimSpace(string(text)); {
+	case err != nil, version == strconv.Itoa(Version):
+	case version != "":
+		err = fmt.Errorf("it has format %q, and this release reads formats 1 to %d; use the relay that wrote it", version, Version)
+	case flag != os.O_RDONLY:
+		_, err = fmt.Fprintln(file, Version)
+		err = errors.Join(err, file.Sync())
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// SyncFolder makes the names of a folder's files durable.
+func SyncFolder(dir string) error {
+	if runtime.GOOS == "windows" { // which has no such call
+		return nil
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
