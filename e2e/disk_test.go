@@ -85,13 +85,29 @@ func (d *diskRelay) accept(path, body string) string {
 	return answered(d.t, rig.Post(d.t, d.url+path, body), 202, "accepted")
 }
 
-func (d *diskRelay) file(variable string) string {
-	data, err := os.ReadFile(d.env[variable])
-	testkit.Must(d.t, err)
+func readFile(t *testing.T, path string) string {
+	data, err := os.ReadFile(path)
+	testkit.Must(t, err)
 	return string(data)
 }
 
-func (d *diskRelay) deadLetters() []envelope { return envelopes(d.t, d.file("DEAD")) }
+// bufferFiles returns the paths in the buffer that match a pattern.
+func (d *diskRelay) bufferFiles(pattern string) []string {
+	paths, err := filepath.Glob(filepath.Join(d.env["BUFFER"], pattern))
+	testkit.Must(d.t, err)
+	return paths
+}
+
+// stored returns all that the buffer's files hold.
+func (d *diskRelay) stored() (all string) {
+	for _, path := range d.bufferFiles("*") {
+		data, _ := os.ReadFile(path) // the relay may have just deleted it
+		all += string(data)
+	}
+	return all
+}
+
+func (d *diskRelay) deadLetters() []envelope { return envelopes(d.t, readFile(d.t, d.env["DEAD"])) }
 
 func (d *diskRelay) awaitEmpty() { d.AwaitMetric("hikyaku_buffer_bytes", 0) }
 
@@ -158,10 +174,7 @@ func TestBacklogBeyondMemoryLetsOthersPass(t *testing.T) {
 	open()
 	d.awaitEmpty()
 	equal(t, "delivered", len(d.a.Requests()), 40)
-	testkit.Eventually(t, "the file to shrink", func() bool {
-		info, err := os.Stat(d.env["BUFFER"])
-		return err == nil && info.Size() < 1<<20
-	})
+	testkit.Eventually(t, "the buffer to shrink", func() bool { return len(d.stored()) < 1<<20 })
 	d.accept("/b", "x")
 	d.b.Await(2)
 }
@@ -182,7 +195,7 @@ func TestBacklogOfWhatTheSpecLacksIsDeadLettered(t *testing.T) {
 	for _, e := range d.deadLetters() {
 		dead = append(dead, e.text()+" "+e.Attributes.DLQ.Reason+" "+e.Attributes.DLQ.Destination)
 	}
-	equal(t, "dead letters", sorted(dead), []string{"held delivery held", "queued no_route "})
+	equal(t, "dead letters", sorted(dead), []string{"held delivery held", "queued delivery a"})
 }
 
 func TestDamagedBufferIsKeptAndNamed(t *testing.T) {
@@ -194,16 +207,21 @@ func TestDamagedBufferIsKeptAndNamed(t *testing.T) {
 	second := rig.Build(t, diskSpec).Run(t, rig.Options{Env: d.env})
 	contains(t, "a second relay's log", second.Stderr, "another process")
 	d.Kill()
-	whole := d.file("BUFFER")
+	path := only(t, d.bufferFiles("to.a.*"))
+	whole := readFile(t, path)
 	for name, damaged := range map[string]string{
 		"cut": whole[:20000], "cut in its header": whole[:100],
 		"zeroed": whole[:8192] + strings.Repeat("\x00", len(whole)-8192), "not a buffer": strings.Repeat("text\n", 5000),
 	} {
-		testkit.Must(t, os.WriteFile(d.env["BUFFER"], []byte(damaged), 0o600))
+		if name == "not a buffer" {
+			d.env["BUFFER"] = filepath.Join(t.TempDir(), "text")
+			path = d.env["BUFFER"]
+		}
+		testkit.Must(t, os.WriteFile(path, []byte(damaged), 0o600))
 		r := rig.Build(t, diskSpec).Run(t, rig.Options{Env: d.env})
 		equal(t, name+": exit status", r.Status, 3)
 		contains(t, name+": log", r.Stderr, d.env["BUFFER"], "damaged", "hikyakuc buffer export")
-		equal(t, name+": kept", d.file("BUFFER") == damaged, true)
+		equal(t, name+": kept", readFile(t, path) == damaged, true)
 	}
 }
 
@@ -214,12 +232,13 @@ func TestUnreadableMessageIsSetAside(t *testing.T) {
 	d.accept("/a", "sound")
 	d.a.Await(2)
 	d.Kill()
-	testkit.Must(t, os.WriteFile(d.env["BUFFER"], []byte(strings.ReplaceAll(d.file("BUFFER"), "spoilt", "SPOILT")), 0o600))
+	path := only(t, d.bufferFiles("to.a.*"))
+	testkit.Must(t, os.WriteFile(path, []byte(strings.ReplaceAll(readFile(t, path), "spoilt", "SPOILT")), 0o600))
 	d.a.Script(rig.Reply{})
 	d.start().awaitEmpty()
 	equal(t, "delivered", d.a.Bodies()[2:], []string{"sound"})
 	contains(t, "log", d.Stop().Stderr, "set aside")
-	contains(t, "file", d.file("BUFFER"), "SPOILT")
+	contains(t, "file", readFile(t, only(t, d.bufferFiles("*.unreadable"))), "SPOILT")
 }
 
 func TestFullVolumeRefusesAndLosesNothing(t *testing.T) {
@@ -268,4 +287,6 @@ func TestDedupeKeepsTheKeyOfAMessageOnDisk(t *testing.T) {
 	d.b.Await(1)
 	equal(t, "exit status", d.Stop().Status, 0)
 	equal(t, "sent", len(d.b.Requests()), 1)
+	d.start().Kill()
+	answered(t, rig.Post(t, d.start().url+"/once/b", `{"k":1}`), 200, "duplicate")
 }

@@ -2,12 +2,9 @@ package e2e
 
 import (
 	"fmt"
-	"os/exec"
-	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -22,7 +19,7 @@ func TestHoldOutlastsAnOutageInOrder(t *testing.T) {
 	equal(t, "the other destination", d.a.Bodies(), want)
 	equal(t, "ready", rig.Get(t, d.Admin()+"/readyz").Code, 200)
 	d.Stop()
-	equal(t, "a secret on disk", strings.Contains(d.file("BUFFER"), "MARKER"), false)
+	equal(t, "a secret on disk", strings.Contains(d.stored(), "MARKER"), false)
 	before := len(d.held.Requests())
 	d.held.Script(rig.Reply{})
 	d.start().awaitEmpty()
@@ -44,19 +41,6 @@ func TestHoldEndsAtMaxAgeOrAPermanentError(t *testing.T) {
 	equal(t, "dead letters", len(dead), 4)
 	equal(t, "the first", dead[0].Attributes.DLQ.Hops, []hop{{"held", "permanent", 1}})
 	contains(t, "the last", dead[3].Attributes.DLQ.Error, "max_age", "503")
-}
-
-func TestHoldThatCannotBeWrittenRunsAgain(t *testing.T) {
-	prlimit := testkit.Need(t, "prlimit", "util-linux")
-	d := newDiskRelay(t, nil).start()
-	d.held.Script(rig.Reply{Code: 503}, rig.Reply{Code: 503}, rig.Reply{})
-	testkit.Must(t, exec.Command(prlimit, "--fsize=1048576:", "--pid", strconv.Itoa(d.PID())).Run())
-	d.accept("/held", strings.Repeat("x", 600<<10)) // the file has room for one copy
-	d.AwaitLog("cannot be written")
-	testkit.Must(t, exec.Command(prlimit, "--fsize=unlimited:", "--pid", strconv.Itoa(d.PID())).Run())
-	d.awaitEmpty()
-	equal(t, "dead letters", len(d.deadLetters()), 0)
-	equal(t, "attempts", len(d.held.Requests()), 3)
 }
 
 func TestOutageAfterOneThatExpiredIsLogged(t *testing.T) {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -8,14 +9,20 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/segment"
+	"github.com/hikyakuc/hikyakuc/internal/spool"
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/oldbuffer"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
 var (
@@ -147,7 +154,7 @@ func (s *soaker) settle(sent []int) (accepted, deadLetters int) {
 	}
 	equal(s.t, "exit status", s.Stop().Status, 0)
 	dead := map[serial]bool{}
-	for _, line := range rig.Lines(s.file("DEAD")) {
+	for _, line := range rig.Lines(readFile(s.t, s.env["DEAD"])) {
 		var e envelope
 		if json.Unmarshal([]byte(line), &e) == nil { // a kill can tear a line, whose message is then still on disk
 			equal(s.t, "destination of a dead letter", e.Attributes.DLQ.Destination, "a")
@@ -166,35 +173,118 @@ func (s *soaker) settle(sent []int) (accepted, deadLetters int) {
 }
 
 func TestSoakKills(t *testing.T) {
-	for name, faults := range map[string]bool{"healthy destinations": false, "faulty destinations": true} {
-		t.Run(name, func(t *testing.T) {
-			s := newSoaker(t, rig.Env{"TIMEOUT": map[bool]string{false: "1m", true: "300ms"}[faults]})
-			random, kills := rand.New(rand.NewPCG(*seed, 0)), sized(6, 200)
-			var over atomic.Bool
-			defer over.Store(true)
-			s.restart()
-			sent := make(chan []int, 1)
-			go func() { sent <- send(&s.address, 16, func(int) bool { return !over.Load() }) }()
-			for range kills {
-				for range 3 {
-					if faults {
-						s.plain.mood.Store(max(random.Int32N(5)-2, well))
-						s.holder.mood.Store(max(random.Int32N(5)-2, well))
-					}
-					time.Sleep(time.Duration(random.Int64N(int64(150 * time.Millisecond))))
+	t.Run("healthy destinations", func(t *testing.T) { newSoaker(t, rig.Env{"TIMEOUT": "1m"}).kill(sized(6, 300), false) })
+	t.Run("faulty destinations", func(t *testing.T) { newSoaker(t, rig.Env{"TIMEOUT": "300ms"}).kill(sized(6, 300), true) })
+}
+
+// kill kills the relay at random moments under load. With faults, its destinations also fail, hang and recover.
+func (s *soaker) kill(kills int, faults bool) {
+	random := rand.New(rand.NewPCG(*seed, 0))
+	var over atomic.Bool
+	defer over.Store(true)
+	s.restart()
+	sent := make(chan []int, 1)
+	go func() { sent <- send(&s.address, 16, func(int) bool { return !over.Load() }) }()
+	refusals := 0
+	for range kills {
+		for range 3 {
+			if faults {
+				s.plain.mood.Store(max(random.Int32N(5)-2, well))
+				s.holder.mood.Store(max(random.Int32N(5)-2, well))
+			}
+			time.Sleep(time.Duration(random.Int64N(int64(80 * time.Millisecond))))
+		}
+		s.Kill()
+		refusals += min(strings.Count(s.Log(), "cannot be written"), 1)
+		s.restart()
+	}
+	over.Store(true)
+	s.plain.mood.Store(well)
+	s.holder.mood.Store(well)
+	accepted, dead := s.settle(<-sent)
+	s.t.Logf("%d kills, %d of them on a full volume; %d accepted, none lost, %d dead-lettered; duplicates: %d, and %d with hold",
+		kills, refusals, accepted, dead, s.plain.duplicates, s.holder.duplicates)
+	if accepted == 0 || !faults && dead > 0 {
+		s.t.Errorf("%d accepted, and %d dead-lettered", accepted, dead)
+	}
+}
+
+// oldBacklog writes a buffer of format 1. Of each key's messages, the first half
+// is held, and the plain destination has had those and the next.
+func (s *soaker) oldBacklog(keys, each int) {
+	var records []*spool.Record
+	for n := range each {
+		for k := range keys {
+			r := &spool.Record{Ref: spool.Ref{Queue: "queued:in", Seq: uint64(len(records) + 1)}, Key: uint64(k + 1), At: time.Now()}
+			r.Message = fmt.Appendf(nil, `{"id":"%d-%d","source":"in","subject":"/a/held","body":{"k":%[1]d,"n":%[2]d,"padding":%q}}`, k, n, strings.Repeat("x", 20000))
+			if n < each/2 {
+				r.Queue, r.Route = "held:held", "held"
+			} else if n == each/2 {
+				r.Done = []segment.Mark{{Route: "a", Destination: "a"}}
+			}
+			if n <= each/2 {
+				s.plain.taken[serial{k, n}], s.plain.latest[k] = true, n+1
+			}
+			records = append(records, r)
+		}
+	}
+	oldbuffer.Write(s.t, s.env["BUFFER"], records)
+}
+
+func TestSoakKillsDuringAnImport(t *testing.T) {
+	const keys, each, kills = 10, 60, 10
+	random := rand.New(rand.NewPCG(*seed, 0))
+	for round := range sized(1, 20) {
+		t.Run(fmt.Sprint(round), func(t *testing.T) {
+			s := newSoaker(t, nil)
+			s.oldBacklog(keys, each)
+			interrupted := 0
+			for kill := range kills {
+				s.env["A"], s.env["HELD"] = s.plain.restart(), s.holder.restart()
+				p := rig.Build(t, diskSpec).Launch(t, rig.Options{Env: s.env})
+				time.Sleep(time.Duration(random.Int64N(int64(kill+1) * int64(15*time.Millisecond))))
+				p.Kill()
+				if left, _ := filepath.Glob(s.env["BUFFER"] + ".import*"); left != nil {
+					interrupted++
 				}
-				s.Kill()
-				s.restart()
 			}
-			over.Store(true)
-			s.plain.mood.Store(well)
-			s.holder.mood.Store(well)
-			accepted, dead := s.settle(<-sent)
-			t.Logf("%d kills, %d accepted, none lost, %d dead-lettered; duplicates: %d, and %d with hold", kills, accepted, dead, s.plain.duplicates, s.holder.duplicates)
-			if accepted == 0 || !faults && dead > 0 {
-				t.Errorf("%d accepted, and %d dead-lettered", accepted, dead)
-			}
+			s.restart()
+			accepted, _ := s.settle(slices.Repeat([]int{each}, keys))
+			t.Logf("%d kills, %d of them during the import; %d imported, none lost", kills, interrupted, accepted)
 		})
+	}
+}
+
+const backlogSpec = `
+version: 1
+name: backlog
+sources: [{name: in, type: http, listen: "127.0.0.1:0"}]
+destinations: [{name: out, type: file, path: /dev/null}]
+routes: [{name: all, from: [in], to: [out]}]
+buffer: {type: disk, path: "{{env.BUFFER}}"}
+server: {admin: {listen: "127.0.0.1:0"}}
+`
+
+func TestSoakBacklogDrains(t *testing.T) {
+	for _, size := range []int{sized(5000, 100_000), sized(20_000, 1_000_000)} {
+		path := filepath.Join(t.TempDir(), "buffer")
+		store, err := segment.Open(path, segment.Options{})
+		testkit.Must(t, err)
+		payload, err := message.AppendRecord(nil, message.New(bytes.Repeat([]byte("x"), 500)))
+		testkit.Must(t, err)
+		thousand := slices.Repeat([]segment.Append{{Log: store.Log("to.out"), Record: segment.Record{Route: "all", Payload: payload}}}, 1000)
+		written := make(chan error)
+		for range size / len(thousand) {
+			store.Write(thousand, func(err error) { written <- err })
+			testkit.Must(t, <-written)
+		}
+		testkit.Must(t, store.Close())
+
+		began := time.Now()
+		p := rig.Build(t, backlogSpec).Start(t, rig.Options{Env: rig.Env{"BUFFER": path}})
+		p.AwaitMetric(`hikyaku_delivery_attempts_total{destination="out",endpoint="out",outcome="ok"}`, float64(size))
+		p.AwaitMetric("hikyaku_buffer_bytes", 0)
+		t.Logf("%d messages in %v; peak memory %d MB", size, time.Since(began).Round(time.Millisecond), p.PeakMemory()/1e6)
 	}
 }
 

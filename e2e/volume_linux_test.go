@@ -1,12 +1,14 @@
 package e2e
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -33,8 +35,16 @@ func TestFullVolumeRecoversByItself(t *testing.T) {
 	d.held.Await(before + accepted)
 	for began := time.Now(); rig.Post(t, d.url+"/a", body).Code != 202; time.Sleep(100 * time.Millisecond) {
 		if time.Since(began) > 10*time.Second {
-			t.Skip("known fault: bbolt needs free pages to delete a record, so the space may never come back")
+			t.Fatal("the space has not come back")
 		}
 	}
 	d.a.Await(1)
+}
+
+func TestSoakKillsOnAFullVolume(t *testing.T) {
+	s := newSoaker(t, rig.Env{"TIMEOUT": "300ms"})
+	volume := smallVolume(t)
+	testkit.Must(t, os.WriteFile(filepath.Join(volume, "filler"), make([]byte, 1700<<10), 0o600))
+	s.env["BUFFER"] = filepath.Join(volume, "buffer.db")
+	s.kill(sized(6, 200), true)
 }

@@ -6,14 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
+	"strings"
 	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/internal/spool"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -23,17 +24,21 @@ func bufferCommand() *cobra.Command {
 	return group("buffer", "Read the disk buffer of a stopped relay", bufferInspect(), bufferExport())
 }
 
-func oneBufferFile(_ *cobra.Command, args []string) error {
+func oneBuffer(_ *cobra.Command, args []string) error {
 	if len(args) != 1 {
-		return errors.New("give one FILE: the spec's buffer.path, such as data/buffer.db")
-	}
-	if info, err := os.Stat(args[0]); err == nil && info.IsDir() {
-		return fmt.Errorf("%s is a folder; give the file that the spec has as buffer.path", args[0])
+		return errors.New("give one PATH: the spec's buffer.path, such as data/buffer.db")
 	}
 	return nil
 }
 
-// A queueSummary is about the messages of one source, or those held for one destination.
+// A waitingMessage is a record of a buffer. With no destination, it has yet to be routed.
+type waitingMessage struct {
+	segment.Record
+	message     *message.Message
+	destination string
+}
+
+// A queueSummary is about the messages of one source that wait for one destination, or to be routed.
 type queueSummary struct {
 	Source      string    `json:"source,omitempty"`
 	Destination string    `json:"held_for,omitempty"`
@@ -45,22 +50,23 @@ type queueSummary struct {
 func bufferInspect() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "inspect FILE", Short: "Count the messages that wait", Example: "  hikyakuc buffer inspect data/buffer.db",
-		Args: oneBufferFile,
+		Use: "inspect PATH", Short: "Count the messages that wait", Example: "  hikyakuc buffer inspect data/buffer.db",
+		Args: oneBuffer,
 		RunE: func(_ *cobra.Command, args []string) error {
-			queues, index := []*queueSummary{}, map[spool.Queue]*queueSummary{}
-			found, err := salvage(args[0], func(r spool.Record) error {
-				q := index[r.Queue]
+			queues, index := []*queueSummary{}, map[[2]string]*queueSummary{}
+			found, err := salvage(args[0], func(w waitingMessage) error {
+				owners := [2]string{w.message.Source, w.destination}
+				q := index[owners]
 				if q == nil {
-					q = &queueSummary{Oldest: r.At.UTC()}
-					q.Source, q.Destination = r.Queue.Owner()
-					queues, index[r.Queue] = append(queues, q), q
+					q = &queueSummary{Source: owners[0], Destination: owners[1], Oldest: time.Unix(0, w.At).UTC()}
+					queues, index[owners] = append(queues, q), q
 				}
-				q.Messages, q.Bytes = q.Messages+1, q.Bytes+r.Size()
+				q.Messages++
+				q.Bytes += len(w.Payload)
 				return nil
 			})
 			if err == nil && asJSON {
-				err = printJSON(map[string]any{"format": spool.Version, "queues": queues, "unreadable": found.Unreadable, "damaged": found.Damage != nil})
+				err = printJSON(map[string]any{"format": segment.Version, "queues": queues, "unreadable": found.Unreadable, "damaged": found.Damage != nil})
 			} else if err == nil {
 				err = printQueues(queues)
 			}
@@ -80,8 +86,8 @@ func printQueues(queues []*queueSummary) error {
 	fmt.Fprintln(table, "QUEUE\tMESSAGES\tBYTES\tOLDEST")
 	for _, q := range queues {
 		name := "from " + q.Source
-		if q.Source == "" {
-			name = "held for " + q.Destination
+		if q.Destination != "" {
+			name += ", held for " + q.Destination
 		}
 		fmt.Fprintf(table, "%s\t%d\t%d\t%s\n", name, q.Messages, q.Bytes, q.Oldest.Format(time.RFC3339))
 	}
@@ -90,11 +96,11 @@ func printQueues(queues []*queueSummary) error {
 
 func bufferExport() *cobra.Command {
 	return &cobra.Command{
-		Use: "export FILE", Short: "Print the messages as dead letters, for dlq replay", Args: oneBufferFile,
+		Use: "export PATH", Short: "Print the messages as dead letters, for dlq replay", Args: oneBuffer,
 		Example: "  hikyakuc buffer export data/buffer.db > saved.jsonl",
 		RunE: func(_ *cobra.Command, args []string) error {
 			out := bufio.NewWriter(os.Stdout)
-			// Of the messages of one ordering key, those that are held came first.
+			// Of the messages of one ordering key, those that have been routed came first.
 			found, err := export(out, args[0], true)
 			if err == nil {
 				_, err = export(out, args[0], false)
@@ -104,13 +110,13 @@ func bufferExport() *cobra.Command {
 	}
 }
 
-// export writes either the messages that are held or the others.
-func export(out io.Writer, path string, held bool) (spool.Findings, error) {
-	return salvage(path, func(r spool.Record) error {
-		if _, destination := r.Queue.Owner(); held != (destination != "") {
+// export writes either the messages that have been routed or the others.
+func export(out io.Writer, path string, routed bool) (segment.Findings, error) {
+	return salvage(path, func(w waitingMessage) error {
+		if routed != (w.destination != "") {
 			return nil
 		}
-		line, err := asDeadLetter(r)
+		line, err := asDeadLetter(w)
 		if err == nil {
 			_, err = out.Write(append(line, '\n'))
 		}
@@ -118,39 +124,57 @@ func export(out io.Writer, path string, held bool) (spool.Findings, error) {
 	})
 }
 
-func asDeadLetter(r spool.Record) ([]byte, error) {
-	m, err := message.ParseRecord(r.Message)
-	if err != nil {
-		return nil, err
-	}
+func asDeadLetter(w waitingMessage) ([]byte, error) {
 	record := message.Attributes{
 		{Key: "version", Value: value.Int(1)},
-		{Key: "at", Value: value.String(r.At.UTC().Format(time.RFC3339Nano))},
+		{Key: "at", Value: value.String(time.Unix(0, w.At).UTC().Format(time.RFC3339Nano))},
 		{Key: "reason", Value: value.String("buffer")},
 	}
-	if _, destination := r.Queue.Owner(); destination != "" {
-		record = append(record,
-			value.Member{Key: "route", Value: value.String(r.Route)},
-			value.Member{Key: "destination", Value: value.String(destination)},
-			value.Member{Key: "before_secrets", Value: value.Bool(r.BeforeSecrets)})
+	for key, text := range map[string]string{"route": w.Route, "destination": w.destination, "key_suffix": w.message.KeySuffix} {
+		if text != "" {
+			record = append(record, value.Member{Key: key, Value: value.String(text)})
+		}
 	}
-	if m.KeySuffix != "" {
-		record = append(record, value.Member{Key: "key_suffix", Value: value.String(m.KeySuffix)})
+	if w.destination != "" {
+		record = append(record, value.Member{Key: "before_secrets", Value: value.Bool(w.BeforeSecrets)})
 	}
-	m.SetAttribute("dlq", record.Value())
-	return message.AppendWire(nil, m)
+	w.message.SetAttribute("dlq", record.Value())
+	return message.AppendWire(nil, w.message)
 }
 
-func salvage(path string, use func(spool.Record) error) (spool.Findings, error) {
-	found, err := spool.Salvage(path, use)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+// salvage reads a buffer of any format.
+func salvage(path string, use func(waitingMessage) error) (found segment.Findings, err error) {
+	parse := func(log string, r segment.Record) error {
+		m, err := message.ParseRecord(r.Payload)
+		if err != nil {
+			return err
+		}
+		w := waitingMessage{Record: r, message: m}
+		if name, routed := strings.CutPrefix(log, segment.ToDestination+"."); routed {
+			w.destination = name
+		}
+		return use(w)
+	}
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return found, err
+	case info.IsDir():
+		found, err = segment.Salvage(path, parse)
+	default:
+		found, err = spool.Salvage(path, func(r spool.Record) error { return parse(r.Converted()) })
+	}
+	switch {
+	case errors.Is(err, segment.ErrNoBuffer):
+		err = fmt.Errorf("%s: %w; give what the spec has as buffer.path", path, err)
+	case err != nil:
 		err = infrastructure(fmt.Errorf("%s: %w", path, err))
 	}
 	return found, err
 }
 
 // verdict is an error unless the file was whole.
-func verdict(path string, found spool.Findings) error {
+func verdict(path string, found segment.Findings) error {
 	switch {
 	case found.Damage != nil:
 		return exit.With(exit.No, fmt.Errorf("%s: %w\nIt was searched for messages. A search can miss some, and find some that have been delivered", path, found.Damage))

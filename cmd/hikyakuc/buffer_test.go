@@ -2,14 +2,20 @@ package main
 
 import (
 	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/internal/spool"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/oldbuffer"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
+	"github.com/hikyakuc/hikyakuc/runtime/disk"
 )
 
 // backlog writes a buffer in which "first" was held after "second" and "third" had come.
@@ -23,14 +29,18 @@ func (p *project) backlog(name string) {
 				id, strings.Repeat("x", padding)),
 		}
 	}
-	file, err := spool.Open(p.path(name), false)
+	oldbuffer.Write(p.T, p.path(name), []*spool.Record{
+		record("queued:in", 2, "", "second", 9000),
+		record("queued:in", 3, "", "third", 0),
+		record("held:ledger", 4, "all", "first", 9000),
+	})
+}
+
+// importBuffer opens a buffer as a relay would.
+func (p *project) importBuffer(name string) segment.Store {
+	store, err := disk.Open(p.path(name), segment.Options{}, slog.New(slog.DiscardHandler))
 	p.must(err)
-	p.must(file.Apply(&spool.Change{Put: []*spool.Record{
-		record(spool.Queued("in"), 2, "", "second", 9000),
-		record(spool.Queued("in"), 3, "", "third", 0),
-		record(spool.Held("ledger"), 4, "all", "first", 9000),
-	}}))
-	p.must(file.Close())
+	return store
 }
 
 func TestBufferIsInspected(t *testing.T) {
@@ -44,14 +54,16 @@ func TestBufferIsInspected(t *testing.T) {
 	_, log := p.run(exit.Usage, hikyakuc, "buffer", "inspect")
 	p.contains(log, "buffer.path")
 	_, log = p.run(exit.Usage, hikyakuc, "buffer", "export", "data")
-	p.contains(log, "data is a folder")
+	p.contains(log, "data: it is a folder")
 	p.run(exit.Usage, hikyakuc, "buffer", "inspect", "absent.db")
 
-	running, err := spool.Open(p.path("data/buffer.db"), false)
-	p.must(err)
-	defer running.Close()
+	running := p.importBuffer("data/buffer.db")
 	_, log = p.run(exit.Infrastructure, hikyakuc, "buffer", "inspect", "data/buffer.db")
 	p.contains(log, "another process has the file open")
+	p.must(running.Close())
+	if after, _ := p.run(0, hikyakuc, "buffer", "inspect", "data/buffer.db", "--json"); after != out {
+		t.Errorf("once it is imported:\n%s\nbefore:\n%s", after, out)
+	}
 }
 
 func TestBufferIsExportedAndReplayedInOrder(t *testing.T) {
@@ -76,6 +88,17 @@ func TestBufferIsExportedAndReplayedInOrder(t *testing.T) {
 	p.contains(out, `"damaged": true`, `"messages": 2`)
 	if p.read("whole.db") != whole || p.read("cut.db") != whole[:end] {
 		t.Error("reading a buffer changed it")
+	}
+
+	p.must(p.importBuffer("whole.db").Close())
+	if imported, _ := p.run(0, hikyakuc, "buffer", "export", "whole.db"); imported != saved {
+		t.Errorf("once it is imported:\n%s", imported)
+	}
+	segments, _ := filepath.Glob(p.path("whole.db/from.*"))
+	p.must(os.Truncate(segments[0], 4096+9200))
+	some, log := p.run(exit.No, hikyakuc, "buffer", "export", "whole.db")
+	if p.contains(log, "damaged"); len(rig.Lines(some)) != 2 {
+		t.Errorf("want the two whole messages, got %d", len(rig.Lines(some)))
 	}
 
 	p.write("saved.jsonl", found)

@@ -95,6 +95,24 @@ func (b *Breaker) Report(p Permit, v Verdict) {
 	}
 }
 
+// ReportMany records an allowed call that counts as several, of which some failed.
+func (b *Breaker) ReportMany(p Permit, all, failed int) {
+	if b == nil {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case p.epoch != b.epoch:
+	case b.state != HalfOpen:
+		b.judge(b.calls.Add(window.Counts{All: all, Marked: failed}))
+	case failed > 0:
+		b.reportTrial(Failed)
+	default:
+		b.reportTrial(Passed)
+	}
+}
+
 func (b *Breaker) judge(c window.Counts) {
 	if c.All >= b.settings.MinRequests && float64(c.Marked) >= b.settings.FailureRatio*float64(c.All) {
 		b.move(Open)

@@ -15,11 +15,14 @@ import (
 // ErrInUse says that a relay has the buffer open.
 var ErrInUse = errors.New("another process has the file open")
 
+// ErrNoBuffer says that a folder holds something else.
+var ErrNoBuffer = errors.New("it is a folder, and not a buffer of hikyakuc")
+
 // lockFolder checks the folder's format, and keeps other processes out until the file is closed.
 func lockFolder(dir string, flag int) (*os.File, error) {
 	file, err := openLocked(filepath.Join(dir, formatFile), flag)
 	if _, missing := os.Stat(dir); missing == nil && errors.Is(err, fs.ErrNotExist) {
-		return nil, errors.New("it is a folder, and not a buffer of hikyakuc")
+		return nil, ErrNoBuffer
 	}
 	if err != nil {
 		return nil, err

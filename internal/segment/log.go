@@ -15,10 +15,11 @@ type log struct {
 	isCache  bool
 	maxBytes int64 // of a cache
 
-	segments []*segment // oldest first; records are appended to the last
-	numbered uint64     // the highest number that a segment has had
-	live     int
-	nextDue  int64
+	segments  []*segment // oldest first; records are appended to the last
+	numbered  uint64     // the highest number that a segment has had
+	live      int
+	liveBytes int64
+	nextDue   int64
 
 	pending, spare batch // only the writer has the spare
 }
@@ -94,6 +95,7 @@ func (seg *segment) add(frame []byte, offset int, taken bool) Position {
 	seg.live++
 	seg.liveBytes += int64(len(frame))
 	l.live++
+	l.liveBytes += int64(len(frame))
 	if taken {
 		seg.taken.set(index)
 	} else {
@@ -119,6 +121,12 @@ func (l *log) Len() int {
 	l.store.mu.Lock()
 	defer l.store.mu.Unlock()
 	return l.live
+}
+
+func (l *log) Bytes() int64 {
+	l.store.mu.Lock()
+	defer l.store.mu.Unlock()
+	return l.liveBytes
 }
 
 func (l *log) NextDue() int64 {
@@ -207,6 +215,7 @@ func (l *log) Finish(p Position) {
 	seg.liveBytes -= p.Size()
 	seg.active = true
 	l.live--
+	l.liveBytes -= p.Size()
 	s.bytes -= p.Size()
 	s.touch(seg)
 	s.ring()

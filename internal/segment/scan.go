@@ -123,12 +123,15 @@ func Salvage(dir string, use func(log string, r Record) error) (found Findings, 
 		return found, err
 	}
 	defer lock.Close()
-	aside, _ := filepath.Glob(filepath.Join(dir, "*"+asideExtension)) // the pattern is sound
+	aside, _ := filepath.Glob(filepath.Join(dir, "*"+AsideExtension)) // the pattern is sound
 	unreadable := map[string]bool{}
 	for _, path := range aside {
 		unreadable[filepath.Base(path)] = true
 	}
 	err = eachSegment(dir, func(name fileName, data []byte, c *contents) error {
+		if isCache(name.log) {
+			return nil
+		}
 		found.Damage = cmp.Or(found.Damage, c.damage)
 		for _, s := range c.unreadable {
 			unreadable[asideName(name, s.from)] = true
@@ -152,9 +155,10 @@ func Salvage(dir string, use func(log string, r Record) error) (found Findings, 
 	return found, err
 }
 
-const asideExtension = ".unreadable"
+// AsideExtension ends the name of a file that keeps the bytes of an unreadable record.
+const AsideExtension = ".unreadable"
 
 // asideName is that of the file that keeps the bytes of an unreadable frame.
 func asideName(segment fileName, offset int) string {
-	return fmt.Sprintf("%s.%d%s", segment, offset, asideExtension)
+	return fmt.Sprintf("%s.%d%s", segment, offset, AsideExtension)
 }

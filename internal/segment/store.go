@@ -43,6 +43,8 @@ type Store interface {
 type Log interface {
 	// Len returns the number of records that are written and not finished.
 	Len() int
+	// Bytes returns their size.
+	Bytes() int64
 	// NextDue returns the earliest time at which Take has something, or [Never].
 	NextDue() int64
 	// Take returns up to limit records that have not been taken, oldest first. It
@@ -146,7 +148,7 @@ func isUnused(dir string) bool {
 func (s *store) recover() error {
 	var repairs []func() error
 	err := eachSegment(s.dir, func(name fileName, data []byte, c *contents) error {
-		if c.damage != nil {
+		if c.damage != nil && !isCache(name.log) {
 			return c.damage
 		}
 		seg := s.log(name.log).recover(name, data, c)
@@ -184,6 +186,13 @@ func (s *store) setAside(segment fileName, offset int, frame []byte) error {
 	s.options.Report(fmt.Errorf("%w, and was set aside as %s", ErrUnreadable, path))
 	return os.WriteFile(path, frame, 0o600)
 }
+
+// The name of a queue's log is its kind, a dot, and the name of its owner.
+const (
+	FromSource    = "from"
+	InRoute       = "route"
+	ToDestination = "to"
+)
 
 // CachePrefix starts the name of each log that is a cache.
 const CachePrefix = "cache."

@@ -6,6 +6,8 @@ import (
 	"os"
 
 	"go.etcd.io/bbolt"
+
+	"github.com/hikyakuc/hikyakuc/internal/segment"
 )
 
 // The layout of a branch page in bbolt's format 2. Numbers are in the machine's byte order.
@@ -26,12 +28,12 @@ func checkCycles(tx *bbolt.Tx, file *os.File) error {
 		for pending := []uint64{uint64(b.Root())}; len(pending) > 0; pending = pending[1:] {
 			id := pending[0]
 			if seen[id] || id >= uint64(tx.Size()/size) {
-				return fmt.Errorf("%w: a link to page %d is wrong", ErrDamaged, id)
+				return fmt.Errorf("%w: a link to page %d is wrong", segment.ErrDamaged, id)
 			}
 			seen[id] = true
 			children, err := links(file, int64(id)*size)
 			if err != nil {
-				return fmt.Errorf("%w: page %d: %w", ErrDamaged, id, err)
+				return fmt.Errorf("%w: page %d: %w", segment.ErrDamaged, id, err)
 			}
 			pending = append(pending, children...)
 		}

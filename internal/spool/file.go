@@ -1,24 +1,25 @@
 package spool
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"strconv"
-	"sync"
-	"sync/atomic"
+	"strings"
 	"syscall"
 	"time"
 
 	"go.etcd.io/bbolt"
 	berrors "go.etcd.io/bbolt/errors"
+
+	"github.com/hikyakuc/hikyakuc/internal/segment"
 )
 
-// Version is the format that this release writes. It reads the earlier ones too.
-const Version = 2
+// lastVersion is the last format that was a file of bbolt.
+const lastVersion = 2
 
 // maxVersionLength keeps a damaged length, which may be gigabytes, from being copied.
 const maxVersionLength = 8
@@ -31,64 +32,37 @@ var (
 	versionKey                          = []byte("version")
 )
 
-// ErrDamaged marks a file that is cut short or corrupt.
-var ErrDamaged = errors.New("the file is damaged")
-
-// A File is safe for concurrent use. Once it has shown damage, it is neither
-// read nor written again.
-type File struct {
-	path    string
-	options bbolt.Options
-	touched atomic.Int64
-	damage  atomic.Pointer[error]
-
-	mu sync.RWMutex // for writing while db is replaced
-	db *bbolt.DB
+// A file is not read again once it has shown damage.
+type file struct {
+	db      *bbolt.DB
+	touched int
+	damage  error
 }
 
-// Open opens or creates the file, which no other process may have open. Without
-// synced, what is written survives a crash of the process but not of the machine.
-func Open(path string, synced bool) (*File, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return nil, err
-	}
-	f, err := open(path, bbolt.Options{NoSync: !synced})
-	if err != nil {
-		return nil, err
-	}
-	if err = f.update(prepare); err == nil {
-		err = syncFolder(f.path)
-	}
-	if err != nil {
-		return nil, errors.Join(err, f.Close())
-	}
-	return f, nil
-}
-
-func open(path string, options bbolt.Options) (*File, error) {
-	options.Timeout, options.FreelistType, options.NoStatistics = time.Millisecond, bbolt.FreelistMapType, true
-	f := &File{path: path, options: options}
-	var file *os.File // bbolt's own: on some systems, closing another would drop its lock
+// open keeps other processes from writing the file, and with exclusive, from reading it too. It changes nothing.
+func open(path string, exclusive bool) (*file, error) {
+	f := new(file)
+	var opened *os.File // bbolt's own: on some systems, closing another would drop its lock
+	options := bbolt.Options{ReadOnly: !exclusive, Timeout: time.Millisecond, NoStatistics: true, NoFreelistSync: true}
 	options.OpenFile = func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
-		file, err = os.OpenFile(name, flag, mode)
-		return file, err
+		opened, err = os.OpenFile(name, flag, mode)
+		return opened, err
 	}
 	err := f.guard(func() (err error) {
 		f.db, err = bbolt.Open(path, 0o600, &options)
 		return err
 	})
-	if _, ofSystem := errors.AsType[syscall.Errno](err); ofSystem || errors.Is(err, ErrDamaged) {
+	_, ofSystem := errors.AsType[syscall.Errno](err)
+	switch {
+	case ofSystem || errors.Is(err, segment.ErrDamaged):
 		return nil, err
-	} else if errors.Is(err, berrors.ErrTimeout) {
-		return nil, errors.New("another process has the file open")
-	} else if err != nil {
-		return nil, fmt.Errorf("%w, or is not a buffer: %w", ErrDamaged, err)
+	case errors.Is(err, berrors.ErrTimeout):
+		return nil, segment.ErrInUse
+	case err != nil:
+		return nil, fmt.Errorf("%w, or is not a buffer: %w", segment.ErrDamaged, err)
 	}
-	if f.path, err = filepath.EvalSymlinks(path); err == nil {
-		err = f.view(func(tx *bbolt.Tx) error { return check(tx, file) })
-	}
-	if err != nil {
-		return nil, errors.Join(err, f.Close())
+	if err := f.view(func(tx *bbolt.Tx) error { return check(tx, opened) }); err != nil {
+		return nil, errors.Join(err, f.close())
 	}
 	return f, nil
 }
@@ -99,7 +73,7 @@ func check(tx *bbolt.Tx, file *os.File) error {
 		return err
 	}
 	if info.Size() < tx.Size() {
-		return fmt.Errorf("%w: it has %d bytes of %d", ErrDamaged, info.Size(), tx.Size())
+		return fmt.Errorf("%w: it has %d bytes of %d", segment.ErrDamaged, info.Size(), tx.Size())
 	}
 	if err := checkCycles(tx, file); err != nil {
 		return err
@@ -108,108 +82,104 @@ func check(tx *bbolt.Tx, file *os.File) error {
 	if first, _ := tx.Cursor().First(); first == nil && tx.ID() <= 1 { // as bbolt makes a new file
 		return nil
 	} else if meta == nil || meta.Get(versionKey) == nil || len(meta.Get(versionKey)) > maxVersionLength {
-		return fmt.Errorf("%w, or is not a buffer of hikyakuc", ErrDamaged)
+		return fmt.Errorf("%w, or is not a buffer of hikyakuc", segment.ErrDamaged)
 	}
 	text := string(meta.Get(versionKey))
-	if version, _ := strconv.Atoi(text); version < 1 || version > Version {
-		return fmt.Errorf("it has format %q, and this release reads formats 1 to %d; use the relay that wrote it", text, Version)
+	if version, _ := strconv.Atoi(text); version < 1 || version > lastVersion {
+		return fmt.Errorf("it has format %q, and this release reads formats 1 to %d; use the relay that wrote it", text, segment.Version)
 	}
 	return nil
 }
 
-func prepare(tx *bbolt.Tx) error {
-	for _, name := range [][]byte{metaBucket, doneBucket, asideBucket} {
-		if _, err := tx.CreateBucketIfNotExists(name); err != nil {
-			return err
-		}
-	}
-	return tx.Bucket(metaBucket).Put(versionKey, []byte(strconv.Itoa(Version)))
-}
-
 // guard turns the panics and memory faults with which bbolt meets a bad page into errors.
-func (f *File) guard(use func() error) (err error) {
-	if damage := f.damage.Load(); damage != nil {
-		return *damage
+func (f *file) guard(use func() error) (err error) {
+	if f.damage != nil {
+		return f.damage
 	}
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if v := recover(); v != nil {
-			err = fmt.Errorf("%w: %v", ErrDamaged, v)
-			f.damage.Store(new(err))
+			f.damage = fmt.Errorf("%w: %v", segment.ErrDamaged, v)
+			err = f.damage
 		}
 	}()
 	return use()
 }
 
-func (f *File) view(read func(*bbolt.Tx) error) error {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
+func (f *file) view(read func(*bbolt.Tx) error) error {
 	return f.guard(func() error { return f.db.View(read) })
 }
 
-func (f *File) update(write func(*bbolt.Tx) error) error {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return f.guard(func() error { return f.db.Update(write) })
-}
-
-// touch keeps the file's pages from piling up in the resident set of the process.
-func (f *File) touch(tx *bbolt.Tx, bytes int) {
-	if f.touched.Add(int64(bytes)) > trimAfter {
-		f.touched.Store(0)
-		unmapPages(tx)
-	}
-}
-
-// Close leaves a damaged file to the end of the process, as bbolt may hold its own locks.
-func (f *File) Close() error {
-	if f.damage.Load() != nil {
+// close leaves a damaged file to the end of the process, as bbolt may hold its own locks.
+func (f *file) close() error {
+	if f.damage != nil {
 		return nil
 	}
 	return f.guard(f.db.Close)
 }
 
-// Size returns how much of the file has been used.
-func (f *File) Size() (size int64) {
-	_ = f.view(func(tx *bbolt.Tx) error { // other calls report damage
-		size = tx.Size()
-		return nil
+// each visits the frames of all queues, each queue's in order. It counts them,
+// since bbolt's pages have no checksum, and a damaged one may only look shorter.
+func (f *file) each(tx *bbolt.Tx, visit func(frame []byte) error) error {
+	var count uint64
+	err := tx.ForEach(func(name []byte, b *bbolt.Bucket) error {
+		if source, destination := Queue(name).Owner(); source == "" && destination == "" {
+			return nil
+		}
+		var last uint64
+		return b.ForEach(func(key, frame []byte) error {
+			if len(key) != 8 || binary.BigEndian.Uint64(key) <= last {
+				return fmt.Errorf("%w: %s is out of order", segment.ErrDamaged, name)
+			}
+			last = binary.BigEndian.Uint64(key)
+			if f.touched += len(frame); f.touched > trimAfter { // or its pages would pile up in the resident set
+				f.touched = 0
+				unmapPages(tx)
+			}
+			count++
+			return visit(frame)
+		})
 	})
-	return size
-}
-
-// Compact rewrites the file without its free space. Other calls wait meanwhile.
-func (f *File) Compact() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	temp := f.path + ".compacting"
-	_ = os.Remove(temp) // a crash may have left one
-	defer os.Remove(temp)
-	return f.guard(func() error {
-		small, err := bbolt.Open(temp, 0o600, &bbolt.Options{NoSync: true})
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(bbolt.Compact(small, f.db, trimAfter), small.Sync(), small.Close()); err != nil {
-			return err
-		}
-		moved := errors.Join(f.db.Close(), os.Rename(temp, f.path), syncFolder(f.path))
-		if f.db, err = bbolt.Open(f.path, 0o600, &f.options); err != nil {
-			err = fmt.Errorf("it cannot be opened again after compaction: %w", err)
-			f.damage.Store(new(err))
-		}
-		return errors.Join(moved, err)
-	})
-}
-
-// syncFolder makes the name of a file durable.
-func syncFolder(path string) error {
-	if runtime.GOOS == "windows" { // which has no such call
-		return nil
+	if meta := tx.Bucket(metaBucket); err == nil && meta != nil && meta.Sequence() != count {
+		return fmt.Errorf("%w: its pages lead to %d records of %d", segment.ErrDamaged, count, meta.Sequence())
 	}
-	folder, err := os.Open(filepath.Dir(path))
+	return err
+}
+
+// read passes on each record with its marks, and each frame that cannot be read, set aside or not.
+func (f *file) read(use func(Record) error, unreadable func(frame []byte) error) error {
+	return f.view(func(tx *bbolt.Tx) error {
+		err := f.each(tx, func(frame []byte) error {
+			r, err := decode(frame)
+			if err != nil {
+				return unreadable(frame)
+			}
+			r.Done = marksOf(tx.Bucket(doneBucket), r.Seq)
+			return use(r)
+		})
+		if aside := tx.Bucket(asideBucket); err == nil && aside != nil {
+			err = aside.ForEach(func(_, frame []byte) error { return unreadable(frame) })
+		}
+		return err
+	})
+}
+
+func marksOf(done *bbolt.Bucket, seq uint64) (marks []segment.Mark) {
+	prefix, c := seqKey(seq), done.Cursor()
+	for key, _ := c.Seek(prefix); bytes.HasPrefix(key, prefix); key, _ = c.Next() {
+		route, destination, _ := strings.Cut(string(key[len(prefix):]), "\x00")
+		marks = append(marks, segment.Mark{Route: route, Destination: destination})
+	}
+	return marks
+}
+
+// Read passes each record of a file to use, each queue's in order, and each frame that
+// fails its checksum to unreadable. Neither may keep the bytes. No other process can
+// open the file meanwhile. An error may come after some records, if it is damaged.
+func Read(path string, use func(Record) error, unreadable func(frame []byte) error) error {
+	f, err := open(path, true)
 	if err != nil {
 		return err
 	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return errors.Join(f.read(use, unreadable), f.close())
 }

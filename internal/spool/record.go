@@ -1,8 +1,8 @@
-// Package spool is the file of a disk buffer, on bbolt.
+// Package spool reads the disk buffers of formats 1 and 2, which were one file of bbolt.
 //
-// Format 2 has these buckets. A sequence number is 8 bytes, big-endian.
+// They have these buckets. A sequence number is 8 bytes, big-endian.
 //
-//	meta                "version" → "2"; the bucket's own sequence counts the frames in all queues
+//	meta                "version" → "1" or "2"; the bucket's own sequence counts the frames in all queues
 //	queued:SOURCE       sequence number → frame, for a message as it was received
 //	held:DESTINATION    sequence number → frame, for a message as its route left it
 //	done                sequence number, route, NUL, destination → nothing
@@ -14,23 +14,23 @@
 //	magic, length (4), CRC-32C (4), and then, covered by both:
 //	sequence number, key (8), Unix nanoseconds (8), flags (1), queue, NUL, route, NUL, message
 //
-// The message is a record of package message. Format 1 differs only in that
-// each was of version 1, so such a file becomes format 2 by being marked so.
+// The message is a record of package message. The formats differ only in
+// that those of format 1 are all of version 1.
 package spool
 
 import (
 	"bytes"
 	"encoding/base64"
 	"encoding/binary"
-	"errors"
 	"hash/crc32"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/hikyakuc/hikyakuc/internal/segment"
 )
 
-// magic starts a frame. A message that holds it is stored in base64, or a
-// search of a damaged file could take a sender's bytes for a frame.
+// magic starts a frame. A message that holds it was stored in base64.
 const magic = "\xffHKB"
 
 const (
@@ -44,19 +44,10 @@ const (
 	flagBase64
 )
 
-// ErrUnreadable marks a record whose bytes are not those that were written.
-var ErrUnreadable = errors.New("the record fails its checksum")
-
 var castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) })
 
 // A Queue names a bucket of records.
 type Queue string
-
-// Queued returns the queue of a source.
-func Queued(source string) Queue { return Queue("queued:" + source) }
-
-// Held returns the queue of a destination.
-func Held(destination string) Queue { return Queue("held:" + destination) }
 
 // Owner returns the name of q's source or destination, and leaves the other empty.
 func (q Queue) Owner() (source, destination string) {
@@ -88,52 +79,15 @@ type Record struct {
 	BeforeSecrets bool
 	// Message is as [message.AppendRecord] wrote it.
 	Message []byte
-}
-
-// A Mark says that one delivery of a queued message is over.
-type Mark struct{ Route, Destination string }
-
-// Size returns the length of r's frame.
-func (r *Record) Size() int {
-	size := len(r.Message)
-	if r.holdsMagic() {
-		size = base64.StdEncoding.EncodedLen(size)
-	}
-	return frameHead + fixedPart + len(r.Queue) + len(r.Route) + 2 + size
-}
-
-func (r *Record) holdsMagic() bool { return bytes.Contains(r.Message, []byte(magic)) }
-
-func (r *Record) encode() []byte {
-	var flags byte
-	if r.InOrder {
-		flags |= flagInOrder
-	}
-	if r.BeforeSecrets {
-		flags |= flagBeforeSecrets
-	}
-	stored := r.Message
-	if r.holdsMagic() {
-		flags |= flagBase64
-		stored = base64.StdEncoding.AppendEncode(nil, stored)
-	}
-	frame := make([]byte, frameHead, r.Size())
-	for _, n := range []uint64{r.Seq, r.Key, uint64(r.At.UnixNano())} {
-		frame = binary.BigEndian.AppendUint64(frame, n)
-	}
-	frame = append(append(append(frame, flags), r.Queue...), 0)
-	frame = append(append(append(frame, r.Route...), 0), stored...)
-	copy(frame, magic)
-	binary.BigEndian.PutUint32(frame[len(magic):], uint32(len(frame)-frameHead))
-	binary.BigEndian.PutUint32(frame[len(magic)+4:], crc32.Checksum(frame[frameHead:], castagnoli()))
-	return frame
+	// Done are the deliveries of a queued message that are over.
+	Done []segment.Mark
 }
 
 // decode returns a record whose message may be a part of frame.
 func decode(frame []byte) (Record, error) {
 	r := peek(frame)
 	if len(frame) < frameHead+fixedPart || binary.BigEndian.Uint32(frame[len(magic)+4:]) != crc32.Checksum(frame[frameHead:], castagnoli()) {
-		return r, ErrUnreadable
+		return r, segment.ErrUnreadable
 	}
 	queue, rest, _ := bytes.Cut(frame[frameHead+fixedPart:], []byte{0})
 	route, stored, _ := bytes.Cut(rest, []byte{0})
@@ -141,7 +95,7 @@ func decode(frame []byte) (Record, error) {
 	if frame[frameHead+fixedPart-1]&flagBase64 != 0 {
 		var err error
 		if r.Message, err = base64.StdEncoding.AppendDecode(nil, stored); err != nil {
-			return r, ErrUnreadable
+			return r, segment.ErrUnreadable
 		}
 	}
 	return r, nil
@@ -162,4 +116,15 @@ func peek(frame []byte) Record {
 
 func seqKey(seq uint64) []byte { return binary.BigEndian.AppendUint64(nil, seq) }
 
-func markKey(seq uint64, m Mark) []byte { return append(seqKey(seq), m.Route+"\x00"+m.Destination...) }
+// Converted returns r as a record of a log, and the name of that.
+func (r *Record) Converted() (log string, _ segment.Record) {
+	converted := segment.Record{Key: r.Key, At: r.At.UnixNano(), Route: r.Route, BeforeSecrets: r.BeforeSecrets, Done: r.Done, Payload: r.Message}
+	source, destination := r.Queue.Owner()
+	if destination != "" {
+		return segment.ToDestination + "." + destination, converted
+	}
+	if r.InOrder && r.Key == 0 { // one key keeps the order of its lines
+		converted.Key = 1
+	}
+	return segment.FromSource + "." + source, converted
+}

@@ -10,53 +10,30 @@ import (
 	"os"
 	"slices"
 
-	"go.etcd.io/bbolt"
+	"github.com/hikyakuc/hikyakuc/internal/segment"
 )
-
-// Findings is what [Salvage] has to say of a file, besides its records.
-type Findings struct {
-	// Unreadable counts the records that fail their checksum, set aside or not.
-	Unreadable int
-	// Damage, if set, is why the file had to be searched. Records may then be
-	// missing, and some of those found may have been finished long ago.
-	Damage error
-}
 
 // Salvage passes every readable record of a stopped relay's file to use, each
 // queue's in order. It changes nothing. use must not keep the message.
-func Salvage(path string, use func(Record) error) (found Findings, err error) {
+func Salvage(path string, use func(Record) error) (found segment.Findings, err error) {
 	if info, err := os.Stat(path); err != nil || info.Size() == 0 {
 		return found, cmp.Or(err, errors.New("the file is empty"))
 	}
-	f, err := open(path, bbolt.Options{ReadOnly: true})
+	f, err := open(path, false)
 	if err == nil {
-		defer f.Close()
+		defer f.close() //nolint:errcheck // it was only read
 		// The first walk gives nothing out, so that a search can start afresh.
-		err = f.view(func(tx *bbolt.Tx) error {
-			if aside := tx.Bucket(asideBucket); aside != nil {
-				found.Unreadable = aside.Stats().KeyN
-			}
-			return f.each(tx, func(_ Ref, frame []byte) error {
-				if _, err := decode(frame); err != nil {
-					found.Unreadable++
-				}
-				return nil
-			})
+		err = f.read(func(Record) error { return nil }, func([]byte) error {
+			found.Unreadable++
+			return nil
 		})
 	}
-	if errors.Is(err, ErrDamaged) {
-		return Findings{Damage: err}, search(path, use)
+	if errors.Is(err, segment.ErrDamaged) {
+		return segment.Findings{Damage: err}, search(path, use)
 	} else if err != nil {
 		return found, err
 	}
-	return found, f.view(func(tx *bbolt.Tx) error {
-		return f.each(tx, func(_ Ref, frame []byte) error {
-			if r, err := decode(frame); err == nil {
-				return use(r)
-			}
-			return nil
-		})
-	})
+	return found, f.read(use, func([]byte) error { return nil })
 }
 
 // search finds frames by their magic and their checksum.
@@ -77,7 +54,7 @@ func search(path string, use func(Record) error) error {
 		}
 		size := int64(frameHead) + int64(binary.BigEndian.Uint32(head[len(magic):]))
 		if at+size > info.Size() {
-			return Record{}, ErrUnreadable
+			return Record{}, segment.ErrUnreadable
 		}
 		frame := make([]byte, size)
 		if _, err := file.ReadAt(frame, at); err != nil {

@@ -10,12 +10,10 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/stores"
 	"github.com/hikyakuc/hikyakuc/stores/memory"
@@ -43,65 +41,36 @@ func (f *freezable) Set(ctx context.Context, k string, v []byte, ttl time.Durati
 	return f.Store.Set(ctx, k, v, ttl)
 }
 
-// replica returns a function that offers the one message, settles it with an outcome, and reports whether it passed.
-func replica(t *testing.T, store stores.Store) func(intake.Offer, driver.Outcome) bool {
+// replica returns a function that offers the one message, keeps its key, and reports whether it passed.
+func replica(t *testing.T, store stores.Store, polled bool) func() bool {
 	r := &host.Relay{Logger: slog.New(slog.DiscardHandler), Registry: metric.Off, Work: t.Context(), Store: func(string) stores.Store { return store }}
-	var ack driver.Ack
-	take := New(settings.Dedupe{Key: settings.Template{Text: "key"}, TTL: time.Minute}).Wrap(r.Part("source", "in"), func(_ context.Context, o intake.Offer) error {
-		ack = o.Ack
-		return nil
-	})
-	return func(o intake.Offer, outcome driver.Outcome) bool {
-		ack, o.Message = nil, message.New(nil)
-		testkit.Must(t, take(t.Context(), o))
-		if ack != nil {
-			ack.Settle(outcome)
+	d := New(settings.Dedupe{Key: settings.Template{Text: "key"}, TTL: time.Minute})
+	testkit.Must(t, d.Open(r.Part("source", "in"), nil, polled))
+	return func() bool {
+		lease, err := d.Claim(t.Context(), message.New(nil), time.Minute)
+		if errors.Is(err, relay.ErrRepeat) {
+			return false
 		}
-		return ack != nil
-	}
-}
-
-var (
-	caller    = intake.Offer{Patience: delivery.Withdrawn}
-	delivered = driver.Outcome{Status: driver.Delivered}
-)
-
-func TestOnlyASuccessKeepsTheKey(t *testing.T) {
-	responding, polled := intake.Offer{Patience: delivery.NoWait}, intake.Offer{Polled: true}
-	for name, c := range map[string]struct {
-		offer   intake.Offer
-		outcome driver.Outcome
-		kept    bool
-	}{
-		"delivered":        {caller, delivered, true},
-		"filtered":         {caller, driver.Outcome{Status: driver.Filtered}, true},
-		"dead-lettered":    {caller, driver.Outcome{Status: driver.DeadLettered}, true},
-		"failed":           {caller, driver.Outcome{Status: driver.Failed}, false},
-		"invalid":          {caller, driver.Outcome{Status: driver.DeadLettered, Invalid: true}, false},
-		"no reply":         {responding, driver.Outcome{Status: driver.DeadLettered}, false},
-		"a redirect":       {responding, driver.Outcome{Status: driver.Delivered, Reply: &driver.Reply{Status: 302}}, false},
-		"a poll's invalid": {polled, driver.Outcome{Status: driver.DeadLettered, Invalid: true}, true},
-	} {
-		offer := replica(t, memory.New())
-		offer(c.offer, c.outcome)
-		if passed := offer(c.offer, delivered); passed == c.kept {
-			t.Errorf("%s: the repeat passed: %v", name, passed)
-		}
+		testkit.Must(t, err)
+		lease.End(true)
+		return true
 	}
 }
 
 func TestOnlyAPollRenewsAKey(t *testing.T) {
 	for polled, want := range map[bool]int{true: 1, false: 5} {
 		synctest.Test(t, func(t *testing.T) {
-			offer, passed := replica(t, memory.New()), 0
-			for range 10 {
-				if offer(intake.Offer{Polled: polled, Patience: delivery.OnlyCopy}, delivered) {
-					passed++
+			for _, store := range []stores.Store{memory.New(), &freezable{Store: memory.New()}} {
+				offer, passed := replica(t, store, polled), 0
+				for range 10 {
+					if offer() {
+						passed++
+					}
+					time.Sleep(40 * time.Second)
 				}
-				time.Sleep(40 * time.Second)
-			}
-			if passed != want {
-				t.Errorf("polled %v: %d passed", polled, passed)
+				if passed != want {
+					t.Errorf("polled %v, on %T: %d passed", polled, store, passed)
+				}
 			}
 		})
 	}
@@ -110,11 +79,11 @@ func TestOnlyAPollRenewsAKey(t *testing.T) {
 func TestShortFreezeLetsNoRepeatPass(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := &freezable{Store: memory.New()}
-		offer := replica(t, store)
-		offer(caller, delivered)
+		offer := replica(t, store, false)
+		offer()
 		store.frozen.Store(true)
 		time.AfterFunc(2500*time.Millisecond, func() { store.frozen.Store(false) })
-		if offer(caller, delivered) {
+		if offer() {
 			t.Error("the repeat passed")
 		}
 	})
@@ -123,14 +92,14 @@ func TestShortFreezeLetsNoRepeatPass(t *testing.T) {
 func TestKeyThatCouldNotBeWrittenIsWrittenLater(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := &freezable{Store: memory.New()}
-		first, second := replica(t, store), replica(t, store)
+		first, second := replica(t, store, false), replica(t, store, false)
 		store.frozen.Store(true)
-		if !first(caller, delivered) || first(caller, delivered) {
+		if !first() || first() {
 			t.Error("while the store is down, a message must pass, and its repeat at the same replica must not")
 		}
 		store.frozen.Store(false)
 		time.Sleep(time.Second)
-		if second(caller, delivered) {
+		if second() {
 			t.Error("the repeat passed at another replica")
 		}
 		time.Sleep(time.Minute) // for the log's summaries

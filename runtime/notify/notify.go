@@ -13,12 +13,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/core"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
@@ -29,18 +30,18 @@ const (
 	flushLimit  = 10 * time.Second
 )
 
-// New returns the extension.
-func New(rules []settings.Notify) core.Extension {
+// New returns the notifier.
+func New(rules []settings.Notify) relay.Notifier {
 	return &notifier{rules: rules, periods: map[subject]*period{}}
 }
 
 type notifier struct {
-	rules    []settings.Notify
-	host     *host.Host
-	relay    core.Relay
-	ctx      context.Context
-	failures *logs.Summary
-	sending  sync.WaitGroup
+	rules       []settings.Notify
+	host        *host.Host
+	destination func(name string) *send.Destination
+	ctx         context.Context
+	failures    *logs.Summary
+	sending     sync.WaitGroup
 
 	mu       sync.Mutex
 	periods  map[subject]*period
@@ -62,9 +63,9 @@ type period struct {
 	count int
 }
 
-func (n *notifier) Open(h *host.Host, r core.Relay) error {
+func (n *notifier) Open(h *host.Host, destination func(string) *send.Destination) {
 	ctx, cancel := context.WithCancel(context.Background())
-	n.host, n.relay, n.ctx, n.failures = h, r, ctx, h.Warnings("alert was not sent", 10*time.Second)
+	n.host, n.destination, n.ctx, n.failures = h, destination, ctx, h.Warnings("alert was not sent", 10*time.Second)
 	h.Notify = n.observe
 	h.OnClose(func(closing context.Context) {
 		closing, stop := context.WithTimeout(closing, flushLimit)
@@ -73,7 +74,6 @@ func (n *notifier) Open(h *host.Host, r core.Relay) error {
 		n.flush()
 		n.sending.Wait()
 	})
-	return nil
 }
 
 func (n *notifier) observe(e host.Event) {
@@ -88,7 +88,7 @@ func (n *notifier) observe(e host.Event) {
 			p.last, p.at, p.since, p.count = e, now, cmp.Or(p.since, now), p.count+1
 			continue
 		}
-		n.send(s, &period{last: e, at: now, count: 1})
+		n.post(s, &period{last: e, at: now, count: 1})
 		n.periods[s] = &period{timer: time.AfterFunc(cmp.Or(rule.Every, time.Minute), func() { n.end(s) })}
 	}
 }
@@ -102,7 +102,7 @@ func (n *notifier) end(s subject) {
 		delete(n.periods, s)
 		return
 	}
-	n.send(s, p)
+	n.post(s, p)
 	*p = period{timer: p.timer}
 	p.timer.Reset(cmp.Or(n.rules[s.rule].Every, time.Minute))
 }
@@ -112,13 +112,13 @@ func (n *notifier) flush() {
 	defer n.mu.Unlock()
 	for s, p := range n.periods {
 		if p.timer.Stop(); p.count > 0 {
-			n.send(s, p)
+			n.post(s, p)
 		}
 	}
 	n.periods, n.closed = nil, true
 }
 
-func (n *notifier) send(s subject, p *period) {
+func (n *notifier) post(s subject, p *period) {
 	for _, name := range n.rules[s.rule].To {
 		count := func(outcome string) { n.host.Metrics.Counter(metric.Notifications, s.event, outcome).Add(1) }
 		if name == p.last.Destination {
@@ -129,15 +129,15 @@ func (n *notifier) send(s subject, p *period) {
 			continue
 		}
 		n.inFlight++
-		it := &delivery.Item{Message: n.alert(p)}
+		it := &send.Item{Message: n.alert(p)}
 		n.sending.Go(func() {
 			ctx, cancel := context.WithTimeout(n.ctx, sendLimit)
 			defer cancel()
-			if n.relay.Destination(name).Deliver(ctx, &delivery.Parcel{Items: []*delivery.Item{it}}); it.Hop.Outcome.Succeeded() {
+			if n.destination(name).Deliver(ctx, &send.Round{Items: []*send.Item{it}}); it.Hop.Outcome.Succeeded() {
 				count("sent")
 			} else {
 				count("failed")
-				n.failures.Log("event", s.event, "destination", name, "error", delivery.Loggable(n.host.Log, it.Hop.Err))
+				n.failures.Log("event", s.event, "destination", name, "error", driver.Loggable(n.host.Log, it.Hop.Err))
 			}
 			n.mu.Lock()
 			n.inFlight--

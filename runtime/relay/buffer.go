@@ -3,156 +3,279 @@ package relay
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
+	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
+	"github.com/hikyakuc/hikyakuc/internal/backoff"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/wake"
-	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+const (
+	// diskMemoryBytes bounds, beside a disk buffer, the messages that pass it by and the bodies being read.
+	diskMemoryBytes = 24 << 20
+	// maxPendingBytes may wait to be written. A caller waits up to pendingWait to add to that.
+	maxPendingBytes = 8 << 20
+	pendingWait     = 5 * time.Second
 )
 
 var errBacklog = errors.New("its backlog fills half the buffer")
 
-// A buffer bounds the jobs in flight, in number and in bytes. It only counts:
-// the messages themselves wait at their destinations.
+// An amount is a part of the buffer.
+type amount struct{ messages, bytes int64 }
+
+func (a amount) plus(b amount) amount  { return amount{a.messages + b.messages, a.bytes + b.bytes} }
+func (a amount) minus(b amount) amount { return amount{a.messages - b.messages, a.bytes - b.bytes} }
+func (a amount) part(n int) amount     { return amount{a.messages / int64(n), a.bytes / int64(n)} }
+func (a amount) fits(limit amount) bool {
+	return a.messages <= limit.messages && a.bytes <= limit.bytes
+}
+
+// A buffer bounds the messages that are in flight, in number and in bytes. It
+// only counts: their deliveries wait in their queues.
+//
+// Its first half is for anybody. Queues that are not answering get none of the
+// second half, in which each source and each destination has a share kept for it.
 type buffer struct {
-	maxJobs  int
-	maxBytes int64
+	relay *relay
+	// inMemory and onDisk are the limits for the two kinds of message.
+	inMemory, onDisk amount
+	// picked are the queues that routes may send to.
+	picked []*queue
 
 	mu       sync.Mutex // never held while logging, which can block: shutdown needs it
-	jobs     int
-	bytes    int64
-	reserved int64                   // for bodies still being read
-	loads    map[*delivery.Load]bool // every one that has held anything
+	used     amount     // its bytes are those in memory
+	reserved int64      // for bodies still being read
 	freed    wake.Broadcast
 }
 
-func newBuffer(s settings.Buffer) *buffer {
-	return &buffer{maxJobs: s.Size, maxBytes: int64(s.MaxBytes), loads: map[*delivery.Load]bool{}}
-}
-
-// admit counts j in if there is room, or if forced. Otherwise it returns a
-// channel that closes when there may be, and the leg that is to blame, if one is.
-// An impatient sender gives up on a best-effort destination sooner. An empty
-// buffer has room for anything.
-func (b *buffer) admit(j *job, patient, forced bool) (freed <-chan struct{}, stalled *leg) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.jobs > 0 && !forced {
-		full := b.jobs >= b.maxJobs || b.bytes+j.size > b.maxBytes
-		if stalled = b.overShare(j, patient, !full); full || stalled != nil {
-			return b.freed.Next(), stalled
-		}
+func newBuffer(r *relay) *buffer {
+	s := r.config.Buffer.WithDefaults()
+	limit := amount{int64(s.Size), int64(s.MaxBytes)}
+	b := &buffer{relay: r, inMemory: limit, onDisk: limit}
+	if r.config.Disk != nil {
+		b.inMemory.bytes = min(limit.bytes, diskMemoryBytes)
 	}
-	b.jobs++
-	b.bytes += j.size
-	b.count(j.legs)
-	return nil, nil
+	return b
 }
 
-// extend counts in the legs that a job in the buffer has gained.
-func (b *buffer) extend(legs []leg) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.count(legs)
-}
-
-func (b *buffer) count(legs []leg) {
-	for i := range legs {
-		if load := legs[i].load(); load != nil {
-			if load.Messages == 0 {
-				b.loads[load] = true
+// admit counts f in. Unless f is impatient, it waits for room until ctx ends.
+func (b *buffer) admit(ctx context.Context, f *inflight, deliveries []delivery) error {
+	if f.onDisk && !b.awaitWriter(ctx, f.impatient) && !f.inOrder {
+		return errors.Join(driver.ErrBusy, ctx.Err())
+	}
+	for first := true; ; first = false {
+		// What has been read must go somewhere, and a disk that is no longer emptied makes no room.
+		forced := f.forced || f.inOrder && ctx.Err() != nil || f.onDisk && !f.impatient && b.relay.isStopping.Load()
+		freed := b.tryAdmit(f, deliveries, forced)
+		if freed == nil {
+			return nil
+		}
+		if first {
+			f.source.backpressure.Add(1)
+		}
+		if f.impatient {
+			return driver.ErrBusy
+		}
+		select {
+		case <-freed:
+		case <-ctx.Done():
+			if !f.inOrder {
+				return ctx.Err()
 			}
-			load.Messages++
-			load.Bytes += legs[i].size
 		}
 	}
 }
 
-// overShare keeps destinations that are not answering to half of the buffer, so
-// that the others go on. It returns a leg of j that must wait for that. If there
-// is none, it may shed the best-effort legs that would exceed it.
-func (b *buffer) overShare(j *job, patient, shed bool) *leg {
-	if b.inHalf(b.jobs+1, b.bytes+j.size) {
-		return nil
-	}
-	for i := range j.legs { // what comes from disk can wait there for a slow one too
-		l := &j.legs[i]
-		if load := l.load(); j.progress != nil && l.required() && load != nil && load.Messages > 0 && !b.inHalf(load.Messages+1, load.Bytes+l.size) {
-			return l
+// awaitWriter reports whether the disk has caught up with what it was given.
+func (b *buffer) awaitWriter(ctx context.Context, impatient bool) bool {
+	for waited := time.Duration(0); ; waited += time.Millisecond {
+		if _, pending := b.relay.disk.Bytes(); pending < maxPendingBytes {
+			return true
+		}
+		if impatient && waited > pendingWait || backoff.Sleep(ctx, time.Millisecond) != nil {
+			return false
 		}
 	}
-	if messages, bytes := b.stuck(); messages == 0 || b.inHalf(messages+1, bytes+j.size) {
-		return nil
+}
+
+// tryAdmit returns nil if it has counted f in, and otherwise a channel that
+// closes when there may be room. An empty buffer has room for anything.
+func (b *buffer) tryAdmit(f *inflight, deliveries []delivery, forced bool) <-chan struct{} {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	used, limit := amount{b.used.messages + b.backlog(), b.used.bytes}, b.inMemory
+	if f.onDisk {
+		used.bytes, _ = b.relay.disk.Bytes()
+		limit = b.onDisk
 	}
-	for i := range j.legs {
-		if l := &j.legs[i]; isStuck(l.load()) && (l.required() || patient && !l.to.Failing()) {
-			return l
+	wanted := used.plus(amount{1, f.size})
+	if !forced && used != (amount{}) && !wanted.fits(limit.part(2)) {
+		if !wanted.fits(limit) || b.takesOthersShare(f, deliveries, limit.minus(wanted), limit) || b.feedsStuck(f, deliveries, limit) {
+			return b.freed.Next()
 		}
 	}
-	for i := range j.legs {
-		if l := &j.legs[i]; shed && isStuck(l.load()) && !l.required() {
-			l.ended, l.shed = true, true
-			l.Hop = delivery.Hop{Destination: l.to.Name, Outcome: delivery.Cancelled, Err: errBacklog}
-		}
-	}
+	b.count(f)
+	b.countDeliveries(deliveries)
 	return nil
 }
 
-func (b *buffer) inHalf(jobs int, bytes int64) bool {
-	return 2*jobs <= b.maxJobs && 2*bytes <= b.maxBytes
-}
-
-// isStuck lets one message through to any destination, or it could never show that it answers.
-func isStuck(load *delivery.Load) bool { return load != nil && load.Messages > 0 && !load.Answering() }
-
-// stuck returns what waits for destinations that are not answering.
-func (b *buffer) stuck() (messages int, bytes int64) {
-	for load := range b.loads {
-		if isStuck(load) {
-			messages, bytes = messages+load.Messages, bytes+load.Bytes
+// backlog returns how many messages wait on disk alone, and count toward the size. A message may be in several queues.
+func (b *buffer) backlog() (most int64) {
+	if b.relay.disk == nil {
+		return 0
+	}
+	for _, q := range b.relay.queues {
+		if q.countsBacklog() {
+			most = max(most, q.disk.detached.Load())
 		}
 	}
-	return messages, bytes
+	return most
 }
 
-// eased returns a function that reports whether load has shrunk or is answering
-// again, or whether others that are not answering have left it more room.
-func (b *buffer) eased(load *delivery.Load) func() bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	before, wasStuck := load.Messages, isStuck(load)
-	stuckBefore, _ := b.stuck()
-	return func() bool {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		if load.Messages < before || load.Messages == 0 || wasStuck && !isStuck(load) {
+// loadOf returns what q holds of the buffer in which f would be.
+func loadOf(q *queue, f *inflight) amount {
+	load := q.load
+	if q.countsBacklog() {
+		load.messages += q.disk.detached.Load()
+	}
+	if f.onDisk && q.disk.log != nil {
+		load.bytes = q.disk.log.Bytes()
+	}
+	return load
+}
+
+// takesOthersShare reports whether f would leave too little room for the shares of other sources or destinations.
+func (b *buffer) takesOthersShare(f *inflight, deliveries []delivery, left, limit amount) bool {
+	// exceeds reports whether one party, with its load, needs more than its share of what the others leave.
+	exceeds := func(own amount, parties int, loadOfOther func(int) (amount, bool)) bool {
+		share := limit.part(2 * parties)
+		var kept amount
+		for i := range parties {
+			if load, isOther := loadOfOther(i); isOther {
+				kept = kept.plus(amount{max(share.messages-load.messages, 0), max(share.bytes-load.bytes, 0)})
+			}
+		}
+		return own.messages >= max(share.messages, 1) && left.messages < kept.messages || own.bytes >= max(share.bytes, 1) && left.bytes < kept.bytes
+	}
+	sources := b.relay.sources
+	if exceeds(f.source.load, len(sources), func(i int) (amount, bool) { return sources[i].load, sources[i] != f.source }) {
+		return true
+	}
+	for i := range deliveries {
+		d := &deliveries[i]
+		other := func(i int) (amount, bool) { return loadOf(b.picked[i], f), b.picked[i] != d.to }
+		if d.takesRoom() && d.required() && len(b.picked) > 0 && exceeds(loadOf(d.to, f), len(b.picked), other) {
 			return true
 		}
-		stuck, _ := b.stuck()
-		return wasStuck && stuck < stuckBefore
+	}
+	return false
+}
+
+// feedsStuck reports whether f must wait because the queues that are not answering
+// have their half. If not, it sheds the best-effort deliveries that would exceed
+// that. An impatient sender gives up on a best-effort destination sooner.
+func (b *buffer) feedsStuck(f *inflight, deliveries []delivery, limit amount) bool {
+	stuck, half := amount{1, f.size}, limit.part(2)
+	for _, q := range b.relay.queues {
+		if !q.isAnswering() {
+			stuck = stuck.plus(loadOf(q, f))
+		}
+	}
+	// A queue that holds nothing always gets one more, or it could never show that it answers.
+	isOver := func(d *delivery) bool {
+		if !d.takesRoom() || d.to.isAnswering() {
+			return false
+		}
+		load := loadOf(d.to, f)
+		return load.messages > 0 && stuck.messages > half.messages || load.bytes > 0 && stuck.bytes > half.bytes
+	}
+	for i := range deliveries {
+		if d := &deliveries[i]; isOver(d) && (d.required() || !f.impatient && !d.to.sender.Failing()) {
+			return true
+		}
+	}
+	for i := range deliveries {
+		if d := &deliveries[i]; isOver(d) {
+			d.over, d.Hop = true, send.Hop{Destination: d.to.name, Outcome: send.Cancelled, Err: errBacklog}
+		}
+	}
+	return false
+}
+
+// isAnswering is false for a source's queue, where messages wait for others.
+func (q *queue) isAnswering() bool { return q.sender != nil && q.sender.Answering() }
+
+func (d *delivery) takesRoom() bool { return d.to != nil && !d.over && !d.isShadow }
+
+// memory returns what f holds of the buffer. The bytes of a message on disk are counted there.
+func (f *inflight) memory() amount {
+	if f.onDisk {
+		return amount{messages: 1}
+	}
+	return amount{1, f.size}
+}
+
+func (b *buffer) count(f *inflight) {
+	f.counted = true
+	b.used = b.used.plus(f.memory())
+	f.source.load = f.source.load.plus(f.memory())
+}
+
+func (b *buffer) countDeliveries(deliveries []delivery) {
+	for i := range deliveries {
+		if d := &deliveries[i]; d.takesRoom() {
+			d.countedIn, d.countedBytes = d.to, d.size
+			d.to.load = d.to.load.plus(amount{1, d.size})
+		}
 	}
 }
 
-// release counts out a leg that has ended, if any, and with last set, its job.
-func (b *buffer) release(j *job, l *leg, last bool) {
+// force counts in a message that comes from disk.
+func (b *buffer) force(f *inflight) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if l != nil && l.load() != nil {
-		l.load().Messages--
-		l.load().Bytes -= l.size
+	b.count(f)
+}
+
+// extend counts in the deliveries that a message in the buffer has gained.
+func (b *buffer) extend(deliveries []delivery) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.countDeliveries(deliveries)
+}
+
+// release counts out a delivery that is over, if any, and with last set, its message.
+func (b *buffer) release(f *inflight, d *delivery, last bool) {
+	if !last && (d == nil || d.countedIn == nil) {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if d != nil && d.countedIn != nil {
+		d.countedIn.load = d.countedIn.load.minus(amount{1, d.countedBytes})
 	}
 	if last {
-		b.jobs--
-		b.bytes -= j.size
+		b.used = b.used.minus(f.memory())
+		f.source.load = f.source.load.minus(f.memory())
 	}
 	b.freed.Wake()
 }
 
-// reserve waits until a body of n bytes fits beside the jobs and the other bodies.
+// wake is for when room may have been made on disk.
+func (b *buffer) wake() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.freed.Wake()
+}
+
+// reserve waits until a body of n bytes fits beside the messages in memory and the other bodies.
 func (b *buffer) reserve(ctx context.Context, n int64) (release func(), err error) {
 	for {
 		b.mu.Lock()
-		if used := b.bytes + b.reserved; used == 0 || used+n <= b.maxBytes {
+		if used := b.used.bytes + b.reserved; used == 0 || used+n <= b.inMemory.bytes {
 			b.reserved += n
 			b.mu.Unlock()
 			return func() { b.unreserve(n) }, nil
@@ -174,19 +297,16 @@ func (b *buffer) unreserve(n int64) {
 	b.freed.Wake()
 }
 
-func (b *buffer) depth() int {
+// depth returns the number of messages that count toward the size.
+func (b *buffer) depth() int64 {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.jobs
+	return b.used.messages + b.backlog()
 }
 
-func (b *buffer) awaitEmpty() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for b.jobs > 0 {
-		freed := b.freed.Next()
-		b.mu.Unlock()
-		<-freed
-		b.mu.Lock()
+// notePicked is told of each queue that a route may send to.
+func (b *buffer) notePicked(q *queue) {
+	if !slices.Contains(b.picked, q) {
+		b.picked = append(b.picked, q)
 	}
 }

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 )
 
 // An endpoint is a driver of a destination, or with no owner, of the dead-letter queue.
@@ -31,21 +31,22 @@ func endpointsOf(c Config) (all []endpoint) {
 
 // A client is an endpoint that is open.
 type client struct {
-	*delivery.Client
+	*send.Client
 	host *host.Host
 }
 
 // openClients returns them by owner.
-func (g *graph) openClients(r *relay) (map[string][]*delivery.Client, error) {
-	byOwner, repliers := map[string][]*delivery.Client{}, repliersOf(r.config)
+func (r *relay) openClients() (map[string][]*send.Client, error) {
+	byOwner, repliers := map[string][]*send.Client{}, repliersOf(r.config)
 	for _, e := range endpointsOf(r.config) {
 		c := client{host: r.Part("destination", e.name)}
 		c.host.DeadLetters, c.host.WantReply = e.owner == "", repliers[e.owner]
 		if err := c.open(e.driver); err != nil {
 			return nil, err
 		}
-		c.Client = delivery.NewClient(e.name, e.driver)
-		g.clients, byOwner[e.owner] = append(g.clients, c), append(byOwner[e.owner], c.Client)
+		c.Client = send.NewClient(e.name, e.driver)
+		r.clients = append(r.clients, c)
+		byOwner[e.owner] = append(byOwner[e.owner], c.Client)
 	}
 	return byOwner, nil
 }
@@ -97,9 +98,9 @@ func (c client) closed(closeDriver func() error) {
 	}
 }
 
-func (g *graph) close() error {
+func (r *relay) closeClients() error {
 	var errs []error
-	for _, c := range slices.Backward(g.clients) {
+	for _, c := range slices.Backward(r.clients) {
 		errs = append(errs, c.Close())
 	}
 	return errors.Join(errs...)

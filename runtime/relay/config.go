@@ -1,21 +1,34 @@
-// Package relay runs what a generated main package describes.
+// Package relay runs what a generated main package describes. Every message takes one pipeline:
 //
-// A message is routed on the goroutine that received it. What it then owes, a
-// delivery or a dead letter for each route, is done concurrently, and its source
-// hears the outcome only when every required destination, or else the dead-letter
-// queue, has it.
+//	source ─batch─▶ admit ─▶ route ─▶ buffer ─▶ queue ─round─▶ send ─▶ finish ─▶ ack
+//
+// A source hands a batch to [source.Admit], in admit.go. There each message is
+// checked for being a repeat, takes its ordering key, and is routed, all on the
+// goroutine that received it. Routing turns it into deliveries. Once the buffer has
+// room, and the disk has their records if there is a disk buffer, the message is [inflight].
+//
+// Each [delivery] then waits in a [queue], in queue.go: its destination's, or its
+// route's if that does I/O. The queue sends it in a round, alone or with others,
+// and keeps it if a failure may pass.
+//
+// Every delivery ends in [relay.finish], in finish.go. If it has failed, its dead
+// letter goes through a queue first. A message is acked when its last required delivery is finished.
 //
 // The package links no protocol and no optional feature: they reach it through
 // the fields of [Config].
 package relay
 
 import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
 	"github.com/hikyakuc/hikyakuc/internal/secretref"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/core"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
+	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -63,18 +76,18 @@ type Config struct {
 	Admin Admin
 	// Tracing, if set, makes spans.
 	Tracing Tracing
-	// Disk, if set, is the buffer.
-	Disk core.Disk
+	// Disk, if set, opens the buffer.
+	Disk func(path string, o segment.Options, log *slog.Logger) (segment.Store, error)
 	// Notifier, if set, sends alerts.
-	Notifier core.Extension
+	Notifier Notifier
 }
 
 // A Source is where messages come from.
 type Source struct {
 	Settings settings.Source
-	// Dedupe and Ordering are optional.
-	Dedupe, Ordering intake.Stage
-	Driver           driver.Source
+	// Dedupe may be nil.
+	Dedupe Deduper
+	Driver driver.Source
 	// Switch, if set, is for the filters of the source's routes.
 	Switch message.Switch
 }
@@ -94,9 +107,6 @@ type Destination struct {
 	Driver  driver.Destination
 	Members []Member
 }
-
-// A Feature is an optional part of a destination, such as batching.
-type Feature = delivery.Feature
 
 // A Member is one endpoint of a group.
 type Member struct {
@@ -145,4 +155,31 @@ type Tracing interface {
 	Open(*driver.Host) error
 	// Reload takes over the credentials of next, which is not open.
 	Reload(next Tracing)
+}
+
+// A Notifier sends alerts about the host's events.
+type Notifier interface {
+	Open(h *driver.Host, destination func(name string) *send.Destination)
+}
+
+// ErrRepeat says that a message with the same dedupe key is safe.
+var ErrRepeat = errors.New("the message is a repeat")
+
+// A Deduper finds the repeats among a source's messages.
+type Deduper interface {
+	// Open is given the disk buffer, which may be nil. With polled, each repeat renews its key.
+	Open(h *driver.Host, disk segment.Store, polled bool) error
+	// Claim takes the key of m, and returns nil if m has none. If another message
+	// has the key, it waits for so long, and then returns [driver.ErrBusy].
+	Claim(ctx context.Context, m *message.Message, wait time.Duration) (Lease, error)
+	// IsRemote reports whether ending a lease waits for a server.
+	IsRemote() bool
+}
+
+// A Lease is the claim on a dedupe key of a message that is in flight.
+type Lease interface {
+	// Append adds the record of the key, if the disk buffer keeps it, to those of its message.
+	Append([]segment.Append) []segment.Append
+	// End keeps the key for its ttl, or frees it.
+	End(keep bool)
 }

@@ -1,17 +1,15 @@
 package relay
 
 import (
-	"cmp"
-	"context"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
@@ -19,76 +17,97 @@ import (
 // deadLetterVersion is the format of the attribute dlq.
 const deadLetterVersion = 1
 
-// deadLetters keeps the messages of legs that failed.
+// lettered is what links a delivery and its dead letter.
+type lettered struct {
+	// letterOf is set on a dead letter, and span if it is traced.
+	letterOf *delivery
+	span     host.Span
+	// One of these is set on a delivery that has failed, once its letter is finished.
+	hasLetter   bool
+	letterError error
+}
+
+// deadLetters keeps the messages of deliveries that have failed.
 type deadLetters struct {
 	relay   *relay
 	host    *host.Host
-	queue   *delivery.Destination
+	queue   *queue
 	stored  *logs.Summary
 	printed atomic.Int64 // to stderr, for want of a dead_letter
 }
 
-func newDeadLetters(r *relay, h *host.Host, queue *delivery.Destination) *deadLetters {
-	return &deadLetters{relay: r, host: h, queue: queue, stored: h.Warnings("message dead-lettered", 10*time.Second)}
-}
-
-// keep stores a dead letter for each leg, and notes in it if that failed. Of ctx it takes only the trace.
-func (q *deadLetters) keep(ctx context.Context, legs ...*leg) {
-	if q.relay.script.hasGivenUp() {
-		legs = slices.DeleteFunc(slices.Clone(legs), q.relay.script.leavesUnsent)
-	}
-	var p delivery.Parcel
-	for _, l := range legs {
-		it := q.item(l)
-		if p.Items = append(p.Items, it); q.host.Tracer != nil {
-			_, span := q.host.Tracer.Start(ctx, "dead_letter", "id", it.Message.ID(), "reason", l.reason(), "route", l.route.name, "destination", l.destination())
-			defer func() { span.End(it.Hop.Err, "dlq.hop", it.Hop.Destination) }()
+// addDeadLetters is given their own clients. A destination of the same name comes before those.
+func (r *relay) addDeadLetters(own []*send.Client) {
+	s, keepers := r.config.DeadLetter.Settings, []*send.Client{own[0]}
+	for _, name := range s.Fallback {
+		if d := r.byName[name]; d != nil {
+			keepers = append(keepers, d.Endpoints[0].Client)
+		} else {
+			keepers = append(keepers, own[slices.IndexFunc(own, func(c *send.Client) bool { return c.Name == name })])
 		}
 	}
-	if len(legs) > 0 {
-		q.queue.Deliver(q.relay.lastChance, &p)
-	}
-	for i, l := range legs {
-		outcome := "failed"
-		if l.keepError = p.Items[i].Hop.Err; l.keepError == nil {
-			outcome = "stored"
-			q.announce(strings.Clone(p.Items[i].Message.ID()), l)
-		}
-		q.host.Metrics.Counter(metric.DeadLetters, l.destination(), outcome).Add(1)
-	}
+	h := r.Part("destination", own[0].Name)
+	q := r.newQueue(h.Name, send.NewDeadLetters(h, s.Retry, r.server.Workers, keepers))
+	q.mergeByItself()
+	r.deadLetters = &deadLetters{relay: r, host: h, queue: q, stored: h.Warnings("message dead-lettered", 10*time.Second)}
 }
 
-func (q *deadLetters) announce(id string, l *leg) {
-	if !q.relay.hasDeadLetter() {
-		q.printed.Add(1)
+// write starts the dead letter of d, which is finished again when that is.
+func (l *deadLetters) write(d *delivery) {
+	if d.storable() == nil && !d.to.read(d) {
+		l.relay.finish(d)
+		return
 	}
-	q.stored.Log("id", id, "route", l.route.name, "failed_at", l.destination(), "reason", l.reason(), "error", delivery.Loggable(q.host.Log, l.cause()))
-	if q.host.Notify != nil {
-		why := q.host.Masker.Mask(l.cause().Error())
-		q.host.Notify(host.Event{Kind: "dead_letter", Destination: l.destination(), Route: l.route.name, Reason: l.reason(), Error: why, MessageID: id})
-	}
-}
-
-// item returns l's dead letter. If a step would have redacted something of it,
-// a standard stream gets a form without that, and without values in its errors.
-func (q *deadLetters) item(l *leg) *delivery.Item {
-	m := cmp.Or(l.received, l.Message)
-	it := &delivery.Item{Message: q.letter(l, m, q.record(l, m, delivery.Explain))}
-	if private := l.redactions(); len(private) > 0 {
-		hidden, record := private.applied(m), q.record(l, m, error.Error)
+	m := d.storable()
+	letter := &delivery{route: d.route, to: l.queue, work: l.relay.lastChance}
+	letter.letterOf = d
+	letter.Message = l.letter(d, m, l.record(d, m, driver.Explain))
+	// A standard stream gets it without what a step would redact, and without values in its errors.
+	if private := l.relay.redactionsOf(d); len(private) > 0 {
+		hidden, record := private.applied(m), l.record(d, m, error.Error)
 		if hidden.BodyText() != m.BodyText() {
 			record.set("redacted", value.Bool(true))
 		}
-		it.Public = q.letter(l, hidden, record)
+		letter.Public = l.letter(d, hidden, record)
 	}
-	return it
+	if l.host.Tracer != nil {
+		_, letter.span = l.host.Tracer.Start(d.work, "dead_letter", "id", m.ID(), "reason", d.reason(), "route", d.route.name, "destination", d.destinationName())
+	}
+	l.relay.active.Add(1)
+	l.queue.push(letter)
+}
+
+// written notes how a letter has ended, and returns the delivery that it is for.
+func (l *deadLetters) written(letter *delivery) *delivery {
+	d, outcome := letter.letterOf, "failed"
+	d.letterError, d.hasLetter = letter.Hop.Err, letter.Hop.Err == nil
+	if d.hasLetter {
+		outcome = "stored"
+		l.announce(letter.Message.ID(), d)
+	}
+	l.host.Metrics.Counter(metric.DeadLetters, d.destinationName(), outcome).Add(1)
+	if letter.span != nil {
+		letter.span.End(letter.Hop.Err, "dlq.hop", letter.Hop.Destination)
+	}
+	return d
+}
+
+func (l *deadLetters) announce(id string, d *delivery) {
+	if !l.relay.hasDeadLetter() {
+		l.printed.Add(1)
+	}
+	l.stored.Log("id", id, "route", d.route.name, "failed_at", d.destinationName(), "reason", d.reason(), "error", driver.Loggable(l.host.Log, d.cause()))
+	if l.host.Notify != nil {
+		why := l.host.Masker.Mask(d.cause().Error())
+		l.host.Notify(host.Event{Kind: "dead_letter", Destination: d.destinationName(), Route: d.route.name, Reason: d.reason(), Error: why, MessageID: id})
+	}
 }
 
 // letter returns m with the attribute dlq. Secrets are masked in all but the
 // body, which is the sender's and stays whole.
-func (q *deadLetters) letter(l *leg, m *message.Message, record object) *message.Message {
-	masker := q.host.Masker
-	m = m.Copy()
+func (l *deadLetters) letter(d *delivery, m *message.Message, record object) *message.Message {
+	masker := l.host.Masker
+	m = m.Clone()
 	m.SetAttribute("dlq", value.Object(record))
 	m.Attributes = masker.MaskValue(m.Attributes.Value()).Members()
 	m.Subject, m.Header = masker.Mask(m.Subject), slices.Clone(m.Header)
@@ -97,41 +116,42 @@ func (q *deadLetters) letter(l *leg, m *message.Message, record object) *message
 			m.Header[i] = message.Field{Name: f.Name, Value: masked, Wire: &message.Wire{Name: f.Spelling(), Caller: f.FromCaller()}}
 		}
 	}
-	m.KeySuffix = q.suffix(l, m)
+	m.KeySuffix = l.suffix(d, m)
 	return m
 }
 
 // suffix keeps a queue that drops repeats from taking one letter of a message for another.
-func (q *deadLetters) suffix(l *leg, m *message.Message) string {
-	if l.Patience == delivery.Reported { // a replay has failed, and the first letter may be gone
-		return keySuffix(l.route.name, l.destination(), time.Now().String())
+func (l *deadLetters) suffix(d *delivery, m *message.Message) string {
+	if d.patience == reported { // a replay has failed, and the first letter may be gone
+		return keySuffix(d.route.name, d.destinationName(), time.Now().String())
 	}
-	routes := q.relay.graph.table.Load().bySource[m.Source]
+	routes := l.relay.table.Load().bySource[m.Source]
 	if len(routes) == 1 && len(routes[0].mayPick) == 1 {
 		return ""
 	}
-	return keySuffix("dead_letter", l.route.name, l.destination())
+	return keySuffix("dead_letter", d.route.name, d.destinationName())
 }
 
-func (q *deadLetters) record(l *leg, m *message.Message, explain func(error) string) object {
+func (l *deadLetters) record(d *delivery, m *message.Message, explain func(error) string) object {
 	var r object
 	r.set("version", value.Int(deadLetterVersion))
 	r.text("at", time.Now().UTC().Format(time.RFC3339Nano))
-	r.text("relay", q.host.RelayName)
-	r.text("route", l.route.name)
-	r.text("reason", l.reason())
-	r.text("error", explain(l.cause()))
-	r.set("attempts", value.Int(int64(l.Attempts())))
-	if l.to == nil {
+	r.text("relay", l.host.RelayName)
+	r.text("route", d.route.name)
+	r.text("reason", d.reason())
+	r.text("error", explain(d.cause()))
+	if d.destination() == nil {
+		r.set("attempts", value.Int(0))
 		return r
 	}
-	r.text("destination", l.to.Name)
+	r.set("attempts", value.Int(int64(d.Attempts())))
+	r.text("destination", d.destinationName())
 	r.text("key_suffix", m.KeySuffix)
-	if l.received != nil {
+	if d.received != nil {
 		r.set("before_secrets", value.Bool(true))
 	}
 	var hops []value.Value
-	for _, hop := range l.Hops() {
+	for _, hop := range d.Hops() {
 		var h object
 		h.text("destination", hop.Destination)
 		h.text("endpoint", hop.Endpoint)

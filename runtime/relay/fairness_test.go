@@ -1,20 +1,9 @@
 package relay_test
 
 import (
-	"fmt"
 	"testing"
 	"time"
 )
-
-// knownFault skips the test while the fault shows, and fails it once that is mended and the mark should go.
-func knownFault(t *testing.T, shows bool, format string, args ...any) {
-	t.Helper()
-	if !shows {
-		t.Error("the fault no longer shows; make this an ordinary check")
-		return
-	}
-	t.Cleanup(func() { t.Logf("known fault: "+format, args...) })
-}
 
 func (l *ledger) arrivedAt(destination string) (n int) {
 	l.mu.Lock()
@@ -42,7 +31,9 @@ func TestSlowDestinationHoldsUpNoOther(t *testing.T) {
 			play(t, withSlow(2500, slow), func(t *testing.T, p *process) {
 				time.Sleep(5 * time.Second)
 				n := p.ledger.arrivedAt("out")
-				knownFault(t, n < 2500, "the fast destination has %d of 2500", n)
+				if n < 2500 {
+					t.Errorf("the fast destination has %d of 2500", n)
+				}
 			})
 		})
 	}
@@ -55,7 +46,9 @@ func TestBacklogOnDiskDelaysNoStop(t *testing.T) {
 		time.Sleep(time.Second)
 		began := time.Now()
 		p.stop()
-		knownFault(t, time.Since(began) > time.Second, "the stop took %v", time.Since(began))
+		if time.Since(began) > time.Second {
+			t.Errorf("the stop took %v", time.Since(began))
+		}
 	})
 }
 
@@ -72,7 +65,9 @@ func TestEachRouteGetsItsShareOfTheBuffer(t *testing.T) {
 	play(t, s, func(t *testing.T, p *process) {
 		time.Sleep(4 * time.Second)
 		n := p.ledger.arrivedAt("out")
-		knownFault(t, n < 20, "the healthy route has had %d of 20", n)
+		if n < 20 {
+			t.Errorf("the healthy route has had %d of 20", n)
+		}
 		time.Sleep(time.Minute)
 	})
 }
@@ -87,6 +82,8 @@ func TestDedupeOnDiskOutlastsARestart(t *testing.T) {
 		p = p.start(buffer)
 		time.Sleep(time.Second)
 		p.stop()
-		knownFault(t, p.requests.Load() > 5, "%s", fmt.Sprint(p.requests.Load(), " requests for 5 messages"))
+		if p.requests.Load() > 5 {
+			t.Errorf("%d requests for 5 messages", p.requests.Load())
+		}
 	})
 }

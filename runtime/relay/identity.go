@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"slices"
+	"strings"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -29,7 +30,8 @@ func keySuffix(names ...string) string {
 // setID gives m the id that its source's template renders, if that is usable.
 func (s *source) setID(m *message.Message) {
 	id, err := s.settings.ID.Render(m)
-	if err != nil || id == "" || len(id) > maxIDBytes {
+	// A header could not carry some ids, or would make two of them one.
+	if err != nil || id == "" || len(id) > maxIDBytes || !driver.ValidValue(id) || strings.TrimSpace(id) != id {
 		return
 	}
 	m.SetID(id)
@@ -83,50 +85,51 @@ func addressOf(r settings.Receiver, m *message.Message) (address string, known b
 	return address, err == nil
 }
 
-// rivals reports whether other, a leg of the same message, may reach a receiver of the delivery l.
-func (l *leg) rivals(other *leg) bool {
-	if other.to != nil {
-		return l.to.shares(l.Message, other.to, other.Message)
+// rivals reports whether other, a delivery of the same message, may reach a receiver of d.
+func (d *delivery) rivals(other *delivery) bool {
+	if to := other.destination(); to != nil {
+		return d.destination().shares(d.Message, to, other.Message)
 	}
 	// Its route has yet to run, or has failed and may be replayed.
-	return other.route != l.route && l.meets(other.route)
+	return d.meets(other.route)
 }
 
-// meets reports whether a route may send to a receiver of the delivery l.
-func (l *leg) meets(r *route) bool {
-	return slices.ContainsFunc(r.mayPick, func(d *destination) bool { return l.to.shares(l.Message, d, nil) })
+// meets reports whether another route may send to a receiver of d.
+func (d *delivery) meets(r *route) bool {
+	return r != d.route && slices.ContainsFunc(r.mayPick, func(to *destination) bool { return d.destination().shares(d.Message, to, nil) })
 }
 
-// identify gives a suffix to each delivery among legs that has a rival there, or
-// may have one in a route of others, whose legs are not at hand.
-func identify(legs []leg, others []*route) {
-	if len(legs) < 2 && len(others) == 0 {
+// identify gives a suffix to each of a message's deliveries that has a rival among
+// them, or may have one in the absent routes, whose deliveries are not at hand.
+func identify(deliveries []delivery, absent []*route) {
+	if len(deliveries) < 2 && len(absent) == 0 {
 		return
 	}
-	for i := range legs {
-		l := &legs[i]
-		if l.to == nil || !l.to.Keyed() {
+	for i := range deliveries {
+		d := &deliveries[i]
+		to := d.destination()
+		if to == nil || !to.Keyed() {
 			continue
 		}
-		rivalled := slices.ContainsFunc(others, func(r *route) bool { return r != l.route && l.meets(r) })
-		for j := range legs {
-			rivalled = rivalled || j != i && l.rivals(&legs[j])
+		rivalled := slices.ContainsFunc(absent, func(r *route) bool { return r.name != d.route.name && d.meets(r) })
+		for j := range deliveries {
+			rivalled = rivalled || j != i && d.rivals(&deliveries[j])
 		}
 		if rivalled {
-			l.setSuffix(l.route.suffixes[l.to])
+			d.setSuffix(d.route.suffixes[to])
 		}
 	}
 }
 
-// setSuffix also marks what would be stored of the delivery.
-func (l *leg) setSuffix(suffix string) {
+// setSuffix also marks what would be stored of d.
+func (d *delivery) setSuffix(suffix string) {
 	if suffix == "" { // a sticky router may pick what the route does not list
-		suffix = keySuffix(l.route.name, l.to.Name)
+		suffix = keySuffix(d.route.name, d.destinationName())
 	}
-	l.Message = l.Message.Copy()
-	l.Message.KeySuffix = suffix
-	if l.received != nil {
-		l.received = l.received.Copy()
-		l.received.KeySuffix = suffix
+	d.Message = d.Message.Copy()
+	d.Message.KeySuffix = suffix
+	if d.received != nil {
+		d.received = d.received.Copy()
+		d.received.KeySuffix = suffix
 	}
 }

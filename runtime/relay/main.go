@@ -75,7 +75,7 @@ func execute(p Program, args []string) int {
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	signal.Ignore(syscall.SIGPIPE) // a closed stdout is a failed write, whose messages must be kept
 	r := newRelay(p.Name, config, log, masker)
-	tuneGC(int64(memoryLimits(config).MaxBytes), r.storedBytes)
+	tuneGC(r.buffer.inMemory.bytes, r.storedBytes)
 	r.reloads = &reloader{relay: r, program: p, options: o, env: env}
 	r.reloads.onHangUp()
 	return r.run(signals)

@@ -7,10 +7,8 @@ import (
 	"log/slog"
 	"slices"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/forward"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
@@ -66,29 +64,12 @@ func (o offlineRelay) Route(ctx context.Context, from, only string, m *message.M
 }
 
 func (o offlineRelay) Receive(ctx context.Context, from string, m *message.Message) (*report.Message, error) {
-	s, routes, err := o.find(from, "")
+	s, _, err := o.find(from, "")
 	if err != nil {
 		return nil, err
 	}
 	markHeaders(s, m)
-	s.stamp(m)
-	done, routed := make(chan *report.Message, 1), false
-	take := func(ctx context.Context, offer intake.Offer) error {
-		routed = true
-		return s.run(ctx, offer, routes, func(rep *report.Message) { done <- rep })
-	}
-	if dedupe := o.config.Sources[slices.Index(o.sources, s)].Dedupe; dedupe != nil {
-		take = dedupe.Wrap(s.host, take)
-	}
-	if err := take(ctx, intake.Offer{Message: m, Patient: true, Patience: delivery.Reported, Ack: attentive{}}); err != nil {
-		return nil, err
-	}
-	if !routed {
-		rep := newReport(m, nil)
-		rep.Status = "duplicate"
-		return rep, nil
-	}
-	return <-done, nil
+	return o.admit(ctx, s, m, entrance{dedupe: true})
 }
 
 func (o offlineRelay) Mask(text string) string { return o.Masker.Mask(text) }

@@ -9,12 +9,11 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/control"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/transform"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
@@ -54,12 +53,12 @@ func (o operator) DryRun(ctx context.Context, from, only string, m *message.Mess
 		r.decide(decision.DryRun(ctx), m, &choice)
 		describeChoice(rep.Routes[i], &choice)
 		if status = max(status, driver.Filtered); choice.err != nil {
-			rep.Routes[i].Error = delivery.Explain(choice.err)
+			rep.Routes[i].Error = driver.Explain(choice.err)
 			status = driver.DeadLettered
 		}
 		for _, name := range choice.to {
 			status = max(status, driver.Delivered)
-			rep.Routes[i].Plans = append(rep.Routes[i].Plans, describePlan(r.graph.byName[name]))
+			rep.Routes[i].Plans = append(rep.Routes[i].Plans, describePlan(o.byName[name]))
 		}
 	}
 	rep.Status = status.String()
@@ -67,18 +66,22 @@ func (o operator) DryRun(ctx context.Context, from, only string, m *message.Mess
 }
 
 func (o operator) Route(ctx context.Context, from, only string, m *message.Message) (*report.Message, error) {
-	s, routes, err := o.find(from, only)
+	s, _, err := o.find(from, only)
 	if err != nil {
 		return nil, err
 	}
+	return o.admit(ctx, s, m, entrance{route: only})
+}
+
+// admit hands m over as a source would, and waits for its report.
+func (o operator) admit(ctx context.Context, s *source, m *message.Message, at entrance) (*report.Message, error) {
 	if !o.enter() {
 		return nil, errNotRunning
 	}
 	defer o.inUse.RUnlock()
 	done := make(chan *report.Message, 1)
-	s.stamp(m)
-	offer := intake.Offer{Message: m, Patient: true, Patience: delivery.Reported, Ack: attentive{}}
-	if err := s.run(ctx, offer, routes, func(rep *report.Message) { done <- rep }); err != nil {
+	at.report = func(rep *report.Message) { done <- rep }
+	if err := s.admit(ctx, &driver.Batch{Messages: []*message.Message{m}, Acks: []driver.Ack{attentive{}}}, &at); err != nil {
 		return nil, err
 	}
 	return <-done, nil
@@ -90,46 +93,47 @@ type attentive struct{}
 func (attentive) Settle(driver.Outcome) bool { return true }
 
 func (o operator) Send(ctx context.Context, destination string, m *message.Message) (*report.Message, error) {
-	return o.send(ctx, destination, delivery.Provenance{Message: m})
+	return o.send(ctx, destination, m, entrance{})
 }
 
-func (o operator) send(ctx context.Context, name string, from delivery.Provenance) (*report.Message, error) {
-	to := o.graph.byName[name]
-	if to == nil {
+func (o operator) send(ctx context.Context, name string, m *message.Message, at entrance) (*report.Message, error) {
+	if at.destination = o.byName[name]; at.destination == nil {
 		return nil, fmt.Errorf("there is no destination %q", name)
 	}
-	if !o.enter() {
-		return nil, errNotRunning
-	}
-	defer o.inUse.RUnlock()
-	ctx, cancel := context.WithCancel(ctx)
+	work, cancel := context.WithCancel(o.Work)
 	defer cancel()
-	defer context.AfterFunc(o.Work, cancel)()
-	m, err := lent(o).Resume(ctx, from)
+	defer context.AfterFunc(ctx, cancel)()
+	rep, err := o.admit(driver.WithLease(ctx, work), o.noSource, m, at)
 	if err != nil {
 		return nil, err
 	}
-	var outcome driver.Outcome
-	if o.Tracer != nil {
-		var span host.Span
-		ctx, span = o.Tracer.Message(ctx, m)
-		defer func() { span.End(outcome.Err) }()
+	if d := rep.Routes[0].Deliveries[0]; !d.Required && d.Error != "" { // which a source would not hear of
+		rep.Status, rep.Error = driver.Failed.String(), d.Error
 	}
-	legs := []leg{o.strayLeg(to, delivery.Item{Message: m, Patience: delivery.Reported}, from)}
-	l, rep := &legs[0], newReport(m, []*route{legs[0].route})
-	l.report = rep.Routes[0]
-	to.DeliverPatiently(ctx, &delivery.Parcel{Items: []*delivery.Item{&l.Item}})
-	outcome = driver.Outcome{Status: driver.Failed, Err: l.Hop.Err}
-	if l.Hop.Outcome == delivery.Waiting {
-		outcome = l.interruption()
-	} else if l.Hop.Outcome.Succeeded() || to.Required && !l.interrupted() {
-		if l.needsDeadLetter() {
-			o.graph.deadLetters.keep(ctx, l)
-		}
-		outcome = outcomeOf(legs)
-	}
-	describeOutcome(rep, legs, outcome, true)
 	return rep, nil
+}
+
+// sendDirectly returns the one delivery of an operator's message that joins at a
+// destination. It has been sent, past whatever waits in the queue.
+func (r *relay) sendDirectly(next *routedMessage, at *entrance) delivery {
+	d := delivery{route: r.routeNamed(at.route), to: at.destination.queue, patience: reported, awaited: true, over: true}
+	d.Message, d.OnFilterError, d.report = next.message, d.route.onFilterError, next.observers.report.Routes[0]
+	d.report.Filtered = false
+	var err error
+	if at.beforeSecrets {
+		d.received = next.message
+		err = d.route.resume(next.work, &d)
+	}
+	switch {
+	case errors.Is(err, transform.ErrDrop):
+		d.Hop = send.Hop{Destination: d.to.name, Outcome: send.Filtered}
+	case err != nil:
+		at.destination.FailStep(&d.Item, err)
+	default:
+		at.destination.Deliver(next.work, &send.Round{Items: []*send.Item{&d.Item}})
+	}
+	d.to.judge(&d, false)
+	return d
 }
 
 func (o operator) Replay(ctx context.Context, letter *message.Message, destination string) (*report.Message, error) {
@@ -148,7 +152,7 @@ func (o operator) Replay(ctx context.Context, letter *message.Message, destinati
 	m.KeySuffix = field("key_suffix").Text()
 	m.Attributes = slices.DeleteFunc(slices.Clone(m.Attributes), func(a value.Member) bool { return a.Key == "dlq" })
 	if destination = cmp.Or(destination, field("destination").Text()); destination != "" {
-		return o.send(ctx, destination, delivery.Provenance{Route: route, Message: m, BeforeSecrets: field("before_secrets").Bool()})
+		return o.send(ctx, destination, m, entrance{route: route, beforeSecrets: field("before_secrets").Bool()})
 	}
 	if record.Kind() != value.KindObject {
 		return nil, errors.New("it has no attribute dlq to say where it belongs; name a destination")

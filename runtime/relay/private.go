@@ -40,19 +40,15 @@ func (r *route) redactions() redactions {
 	return all
 }
 
-// redactions returns what must be hidden of l's dead letter.
-func (l *leg) redactions() (all redactions) {
-	table := l.route.graph.table.Load()
-	r := table.byName[l.route.name]
-	switch {
-	case l.to != nil && r != nil:
-		return slices.Concat(r.private, l.to.private)
-	case l.to != nil:
-		return l.to.private
-	case r != nil:
-		return r.redactions()
+// redactionsOf returns what must be hidden of d's dead letter.
+func (r *relay) redactionsOf(d *delivery) redactions {
+	if to := d.destination(); to != nil {
+		return slices.Concat(d.route.private, to.private)
 	}
-	return redactionsFor(table.bySource[l.received.Source]) // it was never routed
+	if d.route.name != "" {
+		return d.route.redactions()
+	}
+	return redactionsFor(r.table.Load().bySource[d.storable().Source]) // it was never routed
 }
 
 func redactionsFor(routes []*route) (all redactions) {

@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,30 +8,43 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/internal/version"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
-)
-
-// The most that a relay with a disk buffer works on at once.
-const (
-	windowJobs  = 4096
-	windowBytes = 24 << 20
 )
 
 // A relay is a running [Config].
 type relay struct {
 	*host.Relay
-	config      Config // as at the start
-	server      settings.Server
-	buffer      *buffer
-	graph       *graph
-	sources     []*source
+	config Config // as at the start
+	server settings.Server
+	buffer *buffer
+	// The pipeline, from its way in to its way out.
+	sources      []*source
+	noSource     *source // of an operator's message for a destination, and of one whose source has left the spec
+	table        atomic.Pointer[table]
+	destinations []*destination
+	byName       map[string]*destination
+	deadLetters  *deadLetters
+	queues       []*queue
+	clients      []client // in the order of endpointsOf
+	// active counts the deliveries in memory that are not finished.
+	active atomic.Int64
+
+	disk       segment.Store   // nil if the buffer is in memory
+	attached   map[string]bool // the logs that have a queue
+	diskFaults *logs.Summary
+
 	stores      []namedStore
 	localStores atomic.Pointer[[]localStore] // replaced, never changed
+	leases      sync.Map                     // of sources, by context
 	shadows     shadows
 	tail        tail
 	script      *script   // nil unless all its sources come to an end
@@ -49,14 +61,17 @@ type relay struct {
 	endInput, stopSources, cancelWork, cancelAll context.CancelFunc
 
 	started, draining atomic.Bool
-	lost              atomic.Int64 // pieces of input that got nowhere, unknown to their sender
+	// These follow the contexts Ending and Stopping, for paths that ask often.
+	isEnding, isStopping atomic.Bool
+	lost                 atomic.Int64 // pieces of input that got nowhere, unknown to their sender
 }
 
 func newRelay(name string, c Config, log *slog.Logger, masker *secret.Masker) *relay {
-	r := &relay{config: c, server: c.Server.WithDefaults(), buffer: newBuffer(memoryLimits(c))}
+	r := &relay{config: c, server: c.Server.WithDefaults(), byName: map[string]*destination{}, attached: map[string]bool{}}
+	r.buffer = newBuffer(r)
 	r.Relay = &host.Relay{RelayName: name, Logger: log, Registry: metric.Off, Masker: masker, State: r.state, Control: operator{r}}
-	r.Store, r.ProbeModels = r.store, c.Server.Readiness.Models
-	r.Declared = func(name string) bool { return r.graph.byName[name] != nil }
+	r.Store, r.ProbeModels = r.storeNamed, c.Server.Readiness.Models
+	r.Declared = func(name string) bool { return r.byName[name] != nil }
 	r.localStores.Store(new([]localStore))
 	if c.Metrics != nil {
 		r.Registry = c.Metrics()
@@ -67,9 +82,7 @@ func newRelay(name string, c Config, log *slog.Logger, masker *secret.Masker) *r
 	r.Work, r.cancelWork = context.WithCancel(r.lastChance)
 	r.Stopping, r.stopSources = context.WithCancel(r.Work)
 	r.Ending, r.endInput = context.WithCancel(r.Stopping)
-	if c.Disk == nil {
-		r.Registry.GaugeFunc(metric.QueueDepth, func() float64 { return float64(r.buffer.depth()) })
-	}
+	r.Registry.GaugeFunc(metric.QueueDepth, func() float64 { return float64(r.buffer.depth()) })
 	return r
 }
 
@@ -84,15 +97,6 @@ func (r *relay) failWith(err error) {
 	r.fail(err)
 }
 
-// memoryLimits returns the bounds on the messages that are in memory.
-func memoryLimits(c Config) settings.Buffer {
-	s := c.Buffer.WithDefaults()
-	if c.Disk != nil {
-		s.Size, s.MaxBytes = min(s.Size, windowJobs), min(s.MaxBytes, windowBytes)
-	}
-	return s
-}
-
 // serve opens the relay, runs it until its sources have ended and its messages
 // are finished, and returns its exit status.
 func (r *relay) serve() int {
@@ -103,9 +107,7 @@ func (r *relay) serve() int {
 	}
 	r.started.Store(true)
 	r.Logger.Info("relay started", "relay", r.RelayName, "version", version.Version)
-	if r.config.Disk != nil {
-		r.config.Disk.Start()
-	}
+	r.recall() // which begins on the backlog
 	var running sync.WaitGroup
 	for _, s := range r.sources {
 		running.Go(func() {
@@ -116,12 +118,11 @@ func (r *relay) serve() int {
 	}
 	running.Wait()
 	r.endInput()
-	r.Drain()
 	return r.exitStatus(r.close())
 }
 
 // openRoutes opens all that comes after intake.
-func (r *relay) openRoutes() (err error) {
+func (r *relay) openRoutes() error {
 	c := &r.config
 	if c.Tracing != nil {
 		if err := c.Tracing.Open(r.Part("server", "traces")); err != nil {
@@ -135,35 +136,68 @@ func (r *relay) openRoutes() (err error) {
 		}
 		r.addStore(s.Name, store)
 	}
-	if r.graph, err = r.openGraph(); err != nil {
-		return err
-	}
-	if c.Notifier != nil {
-		if err := c.Notifier.Open(r.Part("server", "notify"), lent{r}); err != nil {
-			return err
-		}
-	}
 	if c.Disk != nil {
 		if err := r.openDisk(); err != nil {
 			return err
 		}
 	}
-	r.graph.findStreams()
-	for _, s := range c.Sources {
-		r.sources = append(r.sources, newSource(r, s))
+	if err := r.openPipeline(); err != nil {
+		return errors.Join(err, r.closeClients())
+	}
+	r.followStops()
+	return nil
+}
+
+func (r *relay) openPipeline() error {
+	clients, err := r.openClients()
+	if err != nil {
+		return err
+	}
+	r.addDestinations(clients)
+	r.addDeadLetters(clients[""])
+	table, err := r.openTable(r.config.Routes)
+	if err != nil {
+		return err
+	}
+	r.table.Store(table)
+	if notifier := r.config.Notifier; notifier != nil {
+		notifier.Open(r.Part("server", "notify"), func(name string) *send.Destination { return r.byName[name].Destination })
+	}
+	if err := r.addSources(); err != nil {
+		return err
+	}
+	if r.disk != nil {
+		r.adoptStrayLogs()
 	}
 	return nil
 }
 
-func (r *relay) openDisk() error {
-	var destinations []settings.Destination
-	for _, d := range r.config.Destinations {
-		s := d.Settings
-		s.Deadline = cmp.Or(s.Deadline, r.config.Defaults.Deadline)
-		destinations = append(destinations, s)
-	}
-	return r.config.Disk.Open(r.Part("server", "buffer"), lent{r}, r.config.Buffer.WithDefaults(), destinations)
+// followStops tells the queues of each step of a shutdown.
+func (r *relay) followStops() {
+	context.AfterFunc(r.Ending, func() {
+		r.isEnding.Store(true)
+		for _, q := range r.queues {
+			q.hurry()
+		}
+	})
+	context.AfterFunc(r.Stopping, func() {
+		r.isStopping.Store(true)
+		r.recall()
+		r.buffer.wake()
+	})
+	context.AfterFunc(r.Work, r.recall)
+	context.AfterFunc(r.lastChance, r.recall)
 }
+
+// recall has each queue look again at what may stay in it.
+func (r *relay) recall() {
+	for _, q := range r.queues {
+		q.recall()
+	}
+}
+
+// isFeeding reports whether deliveries are taken from the disk.
+func (r *relay) isFeeding() bool { return r.started.Load() && r.Stopping.Err() == nil }
 
 func (r *relay) open() error {
 	if err := r.openRoutes(); err != nil {
@@ -188,13 +222,18 @@ func (r *relay) open() error {
 // close waits for the work in hand, and closes every part.
 func (r *relay) close() error {
 	r.inUse.Lock() // for good
-	r.buffer.awaitEmpty()
 	r.endInput()
-	r.shadows.await(r.cancelWork)
+	r.awaitIdle()
+	for _, q := range r.queues {
+		q.close()
+	}
 	ctx, cancel := context.WithTimeout(r.lastChance, r.server.ShutdownGrace)
 	defer cancel()
 	r.Finish(ctx)
-	err := r.graph.close()
+	err := r.closeClients()
+	if r.disk != nil {
+		err = errors.Join(err, r.disk.Close())
+	}
 	r.Exit()
 	for _, s := range r.stores {
 		err = errors.Join(err, s.Close())
@@ -203,4 +242,25 @@ func (r *relay) close() error {
 		err = errors.Join(err, r.config.Admin.Close())
 	}
 	return err
+}
+
+// awaitIdle returns when no delivery is left in memory. If the sources have ended
+// by themselves, the backlog on disk is finished too. Shadows get only a moment.
+func (r *relay) awaitIdle() {
+	var giveUpShadows *time.Timer
+	for pause := 100 * time.Microsecond; ; pause = min(2*pause, 20*time.Millisecond) {
+		var onDisk int64
+		if r.disk != nil && r.isFeeding() {
+			onDisk, _ = r.disk.Bytes()
+		}
+		active := r.active.Load()
+		if onDisk+active == 0 {
+			break
+		}
+		if onDisk == 0 && active == r.shadows.count.Load() && giveUpShadows == nil {
+			giveUpShadows = time.AfterFunc(shadowGrace, r.cancelWork)
+			defer giveUpShadows.Stop()
+		}
+		time.Sleep(pause)
+	}
 }

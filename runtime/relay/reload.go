@@ -112,7 +112,7 @@ func (r *reloader) prepareClients(next Config, changes *[]change) error {
 		}
 	}
 	for i, e := range endpointsOf(next) {
-		client := r.graph.clients[i]
+		client := r.clients[i]
 		if err := client.open(e.driver); err != nil {
 			return err
 		}
@@ -134,16 +134,16 @@ func (r *reloader) prepareClients(next Config, changes *[]change) error {
 }
 
 func (r *reloader) prepareRoutes(next Config, changes *[]change) error {
-	table, err := r.graph.openRoutes(r.relay, next.Routes)
+	table, err := r.openTable(next.Routes)
 	if err != nil {
 		return err
 	}
 	*changes = append(*changes, change{commit: func() {
-		r.graph.table.Store(table)
+		r.table.Store(table)
 		for _, s := range r.sources {
 			s.findRoutes()
 		}
-		for i, d := range r.graph.destinations {
+		for i, d := range r.destinations {
 			d.SetTransforms(next.Destinations[i].Transforms)
 		}
 	}})

@@ -3,17 +3,17 @@ package relay
 import (
 	"cmp"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
-// newReport returns the report on m, with an empty entry for each of routes.
+// newReport returns the report on m, in which each of routes has filtered it out so far.
 func newReport(m *message.Message, routes []*route) *report.Message {
 	rep := &report.Message{ID: m.ID(), Source: m.Source, Routes: []*report.Route{}}
 	for _, r := range routes {
-		rep.Routes = append(rep.Routes, &report.Route{Route: r.name})
+		rep.Routes = append(rep.Routes, &report.Route{Route: r.name, Filtered: true})
 	}
 	return rep
 }
@@ -50,41 +50,39 @@ func describeChoice(rep *report.Route, c *choice) {
 	rep.Decision = d
 }
 
-// describeOutcome completes a report from legs, which have all ended. Only a
+// describeOutcome completes a report from deliveries, which are all over. Only a
 // report that is not for the tail may have errors withValues.
-func describeOutcome(rep *report.Message, legs []leg, o driver.Outcome, withValues bool) {
+func describeOutcome(rep *report.Message, deliveries []*delivery, o driver.Outcome, withValues bool) {
 	explain := error.Error
 	if withValues {
-		explain = delivery.Explain
+		explain = driver.Explain
 	}
 	rep.Status = o.Status.String()
 	if o.Waiting {
-		rep.Status = delivery.Waiting.String()
+		rep.Status = send.Waiting.String()
 	}
 	if o.Err != nil {
 		rep.Error = o.Err.Error()
 	}
-	for l := range leaves(legs) {
-		if l.to == nil {
-			l.report.Error = explain(l.fault)
-		}
-		if l.isShadow() {
-			l.report.Shadowed = append(l.report.Shadowed, l.to.Name)
+	for _, d := range inRank(deliveries) {
+		if d.report == nil { // it was never routed
 			continue
 		}
-		stored := l.needsDeadLetter() && l.keepError == nil && o.Status == driver.DeadLettered
-		if l.report.DeadLettered = l.report.DeadLettered || stored; l.to != nil {
-			d := describeDelivery(l.to, &l.Item, explain)
-			d.DeadLettered = stored
-			l.report.Deliveries = append(l.report.Deliveries, d)
+		d.report.DeadLettered = d.report.DeadLettered || d.hasLetter
+		if to := d.destination(); to != nil {
+			described := describeDelivery(to, &d.Item, explain)
+			described.DeadLettered = d.hasLetter
+			d.report.Deliveries = append(d.report.Deliveries, described)
+		} else if d.failed() {
+			d.report.Error = explain(d.cause())
 		}
 	}
 }
 
-func describeDelivery(to *destination, it *delivery.Item, explain func(error) string) report.Delivery {
+func describeDelivery(to *destination, it *send.Item, explain func(error) string) report.Delivery {
 	d := report.Delivery{
 		Destination: to.Name, Required: to.Required, Attempts: it.Attempts(),
-		Filtered: it.Hop.Outcome == delivery.Filtered,
+		Filtered: it.Hop.Outcome == send.Filtered,
 	}
 	for _, hop := range it.Hops() {
 		h := report.Hop{Destination: hop.Destination, Endpoint: hop.Endpoint, Attempts: hop.Attempts, Outcome: hop.Outcome.String(), DurationNS: int64(hop.Duration)}

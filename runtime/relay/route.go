@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
@@ -21,11 +20,12 @@ import (
 
 var errNoRoute = errors.New("no router picked a destination")
 
-// A route turns a message into legs. It is safe for concurrent use.
+// A route turns a message into deliveries. It is safe for concurrent use.
 type route struct {
-	name   string
-	graph  *graph
-	filter message.Condition
+	name         string
+	index        int
+	destinations map[string]*destination
+	filter       message.Condition
 	// onFilterError also covers the filters of the route's destinations.
 	onFilterError string
 	steps         *steps.List
@@ -35,10 +35,11 @@ type route struct {
 	mayPick       []*destination
 	suffixes      map[*destination]string // for the keys of deliveries that have rivals
 	private       redactions
-	// queue is set if a step or a router does I/O, and holds the messages that wait for it.
-	queue *delivery.Destination
+	// waits says that a step or a router does I/O. Its messages then wait in the queue.
+	waits bool
+	queue *queue
 
-	invalid, diverted metric.Counter
+	invalid, diverted, filterErrors metric.Counter
 }
 
 // A link is a router with its metrics.
@@ -47,12 +48,13 @@ type link struct {
 	decided, skipped, fellBack metric.Counter
 }
 
-func newRoute(h *host.Host, c Route, g *graph, newQueue func(*host.Host) *delivery.Destination) (*route, error) {
+func newRoute(h *host.Host, c Route, destinations map[string]*destination) (*route, error) {
 	r := &route{
-		name: h.Name, graph: g, filter: c.Filter, onFilterError: c.Settings.OnFilterError,
-		steps:    steps.New(h, "route", c.Transforms, c.Settings.OnFilterError),
-		invalid:  metric.Lazy(h.Metrics, metric.SchemaInvalid, h.Name),
-		diverted: metric.Lazy(h.Metrics, metric.RouteDecisions, h.Name, "validate"),
+		name: h.Name, destinations: destinations, filter: c.Filter, onFilterError: c.Settings.OnFilterError,
+		steps:        steps.New(h, "route", c.Transforms, c.Settings.OnFilterError),
+		filterErrors: h.Metrics.Counter(metric.FilterErrors, "route", h.Name),
+		invalid:      metric.Lazy(h.Metrics, metric.SchemaInvalid, h.Name),
+		diverted:     metric.Lazy(h.Metrics, metric.RouteDecisions, h.Name, "validate"),
 	}
 	r.private, r.suffixes = redactionsOf(c.Transforms, c.SecretTransforms), map[*destination]string{}
 	picks := c.MayPick
@@ -60,7 +62,7 @@ func newRoute(h *host.Host, c Route, g *graph, newQueue func(*host.Host) *delive
 		picks = c.Routers[0].To
 	}
 	for _, name := range picks {
-		to := g.byName[name]
+		to := destinations[name]
 		r.mayPick, r.suffixes[to] = append(r.mayPick, to), keySuffix(r.name, name)
 	}
 	waits := r.steps.Waits()
@@ -86,9 +88,7 @@ func newRoute(h *host.Host, c Route, g *graph, newQueue func(*host.Host) *delive
 		}
 		r.routers, waits = append(r.routers, l), waits || rt.Waits
 	}
-	if waits {
-		r.queue = newQueue(h)
-	}
+	r.waits = waits
 	return r, nil
 }
 
@@ -104,50 +104,57 @@ type choice struct {
 	to     []string         // empty if it was filtered out or failed
 	err    error
 
-	uncounted bool // it is only a look ahead
-	explain   bool // keep the trail
-	trail     []report.Router
+	explain bool // keep the trail
+	trail   []report.Router
 }
 
-func (c *choice) count(counter metric.Counter) {
-	if !c.uncounted {
-		counter.Add(1)
-	}
-}
-
-// plan appends the legs that the route owes for m, which it leaves unchanged.
+// plan appends the deliveries that the route makes of m, which it leaves unchanged.
 // It fills in rep, if there is one.
-func (r *route) plan(ctx context.Context, legs []leg, m *message.Message, rep *report.Route) []leg {
+func (r *route) plan(ctx context.Context, deliveries []delivery, m *message.Message, rep *report.Route) []delivery {
 	c := choice{explain: rep != nil || r.recorders != nil}
 	var start time.Time
 	if r.recorders != nil {
 		start = time.Now()
 	}
-	if r.decide(ctx, m, &c); rep != nil {
+	r.decide(ctx, m, &c)
+	if rep != nil {
 		describeChoice(rep, &c)
 	}
 	if c.err != nil {
-		return append(legs, leg{route: r, received: m, fault: c.err, report: rep})
+		return append(deliveries, delivery{route: r, received: m, fault: c.err, report: rep})
 	}
-	first := len(legs)
+	first := len(deliveries)
 	for _, name := range c.to {
-		to := r.graph.byName[name]
+		to := r.destinations[name]
 		if to.shadow != nil && !to.shadow.takes(c.routed) {
 			continue
 		}
-		legs = append(legs, leg{})
-		l := &legs[len(legs)-1]
-		l.route, l.to, l.Message, l.received, l.report = r, to, c.routed, c.public, rep
-		l.OnFilterError = r.onFilterError
+		if to.shadow != nil && rep != nil {
+			rep.Shadowed = append(rep.Shadowed, name)
+		}
+		deliveries = append(deliveries, delivery{})
+		d := &deliveries[len(deliveries)-1]
+		d.route, d.to, d.isShadow, d.report = r, to.queue, to.shadow != nil, rep
+		d.Message, d.received, d.OnFilterError = c.routed, c.public, r.onFilterError
 	}
-	if r.recorders != nil && len(legs) > first && c.trail != nil {
-		r.remember(legs[first:], &c, start)
+	if r.recorders != nil && len(deliveries) > first && c.trail != nil {
+		r.remember(deliveries[first:], &c, start)
 	}
-	return legs
+	return deliveries
 }
 
-// remember arranges for legs to be recorded in the route's history.
-func (r *route) remember(legs []leg, c *choice, start time.Time) {
+// resume runs the steps that use a secret, which d's message was stored without.
+func (r *route) resume(ctx context.Context, d *delivery) error {
+	if r.secretSteps == nil {
+		return fmt.Errorf("it lacks steps with a secret that route %q no longer has", r.name)
+	}
+	d.Message = d.received.Clone()
+	return r.secretSteps.Apply(ctx, d.Message)
+}
+
+// remember arranges for deliveries to be recorded in the route's history.
+func (r *route) remember(deliveries []delivery, c *choice, start time.Time) {
+	first := &deliveries[max(slices.IndexFunc(deliveries, func(d delivery) bool { return !d.isShadow }), 0)]
 	var asked []*decision.Detail
 	for _, tried := range c.trail {
 		if tried.Detail != nil {
@@ -156,15 +163,16 @@ func (r *route) remember(legs []leg, c *choice, start time.Time) {
 	}
 	for _, recorder := range r.recorders {
 		if record := recorder.Begin(c.routed, start, asked, c.trail[len(c.trail)-1].Detail != nil); record != nil {
-			legs[0].records = append(legs[0].records, record)
+			first.records = append(first.records, record)
 		}
 	}
-	for i := range legs {
-		if l := &legs[i]; l.to.sink == 0 { // so that whoever finds it misrouted can say so
-			l.Message = l.Message.Copy()
-			l.Message.SetHeader("X-Hikyaku-Message-Id", l.Message.ID())
+	for i := range deliveries {
+		d := &deliveries[i]
+		if !d.writesStream() { // so that whoever finds it misrouted can say so
+			d.Message = d.Message.Copy()
+			d.Message.SetHeader("X-Hikyaku-Message-Id", d.Message.ID())
 		}
-		legs[i].watched = legs[0].records != nil
+		d.awaited = first.records != nil
 	}
 }
 
@@ -178,7 +186,7 @@ func (r *route) decide(ctx context.Context, m *message.Message, c *choice) {
 			return
 		}
 	}
-	if c.routed = m; err != nil || !r.steps.Empty() || r.secretSteps != nil || r.queue != nil {
+	if c.routed = m; err != nil || !r.steps.Empty() || r.secretSteps != nil || r.waits {
 		c.routed = m.Copy()
 	}
 	if err != nil {
@@ -218,10 +226,11 @@ func (r *route) divert(c *choice, err error) ([]string, error) {
 	if !ok {
 		return nil, err
 	}
-	if c.count(r.invalid); len(invalid.To) == 0 {
+	r.invalid.Add(1)
+	if len(invalid.To) == 0 {
 		return nil, err
 	}
-	c.count(r.diverted)
+	r.diverted.Add(1)
 	c.routed.SetAttribute("schema.error", value.String(invalid.Error()))
 	return invalid.To, nil
 }
@@ -246,14 +255,16 @@ func (r *route) pick(ctx context.Context, c *choice) ([]string, error) {
 		}
 		switch {
 		case !asked:
-			c.count(l.skipped)
+			l.skipped.Add(1)
 		case errors.Is(err, router.ErrCondition):
+			r.filterErrors.Add(1)
 			return nil, fmt.Errorf("%s router: %w", l.Type, err)
 		case err != nil:
 			failure = fmt.Errorf("%w; %s router: %w", errNoRoute, l.Type, err)
 		case len(d.To) > 0:
-			if c.count(l.decided); i > 0 {
-				c.count(l.fellBack)
+			l.decided.Add(1)
+			if i > 0 {
+				l.fellBack.Add(1)
 			}
 			return d.To, nil
 		}

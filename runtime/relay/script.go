@@ -2,23 +2,21 @@ package relay
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 const scriptPatience = settings.ScriptPatience
-
-var errNotSent = errors.New("the relay gave up")
 
 // A script is a relay that reads only stdin or whole files. Somebody waits for
 // it to end, so it gives up on a destination, and says where to start again.
@@ -28,14 +26,16 @@ type script struct {
 
 	mu    sync.Mutex
 	why   error
-	first map[string]unsent // by source
+	first map[holder]unsent
 }
+
+// A holder is a source, and the queue that has its message on disk, if one has.
+type holder struct{ source, queue string }
 
 // An unsent message has the line 0 if it was read from an envelope.
 type unsent struct {
-	line   int
-	id     string
-	heldBy string // the destination, if it is on disk
+	line int
+	id   string
 }
 
 // newScript returns nil if a source of r can go on for good.
@@ -47,14 +47,14 @@ func newScript(r *relay) *script {
 	if slices.ContainsFunc(r.config.Sources, endless) {
 		return nil
 	}
-	return &script{relay: r, first: map[string]unsent{}}
+	return &script{relay: r, first: map[holder]unsent{}}
 }
 
-func (s *script) watch(d *delivery.Destination) {
+func (s *script) watch(d *send.Destination) {
 	if s == nil || !d.Waits {
 		return
 	}
-	d.OnOutage = func(it *delivery.Item, since time.Time, refused bool) {
+	d.OnOutage = func(it *send.Item, since time.Time, refused bool) {
 		switch {
 		case s.hasGivenUp():
 		case refused:
@@ -66,7 +66,6 @@ func (s *script) watch(d *delivery.Destination) {
 		}
 		s.relay.cancelWork()
 	}
-	d.OnRecovery = func() { s.forgetHeld(d.Name) }
 }
 
 // giveUp stops reading. What has been read is finished, unless it would have to wait.
@@ -81,47 +80,58 @@ func (s *script) giveUp(why error) {
 // hasGivenUp may be called on nil.
 func (s *script) hasGivenUp() bool { return s != nil && s.gaveUp.Load() }
 
-// leavesUnsent reports whether l, now that s has given up, needs no dead letter, since its line is named.
-func (s *script) leavesUnsent(l *leg) bool {
-	if !l.interrupted() && !l.MayPassLater() && !errors.Is(l.fault, errShutdown) {
+// leavesUnsent reports whether d needs no dead letter, because s has given up and will name its line. s may be nil.
+func (s *script) leavesUnsent(d *delivery) bool {
+	if !s.hasGivenUp() || !d.interrupted() && !d.MayPassLater() {
 		return false
 	}
-	s.note(cmp.Or(l.Message, l.received), "")
-	if l.to != nil && !l.to.Waits {
+	s.note(d.storable(), "")
+	if to := d.destination(); to != nil && !to.Waits {
 		return false
 	}
-	l.keepError = errNotSent
+	d.Hop.Outcome = send.Cancelled
 	return true
 }
 
-// noteEnd is told of each leg of a job. One that ends on disk has not been sent.
-func (s *script) noteEnd(l *leg) {
-	switch {
-	case l.Hop.Outcome == delivery.Held:
-		s.note(l.Message, l.to.Name)
-	case l.required() && l.interrupted():
-		s.note(cmp.Or(l.Message, l.received), "")
+// noteEnd is told of each delivery that is finished. One that ends on disk has not been sent.
+func (s *script) noteEnd(d *delivery) {
+	if d.Hop.Outcome == send.Held && d.to != nil && (d.to.sender == nil || d.to.sender.InOutage() || s.hasGivenUp()) {
+		s.note(d.storable(), d.to.name)
 	}
 }
 
 // note remembers m if it is the first of its source that has not been sent.
 func (s *script) note(m *message.Message, heldBy string) {
+	if m == nil { // it is on disk, behind others
+		return
+	}
 	line, _ := m.Attributes.Get("line")
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if first, ok := s.first[m.Source]; !ok || int(line.Float()) < first.line {
-		s.first[m.Source] = unsent{int(line.Float()), strings.Clone(m.ID()), heldBy}
+	h := holder{m.Source, heldBy}
+	if first, ok := s.first[h]; !ok || int(line.Float()) < first.line {
+		s.first[h] = unsent{int(line.Float()), strings.Clone(m.ID())}
 	}
 }
 
-func (s *script) forgetHeld(destination string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for source, first := range s.first {
-		if first.heldBy == destination {
-			delete(s.first, source)
+// firstOf returns the first message of a source that has not been sent. The caller holds the lock.
+func (s *script) firstOf(source string) (first unsent, ok bool) {
+	for h, u := range s.first {
+		if h.source == source && (!ok || u.line < first.line) {
+			first, ok = u, true
 		}
 	}
+	return first, ok
+}
+
+// forgetHeld may be called on nil.
+func (s *script) forgetHeld(destination string) {
+	if s == nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.DeleteFunc(s.first, func(h holder, _ unsent) bool { return h.queue == destination })
 }
 
 // report logs why it gave up, and where.
@@ -131,7 +141,7 @@ func (s *script) report() {
 	log := s.relay.Logger
 	log.Error("the relay gave up", "error", s.why)
 	for _, source := range s.relay.sources {
-		first, ok := s.first[source.name]
+		first, ok := s.firstOf(source.name)
 		switch {
 		case !ok:
 		case first.line == 0:

@@ -2,16 +2,15 @@ package relay
 
 import (
 	"cmp"
-	"context"
+	"errors"
 	"hash/fnv"
 	"io"
-	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
@@ -28,11 +27,12 @@ type shadow struct {
 	name                       string
 	sample                     float64
 	delivered, failed, dropped metric.Counter
+	inFlight                   *shadows
 }
 
-func newShadow(h *host.Host, sample *float64) *shadow {
+func newShadow(h *host.Host, sample *float64, inFlight *shadows) *shadow {
 	count := func(outcome string) metric.Counter { return h.Metrics.Counter(metric.Shadow, h.Name, outcome) }
-	return &shadow{h.Name, *cmp.Or(sample, new(1.0)), count("delivered"), count("failed"), count("dropped")}
+	return &shadow{h.Name, *cmp.Or(sample, new(1.0)), count("delivered"), count("failed"), count("dropped"), inFlight}
 }
 
 // takes reports whether m is in the sample, which is the same on every replica.
@@ -45,41 +45,32 @@ func (s *shadow) takes(m *message.Message) bool {
 	return float64(hash.Sum64()>>11)/(1<<53) < s.sample
 }
 
-// shadows are the copies in flight.
-type shadows struct {
-	running sync.WaitGroup
-	count   atomic.Int32
-	bytes   atomic.Int64
-}
+// shadows counts the copies in flight.
+type shadows struct{ count, bytes atomic.Int64 }
 
-// start sends a copy of m, unless too many are in flight.
-func (s *shadows) start(ctx context.Context, to *destination, m *message.Message) {
-	size := m.Size()
-	leave := func() {
-		s.count.Add(-1)
-		s.bytes.Add(-size)
-	}
-	if n, bytes := s.count.Add(1), s.bytes.Add(size); n > maxShadows || n > 1 && bytes > maxShadowBytes {
-		leave()
-		to.shadow.dropped.Add(1)
+var errTooManyShadows = errors.New("too many copies are in flight")
+
+// begin marks the copy d, or ends it if too many are in flight.
+func (s *shadow) begin(d *delivery) {
+	n, bytes := s.inFlight.count.Add(1), s.inFlight.bytes.Add(d.size)
+	if n > maxShadows || n > 1 && bytes > maxShadowBytes {
+		d.over, d.Hop = true, send.Hop{Outcome: send.Cancelled, Err: errTooManyShadows}
 		return
 	}
-	it := &delivery.Item{Message: m.Clone()}
-	it.Message.SetAttribute("shadow", value.Bool(true))
-	it.Message.SetHeader(delivery.ShadowHeader, "true")
-	s.running.Add(1)
-	to.Start(ctx, it, func() {
-		defer s.running.Done()
-		if leave(); it.Hop.Outcome.Succeeded() {
-			to.shadow.delivered.Add(1)
-		} else {
-			to.shadow.failed.Add(1)
-		}
-	})
+	d.Message.SetAttribute("shadow", value.Bool(true))
+	d.Message.SetHeader(send.ShadowHeader, "true")
 }
 
-// await gives the copies a moment, and then calls cancel.
-func (s *shadows) await(cancel func()) {
-	defer time.AfterFunc(shadowGrace, cancel).Stop()
-	s.running.Wait()
+// end accounts for a copy that is finished.
+func (s *shadow) end(d *delivery) {
+	s.inFlight.count.Add(-1)
+	s.inFlight.bytes.Add(-d.size)
+	switch {
+	case errors.Is(d.Hop.Err, errTooManyShadows):
+		s.dropped.Add(1)
+	case d.failed():
+		s.failed.Add(1)
+	default:
+		s.delivered.Add(1)
+	}
 }

@@ -75,7 +75,7 @@ func (r *relay) exitStatus(closing error) int {
 	if r.FlushLogs(); closing != nil {
 		r.Logger.Error("closing failed", "error", closing)
 	}
-	lost, printed := r.lost.Load(), r.graph.deadLetters.printed.Load()
+	lost, printed := r.lost.Load(), r.deadLetters.printed.Load()
 	switch {
 	case r.logFailure(r.log) || closing != nil:
 		return exitInfrastructure

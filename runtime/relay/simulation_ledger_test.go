@@ -31,7 +31,7 @@ type ledger struct {
 	letters  map[delivery]bool
 }
 
-// A delivery with no destination stands for all of its route's.
+// A delivery with no destination stands for all of its route's, and with no route either, for all.
 type delivery struct {
 	message            *sent
 	route, destination string
@@ -94,7 +94,7 @@ func (l *ledger) owed(m *sent) (all []delivery) {
 
 func (l *ledger) isOver(d delivery) bool {
 	arrived := func(hop *destinationSpec) bool { return l.arrivals[arrival{d.message, d.route, hop.Name}] != nil }
-	return l.letters[d] || l.letters[delivery{d.message, d.route, ""}] || slices.ContainsFunc(l.chain(d.destination), arrived)
+	return l.letters[d] || l.letters[delivery{d.message, d.route, ""}] || l.letters[delivery{d.message, "", ""}] || slices.ContainsFunc(l.chain(d.destination), arrived)
 }
 
 func (l *ledger) unfinished(m *sent) []delivery { return slices.DeleteFunc(l.owed(m), l.isOver) }
@@ -111,21 +111,17 @@ func (l *ledger) read(m *sent) {
 	l.isSafe[m] = true
 }
 
-func (l *ledger) acked(m *sent, o driver.Outcome, disk func() []byte) {
+func (l *ledger) acked(m *sent, o driver.Outcome, disk func() files) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.isSafe[m] = true
-	if left := l.unfinished(m); len(left) > 0 && !bytes.Contains(disk(), m.message().Body()) {
+	if left := l.unfinished(m); len(left) > 0 && !disk().hold(m.message().Body()) {
 		l.t.Errorf("message %d was acked as %+v, and is neither on disk nor at %s", m.number, o, left[0].destination)
 	}
 }
 
 func (l *ledger) inFlight(source *sourceSpec, n int) {
-	limit := l.BufferSize + 1
-	if source.Ordered { // as many again may wait behind their keys, and each key's first may be let in
-		limit = 2*limit + 4
-	}
-	if n > limit {
+	if n > l.BufferSize+1 {
 		l.t.Errorf("%s has %d messages in flight, with a buffer of %d", source.Name, n, l.BufferSize)
 	}
 }
@@ -178,7 +174,7 @@ func (l *ledger) checkOrder(d delivery) {
 		if earlier.source != d.message.source || earlier.key != d.message.key || l.forfeit[earlier] || l.givenUp(earlier) {
 			continue
 		}
-		if earlier.flaw != sound && l.destination(d.destination).Batches { // it may fail in the same call
+		if to := l.destination(d.destination); earlier.flaw != sound && (to.Batches || to.Merges || to.Stream) { // it may fail in the same call
 			continue
 		}
 		if slices.Contains(l.unfinished(earlier), delivery{earlier, d.route, d.destination}) {
@@ -237,7 +233,7 @@ func (l *ledger) missing() (all []string) {
 	for _, m := range l.traffic {
 		switch left := l.unfinished(m); {
 		case l.forfeit[m] || l.givenUp(m):
-		case l.isSafe[m] && len(left) > 0 && !(blocked && l.OnDisk):
+		case l.isSafe[m] && len(left) > 0 && (!blocked || !l.OnDisk):
 			all = append(all, fmt.Sprintf("message %d was acked, and never reached %s on %s", m.number, left[0].destination, left[0].route))
 		case !l.isSafe[m] && !blocked:
 			all = append(all, fmt.Sprintf("message %d was never acked", m.number))

@@ -36,7 +36,7 @@ func (s *sender) Run(ctx context.Context, in driver.Intake) error {
 	case broker:
 		s.publish(ctx, in)
 	case lines:
-		s.write(ctx, in.NewLane())
+		s.write(ctx, in)
 	case caller:
 		for key := range 4 {
 			running.Go(func() { s.call(ctx, in, key) })
@@ -93,7 +93,7 @@ func (s *sender) publish(ctx context.Context, in driver.Intake) {
 	var acks []*ack
 	for m := range s.each(ctx) {
 		a := s.newAck(m)
-		if in.Submit(ctx, m.message(), a) != nil {
+		if driver.Submit(ctx, in, m.message(), a) != nil {
 			break
 		}
 		acks = append(acks, a)
@@ -111,7 +111,7 @@ func (s *sender) call(ctx context.Context, in driver.Intake, key int) {
 		// A message that breaks the server may be refused for good, and its sender then gives up.
 		for tries := 0; m.key == key && (m.flaw != breaksServer || tries < 5); tries++ {
 			a := s.newAck(m)
-			if in.Offer(m.message(), a) == nil && (<-a.outcome).Status != driver.Failed {
+			if driver.Offer(in, m.message(), a) == nil && (<-a.outcome).Status != driver.Failed {
 				break
 			}
 			if sleep(ctx, 5*time.Second) != nil {
@@ -121,16 +121,23 @@ func (s *sender) call(ctx context.Context, in driver.Intake, key int) {
 	}
 }
 
-func (s *sender) write(ctx context.Context, lane driver.Lane) {
+func (s *sender) write(ctx context.Context, in driver.Intake) {
+	batch := &driver.Batch{InOrder: true}
+	admit := func() {
+		in.Route(batch)
+		_ = in.Admit(ctx, batch) // it refuses no batch that is in order
+	}
+	defer admit()
 	for m := range s.each(ctx) {
 		whole := m.message()
-		line := lane.Add(whole.Body())
+		line := batch.Add(whole.Body())
 		line.SetID(whole.ID())
 		line.Header, line.Sent = whole.Header, whole.Sent
 		line.SetAttribute("line", value.Int(int64(m.number+1)))
 		s.ledger.read(m)
-		lane.Route()
-		lane.Deliver()
+		if next := m.number + 1; next == len(s.traffic) || s.traffic[next].at > m.at || s.traffic[next].source != s.spec {
+			admit()
+		}
 	}
 }
 
@@ -198,6 +205,11 @@ func (r receiver) outage(ctx context.Context) error {
 	}
 	return nil
 }
+
+// A merger is a receiver such as Kafka.
+type merger struct{ receiver }
+
+func (merger) KeepsOrder() bool { return true }
 
 // A stream is a receiver such as a file.
 type stream struct{ receiver }

@@ -9,15 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/buffer/disk"
+	"github.com/hikyakuc/hikyakuc/runtime/batch"
 	"github.com/hikyakuc/hikyakuc/runtime/dedupe"
-	"github.com/hikyakuc/hikyakuc/runtime/deliver/batch"
-	"github.com/hikyakuc/hikyakuc/runtime/deliver/delay"
-	"github.com/hikyakuc/hikyakuc/runtime/deliver/ratelimit"
+	"github.com/hikyakuc/hikyakuc/runtime/disk"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/notify"
-	"github.com/hikyakuc/hikyakuc/runtime/ordering"
+	"github.com/hikyakuc/hikyakuc/runtime/ratelimit"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -65,7 +63,7 @@ type destinationSpec struct {
 	Name, Address, Fallback, OnOutage  string
 	Concurrency, Attempts              int
 	BestEffort, Holds, Batches, Stream bool
-	NoBreaker, DropsBriefly            bool
+	NoBreaker, DropsBriefly, Merges    bool
 	PerSecond                          float64
 	Delay, Deadline                    time.Duration
 	Outages                            []outage
@@ -140,7 +138,7 @@ func randomDestination(dice *rand.Rand, s *scenario, i int) destinationSpec {
 	d := destinationSpec{
 		Name: fmt.Sprint("out", i), Address: fmt.Sprint("address", dice.IntN(3)),
 		Concurrency: pick(dice, 1, 4, 256), Attempts: pick(dice, 1, 3, 5), BestEffort: i > 0 && oneIn(6), Stream: oneIn(6),
-		Batches: oneIn(5), NoBreaker: oneIn(3), DropsBriefly: oneIn(3),
+		Batches: oneIn(5), NoBreaker: oneIn(3), DropsBriefly: oneIn(3), Merges: oneIn(3),
 	}
 	if oneIn(6) {
 		d.Delay = 2 * time.Second
@@ -218,11 +216,11 @@ func (p *process) config() relay.Config {
 		Stores:     []relay.Store{{Name: "memory", Open: memory.Opener(settings.MemoryStore{})}},
 	}
 	if p.OnDisk {
-		c.Disk = disk.New()
+		c.Disk = disk.Open
 		c.Buffer = settings.Buffer{Type: "disk", Path: p.bufferPath, Size: p.BufferSize, Sync: new(false)}
 	}
 	for i := range p.Sources {
-		c.Sources = append(c.Sources, p.sourceConfig(&p.Sources[i], c.Buffer))
+		c.Sources = append(c.Sources, p.sourceConfig(&p.Sources[i]))
 	}
 	for i := range p.Destinations {
 		c.Destinations = append(c.Destinations, p.destinationConfig(&p.Destinations[i]))
@@ -235,7 +233,7 @@ func (p *process) config() relay.Config {
 	return c
 }
 
-func (p *process) sourceConfig(s *sourceSpec, buffer settings.Buffer) relay.Source {
+func (p *process) sourceConfig(s *sourceSpec) relay.Source {
 	header := func(name string) settings.Template {
 		return settings.Template{Func: func(dst []byte, m *message.Message) ([]byte, error) {
 			return append(dst, m.Header.Get(name)...), nil
@@ -248,17 +246,11 @@ func (p *process) sourceConfig(s *sourceSpec, buffer settings.Buffer) relay.Sour
 	if s.Deduped {
 		c.Dedupe = dedupe.New(settings.Dedupe{Key: header("Number")})
 	}
-	waits := slices.ContainsFunc(p.Routes, func(r routeSpec) bool { return r.DoesIO && slices.Contains(r.From, s.Name) })
 	switch {
 	case !s.Ordered:
 		c.Settings.Ordering = &settings.Ordering{Enabled: new(false)}
 	case !s.ByKey:
 		c.Settings.Ordering = &settings.Ordering{Key: header("Orderingkey")}
-		if !p.OnDisk {
-			c.Ordering = ordering.New(*c.Settings.Ordering, buffer)
-		}
-	case waits && !p.OnDisk:
-		c.Ordering = ordering.BeforeRoutes(buffer)
 	}
 	return c
 }
@@ -274,26 +266,20 @@ func (p *process) destinationConfig(d *destinationSpec) relay.Destination {
 		s.Hold = new(settings.Hold)
 	}
 	c := relay.Destination{Settings: s, Driver: receiver{p, d}}
+	if d.Merges {
+		c.Driver = merger{receiver{p, d}}
+	}
 	if d.Stream {
 		c.Driver = stream{receiver{p, d}}
 	}
-	var byKey []string
-	for _, source := range p.Sources {
-		if source.Ordered && source.ByKey && !p.OnDisk {
-			byKey = append(byKey, source.Name)
-		}
-	}
-	if byKey != nil {
-		c.Features = append(c.Features, ordering.ByKey(byKey...))
-	}
 	if d.Delay > 0 {
-		c.Features = append(c.Features, delay.New(settings.Delay{DeliverAfter: d.Delay}))
+		c.Features = append(c.Features, relay.Delay(settings.Delay{DeliverAfter: d.Delay}))
 	}
 	if d.Batches && !slices.ContainsFunc(p.chain(d.Name), func(hop *destinationSpec) bool { return hop.Stream }) {
-		c.Features = append(c.Features, batch.New(settings.Batch{MaxMessages: 5, MaxWait: 200 * time.Millisecond}))
+		c.Features = append(c.Features, relay.Batch(settings.Batch{MaxMessages: 5, MaxWait: 200 * time.Millisecond}, batch.Pack))
 	}
 	if d.PerSecond > 0 {
-		c.Features = append(c.Features, ratelimit.New(settings.RateLimit{PerSecond: d.PerSecond}))
+		c.Features = append(c.Features, relay.RateLimit(settings.RateLimit{PerSecond: d.PerSecond}, ratelimit.New))
 	}
 	return c
 }

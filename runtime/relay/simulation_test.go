@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -113,11 +114,12 @@ type process struct {
 }
 
 // start runs the relay on what the last one left on disk.
-func (w *world) start(buffer []byte) *process {
+func (w *world) start(buffer files) *process {
 	w.starts++
 	p := &process{world: w, bufferPath: filepath.Join(w.dir, fmt.Sprint("buffer", w.starts)), signals: make(chan os.Signal, 2), status: make(chan int, 1)}
-	if buffer != nil {
-		testkit.Must(w.t, os.WriteFile(p.bufferPath, buffer, 0o600))
+	for name, data := range buffer {
+		testkit.Must(w.t, os.MkdirAll(p.bufferPath, 0o700))
+		testkit.Must(w.t, os.WriteFile(filepath.Join(p.bufferPath, name), data, 0o600))
 	}
 	program := relay.Program{Name: "simulation", Describe: func(*relay.Env) relay.Config { return p.config() }}
 	go func() {
@@ -133,12 +135,25 @@ func (p *process) reload() {
 	}
 }
 
-func (p *process) disk() []byte {
-	data, _ := os.ReadFile(p.bufferPath) // there is none if the buffer is in memory
-	return data
+// files maps names to contents.
+type files map[string][]byte
+
+func (p *process) disk() files {
+	all := files{}
+	entries, _ := os.ReadDir(p.bufferPath) // there are none if the buffer is in memory
+	for _, e := range entries {
+		if data, err := os.ReadFile(filepath.Join(p.bufferPath, e.Name())); err == nil { // it may have just been deleted
+			all[e.Name()] = data
+		}
+	}
+	return all
 }
 
-func (p *process) stop() (buffer []byte) {
+func (f files) hold(text []byte) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(f)), func(data []byte) bool { return bytes.Contains(data, text) })
+}
+
+func (p *process) stop() (buffer files) {
 	p.stopping.Store(true)
 	p.signals <- syscall.SIGTERM
 	if status := <-p.status; status != 0 {
@@ -147,7 +162,7 @@ func (p *process) stop() (buffer []byte) {
 	return p.disk()
 }
 
-func (p *process) cutPower() (buffer []byte) {
+func (p *process) cutPower() (buffer files) {
 	synctest.Wait()
 	p.dead.Store(true)
 	buffer = p.disk()

@@ -66,12 +66,8 @@ func TestSwitchSparesConditions(t *testing.T) {
 	s := openSource(t, by, newLate(), Route{Filter: condition(0)}, Route{Filter: condition(1)}, Route{Filter: condition(2)})
 	rules := []router.Rule{{When: condition(0)}, {When: condition(1)}, {When: condition(2)}}
 	for way, route := range map[string]func(body []byte){
-		"offer": func(body []byte) { _ = s.Offer(message.New(body), nil) },
-		"lane": func(body []byte) {
-			lane := s.NewLane()
-			lane.Add(body)
-			lane.Route()
-		},
+		"offer": func(body []byte) { _ = driver.Offer(s, message.New(body), nil) },
+		"ahead": func(body []byte) { s.Route(&driver.Batch{Messages: []*message.Message{message.New(body)}}) },
 		"rules": func(body []byte) { _, _ = router.FirstMatch(rules, by).Decide(t.Context(), message.New(body)) },
 	} {
 		asked = nil
@@ -109,7 +105,7 @@ func offerFromAnArena(t *testing.T) {
 		m := arena.New(append(arena.Bytes(len(body))[:0], body...))
 		m.SetID(body)
 		m.SetHeader("X-Sent", body)
-		if err := s.Offer(m, nil); err != nil {
+		if err := driver.Offer(s, m, nil); err != nil {
 			t.Fatal(err)
 		}
 	}

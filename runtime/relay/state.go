@@ -1,17 +1,16 @@
 package relay
 
 import (
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 )
 
 func (r *relay) state() host.State {
 	state := host.State{Ready: !r.draining.Load(), ListenersUp: r.Stopping.Err() == nil, Stores: map[string]string{}, Sources: map[string]string{}}
-	for _, d := range r.graph.destinations {
+	for _, d := range r.destinations {
 		up := d.Up()
 		// One that holds its messages can be down, and the relay still takes them.
-		if d.Required && !up && d.Gates[delivery.Hold] == nil && *r.server.Readiness.Destinations {
+		if d.Required && !up && !d.queue.disk.holds && *r.server.Readiness.Destinations {
 			state.Ready = false
 		}
 		entry := host.DestinationState{Name: d.Name, Required: d.Required, Up: up}
@@ -31,7 +30,7 @@ func (r *relay) state() host.State {
 			state.Stores[s.name+" (default)"] = state.Stores[s.name]
 		}
 	}
-	for _, check := range r.graph.table.Load().modelChecks {
+	for _, check := range r.table.Load().modelChecks {
 		if err := check(); err != nil {
 			state.Ready, state.Models = false, r.health(err)
 		}

@@ -1,8 +1,6 @@
 package relay
 
 import (
-	"cmp"
-	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -10,7 +8,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/control"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/intake"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
@@ -62,8 +59,8 @@ func (t *tail) show(source string, e control.Event) {
 	}
 }
 
-// An audience follows one message: the tail, a trace or an operator. Most messages have none.
-type audience struct {
+// The observers of a message are the tail, a trace or an operator. Most messages have none, and nil stands for that.
+type observers struct {
 	source   *source
 	report   *report.Message
 	envelope []byte // set if it is in the tail
@@ -71,58 +68,70 @@ type audience struct {
 	operator func(*report.Message)
 }
 
-// gather returns the audience of an offer, if any, and the context of its work.
-func (s *source) gather(o *intake.Offer, routes []*route, operator func(*report.Message)) (context.Context, *audience) {
+func (r *relay) isObserved(source string) bool { return r.Tracer != nil || r.tail.watches(source) }
+
+// observe gives a message its observers, if it has any.
+func (s *source) observe(next *routedMessage, at *entrance) {
 	r := s.relay
-	ctx, tailed := cmp.Or(o.Work, r.Work), r.tail.watches(s.name)
-	if !tailed && r.Tracer == nil && operator == nil {
-		return ctx, nil
-	}
-	if o.Message.Borrowed() { // the audience outlives it
-		o.Message = o.Message.Clone()
-	}
-	m, a := o.Message, &audience{source: s, operator: operator}
-	if r.Tracer != nil {
-		ctx, a.span = r.Tracer.Message(ctx, m)
-	}
-	if tailed {
-		if wire, err := message.AppendWire(nil, redactionsFor(routes).applied(m)); err == nil {
-			a.envelope = wire
-		}
-	}
-	if tailed || operator != nil {
-		a.report = newReport(m, routes)
-	}
-	return ctx, a
-}
-
-func (a *audience) refused(err error) {
-	if a != nil && a.span != nil {
-		a.span.End(err)
-	}
-}
-
-func (a *audience) admitted() {
-	if a != nil && a.envelope != nil {
-		a.source.relay.tail.show(a.source.name, control.Event{Envelope: a.envelope})
-	}
-}
-
-// finished is given legs that have all ended.
-func (a *audience) finished(legs []leg, o driver.Outcome) {
-	if a == nil {
+	tailed := at.destination == nil && r.tail.watches(s.name)
+	if !tailed && r.Tracer == nil && at.report == nil {
 		return
 	}
-	if a.span != nil {
-		a.span.End(o.Err)
+	next.message = next.message.Clone() // they outlive its batch
+	m, o := next.message, &observers{source: s, operator: at.report}
+	next.observers = o
+	if r.Tracer != nil {
+		next.work, o.span = r.Tracer.Message(next.work, m)
 	}
-	if a.report != nil {
-		describeOutcome(a.report, legs, o, a.envelope == nil)
+	routes := slices.DeleteFunc(slices.Clone(s.routes()), func(r *route) bool { return at.route != "" && r.name != at.route })
+	if at.destination != nil {
+		routes = []*route{r.routeNamed(at.route)}
 	}
-	if a.envelope != nil {
-		a.source.relay.tail.show(a.source.name, control.Event{Envelope: a.envelope, Report: a.report})
+	if tailed {
+		o.envelope, _ = message.AppendWire(nil, redactionsFor(routes).applied(m)) // a message that has none is not shown
 	}
-	if a.operator != nil {
-		a.operator(a.report)
+	if tailed || at.report != nil {
+		o.report = newReport(m, routes)
+	}
+}
+
+// reportOn returns the part of the report that is about r, or nil.
+func (o *observers) reportOn(r *route) *report.Route {
+	if o == nil || o.report == nil {
+		return nil
+	}
+	rep := o.report.Routes[slices.IndexFunc(o.report.Routes, func(rep *report.Route) bool { return rep.Route == r.name })]
+	rep.Filtered = false
+	return rep
+}
+
+func (o *observers) refused(err error) {
+	if o != nil && o.span != nil {
+		o.span.End(err)
+	}
+}
+
+func (o *observers) admitted() {
+	if o != nil && o.envelope != nil {
+		o.source.relay.tail.show(o.source.name, control.Event{Envelope: o.envelope})
+	}
+}
+
+// finished is given all the deliveries of the message.
+func (o *observers) finished(deliveries []*delivery, outcome driver.Outcome) {
+	if o == nil {
+		return
+	}
+	if o.span != nil {
+		o.span.End(outcome.Err)
+	}
+	if o.report != nil {
+		describeOutcome(o.report, deliveries, outcome, o.envelope == nil)
+	}
+	if o.envelope != nil {
+		o.source.relay.tail.show(o.source.name, control.Event{Envelope: o.envelope, Report: o.report})
+	}
+	if o.operator != nil {
+		o.operator(o.report)
 	}
 }

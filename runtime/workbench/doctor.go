@@ -15,7 +15,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/exit"
 	"github.com/hikyakuc/hikyakuc/internal/order"
 	"github.com/hikyakuc/hikyakuc/internal/terminal"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/intercept"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
@@ -49,7 +48,7 @@ func (e *exam) check(ctx context.Context, kind, name string, probe func(context.
 		go func() {
 			detail, err := probe(ctx)
 			if err != nil {
-				detail = delivery.Explain(err)
+				detail = driver.Explain(err)
 			}
 			done <- finding{kind, name, err == nil, detail}
 		}()

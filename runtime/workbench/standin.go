@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -60,7 +59,7 @@ func noWaits(c *relay.Config) {
 	for i := range c.Destinations {
 		d := &c.Destinations[i]
 		hurry(&d.Settings.Retry)
-		d.Features = append(d.Features, func(_ *driver.Host, to *delivery.Destination) { to.Hooks = delivery.Hooks{Spread: to.Spread} })
+		d.Features = append(d.Features, relay.NoWaits)
 	}
 }
 

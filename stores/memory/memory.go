@@ -52,6 +52,9 @@ func (s *store) OnEviction(evicted func(maxBytes int)) {
 	s.keys.evicted = s.values.evicted
 }
 
+// MaxBytes returns the bound on its values.
+func (s *store) MaxBytes() int { return s.values.maxBytes }
+
 // Bytes returns roughly how much memory the store holds.
 func (s *store) Bytes() int {
 	s.mu.Lock()

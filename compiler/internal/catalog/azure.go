@@ -18,8 +18,8 @@ var (
 		{Type: "eventhubs", Mode: "subscribe", Settings: keys[settings.EventHubsInput](), Package: "eventhubs", Constructor: "Source", Library: eventHubsSDK, Host: azureHost, Ordered: true, Acks: always, Keyed: always},
 	}
 	azureDestinations = Table{
-		{Type: "servicebus", Settings: keys[settings.ServiceBusOutput](), Package: "servicebus", Constructor: "Destination", Library: serviceBusSDK, Host: azureHost, TakesRuns: true},
-		{Type: "eventhubs", Settings: keys[settings.EventHubsOutput](), Package: "eventhubs", Constructor: "Destination", Library: eventHubsSDK, Host: azureHost, TakesRuns: true},
+		{Type: "servicebus", Settings: keys[settings.ServiceBusOutput](), Package: "servicebus", Constructor: "Destination", Library: serviceBusSDK, Host: azureHost},
+		{Type: "eventhubs", Settings: keys[settings.EventHubsOutput](), Package: "eventhubs", Constructor: "Destination", Library: eventHubsSDK, Host: azureHost},
 	}
 )
 

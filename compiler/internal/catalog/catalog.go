@@ -35,8 +35,6 @@ type Driver struct {
 	Answers, Ordered bool
 	// Keyed, if set, reports whether a source's protocol may order its messages by a key that senders choose.
 	Keyed func(settings.Driver) bool
-	// TakesRuns marks a destination that keeps the order of the messages of one call, even if some must be sent again.
-	TakesRuns bool
 	// Acks, if set, reports whether a source with these keys is sent again what it has not acknowledged.
 	Acks func(settings.Driver) bool
 }

@@ -14,7 +14,7 @@ var (
 		{Type: "gcs", Mode: "poll", Settings: keys[settings.GCSInput](), Package: "gcs", Constructor: "Source", Library: storageLibrary, Host: googleHost, Ordered: true, Acks: always},
 	}
 	googleDestinations = Table{
-		{Type: "pubsub", Settings: keys[settings.PubSubOutput](), Package: "pubsub", Constructor: "Destination", Library: pubsubLibrary, Host: googleHost, TakesRuns: true},
+		{Type: "pubsub", Settings: keys[settings.PubSubOutput](), Package: "pubsub", Constructor: "Destination", Library: pubsubLibrary, Host: googleHost},
 		{Type: "gcs", Settings: keys[settings.GCSOutput](), Package: "gcs", Constructor: "Destination", Library: storageLibrary, Host: googleHost},
 	}
 )

@@ -15,7 +15,7 @@ var (
 		{Type: "jetstream", Mode: "subscribe", Settings: keys[settings.JetStreamInput](), Package: "jetstream", Constructor: "Subscribe", Library: natsClient, Ordered: true, Acks: always},
 	}
 	logDestinations = Table{
-		{Type: "kafka", Settings: keys[settings.KafkaOutput](), Package: "kafka", Constructor: "New", Library: kafkaClient, TakesRuns: true},
+		{Type: "kafka", Settings: keys[settings.KafkaOutput](), Package: "kafka", Constructor: "New", Library: kafkaClient},
 		{Type: "nats", Settings: keys[settings.NATSOutput](), Package: "nats", Constructor: "New", Library: natsClient},
 		{Type: "jetstream", Settings: keys[settings.JetStreamOutput](), Package: "jetstream", Constructor: "New", Library: natsClient},
 	}

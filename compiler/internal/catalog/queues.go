@@ -16,8 +16,8 @@ var (
 	}
 	queueDestinations = Table{
 		{Type: "mqtt", Settings: keys[settings.MQTTOutput](), Constructor: "Destination", Choose: mqttClient},
-		{Type: "amqp", Settings: keys[settings.AMQPOutput](), Package: "amqp", Constructor: "Destination", Library: amqpLibrary, TakesRuns: true},
-		{Type: "redis", Settings: keys[settings.RedisOutput](), Package: "redis", Constructor: "Destination", Library: redisLibrary, TakesRuns: true},
+		{Type: "amqp", Settings: keys[settings.AMQPOutput](), Package: "amqp", Constructor: "Destination", Library: amqpLibrary},
+		{Type: "redis", Settings: keys[settings.RedisOutput](), Package: "redis", Constructor: "Destination", Library: redisLibrary},
 	}
 )
 

@@ -19,12 +19,12 @@ func (p *planner) batch(d *settings.Destination) Node {
 		for j := range p.Spec.Routes {
 			r := &p.Spec.Routes[j]
 			if size := p.window(s); size != nil && slices.Contains(r.From, s.Name) && slices.Contains(p.reached(r), d) {
-				windows = append(windows, fields(&Type{Name: runtime("deliver/batch", "Window")}, Item{"Source", Const{s.Name}}, Item{"Size", size}))
+				windows = append(windows, fields(&Type{Name: runtime("relay", "Window")}, Item{"Source", Const{s.Name}}, Item{"Size", size}))
 				break
 			}
 		}
 	}
-	return p.feature("deliver/batch", d.Batch, windows...)
+	return call(runtime("relay", "Batch"), append([]Node{p.arguments(d.Batch), p.link("batch", "Pack", d.Batch)}, windows...)...)
 }
 
 // window returns how many messages a source can have without an ack, or nil if its broker sets no limit.

@@ -57,7 +57,6 @@ func (p *planner) source(s *settings.Source) Node {
 	return fields(nil,
 		Item{"Settings", p.sourceSettings(s)},
 		Item{"Dedupe", dedupe},
-		Item{"Ordering", p.ordering(s)},
 		Item{"Driver", p.driver(catalog.Sources, s.Type, s.Driver)},
 		Item{"Switch", p.routesSwitch(s)},
 	)
@@ -72,24 +71,21 @@ func (p *planner) destination(d *settings.Destination) Node {
 	var features []Node
 	endpoints := Item{Key: "Driver"}
 	if g, ok := d.Driver.(*settings.Group); ok {
-		features, endpoints = []Node{p.feature("deliver/group", g)}, Item{"Members", p.members(d.Name, g)}
+		features, endpoints = []Node{call(runtime("relay", "Group"), p.arguments(g))}, Item{"Members", p.members(d.Name, g)}
 	} else {
 		endpoints.Value = p.driver(catalog.Destinations, d.Type, d.Driver)
 	}
 	for _, key := range []any{&d.DeliverAt, &d.DeliverAfter} {
 		if p.Spec.Has(key) {
-			features = append(features, call(p.link("deliver/delay", "New", key), p.arguments(&d.Delay)))
+			features = append(features, call(runtime("relay", "Delay"), p.arguments(&d.Delay)))
 			break
 		}
 	}
 	if d.Batch != nil {
 		features = append(features, p.batch(d))
 	}
-	if order := p.keyOrder(d); order != nil {
-		features = append(features, order)
-	}
 	if d.RateLimit != nil {
-		features = append(features, p.feature("deliver/ratelimit", d.RateLimit))
+		features = append(features, call(runtime("relay", "RateLimit"), p.arguments(d.RateLimit), p.link("ratelimit", "New", d.RateLimit, "golang.org/x/time/rate")))
 	}
 	return fields(nil,
 		Item{"Settings", p.destinationSettings(d)},
@@ -118,7 +114,7 @@ func (p *planner) disk() Node {
 	if p.Spec.Buffer.Type != "disk" {
 		return nil
 	}
-	return call(p.link("buffer/disk", "New", &p.Spec.Buffer.Type))
+	return p.link("disk", "Open", &p.Spec.Buffer.Type)
 }
 
 func (p *planner) notifier() Node {

@@ -57,7 +57,7 @@ type Process struct {
 // Run runs the relay to its end.
 func (b *Binary) Run(t testing.TB, o Options) Result {
 	t.Helper()
-	p := b.launch(t, o)
+	p := b.Launch(t, o)
 	if p.Stdin != nil {
 		p.Stdin.Close()
 	}
@@ -67,12 +67,13 @@ func (b *Binary) Run(t testing.TB, o Options) Result {
 // Start returns once the relay has logged that it started.
 func (b *Binary) Start(t testing.TB, o Options) *Process {
 	t.Helper()
-	p := b.launch(t, o)
+	p := b.Launch(t, o)
 	p.AwaitLog("relay started")
 	return p
 }
 
-func (b *Binary) launch(t testing.TB, o Options) *Process {
+// Launch returns at once.
+func (b *Binary) Launch(t testing.TB, o Options) *Process {
 	t.Helper()
 	p := &Process{Folder: Folder{t, t.TempDir()}, t: t, cmd: exec.Command(b.Path, o.Args...), ended: make(chan struct{})}
 	for name, text := range o.Files {

@@ -222,3 +222,6 @@ func (d *destination) classify(err error) *driver.Error {
 	failure.Refusal = e.Code == amqp091.AccessRefused
 	return failure
 }
+
+// KeepsOrder makes it a [driver.Merger].
+func (*destination) KeepsOrder() bool { return true }

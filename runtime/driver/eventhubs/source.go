@@ -15,7 +15,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/azure"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
@@ -89,7 +88,7 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 		<-r.ended
 	}
 	if ctx.Err() == nil {
-		return errors.New(delivery.Explain(context.Cause(connection)))
+		return errors.New(driver.Explain(context.Cause(connection)))
 	}
 	last, cancel := context.WithTimeout(context.Background(), storeLimit)
 	defer cancel()

@@ -153,7 +153,7 @@ func (c *call) receive(n int) (*ticket, error) {
 		return nil, status.Error(codes.ResourceExhausted, err.Error())
 	}
 	t := &ticket{id: m.ID(), due: time.Now().Add(l.patience), outcome: make(chan driver.Outcome, 1)}
-	if err := l.in.Offer(m, t); errors.Is(err, driver.ErrBusy) {
+	if err := driver.Offer(l.in, m, t); errors.Is(err, driver.ErrBusy) {
 		c.SetTrailer(metadata.Pairs("retry-after", "1"))
 		return nil, status.Error(codes.ResourceExhausted, err.Error())
 	} else if err != nil {

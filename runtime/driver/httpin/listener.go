@@ -113,10 +113,10 @@ func (l *listener) serve(r *request) answer {
 
 // offer gives a large message some time to find room: it has waited its turn to be read, and is costly to send again.
 func (l *listener) offer(m *message.Message, w *waiter, large bool) error {
-	err := l.in.Offer(m, w)
+	err := driver.Offer(l.in, m, w)
 	for waited := time.Duration(0); large && errors.Is(err, driver.ErrBusy) && waited < reserveWait; waited += offerEvery {
 		time.Sleep(offerEvery)
-		err = l.in.Offer(m, w)
+		err = driver.Offer(l.in, m, w)
 	}
 	return err
 }

@@ -11,10 +11,10 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/split"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient/nethttp"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -68,7 +68,7 @@ func (p *poller) request(seen validators) (*httpclient.Request, error) {
 func (p *poller) fetch(ctx context.Context, seen validators, limit int) (*driver.Reply, error) {
 	for n := 1; ; n++ {
 		reply, err := p.attempt(ctx, seen, limit)
-		if err == nil || n >= p.retry.Attempts || !delivery.Retryable(&p.retry, err) {
+		if err == nil || n >= p.retry.Attempts || !send.Retryable(&p.retry, err) {
 			return reply, err
 		}
 		wait := backoff.Wait(n, p.retry.Backoff, p.retry.MaxBackoff, p.retry.Jitter)

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/split"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
@@ -73,7 +72,7 @@ func (s *source) Run(ctx context.Context, in driver.Intake) error {
 	for ctx.Err() == nil {
 		err := s.poll(ctx, s.current.Load(), in)
 		if err != nil && ctx.Err() == nil {
-			s.failures.Log("error", delivery.Explain(err))
+			s.failures.Log("error", driver.Explain(err))
 		}
 		s.trouble.Store(new(s.host.Masker.MaskError(err)))
 		select {
@@ -105,7 +104,7 @@ func (s *source) poll(ctx context.Context, p *poller, in driver.Intake) error {
 		m.Subject = p.subject
 		m.SetAttribute("url", value.String(p.subject))
 		// An answer in hand is passed on even during shutdown: the server may not give it twice.
-		if err := in.Submit(s.host.Work, m, s); err != nil {
+		if err := driver.Submit(s.host.Work, in, m, s); err != nil {
 			err = fmt.Errorf("the rest of an answer was not taken: %w", err)
 			in.Reject("interrupted", true, err)
 			return err

@@ -14,7 +14,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
-	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -29,7 +28,9 @@ type intake struct {
 func (*intake) MaxBodyBytes(fallback int) int { return fallback }
 func (*intake) Reject(string, bool, error)    {}
 
-func (in *intake) Submit(_ context.Context, m *message.Message, ack driver.Ack) error {
+func (in *intake) Admit(_ context.Context, b *driver.Batch) error {
+	defer b.Reset()
+	m, ack := b.Messages[0], b.Acks[0]
 	if in.err == nil {
 		in.bodies = append(in.bodies, m.BodyText())
 		ack.Settle(driver.Outcome{Status: in.outcome})

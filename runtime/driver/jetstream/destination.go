@@ -201,3 +201,6 @@ func (d *destination) Close() error {
 	d.link.Close()
 	return nil
 }
+
+// KeepsOrder makes it a [driver.Merger]. The server may store a message after it has refused an earlier one.
+func (*destination) KeepsOrder() bool { return false }

@@ -244,3 +244,6 @@ func (d *destination) Close() error {
 	d.private.Close()
 	return nil
 }
+
+// KeepsOrder makes it a [driver.Merger].
+func (*destination) KeepsOrder() bool { return true }

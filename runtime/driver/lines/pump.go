@@ -15,10 +15,10 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
-// maxLanes is where reading and writing, which take turns, become the limit.
-const maxLanes = 4
+// maxWorkers is where reading and writing, which take turns, become the limit.
+const maxWorkers = 4
 
-// A pump feeds one stream to the relay. Its lanes take turns to read a chunk,
+// A pump feeds one stream to the relay. Its workers take turns to read a chunk,
 // route their chunks in parallel, and deliver them in the order read.
 type pump struct {
 	in        driver.Intake
@@ -41,14 +41,14 @@ type pump struct {
 }
 
 // run returns when r or ctx has ended and every line read has been handed over.
-// A lane may stay blocked in a read of r after that.
+// A worker may stay blocked in a read of r after that.
 func (p *pump) run(ctx context.Context, r io.Reader) (err error) {
 	// Large chunks save writes, and smaller ones keep more cores busy.
-	lanes := min(runtime.GOMAXPROCS(0), maxLanes)
-	p.reader = reader{r: r, limit: p.in.MaxBodyBytes(10 << 20), stride: chunkBytes / min(lanes, 2), log: p.log}
+	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
+	p.reader = reader{r: r, limit: p.in.MaxBodyBytes(10 << 20), stride: chunkBytes / min(workers, 2), log: p.log}
 	p.turn.L, p.ended = &p.mu, make(chan error, 1)
-	for range lanes {
-		go p.work(ctx, p.in.NewLane())
+	for range workers {
+		go p.work(ctx)
 	}
 	select {
 	case err = <-p.ended:
@@ -65,15 +65,16 @@ func (p *pump) run(ctx context.Context, r io.Reader) (err error) {
 	return err
 }
 
-func (p *pump) work(ctx context.Context, lane driver.Lane) {
+func (p *pump) work(ctx context.Context) {
+	batch := &driver.Batch{InOrder: true}
 	var c chunk
 	for {
 		ticket, ok := p.read(ctx, &c)
 		if !ok {
 			return
 		}
-		invalid := p.fill(lane, c.lines)
-		lane.Route()
+		invalid := p.fill(batch, c.lines)
+		p.in.Route(batch)
 
 		p.mu.Lock()
 		for p.delivered < ticket {
@@ -86,7 +87,7 @@ func (p *pump) work(ctx context.Context, lane driver.Lane) {
 		for _, err := range invalid {
 			p.in.Reject("invalid", true, err)
 		}
-		lane.Deliver()
+		_ = p.in.Admit(ctx, batch) // it refuses no batch that is in order
 		p.mu.Lock()
 		p.delivered++
 		p.turn.Broadcast()
@@ -128,10 +129,10 @@ func (p *pump) read(ctx context.Context, c *chunk) (ticket int, ok bool) {
 }
 
 // fill adds a message for each line, and returns an error for each that holds none.
-func (p *pump) fill(lane driver.Lane, lines []line) (invalid []error) {
+func (p *pump) fill(batch *driver.Batch, lines []line) (invalid []error) {
 	for _, l := range lines {
 		if !p.envelopes {
-			m := lane.Add(l.text)
+			m := batch.Add(l.text)
 			m.Subject = p.subject
 			m.Sniff(message.SniffText)
 			m.SetAttribute("line", value.Int(int64(l.number)))
@@ -139,7 +140,7 @@ func (p *pump) fill(lane driver.Lane, lines []line) (invalid []error) {
 				p.namer.name(m, l)
 			}
 		} else if m, err := message.ParseWire(l.text); err == nil {
-			lane.Adopt(m)
+			batch.Messages = append(batch.Messages, m)
 		} else {
 			invalid = append(invalid, fmt.Errorf("line %d: %w", l.number, err))
 		}

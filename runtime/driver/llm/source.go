@@ -191,7 +191,7 @@ func (s *source) offer(c *caller, r *http.Request, header message.Header) *probl
 		m.SetAttribute("idempotency_key", value.String(key))
 	}
 	c.w.Header().Set("X-Request-Id", strings.Clone(m.ID()))
-	if err := s.in.Offer(m, c); errors.Is(err, driver.ErrBusy) {
+	if err := driver.Offer(s.in, m, c); errors.Is(err, driver.ErrBusy) {
 		return overloaded
 	} else if err != nil {
 		return &problem{503, "unavailable", s.host.Masker.Mask(err.Error())}

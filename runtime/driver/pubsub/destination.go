@@ -170,3 +170,6 @@ func (d *destination) call(ctx context.Context, entries []*entry) error {
 	}
 	return nil
 }
+
+// KeepsOrder makes it a [driver.Merger].
+func (*destination) KeepsOrder() bool { return true }

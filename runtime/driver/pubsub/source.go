@@ -17,7 +17,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/gcpname"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -93,7 +92,7 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 	if err == nil || ctx.Err() != nil {
 		return nil
 	}
-	return errors.New(delivery.Explain(err))
+	return errors.New(driver.Explain(err))
 }
 
 // handle returns once m is settled, since that is when the SDK frees its place

@@ -155,3 +155,6 @@ func classify(err error) error {
 		return driver.Fail(driver.Transient, err, tag)
 	}
 }
+
+// KeepsOrder makes it a [driver.Merger].
+func (*destination) KeepsOrder() bool { return true }

@@ -67,7 +67,7 @@ func (s *source) Run(ctx context.Context, in driver.Intake) error {
 				return nil
 			}
 		}
-		if in.Submit(ctx, s.message(tick), nil) != nil {
+		if driver.Submit(ctx, in, s.message(tick), nil) != nil {
 			return nil
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/azure"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -83,7 +82,7 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 	if ctx.Err() != nil {
 		return nil
 	}
-	return errors.New(delivery.Explain(err))
+	return errors.New(driver.Explain(err))
 }
 
 // A reader is the work of one connection.
@@ -184,7 +183,7 @@ func (r *reader) readSession(ctx context.Context, link *azservicebus.SessionRece
 	}
 }
 
-func (c *consumer) warn(err error) { c.failures.Log("error", delivery.Explain(service.Error(err))) }
+func (c *consumer) warn(err error) { c.failures.Log("error", driver.Explain(service.Error(err))) }
 
 func (c *consumer) incoming(in *azservicebus.ReceivedMessage) *message.Message {
 	raw, session := in.RawAMQPMessage, azure.Text(in.SessionID)

@@ -62,7 +62,7 @@ func (p *postOffice) Run(ctx context.Context, in driver.Intake) error {
 		select {
 		case m := <-p.mail:
 			body, err := io.ReadAll(quotedprintable.NewReader(m.Body))
-			if err = cmp.Or(err, in.Offer(message.New(bytes.TrimSuffix(body, []byte("\r\n"))), nil)); err != nil {
+			if err = cmp.Or(err, driver.Offer(in, message.New(bytes.TrimSuffix(body, []byte("\r\n"))), nil)); err != nil {
 				return err
 			}
 		case <-ctx.Done():

@@ -13,7 +13,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/amazon"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 )
@@ -136,7 +135,7 @@ func (l *leases) tell(changes []change, call func(context.Context, []change) ([]
 			if err != nil && try < tries && driver.Classify(err).Class != driver.Permanent {
 				again = append(again, c)
 			} else if err != nil {
-				l.failures.Log("error", delivery.Explain(err))
+				l.failures.Log("error", driver.Explain(err))
 			}
 		}
 		if changes = again; again != nil && backoff.Sleep(l.host.Work, time.Duration(try)*linger) != nil {

@@ -14,7 +14,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/awsname"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/amazon"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -75,7 +74,7 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 	r := &receiver{consumer: c, session: s, visibility: c.visibility(ctx), slots: make(chan struct{}, maxHelpers)}
 	err := r.run(ctx)
 	if ctx.Err() == nil {
-		return errors.New(delivery.Explain(err))
+		return errors.New(driver.Explain(err))
 	}
 	s.Wait()
 	c.leases.flush()

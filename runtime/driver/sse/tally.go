@@ -29,8 +29,8 @@ func newTally() *tally {
 func (t *tally) submit(h *driver.Host, in driver.Intake, m *message.Message) {
 	t.open.Add(1)
 	ack := &eventAck{tally: t}
-	if in.Submit(h.Work, m, ack) != nil {
-		in.Bury(m, "shutdown", errors.New("the relay is shutting down"), ack)
+	if driver.Submit(h.Work, in, m, ack) != nil {
+		driver.Bury(in, m, "shutdown", errors.New("the relay is shutting down"), ack)
 	}
 }
 

@@ -48,6 +48,15 @@ type BatchSender interface {
 	SendBatch(ctx context.Context, msgs []*message.Message, errs []error)
 }
 
+// A Merger is a BatchSender whose receiver cannot tell a batch from its messages
+// one by one. It is given all that are at hand, with no key batch and no waiting.
+type Merger interface {
+	BatchSender
+	// KeepsOrder reports whether the messages of one key keep their order within
+	// a call, even if part of it fails.
+	KeepsOrder() bool
+}
+
 // Batches reports whether an open driver is a [BatchSender]. One that learns that
 // only when it opens can deny it, with a method of this name.
 func Batches(d io.Closer) bool {

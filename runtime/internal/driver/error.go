@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/detail"
 )
 
 // Class is the broad kind of a failed attempt.
@@ -104,4 +107,22 @@ func StatusError(status int) *Error {
 		e.Class = RateLimited
 	}
 	return e
+}
+
+// Explain returns the text of err with the values that it is about, and what the
+// receiver said. Only dead letters, the debug log and an operator's commands may show it.
+func Explain(err error) string {
+	text := detail.Of(err)
+	if e, ok := errors.AsType[*Error](err); ok && e.Detail != "" {
+		text += ": " + e.Detail
+	}
+	return text
+}
+
+// Loggable returns the text of err as log may show it: with values only at the level debug.
+func Loggable(log *slog.Logger, err error) string {
+	if log.Enabled(context.Background(), slog.LevelDebug) {
+		return Explain(err)
+	}
+	return err.Error()
 }

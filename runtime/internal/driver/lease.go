@@ -4,7 +4,7 @@ import "context"
 
 type leaseKey struct{}
 
-// WithLease returns a context for [Intake.Submit] that carries a lease. The lease
+// WithLease returns a context for [Intake.Admit] that carries a lease. The lease
 // derives from the host's Work, and ends when another replica has taken the
 // source's messages over. What is still unsent is then settled as [Failed].
 func WithLease(ctx, lease context.Context) context.Context {

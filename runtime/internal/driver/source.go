@@ -10,7 +10,6 @@ import (
 	"errors"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
-	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -56,40 +55,20 @@ type Intake interface {
 	MaxBodyBytes(fallback int) int
 	// Settings returns the keys that every source has.
 	Settings() *settings.Source
-	// Offer hands m over, or returns [ErrBusy] at once. After a nil error the
-	// relay owns m, and settles ack exactly once, perhaps before Offer returns.
-	// A sender that cannot be told anything has a nil ack. If m lives in an
-	// arena, that is free again when Offer returns.
-	Offer(m *message.Message, ack Ack) error
-	// Submit is Offer that waits for room until ctx ends.
-	Submit(ctx context.Context, m *message.Message, ack Ack) error
+	// Admit takes the messages of b in order, and leaves b empty. It settles the ack
+	// of each that it takes exactly once, perhaps before it returns. Its error,
+	// which is [ErrBusy] or that of ctx, refuses the rest. Messages that live in an
+	// arena are free again when it returns.
+	Admit(ctx context.Context, b *Batch) error
+	// Route does ahead what it can of the work of Admit, with no outside effect. So
+	// a source can route several batches in parallel, and admit them in order.
+	Route(b *Batch)
 	// Reserve waits for room to read a large body into, until ctx ends.
 	Reserve(ctx context.Context, bytes int) (release func(), err error)
 	// Reject logs and counts input that cannot become a message, such as a line
 	// that is "too_large" or "invalid". With lost set, the relay's exit
 	// status will show that not all of its input got through.
 	Reject(reason string, lost bool, err error)
-	// Bury is Submit for a message that must not be routed, such as one that is
-	// "too_large". It is dead-lettered with that reason, and ack is settled before Bury returns.
-	Bury(m *message.Message, reason string, why error, ack Ack)
-	// NewLane returns a way in for messages that come in runs and take no ack.
-	NewLane() Lane
-}
-
-// A Lane takes a run of messages at a time and allocates nothing for those that
-// end in a [Stream]. It belongs to one goroutine. A source with several lanes
-// may route in parallel, and keeps its order by calling Deliver in order.
-type Lane interface {
-	// Add appends a message to the run and returns it, to be filled in. It
-	// borrows body until Deliver returns.
-	Add(body []byte) *message.Message
-	// Adopt appends a message that the source made itself.
-	Adopt(m *message.Message)
-	// Route runs filters, transforms and routers. It has no outside effect.
-	Route()
-	// Deliver writes the run to its streams and queues the rest, waiting for
-	// room if need be, and leaves the lane empty.
-	Deliver()
 }
 
 // An Ack tells a sender what became of its message.

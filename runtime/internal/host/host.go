@@ -65,7 +65,6 @@ type Relay struct {
 	mu        sync.Mutex
 	starts    []func() error
 	exits     []func()
-	drains    []func()
 	closers   []func(context.Context)
 	shared    map[any]any
 	summaries []*logs.Summary
@@ -119,17 +118,6 @@ func (r *Relay) Start() error {
 		}
 	}
 	return nil
-}
-
-// OnDrain adds a wait for messages that a part keeps outside the buffer. All
-// calls come before the sources run.
-func (r *Relay) OnDrain(wait func()) { r.drains = append(r.drains, wait) }
-
-// Drain runs what OnDrain was given, once the sources have ended.
-func (r *Relay) Drain() {
-	for _, wait := range r.drains {
-		wait()
-	}
 }
 
 // OnClose adds something to finish once the last message has, before drivers and stores close.

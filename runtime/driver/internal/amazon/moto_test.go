@@ -121,13 +121,14 @@ func (u unwrapped) Run(ctx context.Context, in driver.Intake) error {
 	return u.Source.Run(ctx, unwrapper{in})
 }
 
-func (u unwrapper) Submit(ctx context.Context, m *message.Message, ack driver.Ack) error {
+func (u unwrapper) Admit(ctx context.Context, b *driver.Batch) error {
+	m := b.Messages[0]
 	if text, ok := m.JSON(nil).Root().Get("body"); ok {
 		m.SetBody([]byte(text.Text()))
 	} else {
 		m.SetBody(value.AppendCompact(nil, m.BodyText()))
 	}
-	return u.Intake.Submit(ctx, m, ack)
+	return u.Intake.Admit(ctx, b)
 }
 
 func start(t *testing.T, s driver.Source) *drivertest.Intake {

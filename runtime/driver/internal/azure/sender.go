@@ -157,3 +157,6 @@ func (s *Sender) Close() error {
 	s.conn.Close()
 	return nil
 }
+
+// KeepsOrder makes it a [driver.Merger].
+func (*Sender) KeepsOrder() bool { return true }

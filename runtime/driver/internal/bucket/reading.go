@@ -216,7 +216,7 @@ func (g *reading) submit(ctx context.Context, m *message.Message) error {
 		return nil
 	}
 	g.open.Add(1)
-	err := g.source.in.Submit(ctx, m, g)
+	err := driver.Submit(ctx, g.source.in, m, g)
 	if err != nil {
 		g.open.Add(-1)
 	}
@@ -225,7 +225,7 @@ func (g *reading) submit(ctx context.Context, m *message.Message) error {
 
 func (g *reading) bury(m *message.Message) {
 	g.open.Add(1)
-	g.source.in.Bury(m, "too_large", fmt.Errorf("a part of %s is longer than max_body_bytes (%d)", m.Subject, g.source.limit), g)
+	driver.Bury(g.source.in, m, "too_large", fmt.Errorf("a part of %s is longer than max_body_bytes (%d)", m.Subject, g.source.limit), g)
 }
 
 // Settle implements [driver.Ack] for each of the object's messages.

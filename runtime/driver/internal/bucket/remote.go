@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 	"github.com/hikyakuc/hikyakuc/stores"
 )
 
@@ -40,7 +40,7 @@ func (r *remote) open(h *driver.Host) (err error) {
 func (r *remote) retry(ctx context.Context, attempt func() error) error {
 	for n := 1; ; n++ {
 		err := attempt()
-		if err == nil || errors.Is(err, ErrGone) || n >= r.Retry.Attempts || !delivery.Retryable(&r.Retry, err) {
+		if err == nil || errors.Is(err, ErrGone) || n >= r.Retry.Attempts || !send.Retryable(&r.Retry, err) {
 			return err
 		}
 		wait := backoff.Wait(n, r.Retry.Backoff, r.Retry.MaxBackoff, r.Retry.Jitter)

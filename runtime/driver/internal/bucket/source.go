@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/split"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/delivery"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -105,7 +104,7 @@ func (s *source) report(ctx context.Context, what string, err error) {
 	if err == nil || ctx.Err() != nil || errors.Is(err, ErrGone) {
 		return
 	}
-	err = s.host.Masker.MaskError(fmt.Errorf("%s: %s", what, delivery.Explain(err)))
+	err = s.host.Masker.MaskError(fmt.Errorf("%s: %s", what, driver.Explain(err)))
 	s.failures.Log("error", err.Error())
 	s.latest.Store(&err)
 }

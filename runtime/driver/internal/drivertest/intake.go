@@ -1,7 +1,6 @@
 package drivertest
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -89,31 +88,34 @@ func (in *Intake) MaxBodyBytes(fallback int) int {
 // Settings implements [driver.Intake].
 func (in *Intake) Settings() *settings.Source { return &in.Source }
 
-// Offer implements [driver.Intake].
-func (in *Intake) Offer(m *message.Message, ack driver.Ack) error {
-	m = m.Clone()
-	select {
-	case in.Arrivals <- Arrival{Message: m, ack: ack}:
-		return nil
-	default:
-		return driver.ErrBusy
-	}
-}
+// Route implements [driver.Intake].
+func (*Intake) Route(*driver.Batch) {}
 
-// Submit implements [driver.Intake].
-func (in *Intake) Submit(ctx context.Context, m *message.Message, ack driver.Ack) error {
-	select {
-	case in.Arrivals <- Arrival{Message: m, ack: ack}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+// Admit implements [driver.Intake].
+func (in *Intake) Admit(ctx context.Context, b *driver.Batch) error {
+	defer b.Reset()
+	if b.InOrder {
+		ctx = context.WithoutCancel(ctx)
 	}
-}
-
-// Bury implements [driver.Intake].
-func (in *Intake) Bury(m *message.Message, reason string, why error, ack driver.Ack) {
-	Arrival{ack: ack}.Settle(driver.Outcome{Status: driver.DeadLettered, Err: why})
-	in.Arrivals <- Arrival{Message: m, Buried: reason}
+	for i, m := range b.Messages {
+		a := Arrival{Message: m.Clone()}
+		if len(b.Acks) > 0 {
+			a.ack = b.Acks[i]
+		}
+		if b.Refusal != nil {
+			a.Settle(driver.Outcome{Status: driver.DeadLettered, Err: b.Refusal})
+			a.ack, a.Buried = nil, b.Refusal.Reason
+		}
+		if b.Impatient && len(in.Arrivals) == cap(in.Arrivals) {
+			return driver.ErrBusy
+		}
+		select {
+		case in.Arrivals <- a:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
 }
 
 // Reserve implements [driver.Intake].
@@ -121,29 +123,6 @@ func (in *Intake) Reserve(context.Context, int) (func(), error) { return func() 
 
 // Reject implements [driver.Intake].
 func (in *Intake) Reject(string, bool, error) { in.Rejected.Add(1) }
-
-// NewLane implements [driver.Intake].
-func (in *Intake) NewLane() driver.Lane { return &lane{in: in} }
-
-type lane struct {
-	in   *Intake
-	msgs []*message.Message
-}
-
-func (l *lane) Add(body []byte) *message.Message {
-	l.Adopt(message.New(bytes.Clone(body)))
-	return l.msgs[len(l.msgs)-1]
-}
-
-func (l *lane) Adopt(m *message.Message) { l.msgs = append(l.msgs, m) }
-func (l *lane) Route()                   {}
-
-func (l *lane) Deliver() {
-	for _, m := range l.msgs {
-		l.in.Arrivals <- Arrival{Message: m}
-	}
-	l.msgs = nil
-}
 
 // Start opens and runs a source. The function that it returns, which the test's
 // end also calls, stops the source and acks whatever the test has not looked at.

@@ -73,7 +73,7 @@ func (l *Listener) datagrams(in driver.Intake) func(peer string, data []byte) {
 		current.Reset(data)
 		d.in.Reset(&current)
 		d.each(func(frame []byte) {
-			if err := in.Offer(mapping.Incoming(frame, "", nil, peer, mapping.Text("udp.remote_addr", peer)), nil); err != nil {
+			if err := driver.Offer(in, mapping.Incoming(frame, "", nil, peer, mapping.Text("udp.remote_addr", peer)), nil); err != nil {
 				l.fault(in, peer, err)
 			}
 		}, func(err error) { l.fault(in, peer, err) })

@@ -105,20 +105,18 @@ func (s *Server) serve(ctx context.Context, conn net.Conn, in driver.Intake) {
 
 // stream hands over the frames of each read together, so that streams get them in order.
 func (s *Server) stream(r *reader, peer string, in driver.Intake) {
-	id, lane, pending := message.New(nil).ID(), in.NewLane(), false
+	id, batch := message.New(nil).ID(), &driver.Batch{InOrder: true}
 	claim := room.Claim{Space: room.InBuffer(s.host, in)}
 	r.pause = func() {
-		if pending {
-			lane.Route()
-			lane.Deliver()
-			pending = false
+		if len(batch.Messages) > 0 {
+			_ = in.Admit(r.ctx, batch) // it refuses no batch that is in order
 		}
 	}
 	defer r.pause()
 	d := decoder{framing: s.framing, in: bufio.NewReaderSize(r, 16<<10), limit: in.MaxBodyBytes(10 << 20), ctx: r.ctx, claim: &claim}
 	d.each(func(frame []byte) {
-		lane.Adopt(mapping.Incoming(frame, "", nil, id, mapping.Text("tcp.remote_addr", peer), mapping.Text("tcp.conn_id", id)))
-		if pending = true; claim.Holds() {
+		batch.Messages = append(batch.Messages, mapping.Incoming(frame, "", nil, id, mapping.Text("tcp.remote_addr", peer), mapping.Text("tcp.conn_id", id)))
+		if claim.Holds() {
 			r.pause()
 			claim.Release()
 		}

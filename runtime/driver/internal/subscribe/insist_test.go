@@ -20,7 +20,9 @@ type outage struct {
 	over atomic.Bool
 }
 
-func (o *outage) Submit(_ context.Context, _ *message.Message, ack driver.Ack) error {
+func (o *outage) Admit(_ context.Context, b *driver.Batch) error {
+	ack := b.Acks[0]
+	b.Reset()
 	outcome := driver.Outcome{Status: driver.Failed}
 	if o.over.Load() {
 		outcome.Status = driver.Delivered

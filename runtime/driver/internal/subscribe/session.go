@@ -95,14 +95,14 @@ func (s *Session) Submit(ctx context.Context, m *message.Message, settler Settle
 		ack = &receipt{s, settler}
 	}
 	if len(m.Body()) > s.limit {
-		s.Intake.Bury(m, "too_large", fmt.Errorf("the body has %d bytes, and max_body_bytes is %d", len(m.Body()), s.limit), ack)
+		driver.Bury(s.Intake, m, "too_large", fmt.Errorf("the body has %d bytes, and max_body_bytes is %d", len(m.Body()), s.limit), ack)
 		return nil
 	}
 	if ack == nil {
 		Keep(s.source.host, s.Intake, m)
 		return ctx.Err()
 	}
-	err := s.Intake.Submit(ctx, m, ack)
+	err := driver.Submit(ctx, s.Intake, m, ack)
 	if err != nil {
 		s.leave()
 	}
@@ -136,7 +136,7 @@ func (r *receipt) Settle(o driver.Outcome) bool {
 // Keep hands over a message that has been read and has no sender to go back to.
 // If the grace period ends before there is room, it is dead-lettered.
 func Keep(h *driver.Host, in driver.Intake, m *message.Message) {
-	if in.Submit(h.Work, m, nil) != nil {
-		in.Bury(m, "shutdown", errors.New("the relay is shutting down"), nil)
+	if driver.Submit(h.Work, in, m, nil) != nil {
+		driver.Bury(in, m, "shutdown", errors.New("the relay is shutting down"), nil)
 	}
 }

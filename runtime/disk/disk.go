@@ -1,0 +1,157 @@
+// Package disk opens the buffer that survives a crash, and imports one of an earlier format.
+package disk
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/hikyakuc/hikyakuc/internal/segment"
+	"github.com/hikyakuc/hikyakuc/internal/spool"
+)
+
+// A buffer of an earlier format is a file. Its import goes in steps, after any
+// of which the process may be killed:
+//
+//  1. Its records are copied to the folder PATH.importing, which is started afresh if the file is still at PATH.
+//  2. The file is renamed PATH.imported.
+//  3. The folder is renamed PATH.
+//  4. The file is removed.
+const (
+	importing = ".importing"
+	imported  = ".imported"
+	// importGroup is how many bytes share a sync.
+	importGroup = 2 << 20
+)
+
+// Open opens or creates the buffer at path.
+func Open(path string, o segment.Options, log *slog.Logger) (segment.Store, error) {
+	path = followLink(path)
+	info, err := os.Stat(path)
+	switch {
+	case err != nil || info.IsDir(): // opening it reports any error that matters
+		err = finishImport(path)
+	case info.Size() == 0:
+		log.Warn("the buffer's file is empty; if it was cut short, its messages are gone", "path", path)
+		err = os.Remove(path)
+	default:
+		log.Info("importing a buffer of an earlier format", "path", path, "bytes", info.Size())
+		err = importFile(path, o)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return segment.Open(path, o)
+}
+
+// followLink keeps a buffer on the volume that a link leads to, even while nothing is there.
+func followLink(path string) string {
+	path = filepath.Clean(path)
+	target, err := os.Readlink(path)
+	switch {
+	case err != nil: // it is no link
+		return path
+	case filepath.IsAbs(target):
+		return target
+	}
+	return filepath.Join(filepath.Dir(path), target)
+}
+
+func importFile(path string, o segment.Options) error {
+	if err := copyRecords(path, path+importing, o); errors.Is(err, segment.ErrInUse) {
+		return err
+	} else if err != nil {
+		return errors.Join(fmt.Errorf("it cannot be imported, and is unchanged: %w", err), os.RemoveAll(path+importing))
+	}
+	if err := os.Rename(path, path+imported); err != nil {
+		return fmt.Errorf("it must become a folder, so mount its parent in place of the file: %w", err)
+	}
+	return finishImport(path)
+}
+
+// finishImport takes the steps that follow the second, if an import has come so far.
+func finishImport(path string) error {
+	if _, err := os.Stat(path + imported); err != nil {
+		return nil //nolint:nilerr // there is no such import
+	}
+	parent := filepath.Dir(path)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if err := errors.Join(segment.SyncFolder(parent), os.Rename(path+importing, path)); err != nil {
+			return err
+		}
+	}
+	if err := segment.SyncFolder(parent); err != nil {
+		return err
+	}
+	return os.Remove(path + imported)
+}
+
+// An importer makes its folder only once it has the file, and so keeps another relay's import whole.
+type importer struct {
+	folder     string
+	options    segment.Options
+	store      segment.Store
+	appends    []segment.Append
+	bytes      int
+	unreadable int
+}
+
+func copyRecords(file, folder string, o segment.Options) error {
+	o.Sync = true // the file is about to go
+	i := &importer{folder: folder, options: o}
+	err := spool.Read(file, i.add, i.setAside)
+	if err == nil {
+		err = i.flush()
+	}
+	if i.store != nil {
+		err = errors.Join(err, i.store.Close())
+	}
+	return err
+}
+
+func (i *importer) open() (err error) {
+	if i.store != nil {
+		return nil
+	}
+	if err = os.RemoveAll(i.folder); err == nil {
+		i.store, err = segment.Open(i.folder, i.options)
+	}
+	return err
+}
+
+func (i *importer) add(old spool.Record) error {
+	if err := i.open(); err != nil {
+		return err
+	}
+	log, r := old.Converted()
+	r.Payload = bytes.Clone(r.Payload)
+	i.appends = append(i.appends, segment.Append{Log: i.store.Log(log), Record: r})
+	if i.bytes += len(r.Payload); i.bytes < importGroup {
+		return nil
+	}
+	return i.flush()
+}
+
+func (i *importer) flush() error {
+	if err := i.open(); err != nil {
+		return err
+	}
+	written := make(chan error, 1)
+	i.store.Write(i.appends, func(err error) { written <- err })
+	i.appends, i.bytes = nil, 0
+	return <-written
+}
+
+func (i *importer) setAside(frame []byte) error {
+	if err := i.open(); err != nil {
+		return err
+	}
+	i.unreadable++
+	name := fmt.Sprint("imported.", i.unreadable, segment.AsideExtension)
+	i.options.Report(fmt.Errorf("%w, and was set aside as %s", segment.ErrUnreadable, name))
+	return os.WriteFile(filepath.Join(i.folder, name), frame, 0o600)
+}
