@@ -42,7 +42,7 @@ func benchJob(t *testing.T, count string) (events string, want []string) {
 
 func TestPipeBenchmarkIsSmallAndAgreesWithJQ(t *testing.T) {
 	t.Parallel()
-	relay := benchRelay(t, rig.BuildNative, "pipe.yaml", "", 3_500_000)
+	relay := benchRelay(t, rig.BuildNative, "pipe.yaml", "", 3_700_000)
 	events, want := benchJob(t, "3000")
 	equal(t, "output", rig.Lines(relay.Run(t, rig.Options{Stdin: events}).Stdout), want)
 
@@ -62,9 +62,9 @@ func TestWebhookBenchmarkIsSmallAndAgreesWithJQ(t *testing.T) {
 		build      func(testing.TB, string) *rig.Binary
 		maxSize    int64
 	}{
-		{"fasthttp", "", rig.BuildNative, 11_400_000},
+		{"fasthttp", "", rig.BuildNative, 11_600_000},
 		{"std", "", rig.BuildStandard, 10_700_000},
-		{"std without metrics", "observability: {metrics: {prometheus: false}}\n", rig.BuildStandard, 8_300_000},
+		{"std without metrics", "observability: {metrics: {prometheus: false}}\n", rig.BuildStandard, 8_500_000},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()

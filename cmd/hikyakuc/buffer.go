@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -64,6 +65,9 @@ func bufferInspect() *cobra.Command {
 				q.Messages++
 				q.Bytes += len(w.Payload)
 				return nil
+			})
+			slices.SortFunc(queues, func(a, b *queueSummary) int {
+				return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Destination, b.Destination))
 			})
 			if err == nil && asJSON {
 				err = printJSON(map[string]any{"format": segment.Version, "queues": queues, "unreadable": found.Unreadable, "damaged": found.Damage != nil})

@@ -5,14 +5,11 @@ package main
 import (
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/deliver/batch"
-	"github.com/hikyakuc/hikyakuc/runtime/deliver/delay"
-	"github.com/hikyakuc/hikyakuc/runtime/deliver/group"
-	"github.com/hikyakuc/hikyakuc/runtime/deliver/ratelimit"
+	"github.com/hikyakuc/hikyakuc/runtime/batch"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/fault"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/notify"
-	"github.com/hikyakuc/hikyakuc/runtime/ordering"
+	"github.com/hikyakuc/hikyakuc/runtime/ratelimit"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -37,8 +34,7 @@ func describe(env *relay.Env) relay.Config {
 					Type:     "stdin",
 					Ordering: &settings.Ordering{Key: settings.Template{Func: inKey}},
 				},
-				Ordering: ordering.New(settings.Ordering{Key: settings.Template{Func: inKey}}, settings.Buffer{}),
-				Driver:   lines.FromStdin(settings.LineInput{}),
+				Driver: lines.FromStdin(settings.LineInput{}),
 			},
 		},
 		Destinations: []relay.Destination{
@@ -48,10 +44,10 @@ func describe(env *relay.Env) relay.Config {
 					Policy: settings.Policy{Retry: settings.Retry{Attempts: 1}},
 				},
 				Features: []relay.Feature{
-					group.New(settings.Group{Strategy: "failover", Members: []settings.Member{{}, {}}}),
-					delay.New(settings.Delay{DeliverAfter: 1 * time.Millisecond}),
-					batch.New(settings.Batch{MaxMessages: 10, Format: "json_array"}),
-					ratelimit.New(settings.RateLimit{PerSecond: 100.0}),
+					relay.Group(settings.Group{Strategy: "failover", Members: []settings.Member{{}, {}}}),
+					relay.Delay(settings.Delay{DeliverAfter: 1 * time.Millisecond}),
+					relay.Batch(settings.Batch{MaxMessages: 10, Format: "json_array"}, batch.Pack),
+					relay.RateLimit(settings.RateLimit{PerSecond: 100.0}, ratelimit.New),
 				},
 				Members: []relay.Member{
 					{

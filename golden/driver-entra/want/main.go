@@ -6,7 +6,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/entra"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/servicebus"
-	"github.com/hikyakuc/hikyakuc/runtime/ordering"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -36,7 +35,6 @@ func describe(env *relay.Env) relay.Config {
 		Destinations: []relay.Destination{
 			{
 				Settings: settings.Destination{Name: "out"},
-				Features: []relay.Feature{ordering.ByKeyInRuns("in")},
 				Driver: servicebus.Destination(settings.ServiceBusOutput{
 					Azure: settings.Azure{
 						Namespace:    env.Var("NAMESPACE"),

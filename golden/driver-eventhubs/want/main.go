@@ -5,7 +5,6 @@ package main
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/eventhubs"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
-	"github.com/hikyakuc/hikyakuc/runtime/ordering"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -39,7 +38,6 @@ func describe(env *relay.Env) relay.Config {
 		Destinations: []relay.Destination{
 			{
 				Settings: settings.Destination{Name: "out"},
-				Features: []relay.Feature{ordering.ByKeyInRuns("in")},
 				Driver: eventhubs.Destination(settings.EventHubsOutput{
 					Azure: settings.Azure{
 						ConnectionString: env.NotEmpty("destinations[0].azure.connection_string", env.Credential("OTHER", env.Var("OTHER"))),

@@ -3,7 +3,7 @@
 package main
 
 import (
-	"github.com/hikyakuc/hikyakuc/runtime/deliver/batch"
+	"github.com/hikyakuc/hikyakuc/runtime/batch"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/gcs"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
@@ -35,7 +35,7 @@ func describe(env *relay.Env) relay.Config {
 		Destinations: []relay.Destination{
 			{
 				Settings: settings.Destination{Name: "out"},
-				Features: []relay.Feature{batch.New(settings.Batch{})},
+				Features: []relay.Feature{relay.Batch(settings.Batch{}, batch.Pack)},
 				Driver: gcs.Destination(settings.GCSOutput{
 					BucketOutput: settings.BucketOutput{Bucket: "archive"},
 					GCP:          settings.GCP{CredentialsFile: "key.json"},

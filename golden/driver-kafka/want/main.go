@@ -5,7 +5,6 @@ package main
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/kafka"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
-	"github.com/hikyakuc/hikyakuc/runtime/ordering"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -36,7 +35,6 @@ func describe(env *relay.Env) relay.Config {
 		Destinations: []relay.Destination{
 			{
 				Settings: settings.Destination{Name: "out"},
-				Features: []relay.Feature{ordering.ByKeyInRuns("in")},
 				Driver: kafka.New(settings.KafkaOutput{
 					Kafka: settings.Kafka{Brokers: []string{"kafka:9092"}},
 					Topic: settings.Template{Text: "copies"},

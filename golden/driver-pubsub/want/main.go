@@ -5,7 +5,6 @@ package main
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/pubsub"
-	"github.com/hikyakuc/hikyakuc/runtime/ordering"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -32,7 +31,6 @@ func describe(env *relay.Env) relay.Config {
 		Destinations: []relay.Destination{
 			{
 				Settings: settings.Destination{Name: "out"},
-				Features: []relay.Feature{ordering.ByKeyInRuns("in")},
 				Driver: pubsub.Destination(settings.PubSubOutput{
 					Topic: settings.Template{Text: "billing"},
 					Key:   settings.Template{Func: outKey},

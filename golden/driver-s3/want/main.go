@@ -3,7 +3,7 @@
 package main
 
 import (
-	"github.com/hikyakuc/hikyakuc/runtime/deliver/batch"
+	"github.com/hikyakuc/hikyakuc/runtime/batch"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/s3"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/split"
@@ -42,7 +42,7 @@ func describe(env *relay.Env) relay.Config {
 		Destinations: []relay.Destination{
 			{
 				Settings: settings.Destination{Name: "out"},
-				Features: []relay.Feature{batch.New(settings.Batch{})},
+				Features: []relay.Feature{relay.Batch(settings.Batch{}, batch.Pack)},
 				Driver:   s3.Destination(settings.S3Output{BucketOutput: settings.BucketOutput{Bucket: "archive"}}, &settings.Batch{}),
 			},
 		},

@@ -5,10 +5,9 @@ package main
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/admin"
 	"github.com/hikyakuc/hikyakuc/runtime/admin/prometheus"
-	"github.com/hikyakuc/hikyakuc/runtime/deliver/ratelimit"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/kafka"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
-	"github.com/hikyakuc/hikyakuc/runtime/ordering"
+	"github.com/hikyakuc/hikyakuc/runtime/ratelimit"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -39,7 +38,6 @@ func describe(env *relay.Env) relay.Config {
 			},
 			{
 				Settings: settings.Source{Name: "enriched", Type: "kafka"},
-				Ordering: ordering.BeforeRoutes(settings.Buffer{}),
 				Driver: kafka.Subscribe(settings.KafkaInput{
 					Kafka: settings.Kafka{Brokers: []string{"kafka"}},
 					Topic: "b",
@@ -62,7 +60,6 @@ func describe(env *relay.Env) relay.Config {
 		Destinations: []relay.Destination{
 			{
 				Settings: settings.Destination{Name: "copy"},
-				Features: []relay.Feature{ordering.ByKeyInRuns("plain", "enriched")},
 				Driver: kafka.New(settings.KafkaOutput{
 					Kafka: settings.Kafka{Brokers: []string{"kafka"}},
 					Topic: settings.Template{Text: "copies"},
@@ -71,8 +68,7 @@ func describe(env *relay.Env) relay.Config {
 			{
 				Settings: settings.Destination{Name: "limited"},
 				Features: []relay.Feature{
-					ordering.ByKey("plain"),
-					ratelimit.New(settings.RateLimit{PerSecond: 10.0}),
+					relay.RateLimit(settings.RateLimit{PerSecond: 10.0}, ratelimit.New),
 				},
 				Driver: kafka.New(settings.KafkaOutput{
 					Kafka: settings.Kafka{Brokers: []string{"kafka"}},
