@@ -31,7 +31,9 @@ lint: ## needs golangci-lint
 	cd bench/yardsticks && $(GO) vet ./... && golangci-lint run
 	cd examples/plugin/maildrop && $(GO) vet ./... && golangci-lint run
 
-golden: build ## rewrite golden/*/want, docs/keys.md and examples/generate/relay; review the diff
+golden: ## rewrite runtime/settings/defaults.go, golden/*/want, docs/keys.md and examples/generate/relay; review the diff
+	$(GO) generate ./runtime/settings
+	$(MAKE) build
 	PATH="$(CURDIR)/bin:$$PATH" $(GO) generate ./examples/generate
 	$(GO) mod tidy -C examples/plugin/maildrop
 	$(GO) test ./golden ./compiler/internal/keydoc -update

@@ -26,7 +26,7 @@ func (r *Relay) AdminAddress(e Environment) (string, error) {
 	if admin.Disabled {
 		return "", errors.New("the spec disables the admin API")
 	}
-	return r.resolve(admin.Address(), e)
+	return r.resolve(admin.Listen, e)
 }
 
 // AdminToken returns the token of the relay's admin API in e, which may be empty.

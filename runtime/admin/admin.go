@@ -23,7 +23,7 @@ type Feature func(h *driver.Host, mux *http.ServeMux)
 
 // New returns the API, not yet serving.
 func New(s settings.Admin, features ...Feature) relay.Admin {
-	a := &api{settings: s, features: append([]Feature{operations}, features...)}
+	a := &api{settings: s.WithDefaults(), features: append([]Feature{operations}, features...)}
 	a.token.Store(&s.Token)
 	return a
 }
@@ -61,7 +61,7 @@ func (a *api) Open(h *driver.Host) error {
 	mux.Handle("/", a.guard(h, guarded))
 
 	// The API has connections of its own, so that it answers however many callers the sources have.
-	listener, err := connlimit.New(max(connlimit.Descriptors()/16, 8)).Listen(h, a.settings.Address())
+	listener, err := connlimit.New(max(connlimit.Descriptors()/16, 8)).Listen(h, a.settings.Listen)
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (a *api) Close() error { return a.server.Close() }
 
 func (a *api) Probe() error {
 	client := http.Client{Timeout: 3 * time.Second, Transport: new(http.Transport)} // without a proxy
-	resp, err := client.Get("http://" + scalar.Dialable(a.settings.Address()) + "/healthz")
+	resp, err := client.Get("http://" + scalar.Dialable(a.settings.Listen) + "/healthz")
 	if err != nil {
 		return err
 	}

@@ -1,14 +1,12 @@
 package ai
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
@@ -52,11 +50,11 @@ func newCache(h *host.Host, c Config) *cache {
 	for _, m := range c.Models {
 		description = fmt.Appendf(description, " %q", m.Name())
 	}
-	out := &cache{settings: *s.Cache, host: h, salt: sha256.Sum256(description)}
+	out := &cache{settings: s.Cache.WithDefaults(), host: h, salt: sha256.Sum256(description)}
 	if s.Cache.Store != "" {
 		out.store = h.Store(s.Cache.Store)
 	} else {
-		out.store = host.Shared(h.Relay, cacheKey{h.Name, c.Fingerprint}, func() stores.Store { return memory.NewCache(cmp.Or(s.Cache.Size, 10000)) })
+		out.store = host.Shared(h.Relay, cacheKey{h.Name, c.Fingerprint}, func() stores.Store { return memory.NewCache(out.settings.Size) })
 	}
 	return out
 }
@@ -105,7 +103,7 @@ func (c *cache) save(ctx context.Context, key string, d *decision.Detail) {
 	}
 	text, _ := json.Marshal(cached{cacheVersion, d.Model, d.Destinations, d.Confidence, d.Answers, d.Reason}) // its numbers are finite
 	d.CacheKey = key                                                                                          // even after an error, the write may have happened
-	_ = c.store.Set(ctx, key, text, cmp.Or(c.settings.TTL, 10*time.Minute))
+	_ = c.store.Set(ctx, key, text, c.settings.TTL)
 }
 
 func (c *cache) drop(ctx context.Context, key string) error {

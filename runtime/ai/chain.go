@@ -1,7 +1,6 @@
 package ai
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,11 +30,7 @@ type link struct {
 }
 
 func newChain(h *host.Host, c Config) chain {
-	ch := chain{host: h, budget: newBudget(h, c), retry: settings.ModelRetry{
-		Attempts:   cmp.Or(c.Retry.Attempts, 3),
-		Backoff:    cmp.Or(c.Retry.Backoff, 500*time.Millisecond),
-		MaxBackoff: cmp.Or(c.Retry.MaxBackoff, max(c.Retry.Backoff, 10*time.Second)),
-	}}
+	ch := chain{host: h, budget: newBudget(h, c), retry: c.Retry}
 	for _, m := range c.Models {
 		if !slices.ContainsFunc(ch.links, func(l link) bool { return l.Name() == m.Name() }) {
 			ch.links = append(ch.links, link{m, h.Metrics.Histogram(metric.AILatency, h.Name, m.Name()), h.Metrics.Counter(metric.AITokens, h.Name, m.Name())})

@@ -51,7 +51,7 @@ func (r *aiRouter) judgeChoice(a *model.Answer, d *decision.Detail) {
 }
 
 func (r *aiRouter) judgeEach(d *decision.Detail) {
-	least := cmp.Or(r.Settings.MinConfidence, 0.5)
+	least := r.Settings.MinConfidence
 	d.Confidence = slices.MaxFunc(d.Answers, func(a, b stores.Answer) int { return cmp.Compare(a.P, b.P) }).P
 	d.Why = fmt.Sprintf("no candidate reaches min_confidence %v", least)
 	for i := range d.Answers {

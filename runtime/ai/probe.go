@@ -1,7 +1,6 @@
 package ai
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,7 +51,7 @@ func (p *probe) run() error {
 	q := &model.Question{Turns: []model.Turn{{Role: "user", Content: "ping"}}, Candidates: s.Candidates, Multi: s.Multi}
 	var errs []error
 	for _, m := range p.config.Models {
-		ctx, cancel := context.WithTimeout(p.host.Work, cmp.Or(s.Timeout, 10*time.Second))
+		ctx, cancel := context.WithTimeout(p.host.Work, s.Timeout)
 		_, err := askSafely(ctx, m, q)
 		if cancel(); err == nil {
 			return nil

@@ -6,7 +6,6 @@
 package ai
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -57,6 +56,10 @@ type aiRouter struct {
 
 // Router returns the router, not yet open.
 func Router(c Config) router.Router {
+	c.Settings, c.Retry = c.Settings.WithDefaults(), c.Retry.WithDefaults()
+	if c.History != nil {
+		c.History = new(c.History.WithDefaults())
+	}
 	r := &aiRouter{Config: c}
 	out := router.Router{Type: "ai", Waits: true, Open: r.open, Decide: r.decide}
 	if c.History != nil {
@@ -97,7 +100,7 @@ func counters(h *host.Host, d *metric.Desc, outcomes ...string) map[string]metri
 
 func (r *aiRouter) decide(ctx context.Context, m *message.Message) (router.Decision, error) {
 	// A little is kept back, so that the next router too has decided within the timeout.
-	timeout := cmp.Or(r.Settings.Timeout, 10*time.Second)
+	timeout := r.Settings.Timeout
 	ctx, cancel := context.WithTimeout(ctx, timeout-min(timeout/10, 250*time.Millisecond))
 	defer cancel()
 
@@ -211,7 +214,7 @@ func (r *aiRouter) stick(ctx context.Context, q model.Question, records []stores
 		if err == nil {
 			p, d.Model, d.FollowUp = answer.P[0], answer.Model, &answer.P[0]
 		}
-		threshold := cmp.Or(r.History.Sticky.FollowUpThreshold, 0.8)
+		threshold := r.History.Sticky.FollowUpThreshold
 		if err != nil || p < threshold {
 			r.sticky["new"].Add(1)
 			return false

@@ -1,7 +1,6 @@
 package ai
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -24,7 +23,7 @@ type view struct {
 }
 
 func newView(s settings.AI) (v view, err error) {
-	v = view{settings: s, maxBytes: int(min(cmp.Or(s.Input.MaxBytes, 8<<10), 1<<30))}
+	v = view{settings: s, maxBytes: int(min(s.Input.WithDefaults().MaxBytes, 1<<30))}
 	if len(s.Input.Redact) > 0 {
 		v.redact, err = newRedactor(s.Input.Redact)
 	}

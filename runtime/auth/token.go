@@ -1,7 +1,6 @@
 package auth
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
@@ -24,7 +23,7 @@ func Bearer(s settings.BearerAuth) Option {
 // APIKey demands one of some keys in a header, or failing that, in the query.
 func APIKey(s settings.APIKeyAuth) Option {
 	return func(_ *driver.Host, g *gate.Gate) error {
-		header := message.CanonicalName(cmp.Or(s.Header, "X-API-Key"))
+		header := message.CanonicalName(s.WithDefaults().Header)
 		g.KeyHeader, g.KeyParameter = header, s.Query
 		g.Checks = append(g.Checks, oneOf("api_key", s.Keys, func(r gate.Request) string {
 			key := r.Header.Get(header)

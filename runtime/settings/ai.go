@@ -1,11 +1,14 @@
 package settings
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // AI holds the keys of an ai router.
 type AI struct {
-	// ai: a decision model, which gives probabilities, or any chat model. Default: decision.
-	Engine string `key:"engine,fixed,wired" enum:"decision generative"`
+	// ai: a decision model, which gives probabilities, or any chat model.
+	Engine string `key:"engine,fixed,wired" enum:"decision generative" default:"decision"`
 	// ai: provider/name. Default: models.decision, or models.default for the generative engine.
 	Model string `key:"model,wired" is:"model"`
 	// ai: the models to try next, in place of models.fallback.
@@ -26,8 +29,8 @@ type AI struct {
 	MinMargin float64 `key:"min_margin" max:"1"`
 	// ai: limits on the state.
 	Input AIInput `key:"input"`
-	// ai: the time allowed for the whole decision. Default: 10s.
-	Timeout time.Duration `key:"timeout"`
+	// ai: the time allowed for the whole decision.
+	Timeout time.Duration `key:"timeout" default:"10s"`
 	// ai: reuse decisions.
 	Cache *Cache `key:"cache"`
 	// ai: the destinations when the model is not sure. Without it, the next router decides.
@@ -40,6 +43,12 @@ type AI struct {
 	Budget AIBudget `key:"budget"`
 }
 
+func (a *AI) setDependentDefaults() {
+	if a.Multi {
+		a.MinConfidence = cmp.Or(a.MinConfidence, 0.5)
+	}
+}
+
 // Candidate is a destination that a model may pick.
 type Candidate struct {
 	// The destination.
@@ -50,8 +59,8 @@ type Candidate struct {
 
 // AIInput limits what a model is shown.
 type AIInput struct {
-	// The most text sent, history included. The oldest calls go first. Default: 8KiB.
-	MaxBytes Size `key:"max_bytes"`
+	// The most text sent, history included. The oldest calls go first.
+	MaxBytes Size `key:"max_bytes" default:"8KiB"`
 	// JSONPaths whose values no model, record or log may see.
 	Redact []string `key:"redact,fixed" is:"jsonpath"`
 	// The headers to show.
@@ -64,10 +73,10 @@ type Cache struct {
 	Store string `key:"store,fixed" is:"store"`
 	// What makes two messages alike. Default: all that the model would be sent.
 	Key Template `key:"key" is:"key"`
-	// How long one is kept. Default: 10m.
-	TTL time.Duration `key:"ttl"`
-	// How many this process keeps, without a store. Default: 10000.
-	Size int `key:"size"`
+	// How long one is kept.
+	TTL time.Duration `key:"ttl" default:"10m"`
+	// How many this process keeps, without a store.
+	Size int `key:"size" default:"10000"`
 }
 
 // AIBudget limits what a route spends on models.
@@ -94,22 +103,22 @@ type History struct {
 	Record HistoryRecord `key:"record"`
 	// Sends a follow-up where the last message went.
 	Sticky Sticky `key:"sticky"`
-	// When the store cannot be read: decide without history, or let the next router decide. Default: ignore.
-	OnStoreError string `key:"on_store_error" enum:"ignore fallback"`
+	// When the store cannot be read: decide without history, or let the next router decide.
+	OnStoreError string `key:"on_store_error" enum:"ignore fallback" default:"ignore"`
 }
 
 // Window is the part of a history that is read.
 type Window struct {
-	// The number of newest records. Default: 10.
-	MaxEntries int `key:"max_entries"`
+	// The number of newest records.
+	MaxEntries int `key:"max_entries" default:"10"`
 	// The age of the oldest. Default: ttl.
 	MaxAge time.Duration `key:"max_age"`
 }
 
 // HistoryRecord says what a record holds of the message.
 type HistoryRecord struct {
-	// The state after input.redact, the summary, or nothing. Default: redacted.
-	State string `key:"state,fixed" enum:"redacted summary none"`
+	// The state after input.redact, the summary, or nothing.
+	State string `key:"state,fixed" enum:"redacted summary none" default:"redacted"`
 	// The text to keep, with state: summary.
 	Summary Template `key:"summary"`
 }
@@ -118,8 +127,8 @@ type HistoryRecord struct {
 type Sticky struct {
 	// Turns it on.
 	Enabled bool `key:"enabled"`
-	// Ask the model whether a message is a follow-up, or take every one for that. Default: model.
-	Mode string `key:"mode" enum:"model always_last off"`
-	// The least probability that counts as a follow-up. Default: 0.8.
-	FollowUpThreshold float64 `key:"follow_up_threshold" max:"1"`
+	// Ask the model whether a message is a follow-up, or take every one for that.
+	Mode string `key:"mode" enum:"model always_last off" default:"model"`
+	// The least probability that counts as a follow-up.
+	FollowUpThreshold float64 `key:"follow_up_threshold" max:"1" default:"0.8"`
 }

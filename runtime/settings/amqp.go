@@ -23,10 +23,10 @@ type AMQPInput struct {
 	Declare bool `key:"declare"`
 	// An exchange to bind the queue to. Needs declare.
 	Exchange string `key:"exchange"`
-	// The key of that binding. Default: #.
-	RoutingKey string `key:"routing_key"`
-	// How many messages may be unacknowledged. Default: 64.
-	Prefetch int `key:"prefetch" max:"65535"`
+	// The key of that binding.
+	RoutingKey string `key:"routing_key" default:"#"`
+	// How many messages may be unacknowledged.
+	Prefetch int `key:"prefetch" max:"65535" default:"64"`
 	// How a lost connection is made again.
 	Reconnect Reconnect `key:"reconnect"`
 }
@@ -40,10 +40,10 @@ type AMQPOutput struct {
 	RoutingKey Template `key:"routing_key"`
 	// Create the exchange, as a durable topic exchange, if it is missing.
 	Declare bool `key:"declare"`
-	// Have the broker write messages to disk. Default: true.
-	Persistent *bool `key:"persistent"`
-	// Fail a message that no queue takes. With false, it is logged, counted and gone. Default: true.
-	Mandatory *bool `key:"mandatory"`
+	// Have the broker write messages to disk.
+	Persistent *bool `key:"persistent" default:"true"`
+	// Fail a message that no queue takes. With false, it is logged, counted and gone.
+	Mandatory *bool `key:"mandatory" default:"true"`
 	Payload
 }
 

@@ -30,8 +30,8 @@ type BearerAuth struct {
 type APIKeyAuth struct {
 	// Any of these passes.
 	Keys []string `key:"keys,required"`
-	// Where the key is. Default: X-API-Key.
-	Header string `key:"header" is:"token"`
+	// Where the key is.
+	Header string `key:"header" is:"token" default:"X-API-Key"`
 	// A query parameter to read when that header is absent. Proxies tend to log queries.
 	Query string `key:"query"`
 }
@@ -44,8 +44,8 @@ type JWTAuth struct {
 	Issuer string `key:"issuer" is:"credential"`
 	// What the claim aud must be or hold. With "*", the issuer's tokens for any service pass.
 	Audience string `key:"audience" is:"credential"`
-	// How a token may be signed. Default: RS256, ES256.
-	Algorithms []string `key:"algorithms" enum:"RS256 RS384 RS512 PS256 PS384 PS512 ES256 ES384 ES512 EdDSA HS256 HS384 HS512"`
+	// How a token may be signed.
+	Algorithms []string `key:"algorithms" enum:"RS256 RS384 RS512 PS256 PS384 PS512 ES256 ES384 ES512 EdDSA HS256 HS384 HS512" default:"RS256 ES256"`
 }
 
 // HMACAuth demands an HMAC of the body, as it was sent.
@@ -56,10 +56,10 @@ type HMACAuth struct {
 	Secret string `key:"secret,required"`
 	// A key that passes too, while senders move to the new one. Empty means none.
 	PreviousSecret string `key:"previous_secret"`
-	// The hash function. Default: sha256.
-	Algo string `key:"algo" enum:"sha256 sha1 sha512"`
-	// How the signature is written. Default: hex.
-	Encoding string `key:"encoding" enum:"hex base64"`
+	// The hash function.
+	Algo string `key:"algo" enum:"sha256 sha1 sha512" default:"sha256"`
+	// How the signature is written.
+	Encoding string `key:"encoding" enum:"hex base64" default:"hex"`
 	// Text that may come before it. Default: any label of up to 9 characters, and "=".
 	Prefix string `key:"prefix"`
 }
@@ -72,8 +72,8 @@ type WebhookAuth struct {
 	Secret string `key:"secret,required"`
 	// A secret that passes too, while the sender moves to the new one. Empty means none.
 	PreviousSecret string `key:"previous_secret"`
-	// For stripe, slack and standard: how far the signed time may be from now. Default: 5m.
-	Tolerance time.Duration `key:"tolerance"`
+	// For stripe, slack and standard: how far the signed time may be from now.
+	Tolerance time.Duration `key:"tolerance" default:"5m"`
 	// For twilio: the URL that it calls, if a proxy changes that on the way.
 	URL string `key:"url" is:"url https http"`
 }

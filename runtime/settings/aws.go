@@ -24,10 +24,10 @@ type AWS struct {
 type SQSInput struct {
 	// The queue.
 	QueueURL string `key:"queue_url,required" is:"url http https"`
-	// How long a receive waits for a message, at most 20s. Default: 20s.
-	WaitTime time.Duration `key:"wait_time"`
-	// Messages for each receive. Default: 10.
-	Prefetch int `key:"prefetch" max:"10"`
+	// How long a receive waits for a message, at most 20s.
+	WaitTime time.Duration `key:"wait_time" default:"20s"`
+	// Messages for each receive.
+	Prefetch int `key:"prefetch" max:"10" default:"10"`
 	// How long a message stays hidden if the relay dies, at most 12h. Default: the queue's.
 	VisibilityTimeout time.Duration `key:"visibility_timeout"`
 	// The region and credentials.
@@ -64,8 +64,8 @@ type SNSOutput struct {
 
 // EventBridgeOutput is a destination that puts events on a bus.
 type EventBridgeOutput struct {
-	// The bus's name or ARN. Default: the account's default bus.
-	EventBus string `key:"event_bus"`
+	// The bus's name or ARN.
+	EventBus string `key:"event_bus" default:"default"`
 	// The source of each event. Default: hikyaku.RELAY.
 	EventSource string `key:"event_source"`
 	// The detail-type, which is cut at 128 characters. Default: the message's subject, else hikyaku.message.
@@ -79,8 +79,8 @@ type EventBridgeOutput struct {
 // S3Input is a source that polls a bucket of S3.
 type S3Input struct {
 	BucketInput
-	// How each request is retried, before it is left to the next poll. Default: 3 attempts, from 1s apart.
-	Retry Retry `key:"retry"`
+	// How each request is retried, before it is left to the next poll.
+	Retry Retry `key:"retry" default:"attempts=3 backoff=1s"`
 	// The region and credentials.
 	AWS AWS `key:"aws"`
 }

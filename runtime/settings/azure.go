@@ -24,8 +24,8 @@ type ServiceBusInput struct {
 	Topic string `key:"topic"`
 	// The subscription of topic.
 	Subscription string `key:"subscription"`
-	// How many messages it keeps locked at a time. Default: 64.
-	Prefetch int `key:"prefetch" max:"5000"`
+	// How many messages it keeps locked at a time.
+	Prefetch int `key:"prefetch" max:"5000" default:"64"`
 	// How it connects again.
 	Reconnect Reconnect `key:"reconnect"`
 }
@@ -49,10 +49,10 @@ type EventHubsInput struct {
 	Azure Azure `key:"azure,required"`
 	// The event hub. Default: the connection string's EntityPath.
 	Topic string `key:"topic"`
-	// The consumer group, which must exist. Default: $Default.
-	Group string `key:"group"`
-	// Where to begin when the group first reads the hub. Default: latest.
-	Start string `key:"start" enum:"earliest latest"`
+	// The consumer group, which must exist.
+	Group string `key:"group" default:"$Default"`
+	// Where to begin when the group first reads the hub.
+	Start string `key:"start" enum:"earliest latest" default:"latest"`
 	// The store that keeps checkpoints and divides partitions among replicas. Default: the first.
 	StateStore string `key:"state_store,fixed" is:"store"`
 	// How it connects again.

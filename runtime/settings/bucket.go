@@ -8,10 +8,10 @@ type BucketInput struct {
 	Bucket string `key:"bucket,required"`
 	// Read only the objects whose names start with this.
 	Prefix string `key:"prefix"`
-	// The time between listings. Default: 30s.
-	Interval time.Duration `key:"interval"`
-	// The limit for each request but a download, which ends only if it stalls. Default: 10s.
-	Timeout time.Duration `key:"timeout"`
+	// The time between listings.
+	Interval time.Duration `key:"interval" default:"30s"`
+	// The limit for each request but a download, which ends only if it stalls.
+	Timeout time.Duration `key:"timeout" default:"10s"`
 	// Makes several messages of an object: lines, for one of each line that is
 	// not blank, or a jq program such as .items[], for one of each output.
 	Split JQ `key:"split"`

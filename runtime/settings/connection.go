@@ -4,12 +4,12 @@ import "time"
 
 // Reconnect says how a source connects again.
 type Reconnect struct {
-	// The first wait, which doubles after each failure. Default: 500ms.
-	Backoff time.Duration `key:"backoff"`
-	// The longest wait. Default: 30s.
-	MaxBackoff time.Duration `key:"max_backoff"`
-	// How much of each wait is random: all, half or none of it. Default: full.
-	Jitter string `key:"jitter" enum:"full equal none"`
+	// The first wait, which doubles after each failure.
+	Backoff time.Duration `key:"backoff" default:"500ms"`
+	// The longest wait.
+	MaxBackoff time.Duration `key:"max_backoff" default:"30s" atleast:"Backoff"`
+	// How much of each wait is random: all, half or none of it.
+	Jitter string `key:"jitter" enum:"full equal none" default:"full"`
 	// Stop the relay after this many failures in a row. Default: never.
 	MaxAttempts int `key:"max_attempts"`
 }

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"cmp"
+	"math"
 	"time"
 )
 
@@ -22,12 +23,12 @@ type Destination struct {
 	// Destinations to try, in order, when this one fails.
 	Fallback []string `key:"fallback,fixed" is:"destination"`
 	// Whether a failure here is dead-lettered. If false it is only logged and
-	// counted, and the source does not wait for it. Default: true.
-	Required *bool `key:"required"`
+	// counted, and the source does not wait for it.
+	Required *bool `key:"required" default:"true"`
 	// Declares that the receiver drops repeats of an idempotency key.
 	Idempotent bool `key:"idempotent"`
-	// The header that carries the idempotency key. Default: Idempotency-Key.
-	IdempotencyHeader string `key:"idempotency_header" is:"token"`
+	// The header that carries the idempotency key.
+	IdempotencyHeader string `key:"idempotency_header" is:"token" default:"Idempotency-Key"`
 	// Names or globs of a listener's headers to pass on although they would be
 	// kept back, in requests and in replies.
 	ForwardHeaders []string `key:"forward_headers,fixed"`
@@ -44,8 +45,8 @@ type Destination struct {
 	Hold *Hold `key:"hold"`
 	// It gets copies on the side, which never delay, fail or dead-letter a message.
 	Shadow bool `key:"shadow,fixed"`
-	// The share of messages that a shadow gets. Default: 1.
-	Sample *float64 `key:"sample" max:"1"`
+	// The share of messages that a shadow gets.
+	Sample *float64 `key:"sample" max:"1" default:"1"`
 
 	HeaderUse HeaderUse
 }
@@ -75,16 +76,18 @@ type RateLimit struct {
 	Burst int `key:"burst"`
 }
 
+func (r *RateLimit) setDependentDefaults() { r.Burst = cmp.Or(r.Burst, int(math.Ceil(r.PerSecond))) }
+
 // Batch sends many messages as one.
 type Batch struct {
-	// A batch goes when it has this many messages. Default: 100.
-	MaxMessages int `key:"max_messages"`
-	// Or when their bodies reach this size. Default: 1MiB.
-	MaxBytes Size `key:"max_bytes"`
-	// Or this long after its first message. Default: 1s.
-	MaxWait time.Duration `key:"max_wait"`
-	// How bodies are joined, for a protocol with no batches of its own. Default: ndjson.
-	Format string `key:"format" enum:"ndjson json_array"`
+	// A batch goes when it has this many messages.
+	MaxMessages int `key:"max_messages" default:"100"`
+	// Or when their bodies reach this size.
+	MaxBytes Size `key:"max_bytes" default:"1MiB"`
+	// Or this long after its first message.
+	MaxWait time.Duration `key:"max_wait" default:"1s"`
+	// How bodies are joined, for a protocol with no batches of its own.
+	Format string `key:"format" enum:"ndjson json_array" default:"ndjson"`
 }
 
 // Hold outlasts an outage of one destination.
@@ -111,15 +114,15 @@ type Notify struct {
 	On []string `key:"on" enum:"dead_letter circuit_open circuit_closed outage recovered"`
 	// The destinations of the alerts.
 	To []string `key:"to,required,fixed" is:"destination"`
-	// At most one alert in this time for each event and subject. Default: 1m.
-	Every time.Duration `key:"every"`
+	// At most one alert in this time for each event and subject.
+	Every time.Duration `key:"every" default:"1m"`
 }
 
 // DeadLetter is the endpoint that keeps what could not be delivered.
 type DeadLetter struct {
 	Endpoint
-	// How a failed write is retried. Default: 3 attempts, from 100ms to 2s apart.
-	Retry Retry `key:"retry"`
+	// How a failed write is retried.
+	Retry Retry `key:"retry" default:"attempts=3 backoff=100ms max_backoff=2s"`
 	// What to try next, in order: destination names, stdout or stderr.
 	Fallback []string `key:"fallback,fixed"`
 }

@@ -16,10 +16,10 @@ type Fault struct {
 	FailFirst int `key:"fail_first"`
 	// How long every attempt takes.
 	Latency time.Duration `key:"latency"`
-	// The kind of failure. Default: status.
-	Error string `key:"error" enum:"status connect timeout"`
-	// The status of a failure. Default: 503.
-	Status int `key:"status" min:"100" max:"599"`
+	// The kind of failure.
+	Error string `key:"error" enum:"status connect timeout" default:"status"`
+	// The status of a failure.
+	Status int `key:"status" min:"100" max:"599" default:"503"`
 	// The Retry-After that comes with that status.
 	RetryAfter time.Duration `key:"retry_after"`
 	// Makes the failures the same on every run.

@@ -16,8 +16,8 @@ type GCP struct {
 type PubSubInput struct {
 	// The subscription's id, or projects/PROJECT/subscriptions/ID.
 	Subscription string `key:"subscription,required"`
-	// How many messages may be unacknowledged. It reads at most ten times that in a second. Default: 1000.
-	Prefetch int `key:"prefetch"`
+	// How many messages may be unacknowledged. It reads at most ten times that in a second.
+	Prefetch int `key:"prefetch" default:"1000"`
 	// The project and credentials.
 	GCP GCP `key:"gcp"`
 	// How to try again when the subscription cannot be read.

@@ -8,8 +8,8 @@ import (
 
 // Group is a destination made of several endpoints, of which one gets each message.
 type Group struct {
-	// The order in which members are tried. Default: failover.
-	Strategy string `key:"strategy" enum:"failover round_robin weighted least_latency"`
+	// The order in which members are tried.
+	Strategy string `key:"strategy" enum:"failover round_robin weighted least_latency" default:"failover"`
 	// The endpoints.
 	Members []Member `key:"members,required"`
 	// Probes the members, and tries those that fail last.
@@ -22,8 +22,8 @@ type Group struct {
 type Member struct {
 	// The name that logs and metrics know it by. Default: the group's and its index, as in api[0].
 	Name string `key:"name,fixed,wired" is:"name"`
-	// Its share under the strategy weighted. Default: 1.
-	Weight int `key:"weight"`
+	// Its share under the strategy weighted.
+	Weight int `key:"weight" default:"1"`
 	Endpoint
 }
 
@@ -31,22 +31,22 @@ type Member struct {
 type HealthCheck struct {
 	// Fetched from the origin of an http member. Default: a connection is enough.
 	Path string `key:"path" is:"path"`
-	// Default: 10s.
-	Interval time.Duration `key:"interval"`
-	// Default: 2s.
-	Timeout time.Duration `key:"timeout"`
-	// How many failures in a row make a member unhealthy. Default: 3.
-	UnhealthyAfter int `key:"unhealthy_after"`
-	// How many passes in a row make it healthy again. Default: 1.
-	HealthyAfter int `key:"healthy_after"`
+	// The time between probes.
+	Interval time.Duration `key:"interval" default:"10s"`
+	// The time allowed for one probe.
+	Timeout time.Duration `key:"timeout" default:"2s"`
+	// How many failures in a row make a member unhealthy.
+	UnhealthyAfter int `key:"unhealthy_after" default:"3"`
+	// How many passes in a row make it healthy again.
+	HealthyAfter int `key:"healthy_after" default:"1"`
 }
 
 // Hedge races members.
 type Hedge struct {
 	// How long to wait for an answer before starting another member.
 	After time.Duration `key:"after,required"`
-	// How many more may be started. Default: 1.
-	Max int `key:"max"`
+	// How many more may be started.
+	Max int `key:"max" default:"1"`
 }
 
 // MemberName returns the name of member i of the group with a name.

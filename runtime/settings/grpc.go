@@ -5,8 +5,8 @@ type Descriptors struct {
 	// A file from protoc --descriptor_set_out --include_imports, beside the spec or in the
 	// working directory. It is built into the relay.
 	DescriptorSet string `key:"descriptor_set,fixed,wired"`
-	// A listener serves reflection. A client with no descriptor_set asks the server about its method. Default: true.
-	Reflection *bool `key:"reflection"`
+	// A listener serves reflection. A client with no descriptor_set asks the server about its method.
+	Reflection *bool `key:"reflection" default:"true"`
 }
 
 // GRPCListen is a source that serves gRPC.

@@ -6,8 +6,8 @@ import "time"
 type HTTP struct {
 	// Where to send it. One that depends on the message is held to egress.
 	URL Template `key:"url,required" is:"url http https"`
-	// Default: POST.
-	Method string `key:"method" is:"token"`
+	// The method of each request.
+	Method string `key:"method" is:"token" default:"POST"`
 	// Headers to set, on top of the message's own.
 	Headers Map[Template] `key:"headers" is:"header"`
 	// What to send in place of the message's body.
@@ -18,26 +18,26 @@ type HTTP struct {
 	OAuth2 *OAuth2 `key:"oauth2,wired"`
 	// Signs each request.
 	Sign *Sign `key:"sign,wired"`
-	// How the body is compressed. Default: none.
-	Compression string `key:"compression,fixed,wired" enum:"none gzip"`
+	// How the body is compressed.
+	Compression string `key:"compression,fixed,wired" enum:"none gzip" default:"none"`
 }
 
 // HTTPPoll is a source that fetches a URL at intervals.
 type HTTPPoll struct {
 	// What to fetch.
 	URL string `key:"url,required" is:"url http https"`
-	// Default: GET.
-	Method string `key:"method" is:"token"`
+	// The method of each request.
+	Method string `key:"method" is:"token" default:"GET"`
 	// Headers to send.
 	Headers Map[string] `key:"headers" is:"header"`
 	// A body to send.
 	Body string `key:"body"`
-	// The time from the start of one poll to that of the next. Default: 30s.
-	Interval time.Duration `key:"interval"`
-	// The time allowed for one attempt. Default: 10s.
-	Timeout time.Duration `key:"timeout"`
-	// How a failed request is repeated within a poll. Default: 3 attempts, from 1s apart.
-	Retry Retry `key:"retry"`
+	// The time from the start of one poll to that of the next.
+	Interval time.Duration `key:"interval" default:"30s"`
+	// The time allowed for one attempt.
+	Timeout time.Duration `key:"timeout" default:"10s"`
+	// How a failed request is repeated within a poll.
+	Retry Retry `key:"retry" default:"attempts=3 backoff=1s"`
 	// Makes a message of each output of this program, such as .items[].
 	Split JQ `key:"split,wired"`
 	// The authorities to trust, and a certificate to present.
@@ -60,24 +60,24 @@ type OAuth2 struct {
 	Audience string `key:"audience"`
 	// Further fields of the token request.
 	Params Map[string] `key:"params"`
-	// Whether the id and secret go in HTTP Basic authentication or in the form. Default: basic.
-	ClientAuth string `key:"client_auth" enum:"basic body"`
+	// Whether the id and secret go in HTTP Basic authentication or in the form.
+	ClientAuth string `key:"client_auth" enum:"basic body" default:"basic"`
 }
 
 // Sign adds an HMAC of the bytes sent to each request.
 type Sign struct {
 	// The key that the receiver also has.
 	Secret string `key:"secret,required"`
-	// With standard, requests follow Standard Webhooks and the keys below do not apply. Default: hmac.
-	Scheme string `key:"scheme" enum:"hmac standard"`
-	// The header for the signature. Default: X-Signature-256.
-	Header string `key:"header" is:"token"`
-	// Default: sha256.
-	Algo string `key:"algo" enum:"sha256 sha512"`
+	// With standard, requests follow Standard Webhooks and the keys below do not apply.
+	Scheme string `key:"scheme" enum:"hmac standard" default:"hmac"`
+	// The header for the signature.
+	Header string `key:"header" is:"token" default:"X-Signature-256"`
+	// The hash function.
+	Algo string `key:"algo" enum:"sha256 sha512" default:"sha256"`
 	// Text that goes before the digest, such as sha256=.
 	Prefix string `key:"prefix"`
-	// Default: hex.
-	Encoding string `key:"encoding" enum:"hex base64"`
+	// How the digest is written.
+	Encoding string `key:"encoding" enum:"hex base64" default:"hex"`
 	// A header for the Unix time of sending. That time and a dot are then signed before the body.
 	TimestampHeader string `key:"timestamp_header" is:"token"`
 }

@@ -31,10 +31,10 @@ type KafkaInput struct {
 	Topics []string `key:"topics"`
 	// The consumer group, which keeps the position and divides partitions among replicas.
 	Group string `key:"group,required"`
-	// Where to begin a topic in which the group has no position. Default: latest.
-	Start string `key:"start" enum:"earliest latest"`
-	// How many fetched records are lined up for the buffer at a time. Default: 64.
-	Prefetch int `key:"prefetch" max:"1000000"`
+	// Where to begin a topic in which the group has no position.
+	Start string `key:"start" enum:"earliest latest" default:"latest"`
+	// How many fetched records are lined up for the buffer at a time.
+	Prefetch int `key:"prefetch" max:"1000000" default:"64"`
 	// How it connects again. Only refused credentials, certificates and ACLs count as attempts.
 	Reconnect Reconnect `key:"reconnect"`
 }
@@ -47,12 +47,12 @@ type KafkaOutput struct {
 	// The record's key, which chooses its partition as the Java client would. An empty one is none.
 	// Default: the key that the message came with from a broker.
 	Key Template `key:"key"`
-	// The largest record to send. The topic's max.message.bytes applies too. Default: 64MiB.
-	MaxMessageBytes Size `key:"max_message_bytes"`
-	// Which replicas must have a record before it counts as delivered. Default: all.
-	Acks string `key:"acks" enum:"all leader none"`
-	// How records are compressed. Default: none.
-	Compression string `key:"compression" enum:"none gzip snappy lz4 zstd"`
+	// The largest record to send. The topic's max.message.bytes applies too.
+	MaxMessageBytes Size `key:"max_message_bytes" default:"64MiB"`
+	// Which replicas must have a record before it counts as delivered.
+	Acks string `key:"acks" enum:"all leader none" default:"all"`
+	// How records are compressed.
+	Compression string `key:"compression" enum:"none gzip snappy lz4 zstd" default:"none"`
 	Payload
 }
 

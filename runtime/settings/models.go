@@ -1,6 +1,9 @@
 package settings
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Models holds what all ai routers share.
 type Models struct {
@@ -16,12 +19,12 @@ type Models struct {
 
 // ModelRetry says how a failed request to a model is repeated.
 type ModelRetry struct {
-	// Tries of each model. Default: 3.
-	Attempts int `key:"attempts"`
-	// The first wait, which doubles after each try. Default: 500ms.
-	Backoff time.Duration `key:"backoff"`
-	// The longest wait. Default: 10s.
-	MaxBackoff time.Duration `key:"max_backoff"`
+	// Tries of each model.
+	Attempts int `key:"attempts" default:"3"`
+	// The first wait, which doubles after each try.
+	Backoff time.Duration `key:"backoff" default:"500ms"`
+	// The longest wait.
+	MaxBackoff time.Duration `key:"max_backoff" default:"10s" atleast:"Backoff"`
 }
 
 // ModelFallback lists the models to try when the first fails.
@@ -42,6 +45,10 @@ type Genkit struct {
 	Ollama Ollama `key:"ollama"`
 	// The server of openai/ models.
 	OpenAI OpenAI `key:"openai"`
+}
+
+func (g *Genkit) setDependentDefaults() {
+	g.SystemOne.OllamaURL = cmp.Or(g.SystemOne.OllamaURL, g.Ollama.URL)
 }
 
 // SystemOne says where decision models are served.
@@ -66,8 +73,8 @@ type SystemOneServer struct {
 	Provider string `key:"provider,required,fixed"`
 	// Its root.
 	BaseURL string `key:"base_url,required" is:"url http https"`
-	// Where below the root it takes questions. Default: /v1/systemone.
-	Path string `key:"path" is:"path"`
+	// Where below the root it takes questions.
+	Path string `key:"path" is:"path" default:"/v1/systemone"`
 	// Where below the root it lists its models.
 	ModelsPath string `key:"models_path" is:"path"`
 	// Sent as a bearer token.
@@ -80,8 +87,8 @@ type SystemOneServer struct {
 
 // Ollama is an Ollama server.
 type Ollama struct {
-	// Default: http://localhost:11434.
-	URL string `key:"url" is:"url http https"`
+	// Where it is.
+	URL string `key:"url" is:"url http https" default:"http://localhost:11434"`
 }
 
 // OpenAI is a server with OpenAI's API.

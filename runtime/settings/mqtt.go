@@ -1,6 +1,9 @@
 package settings
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // MQTTClient holds the keys that MQTT sources and destinations share.
 type MQTTClient struct {
@@ -12,14 +15,14 @@ type MQTTClient struct {
 	Password string `key:"password"`
 	// The authorities to trust, and a certificate to present.
 	TLS *TLS `key:"tls"`
-	// Only the client of this version is linked. Default: 5.
-	ProtocolVersion string `key:"protocol_version,fixed,wired" enum:"3.1.1 5"`
+	// Only the client of this version is linked.
+	ProtocolVersion string `key:"protocol_version,fixed,wired" enum:"3.1.1 5" default:"5"`
 	// A broker allows one connection for each id. Default: hikyaku-RELAY-NAME, and for a destination, a random ending.
 	ClientID string `key:"client_id"`
-	// The quality of service. Default: 1.
-	QoS *int `key:"qos" max:"2"`
-	// How long the connection may be silent before a ping. Default: 30s.
-	Keepalive time.Duration `key:"keepalive"`
+	// The quality of service.
+	QoS *int `key:"qos" max:"2" default:"1"`
+	// How long the connection may be silent before a ping.
+	Keepalive time.Duration `key:"keepalive" default:"30s"`
 }
 
 // MQTTInput is a source that subscribes to MQTT topics.
@@ -37,10 +40,18 @@ type MQTTInput struct {
 	CleanSession bool `key:"clean_session"`
 	// Version 5: how long the broker keeps messages while the relay is away. Default: for ever, or 1d with group.
 	SessionExpiry time.Duration `key:"session_expiry"`
-	// Version 5: how many messages may be unacknowledged. Default: 64.
-	Prefetch int `key:"prefetch" max:"65535"`
+	// Version 5: how many messages may be unacknowledged.
+	Prefetch int `key:"prefetch" max:"65535" default:"64"`
 	// How a lost connection is made again.
 	Reconnect Reconnect `key:"reconnect"`
+}
+
+// setDependentDefaults ends only the session of a group's member, which would
+// otherwise take its share of messages for ever.
+func (s *MQTTInput) setDependentDefaults() {
+	if s.Group != "" {
+		s.SessionExpiry = cmp.Or(s.SessionExpiry, 24*time.Hour)
+	}
 }
 
 // MQTTOutput is a destination that publishes to an MQTT broker.

@@ -33,8 +33,8 @@ type NATSInput struct {
 	Subject string `key:"subject,required"`
 	// A queue group, whose members divide the messages.
 	Queue string `key:"queue"`
-	// How many messages may wait for the buffer before more are dropped. Default: 65536.
-	Prefetch int `key:"prefetch" max:"10000000"`
+	// How many messages may wait for the buffer before more are dropped.
+	Prefetch int `key:"prefetch" max:"10000000" default:"65536"`
 	NATSFailover
 }
 
@@ -56,12 +56,12 @@ type JetStreamInput struct {
 	// The consumer, which keeps the position and is shared by replicas. Default: the source's name,
 	// unless that consumer is another relay's.
 	Durable string `key:"durable"`
-	// Where a new consumer begins. Default: new.
-	Start string `key:"start" enum:"all new last"`
-	// How long after a relay falls silent its messages go to another; 100ms at least. Default: 30s.
-	AckWait time.Duration `key:"ack_wait"`
-	// How many messages may be unacknowledged, among all replicas. Default: 64.
-	Prefetch int `key:"prefetch" max:"1000000"`
+	// Where a new consumer begins.
+	Start string `key:"start" enum:"all new last" default:"new"`
+	// How long after a relay falls silent its messages go to another; 100ms at least.
+	AckWait time.Duration `key:"ack_wait" default:"30s"`
+	// How many messages may be unacknowledged, among all replicas.
+	Prefetch int `key:"prefetch" max:"1000000" default:"64"`
 	NATSFailover
 }
 

@@ -20,16 +20,16 @@ type Observability struct {
 
 // Logs is the log on stderr.
 type Logs struct {
-	// The least severe level written. Default: info.
-	Level string `key:"level" enum:"debug info warn error"`
+	// The least severe level written.
+	Level string `key:"level" enum:"debug info warn error" default:"info"`
 	// Default: text on a terminal, else json.
 	Format string `key:"format" enum:"json text"`
 }
 
 // Metrics is the metrics on the admin API.
 type Metrics struct {
-	// Serve /metrics. If false, no metrics code is linked. Default: true.
-	Prometheus *bool `key:"prometheus,fixed"`
+	// Serve /metrics. If false, no metrics code is linked.
+	Prometheus *bool `key:"prometheus,fixed" default:"true"`
 }
 
 // OTel is the export of traces, over OTLP/HTTP.

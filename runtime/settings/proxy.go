@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"cmp"
 	"strings"
 	"time"
 )
@@ -10,23 +9,20 @@ import (
 type OpenAIListen struct {
 	// The address to serve on. It can be shared with http, ws and sse on other paths.
 	Listen string `key:"listen,required" is:"address"`
-	// The path of the clients' base URL. Default: /v1.
-	Path string `key:"path" is:"path"`
+	// The path of the clients' base URL.
+	Path string `key:"path" is:"path" default:"/v1"`
 	// Serve TLS.
 	TLS *TLS `key:"tls,wired"`
 	// Who may call. A client's API key arrives as a bearer token. Signatures do not apply.
 	Auth *Auth `key:"auth,wired"`
-	// The names that /models lists. A request may name any other. Default: hikyaku.
-	Models []string `key:"models"`
-	// How long a caller is kept, to the end of its answer. Default: 5m.
-	Timeout time.Duration `key:"timeout"`
+	// The names that /models lists. A request may name any other.
+	Models []string `key:"models" default:"hikyaku"`
+	// How long a caller is kept, to the end of its answer.
+	Timeout time.Duration `key:"timeout" default:"5m"`
 }
 
 // Prefix returns what the paths that it serves start with, to the last slash.
-func (s OpenAIListen) Prefix() string { return strings.TrimSuffix(cmp.Or(s.Path, "/v1"), "/") + "/" }
-
-// Wait returns Timeout, or its default.
-func (s OpenAIListen) Wait() time.Duration { return cmp.Or(s.Timeout, 5*time.Minute) }
+func (s OpenAIListen) Prefix() string { return strings.TrimSuffix(s.WithDefaults().Path, "/") + "/" }
 
 // Model is a destination that has a language model answer a Chat Completions request.
 type Model struct {
@@ -35,6 +31,9 @@ type Model struct {
 	// What applies where the request is silent.
 	Generation Generation `key:"generation"`
 }
+
+// ModelTimeout is the default timeout of a model destination.
+const ModelTimeout = 2 * time.Minute
 
 // Generation holds the defaults of the requests to a model.
 type Generation struct {

@@ -27,12 +27,12 @@ type RedisInput struct {
 	Group string `key:"group"`
 	// This replica's name in the group. Default: HOST-NAME.
 	Consumer string `key:"consumer"`
-	// Where a new group starts. Default: latest.
-	Start string `key:"start" enum:"earliest latest"`
-	// How many entries may be unacknowledged. Default: 64.
-	Prefetch int `key:"prefetch"`
-	// How long an entry that has failed, or whose consumer has gone, waits to be read again. Default: 30s.
-	AckWait time.Duration `key:"ack_wait"`
+	// Where a new group starts.
+	Start string `key:"start" enum:"earliest latest" default:"latest"`
+	// How many entries may be unacknowledged.
+	Prefetch int `key:"prefetch" default:"64"`
+	// How long an entry that has failed, or whose consumer has gone, waits to be read again.
+	AckWait time.Duration `key:"ack_wait" default:"30s"`
 	// How a lost connection is made again.
 	Reconnect Reconnect `key:"reconnect"`
 }

@@ -13,8 +13,8 @@ type Route struct {
 	// Skip the messages for which this is false.
 	Filter CEL `key:"filter,wired"`
 	// What becomes of a message on which a filter of the route, or of a destination
-	// that it goes to, fails, as when a field is missing. Default: dead_letter.
-	OnFilterError string `key:"on_filter_error" enum:"keep drop dead_letter"`
+	// that it goes to, fails, as when a field is missing.
+	OnFilterError string `key:"on_filter_error" enum:"keep drop dead_letter" default:"dead_letter"`
 	// Steps applied after the filter and before the router.
 	Transforms []Transform `key:"transforms,wired"`
 	// Picks destinations for each message. Set this or to.
@@ -32,8 +32,8 @@ type Router struct {
 	To []string `key:"to,fixed" is:"destination"`
 	// rules: tried in order.
 	Rules []Rule `key:"rules"`
-	// rules: stop at the first match, or take all of them. Default: first.
-	Match string `key:"match,fixed" enum:"first all"`
+	// rules: stop at the first match, or take all of them.
+	Match string `key:"match,fixed" enum:"first all" default:"first"`
 	// rules: the destinations when nothing matches. Without it, the next router decides.
 	Default []string `key:"default,fixed" is:"destination"`
 	AI

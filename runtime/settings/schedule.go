@@ -8,10 +8,10 @@ type Schedule struct {
 	Cron string `key:"cron"`
 	// The time between messages, at least 1s.
 	Interval time.Duration `key:"interval"`
-	// Where cron is read, such as Europe/Madrid. Default: UTC.
-	Timezone string `key:"timezone"`
-	// The body of each message. Default: {}.
-	Body string `key:"body"`
+	// Where cron is read, such as Europe/Madrid.
+	Timezone string `key:"timezone" default:"UTC"`
+	// The body of each message.
+	Body string `key:"body" default:"{}"`
 	// Its headers.
 	Headers Map[string] `key:"headers" is:"header"`
 }

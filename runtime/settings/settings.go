@@ -2,22 +2,34 @@
 // The compiler decodes YAML into these structs, derives the JSON Schema and the
 // key reference from them, and writes them back as literals in generated code.
 //
-// A zero field means that the key is not set, and the code that reads it
-// applies the default. Keys whose zero means something are pointers.
+// A zero field means that the key is not set, or that its variable is empty.
+// Keys whose zero means something are pointers. A constructor that is given a
+// struct calls its method WithDefaults once, which gen.go writes from the tags.
+// That fills in the structs that it holds too, but not those that it points to.
+// A destination's [Policy] must inherit before then.
 //
 // # Tags
 //
 // The tag "key" holds the key's name and any of these options:
 //
-//	required  the key must be set, and not empty
-//	fixed     it chooses code, so it cannot come from the environment
-//	wired     the compiler turns it into code, and leaves it out of literals
+//	required   the key must be set, and not empty
+//	fixed      it chooses code, so it cannot come from the environment
+//	wired      the compiler turns it into code, and leaves it out of literals
+//	emptiable  an empty list counts as set, and does not mean the default
+//
+// The tag "default" is written as in a spec, with spaces between the items of a
+// list. On a block, it has key=value pairs that replace the block's own defaults.
+// The tag "atleast" names an earlier field to which a smaller default is raised.
+// A default that depends on other keys is in the struct's method
+// setDependentDefaults, and the key's comment describes it.
 //
 // The tags "enum", "min" and "max" limit its values. The tag "is" gives a
 // format (name, token, credential, address, host, path, file, jsonpath, url followed by its
 // schemes), what a name refers to (source, destination, store, model), or where a
 // template's output lands (body, header, url, key). An embedded struct lends its keys.
 package settings
+
+//go:generate go run gen.go
 
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/message"

@@ -1,5 +1,7 @@
 package settings
 
+import "time"
+
 // SMTP is a destination that sends each message as a mail.
 type SMTP struct {
 	// The server: smtp:// for STARTTLS on 587, smtps:// for TLS on 465, or smtp+plain:// on 25.
@@ -21,5 +23,8 @@ type SMTP struct {
 	// How to verify the server, and a certificate to present.
 	TLS *TLS `key:"tls"`
 }
+
+// SMTPTimeout is the default timeout of an smtp destination.
+const SMTPTimeout = 30 * time.Second
 
 func (SMTP) driver() {}

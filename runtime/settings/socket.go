@@ -2,10 +2,10 @@ package settings
 
 // Framing says where a message ends on a socket.
 type Framing struct {
-	// A message is a line, follows its length, or is a whole connection or datagram. Default: newline.
-	Frame string `key:"frame" enum:"newline length raw"`
-	// With frame: length, the size of the big-endian prefix: 1, 2, 4 or 8. Default: 4.
-	LengthBytes int `key:"length_bytes" max:"8"`
+	// A message is a line, follows its length, or is a whole connection or datagram.
+	Frame string `key:"frame" enum:"newline length raw" default:"newline"`
+	// With frame: length, the size of the big-endian prefix: 1, 2, 4 or 8.
+	LengthBytes int `key:"length_bytes" max:"8" default:"4"`
 }
 
 // SocketListen is a source that takes tcp connections or udp datagrams.

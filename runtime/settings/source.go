@@ -10,7 +10,7 @@ type Source struct {
 	Type string `key:"type,required,fixed"`
 	// Whether the relay serves, polls or subscribes. The default follows from the other keys.
 	Mode string `key:"mode,fixed,wired" enum:"listen poll subscribe"`
-	// The largest message accepted. Default: 10MiB.
+	// The largest message accepted. Default: 10MiB, but 1MiB for mqtt and 4MiB for openai.
 	MaxBodyBytes Size `key:"max_body_bytes"`
 	// The message's id, such as {{.json.id}}. If it is empty, fails or is over 256
 	// bytes, the usual id applies.
@@ -18,8 +18,8 @@ type Source struct {
 	// Drop repeats of a message.
 	Dedupe *Dedupe `key:"dedupe,wired"`
 	// When the sender is told of success: once the message is delivered or
-	// dead-lettered, or as soon as it is in the buffer. Default: delivered.
-	Ack string `key:"ack" enum:"delivered accepted"`
+	// dead-lettered, or as soon as it is in the buffer.
+	Ack string `key:"ack" enum:"delivered accepted" default:"delivered"`
 	// Answer the caller with a destination's reply.
 	Respond *Respond `key:"respond"`
 	// Deliver the messages of one key one at a time, in the order that they came.
@@ -29,23 +29,39 @@ type Source struct {
 	Kept   KeptCredentials
 }
 
+// The defaults of [Source.MaxBodyBytes].
+const (
+	BodyLimit       = 10 << 20
+	MQTTBodyLimit   = 1 << 20
+	OpenAIBodyLimit = 4 << 20
+)
+
+// CallerWait returns how long a caller is kept waiting. Without respond, that is the default of its timeout.
+func (s *Source) CallerWait() time.Duration {
+	var respond Respond
+	if s.Respond != nil {
+		respond = *s.Respond
+	}
+	return respond.WithDefaults().Timeout
+}
+
 // Respond answers a caller with a destination's reply.
 type Respond struct {
 	// The destination.
 	From string `key:"from,required,fixed" is:"destination"`
-	// How long the caller is kept waiting. Default: 30s.
-	Timeout time.Duration `key:"timeout"`
+	// How long the caller is kept waiting.
+	Timeout time.Duration `key:"timeout" default:"30s"`
 }
 
 // Ordering delivers the messages of one key one at a time. Without it, a broker's own keys
 // keep their order at each destination: those of Kafka and Event Hubs, FIFO groups, ordering keys and sessions.
 type Ordering struct {
-	// With false, no order is kept, not even that of a broker's own keys. Default: true.
-	Enabled *bool `key:"enabled,fixed"`
+	// With false, no order is kept, not even that of a broker's own keys.
+	Enabled *bool `key:"enabled,fixed" default:"true"`
 	// The key. A message for which it is empty or fails is not ordered. Default: the
 	// source's own unit, such as a partition or a connection.
 	Key Template `key:"key" is:"key"`
 }
 
 // IsOn reports whether the spec asks for ordering. The receiver may be nil.
-func (o *Ordering) IsOn() bool { return o != nil && (o.Enabled == nil || *o.Enabled) }
+func (o *Ordering) IsOn() bool { return o != nil && *o.WithDefaults().Enabled }

@@ -15,8 +15,8 @@ type Store struct {
 // MemoryStore is a store in the relay's own memory.
 type MemoryStore struct {
 	// How much it may hold in values, and again in history. Past that, what was
-	// used longest ago is dropped, whatever its ttl. Default: 64MiB.
-	MaxBytes Size `key:"max_bytes"`
+	// used longest ago is dropped, whatever its ttl.
+	MaxBytes Size `key:"max_bytes" default:"64MiB"`
 }
 
 // Redis is a store on a Redis server. Set one of addr, sentinel and cluster.
@@ -35,14 +35,14 @@ type Redis struct {
 	TLS *TLS `key:"tls"`
 	// The database. A cluster has only 0.
 	DB int `key:"db"`
-	// What every key starts with, before the relay's name. Default: hikyaku.
-	KeyPrefix string `key:"key_prefix"`
-	// The time allowed for one try of an operation, once it has a connection. Default: 50ms.
-	Timeout time.Duration `key:"timeout"`
-	// How a failed operation is repeated. Default: 2 attempts, 10ms apart.
-	Retry Retry `key:"retry"`
-	// Stops calls to a server that is down. By default it opens after 5 requests, for 2s.
-	CircuitBreaker CircuitBreaker `key:"circuit_breaker"`
+	// What every key starts with, before the relay's name.
+	KeyPrefix string `key:"key_prefix" default:"hikyaku"`
+	// The time allowed for one try of an operation, once it has a connection.
+	Timeout time.Duration `key:"timeout" default:"50ms"`
+	// How a failed operation is repeated.
+	Retry Retry `key:"retry" default:"attempts=2 backoff=10ms max_backoff=1s jitter=equal"`
+	// Stops calls to a server that is down. The window is short, or a busy minute would outweigh an outage.
+	CircuitBreaker CircuitBreaker `key:"circuit_breaker" default:"min_requests=5 open_for=2s half_open_max=1 window=5s"`
 }
 
 // Sentinel finds a Redis master.
@@ -65,8 +65,8 @@ type Cluster struct {
 type Dedupe struct {
 	// What makes two messages the same. One for which it is empty or fails passes.
 	Key Template `key:"key,required" is:"key"`
-	// How long a key is remembered. Default: 1h.
-	TTL time.Duration `key:"ttl"`
+	// How long a key is remembered.
+	TTL time.Duration `key:"ttl" default:"1h"`
 	// Where keys are kept. Default: the first store.
 	Store string `key:"store,fixed" is:"store"`
 }

@@ -28,18 +28,18 @@ type Transform struct {
 type Enrich struct {
 	// What to call. One that depends on the message is held to egress.
 	URL Template `key:"url,required" is:"url http https"`
-	// POST sends the body. Default: GET.
-	Method string `key:"method" enum:"GET POST"`
+	// POST sends the body.
+	Method string `key:"method" enum:"GET POST" default:"GET"`
 	// Headers to send.
 	Headers Map[Template] `key:"headers" is:"header"`
 	// Where the answer goes: a key, or several joined by dots.
 	Into string `key:"into,required,fixed"`
-	// The time allowed for the call. Default: 2s.
-	Timeout time.Duration `key:"timeout"`
+	// The time allowed for the call.
+	Timeout time.Duration `key:"timeout" default:"2s"`
 	// How long the answer to a GET is kept in memory. Default: it is not.
 	Cache time.Duration `key:"cache"`
-	// Whether a failed call fails the step, or leaves the body as it is. Default: fail.
-	OnError string `key:"on_error" enum:"fail skip"`
+	// Whether a failed call fails the step, or leaves the body as it is.
+	OnError string `key:"on_error" enum:"fail skip" default:"fail"`
 }
 
 // HeaderOps edits headers: remove first, then set, then add.

@@ -4,8 +4,8 @@ package settings
 type WebListen struct {
 	// The address to serve on. It can be shared with http, ws and sse on other paths.
 	Listen string `key:"listen,required" is:"address"`
-	// The request path. One that ends in / also takes all below it. Default: /.
-	Path string `key:"path" is:"path"`
+	// The request path. One that ends in / also takes all below it.
+	Path string `key:"path" is:"path" default:"/"`
 	// Serve TLS.
 	TLS *TLS `key:"tls,wired"`
 	// Who may connect. Signatures do not apply.
@@ -46,8 +46,8 @@ type SSESubscribe struct {
 type WS struct {
 	// The server.
 	URL string `key:"url,required" is:"url ws wss"`
-	// The type of message. Default: text.
-	Frame string `key:"frame" enum:"text binary"`
+	// The type of message.
+	Frame string `key:"frame" enum:"text binary" default:"text"`
 	// What to send in place of the message's body.
 	Body Template `key:"body" is:"body"`
 	WebClient
@@ -58,8 +58,8 @@ type SSE struct {
 	WebListen
 	// The name of each event. Default: the message's subject.
 	Event Template `key:"event"`
-	// How many events are kept for clients that resume with Last-Event-ID. Default: 1000.
-	Replay int `key:"replay"`
+	// How many events are kept for clients that resume with Last-Event-ID.
+	Replay int `key:"replay" default:"1000"`
 	// The origins of the web pages that may subscribe, such as https://app.example.com, or "*" for any. Default: none but its own.
 	AllowOrigins []string `key:"allow_origins"`
 	// What to send in place of the message's body.

@@ -3,7 +3,6 @@
 package memory
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -17,7 +16,7 @@ import (
 )
 
 // defaultBytes bounds values, and likewise history.
-const defaultBytes = 64 << 20
+var defaultBytes = int(settings.MemoryStore{}.WithDefaults().MaxBytes)
 
 type store struct {
 	mu     sync.Mutex
@@ -41,7 +40,7 @@ func newStore(entries, maxBytes int) *store {
 // Opener returns what opens a store of type memory.
 func Opener(keys settings.MemoryStore) stores.Opener {
 	return func(string, *slog.Logger) (stores.Store, error) {
-		return newStore(math.MaxInt, int(min(cmp.Or(keys.MaxBytes, defaultBytes), math.MaxInt))), nil
+		return newStore(math.MaxInt, int(min(keys.WithDefaults().MaxBytes, math.MaxInt))), nil
 	}
 }
 

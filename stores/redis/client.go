@@ -39,15 +39,14 @@ type client struct {
 }
 
 func newClient(s settings.Redis, log *slog.Logger) (*client, error) {
+	s = s.WithDefaults()
 	c := &client{
-		timeout: cmp.Or(s.Timeout, 50*time.Millisecond),
-		retry:   s.Retry.Inherit(settings.Retry{Attempts: 2, Backoff: 10 * time.Millisecond, MaxBackoff: time.Second, Jitter: "equal"}),
+		timeout: s.Timeout,
+		retry:   s.Retry,
 		log:     log,
 		turns:   make(chan struct{}, poolSize),
 	}
-	// The window is short, or a busy minute would outweigh an outage for most of the next.
-	defaults := settings.CircuitBreaker{MinRequests: 5, OpenFor: 2 * time.Second, HalfOpenMax: 1, Window: 5 * time.Second}
-	c.breaker = breaker.New(s.CircuitBreaker.Inherit(defaults), c.logBreaker)
+	c.breaker = breaker.New(s.CircuitBreaker, c.logBreaker)
 	conn, err := newConnection(s, c.timeout)
 	if err != nil {
 		return nil, err

@@ -7,7 +7,6 @@
 package redis
 
 import (
-	"cmp"
 	"errors"
 	"log/slog"
 	"strings"
@@ -24,7 +23,7 @@ type store struct {
 // Opener returns what opens a store of type redis.
 func Opener(s settings.Redis) stores.Opener {
 	return func(relay string, log *slog.Logger) (stores.Store, error) {
-		prefix := cmp.Or(s.KeyPrefix, "hikyaku") + ":" + relay + ":"
+		prefix := s.WithDefaults().KeyPrefix + ":" + relay + ":"
 		if strings.ContainsAny(prefix, "{}") {
 			return nil, errors.New("key_prefix must not hold braces, which Redis Cluster reads as a hash tag")
 		}

@@ -42,7 +42,6 @@ var providers = []Provider{
 	},
 	{
 		Prefix: "ollama-decisions", Package: "systemone", Constructor: "Ollama", Plugin: "systemone", MaxOptions: 26, MaxQuestions: 64,
-		Host: "http://localhost:11434",
 	},
 	{Prefix: "llmfake-decisions", Package: "llmfake", Constructor: "Decisions", Plugin: "llmfake"},
 	{
@@ -61,15 +60,15 @@ var providers = []Provider{
 		Prefix: "openrouter", Generative: true, Package: "generative/openai", Constructor: "OpenRouter", Chat: "OpenRouterChat", Plugin: "openrouter",
 		Host: "https://openrouter.ai", Keys: []string{"OPENROUTER_API_KEY"},
 	},
-	{Prefix: "ollama", Generative: true, Package: "generative/ollama", Constructor: "New", Chat: "Chat", Plugin: "ollama", Host: "http://localhost:11434"},
+	{Prefix: "ollama", Generative: true, Package: "generative/ollama", Constructor: "New", Chat: "Chat", Plugin: "ollama"},
 	{Prefix: "llmfake", Generative: true, Package: "llmfake", Constructor: "Generative", Chat: "Chat", Plugin: "llmfake"},
 }
 
-// BaseURL returns where g says that p's models are, or else p's own host.
+// BaseURL returns where g says that p's models are, or else p's own host. g has its defaults.
 func (p Provider) BaseURL(g *settings.Genkit) string {
 	set := map[string]string{
 		"typesafe": g.SystemOne.TypeSafeBaseURL, "openrouter-decisions": g.SystemOne.OpenRouterBaseURL,
-		"ollama-decisions": cmp.Or(g.SystemOne.OllamaURL, g.Ollama.URL), "ollama": g.Ollama.URL, "openai": g.OpenAI.BaseURL,
+		"ollama-decisions": g.SystemOne.OllamaURL, "ollama": g.Ollama.URL, "openai": g.OpenAI.BaseURL,
 	}
 	return cmp.Or(set[p.Prefix], p.Host)
 }

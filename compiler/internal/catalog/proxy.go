@@ -1,8 +1,6 @@
 package catalog
 
 import (
-	"time"
-
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -12,6 +10,6 @@ var (
 		{Type: "openai", Mode: "listen", Settings: keys[settings.OpenAIListen](), Package: "llm", Constructor: "Listen", Library: "net/http", Acks: always},
 	}
 	proxyDestinations = Table{
-		{Type: "model", Settings: keys[settings.Model](), Package: "llm", Constructor: "New", Library: "net/http", Timeout: 2 * time.Minute},
+		{Type: "model", Settings: keys[settings.Model](), Package: "llm", Constructor: "New", Library: "net/http", Timeout: settings.ModelTimeout},
 	}
 )

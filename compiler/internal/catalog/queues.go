@@ -37,7 +37,7 @@ func mqttClient(d settings.Driver) (pkg, library string) {
 
 func mqttAcks(d settings.Driver) bool {
 	s := d.(*settings.MQTTInput)
-	return !s.CleanSession && (s.QoS == nil || *s.QoS > 0)
+	return !s.CleanSession && *s.WithDefaults().QoS > 0
 }
 
 func redisAcks(d settings.Driver) bool { return d.(*settings.RedisInput).Channel == "" }

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"strings"
-	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -17,7 +16,7 @@ var (
 	streamDestinations = Table{
 		{Type: "tcp", Settings: keys[settings.TCP](), Package: "tcp", Constructor: "New"},
 		{Type: "udp", Settings: keys[settings.UDP](), Choose: datagrams, Constructor: "New"},
-		{Type: "smtp", Settings: keys[settings.SMTP](), Package: "smtp", Constructor: "New", Library: "github.com/wneessen/go-mail", Timeout: 30 * time.Second},
+		{Type: "smtp", Settings: keys[settings.SMTP](), Package: "smtp", Constructor: "New", Library: "github.com/wneessen/go-mail", Timeout: settings.SMTPTimeout},
 	}
 )
 

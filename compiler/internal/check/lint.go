@@ -82,7 +82,7 @@ func (l linter) destination(d *settings.Destination, picked bool) {
 	if picked && d.IsRequired() && len(d.Fallback) == 0 && !isGroup && !row.Stream && !d.Waits(l.Defaults, l.DeadLetter != nil) {
 		l.warn(&d.Name, "set on_outage: wait, or add a fallback", "it is required and has no fallback, so an outage dead-letters its messages")
 	}
-	if isGroup && group.HealthCheck == nil && group.Strategy != "" && group.Strategy != "failover" {
+	if isGroup && group.HealthCheck == nil && group.Strategy != "failover" {
 		l.warn(&group.Strategy, "add health_check", "a member that is down keeps getting its share until its breaker opens")
 	}
 	for _, key := range []any{&d.DeliverAfter, &d.DeliverAt} {

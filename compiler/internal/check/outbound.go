@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -93,7 +92,7 @@ func (c *checker) oauth2(s *settings.OAuth2) {
 func (c *checker) sign(s *settings.Sign) {
 	if s.Scheme == "standard" {
 		c.ignored("with scheme: standard", &s.Header, &s.Algo, &s.Prefix, &s.Encoding, &s.TimestampHeader)
-	} else if strings.EqualFold(s.TimestampHeader, cmp.Or(s.Header, "X-Signature-256")) {
+	} else if strings.EqualFold(s.TimestampHeader, s.WithDefaults().Header) {
 		c.errorf(&s.TimestampHeader, "timestamp_header cannot be the header of the signature")
 	}
 }

@@ -69,10 +69,10 @@ func (c *checker) listener(o *spec.Origin, earlier []listener) listener {
 	if api, ok := keys.Interface().(*settings.OpenAIListen); ok {
 		l.path = api.Prefix()
 	} else if path := keys.Elem().FieldByName("Path"); path.IsValid() {
-		l.path = cmp.Or(path.String(), "/")
+		l.path = cmp.Or(path.String(), settings.HTTPListen{}.WithDefaults().Path)
 	}
 	l.tls, _ = keys.Elem().FieldByName("TLS").Interface().(*settings.TLS)
-	if admin := c.Server.Admin; !admin.Disabled && !l.udp && clash(l.Text, admin.Address()) {
+	if admin := c.Server.Admin; !admin.Disabled && !l.udp && clash(l.Text, admin.WithDefaults().Listen) {
 		c.errorf(l.Field, "the admin API has this port").Helpf("choose another, or set server.admin.listen")
 	}
 	for _, other := range earlier {

@@ -109,10 +109,10 @@ func Write(w io.Writer, p *plan.Plan, format string, o Options) error {
 }
 
 func describe(p *plan.Plan, contained bool) (*deployment, error) {
-	s, buffer := surface.Of(p), p.Spec.Buffer.WithDefaults()
+	s, buffer := surface.Of(p), p.Spec.Buffer
 	d := &deployment{
 		Name: dnsName(p.Spec.Name), Dir: surface.WorkDir, User: surface.User, Vars: s.Variables, Gigabytes: 1,
-		Grace: int(math.Ceil((p.Spec.Server.WithDefaults().ShutdownGrace + stopMargin).Seconds())),
+		Grace: int(math.Ceil((p.Spec.Server.ShutdownGrace + stopMargin).Seconds())),
 	}
 	if o := p.Spec.Of(&p.Spec.Server.ShutdownGrace); o != nil && o.Uses != nil {
 		d.note("shutdown_grace comes from the environment; keep the time allowed for stopping above it")

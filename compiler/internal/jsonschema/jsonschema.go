@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
@@ -123,9 +124,34 @@ func (g generator) properties(keys []spec.Key) (properties object, required []st
 			schema = object{"anyOf": []object{schema, {"type": "null"}}}
 		}
 		schema["description"] = spec.Doc(k)
+		if k.Default != "" {
+			schema["default"] = defaultValue(k.Field.Type, k.Default)
+		}
 		properties[k.Name] = schema
 	}
 	return properties, required
+}
+
+// defaultValue returns the text of a tag "default" as the JSON that a spec would hold.
+func defaultValue(t reflect.Type, text string) any {
+	switch t.Kind() {
+	case reflect.Pointer:
+		return defaultValue(t.Elem(), text)
+	case reflect.Bool, reflect.Int, reflect.Float64:
+		return json.RawMessage(text)
+	case reflect.Slice:
+		return strings.Fields(text)
+	case reflect.Struct:
+		block := object{}
+		for pair := range strings.FieldsSeq(text) {
+			name, value, _ := strings.Cut(pair, "=")
+			keys := spec.Keys(t)
+			i := slices.IndexFunc(keys, func(k spec.Key) bool { return k.Name == name })
+			block[name] = defaultValue(keys[i].Field.Type, value)
+		}
+		return block
+	}
+	return text
 }
 
 func (g generator) value(k spec.Key, t reflect.Type) object {

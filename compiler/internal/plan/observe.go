@@ -15,7 +15,7 @@ func (p *planner) observability() (items []Item) {
 		return items
 	}
 	p.need("admin", "server.admin is not disabled", diag.Pos{})
-	if on := s.Observability.Metrics.Prometheus; on == nil || *on {
+	if *s.Observability.Metrics.WithDefaults().Prometheus {
 		p.need("admin/prometheus", "observability.metrics.prometheus is not false", diag.Pos{})
 		items = append(items, Item{"Metrics", runtime("admin/prometheus", "New")})
 	}

@@ -18,6 +18,8 @@ import (
 
 // A Plan is a relay, ready to be written as Go.
 type Plan struct {
+	// Spec has its defaults resolved, and each destination its whole policy. A number from the
+	// environment counts as its default. Spec.Has and Spec.Of tell what was written.
 	Spec *spec.Spec
 	// Hash identifies the text of the spec and of the files built into the relay.
 	Hash        string
@@ -97,6 +99,7 @@ func New(s *spec.Spec, options Options, diags *diag.List) *Plan {
 	}
 	p.Hash = fmt.Sprintf("%x", hash.Sum(nil))
 	p.wire()
+	p.resolveDefaults()
 	slices.SortFunc(p.Packages, func(a, b Package) int { return strings.Compare(a.Path, b.Path) })
 	return p.Plan
 }

@@ -19,7 +19,7 @@ func (r reader) loses() Verdict {
 			return Verdict{true, fmt.Sprintf("source %q takes no ack, so what it has read and not yet written to disk is gone", s.Name)}
 		case !acks(s):
 			return Verdict{true, fmt.Sprintf("source %q takes no ack, and the buffer is in memory", s.Name)}
-		case disk && !*r.Buffer.WithDefaults().Sync:
+		case disk && !*r.Buffer.Sync:
 			return Verdict{true, "the buffer is not synced, so a crash of the machine can lose its latest writes"}
 		case disk:
 		case s.Ack == "accepted":
@@ -27,7 +27,7 @@ func (r reader) loses() Verdict {
 		}
 	}
 	for _, e := range r.endpoints() {
-		if file, ok := e.Driver.(*settings.FileOutput); ok && file.Sync != nil && !*file.Sync {
+		if file, ok := e.Driver.(*settings.FileOutput); ok && !*file.Sync {
 			return Verdict{true, e.String() + " is not synced, so a crash of the machine can lose its latest lines"}
 		}
 	}

@@ -34,7 +34,7 @@ func (r reader) survived(s *settings.Source, d *settings.Destination) Span {
 		return r.retried(d, fmt.Sprintf("a caller of %q wants a reply, so its request fails after the retries of %q", s.Name, d.Name))
 	case !d.Waits(r.Defaults, hasDeadLetter):
 		return r.retried(d, fmt.Sprintf("on_outage is dead_letter, so messages get only the retries of %q", d.Name))
-	case !slices.ContainsFunc(r.Chain(d), r.connectIsOutage):
+	case !slices.ContainsFunc(r.Chain(d), connectIsOutage):
 		return r.retried(d, fmt.Sprintf("never_on lists connect, so messages get only the retries of %q", d.Name))
 	}
 
@@ -73,7 +73,7 @@ func (r reader) waited(s *settings.Source, d *settings.Destination) (limit time.
 	case canPause(s):
 		why += "; once that is full " + keeper(s)
 	}
-	if limit = d.Inherit(r.Defaults).Deadline; limit > 0 {
+	if limit = d.Deadline; limit > 0 {
 		why = fmt.Sprintf("the deadline of %q ends the wait with a dead letter; until then, %s", d.Name, why)
 	}
 	return limit, why
@@ -81,7 +81,7 @@ func (r reader) waited(s *settings.Source, d *settings.Destination) (limit time.
 
 // holds reports whether the disk buffer gives d a queue of its own.
 func (r reader) holds(d *settings.Destination) bool {
-	byDefault := d.Waits(r.Defaults, r.DeadLetter != nil) && !isStream(d) && d.Inherit(r.Defaults).Deadline == 0
+	byDefault := d.Waits(r.Defaults, r.DeadLetter != nil) && !isStream(d) && d.Deadline == 0
 	return r.Buffer.Type == "disk" && (d.Hold != nil || byDefault)
 }
 
@@ -101,15 +101,14 @@ func (r reader) retried(d *settings.Destination, why string) Span {
 	var sure time.Duration
 	limiter := ""
 	for _, hop := range r.Chain(d) {
-		policy := hop.Inherit(r.Defaults)
-		waits := backoffs(policy.Retry)
+		waits := backoffs(hop.Retry)
 		switch {
-		case waits == 0 || !r.retriesConnects(hop):
-		case *policy.CircuitBreaker.Enabled || *policy.RetryBudget.Enabled:
+		case waits == 0 || !retriesConnects(hop):
+		case *hop.CircuitBreaker.Enabled || *hop.RetryBudget.Enabled:
 			limiter = "under load the breaker or the retry budget ends them at once"
-		case policy.Retry.Jitter == "full":
+		case hop.Retry.Jitter == "full":
 			limiter = cmp.Or(limiter, "jitter can shorten them to nothing")
-		case policy.Retry.Jitter == "equal":
+		case hop.Retry.Jitter == "equal":
 			sure = min(sure+waits/2, ages)
 		default:
 			sure = min(sure+waits, ages)
@@ -125,12 +124,12 @@ func (r reader) retried(d *settings.Destination, why string) Span {
 	return span(min(sure, most), why)
 }
 
-func (r reader) connectIsOutage(d *settings.Destination) bool {
-	return !slices.Contains(d.Inherit(r.Defaults).Retry.NeverOn, "connect")
+func connectIsOutage(d *settings.Destination) bool {
+	return !slices.Contains(d.Retry.NeverOn, "connect")
 }
 
-func (r reader) retriesConnects(d *settings.Destination) bool {
-	return r.connectIsOutage(d) || slices.Contains(d.Inherit(r.Defaults).Retry.RetryOn, "connect")
+func retriesConnects(d *settings.Destination) bool {
+	return connectIsOutage(d) || slices.Contains(d.Retry.RetryOn, "connect")
 }
 
 // isScript reports whether every source of the relay comes to an end.

@@ -14,13 +14,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-// The bounds of the runtime that no key sets.
-const (
-	callerLimit = 30 * time.Second
-	aiLimit     = 10 * time.Second
-	enrichLimit = 2 * time.Second
-)
-
 // A Route is what one route promises.
 type Route struct {
 	Name string   `json:"name"`

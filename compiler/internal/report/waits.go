@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -32,24 +31,18 @@ func backoffs(retry settings.Retry) (sum time.Duration) {
 func (r reader) tries(d *settings.Destination) (waits, attempts time.Duration) {
 	for _, hop := range r.Chain(d) {
 		row, _ := catalog.Destinations.Of(hop.Type, hop.Driver)
-		policy, endpoints := hop.Inherit(r.Defaults), 1
+		endpoints := 1
 		if g, ok := hop.Driver.(*settings.Group); ok {
 			endpoints = len(g.Members)
-			for _, m := range g.Members {
-				member, _ := catalog.Destinations.Of(m.Type, m.Driver)
-				row.Timeout = max(row.Timeout, member.Timeout)
-			}
 		}
-		policy.Timeout = cmp.Or(hop.Timeout, r.Defaults.Timeout, row.Timeout, policy.Timeout)
-		retry := policy.Retry
-		waits = min(waits+times(endpoints, backoffs(retry)), ages)
+		waits = min(waits+times(endpoints, backoffs(hop.Retry)), ages)
 		if !row.Stream {
-			attempts = min(attempts+times(endpoints, times(retry.Attempts, policy.Timeout)), ages)
+			attempts = min(attempts+times(endpoints, times(hop.Retry.Attempts, hop.Timeout)), ages)
 		}
 	}
-	if deadline := d.Inherit(r.Defaults).Deadline; deadline > 0 {
-		waits = min(waits, deadline)
-		attempts = min(attempts, deadline-waits)
+	if d.Deadline > 0 {
+		waits = min(waits, d.Deadline)
+		attempts = min(attempts, d.Deadline-waits)
 	}
 	return waits, attempts
 }
@@ -58,7 +51,7 @@ func (r reader) tries(d *settings.Destination) (waits, attempts time.Duration) {
 func (r reader) work() (total time.Duration) {
 	for _, router := range r.route.Router.Chain() {
 		if router.Type == "ai" {
-			total += cmp.Or(router.Timeout, aiLimit)
+			total += router.Timeout
 		}
 	}
 	slowest := time.Duration(0)
@@ -66,11 +59,11 @@ func (r reader) work() (total time.Duration) {
 		waits, attempts := r.tries(d)
 		own := waits + attempts
 		if r.Buffer.Type == "disk" && d.Waits(r.Defaults, r.DeadLetter != nil) && !r.holds(d) {
-			own = max(own, d.Inherit(r.Defaults).Deadline) // the message is on disk, so it is not handed back
+			own = max(own, d.Deadline) // the message is on disk, so it is not handed back
 		}
 		own += d.DeliverAfter + enriching(d.Transforms)
 		if d.Batch != nil {
-			own += cmp.Or(d.Batch.MaxWait, time.Second)
+			own += d.Batch.MaxWait
 		}
 		if d.DeliverAt.IsSet() {
 			own = math.MaxInt64 / 2
@@ -87,7 +80,7 @@ func (r reader) work() (total time.Duration) {
 func enriching(steps []settings.Transform) (total time.Duration) {
 	for _, t := range steps {
 		if t.Enrich != nil {
-			total += cmp.Or(t.Enrich.Timeout, enrichLimit)
+			total += t.Enrich.Timeout
 		}
 	}
 	return total
@@ -96,16 +89,16 @@ func enriching(steps []settings.Transform) (total time.Duration) {
 func (r reader) callerWait(holdups map[*settings.Source]holdup) Span {
 	longest := Span{Why: "no source keeps a caller waiting"}
 	for _, s := range r.sources {
-		limit, answer := callerLimit, "503 pending"
+		limit, answer := s.CallerWait(), "503 pending"
 		if r.Buffer.Type == "disk" {
 			answer = "202 pending"
 		}
 		if s.Respond != nil {
-			limit, answer = cmp.Or(s.Respond.Timeout, callerLimit), "504"
+			answer = "504"
 		}
 		api, asks := s.Driver.(*settings.OpenAIListen)
 		if asks {
-			limit, answer = api.Wait(), "504"
+			limit, answer = api.Timeout, "504"
 		}
 		wait := span(limit, fmt.Sprintf("a caller of %q is then answered %s", s.Name, answer))
 		if s.Ack == "accepted" {

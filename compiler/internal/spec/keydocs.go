@@ -11,8 +11,14 @@ import (
 	"github.com/hikyakuc/hikyakuc"
 )
 
-// Doc returns the comment on a key's field, as one line.
-func Doc(k Key) string { return fieldDocs()[k.Holder.Name()+"."+k.Field.Name] }
+// Doc returns the comment on a key's field and its default, as one line.
+func Doc(k Key) string {
+	doc := fieldDocs()[k.Holder.Name()+"."+k.Field.Name]
+	if k.Default == "" {
+		return doc
+	}
+	return doc + " Default: " + strings.NewReplacer(" ", ", ", "=", " ").Replace(k.Default) + "."
+}
 
 // fieldDocs reads the embedded source of package settings, which is known to parse.
 var fieldDocs = sync.OnceValue(func() map[string]string {

@@ -21,6 +21,8 @@ type Key struct {
 	Required, Fixed, Wired bool
 	Enum                   []string
 	Min, Max               float64
+	// Default is the tag "default".
+	Default string
 	// Is is the first word of the tag "is", and Schemes the rest.
 	Is      string
 	Schemes []string
@@ -52,7 +54,7 @@ func Keys(t reflect.Type) []Key {
 func KeyOf(f reflect.StructField) Key {
 	options := strings.Split(f.Tag.Get("key"), ",")
 	k := Key{
-		Name: options[0], Field: f, Enum: strings.Fields(f.Tag.Get("enum")), Max: math.MaxInt32,
+		Name: options[0], Field: f, Enum: strings.Fields(f.Tag.Get("enum")), Default: f.Tag.Get("default"), Max: math.MaxInt32,
 		Required: slices.Contains(options[1:], "required"),
 		Fixed:    slices.Contains(options[1:], "fixed"),
 		Wired:    slices.Contains(options[1:], "wired"),

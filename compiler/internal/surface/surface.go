@@ -92,7 +92,7 @@ func Of(p *plan.Plan) *Surface {
 		}
 	}
 	if admin := &p.Spec.Server.Admin; !admin.Disabled {
-		s.port(admin.Address(), "tcp", Cause{At: causeOf(p.Spec.Of(&admin.Listen)).At, Of: "admin API"}).Admin = true
+		s.port(admin.Listen, "tcp", Cause{At: causeOf(p.Spec.Of(&admin.Listen)).At, Of: "admin API"}).Admin = true
 	}
 	for i := range p.Spec.Secrets {
 		s.secret(p.Spec.Secrets[i], Cause{causeOf(p.Spec.Of(&p.Spec.Secrets[i].Name)).At, "secret " + p.Spec.Secrets[i].Name})

@@ -51,7 +51,7 @@ func WorkersAI(env model.Env, s settings.Genkit, name string) model.Model {
 
 // Ollama returns an ollama-decisions/ model.
 func Ollama(env model.Env, s settings.Genkit, name string) model.Model {
-	return newClient(env, name, cmp.Or(s.SystemOne.OllamaURL, s.Ollama.URL, "http://localhost:11434"), standardPath, "")
+	return newClient(env, name, s.WithDefaults().SystemOne.OllamaURL, standardPath, "")
 }
 
 // Custom returns a model of the server in genkit.systemone.custom that has its prefix.
@@ -61,7 +61,7 @@ func Custom(env model.Env, s settings.Genkit, name string) model.Model {
 	if i := slices.IndexFunc(s.SystemOne.Custom, func(c settings.SystemOneServer) bool { return c.Provider == prefix }); i >= 0 {
 		server = s.SystemOne.Custom[i]
 	}
-	c := newClient(env, name, server.BaseURL, cmp.Or(server.Path, standardPath), server.APIKey)
+	c := newClient(env, name, server.BaseURL, server.WithDefaults().Path, server.APIKey)
 	for _, h := range server.Headers {
 		c.server.SetSecret(h.Name, h.Value)
 	}

@@ -20,11 +20,8 @@ const leeway = 30 * time.Second
 
 // New demands a valid token in the Authorization header.
 func New(s settings.JWTAuth) auth.Option {
-	algorithms := s.Algorithms
-	if len(algorithms) == 0 {
-		algorithms = []string{"RS256", "ES256"}
-	}
-	rules := []jwt.ParserOption{jwt.WithValidMethods(algorithms), jwt.WithLeeway(leeway), jwt.WithIssuer(s.Issuer), jwt.WithExpirationRequired()}
+	s = s.WithDefaults()
+	rules := []jwt.ParserOption{jwt.WithValidMethods(s.Algorithms), jwt.WithLeeway(leeway), jwt.WithIssuer(s.Issuer), jwt.WithExpirationRequired()}
 	if s.Audience != "*" {
 		rules = append(rules, jwt.WithAudience(s.Audience))
 	}

@@ -1,7 +1,6 @@
 package signature
 
 import (
-	"cmp"
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/base64"
@@ -19,7 +18,7 @@ import (
 
 // Webhook demands the signature that s.Provider makes.
 func Webhook(s settings.WebhookAuth) auth.Option {
-	within := tolerance(cmp.Or(s.Tolerance, 5*time.Minute))
+	within := tolerance(s.WithDefaults().Tolerance)
 	provider := scheme{name: s.Provider, hash: sha256.New}
 	switch s.Provider {
 	case "github":

@@ -23,6 +23,7 @@ var errBlocked = errors.New("the broker has blocked publishing, as it does when 
 
 // Destination returns a destination that publishes each message.
 func Destination(s settings.AMQPOutput) driver.Destination {
+	s = s.WithDefaults()
 	d := &destination{keys: s, dialer: dialer{keys: s.AMQPClient}}
 	d.conn.Dial = func(ctx context.Context) (*connection, error) { return d.dialer.dial(ctx, s.URL) }
 	d.conn.Hang = (*connection).close
@@ -128,7 +129,7 @@ func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, er
 	var retried map[string]error // by routing key
 	for n, err := range d.publish(ctx, letters) {
 		key := letters[n].key
-		if _, unroutable := errors.AsType[*returned](err); unroutable && d.keys.Mandatory != nil && !*d.keys.Mandatory {
+		if _, unroutable := errors.AsType[*returned](err); unroutable && !*d.keys.Mandatory {
 			d.unroutable.Add(1)
 			d.warnings.Log("exchange", d.keys.Exchange, "routing_key", key)
 		} else if err == nil {

@@ -73,7 +73,7 @@ func (d *destination) outgoing(m *message.Message) (*letter, error) {
 	l := &letter{key: key, headerBytes: propertyBytes, Publishing: amqp091.Publishing{
 		Body: body, MessageId: m.IdempotencyKey(), Timestamp: m.ReceivedAt, DeliveryMode: amqp091.Persistent, Headers: amqp091.Table{},
 	}}
-	if d.keys.Persistent != nil && !*d.keys.Persistent {
+	if !*d.keys.Persistent {
 		l.DeliveryMode = amqp091.Transient
 	}
 	if len(l.MessageId) > maxShort {

@@ -29,6 +29,7 @@ var (
 
 // Source returns a source that consumes a queue.
 func Source(s settings.AMQPInput) driver.Source {
+	s = s.WithDefaults()
 	return subscribe.New(&consumer{keys: s, dialer: dialer{keys: s.AMQPClient}}, s.Reconnect, append([]string{s.URL}, s.FailoverURLs...)...)
 }
 
@@ -56,8 +57,6 @@ func (c *consumer) Probe(ctx context.Context, url string) error {
 	return conn.within(ctx, func() error { return conn.withChannel(c.findQueue) })
 }
 
-func (c *consumer) prefetch() int { return cmp.Or(c.keys.Prefetch, 64) }
-
 func (c *consumer) findQueue(ch *amqp091.Channel) error {
 	_, err := ch.QueueDeclarePassive(c.keys.Queue, true, false, false, false, nil)
 	return err
@@ -75,7 +74,7 @@ func (c *consumer) declare(conn *connection) error {
 		return err
 	}
 	return conn.withChannel(func(ch *amqp091.Channel) error {
-		return ch.QueueBind(c.keys.Queue, cmp.Or(c.keys.RoutingKey, "#"), c.keys.Exchange, false, nil)
+		return ch.QueueBind(c.keys.Queue, c.keys.RoutingKey, c.keys.Exchange, false, nil)
 	})
 }
 
@@ -115,7 +114,7 @@ func (c *consumer) consume(conn *connection, sub *subscription, arguments amqp09
 		return err
 	}
 	sub.closed, sub.cancelled = sub.NotifyClose(make(chan *amqp091.Error, 1)), sub.NotifyCancel(make(chan string, 1))
-	if err := sub.Qos(c.prefetch(), 0, false); err != nil {
+	if err := sub.Qos(c.keys.Prefetch, 0, false); err != nil {
 		return err
 	}
 	sub.deliveries, err = sub.Consume(c.keys.Queue, c.dialer.name, false, false, false, false, arguments)
@@ -172,7 +171,7 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 		}
 	}
 	if ctx.Err() == nil {
-		if held := c.held.Load(); held >= int64(c.prefetch()) || unsent != nil {
+		if held := c.held.Load(); held >= int64(c.keys.Prefetch) || unsent != nil {
 			c.stalledAt = held
 		}
 		return context.Cause(feeding)

@@ -30,7 +30,8 @@ type entry = amazon.Entry[types.PutEventsRequestEntry]
 
 // Destination returns one that puts events on a bus.
 func Destination(keys settings.EventBridgeOutput) driver.Destination {
-	d := &destination{keys: keys, bus: cmp.Or(keys.EventBus, "default")}
+	keys = keys.WithDefaults()
+	d := &destination{keys: keys, bus: keys.EventBus}
 	d.Prepare, d.Call = d.prepare, d.call
 	return d
 }

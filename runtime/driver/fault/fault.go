@@ -16,6 +16,7 @@ import (
 
 // New returns a destination that discards the messages that it does not fail.
 func New(s settings.FaultOutput) driver.Destination {
+	s = s.WithDefaults()
 	seed := cmp.Or(uint64(s.Fault.Seed), rand.Uint64())
 	return &destination{settings: s.Fault, dice: rand.New(rand.NewPCG(seed, 0))}
 }
@@ -45,7 +46,7 @@ func (d *destination) Send(ctx context.Context, _ *message.Message) (*driver.Rep
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}
-	err := driver.StatusError(cmp.Or(d.settings.Status, 503))
+	err := driver.StatusError(d.settings.Status)
 	err.RetryAfter, err.Detail = d.settings.RetryAfter, "injected fault"
 	return nil, err
 }

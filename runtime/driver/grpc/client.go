@@ -61,7 +61,7 @@ func (c *client) open() (err error) {
 	if c.tls, err = tlsconf.Client(c.settings.TLS); err != nil {
 		return err
 	}
-	if on := c.settings.Reflection; c.descriptors == "" && service != protoset.Relay && (on == nil || *on) {
+	if c.descriptors == "" && service != protoset.Relay && *c.settings.WithDefaults().Reflection {
 		return nil
 	}
 	set, err := protoset.Parse([]byte(c.descriptors))

@@ -1,7 +1,6 @@
 package grpc
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -43,6 +42,7 @@ const stopWait = 5 * time.Second
 
 // Listen returns a source that serves the Relay service, and those in descriptors.
 func Listen(s settings.GRPCListen, descriptors string, options ...gate.Option) driver.Source {
+	s = s.WithDefaults()
 	return &listener{settings: s, descriptors: descriptors, options: options, late: make(chan struct{})}
 }
 
@@ -88,10 +88,10 @@ func (l *listener) Reload(next driver.Source) (func(), error) {
 }
 
 func (l *listener) Run(ctx context.Context, in driver.Intake) error {
-	l.in, l.patience = in, 30*time.Second
+	l.in, l.patience = in, in.Settings().CallerWait()
 	l.reception = forward.NewReception(l.host, in.Settings())
 	if respond := in.Settings().Respond; respond != nil {
-		l.replier, l.patience = forward.Of(l.host.Relay, respond.From), cmp.Or(respond.Timeout, l.patience)
+		l.replier = forward.Of(l.host.Relay, respond.From)
 	}
 	watching, dismiss := context.WithCancel(context.Background())
 	defer dismiss()
@@ -152,7 +152,7 @@ func (l *listener) newServer() *rpc.Server {
 		}
 		server.RegisterService(service, nil)
 	}
-	if on := l.settings.Reflection; on == nil || *on {
+	if *l.settings.Reflection {
 		o := reflection.ServerOptions{Services: server, DescriptorResolver: resolver{l.set}}
 		reflectionpb.RegisterServerReflectionServer(server, reflection.NewServerV1(o))
 		reflectionalpha.RegisterServerReflectionServer(server, reflection.NewServer(o))

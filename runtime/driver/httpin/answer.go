@@ -13,9 +13,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
-// outcomeWait is how long a caller is kept, unless respond says otherwise.
-const outcomeWait = 30 * time.Second
-
 var jsonHeader = message.Header{{Name: "Content-Type", Value: message.TypeJSON}}
 
 func status(code int, id, status string, err error) answer {
@@ -38,9 +35,9 @@ type promise struct {
 }
 
 func promiseOf(h *driver.Host, s *settings.Source) promise {
-	p := promise{accepted: s.Ack == "accepted", wait: outcomeWait}
+	p := promise{accepted: s.Ack == "accepted", wait: s.CallerWait()}
 	if s.Respond != nil {
-		p.replier, p.wait = s.Respond.From, cmp.Or(s.Respond.Timeout, outcomeWait)
+		p.replier = s.Respond.From
 	}
 	p.replies = forward.Of(h.Relay, p.replier)
 	return p

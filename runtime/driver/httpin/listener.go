@@ -52,12 +52,9 @@ type listener struct {
 }
 
 func newListener(s settings.HTTPListen, options []gate.Option) *listener {
-	l := &listener{settings: s, methods: []string{"POST", "PUT"}, options: options}
-	if len(s.Methods) > 0 {
-		l.methods = nil
-		for _, method := range s.Methods {
-			l.methods = append(l.methods, strings.ToUpper(method))
-		}
+	l := &listener{settings: s.WithDefaults(), options: options}
+	for _, method := range l.settings.Methods {
+		l.methods = append(l.methods, strings.ToUpper(method))
 	}
 	return l
 }

@@ -1,7 +1,6 @@
 package httpin
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -32,7 +31,7 @@ func (*server) Listens() {}
 
 func (s *server) Open(h *driver.Host) (err error) {
 	if err = s.open(h); err == nil {
-		s.port, err = httpport.Open(h, s.settings.Listen, cmp.Or(s.settings.Path, "/"), s.gate.Load(), httpport.Answering(s, s.engine))
+		s.port, err = httpport.Open(h, s.settings.Listen, s.settings.Path, s.gate.Load(), httpport.Answering(s, s.engine))
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package httpin
 
 import (
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,7 +26,7 @@ type waiter struct {
 }
 
 var waiters = sync.Pool{New: func() any {
-	w := &waiter{outcome: make(chan driver.Outcome, 1), timer: time.NewTimer(outcomeWait)}
+	w := &waiter{outcome: make(chan driver.Outcome, 1), timer: time.NewTimer(math.MaxInt64)}
 	w.timer.Stop()
 	return w
 }}

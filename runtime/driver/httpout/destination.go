@@ -5,7 +5,6 @@
 package httpout
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/url"
@@ -27,6 +26,7 @@ const maxReply = 10 << 20
 
 // New returns a destination that sends with net/http.
 func New(s settings.HTTP, options ...httpclient.Option) driver.Destination {
+	s = s.WithDefaults()
 	return &destination{settings: s, options: options}
 }
 
@@ -55,7 +55,7 @@ func (d *destination) Open(h *driver.Host) (err error) {
 		d.replyLimit, d.replyRoom = maxReply, room.ForReplies(h)
 		d.noReply = h.Warnings("a message was delivered, but its reply was not passed on", time.Minute)
 	}
-	keys := httpclient.Keys{Method: cmp.Or(d.settings.Method, "POST"), URL: d.settings.URL, Headers: d.settings.Headers}
+	keys := httpclient.Keys{Method: d.settings.Method, URL: d.settings.URL, Headers: d.settings.Headers}
 	d.client, err = httpclient.Open(h, nethttp.Engine, keys, d.options)
 	return err
 }

@@ -28,12 +28,12 @@ import (
 const minAckWait = 100 * time.Millisecond
 
 var starts = map[string]jetstream.DeliverPolicy{
-	"": jetstream.DeliverNewPolicy, "new": jetstream.DeliverNewPolicy, "all": jetstream.DeliverAllPolicy, "last": jetstream.DeliverLastPolicy,
+	"new": jetstream.DeliverNewPolicy, "all": jetstream.DeliverAllPolicy, "last": jetstream.DeliverLastPolicy,
 }
 
 // Subscribe returns a source that reads a stream through a durable pull consumer.
 func Subscribe(s settings.JetStreamInput) driver.Source {
-	s.AckWait, s.Prefetch = cmp.Or(s.AckWait, 30*time.Second), cmp.Or(s.Prefetch, 64)
+	s = s.WithDefaults()
 	return subscribe.New(&consumer{settings: s}, s.Reconnect, append([]string{s.URL}, s.FailoverURLs...)...)
 }
 

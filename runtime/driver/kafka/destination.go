@@ -18,21 +18,21 @@ import (
 const (
 	// batchBytes is the largest batch of the shared client, and is what a topic takes by default.
 	batchBytes = 1_000_012
-	// defaultMessageBytes is the default of max_message_bytes, and maxMessageBytes what fits in a broker's request.
-	defaultMessageBytes = 64 << 20
-	maxMessageBytes     = 99 << 20
+	// maxMessageBytes is what fits in a broker's request.
+	maxMessageBytes = 99 << 20
 	// batchOverhead is at least what a batch adds to a record.
 	batchOverhead = 128
 )
 
 var codecs = map[string]kgo.CompressionCodec{
-	"": kgo.NoCompression(), "none": kgo.NoCompression(), "gzip": kgo.GzipCompression(),
+	"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(),
 	"snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
 }
 
 // New returns a destination that produces a record for each message.
 func New(s settings.KafkaOutput) driver.Destination {
-	s.MaxMessageBytes = min(cmp.Or(s.MaxMessageBytes, defaultMessageBytes), maxMessageBytes)
+	s = s.WithDefaults()
+	s.MaxMessageBytes = min(s.MaxMessageBytes, maxMessageBytes)
 	return &destination{settings: s, turn: make(chan struct{}, 1), parking: newParking()}
 }
 

@@ -23,6 +23,7 @@ import (
 
 // Subscribe returns a source that reads topics as a member of a consumer group.
 func Subscribe(s settings.KafkaInput) driver.Source {
+	s = s.WithDefaults()
 	if s.Topic != "" {
 		s.Topics = []string{s.Topic}
 	}
@@ -149,7 +150,7 @@ func (m *member) read() {
 	var run []*entry
 	var times clock
 	for m.reading.Err() == nil {
-		fetches := m.client.PollRecords(m.reading, cmp.Or(m.settings.Prefetch, 64))
+		fetches := m.client.PollRecords(m.reading, m.settings.Prefetch)
 		run = m.track(run[:0], fetches)
 		m.client.AllowRebalance()
 		fetches.EachError(m.fault)

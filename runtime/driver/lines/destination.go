@@ -29,7 +29,7 @@ func ToStderr(s settings.LineOutput) driver.Destination {
 
 // ToFile returns a destination that appends to a file.
 func ToFile(s settings.FileOutput) driver.Destination {
-	return &destination{settings: s.LineOutput, path: s.Path, synced: s.Sync == nil || *s.Sync}
+	return &destination{settings: s.LineOutput, path: s.Path, synced: *s.WithDefaults().Sync}
 }
 
 type destination struct {

@@ -45,7 +45,7 @@ func (d *destination) Open(h *driver.Host) error {
 
 func (*destination) Close() error { return nil }
 
-func (*destination) DefaultTimeout() time.Duration { return 2 * time.Minute }
+func (*destination) DefaultTimeout() time.Duration { return settings.ModelTimeout }
 
 func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Reply, error) {
 	r, err := chat.Parse(string(m.Body()))

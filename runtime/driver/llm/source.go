@@ -38,6 +38,7 @@ const (
 
 // Listen returns a source that makes a message of each request for a completion.
 func Listen(s settings.OpenAIListen, options ...gate.Option) driver.Source {
+	s = s.WithDefaults()
 	return &source{settings: s, options: options}
 }
 
@@ -136,19 +137,15 @@ func (s *source) admit(r *http.Request) (message.Header, *problem) {
 }
 
 func (s *source) listModels(w http.ResponseWriter) {
-	names := s.settings.Models
-	if len(names) == 0 {
-		names = []string{"hikyaku"}
-	}
 	list := []byte(`{"object":"list","data":[`)
-	for _, name := range names {
+	for _, name := range s.settings.Models {
 		list = append(value.AppendString(append(list, `{"id":`...), name), `,"object":"model","created":0,"owned_by":"hikyaku"},`...)
 	}
 	respond(w, http.StatusOK, message.TypeJSON, append(value.Close(list, ']'), '}'))
 }
 
 func (s *source) complete(w http.ResponseWriter, r *http.Request, header message.Header) *problem {
-	ctx, leave := context.WithTimeout(r.Context(), s.settings.Wait())
+	ctx, leave := context.WithTimeout(r.Context(), s.settings.Timeout)
 	defer leave()
 	c := newCaller(ctx, w, s.host)
 	if p := s.offer(c, r, header); p != nil {
@@ -160,7 +157,7 @@ func (s *source) complete(w http.ResponseWriter, r *http.Request, header message
 
 // offer reads a request, and hands it to the relay with c as its ack.
 func (s *source) offer(c *caller, r *http.Request, header message.Header) *problem {
-	limit := s.in.MaxBodyBytes(4 << 20)
+	limit := s.in.MaxBodyBytes(settings.OpenAIBodyLimit)
 	claim := room.Claim{Space: room.InBuffer(s.host, s.in), Patience: roomWait}
 	defer claim.Release()
 	body, err := read(c.w, r, &claim, limit)

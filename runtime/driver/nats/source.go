@@ -31,6 +31,7 @@ const (
 
 // Subscribe returns a source that subscribes to a subject.
 func Subscribe(s settings.NATSInput) driver.Source {
+	s = s.WithDefaults()
 	return subscribe.New(&consumer{settings: s}, s.Reconnect, append([]string{s.URL}, s.FailoverURLs...)...)
 }
 
@@ -70,7 +71,7 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 		return err
 	}
 	defer conn.Close()
-	b := &backlog{messages: make(chan *nats.Msg, cmp.Or(c.settings.Prefetch, 65536))}
+	b := &backlog{messages: make(chan *nats.Msg, c.settings.Prefetch)}
 	sub, err := conn.QueueSubscribe(c.settings.Subject, c.settings.Queue, func(msg *nats.Msg) {
 		if len(b.messages) == cap(b.messages) || b.bytes.Load()+int64(len(msg.Data)) > maxWaitingBytes {
 			c.drops.Log("subject", msg.Subject)

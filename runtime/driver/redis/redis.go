@@ -96,6 +96,7 @@ func (d *dialer) Probe(ctx context.Context, address string) error {
 
 // Source returns a source that reads a stream or a channel.
 func Source(s settings.RedisInput) driver.Source {
+	s = s.WithDefaults()
 	var c subscribe.Consumer = &streamConsumer{dialer: dialer{keys: s.RedisClient}, keys: s}
 	if s.Channel != "" {
 		c = &channelConsumer{dialer: dialer{keys: s.RedisClient}, keys: s}

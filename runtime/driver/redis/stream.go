@@ -1,7 +1,6 @@
 package redis
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,7 +37,7 @@ func (c *streamConsumer) Open(h *driver.Host) error {
 		}
 		c.keys.Consumer = machine + "-" + h.Name
 	}
-	c.keys.Prefetch, c.keys.AckWait = cmp.Or(c.keys.Prefetch, 64), max(cmp.Or(c.keys.AckWait, 30*time.Second), 100*time.Millisecond)
+	c.keys.AckWait = max(c.keys.AckWait, 100*time.Millisecond)
 	if c.position = "$"; c.keys.Start == "earliest" {
 		c.position = "0"
 	}

@@ -5,7 +5,6 @@
 package schedule
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +21,7 @@ import (
 )
 
 // New returns the source.
-func New(s settings.Schedule) driver.Source { return &source{settings: s} }
+func New(s settings.Schedule) driver.Source { return &source{settings: s.WithDefaults()} }
 
 type source struct {
 	settings settings.Schedule
@@ -84,7 +83,7 @@ func (s *source) after(last time.Time) time.Time {
 
 func (s *source) message(tick time.Time) *message.Message {
 	keys := s.current.Load()
-	m := message.New([]byte(cmp.Or(keys.Body, "{}")))
+	m := message.New([]byte(keys.Body))
 	m.SetID(s.name + "@" + tick.UTC().Format(time.RFC3339))
 	m.Sniff(message.SniffText)
 	for _, h := range keys.Headers {

@@ -28,8 +28,8 @@ func TestCronInAZone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := settings.Schedule{Cron: "0 9 * * mon", Timezone: "Asia/Tokyo", Body: "go", Headers: settings.Map[string]{{Name: "x-job", Value: "1"}}}
 		ticks(t, s, drivertest.NewIntake(), 0,
-			`in@2000-01-03T00:00:00Z go {"schedule.cron":"0 9 * * mon","schedule.time":"2000-01-03T09:00:00+09:00"} [{X-Job 1}]`,
-			`in@2000-01-10T00:00:00Z go {"schedule.cron":"0 9 * * mon","schedule.time":"2000-01-10T09:00:00+09:00"} [{X-Job 1}]`)
+			`in@2000-01-03T00:00:00Z go {"schedule.cron":"0 9 * * mon","schedule.time":"2000-01-03T09:00:00+09:00"} [{X-Job 1 <nil>}]`,
+			`in@2000-01-10T00:00:00Z go {"schedule.cron":"0 9 * * mon","schedule.time":"2000-01-10T09:00:00+09:00"} [{X-Job 1 <nil>}]`)
 	})
 }
 

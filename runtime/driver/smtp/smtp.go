@@ -39,7 +39,7 @@ type destination struct {
 	tls                   *tls.Config
 }
 
-func (d *destination) DefaultTimeout() time.Duration { return 30 * time.Second }
+func (d *destination) DefaultTimeout() time.Duration { return settings.SMTPTimeout }
 
 func (d *destination) Open(*driver.Host) error {
 	u, err := url.Parse(d.settings.URL)

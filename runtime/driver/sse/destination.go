@@ -1,7 +1,6 @@
 package sse
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,6 +27,7 @@ var (
 
 // New returns a destination that serves its messages to every client that is connected.
 func New(s settings.SSE, options ...gate.Option) driver.Destination {
+	s = s.WithDefaults()
 	return &destination{settings: s, options: options}
 }
 
@@ -47,7 +47,7 @@ func (d *destination) Open(h *driver.Host) (err error) {
 		return err
 	}
 	d.hub = host.Shared(h.Relay, hubKey{h.Name, d.settings.Listen, d.settings.Path}, func() *hub {
-		hub := &hub{keep: cmp.Or(d.settings.Replay, 1000), last: new(event), clients: map[*client]bool{}}
+		hub := &hub{keep: d.settings.Replay, last: new(event), clients: map[*client]bool{}}
 		h.OnStart(func() error { return hub.serve(h, d) })
 		return hub
 	})

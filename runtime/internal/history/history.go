@@ -57,8 +57,8 @@ func (h *History) Open(route *host.Host) {
 	for _, e := range h.route.histories() {
 		h.Settings.TTL = cmp.Or(h.Settings.TTL, e.Settings.TTL)
 	}
+	h.Settings = h.Settings.WithDefaults()
 	window := &h.Settings.Window
-	window.MaxEntries = cmp.Or(window.MaxEntries, 10)
 	window.MaxAge = min(cmp.Or(window.MaxAge, h.Settings.TTL), h.Settings.TTL)
 
 	h.hits = route.Metrics.Counter(metric.HistoryReads, route.Name, "hit")

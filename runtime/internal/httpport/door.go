@@ -1,7 +1,6 @@
 package httpport
 
 import (
-	"cmp"
 	"errors"
 	"net/http"
 	"sync/atomic"
@@ -37,7 +36,7 @@ type Door struct {
 func OpenDoor(h *host.Host, s settings.WebListen, g *gate.Gate, handler http.Handler) (_ *Door, err error) {
 	d := &Door{host: h, strangers: h.Warnings("request is unauthorized", time.Minute)}
 	d.gate.Store(g)
-	d.Port, err = Open(h, s.Listen, cmp.Or(s.Path, "/"), g, handler)
+	d.Port, err = Open(h, s.Listen, s.WithDefaults().Path, g, handler)
 	return d, err
 }
 

@@ -2,7 +2,6 @@
 package sign
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/sha512"
@@ -46,6 +45,7 @@ func New(s settings.Sign) httpclient.Option {
 }
 
 func plain(s settings.Sign) (signer, error) {
+	s = s.WithDefaults()
 	if !driver.ValidValue(s.Prefix) {
 		return nil, errors.New("prefix holds a character that HTTP does not allow")
 	}
@@ -57,7 +57,7 @@ func plain(s settings.Sign) (signer, error) {
 		encode = base64.StdEncoding.EncodeToString
 	}
 	key := mac.NewKey(algo, []byte(s.Secret))
-	header, timestampHeader := message.CanonicalName(cmp.Or(s.Header, "X-Signature-256")), message.CanonicalName(s.TimestampHeader)
+	header, timestampHeader := message.CanonicalName(s.Header), message.CanonicalName(s.TimestampHeader)
 	return func(r *httpclient.Request, now string) {
 		lead := ""
 		if timestampHeader != "" {

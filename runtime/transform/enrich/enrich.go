@@ -3,7 +3,6 @@ package enrich
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,14 +36,15 @@ var (
 
 // Step makes one call for each message, unless its answer is cached.
 func Step(s settings.Enrich, options ...httpclient.Option) transform.Step {
-	e := &enricher{settings: s, path: strings.Split(s.Into, "."), timeout: cmp.Or(s.Timeout, 2*time.Second)}
+	s = s.WithDefaults()
+	e := &enricher{settings: s, path: strings.Split(s.Into, "."), timeout: s.Timeout}
 	if s.Cache > 0 && s.Method != http.MethodPost {
 		e.cache = &cache{ttl: s.Cache, answers: map[string]cached{}}
 	}
 	h := (&host.Relay{Logger: slog.New(slog.DiscardHandler), Masker: new(secret.Masker)}).Part("transform", "enrich")
 	open := sync.OnceValue(func() (err error) {
 		e.skipped = h.Warnings("enrich failed, and the message went on without its answer", time.Minute)
-		e.client, err = httpclient.Open(h, nethttp.Engine, httpclient.Keys{Method: cmp.Or(s.Method, "GET"), URL: s.URL, Headers: s.Headers, Fetches: true}, options)
+		e.client, err = httpclient.Open(h, nethttp.Engine, httpclient.Keys{Method: s.Method, URL: s.URL, Headers: s.Headers, Fetches: true}, options)
 		return err
 	})
 	return transform.Step{Waits: true, Attach: func(lent *host.Host) { h = lent }, Apply: func(ctx context.Context, m *message.Message) error {

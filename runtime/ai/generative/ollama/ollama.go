@@ -2,7 +2,6 @@
 package ollama
 
 import (
-	"cmp"
 	"context"
 	"io/fs"
 	"testing/fstest"
@@ -24,7 +23,7 @@ func New(env model.Env, s settings.Genkit, name string) model.Model {
 }
 
 func client(env model.Env, s settings.Genkit, name string) *generative.Client {
-	server := wire.NewServer(env, name, cmp.Or(s.Ollama.URL, "http://localhost:11434"))
+	server := wire.NewServer(env, name, s.Ollama.WithDefaults().URL)
 	return generative.NewClient(name, server, generative.Plugin{Define: define, Usage: usage})
 }
 

@@ -18,6 +18,7 @@ import (
 
 // Destination returns a destination whose connections are made by connect. Only version 5 has properties.
 func Destination(s settings.MQTTOutput, connect Connect, hasProperties bool) driver.Destination {
+	s = s.WithDefaults()
 	d := &destination{keys: s, hasProperties: hasProperties}
 	d.dialer = dialer{connect: connect, keys: &d.keys.MQTTClient}
 	return d

@@ -91,7 +91,7 @@ func (d *dialer) dial(ctx context.Context, address string, o Options) (*link, er
 	password, _ := u.User.Password()
 	o.Username, o.Password = cmp.Or(d.keys.Username, u.User.Username()), cmp.Or(d.keys.Password, password)
 	o.ClientID = cmp.Or(o.ClientID, d.clientID)
-	o.Keepalive = uint16(seconds(cmp.Or(d.keys.Keepalive, 30*time.Second), math.MaxUint16))
+	o.Keepalive = uint16(seconds(d.keys.Keepalive, math.MaxUint16))
 	if o.Receive == nil {
 		o.Receive = func(*Packet) {}
 	}

@@ -6,7 +6,6 @@
 package mqtt
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"net"
@@ -62,6 +61,6 @@ type Packet struct {
 	Ack       func()
 }
 
-func qos(s *settings.MQTTClient) byte { return byte(*cmp.Or(s.QoS, new(1))) }
+func qos(s *settings.MQTTClient) byte { return byte(*s.QoS) }
 
 func seconds(d time.Duration, limit int64) int64 { return min(int64(math.Ceil(d.Seconds())), limit) }

@@ -29,6 +29,7 @@ var (
 
 // Source returns a source whose connections are made by connect.
 func Source(s settings.MQTTInput, connect Connect) driver.Source {
+	s = s.WithDefaults()
 	c := &consumer{keys: s}
 	c.dialer = dialer{connect: connect, keys: &c.keys.MQTTClient}
 	return subscribe.New(c, s.Reconnect, append([]string{s.URL}, s.FailoverURLs...)...)
@@ -42,7 +43,7 @@ type consumer struct {
 	failures int // connections in a row that ended over a message
 }
 
-func (c *consumer) DefaultLimit() int { return 1 << 20 }
+func (c *consumer) DefaultLimit() int { return settings.MQTTBodyLimit }
 
 func (c *consumer) Open(h *driver.Host) error {
 	c.dropped, c.filters = h.Warnings("message dropped", 10*time.Second), slices.Clone(c.keys.Topics)
@@ -78,7 +79,7 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 		return nil
 	}
 	f := &feed{consumer: c, session: s, inbox: newInbox()}
-	o := Options{Clean: c.keys.CleanSession, Prefetch: uint16(cmp.Or(c.keys.Prefetch, 64)), Receive: f.receive}
+	o := Options{Clean: c.keys.CleanSession, Prefetch: uint16(c.keys.Prefetch), Receive: f.receive}
 	if !o.Clean {
 		o.SessionExpiry = c.sessionExpiry()
 	}
@@ -98,13 +99,12 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 	return err
 }
 
-// sessionExpiry ends only the session of a group's member, which would otherwise take its share of messages for ever.
 func (c *consumer) sessionExpiry() uint32 {
 	const never = math.MaxUint32
-	if c.keys.SessionExpiry == 0 && c.keys.Group == "" {
+	if c.keys.SessionExpiry == 0 {
 		return never
 	}
-	return uint32(seconds(cmp.Or(c.keys.SessionExpiry, 24*time.Hour), never))
+	return uint32(seconds(c.keys.SessionExpiry, never))
 }
 
 // A feed is the messages of one connection.

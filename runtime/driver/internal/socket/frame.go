@@ -6,7 +6,6 @@ package socket
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -26,7 +25,7 @@ var (
 type framing settings.Framing
 
 func newFraming(s settings.Framing) (framing, error) {
-	s.Frame, s.LengthBytes = cmp.Or(s.Frame, "newline"), cmp.Or(s.LengthBytes, 4)
+	s = s.WithDefaults()
 	if !slices.Contains([]int{1, 2, 4, 8}, s.LengthBytes) {
 		return framing(s), errors.New("length_bytes must be 1, 2, 4 or 8")
 	}

@@ -58,10 +58,7 @@ func New(c Consumer, reconnect settings.Reconnect, urls ...string) driver.Source
 	if len(urls) == 0 {
 		urls = []string{""}
 	}
-	reconnect.Backoff = cmp.Or(reconnect.Backoff, 500*time.Millisecond)
-	reconnect.MaxBackoff = cmp.Or(reconnect.MaxBackoff, max(reconnect.Backoff, 30*time.Second))
-	reconnect.Jitter = cmp.Or(reconnect.Jitter, "full")
-	s := &source{reconnect: reconnect}
+	s := &source{reconnect: reconnect.WithDefaults()}
 	s.target.Store(&target{c, urls})
 	s.trouble.Store(&errNotConnected)
 	return s
@@ -142,5 +139,5 @@ func defaultLimit(c Consumer) int {
 	if l, ok := c.(Limiter); ok {
 		return l.DefaultLimit()
 	}
-	return 10 << 20
+	return settings.BodyLimit
 }
