@@ -8,8 +8,9 @@ import (
 )
 
 func marksCredential(folded []byte) bool {
-	var previous []byte
-	for word := range bytes.SplitSeq(folded, []byte("-")) {
+	var word, previous []byte
+	for len(folded) > 0 {
+		word, folded = firstWord(folded)
 		switch {
 		case string(word) == "key" && !plainKeys[string(previous)]:
 			return true

@@ -2,7 +2,7 @@
 // functions take a header's name in canonical form.
 package hop
 
-import "strings"
+import "bytes"
 
 // Only reports whether a header describes one connection, or proves who was on it.
 func Only(name string) bool {
@@ -74,8 +74,10 @@ func Seals(name string) bool {
 		return false
 	}
 	var buf [64]byte
-	for word := range strings.SplitSeq(string(fold(buf[:0], name)), "-") {
-		switch word {
+	for rest := fold(buf[:0], name); len(rest) > 0; {
+		var word []byte
+		word, rest = firstWord(rest)
+		switch string(word) {
 		case "signature", "sig", "hmac", "hmacsha256", "digest", "checksum", "md5", "sha1", "sha256", "sha512", "crc32", "crc32c":
 			return true
 		}
@@ -95,6 +97,12 @@ func fold(dst []byte, name string) []byte {
 		dst = append(dst, c)
 	}
 	return dst
+}
+
+// firstWord cuts a folded name at its first hyphen. An iterator would move the name to the heap.
+func firstWord(folded []byte) (word, rest []byte) {
+	word, rest, _ = bytes.Cut(folded, []byte("-"))
+	return word, rest
 }
 
 func hasPrefix(folded []byte, prefixes []string) bool {

@@ -305,7 +305,7 @@ func (d *delivery) summary() decision.Delivery {
 	}
 	s.ServedBy = d.Hop.Destination
 	if d.Reply != nil {
-		s.Reroute = strings.FieldsFunc(d.Reply.Header.Get("X-Hikyaku-Reroute"), func(r rune) bool { return r == ',' || r == ' ' })
+		s.Reroute = strings.FieldsFunc(d.Reply.Header.Get(driver.RerouteHeader), func(r rune) bool { return r == ',' || r == ' ' })
 	}
 	return s
 }

@@ -182,8 +182,12 @@ func (c *conn) read(q question) (a answer) {
 	if text, _ := c.reader.Peek(c.reader.Buffered()); !ordinary(text) || resp.Read(c.reader) != nil {
 		return c.readUnusual(q)
 	}
-	a.reply = replyOf(&resp.Header)
 	a.reusable = !resp.ConnectionClose()
+	if status := resp.StatusCode(); status/100 == 2 && !q.Wants(status) {
+		a.reply = receiptOf(&resp.Header)
+	} else {
+		a.reply = replyOf(&resp.Header)
+	}
 	if body := resp.BodyStream(); body != nil && resp.Header.ContentLength() != 0 {
 		if length := resp.Header.ContentLength(); length < 0 || length > c.reader.Buffered() {
 			defer c.limitDrain(q, a.reply.Status)()
@@ -227,6 +231,15 @@ func (c *conn) readUnusual(q question) answer {
 	}
 }
 
+// receiptOf returns what the relay reads of a success that no caller waits for.
+func receiptOf(h *fasthttp.ResponseHeader) *driver.Reply {
+	reply := &driver.Reply{Status: h.StatusCode()}
+	if names := h.Peek(driver.RerouteHeader); len(names) > 0 {
+		reply.Header = message.Header{{Name: driver.RerouteHeader, Value: string(names)}}
+	}
+	return reply
+}
+
 func replyOf(h *fasthttp.ResponseHeader) *driver.Reply {
 	h.SetNoDefaultContentType(true)
 	fields, size := 0, 0
@@ -262,7 +275,8 @@ func appendRequest(dst []byte, r *httpclient.Request, host, target string) ([]by
 		}
 	}
 	if len(r.Body) > 0 || r.Method == http.MethodPost || r.Method == http.MethodPut || r.Method == http.MethodPatch {
-		line("Content-Length: ", strconv.Itoa(len(r.Body)))
+		dst = strconv.AppendInt(append(dst, "Content-Length: "...), int64(len(r.Body)), 10)
+		line()
 	}
 	line()
 	return append(dst, r.Body...), nil

@@ -185,7 +185,7 @@ func (s *server) read(ctx *fasthttp.RequestCtx, c *caller) (httpport.Answerer, h
 			return nil, plain(http.StatusBadRequest)
 		}
 	}
-	r.Header = append(make(message.Header, 0, len(c.fields)), c.fields...)
+	r.Header = c.fields
 
 	if r.Target != c.target { // most callers have one
 		u, err := url.ParseRequestURI(r.Target)

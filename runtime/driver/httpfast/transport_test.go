@@ -329,3 +329,20 @@ func TestSuccessCountsOnlyOnceTheBodyIsWritten(t *testing.T) {
 		}
 	})
 }
+
+func TestRerouteIsReadFromAReplyThatNobodyWants(t *testing.T) {
+	onBothClients(t, func(s sender) {
+		p := newPeer(s, ok+"x-hikyaku-reroute: billing|Content-Length: 2||hi", second)
+		d := s.create(settings.HTTP{URL: settings.Template{Text: p.url}})
+		testkit.Must(s, d.Open(drivertest.Host(s, "out")))
+		defer d.Close()
+		for _, want := range []string{"billing", ""} {
+			if reply, err := d.Send(s.Context(), keyed("{}")); err != nil || reply.Header.Get(driver.RerouteHeader) != want {
+				s.Errorf("got %v, %v; want %q", reply, err, want)
+			}
+		}
+		if n := p.conns.Load(); n != 1 {
+			s.Errorf("%d connections", n)
+		}
+	})
+}

@@ -92,6 +92,9 @@ func (l *listener) serve(r *request) answer {
 	if err != nil {
 		return l.refuse(r, err)
 	}
+	if rd.arena == nil { // the message is not borrowed, so nothing else copies its header
+		r.Header = slices.Clone(r.Header)
+	}
 	m := rd.newMessage(body)
 	l.describe(m, r)
 	id, w := m.ID(), newWaiter()

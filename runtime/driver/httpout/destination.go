@@ -22,7 +22,11 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-const maxReply = 10 << 20
+const (
+	maxReply = 10 << 20
+	// usualFields is how many headers are gathered without an allocation.
+	usualFields = 24
+)
 
 // New returns a destination that sends with net/http.
 func New(s settings.HTTP, options ...httpclient.Option) driver.Destination {
@@ -70,6 +74,7 @@ func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Rep
 	if err != nil {
 		return nil, err
 	}
+	defer r.Release()
 	switch reply, err := d.client.Do(ctx, r); {
 	case err == nil:
 		return reply, nil
@@ -87,7 +92,8 @@ func (d *destination) render(m *message.Message) (*httpclient.Request, error) {
 	if err != nil {
 		return nil, driver.TemplateError("body", err)
 	}
-	r, err := d.client.Request(m, d.header(m, body), body)
+	var fields [usualFields]message.Field
+	r, err := d.client.Request(m, d.header(fields[:0], m, body), body)
 	if err != nil {
 		return nil, err
 	}

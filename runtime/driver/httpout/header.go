@@ -11,13 +11,13 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
-// header returns the fields of m that HTTP can carry, and that are true of the body that is sent.
-func (d *destination) header(m *message.Message, body []byte) message.Header {
+// header fills empty with the fields of m that HTTP can carry, and that are true of the body that is sent.
+func (d *destination) header(empty message.Header, m *message.Message, body []byte) message.Header {
 	if d.deadLetters != nil {
 		m = m.Clone()
 		d.deadLetters.Apply(m)
 	}
-	header := driver.AppendForwarded(make(message.Header, 0, len(m.Header)+len(d.settings.Headers)+2), m.Header)
+	header := driver.AppendForwarded(empty, m.Header)
 	rendered := d.settings.Body.IsSet() && !bytes.Equal(body, m.Body())
 	if rendered || d.settings.Compression == "gzip" {
 		header = driver.Unsealed(header)

@@ -23,6 +23,9 @@ type Destination interface {
 	Close() error
 }
 
+// RerouteHeader is where a reply names the destinations that its message belongs to.
+const RerouteHeader = "X-Hikyaku-Reroute"
+
 // A Reply is what a receiver answered.
 type Reply struct {
 	Status int

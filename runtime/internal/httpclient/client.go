@@ -37,7 +37,9 @@ var ErrNoReply = errors.New("the reply did not arrive whole")
 type Transport interface {
 	// Exchange follows no redirect. It returns a success only if all of r was written,
 	// and does not fail for a body that r does not want. Of one that r wants, it
-	// reads no more than the limit and one byte, after inflating it.
+	// reads no more than the limit and one byte, after inflating it. A success
+	// that r does not want may lack all headers but [driver.RerouteHeader].
+	// Nothing uses r once Exchange has returned.
 	Exchange(ctx context.Context, r *Request) (*driver.Reply, error)
 	// Connect opens a connection on the way to u, and closes it.
 	Connect(ctx context.Context, u *url.URL) error

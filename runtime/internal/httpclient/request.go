@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/url"
 	"slices"
+	"sync"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
@@ -26,9 +27,19 @@ type Request struct {
 	Message *message.Message
 }
 
-// Request makes the request for m. It takes over header, whose fields must be valid, and sets the spec's on top.
+var requests = sync.Pool{New: func() any { return new(Request) }}
+
+// Release lets a later request use the memory of r.
+func (r *Request) Release() {
+	clear(r.Header)
+	*r = Request{Header: r.Header[:0]}
+	requests.Put(r)
+}
+
+// Request makes the request for m. It copies header, whose fields must be valid, and sets the spec's on top.
 func (c *Client) Request(m *message.Message, header message.Header, body []byte) (r *Request, err error) {
-	r = &Request{Method: c.method, URL: c.url, Target: c.target.Text, Header: header, Body: body, Message: m}
+	r = requests.Get().(*Request)
+	*r = Request{Method: c.method, URL: c.url, Target: c.target.Text, Header: append(r.Header, header...), Body: body, Message: m}
 	if r.URL == nil {
 		if r.Target, err = c.target.Render(m); err != nil {
 			return nil, driver.TemplateError("url", err)

@@ -40,7 +40,7 @@ func (a Answer) With(name, text string) Answer {
 type Answerer interface {
 	// Screen returns the answer to a request that its headers alone rule out.
 	Screen(*Request) (a Answer, refused bool)
-	// Answer needs no call of Screen before it. It keeps the request's texts, but not the request.
+	// Answer needs no call of Screen before it. It keeps the request's texts, but neither the request nor its list of headers.
 	Answer(*Request) Answer
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/mac"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 // A signer sets the headers of r for a Unix time.
@@ -49,12 +50,12 @@ func plain(s settings.Sign) (signer, error) {
 	if !driver.ValidValue(s.Prefix) {
 		return nil, errors.New("prefix holds a character that HTTP does not allow")
 	}
-	algo, encode := sha256.New, hex.EncodeToString
+	algo, encode := sha256.New, hex.AppendEncode
 	if s.Algo == "sha512" {
 		algo = sha512.New
 	}
 	if s.Encoding == "base64" {
-		encode = base64.StdEncoding.EncodeToString
+		encode = base64.StdEncoding.AppendEncode
 	}
 	key := mac.NewKey(algo, []byte(s.Secret))
 	header, timestampHeader := message.CanonicalName(s.Header), message.CanonicalName(s.TimestampHeader)
@@ -64,7 +65,9 @@ func plain(s settings.Sign) (signer, error) {
 			lead = now + "."
 			r.Set(timestampHeader, now)
 		}
-		r.Set(header, s.Prefix+encode(key.Sum(nil, lead, r.Body)))
+		sum := key.Sum(nil, lead, r.Body)
+		text := append(make([]byte, 0, len(s.Prefix)+2*len(sum)), s.Prefix...)
+		r.Set(header, value.View(encode(text, sum)))
 	}, nil
 }
 
