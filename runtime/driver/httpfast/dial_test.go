@@ -112,7 +112,7 @@ func TestSessionsAreResumed(t *testing.T) {
 
 func TestFailedHandshakeNamesItsCause(t *testing.T) {
 	t.Parallel()
-	server := startTLS(t, nil, func(c *tls.Config) { c.ClientAuth = tls.RequireAnyClientCert }, func(http.ResponseWriter, *http.Request) {
+	server := startTLS(t, []string{"http/1.1"}, func(c *tls.Config) { c.ClientAuth = tls.RequireAnyClientCert }, func(http.ResponseWriter, *http.Request) {
 		t.Error("a request got through")
 	})
 	for want, d := range map[string]driver.Destination{
