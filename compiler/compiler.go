@@ -7,6 +7,7 @@ package compiler
 import (
 	"io"
 
+	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/check"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/jsonschema"
@@ -33,7 +34,7 @@ type Relay struct{ plan *plan.Plan }
 // is nil if any diagnostic is an error. The error is for a path that cannot be read.
 func Load(paths []string, o Options) (*Relay, *Diagnostics, error) {
 	diags := new(Diagnostics)
-	s, err := spec.Load(paths, o.Stdin, &diags.list)
+	s, err := spec.Load(paths, o.Stdin, catalog.Types, &diags.list)
 	if s == nil {
 		return nil, diags, err
 	}

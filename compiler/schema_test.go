@@ -11,6 +11,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
+	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -113,7 +114,7 @@ func keysWithin(t reflect.Type, seen map[reflect.Type]bool) (keys []typedKey) {
 	for _, k := range spec.Keys(t) {
 		keys = append(append(keys, typedKey{t, k.Name}), keysWithin(k.Field.Type, seen)...)
 	}
-	if table := spec.Drivers(t); table != nil {
+	if table := catalog.Types.For(t); table != nil {
 		for _, d := range append(slices.Clip(table), table.Plugged("")) {
 			keys = append(keys, keysWithin(d.Settings, seen)...)
 		}
@@ -146,7 +147,7 @@ func triedKeys(t *testing.T) map[typedKey]bool {
 						note(field)
 					}
 				}
-				if spec.Drivers(v.Type()) != nil {
+				if catalog.Types.For(v.Type()) != nil {
 					note(v.FieldByName("Driver"))
 				}
 			default:

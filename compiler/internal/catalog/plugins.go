@@ -1,12 +1,21 @@
 package catalog
 
-import "github.com/hikyakuc/hikyakuc/runtime/settings"
+import (
+	"reflect"
 
-// Plugged returns the row of a type that t lacks, and that a plugin may add.
-func (t Table) Plugged(typ string) Driver {
-	d := Driver{Type: typ, Settings: keys[settings.Plugged](), Package: "plugged", Constructor: "Destination", Library: "github.com/santhosh-tekuri/jsonschema/v5"}
-	if &t[0] == &Sources[0] {
-		d.Mode, d.Settings, d.Constructor, d.Acks, d.Ordered = "subscribe", keys[settings.PluggedSource](), "Source", always, true
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// plugged describes a type that a plugin adds.
+func plugged(typ string, keys settings.Driver) Driver {
+	d := Driver{
+		Type: typ, Settings: reflect.TypeOf(keys).Elem(),
+		Package: "plugged", Constructor: "Destination", Library: "github.com/santhosh-tekuri/jsonschema/v5",
+		Arguments: func(settings.Driver) []Argument { return []Argument{Plugins{typ}} },
+	}
+	if _, isSource := keys.(*settings.PluggedSource); isSource {
+		d.Mode, d.Constructor = "subscribe", "Source"
+		d.Ordered, d.Acks = true, always
 	}
 	return d
 }

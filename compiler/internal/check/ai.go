@@ -11,30 +11,30 @@ import (
 
 func (c *checker) ai(r *settings.Router) {
 	const what = "an ai router"
-	c.needs(r, &r.Candidates, what, "candidates")
+	c.Needs(r, &r.Candidates, what, "candidates")
 	c.notEmpty(&r.Candidates, len(r.Candidates))
 	for i, candidate := range r.Candidates {
 		if candidate.Name != "" && slices.ContainsFunc(r.Candidates[:i], func(other settings.Candidate) bool { return other.Name == candidate.Name }) {
-			c.errorf(&r.Candidates[i].Name, "candidate %q is listed twice", candidate.Name)
+			c.Errorf(&r.Candidates[i].Name, "candidate %q is listed twice", candidate.Name)
 		}
 	}
 	if r.Multi || r.Engine == "generative" {
-		c.ignored("with multi or the generative engine", &r.MinMargin)
+		c.Ignored("with multi or the generative engine", &r.MinMargin)
 	}
 	if r.FallbackOnLowConfidence {
-		c.ignored("beside fallback_on_low_confidence", &r.OnLowConfidence)
+		c.Ignored("beside fallback_on_low_confidence", &r.OnLowConfidence)
 	}
 	if r.Cache != nil {
 		c.constantKey(&r.Cache.Key)
 	}
 	if r.Cache != nil && r.Cache.Store != "" {
-		c.ignored("beside store", &r.Cache.Size)
+		c.Ignored("beside store", &r.Cache.Size)
 	}
 	if !c.Has(&r.Budget.MaxCallsPerMinute) {
-		c.ignored("without max_calls_per_minute", &r.Budget.Store)
+		c.Ignored("without max_calls_per_minute", &r.Budget.Store)
 	}
 	if h := r.History; h != nil && !c.Has(&h.Sticky.Enabled) {
-		c.ignored("without enabled: true", &h.Sticky.Mode, &h.Sticky.FollowUpThreshold)
+		c.Ignored("without enabled: true", &h.Sticky.Mode, &h.Sticky.FollowUpThreshold)
 	}
 	c.modelChain(r)
 }
@@ -44,7 +44,7 @@ func (c *checker) modelChain(r *settings.Router) {
 	generative := r.Engine == "generative"
 	chain := catalog.ModelChain(&r.AI, &c.Models)
 	if chain == nil && !c.Of(r).Misspelt {
-		c.errorf(r, "an ai router needs a model").Helpf("set model here, or models.%s", map[bool]string{false: "decision", true: "default"}[generative])
+		c.Errorf(r, "an ai router needs a model").Helpf("set model here, or models.%s", map[bool]string{false: "decision", true: "default"}[generative])
 	}
 	if o := c.Of(&r.Engine); o != nil && o.Invalid {
 		return
@@ -58,13 +58,13 @@ func (c *checker) modelChain(r *settings.Router) {
 		switch n := len(r.Candidates); {
 		case !known:
 		case p.Generative && !generative:
-			c.errorf(name, "%s is a generative model", *name).Helpf("set engine: generative on the router of %s", c.Of(r).Owner())
+			c.Errorf(name, "%s is a generative model", *name).Helpf("set engine: generative on the router of %s", c.Of(r).Owner())
 		case !p.Generative && generative:
-			c.errorf(name, "%s is a decision model", *name).Helpf("set engine: decision on the router of %s", c.Of(r).Owner())
+			c.Errorf(name, "%s is a decision model", *name).Helpf("set engine: decision on the router of %s", c.Of(r).Owner())
 		case limit > 0 && n > limit:
-			c.errorf(&r.Candidates, "%s takes at most %d candidates, and there are %d", *name, limit, n)
+			c.Errorf(&r.Candidates, "%s takes at most %d candidates, and there are %d", *name, limit, n)
 		case limit > 0 && n == 1 && !r.Multi && !c.Has(&r.Multi):
-			c.errorf(&r.Candidates, "%s needs at least two candidates to choose from", *name).Helpf("to ask yes or no of one, set multi: true")
+			c.Errorf(&r.Candidates, "%s needs at least two candidates to choose from", *name).Helpf("to ask yes or no of one, set multi: true")
 		}
 	}
 }
@@ -81,11 +81,11 @@ func (c *checker) models() {
 		}
 		switch prefix, id, _ := strings.Cut(o.Text, "/"); {
 		case len(o.Uses) > 0 && o.Uses[0].At.From <= len(prefix):
-			o.Errorf(c.diags, "a model's provider cannot come from %v", o.Uses[0].Ref).Helpf("it decides what is linked; the part after the slash can")
+			o.Errorf(c.Diags, "a model's provider cannot come from %v", o.Uses[0].Ref).Helpf("it decides what is linked; the part after the slash can")
 		case id == "":
-			o.Errorf(c.diags, "a model must be written as provider/name").Help = diag.DidYouMean("", prefixes)
+			o.Errorf(c.Diags, "a model must be written as provider/name").Help = diag.DidYouMean("", prefixes)
 		case !slices.Contains(prefixes, prefix):
-			o.Errorf(c.diags, "unknown model provider %q", prefix).Help = diag.DidYouMean(prefix, prefixes)
+			o.Errorf(c.Diags, "unknown model provider %q", prefix).Help = diag.DidYouMean(prefix, prefixes)
 		}
 	}
 }
@@ -97,9 +97,9 @@ func (c *checker) genkit(g *settings.Genkit) {
 		server := &g.SystemOne.Custom[i]
 		taken := slices.ContainsFunc(all[:builtin+i], func(p catalog.Provider) bool { return p.Prefix == server.Provider })
 		if server.Provider != "" && (taken || strings.Contains(server.Provider, "/")) {
-			c.errorf(&server.Provider, "provider %q must be a prefix of its own, with no slash", server.Provider)
+			c.Errorf(&server.Provider, "provider %q must be a prefix of its own, with no slash", server.Provider)
 		}
-		c.ignored("since a state is always text", &server.Images)
+		c.Ignored("since a state is always text", &server.Images)
 	}
 }
 
@@ -108,7 +108,7 @@ func (c *checker) chain(routers []*settings.Router) {
 	hasTTL := false
 	for i, r := range routers {
 		if r.Type == "ai" && r.Shadow && i+1 == len(routers) {
-			c.refuse("needs a fallback router, to decide in its place", &r.Shadow)
+			c.Refuse("needs a fallback router, to decide in its place", &r.Shadow)
 		}
 		h := r.History
 		if h == nil || c.Of(h).Invalid || r.Type != "ai" && r.Type != "sticky" {
@@ -116,14 +116,14 @@ func (c *checker) chain(routers []*settings.Router) {
 		}
 		c.constantKey(&h.Key)
 		if o := c.Of(&h.TTL); o == nil && !hasTTL {
-			c.needs(h, &h.TTL, "history is never kept for good, so it", "ttl")
+			c.Needs(h, &h.TTL, "history is never kept for good, so it", "ttl")
 		} else if o != nil && !o.Invalid && o.Uses == nil && h.TTL == 0 {
-			o.Errorf(c.diags, "ttl must be above 0")
+			o.Errorf(c.Diags, "ttl must be above 0")
 		}
 		if hasTTL = true; h.Record.State == "summary" {
-			c.needs(&h.Record, &h.Record.Summary, "state: summary", "summary")
+			c.Needs(&h.Record, &h.Record.Summary, "state: summary", "summary")
 		} else {
-			c.refuse("needs state: summary, or it is not what the store keeps", &h.Record.Summary)
+			c.Refuse("needs state: summary, or it is not what the store keeps", &h.Record.Summary)
 		}
 	}
 }

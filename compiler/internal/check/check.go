@@ -1,17 +1,18 @@
 // Package check finds the mistakes in a spec that involve more than one value.
+// The rules of each driver are in package catalog.
 package check
 
 import (
 	"reflect"
 
+	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 type checker struct {
-	*spec.Spec
-	diags    *diag.List
+	catalog.Checker
 	declared map[string]*names // by kind
 	members  map[string]diag.Pos
 	// The destinations that are named as a fallback, and anywhere else.
@@ -26,7 +27,7 @@ type names struct {
 
 // Spec reports all that it finds to diags. It accepts a spec that did not load cleanly.
 func Spec(s *spec.Spec, diags *diag.List) {
-	c := &checker{Spec: s, diags: diags, declared: map[string]*names{}, members: map[string]diag.Pos{}, fellBackTo: map[string]bool{}, entered: map[string]bool{}}
+	c := &checker{Checker: catalog.Checker{Spec: s, Diags: diags}, declared: map[string]*names{}, members: map[string]diag.Pos{}, fellBackTo: map[string]bool{}, entered: map[string]bool{}}
 	for _, kind := range []string{"source", "destination", "route", "store", "secret", "plugin"} {
 		c.declared[kind] = &names{at: map[string]diag.Pos{}}
 	}
@@ -41,16 +42,12 @@ func Spec(s *spec.Spec, diags *diag.List) {
 		}
 	}
 	c.secrets()
-	rules := []func(*spec.Origin){
-		c.value, c.inbound, c.outbound, c.observability, c.habits,
-		c.web, c.streams, c.grpc, c.logs, c.reconnect, c.queues, c.aws, c.google, c.azure, c.proxy, c.plugins,
-	}
 	for _, o := range s.Origins {
 		c.references(o)
 		if !o.Invalid {
-			for _, apply := range rules {
-				apply(o)
-			}
+			c.value(o)
+			c.CheckDriver(o)
+			c.habits(o)
 		}
 	}
 	c.models()
@@ -58,6 +55,7 @@ func Spec(s *spec.Spec, diags *diag.List) {
 	c.unroutedSources()
 	c.literalCredentials()
 	c.sharedResources()
+	c.mqttClientIDs()
 }
 
 // value applies the rules of one struct, wherever in the spec it is.
@@ -69,6 +67,8 @@ func (c *checker) value(o *spec.Origin) {
 		c.buffer(v)
 	case *settings.Destination:
 		c.destination(v)
+		c.forwardHeaders(v.ForwardHeaders)
+		c.waitingForModels(v)
 	case **settings.DeadLetter:
 		c.deadLetter(*v)
 	case *settings.Retry:
@@ -79,7 +79,25 @@ func (c *checker) value(o *spec.Origin) {
 	case *settings.Transform:
 		c.transform(v)
 	case *settings.Store:
-		c.store(v)
+		c.pluggedStore(v)
+	case *settings.Plugin:
+		c.plugin(v)
+	case *settings.Reconnect:
+		c.reconnect(v)
+	case **settings.Auth:
+		c.auth(*v)
+	case **settings.WebhookAuth:
+		c.webhook(*v)
+	case **settings.OAuth2:
+		c.oauth2(*v)
+	case **settings.Sign:
+		c.sign(*v)
+	case **settings.Enrich:
+		c.enrich(*v)
+	case *settings.Egress:
+		c.egress(v)
+	case *settings.OTel:
+		c.otel(v)
 	case **settings.TLS:
 		c.tls(*v)
 	case *settings.Genkit:
@@ -88,38 +106,7 @@ func (c *checker) value(o *spec.Origin) {
 		c.server(v)
 	case *settings.Template:
 		c.literalURL(o)
-		c.literalHeader(o)
-	}
-}
-
-// errorf reports an error at the value that field points to, which the spec must set.
-func (c *checker) errorf(field any, format string, args ...any) *diag.Diagnostic {
-	return c.Of(field).Errorf(c.diags, format, args...)
-}
-
-// refuse reports an error at the key of each field that the spec sets. Its message follows the key's name.
-func (c *checker) refuse(why string, fields ...any) { c.atKeys(diag.Error, why, fields) }
-
-// ignored is refuse for keys that are allowed and do nothing.
-func (c *checker) ignored(why string, fields ...any) {
-	c.atKeys(diag.Warning, "has no effect "+why, fields)
-}
-
-func (c *checker) atKeys(severity diag.Severity, why string, fields []any) {
-	for _, field := range fields {
-		if o := c.Of(field); o != nil {
-			o.Report(c.diags, severity, o.KeyAt, "%s %s", o.Key.Name, why)
-		}
-	}
-}
-
-// exactlyOne reports unless the struct that holder points to sets one of two fields.
-func (c *checker) exactlyOne(holder, a, b any, both string) {
-	switch {
-	case c.Has(a) && c.Has(b):
-		c.refuse("cannot be set beside "+c.Of(a).Key.Name, b)
-	case !c.Has(a) && !c.Has(b):
-		c.errorf(holder, "needs %s", both)
+		c.LiteralHeader(o)
 	}
 }
 
@@ -129,7 +116,7 @@ func (c *checker) declare(kind string, o *spec.Origin) {
 		return
 	}
 	if first, repeated := n.at[o.Text]; repeated {
-		c.diags.Errorf(o.At, "%s name %q is already used at %v", kind, o.Text, first)
+		c.Diags.Errorf(o.At, "%s name %q is already used at %v", kind, o.Text, first)
 		return
 	}
 	n.list, n.at[o.Text] = append(n.list, o.Text), o.At
@@ -152,7 +139,7 @@ func (c *checker) resolve(o *spec.Origin, at diag.Pos, kind, name string) {
 	if _, ok := n.at[name]; ok || len(n.list) == 0 && (kind == "source" || kind == "destination") {
 		return // with none declared, the fault is in that section, and has been reported
 	}
-	d := o.Report(c.diags, diag.Error, at, "unknown %s %q", kind, name)
+	d := o.Report(c.Diags, diag.Error, at, "unknown %s %q", kind, name)
 	if near, ok := diag.Nearest(name, n.list); ok {
 		d.Helpf("did you mean %q (declared at %v)?", near, n.at[near])
 	} else if d.Help = diag.DidYouMean(name, n.list); kind == "secret" {

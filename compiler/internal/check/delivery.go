@@ -18,27 +18,27 @@ func (c *checker) source(s *settings.Source) {
 	kind := strings.TrimSpace(s.Type + " " + row.Mode)
 	_, asks := s.Driver.(*settings.OpenAIListen)
 	if asks {
-		c.refuse("cannot be used with type openai, whose caller gets the reply of any required destination", &s.Respond)
+		c.Refuse("cannot be used with type openai, whose caller gets the reply of any required destination", &s.Respond)
 	} else if !row.Answers {
-		c.refuse("cannot be used with type "+kind+", which answers no caller", &s.Respond)
+		c.Refuse("cannot be used with type "+kind+", which answers no caller", &s.Respond)
 	}
 	if s.Ack == "accepted" && asks {
-		c.refuse("cannot be accepted on type openai, whose caller waits for its answer", &s.Ack)
+		c.Refuse("cannot be accepted on type openai, whose caller waits for its answer", &s.Ack)
 	} else if s.Ack == "accepted" && !row.Answers && row.Mode != "subscribe" {
-		c.refuse("cannot be accepted on type "+kind+", which acks nothing", &s.Ack)
+		c.Refuse("cannot be accepted on type "+kind+", which acks nothing", &s.Ack)
 	} else if s.Ack == "accepted" {
-		c.refuse("cannot be set beside ack: accepted, which answers before any destination has", &s.Respond)
+		c.Refuse("cannot be set beside ack: accepted, which answers before any destination has", &s.Respond)
+	}
+	if c.acceptsIntoMemory(s) && row.Mode == "subscribe" && !readsChannel(s) {
+		c.Warnf(&s.Ack, "ack: accepted with a memory buffer loses acknowledged messages in a crash").
+			Helpf("set buffer.type: disk, or leave ack out")
 	}
 	if s.Respond != nil {
 		c.respond(s)
 	}
 	if o := c.Of(&s.ID); o != nil && !o.Invalid && o.Text != "" && tmpl.Literal(o.Text) {
-		c.errorf(&s.ID, "id is the same for every message, so receivers would drop all but the first").
+		c.Errorf(&s.ID, "id is the same for every message, so receivers would drop all but the first").
 			Helpf(`it is a template; write a field as in "{{.json.id}}"`)
-	}
-	if file, ok := s.Driver.(*settings.FileInput); ok && strings.ContainsAny(file.Path, "*?") {
-		c.errorf(&file.Path, "path is a pattern, and a file source reads one file").
-			Helpf("add a source for each file, or use type: stdin and run `cat %s | relay`", file.Path)
 	}
 	if s.Dedupe != nil {
 		c.constantKey(&s.Dedupe.Key)
@@ -46,10 +46,10 @@ func (c *checker) source(s *settings.Source) {
 	if s.Ordering.IsOn() {
 		c.constantKey(&s.Ordering.Key)
 	} else if s.Ordering != nil {
-		c.ignored("with enabled: false", &s.Ordering.Key)
+		c.Ignored("with enabled: false", &s.Ordering.Key)
 	}
 	if s.Ordering.IsOn() && !c.Has(&s.Ordering.Key) && !row.Ordered && !c.Of(s.Ordering).Misspelt {
-		c.Of(s.Ordering).Report(c.diags, diag.Error, c.Of(s.Ordering).KeyAt, "ordering needs a key on type %s", s.Type).
+		c.Of(s.Ordering).Report(c.Diags, diag.Error, c.Of(s.Ordering).KeyAt, "ordering needs a key on type %s", s.Type).
 			Helpf(`write key: "{{.json.id}}", or key: "{{.source}}" for one order for all`)
 	}
 }
@@ -60,14 +60,14 @@ func (c *checker) respond(s *settings.Source) {
 		return
 	}
 	if d.Shadow {
-		c.errorf(&s.Respond.From, "%q is a shadow, whose replies nobody waits for", d.Name)
+		c.Errorf(&s.Respond.From, "%q is a shadow, whose replies nobody waits for", d.Name)
 	}
 	picks := func(r settings.Route) bool {
 		return slices.Contains(r.From, s.Name) && (r.Router != nil || slices.Contains(r.To, d.Name))
 	}
 	if !slices.ContainsFunc(c.Routes, picks) {
 		o := c.Of(&s.Respond.From)
-		o.Report(c.diags, diag.Warning, o.At, "no route takes this source's messages to %q", d.Name)
+		o.Report(c.Diags, diag.Warning, o.At, "no route takes this source's messages to %q", d.Name)
 	}
 }
 
@@ -79,43 +79,43 @@ func (c *checker) constantKey(key *settings.Template) {
 		if of := o.Parent.Key.Name; (of == "ordering" || of == "history") && !strings.ContainsAny(o.Text, ".$") {
 			severity = diag.Warning
 		}
-		o.Report(c.diags, severity, o.At, "%s is the same for every message", o.Label()).
+		o.Report(c.Diags, severity, o.At, "%s is the same for every message", o.Label()).
 			Helpf(`it is a template; write a field as in "{{.json.id}}"`)
 	}
 }
 
 func (c *checker) buffer(b *settings.Buffer) {
 	if b.Type == "disk" {
-		c.needs(b, &b.Path, "a disk buffer", "path")
+		c.Needs(b, &b.Path, "a disk buffer", "path")
 	} else if o := c.Of(&b.Type); o == nil || !o.Invalid {
-		c.refuse("needs type: disk", &b.Path, &b.Sync)
+		c.Refuse("needs type: disk", &b.Path, &b.Sync)
 	}
 }
 
 // features checks the optional parts of a destination.
 func (c *checker) features(d *settings.Destination) {
 	if d.Shadow {
-		c.refuse("cannot be set on a shadow, whose copies are not kept", &d.Hold, &d.DeliverAfter, &d.DeliverAt)
+		c.Refuse("cannot be set on a shadow, whose copies are not kept", &d.Hold, &d.DeliverAfter, &d.DeliverAt)
 		if d.Required != nil && *d.Required {
-			c.refuse("cannot be true on a shadow", &d.Required)
+			c.Refuse("cannot be true on a shadow", &d.Required)
 		}
 	} else if o := c.Of(&d.Shadow); o == nil || !o.Invalid {
-		c.refuse("needs shadow: true", &d.Sample)
+		c.Refuse("needs shadow: true", &d.Sample)
 	}
 	if o := c.Of(&c.Buffer.Type); c.Buffer.Type != "disk" && (o == nil || !o.Invalid) {
-		c.refuse("needs buffer.type: disk", &d.Hold)
+		c.Refuse("needs buffer.type: disk", &d.Hold)
 	} else if o := c.Of(&d.Required); o != nil && o.Uses == nil && !o.Invalid && !*d.Required && !d.Shadow {
-		c.refuse("cannot be set on a destination that is not required", &d.Hold)
+		c.Refuse("cannot be set on a destination that is not required", &d.Hold)
 	}
 	if d.OnOutage == "dead_letter" {
-		c.refuse("cannot be set beside on_outage: dead_letter, since it waits", &d.Hold)
+		c.Refuse("cannot be set beside on_outage: dead_letter, since it waits", &d.Hold)
 	}
 	if o := c.Of(&d.Required); d.Shadow || o != nil && o.Uses == nil && !o.Invalid && !*d.Required {
-		c.refuse("cannot be set on a destination that is not required, for which nothing waits", &d.OnOutage)
+		c.Refuse("cannot be set on a destination that is not required, for which nothing waits", &d.OnOutage)
 	}
 	for i, name := range d.Fallback {
 		if next := c.Destination(name); next != nil && next.Shadow {
-			c.errorf(&d.Fallback[i], "%q is a shadow, and cannot be a fallback", name)
+			c.Errorf(&d.Fallback[i], "%q is a shadow, and cannot be a fallback", name)
 		}
 	}
 	if g, ok := d.Driver.(*settings.Group); ok {
@@ -127,34 +127,55 @@ func (c *checker) features(d *settings.Destination) {
 func (c *checker) onlyShadows(r *settings.Route) {
 	delivers := func(name string) bool { return c.Destination(name) == nil || !c.Destination(name).Shadow }
 	if len(r.To) > 0 && !slices.ContainsFunc(r.To, delivers) {
-		c.errorf(&r.To, "to has only shadows, so no message would be delivered").Helpf("add a destination, or use required: false in place of shadow")
+		c.Errorf(&r.To, "to has only shadows, so no message would be delivered").Helpf("add a destination, or use required: false in place of shadow")
 	}
 }
 
 func (c *checker) group(d *settings.Destination, g *settings.Group) {
 	if o := c.Of(&d.Idempotent); !d.Idempotent && (o == nil || o.Uses == nil && !o.Invalid) {
-		c.refuse("needs idempotent: true, since several members may get one message", &g.Hedge)
+		c.Refuse("needs idempotent: true, since several members may get one message", &g.Hedge)
 	}
 	if len(g.Members) == 1 {
-		c.ignored("in a group of one", &g.Hedge)
+		c.Ignored("in a group of one", &g.Hedge)
 	}
 	for i := range g.Members {
 		m := &g.Members[i]
 		if m.Type == "group" {
-			c.errorf(&m.Type, "a member cannot be a group").Helpf("list its members here, or name it in fallback")
+			c.Errorf(&m.Type, "a member cannot be a group").Helpf("list its members here, or name it in fallback")
 		}
 		if g.Strategy != "weighted" && (!c.Has(&g.Strategy) || c.Of(&g.Strategy).Uses == nil && !c.Of(&g.Strategy).Invalid) {
-			c.ignored("without strategy: weighted", &m.Weight)
+			c.Ignored("without strategy: weighted", &m.Weight)
 		}
 		if m.Name == "" {
 			continue
 		}
 		// Breakers are known by the names of their endpoints.
 		if first, taken := c.members[m.Name]; taken {
-			c.errorf(&m.Name, "member name %q is already used at %v", m.Name, first)
+			c.Errorf(&m.Name, "member name %q is already used at %v", m.Name, first)
 		} else if first, taken := c.declared["destination"].at[m.Name]; taken {
-			c.errorf(&m.Name, "member name %q is that of the destination at %v", m.Name, first)
+			c.Errorf(&m.Name, "member name %q is that of the destination at %v", m.Name, first)
 		}
 		c.members[m.Name] = c.Of(&m.Name).At
 	}
+}
+
+func (c *checker) acceptsIntoMemory(s *settings.Source) bool {
+	return s.Ack == "accepted" && c.Buffer.Type != "disk"
+}
+
+func subscribes(s *settings.Source) bool {
+	row, _ := catalog.Sources.Of(s.Type, s.Driver)
+	return row.Mode == "subscribe"
+}
+
+func (c *checker) reconnect(r *settings.Reconnect) {
+	if r.MaxBackoff != 0 && r.MaxBackoff < r.Backoff {
+		c.Errorf(&r.MaxBackoff, "max_backoff (%v) is below backoff (%v)", r.MaxBackoff, r.Backoff)
+	}
+}
+
+// readsChannel reports whether s reads a Redis channel, whose driver refuses ack: accepted.
+func readsChannel(s *settings.Source) bool {
+	redis, ok := s.Driver.(*settings.RedisInput)
+	return ok && redis.Channel != ""
 }

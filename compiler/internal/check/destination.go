@@ -14,19 +14,19 @@ import (
 
 func (c *checker) destination(d *settings.Destination) {
 	if driver, _ := catalog.Destinations.Of(d.Type, d.Driver); driver.Stream {
-		c.ignored("on type "+d.Type+", where a write that blocks pauses the source", &d.Timeout)
+		c.Ignored("on type "+d.Type+", where a write that blocks pauses the source", &d.Timeout)
 	}
 	if writesBodyAlone(d.Driver) {
-		c.ignored("with format: body and no body template, as no header is written", &d.IdempotencyHeader)
+		c.Ignored("with format: body and no body template, as no header is written", &d.IdempotencyHeader)
 	}
 	if !c.entered[d.Name] && c.fellBackTo[d.Name] {
-		c.ignored("on a destination that is only a fallback; the first of the chain decides", &d.Deadline, &d.Required, &d.DeliverAfter, &d.DeliverAt, &d.Batch, &d.Hold)
+		c.Ignored("on a destination that is only a fallback; the first of the chain decides", &d.Deadline, &d.Required, &d.DeliverAfter, &d.DeliverAt, &d.Batch, &d.Hold)
 	}
 	c.features(d)
 	c.redactedFallbacks(d)
 	for i := range d.Transforms {
 		if v := d.Transforms[i].Validate; v != nil {
-			c.refuse("is for a route's validate; on a destination, use fallback", &v.OnInvalid)
+			c.Refuse("is for a route's validate; on a destination, use fallback", &v.OnInvalid)
 		}
 	}
 }
@@ -47,25 +47,18 @@ func (c *checker) literalURL(o *spec.Origin) {
 		c.templatedURL(o)
 	}
 	if scheme, _, ok := strings.Cut(o.Text, "://"); ok && !strings.Contains(scheme, "{{") && !slices.Contains(o.Key.Schemes, strings.ToLower(scheme)) {
-		o.Errorf(c.diags, "%s must start with %s://", o.Key.Name, strings.Join(o.Key.Schemes, ":// or "))
-	}
-}
-
-func (c *checker) literalHeader(o *spec.Origin) {
-	if o.Key.Is == "header" && tmpl.Literal(o.Text) && strings.ContainsAny(o.Text, "\r\n\x00") {
-		o.Report(c.diags, diag.Error, o.At, "%s holds a line break or NUL, which fails every message", o.Label()).
-			Helpf("write it on one line, or after >-")
+		o.Errorf(c.Diags, "%s must start with %s://", o.Key.Name, strings.Join(o.Key.Schemes, ":// or "))
 	}
 }
 
 func (c *checker) deadLetter(d *settings.DeadLetter) {
-	c.ignored("on dead_letter", &d.Retry.RetryOn)
+	c.Ignored("on dead_letter", &d.Retry.RetryOn)
 	if d.Type == "group" {
-		c.errorf(&d.Type, "dead_letter cannot be a group").Helpf("name further destinations in its fallback")
+		c.Errorf(&d.Type, "dead_letter cannot be a group").Helpf("name further destinations in its fallback")
 	}
 	for i, name := range d.Fallback {
 		if next := c.Destination(name); next != nil && (next.Type == "group" || next.Shadow) {
-			c.errorf(&d.Fallback[i], "%q is a group or a shadow, and cannot keep dead letters", name)
+			c.Errorf(&d.Fallback[i], "%q is a group or a shadow, and cannot keep dead letters", name)
 		}
 		if o := c.Of(&d.Fallback[i]); name != "stdout" && name != "stderr" && !o.Invalid {
 			c.resolve(o, o.At, "destination", name)
@@ -79,13 +72,13 @@ func (c *checker) retry(r *settings.Retry) {
 	for _, tags := range [][]string{r.RetryOn, r.NeverOn} {
 		for i, tag := range tags {
 			if o := c.Of(&tags[i]); !o.Invalid && !errorTag.MatchString(tag) {
-				o.Report(c.diags, diag.Warning, o.At, "no error has the tag %q", tag).
+				o.Report(c.Diags, diag.Warning, o.At, "no error has the tag %q", tag).
 					Helpf("use connect, timeout, 4xx, 5xx, a status such as 503, or a protocol's code such as smtp:450")
 			}
 		}
 	}
 	if r.MaxBackoff != 0 && r.MaxBackoff < r.Backoff {
-		c.errorf(&r.MaxBackoff, "max_backoff (%v) is below backoff (%v)", r.MaxBackoff, r.Backoff)
+		c.Errorf(&r.MaxBackoff, "max_backoff (%v) is below backoff (%v)", r.MaxBackoff, r.Backoff)
 	}
 }
 
@@ -103,7 +96,7 @@ func (c *checker) fallbackCycles() {
 		visited[d], path = true, append(path, d.Name)
 		for i, next := range d.Fallback {
 			if start := slices.Index(path, next); start >= 0 && next != "" {
-				c.errorf(&d.Fallback[i], "fallbacks form a cycle: %s -> %s", strings.Join(path[start:], " -> "), next)
+				c.Errorf(&d.Fallback[i], "fallbacks form a cycle: %s -> %s", strings.Join(path[start:], " -> "), next)
 			}
 			visit(byName[next], path)
 		}

@@ -20,7 +20,7 @@ func (c *checker) egress(e *settings.Egress) {
 	for i, entry := range e.Allow {
 		if o := c.Of(&e.Allow[i]); !o.Invalid && o.Uses == nil {
 			if err := new(egressrule.Rules).Allow(entry); err != nil {
-				o.Errorf(c.diags, "an item of allow %v", err)
+				o.Errorf(c.Diags, "an item of allow %v", err)
 			}
 		}
 	}
@@ -29,7 +29,7 @@ func (c *checker) egress(e *settings.Egress) {
 		return isTemplate && o.Key.Is == "url" && !tmpl.Literal(o.Text)
 	}
 	if !slices.ContainsFunc(c.Origins, guarded) {
-		c.ignored("while no url depends on the message", e)
+		c.Ignored("while no url depends on the message", e)
 	}
 }
 
@@ -67,14 +67,14 @@ func (c *checker) templatedURL(o *spec.Origin) {
 			if sendsCredential(o.Parent) && !fixedDomain.MatchString(spec.Authority(text)) {
 				severity, fault = diag.Error, "a message chooses the host of url, so its sender could have the relay's credential sent to any"
 			}
-			o.Report(c.diags, severity, o.At, "%s", fault).Helpf("list the hosts that it may reach in egress.allow")
+			o.Report(c.Diags, severity, o.At, "%s", fault).Helpf("list the hosts that it may reach in egress.allow")
 		}
 		return
 	}
 	fixed, _, _ = strings.Cut(fixed, unknown)
 	if u, err := url.Parse(fixed); err == nil && u.Hostname() != "" && escape.Start.After(fixed) >= escape.Path {
 		if err := c.refusal(u.Hostname()); err != nil {
-			o.Report(c.diags, diag.Warning, o.At, "the egress guard will refuse every message: %s %v", u.Hostname(), err)
+			o.Report(c.Diags, diag.Warning, o.At, "the egress guard will refuse every message: %s %v", u.Hostname(), err)
 		}
 	}
 }

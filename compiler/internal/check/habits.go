@@ -8,6 +8,7 @@ import (
 
 	"github.com/itchyny/gojq"
 
+	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
@@ -16,14 +17,10 @@ import (
 )
 
 var (
-	portMapping   = regexp.MustCompile(`^\d+:\d+$`)
-	pathPattern   = regexp.MustCompile(`\*|/:\w|\{\w`)
-	pathParameter = regexp.MustCompile(`/(:(\w+)|\{(\w+)\})(?:[/?]|$)`)
-	// bareField matches a field as jq, JSONPath, CEL and Bloblang spell it.
-	bareField       = regexp.MustCompile(`^(?:\.json|msg\.json|this|\$)?\.([A-Za-z_]\w*(?:\.\w+)*)$`)
+	portMapping     = regexp.MustCompile(`^\d+:\d+$`)
+	pathPattern     = regexp.MustCompile(`\*|/:\w|\{\w`)
 	logstashField   = regexp.MustCompile(`%\{\[?(\w+)\]?\}`)
 	bloblangMapping = regexp.MustCompile(`^root(?:\.[\w.]+)? = `)
-	loneFormPair    = regexp.MustCompile(`^[\w.\[\]-]+=\{\{[^{}]*\}\}\s*$`)
 	// nextStatement finds an assignment on the line after a call, which jq joins to that call.
 	nextStatement = regexp.MustCompile(`(?m)^[^#\n]*\)[ \t]*\n\s*(\.\w[\w.]*)\s*=[^=]`)
 	underJSON     = regexp.MustCompile(`^\$?\.json\.\w`)
@@ -33,135 +30,67 @@ var (
 func (c *checker) habits(o *spec.Origin) {
 	switch {
 	case o.Key.Is == "address" && portMapping.MatchString(o.Text):
-		o.Errorf(c.diags, "%s is an address, and maps no ports", o.Label()).Helpf("write %q", o.Text[strings.Index(o.Text, ":"):])
+		o.Errorf(c.Diags, "%s is an address, and maps no ports", o.Label()).Helpf("write %q", o.Text[strings.Index(o.Text, ":"):])
 	case o.Key.Is == "path" && o.Parent.Child("listen") != nil && o.Uses == nil && pathPattern.MatchString(o.Text):
-		o.Errorf(c.diags, "path is no pattern, and would match only itself").
+		o.Errorf(c.Diags, "path is no pattern, and would match only itself").
 			Helpf("end it with / to take all below it, and read the request's path as .subject")
 	case o.Key.Is == "file" && o.Key.Name == "path" && strings.HasSuffix(o.Text, "/"):
-		o.Errorf(c.diags, "path names a folder").Helpf("add the name of a file")
+		o.Errorf(c.Diags, "path names a folder").Helpf("add the name of a file")
 	}
 	switch v := o.Field.(type) {
-	case *settings.Source:
-		c.foreignWildcards(v.Driver)
 	case *settings.Transform:
 		c.stepHabits(v)
 	case *settings.Template:
 		c.templateHabits(o)
 	case *string:
 		if o.Key.Name == "body" && bloblangMapping.MatchString(*v) {
-			o.Errorf(c.diags, "body is text, so this mapping would be sent as written").Helpf("write the body itself")
+			o.Errorf(c.Diags, "body is text, so this mapping would be sent as written").Helpf("write the body itself")
 		}
 	case *int:
 		if o.Key.Name == "attempts" && *v == 0 && o.Uses == nil {
-			c.warnAt(v, "attempts: 0 takes the default").Helpf("write 1 for no retry")
+			c.Warnf(v, "attempts: 0 takes the default").Helpf("write 1 for no retry")
 		}
 	case *time.Duration:
 		if o.Key.Name == "timeout" && *v == 0 && o.Uses == nil {
-			c.warnAt(v, "timeout: 0 takes the default, and does not lift the limit").Helpf("write the longest time to wait")
+			c.Warnf(v, "timeout: 0 takes the default, and does not lift the limit").Helpf("write the longest time to wait")
 		}
-	}
-	c.requestHabits(endpointOf(o).Driver)
-}
-
-// foreignWildcards reports the wildcards of another broker, with which a source would get nothing.
-func (c *checker) foreignWildcards(keys settings.Driver) {
-	report := func(field *string, separator, help string, wildcards ...string) {
-		for level := range strings.SplitSeq(*field, separator) {
-			if slices.Contains(wildcards, level) && c.Has(field) {
-				c.errorf(field, "%s is no wildcard here, and would match only itself", level).Help = help
-				return
-			}
-		}
-	}
-	const inMQTT, inNATS = "write + for one level, or # for all that follow", "write * for one token, or > for all that follow"
-	switch keys := keys.(type) {
-	case *settings.MQTTInput:
-		report(&keys.Topic, "/", inMQTT, "*", "**", ">")
-		for i := range keys.Topics {
-			report(&keys.Topics[i], "/", inMQTT, "*", "**", ">")
-		}
-		if strings.Contains(keys.Topic, ",") {
-			c.warnAt(&keys.Topic, "this is one topic, with a comma in its name").Helpf("list several under topics")
-		}
-	case *settings.NATSInput:
-		report(&keys.Subject, ".", inNATS, "#", "+")
-	case *settings.JetStreamInput:
-		report(&keys.Subject, ".", inNATS, "#", "+")
-	case *settings.RedisInput:
-		report(&keys.Stream, "", "add a source for each stream", "*")
 	}
 }
 
 // templateHabits reports a field or a program that stands in a template with no braces around it.
 func (c *checker) templateHabits(o *spec.Origin) {
-	field := bareField.FindStringSubmatch(o.Text)
+	field := catalog.BareField.FindStringSubmatch(o.Text)
 	if field == nil {
 		field = logstashField.FindStringSubmatch(o.Text)
 	}
 	switch {
 	case !tmpl.Literal(o.Text) || o.Key.Is == "key": // constantKey reports those
 	case field != nil:
-		o.Errorf(c.diags, "%s would stay as written", field[0]).
+		o.Errorf(c.Diags, "%s would stay as written", field[0]).
 			Helpf(`write "{{.json.%s}}" for the field, or '{{%q}}' for this text`, field[1], field[0])
 	case bloblangMapping.MatchString(o.Text):
-		o.Errorf(c.diags, "%s is a template, so this mapping would be sent as text", o.Label()).
+		o.Errorf(c.Diags, "%s is a template, so this mapping would be sent as text", o.Label()).
 			Helpf(`write the text itself, with fields as in {{.json.id}}, or use a jq step`)
-	}
-}
-
-func (c *checker) requestHabits(keys settings.Driver) {
-	switch keys := keys.(type) {
-	case *settings.HTTP:
-		c.urlParameter(&keys.URL)
-		if headerNamed(keys.Headers, "Content-Type") == nil {
-			c.loneFormPair(&keys.Body, "the header Content-Type")
-		}
-	case *settings.KafkaOutput:
-		if text := keys.Key.Text; text != "" && c.known(&keys.Key) && tmpl.Literal(text) && !bareField.MatchString(text) {
-			c.warnAt(&keys.Key, "key is the same for every message, so all go to one partition").
-				Helpf(`it is a template; write a field as in "{{.json.id}}"`)
-		}
-	}
-}
-
-func (c *checker) urlParameter(url *settings.Template) {
-	o := c.Of(url)
-	if o == nil || o.Invalid {
-		return
-	}
-	if m := pathParameter.FindStringSubmatchIndex(o.Text); m != nil {
-		text := o.Text[m[2]:m[3]]
-		o.Report(c.diags, diag.Error, o.Within(translate.Span{From: m[2], To: m[3]}), "%s would stay as written", text).
-			Helpf("write {{.json.%s}} for the field, or percent-encode this text", strings.Trim(text, ":{}"))
-	}
-}
-
-// loneFormPair asks for the type of a body such as text={{.json.text}}. It is not escaped
-// unless it is a form, and it may go out under the label of its caller's form.
-func (c *checker) loneFormPair(body *settings.Template, where string) {
-	if loneFormPair.MatchString(body.Text) && !tmpl.Literal(body.Text) && !strings.Contains(body.Text, "urlquery") {
-		c.errorf(body, "this may be a form or plain text, which are escaped differently").
-			Helpf("set %s to application/x-www-form-urlencoded or text/plain", where)
 	}
 }
 
 func (c *checker) stepHabits(t *settings.Transform) {
 	if !c.Has(&t.ContentType) {
-		c.loneFormPair(&t.Template, "content_type")
+		c.LoneFormPair(&t.Template, "content_type")
 	}
 	if t.Enrich != nil {
-		c.urlParameter(&t.Enrich.URL)
+		c.URLParameter(&t.Enrich.URL)
 	}
 	if t.Headers != nil {
 		for i, name := range t.Headers.Remove {
 			if strings.Contains(name, "*") {
-				c.errorf(&t.Headers.Remove[i], "remove takes no pattern, so this would remove nothing").Helpf("list each header by its name")
+				c.Errorf(&t.Headers.Remove[i], "remove takes no pattern, so this would remove nothing").Helpf("list each header by its name")
 			}
 		}
 	}
 	for i, path := range t.Redact {
 		if underJSON.MatchString(path) {
-			c.warnAt(&t.Redact[i], `$ is the body itself, so this looks in a field named "json"`).
+			c.Warnf(&t.Redact[i], `$ is the body itself, so this looks in a field named "json"`).
 				Helpf("write $%s, or $['json']%[1]s if that is meant", strings.TrimPrefix(path, "$.json"))
 		}
 	}
@@ -178,12 +107,12 @@ func (c *checker) jqHabits(o *spec.Origin) {
 	tests := []gojq.Operator{gojq.OpEq, gojq.OpNe, gojq.OpGt, gojq.OpLt, gojq.OpGe, gojq.OpLe, gojq.OpAnd, gojq.OpOr}
 	switch m := nextStatement.FindStringSubmatchIndex(o.Text); {
 	case m != nil:
-		o.Report(c.diags, diag.Error, o.Within(translate.Span{From: m[2], To: m[3]}), "a new line starts no statement in jq, so this continues the line above").
+		o.Report(c.Diags, diag.Error, o.Within(translate.Span{From: m[2], To: m[3]}), "a new line starts no statement in jq, so this continues the line above").
 			Helpf("start the line with |")
 	case slices.Contains(tests, query.Op):
-		c.warnAt(o.Field, "this replaces the body with true or false").Helpf("to drop messages, write select(...) or use a filter")
+		c.Warnf(o.Field, "this replaces the body with true or false").Helpf("to drop messages, write select(...) or use a filter")
 	case underJSON.MatchString(o.Text):
-		c.warnAt(o.Field, `in jq, . is the body itself, so this looks in a field named "json"`).
+		c.Warnf(o.Field, `in jq, . is the body itself, so this looks in a field named "json"`).
 			Helpf(`leave out .json, or write .["json"] if that is meant`)
 	}
 }

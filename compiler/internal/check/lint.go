@@ -12,7 +12,7 @@ import (
 
 // Lint warns of what is valid and may be unwise. s must have passed every check.
 func Lint(s *spec.Spec, diags *diag.List) {
-	l := linter{&checker{Spec: s, diags: diags}}
+	l := linter{&checker{Checker: catalog.Checker{Spec: s, Diags: diags}}}
 	l.admin()
 	for i := range s.Sources {
 		l.source(&s.Sources[i])
@@ -39,7 +39,7 @@ type linter struct{ *checker }
 
 func (l linter) warn(field any, help, format string, args ...any) {
 	o := l.Of(field)
-	o.Report(l.diags, diag.Warning, o.At, format, args...).Help = help
+	o.Report(l.Diags, diag.Warning, o.At, format, args...).Help = help
 }
 
 // key returns the value of a key of the struct that holder points to, or nil.

@@ -10,7 +10,7 @@ import (
 // literalCredentials warns of each credential that whoever has the binary could read.
 func (c *checker) literalCredentials() {
 	for _, o := range c.LiteralCredentials() {
-		d := o.Report(c.diags, diag.Warning, o.KeyAt, "%s holds a credential, which would be built into the relay", o.Label())
+		d := o.Report(c.Diags, diag.Warning, o.KeyAt, "%s holds a credential, which would be built into the relay", o.Label())
 		d.HideSource, d.Help = true, `declare it under secrets, and write "{{secrets.NAME}}"`
 	}
 }
@@ -25,7 +25,7 @@ func (c *checker) redactedFallbacks(d *settings.Destination) {
 		for i, name := range hop.Fallback {
 			if next := c.Destination(name); next != nil && !c.Has(&next.Transforms) && !reported[name] {
 				reported[name] = true
-				c.errorf(&hop.Fallback[i], "the fallback %q would get the values that %q redacts", name, d.Name).
+				c.Errorf(&hop.Fallback[i], "the fallback %q would get the values that %q redacts", name, d.Name).
 					Helpf("give %q its own transforms: the same redact step, or transforms: [] if it may have them", name)
 			}
 		}

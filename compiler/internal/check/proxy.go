@@ -3,49 +3,9 @@ package check
 import (
 	"slices"
 
-	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
-
-// proxy applies the rules of the drivers of the LLM proxy to a value.
-func (c *checker) proxy(o *spec.Origin) {
-	if s, ok := o.Field.(*settings.Source); ok {
-		if l, ok := s.Driver.(*settings.OpenAIListen); ok {
-			c.tlsServer(s, &l.TLS, false)
-			c.unsigned(l.Auth)
-		}
-	}
-	if d, ok := o.Field.(*settings.Destination); ok {
-		c.waitingForModels(d)
-	}
-	m, ok := endpointOf(o).Driver.(*settings.Model)
-	if !ok {
-		return
-	}
-	if p, known := catalog.ProviderOf(&c.Genkit, m.Model); known && !p.Generative {
-		c.errorf(&m.Model, "%s is a decision model, which cannot chat", m.Model)
-	}
-	c.within(&m.Generation.Temperature, 2)
-	c.within(&m.Generation.TopP, 1)
-	switch holder := o.Field.(type) {
-	case *settings.Destination:
-		c.refuse("cannot be used with type model, which answers one request at a time", &holder.Batch)
-	case *settings.Member:
-		if group, ok := o.Parent.Parent.Field.(*settings.Destination); ok && group.Batch != nil {
-			c.errorf(&holder.Type, "a model answers one request at a time, and its group batches")
-		}
-	case **settings.DeadLetter:
-		c.errorf(&(*holder).Type, "a model cannot keep dead letters")
-	}
-	if d, ok := o.Field.(*settings.Destination); ok && c.DeadLetter != nil {
-		for i, name := range c.DeadLetter.Fallback {
-			if name == d.Name {
-				c.errorf(&c.DeadLetter.Fallback[i], "a model cannot keep dead letters")
-			}
-		}
-	}
-}
 
 // waitingForModels refuses what would part a request from its answer, in the chain that d leads.
 func (c *checker) waitingForModels(d *settings.Destination) {
@@ -55,11 +15,11 @@ func (c *checker) waitingForModels(d *settings.Destination) {
 			continue
 		}
 		if asksModel = true; d.Batch != nil && c.entered[d.Name] && !isModel(d) {
-			c.errorf(&d.Fallback[i], "a model answers one request at a time, and %q batches", d.Name)
+			c.Errorf(&d.Fallback[i], "a model answers one request at a time, and %q batches", d.Name)
 		}
 	}
 	if asksModel && d.Hold != nil && c.hasCallers(d) {
-		c.refuse("cannot be used where a model answers an openai source, whose callers do not wait for a held request", &d.Hold)
+		c.Refuse("cannot be used where a model answers an openai source, whose callers do not wait for a held request", &d.Hold)
 	}
 }
 
@@ -84,10 +44,4 @@ func (c *checker) hasCallers(d *settings.Destination) bool {
 		}
 	}
 	return false
-}
-
-func (c *checker) within(field **float64, most float64) {
-	if f := *field; f != nil && (*f < 0 || *f > most) && !c.Of(field).Invalid {
-		c.errorf(field, "%s must be from 0 to %v", c.Of(field).Key.Name, most)
-	}
 }

@@ -7,21 +7,22 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 func (c *checker) server(s *settings.Server) {
 	if grace := c.Of(&s.ShutdownGrace); s.DrainDelay >= s.WithDefaults().ShutdownGrace && (grace == nil || grace.Uses == nil) {
-		c.errorf(&s.DrainDelay, "drain_delay must be shorter than shutdown_grace (%v), which it counts toward", s.WithDefaults().ShutdownGrace)
+		c.Errorf(&s.DrainDelay, "drain_delay must be shorter than shutdown_grace (%v), which it counts toward", s.WithDefaults().ShutdownGrace)
 	}
 	if !s.Admin.Disabled {
 		return
 	}
 	const why = "while the admin API is disabled"
-	c.ignored(why, &s.Admin.Listen, &s.Admin.Token, &s.Readiness)
+	c.Ignored(why, &s.Admin.Listen, &s.Admin.Token, &s.Readiness)
 	if metrics := &c.Observability.Metrics; metrics.Prometheus != nil && *metrics.Prometheus {
-		c.ignored(why, &metrics.Prometheus)
+		c.Ignored(why, &metrics.Prometheus)
 	}
 }
 
@@ -33,7 +34,7 @@ func (c *checker) sharedResources() {
 		switch keys := c.Sources[i].Driver.(type) {
 		case *settings.LineInput:
 			if stdin != nil {
-				c.errorf(&c.Sources[i].Type, "stdin is already read by %s", stdin.Owner())
+				c.Errorf(&c.Sources[i].Type, "stdin is already read by %s", stdin.Owner())
 			}
 			stdin = c.Of(&c.Sources[i])
 		case *settings.FileInput:
@@ -48,7 +49,7 @@ func (c *checker) sharedResources() {
 		if o.Key.Name == "listen" && o.Text != "" && o.Kind != "server" {
 			listeners = append(listeners, c.listener(o, listeners))
 		} else if o.Key.Is == "file" && o.Kind != "buffer" && c.Buffer.Path != "" && filepath.Clean(o.Text) == filepath.Clean(c.Buffer.Path) {
-			o.Errorf(c.diags, "this is the file of the buffer")
+			o.Errorf(c.Diags, "this is the file of the buffer")
 		}
 	}
 }
@@ -62,10 +63,9 @@ type listener struct {
 }
 
 func (c *checker) listener(o *spec.Origin, earlier []listener) listener {
-	l, keys := listener{Origin: o}, reflect.ValueOf(endpointOf(o.Parent).Driver)
-	if source, ok := o.Parent.Field.(*settings.Source); ok {
-		keys, l.udp = reflect.ValueOf(source.Driver), source.Type == "udp"
-	}
+	driver, driverKeys := catalog.At(o.Parent)
+	l := listener{Origin: o, udp: driver.Type == "udp"}
+	keys := reflect.ValueOf(driverKeys)
 	if api, ok := keys.Interface().(*settings.OpenAIListen); ok {
 		l.path = api.Prefix()
 	} else if path := keys.Elem().FieldByName("Path"); path.IsValid() {
@@ -73,20 +73,20 @@ func (c *checker) listener(o *spec.Origin, earlier []listener) listener {
 	}
 	l.tls, _ = keys.Elem().FieldByName("TLS").Interface().(*settings.TLS)
 	if admin := c.Server.Admin; !admin.Disabled && !l.udp && clash(l.Text, admin.WithDefaults().Listen) {
-		c.errorf(l.Field, "the admin API has this port").Helpf("choose another, or set server.admin.listen")
+		c.Errorf(l.Field, "the admin API has this port").Helpf("choose another, or set server.admin.listen")
 	}
 	for _, other := range earlier {
 		switch shared := l.path != "" && other.path != ""; {
 		case l.udp != other.udp:
 			continue
 		case shared && l.Text == other.Text && l.path == other.path:
-			c.errorf(l.Field, "path %s on this address is already served by %s", l.path, other.Owner())
+			c.Errorf(l.Field, "path %s on this address is already served by %s", l.path, other.Owner())
 		case shared && l.Text == other.Text && !sameTLS(l.tls, other.tls):
-			c.errorf(l.Field, "%s serves this address with other tls settings", other.Owner()).Helpf("give both the same tls, or each its own port")
+			c.Errorf(l.Field, "%s serves this address with other tls settings", other.Owner()).Helpf("give both the same tls, or each its own port")
 		case shared && l.Text != other.Text && clash(l.Text, other.Text):
-			c.errorf(l.Field, "%s has this port as %s", other.Owner(), other.Text).Helpf("write both addresses the same way to share it")
+			c.Errorf(l.Field, "%s has this port as %s", other.Owner(), other.Text).Helpf("write both addresses the same way to share it")
 		case !shared && clash(l.Text, other.Text):
-			c.errorf(l.Field, "%s has this port", other.Owner()).Helpf("only http, ws, sse and openai can share one")
+			c.Errorf(l.Field, "%s has this port", other.Owner()).Helpf("only http, ws, sse and openai can share one")
 		default:
 			continue
 		}
@@ -115,7 +115,7 @@ func (c *checker) loops(r *settings.Route, read map[string]*spec.Origin) {
 		}
 		source := read[filepath.Clean(out.Path)]
 		if i := slices.Index(r.To, d.Name); i >= 0 && source != nil && slices.Contains(r.From, source.Name) {
-			c.errorf(&r.To[i], "%q appends to the file that %s reads, without end", d.Name, source.Owner())
+			c.Errorf(&r.To[i], "%q appends to the file that %s reads, without end", d.Name, source.Owner())
 		}
 	}
 }

@@ -13,7 +13,7 @@ const maxRouterDepth = 8
 
 func (c *checker) route(r *settings.Route) {
 	if !c.Of(r).Misspelt {
-		c.exactlyOne(r, &r.To, &r.Router, `"to" or "router"`)
+		c.ExactlyOne(r, &r.To, &r.Router, `"to" or "router"`)
 	}
 	c.notEmpty(&r.To, len(r.To))
 	c.emptyCondition(&r.Filter)
@@ -23,12 +23,12 @@ func (c *checker) route(r *settings.Route) {
 	}
 	for i := c.PublicSteps(r); i < len(r.Transforms); i++ {
 		if o := c.Of(&r.Transforms[i].Redact); o != nil {
-			o.Report(c.diags, diag.Warning, o.KeyAt, "dead letters will not be redacted, as they are stored before the first step that uses a secret").
+			o.Report(c.Diags, diag.Warning, o.KeyAt, "dead letters will not be redacted, as they are stored before the first step that uses a secret").
 				Helpf("move redact above that step")
 		}
 	}
 	if c.Has(&r.OnFilterError) && !c.filters(r) {
-		c.ignored("where neither the route nor its destinations have a filter", &r.OnFilterError)
+		c.Ignored("where neither the route nor its destinations have a filter", &r.OnFilterError)
 	}
 }
 
@@ -60,7 +60,7 @@ func (c *checker) unroutedSources() {
 	}
 	for i, s := range c.Sources {
 		if s.Name != "" && !routed[s.Name] && len(c.Routes) > 0 {
-			c.errorf(&c.Sources[i].Name, "no route takes its messages, so they would be discarded").
+			c.Errorf(&c.Sources[i].Name, "no route takes its messages, so they would be discarded").
 				Helpf("add %s to the from of a route, or remove the source", s.Name)
 		}
 	}
@@ -69,63 +69,56 @@ func (c *checker) unroutedSources() {
 // emptyCondition reports a condition that is written as "", and so would let every message pass.
 func (c *checker) emptyCondition(condition *settings.CEL) {
 	if o := c.Of(condition); o != nil && !o.Invalid && o.Text == "" {
-		o.Errorf(c.diags, "%s is empty, which would let every message pass", o.Key.Name).Helpf("fill it in, or remove the key")
+		o.Errorf(c.Diags, "%s is empty, which would let every message pass", o.Key.Name).Helpf("fill it in, or remove the key")
 	}
 }
 
 func (c *checker) notEmpty(list any, length int) {
 	if o := c.Of(list); o != nil && !o.Invalid && length == 0 {
-		o.Errorf(c.diags, "%s must not be empty", o.Key.Name)
-	}
-}
-
-// needs reports unless the struct that holder points to sets field, whose key is named.
-func (c *checker) needs(holder, field any, what, key string) {
-	if !c.Has(field) && !c.Of(holder).Misspelt {
-		c.errorf(holder, "%s needs %q", what, key)
+		o.Errorf(c.Diags, "%s must not be empty", o.Key.Name)
 	}
 }
 
 func (c *checker) router(r *settings.Router, depth int) {
 	if depth > maxRouterDepth {
-		c.errorf(r, "routers are nested more than %d deep", maxRouterDepth)
+		c.Errorf(r, "routers are nested more than %d deep", maxRouterDepth)
 		return
 	}
 	c.emptyCondition(&r.When)
 	what := "a " + r.Type + " router"
 	switch r.Type {
 	case "static":
-		c.needs(r, &r.To, what, "to")
+		c.Needs(r, &r.To, what, "to")
 		c.notEmpty(&r.To, len(r.To))
-		c.ignored("on "+what, &r.Match, &r.Default)
+		c.Ignored("on "+what, &r.Match, &r.Default)
 	case "rules":
-		c.needs(r, &r.Rules, what, "rules")
+		c.Needs(r, &r.Rules, what, "rules")
 		c.notEmpty(&r.Rules, len(r.Rules))
 	case "ai":
 		c.ai(r)
-		c.ignored("on an ai router", &r.Match)
-		c.refuse("is not used by an ai router; give it a fallback router of type static", &r.Default)
+		c.Ignored("on an ai router", &r.Match)
+		c.Refuse("is not used by an ai router; give it a fallback router of type static", &r.Default)
 	case "sticky":
-		c.needs(r, &r.History, what, "history")
-		c.ignored("on "+what, &r.Match)
-		c.refuse("is not used by "+what+"; give it a fallback router of type static", &r.Default)
+		c.Needs(r, &r.History, what, "history")
+		c.Ignored("on "+what, &r.Match)
+		c.Refuse("is not used by "+what+"; give it a fallback router of type static", &r.Default)
 		if r.History != nil {
-			c.ignored("on "+what+", which always follows the last message", &r.History.Sticky, &r.History.OnStoreError)
+			c.Ignored("on "+what+", which always follows the last message", &r.History.Sticky, &r.History.OnStoreError)
 		}
 	default:
 		return
 	}
 	if r.Type != "static" {
-		c.refuse("is only for a router of type static, which may be this one's fallback", &r.To)
+		c.Refuse("is only for a router of type static, which may be this one's fallback", &r.To)
 	}
 	if r.Type != "rules" {
-		c.refuse("is only for a router of type rules", &r.Rules)
+		c.Refuse("is only for a router of type rules", &r.Rules)
 	}
 	if r.Type != "ai" {
-		c.refuse("is only for a router of type ai", c.fieldsOf(r, reflect.TypeFor[settings.AI]())...)
+		c.Refuse("is only for a router of type ai", c.fieldsOf(r, reflect.TypeFor[settings.AI]())...)
 	}
 	if r.Type == "static" || r.Type == "rules" {
-		c.ignored("on "+what, &r.History)
+		c.Ignored("on "+what, &r.History)
 	}
 	for i := range r.Fallback {
 		c.router(&r.Fallback[i], depth+1)
@@ -143,16 +136,16 @@ func (c *checker) transform(t *settings.Transform) {
 	switch {
 	case len(operations) == 0:
 		if o := c.Of(&t.ContentType); (o == nil || o.Text == "" && !o.Invalid) && !c.Of(t).Misspelt {
-			c.errorf(t, "a transform needs an operation").Helpf("choose from filter, jq, template, headers, codec, content_type, redact, validate, enrich")
+			c.Errorf(t, "a transform needs an operation").Helpf("choose from filter, jq, template, headers, codec, content_type, redact, validate, enrich")
 		}
 	case len(operations) > 1:
-		c.refuse("cannot share a step with "+operations[0].Key.Name+"; give each its own item in the list", operations[1].Field)
+		c.Refuse("cannot share a step with "+operations[0].Key.Name+"; give each its own item in the list", operations[1].Field)
 	case t.JQ == "" && !t.Template.IsSet():
-		c.refuse("cannot be set beside "+operations[0].Key.Name+"; give it a step of its own", &t.ContentType)
+		c.Refuse("cannot be set beside "+operations[0].Key.Name+"; give it a step of its own", &t.ContentType)
 	}
 	c.notEmpty(&t.Redact, len(t.Redact))
 	if v := t.Validate; v != nil && !c.Of(v).Invalid && !c.Of(v).Misspelt {
-		c.exactlyOne(v, &v.Schema, &v.File, `"schema" or "file" in validate`)
+		c.ExactlyOne(v, &v.Schema, &v.File, `"schema" or "file" in validate`)
 	}
 }
 

@@ -15,7 +15,7 @@ func (c *checker) secrets() {
 	for i := range c.Secrets {
 		name, ref := c.Of(&c.Secrets[i].Name), c.Of(&c.Secrets[i].Value)
 		if c.declare("secret", name); !identifier.MatchString(name.Text) && !name.Invalid {
-			name.Errorf(c.diags, "secret name %q must be letters, digits and underscores, and not start with a digit", name.Text)
+			name.Errorf(c.Diags, "secret name %q must be letters, digits and underscores, and not start with a digit", name.Text)
 		}
 		if ref.Invalid {
 			continue
@@ -23,13 +23,13 @@ func (c *checker) secrets() {
 		// The report points at the name, as the text may be the secret itself.
 		refs, err := secretref.Parse(ref.Text)
 		if err != nil {
-			name.Errorf(c.diags, "secret %q %v", name.Text, err)
+			name.Errorf(c.Diags, "secret %q %v", name.Text, err)
 		}
 		for _, r := range refs {
 			if schemes := []string{"env", "file", "vault"}; !slices.Contains(schemes, r.Scheme) {
-				name.Errorf(c.diags, "secret %q has a reference of an unknown kind", name.Text).Help = diag.DidYouMean(r.Scheme, schemes)
+				name.Errorf(c.Diags, "secret %q has a reference of an unknown kind", name.Text).Help = diag.DidYouMean(r.Scheme, schemes)
 			} else if _, err := secretref.ParseVault(r.Location); r.Scheme == "vault" && err != nil && !strings.Contains(r.Location, "${") {
-				name.Errorf(c.diags, "secret %q: %v", name.Text, err)
+				name.Errorf(c.Diags, "secret %q: %v", name.Text, err)
 			}
 		}
 	}

@@ -39,11 +39,11 @@ func Text() ([]byte, error) {
 
 // builtInTypes is for a spec with no plugins, which could add any.
 func builtInTypes() object {
-	typed := func(t catalog.Table) object { return object{"properties": object{"type": object{"enum": t.Types()}}} }
-	destination := typed(catalog.Destinations)
-	destination["properties"].(object)["members"] = object{"items": typed(catalog.Destinations)}
+	typed := func(t spec.TypeList) object { return object{"properties": object{"type": object{"enum": t.Names()}}} }
+	destination := typed(catalog.Types.Destinations)
+	destination["properties"].(object)["members"] = object{"items": typed(catalog.Types.Destinations)}
 	return object{"properties": object{
-		"sources": object{"items": typed(catalog.Sources)}, "stores": object{"items": typed(catalog.Stores)},
+		"sources": object{"items": typed(catalog.Types.Sources)}, "stores": object{"items": typed(catalog.Types.Stores)},
 		"destinations": object{"items": destination}, "dead_letter": destination,
 	}}
 }
@@ -56,8 +56,8 @@ func (g generator) object(t reflect.Type) object {
 	if required != nil {
 		schema["required"] = required
 	}
-	if table := spec.Drivers(t); table != nil {
-		properties["type"].(object)["examples"] = table.Types()
+	if table := catalog.Types.For(t); table != nil {
+		properties["type"].(object)["examples"] = table.Names()
 		table = append(slices.Clip(table), table.Plugged(""))
 		schema["allOf"] = g.drivers(table, properties)
 	}
@@ -65,8 +65,8 @@ func (g generator) object(t reflect.Type) object {
 }
 
 // drivers returns what each type demands of its keys, and adds those keys to all.
-func (g generator) drivers(table catalog.Table, all object) (cases []object) {
-	for _, typ := range table.Types() {
+func (g generator) drivers(table spec.TypeList, all object) (cases []object) {
+	for _, typ := range table.Names() {
 		var modes []object
 		for _, d := range table.Modes(typ) {
 			properties, required := g.properties(spec.Keys(d.Settings))
@@ -79,7 +79,7 @@ func (g generator) drivers(table catalog.Table, all object) (cases []object) {
 		}
 		which := object{"const": typ}
 		if typ == "" {
-			which = object{"not": object{"enum": table.Types()}}
+			which = object{"not": object{"enum": table.Names()}}
 		}
 		cases = append(cases, object{
 			"if":   object{"properties": object{"type": which}, "required": []string{"type"}},

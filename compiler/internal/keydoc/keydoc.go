@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -30,7 +31,7 @@ func Markdown() string {
 		w.table(t)
 		if slices.Contains([]string{"Source", "Destination", "Store"}, t.Name()) {
 			w.drivers(t)
-		} else if spec.Drivers(t) != nil {
+		} else if catalog.Types.For(t) != nil {
 			w.WriteString("\nIt also takes the keys of its [type of destination](#destination).\n")
 		}
 	}
@@ -45,7 +46,7 @@ type writer struct {
 func (w *writer) drivers(t reflect.Type) {
 	var order []reflect.Type
 	titles := map[reflect.Type][]string{}
-	for _, d := range append(slices.Clip(spec.Drivers(t)), spec.Drivers(t).Plugged("a plugin's type")) {
+	for _, d := range append(slices.Clip(catalog.Types.For(t)), catalog.Types.For(t).Plugged("a plugin's type")) {
 		if titles[d.Settings] == nil {
 			order = append(order, d.Settings)
 		}

@@ -76,14 +76,15 @@ func (p *planner) stores() Node {
 	}
 	stores := each(p.Spec.Stores, func(s *settings.Store) Node {
 		row, _ := catalog.Stores.Of(s.Type, s.Driver)
-		if args := p.pluginOptions(s.Driver, s.Type, s.Name); args != nil {
-			open := call(p.link("driver/plugged", "Store", s), append([]Node{p.arguments(s.Driver)}, args...)...)
+		if catalog.IsPlugged(s.Driver) {
+			args := append([]Node{p.arguments(s.Driver), Const{s.Type}, Const{s.Name}}, p.plugins()...)
+			open := call(p.link("driver/plugged", "Store", s), args...)
 			return fields(nil, Item{"Name", Const{s.Name}}, Item{"Open", open})
 		}
 		return store(s.Name, row, p.arguments(s.Driver), s)
 	})
 	if len(stores) == 0 && p.storeUser != nil {
-		row := catalog.Stores.Modes("memory")[0]
+		row := catalog.Stores.Named("memory")
 		stores = []Node{store("memory", row, Composite{Type: typeOf(row.Settings)}, p.storeUser)}
 	}
 	return list(runtime("relay", "Store"), stores)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"reflect"
 	"regexp"
 	"slices"
 
@@ -29,30 +30,15 @@ func (p *planner) batch(d *settings.Destination) Node {
 
 // window returns how many messages a source can have without an ack, or nil if its broker sets no limit.
 func (p *planner) window(s *settings.Source) Node {
-	var prefetch *int
-	usual := 64
-	switch keys := s.Driver.(type) {
-	case *settings.AMQPInput:
-		prefetch = &keys.Prefetch
-	case *settings.RedisInput:
-		prefetch = &keys.Prefetch
-	case *settings.MQTTInput:
-		prefetch = &keys.Prefetch
-	case *settings.JetStreamInput:
-		prefetch = &keys.Prefetch
-	case *settings.ServiceBusInput:
-		prefetch = &keys.Prefetch
-	case *settings.PubSubInput:
-		prefetch, usual = &keys.Prefetch, 1000
-	}
 	row, _ := catalog.Sources.Of(s.Type, s.Driver)
-	switch {
-	case prefetch == nil || s.Ack == "accepted" || !row.Acks(s.Driver):
+	if !row.Prefetches || s.Ack == "accepted" || !row.Acks(s.Driver) {
 		return nil
-	case p.Spec.Has(prefetch):
-		return p.literal(prefetch)
 	}
-	return Const{usual}
+	if written := p.Spec.Of(s).Child("prefetch"); written != nil {
+		return p.literal(written.Field)
+	}
+	keys := withDefaults(reflect.ValueOf(s.Driver).Elem())
+	return Const{keys.FieldByName("Prefetch").Interface()}
 }
 
 var (
@@ -86,21 +72,18 @@ func (p *planner) checkBatches() {
 
 // renderedForBatch returns the keys of those endpoints of d that are given a batch as one message.
 func (p *planner) renderedForBatch(d *settings.Destination) (keys []*spec.Origin) {
-	add := func(holder *spec.Origin, driver settings.Driver) {
-		switch driver.(type) {
-		case *settings.HTTP, *settings.WS, *settings.SSE, *settings.TCP, *settings.UDP, *settings.SMTP, *settings.MQTTOutput, *settings.NATSOutput,
-			*settings.LineOutput, *settings.FileOutput:
-			keys = append(keys, slices.DeleteFunc(slices.Clone(holder.Children), func(o *spec.Origin) bool {
-				return o.Key.Name == "transforms" || o.Key.Name == "deliver_at"
-			})...)
-		case *settings.S3Output, *settings.GCSOutput: // the key divides a batch, and each line has its own body
-			keys = append(keys, slices.DeleteFunc(slices.Clone(holder.Children), func(o *spec.Origin) bool { return o.Key.Name != "headers" })...)
+	add := func(holder *spec.Origin) {
+		row, _ := catalog.At(holder)
+		for _, o := range holder.Children {
+			if row.OncePerBatch != nil && row.OncePerBatch(o.Key.Name) {
+				keys = append(keys, o)
+			}
 		}
 	}
-	add(p.Spec.Of(d), d.Driver)
+	add(p.Spec.Of(d))
 	if g, ok := d.Driver.(*settings.Group); ok {
 		for i := range g.Members {
-			add(p.Spec.Of(&g.Members[i]), g.Members[i].Driver)
+			add(p.Spec.Of(&g.Members[i]))
 		}
 	}
 	return keys

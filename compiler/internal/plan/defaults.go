@@ -44,11 +44,17 @@ func setDefaults(v reflect.Value) {
 			setDefaults(v.Index(i))
 		}
 	case reflect.Struct:
-		if method := v.MethodByName("WithDefaults"); method.IsValid() {
-			v.Set(method.Call(nil)[0])
-		}
+		v.Set(withDefaults(v))
 		for i := range v.NumField() {
 			setDefaults(v.Field(i))
 		}
 	}
+}
+
+// withDefaults returns what a struct's method WithDefaults does, or the struct itself if it has no defaults.
+func withDefaults(v reflect.Value) reflect.Value {
+	if method := v.MethodByName("WithDefaults"); method.IsValid() {
+		return method.Call(nil)[0]
+	}
+	return v
 }

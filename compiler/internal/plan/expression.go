@@ -2,6 +2,7 @@ package plan
 
 import (
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -148,4 +149,9 @@ func (p *planner) readSchema(check *settings.SchemaCheck) (documents []validate.
 	}
 	p.schemas[check] = documents
 	return documents
+}
+
+// splitsLines reports whether o is the key split of a bucket, with the one value that is not jq.
+func splitsLines(o *spec.Origin) bool {
+	return o.Key.Holder == reflect.TypeFor[settings.BucketInput]() && o.Text == string(settings.SplitLines)
 }

@@ -25,14 +25,6 @@ func grpcKeys(keys settings.Driver) (*settings.Descriptors, *settings.GRPCMethod
 	return nil, nil
 }
 
-// grpcOptions returns what the constructor of such a driver takes after its keys.
-func (p *planner) grpcOptions(keys settings.Driver) []Node {
-	if d, _ := grpcKeys(keys); d != nil {
-		return []Node{Const{string(p.descriptors[d])}}
-	}
-	return nil
-}
-
 // readDescriptors reads the file that o names, and checks the keys beside o against it.
 func (p *planner) readDescriptors(o *spec.Origin) []byte {
 	keys := reflect.Indirect(reflect.ValueOf(o.Parent.Field).Elem()).FieldByName("Driver").Interface().(settings.Driver)

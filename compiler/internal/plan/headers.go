@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
 	"github.com/hikyakuc/hikyakuc/internal/hop"
@@ -59,9 +60,9 @@ func (p *planner) reached(r *settings.Route) (all []*settings.Destination) {
 // sourceSettings returns the keys of s, with the credentials that it must keep of its peers.
 func (p *planner) sourceSettings(s *settings.Source) Node {
 	keys := p.literal(s).(Composite)
-	_, listens := keyOfType[settings.Auth](s.Driver)
+	row, _ := catalog.Sources.Of(s.Type, s.Driver)
 	_, getsMetadata := s.Driver.(*settings.GRPCSubscribe)
-	if !listens && !getsMetadata {
+	if row.Mode != "listen" && !getsMetadata {
 		return keys
 	}
 	onTheWay, forwarded := []*spec.Origin{p.Spec.Of(s)}, []string(nil)
@@ -94,18 +95,18 @@ func (p *planner) sourceSettings(s *settings.Source) Node {
 func (p *planner) destinationSettings(d *settings.Destination) Node {
 	own := slices.DeleteFunc(slices.Clone(p.Spec.Of(d).Children), func(o *spec.Origin) bool { return o.Key.Name == "transforms" })
 	var use settings.HeaderUse
-	if sendsRequests(d.Driver) {
+	if sendsRequests(d.Endpoint) {
 		_, use.Requests = d.Driver.(*settings.Group)
 		use.Credentials = slices.ContainsFunc(own, holdsCredentials)
 	}
 	for _, t := range p.stepsBefore(d) {
-		if t.ContentType != "" && sendsRequests(d.Driver) {
+		if t.ContentType != "" && sendsRequests(d.Endpoint) {
 			use.Sets = append(use.Sets, "Content-Type")
 		}
 		if t.Headers == nil {
 			continue
 		}
-		use.Credentials = use.Credentials || sendsRequests(d.Driver) && holdsCredentials(p.Spec.Of(&t.Headers))
+		use.Credentials = use.Credentials || sendsRequests(d.Endpoint) && holdsCredentials(p.Spec.Of(&t.Headers))
 		for _, entry := range slices.Concat(t.Headers.Set, t.Headers.Add) {
 			if name := message.CanonicalName(entry.Name); mayBeLeftOut(name) {
 				use.Sets = append(use.Sets, name)
@@ -121,7 +122,7 @@ func (p *planner) destinationSettings(d *settings.Destination) Node {
 	}
 	use.Reads = slices.DeleteFunc(use.Reads, func(name string) bool { // those that are there anyway
 		kind := hop.KindOf(name)
-		return !hop.Seals(name) && (kind == hop.Descriptive || kind == hop.Other && !sendsRequests(d.Driver))
+		return !hop.Seals(name) && (kind == hop.Descriptive || kind == hop.Other && !sendsRequests(d.Endpoint))
 	})
 	return with(p.literal(d).(Composite), "HeaderUse", "HeaderUse",
 		Item{"Reads", names(use.Reads)}, Item{"Parameters", names(use.Parameters)}, Item{"Sets", names(use.Sets)},
@@ -144,14 +145,12 @@ func (p *planner) stepsBefore(d *settings.Destination) (steps []*settings.Transf
 	return steps
 }
 
-func sendsRequests(keys settings.Driver) bool {
-	switch keys := keys.(type) {
-	case *settings.HTTP, *settings.GRPC:
-		return true
-	case *settings.Group:
-		return slices.ContainsFunc(keys.Members, func(m settings.Member) bool { return sendsRequests(m.Driver) })
+func sendsRequests(e settings.Endpoint) bool {
+	if group, ok := e.Driver.(*settings.Group); ok {
+		return slices.ContainsFunc(group.Members, func(m settings.Member) bool { return sendsRequests(m.Endpoint) })
 	}
-	return false
+	row, _ := catalog.Destinations.Of(e.Type, e.Driver)
+	return row.SendsRequests
 }
 
 // mayBeLeftOut reports whether a header would not always be sent as it is, had a broker given it.

@@ -13,12 +13,16 @@ import (
 // nil if nothing in them is set.
 func (p *planner) literal(field any) Node { return p.value(reflect.ValueOf(field).Elem()) }
 
-// arguments is literal for a struct that a constructor needs even if it is empty.
+// arguments is literal for a struct or list that a constructor needs even if it is empty.
 func (p *planner) arguments(field any) Node {
 	if n := p.literal(field); n != nil {
 		return n
 	}
-	return Composite{Type: typeOf(reflect.TypeOf(field).Elem())}
+	t := reflect.TypeOf(field).Elem()
+	if t.Kind() == reflect.Slice {
+		return Const{}
+	}
+	return Composite{Type: typeOf(t)}
 }
 
 func (p *planner) value(v reflect.Value) Node {

@@ -11,10 +11,8 @@ import (
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
 
-	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
-	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 // A PluginPackage is a plugin that is compiled in.
@@ -65,12 +63,8 @@ func packageIn(folder, specDir string) (PluginPackage, error) {
 	return PluginPackage{}, errors.New("must be in a Go module of its own; run go mod init there")
 }
 
-// pluginOptions returns what the constructor of a plugin's type takes after its keys.
-func (p *planner) pluginOptions(keys settings.Driver, names ...string) []Node {
-	if !catalog.IsPlugged(keys) {
-		return nil
-	}
-	args := texts(names)
+// plugins returns the providers among which a plugin's type is looked for.
+func (p *planner) plugins() (args []Node) {
 	for i := range p.Spec.Plugins {
 		if s := &p.Spec.Plugins[i]; s.Package == "" {
 			args = append(args, call(p.link("driver/plugged/command", "New", s, "github.com/hashicorp/go-plugin"), p.arguments(s)))

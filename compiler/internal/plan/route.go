@@ -149,3 +149,7 @@ func (p *planner) validate(check *settings.SchemaCheck) Node {
 	}
 	return step
 }
+
+func (p *planner) enrich(e *settings.Enrich) Node {
+	return call(p.link("transform/enrich", "Step", e), append([]Node{p.arguments(e)}, p.guard(&e.URL)...)...)
+}

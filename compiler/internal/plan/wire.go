@@ -2,10 +2,10 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
+	"github.com/hikyakuc/hikyakuc/internal/secretref"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -103,13 +103,6 @@ func (p *planner) members(group string, g *settings.Group) Node {
 	return list(runtime("relay", "Member"), members)
 }
 
-func (p *planner) driver(table catalog.Table, typ string, keys settings.Driver) Node {
-	row, _ := table.Of(typ, keys)
-	p.Drivers = append(p.Drivers, typ)
-	args := slices.Concat([]Node{p.arguments(keys)}, p.pluginOptions(keys, typ), p.grpcOptions(keys), p.cloudOptions(keys), p.azureOptions(keys), p.proxyOptions(keys), p.inboundOptions(keys), p.outboundOptions(keys))
-	return call(p.link("driver/"+p.engine(row.Package, keys), row.Constructor, keys, strings.Fields(row.Library)...), args...)
-}
-
 func (p *planner) disk() Node {
 	if p.Spec.Buffer.Type != "disk" {
 		return nil
@@ -126,7 +119,7 @@ func (p *planner) notifier() Node {
 
 func (p *planner) deadLetter(d *settings.DeadLetter) Node {
 	stream := func(typ, because string) Node {
-		row := catalog.Destinations.Modes(typ)[0]
+		row := catalog.Destinations.Named(typ)
 		p.Drivers = append(p.Drivers, typ)
 		p.need("driver/"+row.Package, because, diag.Pos{})
 		return call(runtime("driver/"+row.Package, row.Constructor), Composite{Type: typeOf(row.Settings)})
@@ -142,4 +135,16 @@ func (p *planner) deadLetter(d *settings.DeadLetter) Node {
 		items = append(items, Item{"Stderr", stream("stderr", "fallback of dead_letter")})
 	}
 	return fields(relayType("DeadLetter"), items...)
+}
+
+// providers returns those of the secrets that are in neither a variable nor a file.
+func (p *planner) providers() Node {
+	for i, secret := range p.Spec.Secrets {
+		refs, _ := secretref.Parse(secret.Value) // it has been checked
+		if slices.ContainsFunc(refs, func(r secretref.Ref) bool { return r.Scheme == "vault" }) {
+			fetch := p.link("secrets/vault", "Fetch", &p.Spec.Secrets[i].Value)
+			return list(runtime("relay", "Provider"), []Node{fields(nil, Item{"Scheme", Const{"vault"}}, Item{"Fetch", fetch})})
+		}
+	}
+	return nil
 }

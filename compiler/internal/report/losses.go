@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -85,23 +86,6 @@ func (r reader) endpoints() (all []endpoint) {
 	return all
 }
 
-// brokerLimits names what makes each kind of server drop messages that the relay has not read.
-var brokerLimits = map[string]string{
-	"kafka":       "the topic's retention, 7 days by default",
-	"jetstream":   "the stream's limits",
-	"mqtt":        "the broker's queue for a client, 1,000 messages by default in Mosquitto",
-	"amqp":        "the queue's TTL, length or delivery limit",
-	"redis":       "the length to which the stream is trimmed",
-	"sqs":         sqsLimits,
-	"sns":         sqsLimits,
-	"eventbridge": sqsLimits,
-	"pubsub":      "the subscription's retention, 7 days by default",
-	"servicebus":  "the entity's time to live or MaxDeliveryCount",
-	"eventhubs":   "the hub's retention, often one day",
-}
-
-const sqsLimits = "the queue's retention, 4 days by default"
-
 // otherLosses lists what can be lost although the relay does not crash.
 func (r reader) otherLosses() []string {
 	losses := []string{}
@@ -116,8 +100,8 @@ func (r reader) otherLosses() []string {
 			add("lines of source %q, if its file is truncated or rotated twice before they are read", s.Name)
 		case !canPause(s):
 			add("what source %q misses while it is stopped, disconnected or behind", s.Name)
-		case brokerLimits[s.Type] != "":
-			add("messages that wait at source %q beyond %s", s.Name, brokerLimits[s.Type])
+		case row(s).Retention != "":
+			add("messages that wait at source %q beyond %s", s.Name, row(s).Retention)
 		}
 	}
 	for _, d := range r.destinations {
@@ -126,7 +110,7 @@ func (r reader) otherLosses() []string {
 		}
 	}
 	for _, e := range r.endpoints() {
-		if why := unconfirmed(e); why != "" {
+		if why := r.unconfirmed(e); why != "" {
 			add("what is sent to %s, %s", e, why)
 		}
 	}
@@ -137,22 +121,10 @@ func (r reader) otherLosses() []string {
 }
 
 // unconfirmed says why a success at e does not prove that a receiver has the message, or returns "".
-func unconfirmed(e endpoint) string {
-	is := func(key, text string) bool { return e.origin.Child(key) != nil && e.origin.Child(key).Text == text }
-	switch {
-	case slices.Contains([]string{"tcp", "udp", "ws", "wss", "sse", "nats"}, e.Type),
-		e.Type == "redis" && e.origin.Child("channel") != nil,
-		e.Type == "mqtt" && is("qos", "0"),
-		e.Type == "kafka" && is("acks", "none"):
-		return "which gets no ack from its receiver"
-	case e.Type == "kafka" && is("acks", "leader"):
-		return "if the partition's leader fails"
-	case e.Type == "mqtt" && is("protocol_version", "3.1.1"):
-		return "if the broker refuses it, which MQTT 3.1.1 cannot report"
-	case e.Type == "amqp" && is("mandatory", "false"):
-		return "if no queue takes it"
-	case e.Type == "amqp" && is("persistent", "false"):
-		return "if the broker restarts"
+func (r reader) unconfirmed(e endpoint) string {
+	driver, keys := catalog.At(e.origin)
+	if driver.Unconfirmed == nil {
+		return ""
 	}
-	return ""
+	return driver.Unconfirmed(r.Spec, keys)
 }

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 // A decoder fills settings from nodes.
 type decoder struct {
+	types      Types
 	spec       *Spec
 	diags      *diag.List
 	hasPlugins bool
@@ -123,7 +123,7 @@ func (d *decoder) object(o *Origin, v reflect.Value) {
 	}
 	d.nameOwner(o, v.Type())
 	known := d.fields(o, v, Keys(v.Type()))
-	table := Drivers(v.Type())
+	table := d.types.For(v.Type())
 	driver, chosen := d.driver(o, table)
 	if chosen {
 		own := reflect.New(driver.Settings)
@@ -201,31 +201,31 @@ func (d *decoder) fields(o *Origin, v reflect.Value, keys []Key) (names []string
 }
 
 // driver returns the row of table that the keys type and mode choose.
-func (d *decoder) driver(o *Origin, table catalog.Table) (catalog.Driver, bool) {
+func (d *decoder) driver(o *Origin, table TypeList) (DriverType, bool) {
 	typ := o.node.get("type")
 	if table == nil || typ == nil || typ.kind != scalarNode || strings.Contains(typ.text, "{{") {
-		return catalog.Driver{}, false
+		return DriverType{}, false
 	}
 	modes := table.Modes(typ.text)
 	switch mode := o.node.get("mode"); {
 	case len(modes) == 0 && d.hasPlugins:
-		if near, ok := diag.Nearest(typ.text, table.Types()); ok && o.node.get("options") == nil {
+		if near, ok := diag.Nearest(typ.text, table.Names()); ok && o.node.get("options") == nil {
 			o.Report(d.diags, diag.Warning, typ.at, "type %q is taken to be a plugin's", typ.text).Helpf("did you mean %q?", near)
 		}
 		return table.Plugged(typ.text), true
-	case len(modes) == 0 && len(slices.Concat(catalog.Sources, catalog.Destinations).Modes(typ.text)) > 0:
-		o.Report(d.diags, diag.Error, typ.at, "type %s cannot be a %s", typ.text, side(table)).
-			Helpf("choose from %s", strings.Join(table.Types(), ", "))
+	case len(modes) == 0 && len(slices.Concat(d.types.Sources, d.types.Destinations).Modes(typ.text)) > 0:
+		o.Report(d.diags, diag.Error, typ.at, "type %s cannot be a %s", typ.text, table.side()).
+			Helpf("choose from %s", strings.Join(table.Names(), ", "))
 	case len(modes) == 0:
-		help := diag.DidYouMean(typ.text, table.Types())
+		help := diag.DidYouMean(typ.text, table.Names())
 		if ours := typeHabits[typ.text]; len(table.Modes(ours)) > 0 {
 			help = fmt.Sprintf("did you mean %q?", ours)
-		} else if _, near := diag.Nearest(typ.text, table.Types()); !near {
-			help = "choose from " + strings.Join(table.Types(), ", ") + "; or declare under plugins one that adds this type"
+		} else if _, near := diag.Nearest(typ.text, table.Names()); !near {
+			help = "choose from " + strings.Join(table.Names(), ", ") + "; or declare under plugins one that adds this type"
 		}
-		o.Report(d.diags, diag.Error, typ.at, "unknown %s type %q", side(table), typ.text).Help = help
-	case mode != nil && mode.text != "" && side(table) == "source":
-		if i := slices.IndexFunc(modes, func(m catalog.Driver) bool { return m.Mode == mode.text }); i >= 0 {
+		o.Report(d.diags, diag.Error, typ.at, "unknown %s type %q", table.side(), typ.text).Help = help
+	case mode != nil && mode.text != "" && table.side() == "source":
+		if i := slices.IndexFunc(modes, func(m DriverType) bool { return m.Mode == mode.text }); i >= 0 {
 			return modes[i], true
 		}
 		if slices.Contains([]string{"listen", "poll", "subscribe"}, mode.text) {
@@ -236,21 +236,11 @@ func (d *decoder) driver(o *Origin, table catalog.Table) (catalog.Driver, bool) 
 	default:
 		return modes[0], true
 	}
-	return catalog.Driver{}, false
-}
-
-func side(table catalog.Table) string {
-	switch &table[0] {
-	case &catalog.Sources[0]:
-		return "source"
-	case &catalog.Stores[0]:
-		return "store"
-	}
-	return "destination"
+	return DriverType{}, false
 }
 
 // strayKey reports a key that its mapping does not have, and returns the key that may be meant.
-func (d *decoder) strayKey(o *Origin, key *node, known []string, table catalog.Table, driver catalog.Driver) string {
+func (d *decoder) strayKey(o *Origin, key *node, known []string, table TypeList, driver DriverType) string {
 	if meant := habitualKey(key.text, known); meant != "" {
 		o.Report(d.diags, diag.Error, key.at, "unknown key %q%s", key.text, o.within()).Helpf("did you mean %q?", meant)
 		return meant
@@ -295,7 +285,7 @@ func (d *decoder) strayKey(o *Origin, key *node, known []string, table catalog.T
 }
 
 // driverKeyHelp names the block of the driver that has the key, or else lists the driver's own keys.
-func driverKeyHelp(key string, driver catalog.Driver) string {
+func driverKeyHelp(key string, driver DriverType) string {
 	var own []string
 	for _, k := range Keys(driver.Settings) {
 		block := k.Field.Type

@@ -1,4 +1,4 @@
-package spec
+package spec_test
 
 import (
 	"reflect"
@@ -6,11 +6,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 // written returns the value that a key has when a spec spells out text.
-func written(t *testing.T, k Key, typ reflect.Type, text string) reflect.Value {
+func written(t *testing.T, k spec.Key, typ reflect.Type, text string) reflect.Value {
 	v := reflect.New(typ).Elem()
 	switch typ.Kind() {
 	case reflect.Pointer:
@@ -22,12 +24,12 @@ func written(t *testing.T, k Key, typ reflect.Type, text string) reflect.Value {
 	case reflect.Struct:
 		for pair := range strings.FieldsSeq(text) {
 			name, value, _ := strings.Cut(pair, "=")
-			inner := Keys(typ)[slices.IndexFunc(Keys(typ), func(k Key) bool { return k.Name == name })]
+			inner := spec.Keys(typ)[slices.IndexFunc(spec.Keys(typ), func(k spec.Key) bool { return k.Name == name })]
 			v.FieldByIndex(inner.Field.Index).Set(written(t, inner, inner.Field.Type, value))
 		}
 		return withDefaults(t, v)
 	default:
-		if err := set(v, k, text, false); err != nil {
+		if err := spec.Set(v, k, text, false); err != nil {
 			t.Errorf("the default of %s.%s %v", k.Holder.Name(), k.Name, err)
 		}
 	}
@@ -53,10 +55,10 @@ func TestRelaysUseTheDefaultsThatTagsState(t *testing.T) {
 			return
 		}
 		seen[typ] = true
-		for _, driver := range Drivers(typ) {
+		for _, driver := range catalog.Types.For(typ) {
 			visit(driver.Settings)
 		}
-		for _, k := range Keys(typ) {
+		for _, k := range spec.Keys(typ) {
 			visit(k.Field.Type)
 			if k.Default == "" {
 				continue

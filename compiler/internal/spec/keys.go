@@ -7,9 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-
-	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
-	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 // A Key is what a field of package settings says about one key.
@@ -67,20 +64,6 @@ func KeyOf(f reflect.StructField) Key {
 		k.Is, k.Schemes = is[0], is[1:]
 	}
 	return k
-}
-
-// Drivers returns the table from which a struct takes more keys, by its type, or nil.
-func Drivers(t reflect.Type) catalog.Table {
-	if _, ok := t.FieldByName("Driver"); !ok {
-		return nil
-	}
-	switch t {
-	case reflect.TypeFor[settings.Source]():
-		return catalog.Sources
-	case reflect.TypeFor[settings.Store]():
-		return catalog.Stores
-	}
-	return catalog.Destinations
 }
 
 // IsMap reports whether t is a settings.Map.

@@ -19,7 +19,7 @@ const maxSpecBytes = 4 << 20
 // Load reads the spec made of paths: files, folders, or "-" for stdin. Its
 // error is for a path that cannot be read; faults in the text go to diags. The
 // spec is nil if the text is not YAML.
-func Load(paths []string, stdin io.Reader, diags *diag.List) (*Spec, error) {
+func Load(paths []string, stdin io.Reader, types Types, diags *diag.List) (*Spec, error) {
 	names, err := Expand(paths)
 	if err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func Load(paths []string, stdin io.Reader, diags *diag.List) (*Spec, error) {
 	root := &Origin{Field: &s.Spec, node: join(documents, diags)}
 	root.At, root.KeyAt = root.node.at, root.node.at
 	plugins := root.node.get("plugins")
-	(&decoder{spec: s, diags: diags, hasPlugins: plugins != nil && len(plugins.items) > 0}).object(root, reflect.ValueOf(&s.Spec).Elem())
+	(&decoder{spec: s, types: types, diags: diags, hasPlugins: plugins != nil && len(plugins.items) > 0}).object(root, reflect.ValueOf(&s.Spec).Elem())
 	return s, nil
 }
 

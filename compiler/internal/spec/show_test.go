@@ -1,4 +1,4 @@
-package spec
+package spec_test
 
 import (
 	"errors"
@@ -8,11 +8,13 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 )
 
 func TestShowMasksWhatMayBeACredential(t *testing.T) {
-	s, err := Load([]string{"-"}, strings.NewReader(`
+	s, err := spec.Load([]string{"-"}, strings.NewReader(`
 version: 1 # LEAK
 secrets: { API_TOKEN: "env:API_TOKEN" }
 server: { admin: { token: 123456 } }
@@ -31,7 +33,7 @@ routes:
   - transforms:
       - jq: " .a\n| .b\n"
       - validate: { schema: { const: null, enum: [1, "1"] } }
-`), new(diag.List))
+`), catalog.Types, new(diag.List))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -176,3 +176,18 @@ func Authority(url string) string {
 	m := authority.FindStringSubmatch(strings.TrimSpace(url))
 	return m[1] + m[2]
 }
+
+// WithoutReferences returns the part of a scalar that is known at compile time.
+func (o *Origin) WithoutReferences() string {
+	text := o.Text
+	for _, use := range slices.Backward(o.Uses) {
+		text = text[:use.At.From] + text[use.At.To:]
+	}
+	return text
+}
+
+// Known reports whether the spec gives field a valid value with no reference in it.
+func (s *Spec) Known(field any) bool {
+	o := s.Of(field)
+	return o != nil && !o.Invalid && o.Uses == nil
+}

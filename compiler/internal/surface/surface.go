@@ -153,19 +153,8 @@ func (s *Surface) value(o *spec.Origin) {
 
 // service adds the host of a driver whose keys need not name one.
 func (s *Surface) service(o *spec.Origin) {
-	table, e := catalog.Destinations, new(settings.Endpoint)
-	switch v := o.Field.(type) {
-	case *settings.Source:
-		table, e = catalog.Sources, &settings.Endpoint{Type: v.Type, Driver: v.Driver}
-	case *settings.Destination:
-		e = &v.Endpoint
-	case *settings.Member:
-		e = &v.Endpoint
-	case **settings.DeadLetter:
-		e = &(*v).Endpoint
-	}
-	if row, _ := table.Of(e.Type, e.Driver); row.Host != nil {
-		if host := row.Host(e.Driver); host != "" {
+	if row, keys := catalog.At(o); row.Host != nil {
+		if host := row.Host(keys); host != "" {
 			s.Hosts = append(s.Hosts, Host{Host: host, Cause: causeOf(o)})
 		}
 	}

@@ -1,0 +1,4 @@
+package spec
+
+// Set parses a scalar as decoding does.
+var Set = set
