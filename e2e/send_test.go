@@ -124,3 +124,12 @@ func TestHTTPSNeedsATrustedCertificate(t *testing.T) {
 	answered(t, g.post("/main", "trusted"), 200, "delivered")
 	equal(t, "sent", sink.Bodies(), []string{"trusted"})
 }
+
+func TestHTTPSGoesThroughTheEnvironmentsProxy(t *testing.T) {
+	t.Parallel()
+	proxy := rig.NewSink(t, rig.Reply{Code: 502})
+	g := startGateway(t, rig.Env{"MAIN": "https://receiver.invalid/", "HTTPS_PROXY": proxy.URL, "NO_PROXY": "127.0.0.1"})
+	answered(t, g.post("/main", "{}"), 202, "dead_lettered")
+	r := proxy.Await(1)[0]
+	equal(t, "request", []string{r.Method, r.Target}, []string{"CONNECT", "receiver.invalid:443"})
+}

@@ -88,7 +88,7 @@ func TestProtocolOverTLS(t *testing.T) {
 				t.Fatalf("%s: got %v, %v", name, reply, err)
 			}
 		}
-		if len(peers) != 2 || <-peers != <-peers {
+		if first, second := <-peers, <-peers; first != second || len(peers) > 0 {
 			t.Errorf("%s: want two requests on one connection", name)
 		}
 	}
