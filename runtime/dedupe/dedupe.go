@@ -7,7 +7,6 @@ package dedupe
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -52,7 +51,7 @@ func (d *deduper) Open(h *driver.Host, disk segment.Store, polled bool) (err err
 	d.prefix = "dedupe:" + h.Name + ":"
 	d.deduped = h.Metrics.Counter(metric.Deduped, h.Name)
 	d.failures = h.Warnings("message was not checked for being a duplicate", 10*time.Second)
-	t := terms{h.Store(d.settings.Store), cmp.Or(d.settings.TTL, time.Hour), polled}
+	t := terms{h.Store(d.settings.Store), d.settings.WithDefaults().TTL, polled}
 	if store, ok := t.store.(memoryStore); ok {
 		d.keys, err = openLocal(t, disk, "dedupe."+h.Name, store.MaxBytes())
 		return err

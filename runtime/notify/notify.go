@@ -32,7 +32,11 @@ const (
 
 // New returns the notifier.
 func New(rules []settings.Notify) relay.Notifier {
-	return &notifier{rules: rules, periods: map[subject]*period{}}
+	n := &notifier{periods: map[subject]*period{}}
+	for _, rule := range rules {
+		n.rules = append(n.rules, rule.WithDefaults())
+	}
+	return n
 }
 
 type notifier struct {
@@ -89,7 +93,7 @@ func (n *notifier) observe(e host.Event) {
 			continue
 		}
 		n.post(s, &period{last: e, at: now, count: 1})
-		n.periods[s] = &period{timer: time.AfterFunc(cmp.Or(rule.Every, time.Minute), func() { n.end(s) })}
+		n.periods[s] = &period{timer: time.AfterFunc(rule.Every, func() { n.end(s) })}
 	}
 }
 
@@ -104,7 +108,7 @@ func (n *notifier) end(s subject) {
 	}
 	n.post(s, p)
 	*p = period{timer: p.timer}
-	p.timer.Reset(cmp.Or(n.rules[s.rule].Every, time.Minute))
+	p.timer.Reset(n.rules[s.rule].Every)
 }
 
 func (n *notifier) flush() {

@@ -2,7 +2,6 @@
 package ratelimit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -23,7 +22,7 @@ var errTooLate = errors.New("the rate limit allows no attempt before the deadlin
 // New returns a full bucket. Each attempt takes a token, on whichever member.
 func New(h *driver.Host, s settings.RateLimit) send.Limiter {
 	return &tokenBucket{
-		Limiter: rate.NewLimiter(rate.Limit(s.PerSecond), cmp.Or(s.Burst, int(math.Ceil(s.PerSecond)))),
+		Limiter: rate.NewLimiter(rate.Limit(s.PerSecond), s.WithDefaults().Burst),
 		waits:   h.Metrics.Histogram(metric.RateLimitWait, h.Name),
 	}
 }

@@ -57,6 +57,7 @@ func (r *relay) newDestination(config Destination, clients []*send.Client) *dest
 	s.Timeout = cmp.Or(s.Timeout, r.config.Defaults.Timeout, defaultTimeout(config))
 	s.Policy = s.Inherit(r.config.Defaults)
 	s.Concurrency = cmp.Or(s.Concurrency, r.server.Workers)
+	s = s.WithDefaults()
 	h := r.Part("destination", s.Name)
 	d := &destination{
 		Destination: send.New(h, s, config.Transforms, clients...),
@@ -69,7 +70,7 @@ func (r *relay) newDestination(config Destination, clients []*send.Client) *dest
 	d.queue.destination = d
 	r.script.watch(d.Destination)
 	if s.Shadow {
-		d.shadow = newShadow(h, s.Sample, &r.shadows)
+		d.shadow = newShadow(h, *s.Sample, &r.shadows)
 	}
 	for _, add := range config.Features {
 		add(d)

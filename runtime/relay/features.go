@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -40,9 +39,10 @@ type Packer func(format string, msgs []*message.Message, errs []error) *message.
 
 // Batch sends a destination's messages together.
 func Batch(s settings.Batch, pack Packer, windows ...Window) Feature {
+	s = s.WithDefaults()
 	return func(d *destination) {
 		b := &d.queue.batching
-		b.maxMessages, b.maxBytes, b.maxWait = cmp.Or(s.MaxMessages, 100), int64(cmp.Or(s.MaxBytes, 1<<20)), cmp.Or(s.MaxWait, time.Second)
+		b.maxMessages, b.maxBytes, b.maxWait = s.MaxMessages, int64(s.MaxBytes), s.MaxWait
 		b.takesRuns, b.windows, b.inWindow = true, windows, make([]int, len(windows))
 		b.sizes = d.host.Metrics.Histogram(metric.BatchSize, d.Name)
 		d.Pack = func(msgs []*message.Message, errs []error) *message.Message { return pack(s.Format, msgs, errs) }

@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"cmp"
 	"errors"
 	"hash/fnv"
 	"io"
@@ -30,9 +29,9 @@ type shadow struct {
 	inFlight                   *shadows
 }
 
-func newShadow(h *host.Host, sample *float64, inFlight *shadows) *shadow {
+func newShadow(h *host.Host, sample float64, inFlight *shadows) *shadow {
 	count := func(outcome string) metric.Counter { return h.Metrics.Counter(metric.Shadow, h.Name, outcome) }
-	return &shadow{h.Name, *cmp.Or(sample, new(1.0)), count("delivered"), count("failed"), count("dropped"), inFlight}
+	return &shadow{h.Name, sample, count("delivered"), count("failed"), count("dropped"), inFlight}
 }
 
 // takes reports whether m is in the sample, which is the same on every replica.

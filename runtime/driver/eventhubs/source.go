@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azeventhubs/v2"
-
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/azure"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
@@ -34,7 +32,7 @@ func Source(keys settings.EventHubsInput, login azure.Login) driver.Source {
 }
 
 func newSource(keys settings.EventHubsInput, login azure.Login, term time.Duration) driver.Source {
-	keys.Group = cmp.Or(keys.Group, azeventhubs.DefaultConsumerGroup)
+	keys = keys.WithDefaults()
 	return subscribe.New(&consumer{keys: keys, login: login, term: term}, keys.Reconnect, "sb://"+azure.Host(keys.Azure)+"/"+keys.Topic)
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
@@ -147,7 +148,7 @@ func (c *call) receive(n int) (*ticket, error) {
 	if err != nil {
 		return nil, status.Error(codes.InvalidArgument, err.Error())
 	}
-	if limit := l.in.MaxBodyBytes(10 << 20); len(m.Body()) > limit {
+	if limit := l.in.MaxBodyBytes(settings.BodyLimit); len(m.Body()) > limit {
 		err := fmt.Errorf("the request is larger than max_body_bytes (%d) as JSON", limit)
 		l.in.Reject("too_large", false, err)
 		return nil, status.Error(codes.ResourceExhausted, err.Error())

@@ -124,7 +124,7 @@ func (l *listener) Run(ctx context.Context, in driver.Intake) error {
 
 func (l *listener) newServer() *rpc.Server {
 	options := []rpc.ServerOption{
-		rpc.MaxRecvMsgSize(l.in.MaxBodyBytes(10 << 20)), rpc.MaxHeaderListSize(64 << 10), rpc.MaxConcurrentStreams(1000),
+		rpc.MaxRecvMsgSize(l.in.MaxBodyBytes(settings.BodyLimit)), rpc.MaxHeaderListSize(64 << 10), rpc.MaxConcurrentStreams(1000),
 		rpc.ConnectionTimeout(10 * time.Second), rpc.StreamInterceptor(l.guard),
 		rpc.ForceServerCodecV2(codec{encoding.GetCodecV2(protocodec.Name)}),
 		rpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}),

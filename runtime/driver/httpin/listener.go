@@ -67,7 +67,7 @@ func (l *listener) open(h *driver.Host) error {
 }
 
 func (l *listener) attach(in driver.Intake) {
-	l.in, l.limit, l.promise = in, in.MaxBodyBytes(10<<20), promiseOf(l.host, in.Settings())
+	l.in, l.limit, l.promise = in, in.MaxBodyBytes(settings.BodyLimit), promiseOf(l.host, in.Settings())
 	l.reception, l.space = forward.NewReception(l.host, in.Settings()), room.InBuffer(l.host, in)
 }
 

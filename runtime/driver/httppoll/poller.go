@@ -1,13 +1,11 @@
 package httppoll
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
 	"slices"
-	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/split"
@@ -26,19 +24,17 @@ type poller struct {
 	options  []httpclient.Option
 
 	client  *httpclient.Client
-	retry   settings.Retry
 	subject string
 }
 
 func (p *poller) open(h *driver.Host) (err error) {
-	keys := httpclient.Keys{Method: cmp.Or(p.settings.Method, "GET"), URL: settings.Template{Text: p.settings.URL}, Fetches: true}
+	keys := httpclient.Keys{Method: p.settings.Method, URL: settings.Template{Text: p.settings.URL}, Fetches: true}
 	for _, header := range p.settings.Headers {
 		keys.Headers = append(keys.Headers, settings.Entry[settings.Template]{Name: header.Name, Value: settings.Template{Text: header.Value}})
 	}
 	if p.client, err = httpclient.Open(h, nethttp.Engine, keys, p.options); err != nil {
 		return err
 	}
-	p.retry = p.settings.Retry.Inherit(settings.Retry{Attempts: 3, Backoff: time.Second})
 	p.subject = httpclient.PublicURL(p.settings.URL, h.Masker)
 	_, err = p.request(validators{}) // every poll would fail alike
 	return err
@@ -68,12 +64,12 @@ func (p *poller) request(seen validators) (*httpclient.Request, error) {
 func (p *poller) fetch(ctx context.Context, seen validators, limit int) (*driver.Reply, error) {
 	for n := 1; ; n++ {
 		reply, err := p.attempt(ctx, seen, limit)
-		if err == nil || n >= p.retry.Attempts || !send.Retryable(&p.retry, err) {
+		if err == nil || n >= p.settings.Retry.Attempts || !send.Retryable(&p.settings.Retry, err) {
 			return reply, err
 		}
-		wait := backoff.Wait(n, p.retry.Backoff, p.retry.MaxBackoff, p.retry.Jitter)
-		if asked := driver.Classify(err).RetryAfter; asked > 0 && *p.retry.RespectRetryAfter {
-			wait = min(asked, p.retry.MaxBackoff)
+		wait := backoff.Wait(n, p.settings.Retry.Backoff, p.settings.Retry.MaxBackoff, p.settings.Retry.Jitter)
+		if asked := driver.Classify(err).RetryAfter; asked > 0 && *p.settings.Retry.RespectRetryAfter {
+			wait = min(asked, p.settings.Retry.MaxBackoff)
 		}
 		if backoff.Sleep(ctx, wait) != nil {
 			return nil, err
@@ -87,7 +83,7 @@ func (p *poller) attempt(ctx context.Context, seen validators, limit int) (*driv
 		return nil, err
 	}
 	r.Limit = limit
-	timeout := cmp.Or(p.settings.Timeout, 10*time.Second)
+	timeout := p.settings.Timeout
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	switch reply, err := p.client.Do(ctx, r); {

@@ -6,7 +6,6 @@
 package httppoll
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,11 +20,9 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
-const defaultLimit = 10 << 20
-
 // New returns the source. With a nil splitter, each answer is one message.
 func New(s settings.HTTPPoll, splitter split.Func, options ...httpclient.Option) driver.Source {
-	return &source{first: &poller{settings: s, split: splitter, options: options}}
+	return &source{first: &poller{settings: s.WithDefaults(), split: splitter, options: options}}
 }
 
 type source struct {
@@ -67,7 +64,7 @@ func (s *source) Health() error {
 
 func (s *source) Run(ctx context.Context, in driver.Intake) error {
 	defer func() { s.current.Load().client.Close() }()
-	ticks := time.NewTicker(cmp.Or(s.first.settings.Interval, 30*time.Second))
+	ticks := time.NewTicker(s.first.settings.Interval)
 	defer ticks.Stop()
 	for ctx.Err() == nil {
 		err := s.poll(ctx, s.current.Load(), in)
@@ -87,7 +84,7 @@ func (s *source) poll(ctx context.Context, p *poller, in driver.Intake) error {
 	if s.undelivered.Swap(false) || s.seen.url != p.settings.URL {
 		s.seen = validators{url: p.settings.URL}
 	}
-	reply, err := p.fetch(ctx, s.seen, in.MaxBodyBytes(defaultLimit))
+	reply, err := p.fetch(ctx, s.seen, in.MaxBodyBytes(settings.BodyLimit))
 	if errors.Is(err, httpclient.ErrTooLarge) {
 		in.Reject("too_large", false, err)
 		return fmt.Errorf("%w; raise max_body_bytes", err)

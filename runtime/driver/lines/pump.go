@@ -12,6 +12,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
@@ -45,7 +46,7 @@ type pump struct {
 func (p *pump) run(ctx context.Context, r io.Reader) (err error) {
 	// Large chunks save writes, and smaller ones keep more cores busy.
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
-	p.reader = reader{r: r, limit: p.in.MaxBodyBytes(10 << 20), stride: chunkBytes / min(workers, 2), log: p.log}
+	p.reader = reader{r: r, limit: p.in.MaxBodyBytes(settings.BodyLimit), stride: chunkBytes / min(workers, 2), log: p.log}
 	p.turn.L, p.ended = &p.mu, make(chan error, 1)
 	for range workers {
 		go p.work(ctx)

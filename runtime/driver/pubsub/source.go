@@ -24,8 +24,6 @@ import (
 )
 
 const (
-	// defaultPrefetch is the SDK's. It sends acks ten times a second, and the service waits for them.
-	defaultPrefetch  = 1000
 	maxPrefetchBytes = 64 << 20
 	// maxLease is the longest that a message stays hidden after a crash.
 	maxLease = 30 * time.Second
@@ -36,7 +34,7 @@ const (
 
 // Source returns one that reads a subscription.
 func Source(keys settings.PubSubInput) driver.Source {
-	keys.Prefetch = min(cmp.Or(keys.Prefetch, defaultPrefetch), math.MaxInt32)
+	keys.Prefetch = min(keys.WithDefaults().Prefetch, math.MaxInt32)
 	return subscribe.New(&consumer{keys: keys}, keys.Reconnect, keys.Subscription)
 }
 

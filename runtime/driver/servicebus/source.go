@@ -22,14 +22,14 @@ import (
 )
 
 const (
-	defaultPrefetch = 64
-	maxSessions     = 8
+	maxSessions = 8
 	// sessionIdle is how long a session is kept without a message.
 	sessionIdle = time.Second
 )
 
 // Source returns one that reads a queue or a subscription. Beside a connection string, login may be nil.
 func Source(keys settings.ServiceBusInput, login azure.Login) driver.Source {
+	keys = keys.WithDefaults()
 	c := &consumer{keys: keys, login: login, entity: cmp.Or(keys.Queue, keys.Topic+"/subscriptions/"+keys.Subscription)}
 	return subscribe.New(c, keys.Reconnect, "sb://"+azure.Host(keys.Azure)+"/"+c.entity)
 }
@@ -72,7 +72,7 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 	whole, err := attach(ctx, client, &c.keys)
 	if err == nil {
 		s.Connected()
-		r := &reader{consumer: c, session: s, stopping: ctx, room: make(chan struct{}, cmp.Or(c.keys.Prefetch, defaultPrefetch))}
+		r := &reader{consumer: c, session: s, stopping: ctx, room: make(chan struct{}, c.keys.Prefetch)}
 		if whole != nil {
 			err = r.readWhole(ctx, whole)
 		} else {

@@ -39,7 +39,7 @@ func Notifications(keys settings.SQSInput) driver.Source { return newSource("sns
 func Events(keys settings.SQSInput) driver.Source { return newSource("eventbridge", keys, event) }
 
 func newSource(service amazon.Service, keys settings.SQSInput, unwrap func(*parcel)) driver.Source {
-	keys.WaitTime, keys.Prefetch = cmp.Or(keys.WaitTime, awsname.MaxWait), cmp.Or(keys.Prefetch, perCall)
+	keys = keys.WithDefaults()
 	return subscribe.New(&consumer{service: service, keys: keys, unwrap: unwrap}, keys.Reconnect, keys.QueueURL)
 }
 

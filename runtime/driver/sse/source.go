@@ -69,7 +69,7 @@ func receive(ctx context.Context, l *web.Listener, w http.ResponseWriter, r *htt
 	body := &postedBody{ctx, r.Body, http.NewResponseController(w)}
 	defer context.AfterFunc(ctx, func() { _ = body.conn.SetReadDeadline(time.Now()) })() // it fails only once closed
 	header = header.Without("Content-Type").Without("Content-Length")
-	p := parser{in: bufio.NewReader(body), limit: l.Intake.MaxBodyBytes(10 << 20), ctx: ctx}
+	p := parser{in: bufio.NewReader(body), limit: l.Intake.MaxBodyBytes(settings.BodyLimit), ctx: ctx}
 	p.claim.Space = room.InBuffer(l.Host, l.Intake)
 	events := newTally()
 	err := p.each(r.URL.Path, func(m *message.Message) {

@@ -110,7 +110,7 @@ func dial(ctx context.Context, c *web.Client, url string, mayPong func(context.C
 
 // read passes on messages until the connection ends, which it makes happen when ctx does.
 func read(ctx context.Context, h *driver.Host, conn *websocket.Conn, in driver.Intake, take func(*message.Message)) error {
-	limit := in.MaxBodyBytes(10 << 20)
+	limit := in.MaxBodyBytes(settings.BodyLimit)
 	conn.SetReadLimit(int64(limit))
 	var turns atomic.Int64 // odd while a message waits for room, when no pong can be read
 	ended, watched := make(chan struct{}), make(chan struct{})

@@ -16,10 +16,10 @@ func NewDeadLetters(h *host.Host, retry settings.Retry, concurrency int, keepers
 	retry.RetryOn = nil
 	policy := settings.Policy{
 		Timeout:        10 * time.Second,
-		Retry:          retry,
+		Retry:          settings.DeadLetter{Retry: retry}.WithDefaults().Retry,
 		CircuitBreaker: settings.CircuitBreaker{Enabled: new(false)},
 		RetryBudget:    settings.RetryBudget{Enabled: new(false)},
-	}.Inherit(settings.Policy{Retry: settings.Retry{Attempts: 3, Backoff: 100 * time.Millisecond, MaxBackoff: 2 * time.Second}})
+	}.WithDefaults()
 
 	unmetered := *h
 	unmetered.Metrics = metric.Off

@@ -79,7 +79,7 @@ func New(h *host.Host, s settings.Destination, transforms []transform.Step, clie
 	for _, c := range clients {
 		e := newEndpoint(h, s.CircuitBreaker, c)
 		if d.Endpoints, d.streams = append(d.Endpoints, e), d.streams && e.sink != ""; !e.bodyOnly {
-			d.keyHeader = message.CanonicalName(cmp.Or(s.IdempotencyHeader, "Idempotency-Key"))
+			d.keyHeader = message.CanonicalName(s.WithDefaults().IdempotencyHeader)
 		}
 	}
 	d.forward = forward.New(h, s, clients[0].current.Load().driver)

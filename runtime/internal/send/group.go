@@ -18,7 +18,7 @@ import (
 func (d *Destination) Group(s settings.Group) {
 	g := &group{settings: s, to: d}
 	for i, e := range d.Endpoints {
-		m := &member{Endpoint: e, weight: cmp.Or(s.Members[i].Weight, 1)}
+		m := &member{Endpoint: e, weight: s.Members[i].WithDefaults().Weight}
 		g.members = append(g.members, m)
 		if s.Strategy == "least_latency" {
 			e.observe = func(took time.Duration, failed bool) { g.observe(m, took, failed) }

@@ -1,7 +1,6 @@
 package send
 
 import (
-	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -13,8 +12,8 @@ import (
 
 // watch probes e, from now until the relay closes. It starts healthy.
 func watch(h *host.Host, e *Endpoint, s settings.HealthCheck) {
-	s.Interval, s.Timeout = cmp.Or(s.Interval, 10*time.Second), cmp.Or(s.Timeout, 2*time.Second)
-	needed := map[bool]int{false: cmp.Or(s.UnhealthyAfter, 3), true: cmp.Or(s.HealthyAfter, 1)}
+	s = s.WithDefaults()
+	needed := map[bool]int{false: s.UnhealthyAfter, true: s.HealthyAfter}
 	healthy := h.Metrics.Gauge(metric.MemberHealthy, h.Name, e.Name)
 	healthy.Set(1)
 

@@ -1,7 +1,6 @@
 package send
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -12,7 +11,7 @@ import (
 // race starts members in order until one takes all of items, and returns how many it started.
 func (g *group) race(ctx context.Context, p *Round, items []*Item, order []*member) (started int) {
 	hedge := g.settings.Hedge
-	limit := min(len(order)-1, cmp.Or(hedge.Max, 1)) + 1
+	limit := min(len(order)-1, hedge.WithDefaults().Max) + 1
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	timer := time.NewTimer(hedge.After)

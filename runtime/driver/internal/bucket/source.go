@@ -1,7 +1,6 @@
 package bucket
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +28,7 @@ type Input struct {
 	Keys settings.BucketInput
 	// JQ is the compiled form of Keys.Split, if that is a program.
 	JQ split.Func
-	// Retry is for each request. By default there are 3 attempts, from 1s apart.
+	// Retry is for each request. Every bucket has the defaults of s3's key.
 	Retry settings.Retry
 	// Stall is how long a download may make no progress, if that is longer than Keys.Timeout.
 	Stall time.Duration
@@ -39,10 +38,9 @@ type Input struct {
 
 // Source returns a source that polls a bucket.
 func Source(in Input) driver.Source {
-	in.Keys.Interval = cmp.Or(in.Keys.Interval, 30*time.Second)
-	in.Keys.Timeout = cmp.Or(in.Keys.Timeout, 10*time.Second)
+	in.Keys = in.Keys.WithDefaults()
 	in.Stall = max(in.Stall, in.Keys.Timeout)
-	in.Retry = in.Retry.Inherit(settings.Retry{Attempts: 3, Backoff: time.Second})
+	in.Retry = settings.S3Input{Retry: in.Retry}.WithDefaults().Retry
 	s := &source{disposals: make(chan struct{}, maxDisposals)}
 	s.remote.Store(&remote{Input: in})
 	return s
@@ -83,7 +81,7 @@ func (s *source) Health() error {
 }
 
 func (s *source) Run(ctx context.Context, in driver.Intake) error {
-	s.in, s.limit = in, in.MaxBodyBytes(10<<20)
+	s.in, s.limit = in, in.MaxBodyBytes(settings.BodyLimit)
 	ticks := time.NewTicker(s.remote.Load().Keys.Interval)
 	defer ticks.Stop()
 	for ctx.Err() == nil {

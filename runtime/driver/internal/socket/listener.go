@@ -68,7 +68,7 @@ func (l *Listener) fault(in driver.Intake, peer string, err error) {
 // datagrams returns a function that hands over the frames of a datagram, and drops those that find no room.
 func (l *Listener) datagrams(in driver.Intake) func(peer string, data []byte) {
 	var current bytes.Reader
-	d := decoder{framing: l.framing, in: bufio.NewReader(&current), limit: in.MaxBodyBytes(10 << 20), datagram: true}
+	d := decoder{framing: l.framing, in: bufio.NewReader(&current), limit: in.MaxBodyBytes(settings.BodyLimit), datagram: true}
 	return func(peer string, data []byte) {
 		current.Reset(data)
 		d.in.Reset(&current)

@@ -15,6 +15,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 const (
@@ -113,7 +114,7 @@ func (s *Server) stream(r *reader, peer string, in driver.Intake) {
 		}
 	}
 	defer r.pause()
-	d := decoder{framing: s.framing, in: bufio.NewReaderSize(r, 16<<10), limit: in.MaxBodyBytes(10 << 20), ctx: r.ctx, claim: &claim}
+	d := decoder{framing: s.framing, in: bufio.NewReaderSize(r, 16<<10), limit: in.MaxBodyBytes(settings.BodyLimit), ctx: r.ctx, claim: &claim}
 	d.each(func(frame []byte) {
 		batch.Messages = append(batch.Messages, mapping.Incoming(frame, "", nil, id, mapping.Text("tcp.remote_addr", peer), mapping.Text("tcp.conn_id", id)))
 		if claim.Holds() {
