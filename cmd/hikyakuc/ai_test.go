@@ -32,7 +32,7 @@ func TestAITestScoresCases(t *testing.T) {
 		"cases: [{body: a, expects: [billing]}]":   `unknown key "expects"`,
 		"cases: [{body: a, expect: [biling]}]":     `"biling", which is no destination`,
 		"cases: [{expect: [billing]}]":             `one of "data" and "body"`,
-		"cases: [{body: a, expect: billing}]":      "expect must be a list",
+		"cases: [{body: a, expect: billing}]":      `1:27: "expect" must be a list`,
 		"cases: [{body: a, route: x, expect: []}]": `"x", which is no route`,
 		"cases: []\n---\ncases: []":                "a second document",
 		"# cases: []":                              "only comments",

@@ -19,6 +19,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/exit"
 	"github.com/hikyakuc/hikyakuc/internal/order"
 	"github.com/hikyakuc/hikyakuc/internal/terminal"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 // A specDiff is how a new spec differs from an old one.
@@ -125,7 +126,7 @@ func readSamples(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if data = bytes.TrimPrefix(data, []byte("\ufeff")); len(bytes.TrimSpace(data)) == 0 {
+	if data = value.TrimBOM(data); len(bytes.TrimSpace(data)) == 0 {
 		return nil, fmt.Errorf("%s is empty", path)
 	}
 	n := 0

@@ -40,7 +40,7 @@ func Read(r io.Reader) iter.Seq2[Letter, error] {
 				yield(Letter{Line: n}, err)
 				return
 			}
-			line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+			line = bytes.TrimSpace(value.TrimBOM(line))
 			if len(line) > 0 && !yield(parse(n, line)) {
 				return
 			}

@@ -136,7 +136,7 @@ func (s *Set) Message(typ protoreflect.MessageDescriptor, body []byte, contentTy
 	var err error
 	if IsBinary(contentType) {
 		err = proto.UnmarshalOptions{Resolver: s.Types}.Unmarshal(body, m)
-	} else if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))); len(body) > 0 {
+	} else if body = bytes.TrimSpace(value.TrimBOM(body)); len(body) > 0 {
 		err = protojson.UnmarshalOptions{DiscardUnknown: true, Resolver: s.Types}.Unmarshal(body, m)
 	}
 	if err != nil {

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 // ReadEnvFile reads NAME=value lines. A line may start with "export", and a
@@ -19,7 +21,7 @@ func ReadEnvFile(path string) (map[string]string, error) {
 		return nil, fmt.Errorf("%s is not UTF-8", path)
 	}
 	vars := map[string]string{}
-	for i, line := range strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n") {
+	for i, line := range strings.Split(value.TrimBOM(string(data)), "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}

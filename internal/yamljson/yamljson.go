@@ -3,69 +3,45 @@ package yamljson
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"reflect"
 	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 // Text returns a JSON or YAML file as compact JSON.
 func Text(data []byte, extension string) (string, error) {
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	text, _, err := parse(data, extension)
+	return text, err
+}
+
+// parse returns a file as compact JSON, and as a tree that has positions.
+func parse(data []byte, extension string) (string, *yaml.Node, error) {
+	data = value.TrimBOM(data)
 	switch {
 	case !utf8.Valid(data):
-		return "", errors.New("not UTF-8; save it in that encoding")
+		return "", nil, errors.New("not UTF-8; save it in that encoding")
 	case len(bytes.TrimSpace(data)) == 0:
-		return "", errors.New("the file is empty")
-	case strings.EqualFold(extension, ".json") || json.Valid(data):
-		return fromJSON(data)
+		return "", nil, errors.New("the file is empty")
 	}
-	return fromYAML(data)
-}
-
-// Load decodes a file into v, by its json tags. An unknown key is an error.
-func Load(path string, v any) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	text, err := Text(data, filepath.Ext(path))
-	if err == nil {
-		decoder := json.NewDecoder(strings.NewReader(text))
-		decoder.DisallowUnknownFields()
-		err = decoder.Decode(v)
-	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		key := wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:] // the rest can name Go's embedded types
-		return fmt.Errorf("%s: %s must be %s", path, cmp.Or(key, "the whole file"), shape(wrong.Type))
+	root, err := tree(data)
+	if strings.EqualFold(extension, ".json") || json.Valid(data) {
+		if err != nil { // YAML lacks some of JSON's escapes
+			root = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: 1, Column: 1}
+		}
+		text, err := fromJSON(data)
+		return text, root, err
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %s", path, strings.Replace(err.Error(), "json: unknown field", "unknown key", 1))
+		return "", nil, err
 	}
-	return nil
-}
-
-// shape names a type as someone who writes YAML knows it.
-func shape(t reflect.Type) string {
-	switch t.Kind() {
-	case reflect.Slice:
-		return "a list, as in [a, b]"
-	case reflect.Struct, reflect.Map:
-		return "a mapping, as in key: value"
-	case reflect.String:
-		return "text"
-	case reflect.Bool:
-		return "true or false"
-	default:
-		return "a number"
-	}
+	text, err := fromYAML(root)
+	return text, root, err
 }
 
 // A Scalar is text that may be written as a number or a boolean too.
@@ -92,23 +68,31 @@ func fromJSON(data []byte) (string, error) {
 	return compact.String(), err
 }
 
-func fromYAML(data []byte) (string, error) {
+// tree returns the root of a file's one document.
+func tree(data []byte) (*yaml.Node, error) {
 	var documents []yaml.Node
 	switch err := yaml.Load(data, &documents, yaml.WithAllDocuments()); {
 	case err != nil:
-		return "", oneLine(err)
+		return nil, oneLine(err)
 	case len(documents) == 0:
-		return "", errors.New("the file holds only comments")
+		return nil, errors.New("the file holds only comments")
 	case len(documents) > 1:
-		return "", fmt.Errorf("line %d: a second document starts here; make the file one", documents[1].Line)
+		return nil, fmt.Errorf("line %d: a second document starts here; make the file one", documents[1].Line)
 	}
 	root := &documents[0]
 	keepText(root)
-	var tree any
-	if err := root.Decode(&tree); err != nil {
+	if root.Kind == yaml.DocumentNode {
+		return root.Content[0], nil
+	}
+	return root, nil
+}
+
+func fromYAML(root *yaml.Node) (string, error) {
+	var decoded any
+	if err := root.Decode(&decoded); err != nil {
 		return "", oneLine(err)
 	}
-	text, err := json.Marshal(tree)
+	text, err := json.Marshal(decoded)
 	return string(text), err
 }
 

@@ -51,7 +51,7 @@ func newRedactor(texts []string) (*redactor, error) {
 
 // body returns text without the values. Plain text has no fields, and stays as it is.
 func (r *redactor) body(text string) (string, error) {
-	if root, ok := value.Parse(strings.TrimPrefix(text, "\ufeff")); ok {
+	if root, ok := value.Parse(value.TrimBOM(text)); ok {
 		return redactJSON(text, root, r.paths)
 	}
 	fields := strings.Split(text, "&")

@@ -36,7 +36,7 @@ func (v *view) state(m *message.Message) (text string, isJSON bool, err error) {
 		return "", false, err
 	}
 	if v.settings.StateJSON || v.redact != nil {
-		if root, ok := value.Parse(strings.TrimPrefix(text, "\ufeff")); ok {
+		if root, ok := value.Parse(value.TrimBOM(text)); ok {
 			text, err = v.encode(m, root)
 			return text, true, err
 		}

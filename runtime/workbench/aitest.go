@@ -99,7 +99,7 @@ func (b *bench) loadCases(path, route string) ([]aiCase, error) {
 	var file struct {
 		Cases []aiCase `json:"cases"`
 	}
-	if err := yamljson.Load(path, &file); err != nil {
+	if _, err := yamljson.Load(path, &file); err != nil {
 		return nil, err
 	}
 	var errs []error

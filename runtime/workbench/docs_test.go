@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/outline"
+	"github.com/hikyakuc/hikyakuc/internal/yamljson"
 )
 
 func TestTestsAndCasesInTheDocsLoad(t *testing.T) {
@@ -27,7 +27,7 @@ func TestTestsAndCasesInTheDocsLoad(t *testing.T) {
 				testFile
 				Cases []aiCase `json:"cases"`
 			}
-			if _, err := outline.Load(path, &file); err != nil {
+			if _, err := yamljson.Load(path, &file); err != nil {
 				t.Error(err)
 			}
 		}

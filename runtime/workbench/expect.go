@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/outline"
+	"github.com/hikyakuc/hikyakuc/internal/yamljson"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/transform"
@@ -71,13 +71,13 @@ func (t *trial) picked(route *report.Route) []string {
 
 func setOf(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
-func (t *trial) sameSet(at outline.Place, key string, want, got []string) {
+func (t *trial) sameSet(at yamljson.Place, key string, want, got []string) {
 	if want != nil && !slices.Equal(setOf(want), setOf(got)) {
 		t.failf(at, "%s: want [%s], got [%s]", key, strings.Join(setOf(want), ", "), strings.Join(setOf(got), ", "))
 	}
 }
 
-func (t *trial) judgeRoute(at outline.Place, name string, rep *report.Message) {
+func (t *trial) judgeRoute(at yamljson.Place, name string, rep *report.Message) {
 	i := slices.IndexFunc(rep.Routes, func(r *report.Route) bool { return r.Route == name })
 	switch {
 	case rep.Status == unauthorized || rep.Status == "duplicate":
@@ -101,7 +101,7 @@ func (t *trial) judgeRoute(at outline.Place, name string, rep *report.Message) {
 }
 
 // judgeDelivery passes if any message that the serving destination got is as expected.
-func (t *trial) judgeDelivery(at outline.Place, name string, rep *report.Message) {
+func (t *trial) judgeDelivery(at yamljson.Place, name string, rep *report.Message) {
 	want, problems := t.Expect.Delivered[name], []string{"it was not picked"}
 	for _, route := range rep.Routes {
 		deliveries := route.Deliveries

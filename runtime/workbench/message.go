@@ -1,7 +1,6 @@
 package workbench
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -71,7 +70,7 @@ func fromFlags(o order.Message) (_ *message.Message, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("--data: %w", err)
 	}
-	m := message.New(bytes.TrimPrefix(body, []byte("\ufeff")))
+	m := message.New(value.TrimBOM(body))
 	m.Subject = o.Subject
 	for _, header := range o.Headers {
 		i := strings.IndexAny(header, ":=")

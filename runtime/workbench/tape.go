@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 const tapeVersion = 1
@@ -43,7 +44,7 @@ func loadTape(path string) (*tape, error) {
 		return nil, err
 	}
 	t := newTape()
-	for lines := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff")))); lines.More(); {
+	for lines := json.NewDecoder(bytes.NewReader(value.TrimBOM(text))); lines.More(); {
 		var next take
 		if err := lines.Decode(&next); err != nil || next.Version != tapeVersion {
 			return nil, fmt.Errorf("%s is not a file that this hikyakuc's --record writes", path)

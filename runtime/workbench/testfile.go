@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/internal/yamljson"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/outline"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 type testFile struct {
@@ -39,7 +39,7 @@ type testCase struct {
 	Expect  expectation                `json:"expect"`
 
 	path string
-	at   outline.Place
+	at   yamljson.Place
 	body []byte
 }
 
@@ -90,11 +90,11 @@ type proofreader struct {
 	errs  []error
 }
 
-func (p *proofreader) errorf(at outline.Place, format string, args ...any) {
+func (p *proofreader) errorf(at yamljson.Place, format string, args ...any) {
 	p.errs = append(p.errs, at.Errorf(format, args...))
 }
 
-func (p *proofreader) known(at outline.Place, kind string, names ...string) {
+func (p *proofreader) known(at yamljson.Place, kind string, names ...string) {
 	for _, name := range names {
 		if !slices.Contains(p.names[kind], name) {
 			p.errorf(at.Item(name), "unknown %s %q; choose from %s", kind, name, strings.Join(p.names[kind], ", "))
@@ -105,7 +105,7 @@ func (p *proofreader) known(at outline.Place, kind string, names ...string) {
 // loadTests returns the tests of a file, each with the file's decide, secrets and enrich added to its own.
 func (b *bench) loadTests(path string) ([]testCase, error) {
 	var file testFile
-	root, err := outline.Load(path, &file)
+	root, err := yamljson.Load(path, &file)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +147,7 @@ func (b *bench) loadTests(path string) ([]testCase, error) {
 	return file.Tests, errors.Join(p.errs...)
 }
 
-func (p *proofreader) answers(at outline.Place, decide map[string][]string, enrich []enrichment) {
+func (p *proofreader) answers(at yamljson.Place, decide map[string][]string, enrich []enrichment) {
 	for _, route := range slices.Sorted(maps.Keys(decide)) {
 		p.known(at.Key("decide"), "route", route)
 		p.known(at.Key("decide", route), "destination", decide[route]...)
@@ -204,7 +204,7 @@ func (p *proofreader) readBody(t *testCase) {
 	if err != nil {
 		p.errorf(t.at.Key("file"), "%v", err)
 	}
-	if t.body = bytes.TrimPrefix(text, []byte("\ufeff")); bytes.HasSuffix(t.body, []byte("\n")) {
+	if t.body = value.TrimBOM(text); bytes.HasSuffix(t.body, []byte("\n")) {
 		t.body = bytes.TrimSuffix(t.body[:len(t.body)-1], []byte("\r"))
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 // A tracer notes what a relay of stand-ins does with messages, for hikyakuc to compare with another's.
@@ -71,7 +72,7 @@ func (b *bench) trace(ctx context.Context, o *order.Trace) error {
 		return err
 	}
 	all, n := []order.Facts{}, 0
-	for line := range bytes.Lines(bytes.TrimPrefix(input, []byte("\ufeff"))) {
+	for line := range bytes.Lines(value.TrimBOM(input)) {
 		if n, line = n+1, bytes.TrimRight(line, "\r\n"); len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}

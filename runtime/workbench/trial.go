@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/outline"
+	"github.com/hikyakuc/hikyakuc/internal/yamljson"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
@@ -25,7 +25,7 @@ type trial struct {
 	failures     []string
 }
 
-func (t *trial) failf(at outline.Place, format string, args ...any) {
+func (t *trial) failf(at yamljson.Place, format string, args ...any) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.failures = append(t.failures, at.Errorf(format, args...).Error())

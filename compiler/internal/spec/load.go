@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 const maxSpecBytes = 4 << 20
@@ -34,7 +35,7 @@ func Load(paths []string, stdin io.Reader, types Types, diags *diag.List) (*Spec
 		if left -= len(text); name == "-" {
 			name = "stdin"
 		}
-		text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, "\ufeff"))
+		text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(value.TrimBOM(text))
 		s.Files = append(s.Files, diag.NewFile(name, text, i))
 	}
 

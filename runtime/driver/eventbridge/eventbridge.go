@@ -100,7 +100,7 @@ func detail(body []byte) string {
 	if !utf8.Valid(body) {
 		return `{"body_base64":"` + base64.StdEncoding.EncodeToString(body) + `"}`
 	}
-	text := strings.TrimPrefix(value.View(body), "\ufeff")
+	text := value.TrimBOM(value.View(body))
 	if _, isJSON := value.Parse(text); isJSON && strings.TrimSpace(text)[0] == '{' {
 		return text
 	}

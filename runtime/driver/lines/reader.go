@@ -7,6 +7,8 @@ import (
 	"io"
 	"log/slog"
 	"slices"
+
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 const (
@@ -68,7 +70,7 @@ func (r *reader) next(c *chunk) error {
 			break
 		}
 		c.buf, start = c.buf[:copy(c.buf, c.buf[start:])], 0
-		if len(c.buf) > r.limit+len("\ufeff\r") {
+		if len(c.buf) > r.limit+len(value.BOM+"\r") {
 			c.buf, r.discarding = c.buf[:0], true
 		}
 		searched = len(c.buf)
@@ -108,7 +110,7 @@ func (r *reader) add(c *chunk, text []byte) error {
 		return errUTF16
 	}
 	// Files joined by cat have a byte-order mark at the start of each.
-	text = bytes.TrimPrefix(bytes.TrimSuffix(text, []byte("\r")), []byte("\ufeff"))
+	text = value.TrimBOM(bytes.TrimSuffix(text, []byte("\r")))
 	switch {
 	case r.discarding || len(text) > r.limit:
 		r.discarding = false

@@ -2,7 +2,6 @@
 package split
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"iter"
@@ -18,7 +17,7 @@ type Func func(body []byte) (iter.Seq[*message.Message], error)
 // JQ makes a JSON message of each output of a program, which appends them all as one array.
 func JQ(program message.Render) Func {
 	return func(body []byte) (iter.Seq[*message.Message], error) {
-		whole := message.New(bytes.TrimPrefix(body, []byte("\ufeff")))
+		whole := message.New(value.TrimBOM(body))
 		if len(whole.Body()) == 0 { // which jq would take for null
 			return nil, errors.New("split: the body is empty, and so not JSON")
 		}

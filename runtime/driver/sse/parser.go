@@ -12,6 +12,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 var errTooLarge = errors.New("an event is larger than max_body_bytes")
@@ -60,7 +61,7 @@ func (p *parser) readLine(held int) (line []byte, cut bool, err error) {
 			continue
 		}
 		if !p.begun {
-			p.begun, p.line = true, bytes.TrimPrefix(p.line, []byte("\ufeff"))
+			p.begun, p.line = true, value.TrimBOM(p.line)
 		}
 		return p.line, cut, nil
 	}

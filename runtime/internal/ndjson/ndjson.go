@@ -39,7 +39,7 @@ func AppendQuoted(dst []byte, body string) ([]byte, error) {
 
 // JSON returns body without a byte-order mark, and reports whether that is one JSON value.
 func JSON(body string) (string, bool) {
-	text := strings.TrimPrefix(body, "\ufeff")
+	text := value.TrimBOM(body)
 	_, ok := value.Parse(text)
 	return text, ok
 }

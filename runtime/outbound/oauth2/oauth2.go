@@ -1,5 +1,8 @@
 // Package oauth2 sends HTTP requests with an access token from the client
 // credentials grant. All requests of a client share one token, and one fetch of it.
+//
+// The fetch is one request on the relay's own client. golang.org/x/oauth2 would add
+// 170 KB to a relay, and it misreads JSON that a server labels as text/plain.
 package oauth2
 
 import (

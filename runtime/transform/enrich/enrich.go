@@ -170,7 +170,7 @@ func parse(text []byte, err error) (value.Value, error) {
 	if err != nil {
 		return value.Null, err
 	}
-	answer, ok := value.Parse(strings.TrimPrefix(value.View(text), "\ufeff"))
+	answer, ok := value.Parse(value.TrimBOM(value.View(text)))
 	if !ok {
 		return value.Null, errNotJSON
 	}

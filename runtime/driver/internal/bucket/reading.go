@@ -16,6 +16,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 // maxLetter is how much of a line over the limit goes in one dead letter.
@@ -193,7 +194,7 @@ func readLine(r *bufio.Reader, limit int) (line []byte, err error) {
 }
 
 func trimLine(line []byte) []byte {
-	return bytes.TrimPrefix(bytes.TrimRight(line, "\r\n"), []byte("\ufeff"))
+	return value.TrimBOM(bytes.TrimRight(line, "\r\n"))
 }
 
 func (g *reading) message(body []byte, p Part) *message.Message {

@@ -2,7 +2,6 @@
 package google
 
 import (
-	"bytes"
 	"fmt"
 	"net/http"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"cloud.google.com/go/auth/credentials"
 
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 // tokenLimit bounds a request for a token.
@@ -37,7 +37,7 @@ func Credentials(keys settings.GCP) (*auth.Credentials, error) {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	found, err := credentials.NewCredentialsFromJSON(credentials.ServiceAccount, bytes.TrimPrefix(key, []byte("\ufeff")), options)
+	found, err := credentials.NewCredentialsFromJSON(credentials.ServiceAccount, value.TrimBOM(key), options)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not the JSON key of a service account: %w", name, err)
 	}

@@ -1,5 +1,4 @@
-// Package outline reads a YAML file into a struct, and says where in the file each value is.
-package outline
+package yamljson
 
 import (
 	"cmp"
@@ -8,14 +7,13 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
-
-	"github.com/hikyakuc/hikyakuc/internal/yamljson"
 )
 
 // A Place is a value in a file. A step to something absent stays where it is.
@@ -31,21 +29,20 @@ func Load(path string, v any) (Place, error) {
 	if err != nil {
 		return Place{}, err
 	}
-	var documents []yaml.Node
-	if _, err = yamljson.Text(data, ""); err == nil {
-		err = yaml.Load(data, &documents, yaml.WithAllDocuments())
-	}
+	text, node, err := parse(data, filepath.Ext(path))
 	if err != nil {
 		return Place{}, fmt.Errorf("%s: %w", path, err)
 	}
-	root := Place{path, &documents[0]}
-	if root.node.Kind == yaml.DocumentNode {
-		root.node = root.node.Content[0]
-	}
+	root := Place{path, node}
 	if err := root.check(reflect.TypeOf(v).Elem(), "the file"); err != nil {
 		return root, err
 	}
-	return root, yamljson.Load(path, v)
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(v); err != nil {
+		return root, fmt.Errorf("%s: %w", path, err)
+	}
+	return root, nil
 }
 
 func (p Place) String() string { return fmt.Sprintf("%s:%d:%d", p.path, p.node.Line, p.node.Column) }
@@ -108,6 +105,10 @@ func (p Place) check(t reflect.Type, name string) error {
 		if n.ShortTag() != "!!bool" {
 			return p.Errorf("%s must be true or false", name)
 		}
+	case kind == reflect.Int:
+		if n.ShortTag() != "!!int" {
+			return p.Errorf("%s must be a whole number", name)
+		}
 	case n.Kind != yaml.ScalarNode || t == reflect.TypeFor[string]() && n.ShortTag() != "!!str":
 		return p.Errorf("%s must be text; put it in quotes", name)
 	}
@@ -129,7 +130,8 @@ func (p Place) checkMapping(t reflect.Type, name string) error {
 	var errs []error
 	for pair := range slices.Chunk(p.node.Content, 2) {
 		switch key, v := pair[0].Value, p.at(pair[1]); {
-		case pair[0].ShortTag() == "!!merge": // decoding checks what it brings
+		case pair[0].ShortTag() == "!!merge":
+			errs = append(errs, v.checkMerged(t, name))
 		case t.Kind() == reflect.Map:
 			errs = append(errs, v.check(t.Elem(), strconv.Quote(key)))
 		case fields[key] != nil:
@@ -137,6 +139,18 @@ func (p Place) checkMapping(t reflect.Type, name string) error {
 		default:
 			errs = append(errs, p.at(pair[0]).Errorf("unknown key %q; choose from %s", key, strings.Join(slices.Sorted(maps.Keys(fields)), ", ")))
 		}
+	}
+	return errors.Join(errs...)
+}
+
+// checkMerged checks the value of a key <<, which is a mapping or a list of them.
+func (p Place) checkMerged(t reflect.Type, name string) error {
+	if p.node.Kind != yaml.SequenceNode {
+		return p.checkMapping(t, name)
+	}
+	var errs []error
+	for _, item := range p.node.Content {
+		errs = append(errs, p.at(item).checkMapping(t, name))
 	}
 	return errors.Join(errs...)
 }
