@@ -16,6 +16,9 @@ type Arena struct {
 	now time.Time
 	id  ulid
 
+	// envelopesOnly says that what is rendered from its messages may outlive them.
+	envelopesOnly bool
+
 	bytes      []byte
 	messages   slab[Message]
 	docs       slab[value.Doc]
@@ -25,8 +28,13 @@ type Arena struct {
 
 // Reset takes back everything lent, and reads the clock for the next run.
 func (a *Arena) Reset() {
-	a.now = time.Now().UTC()
-	a.id = newULID(a.now)
+	if a.envelopesOnly { // it may be idle for long, and must keep no body alive
+		clear(a.messages.all[:a.messages.used])
+		clear(a.docs.all[:a.docs.used])
+	} else {
+		a.now = time.Now().UTC()
+		a.id = newULID(a.now)
+	}
 	if a.bytes = a.bytes[:0]; cap(a.bytes) > maxKeptBytes {
 		a.bytes = nil
 	}
@@ -44,6 +52,20 @@ func (a *Arena) New(body []byte) *Message {
 	*m = Message{}
 	m.ReceivedAt, m.ulid, m.body, m.arena = a.now, a.id, body, a
 	return m
+}
+
+// Envelope returns a copy of m, which must not be borrowed, to be edited until the next
+// [Arena.Reset]. Its body, and whatever is rendered from it, stay good after that.
+// An arena that makes envelopes makes no other messages.
+func (a *Arena) Envelope(m *Message) *Message {
+	a.envelopesOnly = true
+	c := a.newMessage()
+	*c = *m
+	c.arena = a
+	if c.doc != nil && !c.doc.Covers(nil) {
+		c.doc = nil
+	}
+	return c
 }
 
 // Bytes lends n bytes, as their last user left them.

@@ -135,7 +135,7 @@ func (m *Message) NoBody() bool { return m.noBody }
 
 // Render runs render on m. The result is good for as long as m's body.
 func (m *Message) Render(render Render) ([]byte, error) {
-	if m.arena != nil {
+	if m.arena != nil && !m.arena.envelopesOnly {
 		return m.arena.render(render, m)
 	}
 	return render(make([]byte, 0, min(len(m.body), 256)), m)
@@ -201,6 +201,9 @@ func (m *Message) Borrowed() bool { return m.arena != nil }
 func (m *Message) Clone() *Message {
 	c := *m
 	if c.arena != nil {
+		if c.sniff != 0 && c.doc != nil && c.doc.Covers(nil) { // which saves the copy a scan
+			c.ContentType()
+		}
 		c.body, c.Header, c.Attributes = bytes.Clone(c.body), slices.Clone(c.Header), slices.Clone(c.Attributes)
 		c.arena, c.doc = nil, nil
 	} else if c.doc != nil && !c.doc.Covers(nil) {

@@ -24,6 +24,7 @@ type routed struct {
 	// finishing is lent to each message in turn that is over before it needs memory of its own.
 	finishing inflight
 	streams   []streamWrite // by sink
+	refused   *[]driver.Ack
 }
 
 type routedMessage struct {
@@ -41,7 +42,7 @@ func (b *routed) Reset() {
 
 func routedOf(b *driver.Batch) *routed {
 	if b.Routed == nil {
-		b.Routed = new(routed)
+		b.Routed = &routed{refused: &b.Refused}
 	}
 	return b.Routed.(*routed)
 }
@@ -78,6 +79,7 @@ func (s *source) Admit(ctx context.Context, b *driver.Batch) error {
 func (s *source) admit(ctx context.Context, b *driver.Batch, at *entrance) error {
 	defer b.Reset()
 	out := routedOf(b)
+	b.Refused = nil
 	if len(out.messages) > 0 { // by Route
 		return s.enter(s.relay.Work, out)
 	}
@@ -97,7 +99,9 @@ func (s *source) admit(ctx context.Context, b *driver.Batch, at *entrance) error
 		}
 		next, err := s.checkRepeat(ctx, out, next, at)
 		if err != nil {
-			return errors.Join(s.enter(ctx, out), err)
+			err = errors.Join(s.enter(ctx, out), err)
+			b.Refused = append(b.Refused, b.Acks[min(i, len(b.Acks)):]...)
+			return err
 		}
 		if next != nil {
 			s.observe(next, at)
@@ -267,6 +271,9 @@ func (s *source) enter(ctx context.Context, out *routed) (err error) {
 			out.finishing.begin(deliveries)
 		default:
 			err = s.enterOne(ctx, next, deliveries)
+		}
+		if err != nil && next.ack != nil {
+			*out.refused = append(*out.refused, next.ack)
 		}
 	}
 	return err

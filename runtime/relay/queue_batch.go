@@ -11,6 +11,9 @@ const (
 	// The bounds on a batch that happens by itself.
 	maxMerged      = 1000
 	maxMergedBytes = 1 << 20
+	// Such a batch goes at once, unless busyRounds are in flight. It then waits for one to end, for at most busyWait.
+	busyRounds = 2
+	busyWait   = 2 * time.Millisecond
 	// lastWait replaces max_wait once no more input can come, and for a message that
 	// holds up its key. It lets a backlog that is still being routed fill batches.
 	lastWait = 10 * time.Millisecond
@@ -109,6 +112,8 @@ func (q *queue) batchDueAt() int64 {
 		return never
 	case b.full:
 		return 0
+	case b.sizes == nil && q.rounds >= busyRounds:
+		return b.sendAt + int64(busyWait)
 	default:
 		return b.sendAt
 	}

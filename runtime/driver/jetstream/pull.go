@@ -14,6 +14,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
 const (
@@ -30,6 +31,7 @@ type puller struct {
 	*link
 	session *subscribe.Session
 	waiting chan *delivery
+	unsent  []*delivery // were in hand when feeding ended
 
 	mu       sync.Mutex
 	held     map[*delivery]struct{}
@@ -61,11 +63,11 @@ func (p *puller) run(ctx context.Context, durable jetstream.Consumer) error {
 	defer pulling.Stop()
 	go p.keepAlive(config.AckWait / 2)
 	p.session.Connected()
-	unsent := p.feed(ctx)
+	p.feed(ctx)
 	if ctx.Err() == nil {
 		return context.Cause(p.Life)
 	}
-	p.giveBack(pulling, unsent)
+	p.giveBack(pulling, p.unsent)
 	p.session.Wait()
 	return p.confirm()
 }
@@ -81,30 +83,52 @@ func (p *puller) receive(msg jetstream.Msg) {
 	}
 }
 
-// feed returns when ctx or the connection ends, with any message that it had in hand.
-func (p *puller) feed(ctx context.Context) []*delivery {
+// feed returns when ctx or the connection ends.
+func (p *puller) feed(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(p.Life, cancel)()
+	batch := p.session.NewBatch()
 	for {
 		select {
 		case <-ctx.Done():
-			return nil
+			return
 		case d := <-p.waiting:
-			meta, err := d.msg.Metadata()
+			err := p.add(ctx, batch, d)
+			for err == nil && len(p.waiting) > 0 && batch.Len() < subscribe.MaxBatch {
+				err = p.add(ctx, batch, <-p.waiting)
+			}
+			for _, refused := range batch.Submit(ctx) {
+				p.unsent = append(p.unsent, refused.(*delivery))
+			}
 			if err != nil {
 				p.End(err)
-				return nil
-			}
-			d.count, d.sequence = int(meta.NumDelivered), meta.Sequence.Stream
-			p.mu.Lock()
-			p.open[d.sequence], p.highest = struct{}{}, max(p.highest, d.sequence)
-			p.mu.Unlock()
-			if p.session.Submit(ctx, incoming(d.msg, meta), d) != nil {
-				return []*delivery{d}
+				return
 			}
 		}
 	}
+}
+
+// add puts d in the batch, or has it dead-lettered if it is too large.
+func (p *puller) add(ctx context.Context, batch *subscribe.Batch, d *delivery) error {
+	meta, err := d.msg.Metadata()
+	if err != nil {
+		return err
+	}
+	d.count, d.sequence = int(meta.NumDelivered), meta.Sequence.Stream
+	p.mu.Lock()
+	p.open[d.sequence], p.highest = struct{}{}, max(p.highest, d.sequence)
+	p.mu.Unlock()
+	if body := d.msg.Data(); len(body) <= p.session.Limit() {
+		describe(batch.Add(body, d), d.msg, meta)
+		return nil
+	}
+	m := message.New(d.msg.Data())
+	describe(m, d.msg, meta)
+	if p.session.Submit(ctx, m, d) != nil {
+		p.unsent = append(p.unsent, d)
+	}
+	return nil
 }
 
 func (d *delivery) Settle(final bool) {

@@ -101,9 +101,11 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 	return p.run(ctx, durable)
 }
 
-func incoming(msg jetstream.Msg, meta *jetstream.MsgMetadata) *message.Message {
+// describe gives m all of msg but its data.
+func describe(m *message.Message, msg jetstream.Msg, meta *jetstream.MsgMetadata) {
 	subject, sequence := msg.Subject(), int64(meta.Sequence.Stream)
-	m := mapping.Incoming(msg.Data(), subject, natsconn.Header(msg.Headers()), "",
+	mapping.Address(m, subject, natsconn.Header(msg.Headers()))
+	m.SetAttributes(
 		mapping.Text("jetstream.stream", meta.Stream), mapping.Int("jetstream.sequence", sequence),
 		mapping.Text("jetstream.consumer", meta.Consumer), mapping.Int("jetstream.delivered", int64(meta.NumDelivered)),
 		mapping.Text("jetstream.subject", subject), mapping.Text("ordering_key", subject))
@@ -113,5 +115,4 @@ func incoming(msg jetstream.Msg, meta *jetstream.MsgMetadata) *message.Message {
 	} else if !mapping.AdoptKey(m) {
 		m.SetID(meta.Stream + "-" + strconv.FormatInt(sequence, 10))
 	}
-	return m
 }

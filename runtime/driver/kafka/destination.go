@@ -93,8 +93,8 @@ func (d *destination) Open(h *driver.Host) error {
 }
 
 func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Reply, error) {
-	s, err := d.prepare(m)
-	if err != nil {
+	s := new(shipment)
+	if err := d.prepare(s, m); err != nil {
 		return nil, err
 	}
 	d.ship(ctx, []*shipment{s})
@@ -102,30 +102,27 @@ func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Rep
 		return nil, d.classify(s.err)
 	}
 	return &driver.Reply{Status: 200, Header: message.Header{
-		{Name: "Kafka-Partition", Value: strconv.Itoa(int(s.flight.partition))},
-		{Name: "Kafka-Offset", Value: strconv.FormatInt(s.flight.offset, 10)},
+		{Name: "Kafka-Partition", Value: strconv.Itoa(int(s.flight.record.Partition))},
+		{Name: "Kafka-Offset", Value: strconv.FormatInt(s.flight.record.Offset, 10)},
 	}}, nil
 }
 
 func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, errs []error) {
-	all, ready := make([]*shipment, len(msgs)), make([]*shipment, 0, len(msgs))
+	all, ready := make([]shipment, len(msgs)), make([]*shipment, 0, len(msgs))
 	for i, m := range msgs {
-		if all[i], errs[i] = d.prepare(m); errs[i] == nil {
-			ready = append(ready, all[i])
+		if errs[i] = d.prepare(&all[i], m); errs[i] == nil {
+			ready = append(ready, &all[i])
+		} else {
+			all[i] = shipment{} // which has no order to keep
 		}
 	}
 	d.ship(ctx, ready)
-	for i, s := range all {
-		if s != nil {
-			errs[i] = d.classify(s.err)
+	for i := range all {
+		if errs[i] == nil {
+			errs[i] = d.classify(all[i].err)
 		}
 	}
-	mapping.FailOvertakers(errs, func(i int) string {
-		if all[i] == nil {
-			return ""
-		}
-		return all[i].unit()
-	})
+	mapping.FailOvertakers(errs, func(i int) string { return all[i].unit() })
 }
 
 // ship sets the result of each shipment.
@@ -210,18 +207,11 @@ func (d *destination) produce(ctx context.Context, l *line, all []*shipment) {
 	}
 	for _, s := range all {
 		s.flight = d.parking.resume(s)
-		if s.resumed = s.flight != nil; !s.resumed {
-			s.flight = p.launch(s.record)
-		}
+		s.resumed = s.flight != nil
 	}
+	p.launch(all)
 	for _, s := range all {
-		select {
-		case <-s.flight.done:
-		case <-ctx.Done():
-		}
-		if s.err = ctx.Err(); s.flight.ended() {
-			s.err = s.flight.err
-		}
+		s.err = s.flight.await(ctx)
 	}
 }
 

@@ -18,27 +18,63 @@ const (
 	parkLimit = 10 * time.Minute
 )
 
-// A flight is a record that a client has been given. Its result may be read once done is closed.
+// A flight is a record that a client has been given. Its result may be read once it has ended.
 type flight struct {
-	done      chan struct{}
-	err       error
-	partition int32
-	offset    int64
-	expiry    *time.Timer // guarded by parking.mu
+	record kgo.Record // which the client fills in
+	err    error
+	ended  atomic.Bool
+	group  *flightGroup
+	expiry *time.Timer // guarded by parking.mu
 }
 
-// launch gives the client a copy of r. It does not lend it the attempt's context,
-// whose end would fail other records of the partition.
-func (p *producer) launch(r kgo.Record) *flight {
-	f := &flight{done: make(chan struct{})}
-	p.Produce(p.deliveryContext(), &r, func(r *kgo.Record, err error) {
-		if errors.Is(err, kgo.ErrClientClosed) {
-			err = context.Cause(p.life)
+// A flightGroup is the flights that one attempt has launched.
+type flightGroup struct {
+	open atomic.Int32
+	done chan struct{}
+}
+
+func (g *flightGroup) leave() {
+	if g.open.Add(-1) == 0 {
+		close(g.done)
+	}
+}
+
+// launch gives the client a copy of each record that has no flight. It does not lend
+// them the attempt's context, whose end would fail other records of the partition.
+func (p *producer) launch(all []*shipment) {
+	ctx, flights := p.deliveryContext(), make([]flight, len(all))
+	group := &flightGroup{done: make(chan struct{})}
+	group.open.Add(1)
+	defer group.leave()
+	for i, s := range all {
+		if s.flight != nil {
+			continue
 		}
-		f.err, f.partition, f.offset = err, r.Partition, r.Offset
-		close(f.done)
-	})
-	return f
+		f := &flights[i]
+		f.record, f.group, s.flight = s.record, group, f
+		group.open.Add(1)
+		p.Produce(ctx, &f.record, func(_ *kgo.Record, err error) {
+			if f.err = err; errors.Is(err, kgo.ErrClientClosed) {
+				f.err = context.Cause(p.life)
+			}
+			f.ended.Store(true)
+			group.leave()
+		})
+	}
+}
+
+// await returns the result of f, or the error of ctx.
+func (f *flight) await(ctx context.Context) error {
+	if !f.ended.Load() {
+		select {
+		case <-f.group.done:
+		case <-ctx.Done():
+		}
+	}
+	if f.ended.Load() {
+		return f.err
+	}
+	return ctx.Err()
 }
 
 // A window is the context that the records of one second share.
@@ -57,16 +93,6 @@ func (p *producer) deliveryContext() context.Context {
 	context.AfterFunc(ctx, cancel)
 	p.window.Store(&window{ctx, time.Now()})
 	return ctx
-}
-
-// ended reports whether f has its result.
-func (f *flight) ended() bool {
-	select {
-	case <-f.done:
-		return true
-	default:
-		return false
-	}
 }
 
 // A fingerprint tells the retry of a delivery from every other.
@@ -113,7 +139,7 @@ func (p *parking) resume(s *shipment) *flight {
 		return nil
 	}
 	f := p.take(p.fingerprint(s))
-	if f == nil || f.ended() && f.err != nil {
+	if f == nil || f.ended.Load() && f.err != nil {
 		return nil
 	}
 	return f

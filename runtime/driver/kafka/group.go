@@ -43,9 +43,10 @@ type partitionID struct {
 
 // A partition lasts from its assignment until it is revoked. Outcomes that come later reach nothing that is committed.
 type partition struct {
-	name  string
-	lease *subscribe.Lease
-	order subscribe.Order[kgo.EpochOffset]
+	name    string
+	session *subscribe.Session
+	lease   *subscribe.Lease
+	order   subscribe.Order[kgo.EpochOffset]
 
 	mu        sync.Mutex
 	next      kgo.EpochOffset // all before it is final
@@ -71,20 +72,6 @@ func (p *partition) awaitStragglers() {
 			return
 		}
 	}
-}
-
-// An entry is a record's place in its partition.
-type entry struct {
-	record    *kgo.Record // until it is handed over
-	partition *partition
-	place     *subscribe.Place[kgo.EpochOffset]
-}
-
-func (e *entry) Settle(final bool) {
-	if final {
-		e.partition.order.Finish(e.place, e.partition.advance)
-	}
-	e.partition.lease.Leave()
 }
 
 func (m *member) options() []kgo.Opt {
@@ -132,7 +119,7 @@ func (m *member) assigned(_ context.Context, _ *kgo.Client, topics map[string][]
 	defer m.mu.Unlock()
 	for topic, numbers := range topics {
 		for _, n := range numbers {
-			m.partitions[partitionID{topic, n}] = &partition{name: fmt.Sprintf("%s/%d", topic, n), lease: m.session.NewLease(m.reading)}
+			m.partitions[partitionID{topic, n}] = &partition{name: fmt.Sprintf("%s/%d", topic, n), session: m.session, lease: m.session.NewLease(m.reading)}
 		}
 	}
 	if len(topics) == 0 { // and so no call of begin follows
@@ -195,21 +182,4 @@ func (m *member) forget(topics map[string][]int32) {
 			delete(m.partitions, partitionID{topic, n})
 		}
 	}
-}
-
-// track appends an entry for each record. Rebalances are held off until it returns,
-// so no record of an earlier assignment can move the position of a later one.
-func (m *member) track(run []*entry, fetches kgo.Fetches) []*entry {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	fetches.EachPartition(func(f kgo.FetchTopicPartition) {
-		p := m.partitions[partitionID{f.Topic, f.Partition}]
-		if p == nil {
-			return
-		}
-		for _, r := range f.Records {
-			run = append(run, &entry{r, p, p.order.Add(kgo.EpochOffset{Epoch: r.LeaderEpoch, Offset: r.Offset + 1})})
-		}
-	})
-	return run
 }

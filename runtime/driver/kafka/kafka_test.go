@@ -115,7 +115,7 @@ func TestIncoming(t *testing.T) {
 	m := incoming(&kgo.Record{
 		Topic: "events", Partition: 2, Offset: 7, Timestamp: time.Unix(1, 5e8), Value: []byte("a"),
 		Headers: []kgo.RecordHeader{{Key: "CONTENT-type", Value: []byte("text/csv")}, {Key: "x", Value: []byte("1")}, {Key: "x"}},
-	}, "events/2", new(clock))
+	}, "events/2")
 	attributes, err := json.Marshal(m.Attributes.Value().Any())
 	testkit.Must(t, err)
 	got := fmt.Sprintln(m.ID(), m.Subject, m.ContentType(), drivertest.Fields(m.Header), string(attributes))

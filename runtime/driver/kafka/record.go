@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"strconv"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -16,8 +15,28 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
-// incoming returns the message for r. It copies what it keeps, or one slow message would hold a whole fetch in memory.
-func incoming(r *kgo.Record, partition string, times *clock) *message.Message {
+// incoming returns a message for r that shares no memory with its fetch.
+func incoming(r *kgo.Record, partition string) *message.Message {
+	m := message.New(bytes.Clone(r.Value))
+	new(describer).describe(m, r, partition)
+	return m
+}
+
+// A describer fills in messages. It remembers the last timestamp, since records come many to the millisecond.
+type describer struct {
+	keyless   *message.Sent
+	timestamp value.Member
+}
+
+// describe gives m all of r but its value. It copies what it keeps, or one slow message would hold a whole fetch in memory.
+func (d *describer) describe(m *message.Message, r *kgo.Record, partition string) {
+	if d.keyless == nil || !r.Timestamp.Equal(d.keyless.Time) {
+		d.keyless, d.timestamp = &message.Sent{Time: r.Timestamp}, mapping.Time("kafka.timestamp", r.Timestamp)
+	}
+	m.Sent = d.keyless
+	if r.Key != nil {
+		m.Sent = &message.Sent{Key: bytes.Clone(r.Key), Time: r.Timestamp}
+	}
 	header := make(message.Header, len(r.Headers))
 	for i, h := range r.Headers {
 		if h.Value == nil {
@@ -26,10 +45,9 @@ func incoming(r *kgo.Record, partition string, times *clock) *message.Message {
 			header[i] = message.NewField(h.Key, string(h.Value))
 		}
 	}
-	m := mapping.Incoming(bytes.Clone(r.Value), r.Topic, header, "",
-		mapping.Text("kafka.topic", r.Topic), mapping.Int("kafka.partition", int64(r.Partition)), mapping.Int("kafka.offset", r.Offset),
-		mapping.Text("kafka.key", string(r.Key)), times.attribute(r.Timestamp), mapping.Text("ordering_key", partition))
-	m.Sent = &message.Sent{Key: bytes.Clone(r.Key), Time: r.Timestamp}
+	mapping.Address(m, r.Topic, header)
+	m.SetAttributes(mapping.Text("kafka.topic", r.Topic), mapping.Int("kafka.partition", int64(r.Partition)), mapping.Int("kafka.offset", r.Offset),
+		mapping.Text("kafka.key", value.View(m.Sent.Key)), d.timestamp, mapping.Text("ordering_key", partition))
 	if r.Value == nil {
 		m.SetNoBody()
 	}
@@ -38,38 +56,24 @@ func incoming(r *kgo.Record, partition string, times *clock) *message.Message {
 		id = append(strconv.AppendInt(id, int64(r.Partition), 10), '-')
 		m.SetID(string(strconv.AppendInt(id, r.Offset, 10)))
 	}
-	return m
 }
 
-// A clock remembers the last timestamp that it wrote, since records come many to the millisecond.
-type clock struct {
-	at   time.Time
-	last value.Member
-}
-
-func (c *clock) attribute(at time.Time) value.Member {
-	if !at.Equal(c.at) {
-		c.at, c.last = at, mapping.Time("kafka.timestamp", at)
-	}
-	return c.last
-}
-
-// prepare returns the shipment of m. The error is a [*driver.Error].
-func (d *destination) prepare(m *message.Message) (_ *shipment, err error) {
-	s := &shipment{identity: m.IdempotencyKey()}
+// prepare makes s the shipment of m. The error is a [*driver.Error].
+func (d *destination) prepare(s *shipment, m *message.Message) (err error) {
 	r := &s.record
+	s.identity = m.IdempotencyKey()
 	if r.Topic, err = mapping.Name("topic", d.settings.Topic, m); err != nil {
-		return nil, err
+		return err
 	}
 	if err := brokername.Topic(r.Topic); err != nil {
-		return nil, driver.TemplateError("topic", fmt.Errorf("it %w", err))
+		return driver.TemplateError("topic", fmt.Errorf("it %w", err))
 	}
 	if r.Key, err = d.key(m); err != nil {
-		return nil, err
+		return err
 	}
 	var header message.Header
 	if r.Value, header, err = d.carrier.Outgoing(m); err != nil {
-		return nil, err
+		return err
 	}
 	if m.NoBody() && !d.settings.Body.IsSet() {
 		r.Value = nil
@@ -82,9 +86,9 @@ func (d *destination) prepare(m *message.Message) (_ *shipment, err error) {
 	r.Headers = recordHeaders(header)
 	if s.size = size(r); s.size > int(d.settings.MaxMessageBytes) {
 		tooLarge := fmt.Errorf("the record has %d bytes, and max_message_bytes is %d", s.size, d.settings.MaxMessageBytes)
-		return nil, driver.Fail(driver.Permanent, tooLarge, "kafka:"+kerr.MessageTooLarge.Message)
+		return driver.Fail(driver.Permanent, tooLarge, "kafka:"+kerr.MessageTooLarge.Message)
 	}
-	return s, nil
+	return nil
 }
 
 // key is the template's, of which an empty one is none, or else the one that m came with.

@@ -145,40 +145,6 @@ func (m *member) watch() {
 	}
 }
 
-// read hands records over until m.reading ends. The client's heartbeats go on while it waits for room.
-func (m *member) read() {
-	var run []*entry
-	var times clock
-	for m.reading.Err() == nil {
-		fetches := m.client.PollRecords(m.reading, m.settings.Prefetch)
-		run = m.track(run[:0], fetches)
-		m.client.AllowRebalance()
-		fetches.EachError(m.fault)
-		for _, e := range run {
-			m.hand(e, &times)
-		}
-		for i, e := range run {
-			if i == 0 || e.partition != run[i-1].partition {
-				e.partition.awaitStragglers()
-			}
-		}
-		clear(run)
-	}
-}
-
-// hand leaves a record unfinished if its partition has been given up.
-func (m *member) hand(e *entry, times *clock) {
-	record, p := e.record, e.partition
-	if e.record = nil; !p.lease.Enter() {
-		return
-	}
-	if record.Attrs.IsControl() { // a transaction's marker is no message, but the position must pass it
-		e.Settle(true)
-	} else if m.session.Insist(p.lease.Reading, incoming(record, p.name, times), e) != nil {
-		e.Settle(false)
-	}
-}
-
 func (m *member) fault(topic string, partition int32, err error) {
 	switch {
 	case m.reading.Err() != nil:

@@ -20,6 +20,8 @@ type Batch struct {
 	InOrder bool
 	// Refusal, if set, says why the messages must be dead-lettered and not routed.
 	Refusal *Refusal
+	// Refused has the acks of the messages that the latest admission did not take.
+	Refused []Ack
 	// Routed belongs to the relay, which keeps there what it has made of the messages.
 	Routed interface{ Reset() }
 

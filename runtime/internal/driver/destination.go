@@ -52,7 +52,8 @@ type BatchSender interface {
 }
 
 // A Merger is a BatchSender whose receiver cannot tell a batch from its messages
-// one by one. It is given all that are at hand, with no key batch and no waiting.
+// one by one. It is given all that are at hand, with no key batch. It reads them only on
+// the goroutine that calls it, and keeps none after the call, though it may keep their bodies.
 type Merger interface {
 	BatchSender
 	// KeepsOrder reports whether the messages of one key keep their order within

@@ -57,8 +57,8 @@ type Intake interface {
 	Settings() *settings.Source
 	// Admit takes the messages of b in order, and leaves b empty. It settles the ack
 	// of each that it takes exactly once, perhaps before it returns. Its error,
-	// which is [ErrBusy] or that of ctx, refuses the rest. Messages that live in an
-	// arena are free again when it returns.
+	// which is [ErrBusy] or that of ctx, refuses the rest, and b lists their acks.
+	// Messages that live in an arena are free again when it returns.
 	Admit(ctx context.Context, b *Batch) error
 	// Route does ahead what it can of the work of Admit, with no outside effect. So
 	// a source can route several batches in parallel, and admit them in order.

@@ -230,7 +230,7 @@ func (d *Destination) try(ctx context.Context, p *Round) {
 	p.live = p.live[:0]
 	for _, it := range p.open {
 		it.Hop = Hop{Destination: d.Name}
-		switch err := d.prepare(ctx, it, transforms); {
+		switch err := d.prepare(ctx, p, it, transforms); {
 		case err == nil:
 			p.live = append(p.live, it)
 		case errors.Is(err, transform.ErrDrop):
@@ -253,6 +253,9 @@ func (d *Destination) try(ctx context.Context, p *Round) {
 	for _, it := range p.open {
 		it.Hop.Duration, it.sent = took, nil
 	}
+	if len(p.open) > 1 && !d.streams {
+		p.envelopes.Reset()
+	}
 }
 
 // FailStep ends the hop of an item for which a step has failed.
@@ -264,7 +267,7 @@ func (d *Destination) FailStep(it *Item, err error) {
 }
 
 // prepare makes the copy of a message that this hop sends.
-func (d *Destination) prepare(ctx context.Context, it *Item, transforms *steps.List) error {
+func (d *Destination) prepare(ctx context.Context, p *Round, it *Item, transforms *steps.List) error {
 	it.sent = it.Message
 	if d.public && it.Public != nil {
 		it.sent = it.Public
@@ -272,9 +275,12 @@ func (d *Destination) prepare(ctx context.Context, it *Item, transforms *steps.L
 	if transforms.Empty() && d.keyHeader == "" {
 		return nil
 	}
-	if d.streams {
+	switch {
+	case d.streams:
 		it.sent = it.sent.Copy()
-	} else { // a client library may still be reading the body when Send returns
+	case len(p.open) > 1 && d.spread == nil && d.Endpoints[0].merges && transforms.Empty() && !it.sent.Borrowed():
+		it.sent = p.envelopes.Envelope(it.sent)
+	default: // a client library may still be reading the message when Send returns
 		it.sent = it.sent.Clone()
 	}
 	if err := transforms.ApplyUnder(ctx, it.sent, it.OnFilterError); err != nil {

@@ -98,6 +98,7 @@ type Round struct {
 	live                 []*Item // those that the present hop is sending
 	msgs                 []*message.Message
 	errs                 []error
+	envelopes            message.Arena
 	slot                 *slots // where it holds a slot, if anywhere
 }
 

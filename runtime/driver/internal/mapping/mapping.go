@@ -22,15 +22,22 @@ const maxKeyBytes = 256
 // canonical. Its type is the header's, or else sniffed. An empty orderingKey is left out.
 func Incoming(body []byte, subject string, header message.Header, orderingKey string, attributes ...value.Member) *message.Message {
 	m := message.New(body)
-	if m.Subject, m.Header, m.Attributes = subject, header, attributes; orderingKey != "" {
+	m.Attributes = attributes
+	if orderingKey != "" {
 		m.Attributes = append(attributes, Text("ordering_key", orderingKey))
 	}
+	Address(m, subject, header)
+	return m
+}
+
+// Address gives m its subject and header, and its type as [Incoming] does.
+func Address(m *message.Message, subject string, header message.Header) {
+	m.Subject, m.Header = subject, header
 	if contentType := header.Get("Content-Type"); contentType != "" {
 		m.SetContentType(contentType)
 	} else {
 		m.Sniff(message.SniffAny)
 	}
-	return m
 }
 
 // AdoptKey makes the header Idempotency-Key the id of m, and reports whether it could.

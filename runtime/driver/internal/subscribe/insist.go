@@ -31,12 +31,25 @@ func (a *arrears) full() bool {
 // final only once ctx has ended. It waits while too many are failing, so those
 // can exceed their limit only by what the buffer held.
 func (s *Session) Insist(ctx context.Context, m *message.Message, settler Settler) error {
+	if err := s.AwaitFailing(ctx); err != nil {
+		return err
+	}
+	return s.Submit(ctx, m, s.Insistent(ctx, m, settler))
+}
+
+// AwaitFailing waits while too many messages are being offered again.
+func (s *Session) AwaitFailing(ctx context.Context) error {
 	for s.failing.full() {
 		if err := backoff.Sleep(ctx, 50*time.Millisecond); err != nil {
 			return err
 		}
 	}
-	return s.Submit(ctx, m, &insistence{Session: s, ctx: ctx, message: m, size: len(m.Body()), settler: settler})
+	return nil
+}
+
+// Insistent returns what settles m as Insist does.
+func (s *Session) Insistent(ctx context.Context, m *message.Message, settler Settler) Settler {
+	return &insistence{Session: s, ctx: ctx, message: m, size: len(m.Body()), settler: settler}
 }
 
 type insistence struct {
@@ -56,7 +69,7 @@ func (i *insistence) Settle(final bool) {
 	if i.failures++; i.failures == 1 {
 		i.failing.add(1, i.size)
 	}
-	i.enter()
+	i.enter(1)
 	go func() {
 		defer i.leave()
 		if backoff.Sleep(i.ctx, i.Delay(i.failures)) != nil || i.Submit(i.ctx, i.message.Clone(), i) != nil {

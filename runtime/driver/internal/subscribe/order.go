@@ -19,7 +19,14 @@ type Place[T any] struct {
 
 // Add appends a message, by whatever stands for it, such as its offset.
 func (o *Order[T]) Add(position T) *Place[T] {
-	p := &Place[T]{position: position}
+	p := new(Place[T])
+	o.AddAt(p, position)
+	return p
+}
+
+// AddAt is Add for a place that is part of something larger.
+func (o *Order[T]) AddAt(p *Place[T], position T) {
+	p.position = position
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.length++; o.first == nil {
@@ -28,7 +35,6 @@ func (o *Order[T]) Add(position T) *Place[T] {
 		o.last.next = p
 	}
 	o.last = p
-	return p
 }
 
 // Finish marks p, and passes to ack each message that now has no unfinished one

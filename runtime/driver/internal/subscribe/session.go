@@ -91,7 +91,7 @@ func (s *Session) Submit(ctx context.Context, m *message.Message, settler Settle
 	}
 	var ack driver.Ack
 	if settler != nil {
-		s.enter()
+		s.enter(1)
 		ack = &receipt{s, settler}
 	}
 	if len(m.Body()) > s.limit {
@@ -112,9 +112,9 @@ func (s *Session) Submit(ctx context.Context, m *message.Message, settler Settle
 // Wait returns when every message that was handed over has been settled. Shutdown's grace period bounds that.
 func (s *Session) Wait() { s.own.Wait() }
 
-func (s *Session) enter() {
-	s.own.Add(1)
-	s.all.Add(1)
+func (s *Session) enter(messages int) {
+	s.own.Add(messages)
+	s.all.Add(messages)
 }
 
 func (s *Session) leave() {
