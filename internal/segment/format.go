@@ -25,6 +25,7 @@ import (
 //	index (4), key (8), time stored (8), time due (8), flags (1),
 //	route, the number of marks, each mark's route and destination, and the payload
 //
+// The lowest flag is [Record.BeforeSecrets], and the next two are its [Order].
 // Times are Unix nanoseconds. Text and the number of marks start with a varint.
 // Every checksum starts from the salt, so no sender's bytes can pass for a frame.
 const Version = 3
@@ -43,6 +44,7 @@ const (
 	fixedPart = 4 + 8 + 8 + 8 + 1
 
 	flagBeforeSecrets = 1
+	orderShift        = 1
 )
 
 var (
@@ -59,13 +61,14 @@ func checksum(salt uint32, data []byte) uint32 { return crc32.Update(salt, casta
 // A Record is a payload, and what its queue must know without reading that.
 type Record struct {
 	// Key stands for its ordering key, or is 0.
-	Key uint64
+	Key   uint64
+	Order Order
 	// At is when it was stored. Due, unless it is 0, is when it may be sent.
 	At, Due int64
 	Route   string
 	// BeforeSecrets says that it lacks its route's steps from the first that uses a secret.
 	BeforeSecrets bool
-	// Done are the deliveries that it no longer owes, if it has yet to be routed.
+	// Done are the deliveries that it no longer owes, if it has yet to be routed. Only an import makes these.
 	Done    []Mark
 	Payload []byte
 }
@@ -80,9 +83,9 @@ func appendFrame(dst []byte, r *Record) []byte {
 	for _, n := range [...]uint64{r.Key, uint64(r.At), uint64(r.Due)} {
 		dst = binary.BigEndian.AppendUint64(dst, n)
 	}
-	var flags byte
+	flags := byte(r.Order) << orderShift
 	if r.BeforeSecrets {
-		flags = flagBeforeSecrets
+		flags |= flagBeforeSecrets
 	}
 	dst = appendText(append(dst, flags), r.Route)
 	dst = binary.AppendUvarint(dst, uint64(len(r.Done)))
@@ -129,7 +132,10 @@ func frameAt(data []byte, salt uint32) []byte {
 func peek(frame []byte) Record {
 	number := func(i int) uint64 { return binary.BigEndian.Uint64(frame[frameHead+4+8*i:]) }
 	flags := frame[frameHead+fixedPart-1]
-	return Record{Key: number(0), At: int64(number(1)), Due: int64(number(2)), BeforeSecrets: flags&flagBeforeSecrets != 0}
+	return Record{
+		Key: number(0), Order: Order(flags >> orderShift & 3), At: int64(number(1)), Due: int64(number(2)),
+		BeforeSecrets: flags&flagBeforeSecrets != 0,
+	}
 }
 
 // decode returns a record whose payload is a part of frame.

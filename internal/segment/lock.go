@@ -53,3 +53,6 @@ func SyncFolder(dir string) error {
 	}
 	return errors.Join(folder.Sync(), folder.Close())
 }
+
+// Lock creates a file, and keeps other processes from locking it until it is closed.
+func Lock(path string) (*os.File, error) { return openLocked(path, os.O_RDWR|os.O_CREATE) }

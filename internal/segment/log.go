@@ -176,7 +176,7 @@ func (seg *segment) take(entries []Entry, limit int, horizon int64) ([]Entry, er
 		}
 		seg.taken.set(i)
 		size := min(frameSize(head[:]), seg.size-int64(seg.offsets[i]))
-		entries = append(entries, Entry{Position{seg, uint32(i), uint32(size)}, r.Key, r.At, r.Due})
+		entries = append(entries, Entry{Position{seg, uint32(i), uint32(size)}, r.Key, r.Order, r.At, r.Due})
 	}
 	seg.nextDue = passedOver
 	return entries, nil

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,7 +16,7 @@ type contents struct {
 	frames   []span
 	// unreadable are single frames that fail their checksum.
 	unreadable []span
-	// end is where the last whole group of writes ends. What follows was never acknowledged.
+	// end is where the last whole frame ends. What follows is a write that a crash cut short.
 	end    int
 	damage error
 }
@@ -95,6 +96,12 @@ func eachSegment(dir string, visit func(name fileName, data []byte, c *contents)
 	return nil
 }
 
+// filesEndingIn is for a folder that has been read before.
+func filesEndingIn(dir, extension string) []string {
+	names, _ := fs.Glob(os.DirFS(dir), "*"+extension)
+	return names
+}
+
 func readInto(data *bytes.Buffer, path string) error {
 	file, err := os.Open(path)
 	if err != nil {
@@ -123,10 +130,9 @@ func Salvage(dir string, use func(log string, r Record) error) (found Findings, 
 		return found, err
 	}
 	defer lock.Close()
-	aside, _ := filepath.Glob(filepath.Join(dir, "*"+AsideExtension)) // the pattern is sound
 	unreadable := map[string]bool{}
-	for _, path := range aside {
-		unreadable[filepath.Base(path)] = true
+	for _, name := range filesEndingIn(dir, AsideExtension) {
+		unreadable[name] = true
 	}
 	err = eachSegment(dir, func(name fileName, data []byte, c *contents) error {
 		if isCache(name.log) {

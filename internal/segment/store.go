@@ -85,6 +85,7 @@ func (p Position) Size() int64 { return int64(p.size) }
 type Entry struct {
 	Position
 	Key     uint64
+	Order   Order
 	At, Due int64
 }
 
@@ -164,9 +165,8 @@ func (s *store) recover() error {
 	if err != nil {
 		return err
 	}
-	leftovers, _ := filepath.Glob(filepath.Join(s.dir, "*"+temporary)) // the pattern is sound
-	for _, path := range leftovers {
-		repairs = append(repairs, func() error { return os.Remove(path) })
+	for _, name := range filesEndingIn(s.dir, temporary) {
+		repairs = append(repairs, func() error { return os.Remove(filepath.Join(s.dir, name)) })
 	}
 	for _, repair := range repairs {
 		if err := repair(); err != nil {

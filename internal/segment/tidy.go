@@ -67,7 +67,12 @@ func (l *log) dropFinished(dropped []*segment, keep int64) []*segment {
 	if len(l.segments) == 0 {
 		return dropped
 	}
-	last, over := l.segments[len(l.segments)-1], int64(len(l.segments)-1)*segmentSize-l.maxBytes
+	last, over := l.segments[len(l.segments)-1], -l.maxBytes
+	if l.isCache {
+		for _, seg := range l.segments[:len(l.segments)-1] {
+			over += seg.size
+		}
+	}
 	l.segments = slices.DeleteFunc(l.segments, func(seg *segment) bool {
 		spent := seg.live == 0
 		if l.isCache {
@@ -76,7 +81,7 @@ func (l *log) dropFinished(dropped []*segment, keep int64) []*segment {
 		if !spent || seg == last && seg.size < keep {
 			return false
 		}
-		over -= segmentSize
+		over -= seg.size
 		l.live -= seg.live
 		dropped = append(dropped, seg)
 		return true

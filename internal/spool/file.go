@@ -45,7 +45,7 @@ func open(path string, exclusive bool) (*file, error) {
 	var opened *os.File // bbolt's own: on some systems, closing another would drop its lock
 	options := bbolt.Options{ReadOnly: !exclusive, Timeout: time.Millisecond, NoStatistics: true, NoFreelistSync: true}
 	options.OpenFile = func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
-		opened, err = os.OpenFile(name, flag, mode)
+		opened, err = os.OpenFile(name, flag&^os.O_CREATE, mode)
 		return opened, err
 	}
 	err := f.guard(func() (err error) {

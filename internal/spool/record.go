@@ -28,6 +28,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/segment"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
 // magic starts a frame. A message that holds it was stored in base64.
@@ -120,11 +121,18 @@ func seqKey(seq uint64) []byte { return binary.BigEndian.AppendUint64(nil, seq) 
 func (r *Record) Converted() (log string, _ segment.Record) {
 	converted := segment.Record{Key: r.Key, At: r.At.UnixNano(), Route: r.Route, BeforeSecrets: r.BeforeSecrets, Done: r.Done, Payload: r.Message}
 	source, destination := r.Queue.Owner()
+	if r.Key != 0 {
+		converted.Order = segment.ByTemplate
+	}
 	if destination != "" {
 		return segment.ToDestination + "." + destination, converted
 	}
-	if r.InOrder && r.Key == 0 { // one key keeps the order of its lines
-		converted.Key = 1
+	if r.InOrder && r.Key == 0 {
+		var subject string
+		if m, err := message.ParseRecord(r.Message); err == nil { // its reader reports any error
+			subject = m.Subject
+		}
+		converted.Order, converted.Key = segment.ByStream, segment.ByStream.Key(source, subject)
 	}
 	return segment.FromSource + "." + source, converted
 }

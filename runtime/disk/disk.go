@@ -5,10 +5,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/internal/spool"
@@ -24,28 +24,55 @@ import (
 const (
 	importing = ".importing"
 	imported  = ".imported"
+	locked    = ".lock"
 	// importGroup is how many bytes share a sync.
 	importGroup = 2 << 20
 )
 
+var errNoRoom = errors.New("it cannot be imported, and is unchanged: the volume needs as much free space as its messages take")
+
 // Open opens or creates the buffer at path.
 func Open(path string, o segment.Options, log *slog.Logger) (segment.Store, error) {
 	path = followLink(path)
-	info, err := os.Stat(path)
-	switch {
-	case err != nil || info.IsDir(): // opening it reports any error that matters
-		err = finishImport(path)
-	case info.Size() == 0:
-		log.Warn("the buffer's file is empty; if it was cut short, its messages are gone", "path", path)
-		err = os.Remove(path)
-	default:
-		log.Info("importing a buffer of an earlier format", "path", path, "bytes", info.Size())
-		err = importFile(path, o)
-	}
-	if err != nil {
-		return nil, err
+	if isFile(path) || exists(path+imported) {
+		if err := upgrade(path, o, log); err != nil {
+			return nil, err
+		}
 	}
 	return segment.Open(path, o)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}
+
+// upgrade takes whatever steps of an import are left. Only one process at a time does so.
+func upgrade(path string, o segment.Options, log *slog.Logger) error {
+	lock, err := segment.Lock(path + locked)
+	if err != nil {
+		return fmt.Errorf("it must become a folder, so its parent must be writable: %w", err)
+	}
+	defer os.Remove(lock.Name())
+	defer lock.Close()
+	if exists(path + imported) {
+		return finishImport(path)
+	}
+	info, err := os.Stat(path)
+	switch {
+	case err != nil || info.IsDir(): // another process has just imported it
+		return err
+	case info.Size() == 0:
+		log.Warn("the buffer's file is empty; if it was cut short, its messages are gone", "path", path)
+		return os.Remove(path)
+	}
+	log.Info("importing a buffer of an earlier format", "path", path, "bytes", info.Size())
+	return importFile(path, o)
 }
 
 // followLink keeps a buffer on the volume that a link leads to, even while nothing is there.
@@ -64,6 +91,8 @@ func followLink(path string) string {
 func importFile(path string, o segment.Options) error {
 	if err := copyRecords(path, path+importing, o); errors.Is(err, segment.ErrInUse) {
 		return err
+	} else if errors.Is(err, syscall.ENOSPC) {
+		return errors.Join(errNoRoom, os.RemoveAll(path+importing))
 	} else if err != nil {
 		return errors.Join(fmt.Errorf("it cannot be imported, and is unchanged: %w", err), os.RemoveAll(path+importing))
 	}
@@ -73,13 +102,14 @@ func importFile(path string, o segment.Options) error {
 	return finishImport(path)
 }
 
-// finishImport takes the steps that follow the second, if an import has come so far.
+// finishImport takes the steps that follow the second.
 func finishImport(path string) error {
-	if _, err := os.Stat(path + imported); err != nil {
-		return nil //nolint:nilerr // there is no such import
-	}
 	parent := filepath.Dir(path)
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+	if isFile(path) || exists(path) && exists(path+importing) {
+		return fmt.Errorf("an import was cut short, and something else has since taken the path. The earlier messages are in %s. "+
+			"Move the newer buffer away, start the relay, and then export and replay that one", path+imported)
+	}
+	if !exists(path) {
 		if err := errors.Join(segment.SyncFolder(parent), os.Rename(path+importing, path)); err != nil {
 			return err
 		}
@@ -153,5 +183,10 @@ func (i *importer) setAside(frame []byte) error {
 	i.unreadable++
 	name := fmt.Sprint("imported.", i.unreadable, segment.AsideExtension)
 	i.options.Report(fmt.Errorf("%w, and was set aside as %s", segment.ErrUnreadable, name))
-	return os.WriteFile(filepath.Join(i.folder, name), frame, 0o600)
+	file, err := os.OpenFile(filepath.Join(i.folder, name), os.O_WRONLY|os.O_CREATE|os.O_SYNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(frame)
+	return errors.Join(err, file.Close(), segment.SyncFolder(i.folder))
 }

@@ -73,6 +73,23 @@ func TestImportSurvivesACrashAtEachStep(t *testing.T) {
 	})
 }
 
+func TestImportThatWasCutShortKeepsItsFileFromANewerOne(t *testing.T) {
+	old := unzip(t, "../../internal/spool/testdata/format1.db.gz")
+	path := filepath.Join(t.TempDir(), "buffer.db")
+	testkit.Must(t, os.WriteFile(path+imported, old, 0o600))
+	writeFiles(t, path+importing, importedFiles(t, old))
+	oldbuffer.Write(t, path, nil) // as a relay of the earlier release would
+
+	_, err := Open(path, segment.Options{}, slog.New(slog.DiscardHandler))
+	if err == nil || !strings.Contains(err.Error(), path+imported) {
+		t.Fatalf("got %v, want an error that says where the messages are", err)
+	}
+	testkit.Must(t, os.Remove(path))
+	if got, want := readBuffer(t, path), recordsOf(t, old); !reflect.DeepEqual(got, want) {
+		t.Errorf("got\n%vand not\n%v", got, want)
+	}
+}
+
 func crashAtEachStep(t *testing.T, old []byte, want logs) {
 	whole := importedFiles(t, old)
 	for _, c := range crashes {
@@ -119,6 +136,9 @@ func largeBuffer(t *testing.T) ([]byte, logs) {
 			r.Route, r.BeforeSecrets = "all", i%2 == 0
 		case i%2 == 0:
 			r.Done = []segment.Mark{{Route: "all", Destination: "out"}, {Route: "failed"}}
+		}
+		if r.Key != 0 {
+			r.Order = segment.ByTemplate
 		}
 		want[queue.log] = append(want[queue.log], r)
 		records = append(records, &spool.Record{

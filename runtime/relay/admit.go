@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
@@ -136,7 +137,7 @@ func (s *source) admissionOf(ctx context.Context, b *driver.Batch, at *entrance)
 		}
 	}
 	if b.InOrder && len(b.Messages) > 0 {
-		a.order, a.key = byStream, hashKey(s.name, "stream\x00", b.Messages[0].Subject)
+		a.order, a.key = segment.ByStream, segment.ByStream.Key(s.name, b.Messages[0].Subject)
 	}
 	return a
 }
@@ -159,7 +160,7 @@ func (s *source) receive(out *routed, common *admission, m *message.Message, ack
 // refuse gives a message that must not be routed its dead letter.
 func (s *source) refuse(out *routed, next *routedMessage, why *driver.Refusal) {
 	s.Reject(why.Reason, false, why.Err)
-	next.order, next.key, next.onDisk, next.forced, next.uncounted = unordered, 0, false, true, true
+	next.order, next.key, next.onDisk, next.forced, next.uncounted = segment.Unordered, 0, false, true, true
 	out.deliveries = append(out.deliveries, delivery{route: &route{}, received: next.message, fault: why})
 	next.assign(out.deliveries[next.end:])
 	next.end++

@@ -70,6 +70,9 @@ func (b *buffer) admit(ctx context.Context, f *inflight, deliveries []delivery) 
 		// What has been read must go somewhere, and a disk that is no longer emptied makes no room.
 		forced := f.forced || f.inOrder && ctx.Err() != nil || f.onDisk && !f.impatient && b.relay.isStopping.Load()
 		freed := b.tryAdmit(f, deliveries, forced)
+		if freed != nil && !f.impatient && f.hasKey && f.source.waiting.isFollowed(f.key) {
+			freed = b.tryAdmit(f, deliveries, true) // those that fill the buffer may be waiting for its key
+		}
 		if freed == nil {
 			return nil
 		}
@@ -117,9 +120,19 @@ func (b *buffer) tryAdmit(f *inflight, deliveries []delivery, forced bool) <-cha
 			return b.freed.Next()
 		}
 	}
+	if f.onDisk && !forced && b.overflowsMemory(f, deliveries) {
+		return b.freed.Next()
+	}
 	b.count(f)
 	b.countDeliveries(deliveries)
 	return nil
+}
+
+// overflowsMemory is feedsStuck for the best-effort deliveries beside a disk buffer, which have no records.
+func (b *buffer) overflowsMemory(f *inflight, deliveries []delivery) bool {
+	return shedOrWait(f, deliveries, func(d *delivery) bool {
+		return d.takesRoom() && !d.required() && d.to.load.bytes > 0 && d.to.load.bytes+d.size > b.inMemory.bytes/2
+	})
 }
 
 // backlog returns how many messages wait on disk alone, and count toward the size. A message may be in several queues.
@@ -192,6 +205,11 @@ func (b *buffer) feedsStuck(f *inflight, deliveries []delivery, limit amount) bo
 		load := loadOf(d.to, f)
 		return load.messages > 0 && stuck.messages > half.messages || load.bytes > 0 && stuck.bytes > half.bytes
 	}
+	return shedOrWait(f, deliveries, isOver)
+}
+
+// shedOrWait reports whether f must wait for a delivery that is over a bound. If not, it drops those that are.
+func shedOrWait(f *inflight, deliveries []delivery, isOver func(*delivery) bool) bool {
 	for i := range deliveries {
 		if d := &deliveries[i]; isOver(d) && (d.required() || !f.impatient && !d.to.sender.Failing()) {
 			return true

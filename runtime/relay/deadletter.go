@@ -2,6 +2,7 @@ package relay
 
 import (
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -34,6 +35,11 @@ type deadLetters struct {
 	queue   *queue
 	stored  *logs.Summary
 	printed atomic.Int64 // to stderr, for want of a dead_letter
+
+	mu sync.Mutex
+	// storedBytes is the size of the records whose letters are being written. Others wait on disk.
+	storedBytes int64
+	waiting     fifo
 }
 
 // addDeadLetters is given their own clients. A destination of the same name comes before those.
@@ -54,7 +60,42 @@ func (r *relay) addDeadLetters(own []*send.Client) {
 
 // write starts the dead letter of d, which is finished again when that is.
 func (l *deadLetters) write(d *delivery) {
+	if !d.position.IsSet() || l.takeRoom(d) {
+		l.start(d)
+	}
+}
+
+// takeRoom reports whether the letter of a stored delivery may be made now. If not, freeRoom will start it.
+func (l *deadLetters) takeRoom(d *delivery) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.storedBytes >= maxSendingBytes || l.waiting.length > 0 {
+		d.Message, d.received = nil, nil
+		l.waiting.push(d)
+		return false
+	}
+	l.storedBytes += d.position.Size()
+	return true
+}
+
+// freeRoom follows the letter of d.
+func (l *deadLetters) freeRoom(d *delivery) {
+	var next []*delivery
+	l.mu.Lock()
+	l.storedBytes -= d.position.Size()
+	for l.waiting.length > 0 && l.storedBytes < maxSendingBytes {
+		next = append(next, l.waiting.pop())
+		l.storedBytes += next[len(next)-1].position.Size()
+	}
+	l.mu.Unlock()
+	for _, d := range next {
+		l.start(d)
+	}
+}
+
+func (l *deadLetters) start(d *delivery) {
 	if d.storable() == nil && !d.to.read(d) {
+		l.freeRoom(d)
 		l.relay.finish(d)
 		return
 	}
@@ -80,6 +121,9 @@ func (l *deadLetters) write(d *delivery) {
 // written notes how a letter has ended, and returns the delivery that it is for.
 func (l *deadLetters) written(letter *delivery) *delivery {
 	d, outcome := letter.letterOf, "failed"
+	if d.position.IsSet() {
+		l.freeRoom(d)
+	}
 	d.letterError, d.hasLetter = letter.Hop.Err, letter.Hop.Err == nil
 	if d.hasLetter {
 		outcome = "stored"

@@ -2,6 +2,7 @@ package relay
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/segment"
@@ -112,4 +113,9 @@ func (to *destination) noteBestEffort(d *delivery) {
 		to.dropped.Add(1)
 		to.drops.Log("id", d.Message.ID(), "error", driver.Loggable(to.host.Log, d.Hop.Err))
 	}
+}
+
+// isStreamBusy reports whether any destination has lines queued for the stream that this one writes to.
+func (to *destination) isStreamBusy() bool {
+	return slices.ContainsFunc(to.queue.relay.destinations, func(d *destination) bool { return d.sink == to.sink && d.queue.length.Load() > 0 })
 }

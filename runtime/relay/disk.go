@@ -24,7 +24,7 @@ const rewritePause = 200 * time.Millisecond
 // retryPause returns the wait before the nth new try of a stored delivery whose dead letter could not be written.
 func retryPause(n int) time.Duration { return backoff.Wait(n, 5*time.Second, time.Minute, "equal") }
 
-// openDisk gives each queue its log. It comes before the sources are made.
+// openDisk comes before the queues are made.
 func (r *relay) openDisk() (err error) {
 	s, h := r.config.Buffer.WithDefaults(), r.Part("server", "buffer")
 	r.diskFaults = h.Warnings("the buffer cannot be written", 10*time.Second)
@@ -137,17 +137,20 @@ var recordScratches = sync.Pool{New: func() any { return new(recordScratch) }}
 func (r *relay) write(f *inflight, deliveries []delivery, h *handover) {
 	scratch := recordScratches.Get().(*recordScratch)
 	defer recordScratches.Put(scratch)
-	t := now()
+	t, awaitsLetter := now(), false
 	for i := range deliveries {
-		if d := &deliveries[i]; d.needsRecord() {
+		d := &deliveries[i]
+		if d.needsRecord() {
 			scratch.add(d, t)
 		}
+		awaitsLetter = awaitsLetter || d.required() && !d.needsRecord() && d.failed()
 	}
 	if len(scratch.appends) == 0 {
 		r.written(f, deliveries, h, t, nil)
 		return
 	}
-	if f.lease != nil && h.from == nil {
+	// The dedupe key says that all of the message is safe.
+	if f.lease != nil && h.from == nil && !awaitsLetter {
 		scratch.appends = f.lease.Append(scratch.appends)
 	}
 	r.disk.Write(scratch.appends, func(err error) { r.written(f, deliveries, h, t, err) })
@@ -169,7 +172,8 @@ func (s *recordScratch) add(d *delivery, t int64) {
 	d.to.expect(d, t)
 	d.since, d.storedDue = t, d.due
 	a := segment.Append{Log: d.to.disk.log, Record: segment.Record{
-		Key: d.key, At: t, Due: d.due, Route: d.route.name, BeforeSecrets: d.received != nil, Payload: payloads[start:],
+		Key: d.key, Order: d.order, At: t, Due: d.due,
+		Route: d.route.name, BeforeSecrets: d.received != nil, Done: d.done, Payload: payloads[start:],
 	}}
 	if !d.spills {
 		a.Taken = &d.position
@@ -244,15 +248,15 @@ func (r *relay) keepOnDisk(d *delivery) bool {
 	case d.position.IsSet():
 		d.to.retryLater(d)
 		return true
-	case d.isBackedByDisk():
-		d.leaveOnDisk()
-	case d.fault != nil && d.patience == onlyCopy && d.handover != nil && d.route.queue != nil:
-		// It has no sender to go back to, so its route gets it again.
+	case d.fault != nil && d.handover != nil && d.route.queue != nil && (d.patience == onlyCopy || d.isBackedByDisk()):
+		// It has no sender to go back to, so its route alone gets it again.
 		again := []delivery{{Item: send.Item{Message: d.received}, route: d.route, to: d.route.queue}}
 		again[0].due = now() + int64(retryPause(1))
 		d.fault, d.lettered, d.to = nil, lettered{}, d.route.queue
 		r.handOn(d, again)
 		return true
+	case d.isBackedByDisk():
+		d.leaveOnDisk()
 	}
 	return false
 }
@@ -265,12 +269,8 @@ func (r *relay) parentOf(d *delivery) *inflight {
 	s := r.sourceOf(d)
 	f := &inflight{id: d.Message.ID(), awaited: 1, keyHolders: 1, running: 1}
 	f.admission = admission{source: s, work: r.Work, key: d.key, patience: keptBySource, onDisk: true, recovered: true}
-	switch {
-	case d.key == 0:
-	case s.settings.Ordering.IsOn():
-		f.order = byTemplate
-	default:
-		f.order = byBrokerKey
+	if d.key != 0 {
+		f.order = d.order
 	}
 	d.parent, d.awaited, d.holdsKey = f, true, true
 	r.buffer.force(f)

@@ -3,6 +3,7 @@ package relay
 import (
 	"log/slog"
 	"os"
+	"testing"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 )
@@ -15,4 +16,11 @@ func RunInProcess(p Program, signals <-chan os.Signal, log *slog.Logger) int {
 	r.reloads = &reloader{relay: r, program: p, env: env}
 	defer r.cancelAll()
 	return r.run(signals)
+}
+
+// UseSmallWindow has queues keep only a few stored deliveries in memory, until the test ends.
+func UseSmallWindow(t *testing.T) {
+	usualWindow, usualRefill := window, refillSize
+	window, refillSize = 4, 2
+	t.Cleanup(func() { window, refillSize = usualWindow, usualRefill })
 }

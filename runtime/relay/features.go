@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/detail"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
@@ -24,7 +25,7 @@ func Group(s settings.Group) Feature { return func(d *destination) { d.Group(s) 
 func RateLimit(s settings.RateLimit, newLimiter func(*driver.Host, settings.RateLimit) send.Limiter) Feature {
 	return func(d *destination) {
 		d.Limiter = newLimiter(d.host, s)
-		d.queue.disk.longBacklog = int(min(math.Ceil(s.PerSecond*longWait.Seconds())+float64(s.Burst), window/2))
+		d.queue.disk.longBacklog = int(min(math.Ceil(s.PerSecond*longWait.Seconds())+float64(s.Burst), float64(window/2)))
 	}
 }
 
@@ -53,6 +54,7 @@ func Batch(s settings.Batch, pack Packer, windows ...Window) Feature {
 func Delay(s settings.Delay) Feature {
 	return func(d *destination) {
 		d.queue.dueAt = func(m *message.Message) (time.Time, error) { return dueAt(&s, m) }
+		d.queue.dueVaries = s.DeliverAt.IsSet()
 		d.host.Metrics.GaugeFunc(metric.Delayed, d.queue.delayed, d.Name)
 	}
 }
@@ -92,6 +94,10 @@ func (q *queue) findDue(d *delivery) {
 		d.due = now() + int64(farthest)
 	case wait > 0:
 		d.due = due.UnixNano()
+	}
+	// Nobody asked for a message that is scheduled for next week to hold up its broker's key until then.
+	if q.dueVaries && d.order == segment.ByBrokerKey && d.due > now()+horizon {
+		d.key, d.Ordered = 0, false
 	}
 }
 

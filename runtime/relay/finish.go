@@ -1,16 +1,18 @@
 package relay
 
 import (
+	"slices"
+
 	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 )
 
 // finish is the one way out of the relay. Every delivery comes here once it has
 // an outcome, and again once its dead letter has one. Only from here is a dead
-// letter written, a record removed or a message acked.
+// letter written, a record removed, or a sender told how its deliveries went.
 func (r *relay) finish(d *delivery) {
 	if d.letterOf != nil {
 		r.finish(r.deadLetters.written(d))
-	} else if d.interrupted() && d.isBackedByDisk() {
+	} else if d.isBackedByDisk() && (d.interrupted() || d.needsDeadLetter() && r.script.leavesUnsent(d)) {
 		d.leaveOnDisk()
 	} else if d.needsDeadLetter() && !r.script.leavesUnsent(d) {
 		r.deadLetters.write(d)
@@ -30,6 +32,10 @@ func (r *relay) finish(d *delivery) {
 	}
 	if d.to != nil {
 		d.to.release(d)
+	}
+	if r.disk != nil && (d.parent == nil || !d.parent.keepsEnded()) {
+		// It shares an array with its siblings, which may wait for days.
+		d.Message, d.received, d.routed = nil, nil, nil
 	}
 	if d.parent != nil {
 		d.parent.end(d)
@@ -64,6 +70,7 @@ func (r *relay) enqueue(deliveries []delivery) {
 // handOn starts the deliveries that routing has made of from, which it finishes.
 func (r *relay) handOn(from *delivery, deliveries []delivery) {
 	f := r.parentOf(from)
+	deliveries = from.stillOwed(deliveries)
 	f.assign(deliveries)
 	r.adopt(deliveries)
 	r.buffer.extend(deliveries)
@@ -81,4 +88,17 @@ func (r *relay) handOn(from *delivery, deliveries []delivery) {
 		r.enqueue(deliveries)
 		r.finish(from)
 	}
+}
+
+// stillOwed leaves out the deliveries that an imported message has already made.
+func (d *delivery) stillOwed(deliveries []delivery) []delivery {
+	if d.done == nil {
+		return deliveries
+	}
+	for i := range deliveries {
+		if deliveries[i].isRouting() {
+			deliveries[i].done = d.done
+		}
+	}
+	return slices.DeleteFunc(deliveries, func(next delivery) bool { return slices.Contains(d.done, next.mark()) })
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
@@ -27,7 +28,7 @@ type admission struct {
 	observers *observers    // nil for most messages
 
 	key      uint64
-	order    order
+	order    segment.Order
 	patience patience
 
 	hasKey, inLine bool // it has taken its key from its source, or waits for that
@@ -50,7 +51,7 @@ func (a *admission) assign(deliveries []delivery) {
 		}
 		d.work, d.patience, d.rank = a.work, a.patience, d.route.index<<16|i
 		d.awaited = d.awaited || d.required() || d.destination() == a.source.replier
-		if a.order != unordered {
+		if a.order != segment.Unordered {
 			a.orderDelivery(d)
 		}
 	}
@@ -162,10 +163,15 @@ func (f *inflight) end(d *delivery) {
 	}
 }
 
+// keepsEnded reports whether somebody will ask about the deliveries once they are over.
+func (f *inflight) keepsEnded() bool {
+	return f.caller != nil || f.observers != nil || f.source.keepsHistory
+}
+
 // note adds d to the outcome. The caller holds the lock.
 func (f *inflight) note(d *delivery) {
 	routedWell := d.isRouting() && d.Hop.Outcome == send.OK
-	if !routedWell && (f.caller != nil || f.observers != nil || f.source.keepsHistory) {
+	if !routedWell && f.keepsEnded() {
 		f.ended = append(f.ended, d)
 	}
 	if d.Hop.Outcome == send.OK && d.Reply != nil && d.destination() == f.source.replier {

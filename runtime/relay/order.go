@@ -3,6 +3,7 @@ package relay
 import (
 	"slices"
 
+	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -13,35 +14,11 @@ import (
 // key from its source before it is routed, and the next waits in the source's
 // own queue until the deliveries that hold the key are over.
 
-// An order is the reason why a message has a key.
-type order uint8
-
-const (
-	unordered order = iota
-	// byTemplate is the key ordering, which spans destinations: every delivery holds the key.
-	byTemplate
-	// byBrokerKey is kept at each destination, so only a route that does I/O holds the key.
-	byBrokerKey
-	// byStream is the order of lines, which only streams keep.
-	byStream
-)
-
-// hashKey is 64-bit FNV-1a, and never 0. It is the same in every release, since the disk buffer stores it.
-func hashKey(source, kind, key string) uint64 {
-	hash := uint64(14695981039346656037)
-	for _, text := range [...]string{source, "\x00", kind, key} {
-		for i := range len(text) {
-			hash = (hash ^ uint64(text[i])) * 1099511628211
-		}
-	}
-	return max(hash, 1)
-}
-
 // findKey gives a the ordering key of m, if it has one.
 func (s *source) findKey(a *admission, m *message.Message) {
 	ordering := s.settings.Ordering
 	if ordering == nil && m.Sent != nil && m.Sent.Key != nil {
-		a.order, a.key = byBrokerKey, hashKey(s.name, "key\x00", value.View(m.Sent.Key))
+		a.order, a.key = segment.ByBrokerKey, segment.ByBrokerKey.Key(s.name, value.View(m.Sent.Key))
 	}
 	if !ordering.IsOn() {
 		return
@@ -52,7 +29,7 @@ func (s *source) findKey(a *admission, m *message.Message) {
 		key, err = ordering.Key.Render(m)
 	}
 	if err == nil && key != "" {
-		a.order, a.key = byTemplate, hashKey(s.name, "", key)
+		a.order, a.key = segment.ByTemplate, segment.ByTemplate.Key(s.name, key)
 	}
 }
 
@@ -74,13 +51,13 @@ func (s *source) planOrder() {
 }
 
 // mustTake reports whether the messages with such a key take it before they are routed.
-func (s *source) mustTake(o order) bool {
+func (s *source) mustTake(o segment.Order) bool {
 	switch o {
-	case byTemplate:
+	case segment.ByTemplate:
 		return true
-	case byBrokerKey:
+	case segment.ByBrokerKey:
 		return s.routesWait
-	case byStream: // with history, each line may be the past of the next
+	case segment.ByStream: // with history, each line may be the past of the next
 		return s.streamsWait || s.keepsHistory
 	}
 	return false
@@ -88,18 +65,59 @@ func (s *source) mustTake(o order) bool {
 
 // ordersBeforeRoutes reports whether a message of b may have to wait for its key.
 func (s *source) ordersBeforeRoutes(b *driver.Batch) bool {
-	return s.settings.Ordering.IsOn() || b.InOrder && s.mustTake(byStream) ||
+	return s.settings.Ordering.IsOn() || s.isCatchingUp() || b.InOrder && s.mustTake(segment.ByStream) ||
 		s.routesWait && slices.ContainsFunc(b.Messages, func(m *message.Message) bool { return m.Sent != nil })
 }
 
 // takeKey reports whether the message of a may be routed now. If not, it has a place in line.
 func (s *source) takeKey(a *admission) bool {
-	if !s.mustTake(a.order) {
+	if a.order == segment.Unordered || !s.mustTake(a.order) && !s.isCatchingUp() {
 		return true
 	}
 	a.hasKey = s.waiting.takeKey(a.key)
 	a.inLine = !a.hasKey
 	return a.hasKey
+}
+
+// isCatchingUp reports whether messages from before the start have yet to be routed. Later ones with a key must follow those.
+func (s *source) isCatchingUp() bool {
+	if s.catchingUp.Load() && s.waiting.isIdle() {
+		s.catchingUp.Store(false)
+	}
+	return s.catchingUp.Load()
+}
+
+// reclaimKeys gives the oldest stored deliveries the keys that they held when the relay
+// stopped. It comes before anything is sent or routed.
+func (r *relay) reclaimKeys() {
+	for _, q := range r.queues {
+		if q.disk.log != nil && q.sender != nil && q.disk.longBacklog == 0 {
+			q.reclaimKeys()
+		}
+	}
+}
+
+func (q *queue) reclaimKeys() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	r, t := q.relay, now()
+	for _, d := range q.take(window, t) {
+		q.insert(d, t)
+		holdsKey := func(s *source) bool { return s.mustTake(d.order) && (q.routes || d.order != segment.ByBrokerKey) }
+		if d.key == 0 || d.due > t+int64(longWait) || !slices.ContainsFunc(r.sources, holdsKey) {
+			continue
+		}
+		record, err := q.disk.log.Read(d.position)
+		if err == nil { // its round reports any error
+			d.Message, err = message.ParseRecord(record.Payload)
+		}
+		if err == nil && holdsKey(r.sourceOf(d)) {
+			f := r.parentOf(d)
+			f.hasKey = true
+			f.source.waiting.forceKey(d.key)
+		}
+		d.Message = nil
+	}
 }
 
 // dropKey undoes takeKey.
@@ -115,17 +133,17 @@ func (s *source) dropKey(a *admission) {
 // orderDelivery says what d has to do with the key of its message.
 func (a *admission) orderDelivery(d *delivery) {
 	switch {
-	case a.order == byTemplate:
+	case a.order == segment.ByTemplate:
 		d.key, d.holdsKey, d.awaited = a.key, true, true
-	case a.order == byBrokerKey:
+	case a.order == segment.ByBrokerKey:
 		d.key, d.holdsKey = a.key, d.isRouting()
-	case a.order == byStream:
+	case a.order == segment.ByStream:
 		if d.to == a.source.waiting || d.isRouting() && d.route.feedsStream() || d.writesStream() {
 			d.key = a.key
 		}
-		d.holdsKey = d.key != 0 || a.source.keepsHistory && d.awaited
+		d.holdsKey = d.key != 0 && (d.isRouting() || a.source.mustTake(a.order)) || a.source.keepsHistory && d.awaited
 	}
-	d.Ordered = d.key != 0
+	d.Ordered, d.order = d.key != 0, a.order
 }
 
 // routeInTurn routes a message that has waited for its key, and now has it.
@@ -135,12 +153,13 @@ func (s *source) routeInTurn(d *delivery) {
 	f.hasKey, f.inLine = d.key != 0, false
 	f.mu.Unlock()
 	d.key = 0 // the message frees it, and not the end of this delivery
-	deliveries := slices.DeleteFunc(s.plan(&f.admission, nil, d.Message, ""), func(next delivery) bool {
-		return slices.Contains(d.done, next.mark())
-	})
+	if d.position.IsSet() {
+		s.relay.buffer.awaitWriter(s.relay.Work, false)
+	}
+	deliveries := s.plan(&f.admission, nil, d.Message, "")
 	followed := s.waiting.isFollowed(f.key)
 	for i := range deliveries {
-		deliveries[i].followed = followed && f.order == byTemplate
+		deliveries[i].followed = followed && f.order == segment.ByTemplate
 	}
 	s.relay.handOn(d, deliveries)
 }

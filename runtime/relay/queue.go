@@ -19,7 +19,8 @@ func now() int64 { return time.Now().UnixNano() }
 
 // A queue is where deliveries wait: for their key, their time, a batch, a token,
 // a free slot or the end of an outage. They wait as data, in memory or as
-// records on disk. The queue has one timer, and a goroutine for each round in flight.
+// records on disk. The queue has one timer, and a goroutine for each round in
+// flight. The pauses between the retries of one round are spent on that goroutine.
 //
 // A delivery moves through it like this:
 //
@@ -37,9 +38,11 @@ type queue struct {
 	routes      bool // its messages have yet to be routed
 	maxRounds   int
 
-	dueAt    func(*message.Message) (time.Time, error) // set if it delays
-	batching batching
-	disk     diskState
+	dueAt func(*message.Message) (time.Time, error) // set if it delays
+	// dueVaries says that a later message may be due earlier.
+	dueVaries bool
+	batching  batching
+	disk      diskState
 
 	load      amount // what it holds of the buffer, whose lock guards this
 	length    atomic.Int64
@@ -172,7 +175,7 @@ func (q *queue) evicts(d *delivery, t int64) bool {
 		q.abandon(d, send.Cancelled)
 	case stopping && hasSender && (q.outage.active || d.pausing || q.turnedBack && d.key != 0):
 		q.abandon(d, send.Cancelled)
-	case !q.outage.active || delayed || !q.expire(d, t):
+	case !q.outage.active || delayed || d.retries > 0 && d.due > t || !q.expire(d, t):
 		return false
 	}
 	q.turnedBack = q.turnedBack || stopping && d.patience == keptBySource
@@ -337,6 +340,20 @@ func (q *queue) takeKey(key uint64) bool {
 		k.expected++
 	}
 	return free
+}
+
+// forceKey takes a key that another message may have too.
+func (q *queue) forceKey(key uint64) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.keyState(key).active++
+}
+
+// isIdle reports whether nothing is in the queue, on its way there, or past one of its keys.
+func (q *queue) isIdle() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.keys) == 0 && q.disk.detached.Load() == 0
 }
 
 func (q *queue) leaveLine(key uint64) {

@@ -38,6 +38,9 @@ type batching struct {
 	full     bool
 }
 
+// merges reports whether its batches happen by themselves.
+func (b *batching) merges() bool { return b.sizes == nil && b.maxMessages > 1 }
+
 // mergeByItself gives the queue's sender whatever is at hand, if it can take that.
 func (q *queue) mergeByItself() {
 	merges, inOrder := q.sender.Merges()
@@ -112,7 +115,7 @@ func (q *queue) batchDueAt() int64 {
 		return never
 	case b.full:
 		return 0
-	case b.sizes == nil && q.rounds >= busyRounds:
+	case b.merges() && q.rounds >= busyRounds:
 		return b.sendAt + int64(busyWait)
 	default:
 		return b.sendAt

@@ -14,8 +14,6 @@ import (
 
 // What one queue has in memory of the deliveries that are on disk.
 const (
-	window          = 4096
-	refillSize      = 256
 	maxCachedBytes  = 8 << 20 // of messages that wait, and need not be read back
 	maxSendingBytes = 8 << 20
 	// horizon is how long before it is due a delivery is taken into memory.
@@ -23,6 +21,9 @@ const (
 	// longWait is from when a delivery waits without its sender.
 	longWait = time.Second
 )
+
+// A queue has up to window stored deliveries in memory, and takes more by refillSize. Tests make both small.
+var window, refillSize = 4096, 256
 
 // diskState is what a queue adds with a disk buffer. Each required delivery then
 // has a record. The oldest are in memory too, and the rest are taken from the log as room is made.
@@ -51,12 +52,13 @@ type diskState struct {
 type stored struct {
 	position  segment.Position // unset unless it has a record, and is in memory
 	storedDue int64
+	order     segment.Order
 	spills    bool // its record is left for its queue to take
 	cached    bool
 	detached  bool
 	handover  *handover
-	retries   int            // after its end could not be recorded
-	done      []segment.Mark // of a message from an earlier format
+	retries   int            // after its end could not be recorded, or its route could not be resumed
+	done      []segment.Mark // the deliveries that an imported message no longer owes
 }
 
 // useLog gives the queue its records.
@@ -80,7 +82,9 @@ func (q *queue) isBehind(t int64) bool {
 func (q *queue) expect(d *delivery, t int64) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	d.spills = d.isFarOff(t) || q.disk.inMemory >= window || q.isBehind(t)
+	// One that is left in the log lets go of its source's key. The buffer bounds those that hold one.
+	keepsKey := d.holdsKey && d.parent.hasKey && q.countsBacklog()
+	d.spills = d.isFarOff(t) || q.disk.inMemory >= window && !keepsKey || q.isBehind(t)
 	if !d.spills {
 		q.disk.inMemory++
 		q.disk.expected++
@@ -125,18 +129,27 @@ func (q *queue) refill(t int64) {
 	if q.nextRefillAt(t) > t {
 		return
 	}
-	entries, err := q.disk.log.Take(refillSize, t+horizon)
+	for _, d := range q.take(refillSize, t) {
+		q.insert(d, t)
+	}
+}
+
+// take returns up to limit deliveries from the log, without their messages.
+func (q *queue) take(limit int, t int64) []*delivery {
+	entries, err := q.disk.log.Take(limit, t+horizon)
 	if err != nil {
 		q.relay.Fail(q.relay.explainDisk(err))
 	}
 	q.disk.inMemory += len(entries)
 	q.relay.active.Add(int64(len(entries)))
-	for _, e := range entries {
+	deliveries := make([]*delivery, len(entries))
+	for i, e := range entries {
 		d := &delivery{route: &route{}, to: q, work: q.relay.Work, patience: keptBySource, key: e.Key}
-		d.Ordered, d.detached, d.position, d.storedDue = e.Key != 0, true, e.Position, e.Due
-		d.since, d.due = e.At, e.Due
-		q.insert(d, t)
+		d.Ordered, d.order, d.detached, d.position = e.Key != 0, e.Order, true, e.Position
+		d.since, d.due, d.storedDue = e.At, e.Due, e.Due
+		deliveries[i] = d
 	}
+	return deliveries
 }
 
 // keep decides what memory holds of a stored delivery that begins to wait.
@@ -158,10 +171,16 @@ func (q *queue) keep(d *delivery, t int64) {
 // keepFailed is keep for a delivery whose round has failed.
 func (q *queue) keepFailed(d *delivery, t int64) {
 	if q.disk.holds {
-		q.disk.holding.Store(true)
+		q.beginHolding()
 		q.hold(d)
 	}
 	q.keep(d, t)
+}
+
+func (q *queue) beginHolding() {
+	if !q.disk.holding.Swap(true) {
+		q.relay.buffer.wake() // its backlog no longer counts toward the size
+	}
 }
 
 func (q *queue) uncache(d *delivery) {
@@ -186,7 +205,7 @@ func (q *queue) holdAll() {
 	if !q.disk.holds {
 		return
 	}
-	q.disk.holding.Store(true)
+	q.beginHolding()
 	lists := []*fifo{&q.ready}
 	for _, k := range q.keys {
 		lists = append(lists, &k.waiting)
@@ -274,8 +293,8 @@ func (q *queue) prepare(d *delivery) bool {
 	return false
 }
 
-// read gives d its message from disk. A record that cannot be read is set
-// aside, and a log that cannot be read stops the relay.
+// read gives d its message from disk. A record that fails its checksum is set
+// aside. Any other fault stops the relay, and the record stays.
 func (q *queue) read(d *delivery) bool {
 	record, err := q.disk.log.Read(d.position)
 	if err == nil {

@@ -185,6 +185,13 @@ func (q *queue) judge(d *delivery, cutShort bool) send.Verdict {
 		return send.Again
 	case !d.required() || d.letterOf != nil:
 		return send.Over
+	case d.Hop.Outcome == send.Deadline && q.batching.merges() && d.expires > now(): // it was that of an older one
+		return send.Again
+	case d.Message == nil && d.MayPassLater() && q.sender.Waits: // a step of its route has failed, and not the destination
+		d.retries++
+		return send.Again
+	case d.Message == nil:
+		return send.Over
 	}
 	verdict := q.sender.Review(&d.Item, d.Ordered && q.isAlone())
 	held := q.disk.explicitHold && d.position.IsSet()
@@ -235,7 +242,7 @@ func (q *queue) endRound(r *round, verdicts []send.Verdict) {
 // putBack takes deliveries that failed together. They wait for the end of an outage, or else for a pause.
 func (q *queue) putBack(deliveries []*delivery, inOutage bool, t int64) {
 	last := deliveries[len(deliveries)-1]
-	due := t + int64(q.sender.Pause(last.Standing.Rounds(), last.Hop.Err))
+	due := t + int64(q.sender.Pause(max(last.Standing.Rounds(), last.retries), last.Hop.Err))
 	for _, d := range deliveries {
 		if d.position.IsSet() {
 			q.keepFailed(d, t)
@@ -293,7 +300,11 @@ type streamWrite struct {
 }
 
 func (w *streamWrite) flush() {
-	if len(w.deliveries) > 0 && !w.stuck && w.to.length.Load() == 0 {
+	if len(w.deliveries) == 0 {
+		return
+	}
+	w.stuck = w.stuck || w.to.destination.isStreamBusy()
+	if !w.stuck {
 		w.to.sender.Deliver(w.deliveries[0].work, &w.Round)
 		for _, d := range w.deliveries {
 			d.over = d.Hop.Outcome.Succeeded() || w.to.judge(d, false) == send.Over

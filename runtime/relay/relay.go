@@ -105,6 +105,7 @@ func (r *relay) serve() int {
 		r.Logger.Error("relay cannot start", "error", err)
 		return exitInfrastructure
 	}
+	r.reclaimKeys()
 	r.started.Store(true)
 	r.Logger.Info("relay started", "relay", r.RelayName, "version", version.Version)
 	r.recall() // which begins on the backlog

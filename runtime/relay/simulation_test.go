@@ -35,6 +35,9 @@ func TestSimulation(t *testing.T) {
 	for seed := first; seed < first+rounds; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			dir := t.TempDir()
+			if seed%3 == 0 {
+				relay.UseSmallWindow(t)
+			}
 			synctest.Test(t, func(t *testing.T) { simulate(t, rand.New(rand.NewPCG(uint64(seed), 0)), dir) })
 		})
 	}

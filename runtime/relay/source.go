@@ -32,7 +32,9 @@ type source struct {
 	wanting shortlist.List // of its routes
 	// waiting holds the messages whose key an earlier one has.
 	waiting *queue
-	load    amount // what it holds of the buffer, whose lock guards this
+	// catchingUp lasts from a start with messages in that queue until it is empty.
+	catchingUp atomic.Bool
+	load       amount // what it holds of the buffer, whose lock guards this
 
 	asks, polls bool // its driver is a [driver.Asker], or a [driver.Poller]
 	// One of its routes does I/O, keeps history, or could let a line overtake another on a stream.
@@ -71,6 +73,7 @@ func (r *relay) addSources() error {
 	for _, c := range r.config.Sources {
 		s := r.newSource(r.Part("source", c.Settings.Name), c)
 		r.attachLog(s.waiting, segment.FromSource+"."+s.name)
+		s.catchingUp.Store(!s.waiting.isIdle())
 		r.sources = append(r.sources, s)
 		if s.dedupe == nil {
 			continue

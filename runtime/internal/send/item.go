@@ -59,7 +59,7 @@ type Hop struct {
 type Outcome uint8
 
 // Held means that it waits on disk. Cancelled means that the relay is shutting
-// down, that a hedge lost, or that it could not be held. Waiting means that it
+// down, that a hedge lost, or that the buffer could not keep it. Waiting means that it
 // would have waited out an outage, and was left to its sender.
 const (
 	OK Outcome = iota
