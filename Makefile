@@ -36,7 +36,7 @@ golden: ## rewrite runtime/settings/defaults.go, golden/*/want, docs/keys.md and
 	$(MAKE) build
 	PATH="$(CURDIR)/bin:$$PATH" $(GO) generate ./examples/generate
 	$(GO) mod tidy -C examples/plugin/maildrop
-	$(GO) test ./golden ./compiler/internal/keydoc -update
+	$(GO) test ./golden ./compiler/internal/reference -update
 
 bench: build ## needs two cores, python3, jq, GNU time, openssl, wrk, nginx and redis-server; benthos and fluent-bit race if on PATH
 	bench/run

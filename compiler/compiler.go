@@ -10,8 +10,8 @@ import (
 	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/check"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
-	"github.com/hikyakuc/hikyakuc/compiler/internal/jsonschema"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/plan"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/reference"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 )
 
@@ -76,4 +76,4 @@ func (d *Diagnostics) Print(w io.Writer, color bool) { d.list.Print(w, color) }
 func (d *Diagnostics) MarshalJSON() ([]byte, error) { return d.list.MarshalJSON() }
 
 // Schema returns the JSON Schema of the spec format.
-func Schema() ([]byte, error) { return jsonschema.Text() }
+func Schema() ([]byte, error) { return reference.JSONSchema() }

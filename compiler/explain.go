@@ -9,7 +9,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/deploy"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/emit"
-	"github.com/hikyakuc/hikyakuc/compiler/internal/graph"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/report"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/toolchain"
 )
@@ -40,7 +39,7 @@ func (r *Relay) Weigh(ctx context.Context, progress func(step string)) (*Report,
 
 // Graph returns a drawing of r as mermaid, dot, json or svg.
 func (r *Relay) Graph(format string, deadLetters bool) ([]byte, error) {
-	switch g := graph.Of(r.plan, deadLetters); format {
+	switch g := report.GraphOf(r.plan, deadLetters); format {
 	case "mermaid":
 		return []byte(g.Mermaid()), nil
 	case "dot":

@@ -13,8 +13,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/deploy"
-	"github.com/hikyakuc/hikyakuc/compiler/internal/image"
-	"github.com/hikyakuc/hikyakuc/compiler/internal/surface"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/report"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/toolchain"
 )
 
@@ -33,17 +32,17 @@ type ImageOptions struct {
 // An Image is a relay in an OCI image, or in an index of them.
 type Image struct {
 	relay    *Relay
-	packer   image.Relay
+	packer   deploy.Relay
 	tag      name.Tag
 	base     name.Reference
-	targets  []image.Target
-	artifact image.Artifact
+	targets  []deploy.Target
+	artifact deploy.Artifact
 	digest   v1.Hash
 }
 
 // Image checks the options, and returns an image whose first use must be [Image.Build].
 func (r *Relay) Image(o ImageOptions) (*Image, error) {
-	i := &Image{relay: r, packer: image.Relay{Name: r.Name(), SpecHash: r.plan.Hash, Surface: surface.Of(r.plan), Labels: o.Labels}}
+	i := &Image{relay: r, packer: deploy.Relay{Name: r.Name(), SpecHash: r.plan.Hash, Surface: report.SurfaceOf(r.plan), Labels: o.Labels}}
 	if written := r.plan.Spec.LiteralCredentials(); written != nil {
 		return nil, fmt.Errorf("%v: %s holds a credential, which anyone who pulls the image could read; "+
 			`declare it under secrets, and write "{{secrets.NAME}}"`, written[0].KeyAt, written[0].Label())
@@ -69,8 +68,8 @@ func (r *Relay) Image(o ImageOptions) (*Image, error) {
 			return nil, fmt.Errorf("an image is for linux; for %s, use hikyakuc build", p)
 		}
 		platform := v1.Platform{OS: p.OS, Architecture: p.Arch, Variant: p.Variant}
-		if !slices.ContainsFunc(i.targets, func(t image.Target) bool { return t.Platform.Equals(platform) }) {
-			i.targets = append(i.targets, image.Target{Platform: platform})
+		if !slices.ContainsFunc(i.targets, func(t deploy.Target) bool { return t.Platform.Equals(platform) }) {
+			i.targets = append(i.targets, deploy.Target{Platform: platform})
 		}
 	}
 	return i, i.packer.Check()
@@ -87,7 +86,7 @@ func (i *Image) Build(ctx context.Context, progress func(step string)) error {
 	for n := range i.targets {
 		t, path := &i.targets[n], filepath.Join(scratch, fmt.Sprint("relay-", n))
 		if i.base != nil {
-			if t.Base, err = image.Pull(ctx, i.base, t.Platform); err != nil {
+			if t.Base, err = deploy.Pull(ctx, i.base, t.Platform); err != nil {
 				return fmt.Errorf("the base %s: %w", i.base, err)
 			}
 		}
@@ -109,11 +108,11 @@ func (i *Image) Build(ctx context.Context, progress func(step string)) error {
 func (i *Image) Reference() string { return i.tag.String() + "@" + i.digest.String() }
 
 // Archive writes a tar that is both an OCI layout and what docker load reads.
-func (i *Image) Archive(w io.Writer) error { return image.Write(w, i.tag, i.artifact) }
+func (i *Image) Archive(w io.Writer) error { return deploy.WriteArchive(w, i.tag, i.artifact) }
 
 // Push sends the image to the registry that its tag names.
 func (i *Image) Push(ctx context.Context) error {
-	if err := image.Push(ctx, i.tag, i.artifact); err != nil {
+	if err := deploy.Push(ctx, i.tag, i.artifact); err != nil {
 		return fmt.Errorf("pushing %s: %w", i.tag, err)
 	}
 	return nil

@@ -10,7 +10,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 )
 
 const socketSpec = `
@@ -34,7 +33,7 @@ server: {admin: {listen: "127.0.0.1:0"}}
 
 func TestSocketsWithForeignPeers(t *testing.T) {
 	t.Parallel()
-	socat, openssl, files, peer := testkit.Need(t, "socat", "socat"), testkit.Need(t, "openssl", "openssl"), tlstest.New(t), rig.FreeAddress(t)
+	socat, openssl, files, peer := testkit.Need(t, "socat", "socat"), testkit.Need(t, "openssl", "openssl"), testkit.NewTLS(t), rig.FreeAddress(t)
 	p := rig.Build(t, socketSpec).Start(t, rig.Options{Env: rig.Env{"CERT": files.ServerCert, "KEY": files.ServerKey, "PEER": peer}})
 	address := func(source string) string { return strings.TrimPrefix(p.URL(source), "http://") }
 	var want []string

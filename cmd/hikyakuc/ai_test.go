@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/modeltest"
 )
 
@@ -24,7 +24,7 @@ func TestAITestScoresCases(t *testing.T) {
 	p.write("cases.yaml", "\ufeff"+strings.ReplaceAll(example(t, "ai-triage/cases.yaml"), "\n", "\r\n"))
 	stdout, _ := p.run(0, hikyakuc, "ai", "test", "--cases", "cases.yaml", "--min-accuracy", "0.85")
 	p.contains(stdout, "6 of 7 correct", "precision", "Confusion", "█", "twice  expected billing  got front-desk")
-	stdout, _ = p.run(exit.No, hikyakuc, "ai", "test", "--cases", "cases.yaml", "--min-accuracy", "0.9", "--json")
+	stdout, _ = p.run(cli.ExitNo, hikyakuc, "ai", "test", "--cases", "cases.yaml", "--min-accuracy", "0.9", "--json")
 	p.contains(stdout, `"correct": 6`, `"fell_back": 2`)
 
 	for cases, cause := range map[string]string{
@@ -38,12 +38,12 @@ func TestAITestScoresCases(t *testing.T) {
 		"# cases: []":                              "only comments",
 	} {
 		p.write("bad.yaml", cases)
-		_, stderr := p.run(exit.Usage, hikyakuc, "ai", "test", "--cases", "bad.yaml")
+		_, stderr := p.run(cli.ExitUsage, hikyakuc, "ai", "test", "--cases", "bad.yaml")
 		p.contains(stderr, cause)
 	}
 
 	for file, cause := range map[string]string{"cases.yaml": "not a file that", "absent/answers.jsonl": "absent"} {
-		_, stderr := p.run(exit.Usage, hikyakuc, "ai", "test", "--cases", "cases.yaml", "--record", file)
+		_, stderr := p.run(cli.ExitUsage, hikyakuc, "ai", "test", "--cases", "cases.yaml", "--record", file)
 		p.contains(stderr, cause)
 	}
 
@@ -63,7 +63,7 @@ func TestAITestWithTwoRoutesAndNoModel(t *testing.T) {
 	stdout, stderr := p.run(0, hikyakuc, "ai", "test", "--cases", "cases.yaml")
 	p.contains(stdout, "1 of 1 correct")
 	p.contains(stderr, "left out 1 of 2 cases")
-	_, stderr = p.run(exit.Infrastructure, hikyakuc, "ai", "test", "--cases", "cases.yaml", "--record", "answers.jsonl")
+	_, stderr = p.run(cli.ExitInfrastructure, hikyakuc, "ai", "test", "--cases", "cases.yaml", "--record", "answers.jsonl")
 	p.contains(stderr, "no model answered")
 }
 
@@ -84,7 +84,7 @@ func TestReplayNeedsNoKeyOrServer(t *testing.T) {
 	p.contains(stdout, "2 of 7 correct")
 
 	p.write("cases.yaml", "cases: [{body: new, expect: [billing]}]")
-	_, stderr := test(exit.Usage, "--replay", "answers.jsonl")
+	_, stderr := test(cli.ExitUsage, "--replay", "answers.jsonl")
 	p.contains(stderr, "--record it again")
 	if n := len(server.Requests()); n != 7 {
 		t.Errorf("the model was asked %d times", n)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/internal/spool"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -181,9 +181,9 @@ func salvage(path string, use func(waitingMessage) error) (found segment.Finding
 func verdict(path string, found segment.Findings) error {
 	switch {
 	case found.Damage != nil:
-		return exit.With(exit.No, fmt.Errorf("%s: %w\nIt was searched for messages. A search can miss some, and find some that have been delivered", path, found.Damage))
+		return cli.WithStatus(cli.ExitNo, fmt.Errorf("%s: %w\nIt was searched for messages. A search can miss some, and find some that have been delivered", path, found.Damage))
 	case found.Unreadable > 0:
-		return exit.With(exit.No, fmt.Errorf("%s: %s could not be read", path, count(found.Unreadable, "message")))
+		return cli.WithStatus(cli.ExitNo, fmt.Errorf("%s: %s could not be read", path, count(found.Unreadable, "message")))
 	}
 	return nil
 }

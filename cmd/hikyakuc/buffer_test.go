@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/internal/spool"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/oldbuffer"
@@ -51,14 +51,14 @@ func TestBufferIsInspected(t *testing.T) {
 	out, _ = p.run(0, hikyakuc, "buffer", "inspect", "data/buffer.db", "--json")
 	p.contains(out, `"held_for": "ledger"`, `"messages": 2`, `"damaged": false`)
 
-	_, log := p.run(exit.Usage, hikyakuc, "buffer", "inspect")
+	_, log := p.run(cli.ExitUsage, hikyakuc, "buffer", "inspect")
 	p.contains(log, "buffer.path")
-	_, log = p.run(exit.Usage, hikyakuc, "buffer", "export", "data")
+	_, log = p.run(cli.ExitUsage, hikyakuc, "buffer", "export", "data")
 	p.contains(log, "data: it is a folder")
-	p.run(exit.Usage, hikyakuc, "buffer", "inspect", "absent.db")
+	p.run(cli.ExitUsage, hikyakuc, "buffer", "inspect", "absent.db")
 
 	running := p.importBuffer("data/buffer.db")
-	_, log = p.run(exit.Infrastructure, hikyakuc, "buffer", "inspect", "data/buffer.db")
+	_, log = p.run(cli.ExitInfrastructure, hikyakuc, "buffer", "inspect", "data/buffer.db")
 	p.contains(log, "another process has the file open")
 	p.must(running.Close())
 	if after, _ := p.run(0, hikyakuc, "buffer", "inspect", "data/buffer.db", "--json"); after != out {
@@ -75,16 +75,16 @@ func TestBufferIsExportedAndReplayedInOrder(t *testing.T) {
 	// Cut just after the last message, and then inside it.
 	end := max(strings.LastIndex(whole, `"padding":""}}`), strings.LastIndex(whole, `x"}}`)) + len(`"padding":""}}`)
 	p.write("cut.db", whole[:end])
-	found, log := p.run(exit.No, hikyakuc, "buffer", "export", "cut.db")
+	found, log := p.run(cli.ExitNo, hikyakuc, "buffer", "export", "cut.db")
 	p.contains(log, "cut.db: the file is damaged")
 	if found != saved {
 		t.Errorf("the search gave:\n%s\nwant:\n%s", found, saved)
 	}
 	p.write("short.db", whole[:end-20])
-	if some, _ := p.run(exit.No, hikyakuc, "buffer", "export", "short.db"); len(rig.Lines(some)) != 2 {
+	if some, _ := p.run(cli.ExitNo, hikyakuc, "buffer", "export", "short.db"); len(rig.Lines(some)) != 2 {
 		t.Errorf("want the two whole messages, got:\n%s", some)
 	}
-	out, _ := p.run(exit.No, hikyakuc, "buffer", "inspect", "cut.db", "--json")
+	out, _ := p.run(cli.ExitNo, hikyakuc, "buffer", "inspect", "cut.db", "--json")
 	p.contains(out, `"damaged": true`, `"messages": 2`)
 	if p.read("whole.db") != whole || p.read("cut.db") != whole[:end] {
 		t.Error("reading a buffer changed it")
@@ -96,7 +96,7 @@ func TestBufferIsExportedAndReplayedInOrder(t *testing.T) {
 	}
 	segments, _ := filepath.Glob(p.path("whole.db/from.*"))
 	p.must(os.Truncate(segments[0], 4096+9200))
-	some, log := p.run(exit.No, hikyakuc, "buffer", "export", "whole.db")
+	some, log := p.run(cli.ExitNo, hikyakuc, "buffer", "export", "whole.db")
 	if p.contains(log, "damaged"); len(rig.Lines(some)) != 2 {
 		t.Errorf("want the two whole messages, got %d", len(rig.Lines(some)))
 	}

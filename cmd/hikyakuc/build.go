@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hikyakuc/hikyakuc/compiler"
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/scalar"
 )
 
@@ -37,7 +37,7 @@ func buildCommand(g *globals) *cobra.Command {
 			}
 			if budget > 0 && binary.Size > budget {
 				os.Remove(output)
-				return exit.With(exit.No, fmt.Errorf("the relay is %d bytes, over --max-size %s; hikyakuc explain shows what it links", binary.Size, maxSize))
+				return cli.WithStatus(cli.ExitNo, fmt.Errorf("the relay is %d bytes, over --max-size %s; hikyakuc explain shows what it links", binary.Size, maxSize))
 			}
 			summarise(binary, relay.Explain())
 			return nil

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
@@ -65,7 +65,7 @@ func TestAColdModuleCache(t *testing.T) {
 	p.write("hikyaku.yaml", pipeSpec+"buffer: { type: disk, path: buffer.db }\n")
 	for _, proxy := range []string{"off", rig.NewSink(t, rig.Reply{Code: 503}).URL} {
 		p.env = append(p.env, "GOPROXY="+proxy, "GOPRIVATE=", "GONOPROXY=none")
-		_, stderr := p.run(exit.Infrastructure, hikyakuc, "build")
+		_, stderr := p.run(cli.ExitInfrastructure, hikyakuc, "build")
 		p.contains(stderr, "not in the module cache", "\n  go.etcd.io/bbolt v1.", "GOPROXY")
 	}
 }

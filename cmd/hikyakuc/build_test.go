@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -47,11 +47,11 @@ func TestBuildIgnoresItsSurroundings(t *testing.T) {
 func TestBuildExplainsAMissingOrOldGo(t *testing.T) {
 	p := newProject(t, pipeSpec)
 	p.env = []string{"PATH=" + p.path("bin")}
-	_, stderr := p.run(exit.Infrastructure, hikyakuc, "build")
+	_, stderr := p.run(cli.ExitInfrastructure, hikyakuc, "build")
 	p.contains(stderr, "no go command", "Go 1.26 or later", "https://go.dev/dl/")
 
 	p.write("bin/go", "#!/bin/sh\necho go version go1.19.4 linux/amd64\n")
-	_, stderr = p.run(exit.Infrastructure, hikyakuc, "build")
+	_, stderr = p.run(cli.ExitInfrastructure, hikyakuc, "build")
 	p.contains(stderr, "found go1.19.4", "Go 1.26 or later", "https://go.dev/dl/")
 }
 
@@ -86,7 +86,7 @@ buffer: { size: "{{env.TEST_SIZE}}" }
 		t.Error("the secret is in the binary")
 	}
 	p.env = nil
-	_, stderr := p.run(exit.Usage, "./relay")
+	_, stderr := p.run(cli.ExitUsage, "./relay")
 	p.contains(stderr, "TEST_FIRST", "TEST_SECOND", "TEST_SIZE")
 	p.env = []string{"TEST_FIRST=a", "TEST_SECOND=b", "TEST_SIZE=5"}
 	p.delivers("{}", "a b", "./relay")
@@ -95,7 +95,7 @@ buffer: { size: "{{env.TEST_SIZE}}" }
 func TestMaxSizeRefusesALargerRelay(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, pipeSpec)
-	_, stderr := p.run(exit.No, hikyakuc, "build", "--max-size", "100KB")
+	_, stderr := p.run(cli.ExitNo, hikyakuc, "build", "--max-size", "100KB")
 	if p.contains(stderr, "over --max-size 100KB"); p.exists("relay") {
 		t.Error("the relay was left behind")
 	}
@@ -126,7 +126,7 @@ func TestAnUntranslatedExpressionIsInterpreted(t *testing.T) {
 		t.Errorf("cel-go is listed for %s", because["cel-go"])
 	}
 
-	_, stderr := p.run(exit.Usage, hikyakuc, "build", "--no-interpreter")
+	_, stderr := p.run(cli.ExitUsage, hikyakuc, "build", "--no-interpreter")
 	if !regexp.MustCompile(`hikyaku.yaml:11:22: error: .*jn`).MatchString(stderr) || p.exists("relay") {
 		t.Errorf("--no-interpreter did not refuse it:\n%s", stderr)
 	}

@@ -16,9 +16,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hikyakuc/hikyakuc/compiler"
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/order"
-	"github.com/hikyakuc/hikyakuc/internal/terminal"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
@@ -60,10 +59,10 @@ func diffCommand(g *globals) *cobra.Command {
 			if asJSON {
 				err = printJSON(d)
 			} else {
-				d.print(terminal.Palette(g.colored(os.Stdout)))
+				d.print(cli.Palette(g.colored(os.Stdout)))
 			}
 			if err == nil && len(d.Changed)+len(d.Safeguards)+len(d.NewHosts)+len(d.NewPorts)+len(d.NewSecrets) > 0 {
-				return &exit.Error{Status: exit.No}
+				return &cli.Error{Status: cli.ExitNo}
 			}
 			return err
 		},
@@ -149,7 +148,7 @@ func (g *globals) trace(ctx context.Context, relay *compiler.Relay, messages []b
 	child.Stdin, child.Stderr = bytes.NewReader(messages), os.Stderr
 	out, err := child.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
-		return nil, &exit.Error{Status: max(failed.ExitCode(), exit.Usage)}
+		return nil, &cli.Error{Status: max(failed.ExitCode(), cli.ExitUsage)}
 	} else if err != nil {
 		return nil, infrastructure(err)
 	}
@@ -197,20 +196,20 @@ func added(before, after []string) []string {
 	return slices.DeleteFunc(append([]string{}, after...), func(s string) bool { return slices.Contains(before, s) })
 }
 
-func printChanges(colors terminal.Palette, heading string, changes []change) {
+func printChanges(colors cli.Palette, heading string, changes []change) {
 	fmt.Println(colors.Bold(heading))
 	for _, c := range changes {
-		subject := terminal.Line(c.Subject)
+		subject := cli.Line(c.Subject)
 		if c.Old != nil {
-			fmt.Println(colors.Bad("  - " + subject + ": " + terminal.Text(*c.Old, "      ")))
+			fmt.Println(colors.Bad("  - " + subject + ": " + cli.Text(*c.Old, "      ")))
 		}
 		if c.New != nil {
-			fmt.Println(colors.Good("  + " + subject + ": " + terminal.Text(*c.New, "      ")))
+			fmt.Println(colors.Good("  + " + subject + ": " + cli.Text(*c.New, "      ")))
 		}
 	}
 }
 
-func (d *specDiff) print(colors terminal.Palette) {
+func (d *specDiff) print(colors cli.Palette) {
 	for _, m := range d.Changed {
 		printChanges(colors, fmt.Sprint("line ", m.Line), m.Changes)
 	}
@@ -219,7 +218,7 @@ func (d *specDiff) print(colors terminal.Palette) {
 	}
 	list := func(kind string, names []string) {
 		for _, name := range names {
-			fmt.Printf("new %s: %s\n", kind, terminal.Line(name))
+			fmt.Printf("new %s: %s\n", kind, cli.Line(name))
 		}
 	}
 	list("host", d.NewHosts)

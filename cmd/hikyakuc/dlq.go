@@ -16,10 +16,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/dlq"
 	"github.com/hikyakuc/hikyakuc/internal/order"
 	"github.com/hikyakuc/hikyakuc/internal/scalar"
-	"github.com/hikyakuc/hikyakuc/internal/terminal"
 )
 
 func dlqCommand(g *globals) *cobra.Command {
@@ -103,7 +103,7 @@ func (q *deadLetters) print() error {
 			cells[1] = l.At.Format(time.RFC3339)
 		}
 		for i, cell := range cells {
-			cells[i] = cmp.Or(terminal.Line(cell), "-")
+			cells[i] = cmp.Or(cli.Line(cell), "-")
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 		return nil
@@ -160,7 +160,7 @@ func (q *deadLetters) replay() *cobra.Command {
 		if err := admin.locate(args); err != nil {
 			return err
 		}
-		return q.Replay(terminal.Palette(q.colored(os.Stdout)), q.asJSON, func(l dlq.Letter) (result dlq.Result, _ error) {
+		return q.Replay(cli.Palette(q.colored(os.Stdout)), q.asJSON, func(l dlq.Letter) (result dlq.Result, _ error) {
 			err := admin.exchange(cmd.Context(), http.MethodPost, "/v1/dlq/replay?to="+url.QueryEscape(to), bytes.NewReader(l.Wire), &result)
 			return result, err
 		})

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
@@ -63,25 +63,25 @@ func TestDeadLettersAreListedAndInspected(t *testing.T) {
 	}
 	out, _ = p.run(0, hikyakuc, "dlq", "inspect", "old")
 	p.contains(out, `"body_text": "old"`)
-	_, log := p.run(exit.No, hikyakuc, "dlq", "inspect", "absent")
+	_, log := p.run(cli.ExitNo, hikyakuc, "dlq", "inspect", "absent")
 	p.contains(log, `"absent"`)
 	_, log = p.run(0, hikyakuc, "dlq", "list", "--path", "absent.jsonl")
 	p.contains(log, "does not exist")
 
 	p.write("torn.jsonl", "{torn\n"+letter("after", 0))
-	out, log = p.run(exit.No, hikyakuc, "dlq", "list", "--path", "torn.jsonl")
+	out, log = p.run(cli.ExitNo, hikyakuc, "dlq", "list", "--path", "torn.jsonl")
 	p.contains(out+log, "\nafter ", "torn.jsonl:1:")
 }
 
 func TestReplayOffline(t *testing.T) {
 	p, sink := operated(t)
 	p.run(0, hikyakuc, "dlq", "replay", "--dry-run")
-	p.run(exit.Usage, hikyakuc, "dlq", "replay", "--token", "open-sesame")
-	_, log := p.run(exit.Usage, hikyakuc, "dlq", "replay", "--to", "legder")
+	p.run(cli.ExitUsage, hikyakuc, "dlq", "replay", "--token", "open-sesame")
+	_, log := p.run(cli.ExitUsage, hikyakuc, "dlq", "replay", "--to", "legder")
 	p.contains(log, "choose from ledger")
 	p.run(0, hikyakuc, "dlq", "replay", "--id", "new")
 	sink.Script(rig.Reply{}, rig.Reply{Code: 400})
-	out, log := p.run(exit.No, hikyakuc, "dlq", "replay")
+	out, log := p.run(cli.ExitNo, hikyakuc, "dlq", "replay")
 	p.contains(out+log, "old  delivered", "new  dead_lettered", "delivered 1 of 2")
 	if got := sink.Bodies(); !slices.Equal(got, []string{"new", "old", "new"}) || len(rig.Lines(p.read("dead.jsonl"))) != 3 {
 		t.Errorf("sent %q, and left:\n%s", got, p.read("dead.jsonl"))
@@ -98,7 +98,7 @@ func TestClientsOfARunningRelay(t *testing.T) {
 	out, _ := p.run(0, hikyakuc, "dlq", "replay", "--admin", admin, "--json")
 	p.contains(out, `{"line":2,"id":"new","status":"delivered"}`)
 	p.contains(strings.Join(sink.Bodies(), " "), "old new")
-	_, log := p.run(exit.Usage, hikyakuc, "tail", "--admin", admin, "--source", "absent")
+	_, log := p.run(cli.ExitUsage, hikyakuc, "tail", "--admin", admin, "--source", "absent")
 	p.contains(log, `no source "absent"`)
 
 	laptop := rig.NewSink(t, rig.Reply{Code: 418})

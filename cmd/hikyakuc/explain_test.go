@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 )
 
@@ -70,9 +70,9 @@ func TestGraphFormats(t *testing.T) {
 	if p.must(json.Unmarshal([]byte(stdout), &graph)); len(graph.Nodes) != 3 || len(graph.Edges) != 2 {
 		t.Errorf("got %s", stdout)
 	}
-	p.run(exit.Usage, hikyakuc, "graph", "--format", "jpeg")
+	p.run(cli.ExitUsage, hikyakuc, "graph", "--format", "jpeg")
 	p.env = []string{"PATH="}
-	_, stderr := p.run(exit.Infrastructure, hikyakuc, "graph", "--format", "png")
+	_, stderr := p.run(cli.ExitInfrastructure, hikyakuc, "graph", "--format", "png")
 	p.contains(stderr, "Graphviz")
 	p.env = nil
 	testkit.Need(t, "dot", "graphviz")
@@ -95,7 +95,7 @@ func TestLintFailsOnlyIfStrict(t *testing.T) {
 	p := newProject(t, pipeSpec)
 	_, stderr := p.run(0, hikyakuc, "lint")
 	p.contains(stderr, "hikyaku.yaml:2:7: warning: dead letters go to stderr")
-	p.run(exit.No, hikyakuc, "lint", "--strict")
+	p.run(cli.ExitNo, hikyakuc, "lint", "--strict")
 	p.write("hikyaku.yaml", pipeSpec+"dead_letter: { type: file, path: dead.jsonl }\n")
 	p.run(0, hikyakuc, "lint", "--strict")
 }

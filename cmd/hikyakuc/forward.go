@@ -15,9 +15,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/hop"
 	"github.com/hikyakuc/hikyakuc/internal/scalar"
-	"github.com/hikyakuc/hikyakuc/internal/terminal"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
@@ -54,7 +54,7 @@ func forwardCommand(g *globals) *cobra.Command {
 			if err != nil {
 				answer = "failed: " + err.Error()
 			}
-			_, err = fmt.Println(heading(e.message), terminal.Line(answer))
+			_, err = fmt.Println(heading(e.message), cli.Line(answer))
 			return err
 		})
 	}

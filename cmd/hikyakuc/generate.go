@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hikyakuc/hikyakuc/compiler"
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 )
 
 func generateCommand(g *globals) *cobra.Command {
@@ -28,7 +28,7 @@ func generateCommand(g *globals) *cobra.Command {
 				if len(stale) > 5 {
 					stale = append(stale[:5], "…")
 				}
-				return exit.With(exit.No, fmt.Errorf("%s is stale (%s); run generate without --check", dir, strings.Join(stale, ", ")))
+				return cli.WithStatus(cli.ExitNo, fmt.Errorf("%s is stale (%s); run generate without --check", dir, strings.Join(stale, ", ")))
 			}
 			return err
 		},

@@ -6,14 +6,14 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 )
 
 const withFilter = pipeSpec + "    filter: msg.json.a > 1\n"
 
 func TestGenerateKeepsAFolderUpToDate(t *testing.T) {
 	p := newProject(t, withFilter)
-	if p.run(exit.No, hikyakuc, "generate", "-o", "a", "--check"); p.exists("a") {
+	if p.run(cli.ExitNo, hikyakuc, "generate", "-o", "a", "--check"); p.exists("a") {
 		t.Error("--check wrote the folder")
 	}
 	p.write("a/notes.go", "package main\n")
@@ -25,7 +25,7 @@ func TestGenerateKeepsAFolderUpToDate(t *testing.T) {
 	p.run(0, hikyakuc, "generate", "-o", "a", "--check")
 
 	p.write("hikyaku.yaml", pipeSpec)
-	_, stderr := p.run(exit.No, hikyakuc, "generate", "-o", "a", "--check")
+	_, stderr := p.run(cli.ExitNo, hikyakuc, "generate", "-o", "a", "--check")
 	p.contains(stderr, "main.go", "routes.go")
 	if p.run(0, hikyakuc, "generate", "-o", "a"); p.exists("a/routes.go") || p.read("a/notes.go") != "package main\n" {
 		t.Error("want routes.go removed and notes.go kept")
@@ -36,7 +36,7 @@ func TestGenerateRefusesToReplaceAForeignFile(t *testing.T) {
 	for _, name := range []string{"main.go", "routes.go", "go.mod", "go.sum"} {
 		p := newProject(t, withFilter)
 		p.write(name, "theirs")
-		_, stderr := p.run(exit.Usage, hikyakuc, "generate", "-o", ".", "--standalone")
+		_, stderr := p.run(cli.ExitUsage, hikyakuc, "generate", "-o", ".", "--standalone")
 		if p.contains(stderr, name+" was not written by hikyakuc"); p.read(name) != "theirs" || p.exists("hikyakuc") {
 			t.Errorf("%s: the folder was changed", name)
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/hikyakuc/hikyakuc/internal/terminal"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/stores"
 )
 
@@ -75,10 +75,10 @@ func (h *historyClient) show() *cobra.Command {
 			return nil
 		}
 		if page.System != "" {
-			fmt.Println("system:", terminal.Text(page.System, "  "))
+			fmt.Println("system:", cli.Text(page.System, "  "))
 		}
 		for _, t := range page.Turns {
-			fmt.Println(t.Role+":", terminal.Text(t.Content, "  "))
+			fmt.Println(t.Role+":", cli.Text(t.Content, "  "))
 		}
 		return nil
 	})

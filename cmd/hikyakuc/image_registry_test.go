@@ -28,7 +28,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 )
 
@@ -144,12 +144,12 @@ func TestImageOnABase(t *testing.T) {
 		t.Error("want the relay and roots, and the base's users left alone")
 	}
 
-	_, stderr := p.run(exit.Infrastructure, hikyakuc, "image", "--base", host+"/base", "--platform", "linux/arm/v6", "-o", "other.tar")
+	_, stderr := p.run(cli.ExitInfrastructure, hikyakuc, "image", "--base", host+"/base", "--platform", "linux/arm/v6", "-o", "other.tar")
 	p.contains(stderr, "not linux/arm/v6")
-	_, stderr = p.run(exit.Infrastructure, hikyakuc, "image", "--base", host+"/absent", "-o", "other.tar")
+	_, stderr = p.run(cli.ExitInfrastructure, hikyakuc, "image", "--base", host+"/absent", "-o", "other.tar")
 	p.contains(stderr, "the base "+host+"/absent")
 	p.write("docker/config.json", "{}")
-	_, stderr = p.run(exit.Infrastructure, hikyakuc, "image", "--push", host+"/pipe")
+	_, stderr = p.run(cli.ExitInfrastructure, hikyakuc, "image", "--push", host+"/pipe")
 	p.contains(stderr, "pushing", "401")
 	p.run(0, testkit.Need(t, "skopeo", "skopeo"), "--insecure-policy", "copy", "oci-archive:relay.tar", "dir:copied")
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
@@ -171,7 +171,7 @@ func TestImageRefusesMisuse(t *testing.T) {
 		"-o a --label team":            "KEY=TEXT",
 		"-o a root.yaml":               "root.yaml:10:",
 	} {
-		_, stderr := p.run(exit.Usage, hikyakuc, strings.Fields("image "+args)...)
+		_, stderr := p.run(cli.ExitUsage, hikyakuc, strings.Fields("image "+args)...)
 		p.contains(stderr, cause)
 	}
 }

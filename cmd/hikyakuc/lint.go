@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hikyakuc/hikyakuc/compiler"
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 )
 
 func lintCommand(g *globals) *cobra.Command {
@@ -29,7 +29,7 @@ func lintCommand(g *globals) *cobra.Command {
 			case relay == nil:
 				return fmt.Errorf("the spec has %s", count(diags.Errors(), "error"))
 			case strict && diags.Warnings() > 0:
-				return exit.With(exit.No, fmt.Errorf("the spec has %s", count(diags.Warnings(), "warning")))
+				return cli.WithStatus(cli.ExitNo, fmt.Errorf("the spec has %s", count(diags.Warnings(), "warning")))
 			case !asJSON:
 				fmt.Printf("%s: %s\n", relay.Name(), count(diags.Warnings(), "warning"))
 			}

@@ -14,17 +14,17 @@ import (
 	"golang.org/x/term"
 
 	"github.com/hikyakuc/hikyakuc/compiler"
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/version"
 )
 
-func infrastructure(err error) error { return exit.With(exit.Infrastructure, err) }
+func infrastructure(err error) error { return cli.WithStatus(cli.ExitInfrastructure, err) }
 
 func main() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(400) // a compile is short, and collecting is a third of it at the default
 	}
-	exit.Now(newRoot().Execute())
+	cli.Exit(newRoot().Execute())
 }
 
 // globals are the flags of every command.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 )
 
 // hikyakuc is the path of the built command.
@@ -139,7 +139,7 @@ func TestMisuseExitsWithTwo(t *testing.T) {
 		"validate absent.yaml":  "absent.yaml",
 		"validate --color pink": "--color",
 	} {
-		_, stderr := p.run(exit.Usage, hikyakuc, strings.Fields(args)...)
+		_, stderr := p.run(cli.ExitUsage, hikyakuc, strings.Fields(args)...)
 		p.contains(stderr, cause)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 )
 
 // oneRoute returns a spec with the keys of its source, those of its destination, and other sections.
@@ -127,7 +127,7 @@ func TestDiffNamesEachSafeguard(t *testing.T) {
 		{deadLetter, "", "- dead_letter"},
 	} {
 		p.write("new.yaml", strings.Replace(old, c[0], c[1], 1))
-		out, _ := p.run(exit.No, hikyakuc, "diff", "hikyaku.yaml", "new.yaml")
+		out, _ := p.run(cli.ExitNo, hikyakuc, "diff", "hikyaku.yaml", "new.yaml")
 		if p.contains(out, c[2]); strings.Contains(out, "hunter") {
 			t.Errorf("the output has a credential:\n%s", out)
 		}
@@ -137,7 +137,7 @@ func TestDiffNamesEachSafeguard(t *testing.T) {
 
 	p.write("new.yaml", strings.ReplaceAll(old, "hunter2", "hunter3"))
 	p.write("in.jsonl", "{}\n")
-	out, _ := p.run(exit.No, hikyakuc, "diff", "hikyaku.yaml", "new.yaml", "--messages", "in.jsonl", "--json")
+	out, _ := p.run(cli.ExitNo, hikyakuc, "diff", "hikyaku.yaml", "new.yaml", "--messages", "in.jsonl", "--json")
 	if p.contains(out, "out headers.X-Api-Key"); strings.Contains(out, "hunter") {
 		t.Errorf("the output has a credential:\n%s", out)
 	}
@@ -155,9 +155,9 @@ func TestCommandsReportWaitingAndDoNotWait(t *testing.T) {
 		{0, "test", "1 passed"},
 		{0, "chaos --fail 100% --count 30", "30 waiting"},
 		{0, "diff hikyaku.yaml hikyaku.yaml --messages in.jsonl", "0 of 1"},
-		{exit.No, "send --data x", "outcome: waiting"},
-		{exit.No, "route --data x", "outcome: waiting"},
-		{exit.No, "dlq replay --path letters.jsonl", "waiting"},
+		{cli.ExitNo, "send --data x", "outcome: waiting"},
+		{cli.ExitNo, "route --data x", "outcome: waiting"},
+		{cli.ExitNo, "dlq replay --path letters.jsonl", "waiting"},
 	} {
 		out, _ := p.run(c.status, hikyakuc, strings.Fields(c.command)...)
 		p.contains(out, c.want)
@@ -209,6 +209,6 @@ routes:
   - { name: signature, source: signed, body: x, headers: { X-Proof: abcd } }
   - { name: jwt, source: issued, headers: { Authorization: Bearer wrong } }
 `)
-	out, _ = p.run(exit.No, hikyakuc, "test")
+	out, _ = p.run(cli.ExitNo, hikyakuc, "test")
 	p.contains(out, "want delivered, got unauthorized", "refused it: api_key", "refused it: hmac", "refused it: jwt", "0 passed, 4 failed")
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 )
 
 func runCommand(g *globals) *cobra.Command {
@@ -67,7 +67,7 @@ func become(path string, args []string) error {
 	child.Stdin, child.Stdout, child.Stderr = os.Stdin, os.Stdout, os.Stderr
 	err := child.Run()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
-		return &exit.Error{Status: failed.ExitCode()}
+		return &cli.Error{Status: failed.ExitCode()}
 	}
 	return infrastructure(err)
 }

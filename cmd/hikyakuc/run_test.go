@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 )
 
 func TestRunBecomesTheRelay(t *testing.T) {
@@ -20,7 +20,7 @@ func TestRunBecomesTheRelay(t *testing.T) {
 	p.delivers("a", "a key", hikyakuc, args...)
 
 	p.env = []string{"PATH="} // from here on the relay is in the cache
-	_, stderr := p.run(exit.Usage, hikyakuc, "run", "--var", "STAGE=DEV")
+	_, stderr := p.run(cli.ExitUsage, hikyakuc, "run", "--var", "STAGE=DEV")
 	p.contains(stderr, "secret KEY", "TEST_DEV")
 
 	cmd := p.command(hikyakuc, args...)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/compiler"
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 )
 
 const (
@@ -43,7 +43,7 @@ func (g *globals) start(path string) (*child, error) {
 		if status := cmd.ProcessState.ExitCode(); status >= 0 {
 			c.status <- status
 		} else {
-			c.status <- exit.No
+			c.status <- cli.ExitNo
 		}
 	}()
 	return c, nil
@@ -88,11 +88,11 @@ func (g *globals) supervise(ctx context.Context, spec []string, path string) err
 			switch {
 			case next != "":
 				path, next, previous = next, "", relay.path
-			case previous != "" && status >= exit.Usage && time.Since(relay.started) < startTime:
+			case previous != "" && status >= cli.ExitUsage && time.Since(relay.started) < startTime:
 				fmt.Fprintln(os.Stderr, "hikyakuc: the new relay cannot start; going back to the old one")
 				path, previous = previous, ""
 			default:
-				return &exit.Error{Status: status}
+				return &cli.Error{Status: status}
 			}
 			relay, err = g.start(path)
 		}

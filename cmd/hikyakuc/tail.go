@@ -16,7 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hikyakuc/hikyakuc/internal/terminal"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
@@ -98,7 +98,7 @@ func tailCommand(g *globals) *cobra.Command {
 	}
 	client := newTailClient(g, cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		colors := terminal.Palette(g.colored(os.Stdout))
+		colors := cli.Palette(g.colored(os.Stdout))
 		return client.follow(cmd.Context(), args, func(e *tailEvent) (err error) {
 			if asJSON {
 				_, err = os.Stdout.Write(e.data)
@@ -114,12 +114,12 @@ func tailCommand(g *globals) *cobra.Command {
 
 // heading starts a line about m.
 func heading(m *message.Message) string {
-	return time.Now().Format(time.TimeOnly) + " " + terminal.Line(m.Source+" "+m.ID())
+	return time.Now().Format(time.TimeOnly) + " " + cli.Line(m.Source+" "+m.ID())
 }
 
-func (e *tailEvent) describe(colors terminal.Palette) string {
+func (e *tailEvent) describe(colors cli.Palette) string {
 	if e.Report == nil {
-		return "received " + terminal.Line(fmt.Sprintf("%s %.120s", e.message.Subject, e.message.BodyText()))
+		return "received " + cli.Line(fmt.Sprintf("%s %.120s", e.message.Subject, e.message.BodyText()))
 	}
 	var served, held, failed []string
 	for _, route := range e.Report.Routes {
@@ -136,11 +136,11 @@ func (e *tailEvent) describe(colors terminal.Palette) string {
 	}
 	var parts []string
 	if e.Report.Error != "" {
-		parts = append(parts, colors.Bad(e.Report.Status)+": "+terminal.Line(e.Report.Error))
+		parts = append(parts, colors.Bad(e.Report.Status)+": "+cli.Line(e.Report.Error))
 	}
 	add := func(what string, names []string) {
 		if names != nil {
-			parts = append(parts, what+" "+terminal.Line(strings.Join(names, ", ")))
+			parts = append(parts, what+" "+cli.Line(strings.Join(names, ", ")))
 		}
 	}
 	add(colors.Bad("failed")+" at", failed)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/order"
 )
 
@@ -79,7 +79,7 @@ func testFiles(paths []string) (files []string, err error) {
 		}
 	}
 	if len(files) == 0 {
-		return nil, exit.With(exit.No, fmt.Errorf("no test ran: there is no *.test.yaml in %s", strings.Join(paths, ", ")))
+		return nil, cli.WithStatus(cli.ExitNo, fmt.Errorf("no test ran: there is no *.test.yaml in %s", strings.Join(paths, ", ")))
 	}
 	return files, nil
 }

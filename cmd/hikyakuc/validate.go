@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hikyakuc/hikyakuc/compiler"
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 )
 
 func validateCommand(g *globals) *cobra.Command {
@@ -54,7 +54,7 @@ func loadWithJSON(paths []string) (*compiler.Relay, error) {
 		err = printJSON(diags)
 	}
 	if err == nil && relay == nil {
-		err = &exit.Error{Status: exit.Usage}
+		err = &cli.Error{Status: cli.ExitUsage}
 	}
 	return relay, err
 }

@@ -6,18 +6,18 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 )
 
 func TestEveryMistakeIsReportedInOneRun(t *testing.T) {
 	p := newProject(t, strings.Replace(pipeSpec, "[out]", "[otu]", 1)+"    filter: 1 > > 2\n    transfroms: []\n")
 	positions := []string{"hikyaku.yaml:9:10", "hikyaku.yaml:10:17", "hikyaku.yaml:11:5"}
 	for _, command := range []string{"validate", "build", "explain", "run"} {
-		_, stderr := p.run(exit.Usage, hikyakuc, command)
+		_, stderr := p.run(cli.ExitUsage, hikyakuc, command)
 		p.contains(stderr, positions[0]+": error:", positions[1]+": error:", positions[2]+": error:", "3 errors")
 	}
 
-	stdout, _ := p.run(exit.Usage, hikyakuc, "validate", "--json")
+	stdout, _ := p.run(cli.ExitUsage, hikyakuc, "validate", "--json")
 	var report struct {
 		Diagnostics []struct{ At, Severity, Message, Help string }
 	}
@@ -49,7 +49,7 @@ func TestValidateNeedsNoGoAndPassesWarnings(t *testing.T) {
 func TestValidateCanCheckSecrets(t *testing.T) {
 	p := newProject(t, pipeSpec+"secrets: { first: 'env:RELAY_FIRST', second: 'file:second.txt' }\n")
 	p.run(0, hikyakuc, "validate")
-	_, stderr := p.run(exit.Usage, hikyakuc, "validate", "--check-secrets")
+	_, stderr := p.run(cli.ExitUsage, hikyakuc, "validate", "--check-secrets")
 	p.contains(stderr, "secret first", "secret second")
 	p.write("relay.env", "RELAY_FIRST=one\n")
 	p.write("second.txt", "two\n")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/order"
 	"github.com/hikyakuc/hikyakuc/internal/scalar"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -87,7 +87,7 @@ func doctorCommand(g *globals) *cobra.Command {
 				o.Doctor.Servers, err = relay.ModelServers(env)
 			}
 			if err != nil {
-				return exit.With(exit.No, err)
+				return cli.WithStatus(cli.ExitNo, err)
 			}
 			path, flags, err := g.prepare(cmd.Context(), relay, o)
 			if err != nil {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/templates"
 )
 
@@ -85,7 +85,7 @@ func TestStartersPassTheirTests(t *testing.T) {
 		if _, warnings := p.run(0, hikyakuc, "test", "new"); warnings != "" {
 			t.Errorf("%s: %s", name, warnings)
 		}
-		_, log := p.run(exit.Usage, hikyakuc, "init", "--dir", "new")
+		_, log := p.run(cli.ExitUsage, hikyakuc, "init", "--dir", "new")
 		p.contains(log, "--force")
 		p.run(0, hikyakuc, "init", "--dir", "new", "--force")
 	}
@@ -123,7 +123,7 @@ tests:
 	}
 	out, _ = p.run(0, hikyakuc, "test", "--run", "^all", "--json")
 	p.contains(out, `"tests": 2`, `"report": {`)
-	p.run(exit.No, hikyakuc, "test", "--run", "nothing")
+	p.run(cli.ExitNo, hikyakuc, "test", "--run", "nothing")
 }
 
 func TestTestExplainsFailures(t *testing.T) {
@@ -141,7 +141,7 @@ func TestTestExplainsFailures(t *testing.T) {
   - { name: filter error, source: in, body: { id: 2 } }
   - { name: no answer, source: leads, body: { id: 5 } }
 `)
-	out, _ := p.run(exit.No, hikyakuc, "test", "--junit", "out.xml")
+	out, _ := p.run(cli.ExitNo, hikyakuc, "test", "--junit", "out.xml")
 	p.contains(out, "a.test.yaml:6:15: status: want filtered, got delivered", "to: want [api], got [api, extra]", "it went to copy",
 		"$.id: want 9007199254740992, got 9007199254740993", "$.n: want nothing, got 1", `$.name: want "x", got nothing`,
 		"a filter failed", "enrich called http://127.0.0.1:1/users/5", "0 passed, 3 failed")
@@ -155,7 +155,7 @@ func TestTestExplainsFailures(t *testing.T) {
 		"tests:\n- {name: a, source: in}\n- {name: a}":    `3:10: an earlier test is named "a"`,
 	} {
 		p.write("a.test.yaml", text)
-		_, log := p.run(exit.Usage, hikyakuc, "test")
+		_, log := p.run(cli.ExitUsage, hikyakuc, "test")
 		p.contains(log, "a.test.yaml:"+want)
 	}
 }
@@ -167,22 +167,22 @@ func TestSendWalksTheChain(t *testing.T) {
 	out, _ = p.run(0, hikyakuc, "send", "--to", "api", "--data", `{"id": 2}`)
 	p.contains(out, "status 418", "outcome: delivered")
 	p.contains(p.read("spill.jsonl"), `"id"`)
-	p.run(exit.No, hikyakuc, "send", "--to", "extra", "--data", `{"n": 0}`)
-	p.run(exit.Usage, hikyakuc, "send", "--to", "nowhere")
+	p.run(cli.ExitNo, hikyakuc, "send", "--to", "extra", "--data", `{"n": 0}`)
+	p.run(cli.ExitUsage, hikyakuc, "send", "--to", "nowhere")
 }
 
 func TestChaosCountsWhatIsSavedAndLost(t *testing.T) {
 	p := newProject(t, trySpec)
 	out, _ := p.run(0, hikyakuc, "chaos", "--destination", "api", "--fail", "100%", "--count", "40")
 	p.contains(out, "40 delivered by spill", "0 lost", "api: breaker_open")
-	out, _ = p.run(exit.No, hikyakuc, "chaos", "--destination", "extra", "--fail", "1", "--count", "3", "--data", `{"n": 1}`, "--json")
+	out, _ = p.run(cli.ExitNo, hikyakuc, "chaos", "--destination", "extra", "--fail", "1", "--count", "3", "--data", `{"n": 1}`, "--json")
 	p.contains(out, `"lost": 3`)
-	p.run(exit.Usage, hikyakuc, "chaos", "--error", "fire")
+	p.run(cli.ExitUsage, hikyakuc, "chaos", "--error", "fire")
 }
 
 func TestDoctorReportsEachPart(t *testing.T) {
 	findings := func(p *project) string {
-		out, _ := p.run(exit.No, hikyakuc, "doctor")
+		out, _ := p.run(cli.ExitNo, hikyakuc, "doctor")
 		return strings.Join(strings.Fields(out), " ")
 	}
 	p := newTryProject(t, "judge")
@@ -201,7 +201,7 @@ func TestDoctorReportsEachPart(t *testing.T) {
 	p.contains(findings(p), "FAIL destination api")
 
 	p.env = nil
-	_, log := p.run(exit.No, hikyakuc, "doctor")
+	_, log := p.run(cli.ExitNo, hikyakuc, "doctor")
 	p.contains(log, "TRY_KEY")
 }
 
@@ -214,7 +214,7 @@ func TestDiffListsChangesAndNewNeeds(t *testing.T) {
 	p.write("in.jsonl", "{\"id\":1,\"n\":1}\r\n\n{\"id\":2,\"n\":1}\n{\"id\":3,\"n\":1}")
 	out, _ := p.run(0, hikyakuc, "diff", "hikyaku.yaml", "hikyaku.yaml", "--messages", "in.jsonl", "--source", "in")
 	p.contains(out, "0 of 3 messages changed")
-	out, _ = p.run(exit.No, hikyakuc, "diff", "hikyaku.yaml", "new.yaml", "--messages", "in.jsonl", "--source", "in")
+	out, _ = p.run(cli.ExitNo, hikyakuc, "diff", "hikyaku.yaml", "new.yaml", "--messages", "in.jsonl", "--source", "in")
 	p.contains(out, "line 3\n  - api body: {\"id\":2,\"n\":1}\n  - copy body", "- route big: to api, copy, extra", "line 4\n  - api headers.X-Id: 3\n  + api headers.X-Id: n3\n",
 		"new host: http://127.0.0.1:2", "new port: 127.0.0.1:9191", "new secret: MORE", "2 of 3 messages changed")
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
@@ -89,12 +88,12 @@ type door struct {
 	t         *testing.T
 	url       string
 	api, jwks *rig.Sink
-	certs     tlstest.Files
+	certs     testkit.TLSFiles
 }
 
 // prepare returns a door that is not running yet, and how to run it.
 func prepare(t *testing.T) (*door, rig.Options) {
-	d := &door{t: t, api: rig.NewSink(t), jwks: rig.NewSink(t, rig.Reply{Body: `{"keys":[]}`}), certs: tlstest.New(t)}
+	d := &door{t: t, api: rig.NewSink(t), jwks: rig.NewSink(t, rig.Reply{Body: `{"keys":[]}`}), certs: testkit.NewTLS(t)}
 	o := rig.Options{
 		Env:   rig.Env{"API": d.api.URL, "JWKS": d.jwks.URL, "WAIT": "30s"},
 		Files: map[string]string{"hook": hookSecret, "token": token},
@@ -114,7 +113,7 @@ func start(t *testing.T) *door {
 	return d.start(o)
 }
 
-func serverFiles(t *testing.T, certs tlstest.Files) map[string]string {
+func serverFiles(t *testing.T, certs testkit.TLSFiles) map[string]string {
 	files := map[string]string{"cert.pem": certs.ServerCert, "key.pem": certs.ServerKey, "ca.pem": certs.CA}
 	for name, path := range files {
 		text, err := os.ReadFile(path)

@@ -15,7 +15,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 	"github.com/hikyakuc/hikyakuc/internal/tlsconf"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -66,7 +65,7 @@ func deliver(client *http.Client, url, secret string) error {
 
 func TestMutualTLSAdmitsOnlyItsAuthoritysClients(t *testing.T) {
 	t.Parallel()
-	d, other := start(t), tlstest.New(t)
+	d, other := start(t), testkit.NewTLS(t)
 	old := clientConfig(t, d.certs.Client())
 	old.MinVersion, old.MaxVersion = tls.VersionTLS10, tls.VersionTLS11
 	for _, source := range []string{"mutual", "beside"} {
@@ -86,7 +85,7 @@ func TestMutualTLSAdmitsOnlyItsAuthoritysClients(t *testing.T) {
 
 func TestSecretAndCertificatesRollUnderTraffic(t *testing.T) {
 	t.Parallel()
-	d, next := start(t), tlstest.New(t)
+	d, next := start(t), testkit.NewTLS(t)
 	url, before, after := d.secureURL("mutual"), serverFiles(t, d.certs), serverFiles(t, next)
 	bothAuthorities := before["ca.pem"] + after["ca.pem"]
 	d.Append("both.pem", bothAuthorities)
@@ -94,7 +93,7 @@ func TestSecretAndCertificatesRollUnderTraffic(t *testing.T) {
 		*tls.Config
 		secret string
 	}
-	with := func(certs tlstest.Files, secret string) *caller {
+	with := func(certs testkit.TLSFiles, secret string) *caller {
 		return &caller{clientConfig(t, &settings.TLS{CAFile: d.Path("both.pem"), CertFile: certs.ClientCert, KeyFile: certs.ClientKey}), secret}
 	}
 	old, renewed := with(d.certs, hookSecret), with(next, "next")

@@ -18,8 +18,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 	"github.com/hikyakuc/hikyakuc/internal/tlsconf"
 )
 
@@ -90,7 +90,7 @@ func read(t *testing.T, path string) string {
 	return string(text)
 }
 
-func startSender(t *testing.T, certs tlstest.Files, changes rig.Env) sender {
+func startSender(t *testing.T, certs testkit.TLSFiles, changes rig.Env) sender {
 	s := sender{api: rig.NewSink(t), tokens: tokenServer(t), crm: rig.NewSink(t), dead: rig.NewSink(t)}
 	env := rig.Env{
 		"S_PATH": "MARKERpath", "S_KEY": "MARKERkey", "S_CLIENT": "MARKERclient", "S_SIGN": "whsec_MARKERsg", "ALLOW": "127.0.0.1",
@@ -115,7 +115,7 @@ func mac(key []byte, text string) []byte {
 }
 
 func TestEveryKeyAtOnce(t *testing.T) {
-	s := startSender(t, tlstest.New(t), nil)
+	s := startSender(t, testkit.NewTLS(t), nil)
 	long := strings.Repeat("reply ", 1000)
 	s.api.Script(rig.Reply{Code: 401}, rig.Reply{Code: 201, Body: long})
 	const body = `{"id": "a/b c", "q": "x&y=z"}`
@@ -140,7 +140,7 @@ func TestEveryKeyAtOnce(t *testing.T) {
 }
 
 func TestGuardRefusalIsDeadLetteredAndSigned(t *testing.T) {
-	s := startSender(t, tlstest.New(t), rig.Env{"ALLOW": "only.test"})
+	s := startSender(t, testkit.NewTLS(t), rig.Env{"ALLOW": "only.test"})
 	s.post(t, "api", `{"id": 1}`)
 	s.post(t, "rich", `{"id": 1}`)
 	key, _ := base64.StdEncoding.DecodeString("MARKERsg")
@@ -156,7 +156,7 @@ func TestGuardRefusalIsDeadLetteredAndSigned(t *testing.T) {
 }
 
 func TestMemberTakesNewCertificatesAtReload(t *testing.T) {
-	certs, stale := tlstest.New(t), tlstest.New(t)
+	certs, stale := testkit.NewTLS(t), testkit.NewTLS(t)
 	bodies := make(chan string, 1)
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if body, _ := io.ReadAll(r.Body); r.URL.Path == "/in" {
@@ -191,7 +191,7 @@ func TestMemberTakesNewCertificatesAtReload(t *testing.T) {
 }
 
 func TestEnrichOnRouteAndDestination(t *testing.T) {
-	s := startSender(t, tlstest.New(t), nil)
+	s := startSender(t, testkit.NewTLS(t), nil)
 	s.crm.Script(rig.Reply{Body: `{"tier": 1}`}, rig.Reply{Body: "2"}, rig.Reply{Code: 500})
 	for _, source := range []string{"rich", "rich", "late", "late"} {
 		s.post(t, source, `{"id":9007199254740993}`)
@@ -206,7 +206,7 @@ func TestEnrichOnRouteAndDestination(t *testing.T) {
 }
 
 func TestFailuresRevealNoSecret(t *testing.T) {
-	s := startSender(t, tlstest.New(t), nil)
+	s := startSender(t, testkit.NewTLS(t), nil)
 	const echo = "no /MARKERpath/1 for MARKERkey"
 	var shown []string
 	try := func() {

@@ -9,9 +9,9 @@ import (
 	"github.com/openai/openai-go"
 	"github.com/openai/openai-go/option"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/modeltest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
@@ -75,14 +75,14 @@ type proxy struct {
 	t             *testing.T
 	first, second *modeltest.Server
 	upstream      *rig.Sink
-	certificates  tlstest.Files
+	certificates  testkit.TLSFiles
 	client        openai.Client
 }
 
 func start(t *testing.T) *proxy {
 	t.Parallel()
 	p := &proxy{
-		t: t, upstream: rig.NewSink(t), certificates: tlstest.New(t),
+		t: t, upstream: rig.NewSink(t), certificates: testkit.NewTLS(t),
 		first:  modeltest.NewChatServer(t, modeltest.Reply{Text: "from the first"}),
 		second: modeltest.NewChatServer(t, modeltest.Reply{Text: "from the second"}),
 	}

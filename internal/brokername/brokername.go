@@ -1,4 +1,4 @@
-// Package brokername checks the names that Kafka and NATS take, for the compiler
+// Package brokername checks the names that Kafka, NATS and MQTT take, for the compiler
 // and for relays. An error reads on from the name of a key, and does not quote the value.
 package brokername
 

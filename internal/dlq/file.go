@@ -12,8 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
-	"github.com/hikyakuc/hikyakuc/internal/terminal"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 )
 
 // A Selection is some of the letters in a file.
@@ -26,22 +25,22 @@ type Selection struct {
 
 // Each calls fn with the letters in order, and stops at its first error. It
 // reads only what the file held when it began, since a replay may append to it.
-// Bad lines and ids that are not there are reported on stderr, and end in [exit.No].
+// Bad lines and ids that are not there are reported on stderr, and end in [cli.ExitNo].
 func (s Selection) Each(fn func(Letter) error) error {
 	file, err := s.open()
 	if err != nil {
-		return exit.With(exit.Infrastructure, err)
+		return cli.WithStatus(cli.ExitInfrastructure, err)
 	}
 	defer file.Close()
 	var verdict error
 	complain := func(format string, args ...any) {
-		fmt.Fprintln(os.Stderr, terminal.Text(fmt.Sprintf(format, args...), ""))
-		verdict = &exit.Error{Status: exit.No}
+		fmt.Fprintln(os.Stderr, cli.Text(fmt.Sprintf(format, args...), ""))
+		verdict = &cli.Error{Status: cli.ExitNo}
 	}
 	unseen := slices.Clone(s.IDs)
 	for letter, err := range Read(file) {
 		if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
-			return exit.With(exit.Infrastructure, err)
+			return cli.WithStatus(cli.ExitInfrastructure, err)
 		} else if err != nil {
 			complain("%s:%d: %v", s.Path, letter.Line, err)
 			continue
@@ -78,9 +77,9 @@ func (s Selection) open() (io.ReadCloser, error) {
 	return file, nil
 }
 
-// Replay gives each letter to send, once however often it has failed, and prints the results. It ends in [exit.No]
+// Replay gives each letter to send, once however often it has failed, and prints the results. It ends in [cli.ExitNo]
 // unless all were delivered. An error of send stops it.
-func (s Selection) Replay(colors terminal.Palette, asJSON bool, send func(Letter) (Result, error)) error {
+func (s Selection) Replay(colors cli.Palette, asJSON bool, send func(Letter) (Result, error)) error {
 	var tried, delivered int
 	seen := map[[sha256.Size]byte]bool{}
 	err := s.Each(func(letter Letter) error {
@@ -101,13 +100,13 @@ func (s Selection) Replay(colors terminal.Palette, asJSON bool, send func(Letter
 			paint, delivered = colors.Good, delivered+1
 		}
 		if r.Line = letter.Line; asJSON {
-			return exit.With(exit.Infrastructure, json.NewEncoder(os.Stdout).Encode(r))
+			return cli.WithStatus(cli.ExitInfrastructure, json.NewEncoder(os.Stdout).Encode(r))
 		}
-		_, err = fmt.Println(strings.TrimSpace(terminal.Line(r.ID) + "  " + paint(r.Status) + "  " + terminal.Line(r.Error)))
-		return exit.With(exit.Infrastructure, err)
+		_, err = fmt.Println(strings.TrimSpace(cli.Line(r.ID) + "  " + paint(r.Status) + "  " + cli.Line(r.Error)))
+		return cli.WithStatus(cli.ExitInfrastructure, err)
 	})
 	if fmt.Fprintf(os.Stderr, "delivered %d of %d\n", delivered, tried); err == nil && delivered < tried {
-		return &exit.Error{Status: exit.No}
+		return &cli.Error{Status: cli.ExitNo}
 	}
 	return err
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -21,7 +21,7 @@ func TestOff(t *testing.T) {
 }
 
 func TestHandshake(t *testing.T) {
-	f, other := tlstest.New(t), tlstest.New(t)
+	f, other := testkit.NewTLS(t), testkit.NewTLS(t)
 	open := &settings.TLS{CertFile: f.ServerCert, KeyFile: f.ServerKey}
 	for name, c := range map[string]struct {
 		server, client *settings.TLS
@@ -71,7 +71,7 @@ func handshake(t *testing.T, server, client *settings.TLS) error {
 }
 
 func TestErrorsNameTheCause(t *testing.T) {
-	f := tlstest.New(t)
+	f := testkit.NewTLS(t)
 	for _, c := range []struct {
 		load func(*settings.TLS) (*tls.Config, error)
 		keys settings.TLS

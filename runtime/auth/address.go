@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hikyakuc/hikyakuc/internal/iprange"
+	"github.com/hikyakuc/hikyakuc/internal/netrule"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 )
@@ -16,11 +16,11 @@ import (
 // peer, unless trustedProxies holds it.
 func IPAllow(allow, trustedProxies []string) Option {
 	return func(_ *driver.Host, g *gate.Gate) error {
-		allowed, err := iprange.Parse(allow...)
+		allowed, err := netrule.ParseRange(allow...)
 		if err != nil {
 			return fmt.Errorf("auth.ip_allow: %w", err)
 		}
-		proxies, err := iprange.Parse(trustedProxies...)
+		proxies, err := netrule.ParseRange(trustedProxies...)
 		if err != nil {
 			return fmt.Errorf("auth.trusted_proxies: %w", err)
 		}
@@ -39,7 +39,7 @@ func IPAllow(allow, trustedProxies []string) Option {
 
 // caller follows X-Forwarded-For from the right for as long as a trusted proxy
 // wrote it. Whatever is further left, the caller may have made up.
-func caller(r gate.Request, proxies iprange.Set) netip.Addr {
+func caller(r gate.Request, proxies netrule.Ranges) netip.Addr {
 	addr := parseHop(r.RemoteAddr)
 	for _, f := range slices.Backward(r.Header) {
 		if f.Name != "X-Forwarded-For" {

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/order"
 	"github.com/hikyakuc/hikyakuc/internal/yamljson"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/intercept"
@@ -67,10 +67,10 @@ func (b *bench) aiTest(ctx context.Context, o *order.AITest) error {
 	results := b.runCases(ctx, r, route, cases)
 	if o.Record != "" {
 		if answers.allFailed() {
-			return exit.With(exit.Infrastructure, fmt.Errorf("no model answered, so nothing was recorded: %s", r.Mask(score.FirstError(results))))
+			return cli.WithStatus(cli.ExitInfrastructure, fmt.Errorf("no model answered, so nothing was recorded: %s", r.Mask(score.FirstError(results))))
 		}
 		if err := answers.save(o.Record); err != nil {
-			return exit.With(exit.Infrastructure, err)
+			return cli.WithStatus(cli.ExitInfrastructure, err)
 		}
 	} else if o.Replay != "" && answers.missed > 0 {
 		return fmt.Errorf("%s has no answer to %d of the questions; the spec or the cases have changed, so --record it again", o.Replay, answers.missed)
@@ -79,7 +79,7 @@ func (b *bench) aiTest(ctx context.Context, o *order.AITest) error {
 	if err := b.show(r, s, func(w io.Writer) { s.Write(w, b.colors) }); err != nil || s.Accuracy >= o.MinAccuracy {
 		return err
 	}
-	return exit.With(exit.No, fmt.Errorf("accuracy %.3f is below --min-accuracy %v", s.Accuracy, o.MinAccuracy))
+	return cli.WithStatus(cli.ExitNo, fmt.Errorf("accuracy %.3f is below --min-accuracy %v", s.Accuracy, o.MinAccuracy))
 }
 
 func (b *bench) aiRoute(name string) (settings.Route, error) {

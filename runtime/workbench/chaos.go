@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/order"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/fault"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
@@ -93,7 +93,7 @@ func (b *bench) chaos(ctx context.Context, o *order.Chaos) error {
 	if err := b.show(r, t, t.write); err != nil || t.Lost == 0 {
 		return err
 	}
-	return exit.With(exit.No, fmt.Errorf("%d of %d messages were neither delivered nor dead-lettered", t.Lost, t.Sent))
+	return cli.WithStatus(cli.ExitNo, fmt.Errorf("%d of %d messages were neither delivered nor dead-lettered", t.Lost, t.Sent))
 }
 
 func (t *tally) add(rep *report.Message) {

@@ -12,9 +12,8 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/order"
-	"github.com/hikyakuc/hikyakuc/internal/terminal"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/intercept"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
@@ -75,7 +74,7 @@ func (b *bench) doctor(ctx context.Context, o *order.Doctor) error {
 		}
 	}, noEndpoints, memoryStores)
 	if err != nil {
-		return exit.With(exit.No, err)
+		return cli.WithStatus(cli.ExitNo, err)
 	}
 	for _, s := range parts.Sources {
 		h := r.Part("source", s.Settings.Name)
@@ -120,7 +119,7 @@ func (b *bench) doctor(ctx context.Context, o *order.Doctor) error {
 		})
 	}
 	if err := findModels(r, parts.Routes); err != nil {
-		return exit.With(exit.No, err)
+		return cli.WithStatus(cli.ExitNo, err)
 	}
 	e.running.Wait()
 	return b.showFindings(r, e.findings)
@@ -203,12 +202,12 @@ func (b *bench) showFindings(r offline.Relay, all []finding) error {
 	err := b.show(r, map[string][]finding{"checks": all}, func(w io.Writer) {
 		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 		for _, f := range all {
-			fmt.Fprintf(table, "%s\t%s %s\t%s\n", b.verdict(f.OK), f.Kind, f.Name, terminal.Line(r.Mask(f.Detail)))
+			fmt.Fprintf(table, "%s\t%s %s\t%s\n", b.verdict(f.OK), f.Kind, f.Name, cli.Line(r.Mask(f.Detail)))
 		}
 		table.Flush()
 	})
 	if err == nil && slices.ContainsFunc(all, func(f finding) bool { return !f.OK }) {
-		return &exit.Error{Status: exit.No}
+		return &cli.Error{Status: cli.ExitNo}
 	}
 	return err
 }

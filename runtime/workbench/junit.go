@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/hikyakuc/hikyakuc/internal/terminal"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 )
 
 type junitSuite struct {
@@ -38,7 +38,7 @@ func writeJUnit(path string, all testResults) error {
 		s, c := &suites[len(suites)-1], junitCase{Name: r.Name, Class: r.File, Seconds: fmt.Sprintf("%.3f", r.Duration.Seconds())}
 		if s.Tests++; !r.Passed {
 			s.Failures++
-			c.Failure = &junitFailure{terminal.Line(r.Failures[0]), strings.Join(r.Failures, "\n")}
+			c.Failure = &junitFailure{cli.Line(r.Failures[0]), strings.Join(r.Failures, "\n")}
 		}
 		s.Cases = append(s.Cases, c)
 	}

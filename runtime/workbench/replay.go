@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/dlq"
-	"github.com/hikyakuc/hikyakuc/internal/exit"
 	"github.com/hikyakuc/hikyakuc/internal/order"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/replay"
@@ -16,7 +16,7 @@ func (b *bench) replay(ctx context.Context, o *order.Replay) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = cmp.Or(err, exit.With(exit.Infrastructure, r.Close())) }()
+	defer func() { err = cmp.Or(err, cli.WithStatus(cli.ExitInfrastructure, r.Close())) }()
 	if o.To != "" {
 		if _, err := theOne("--to", o.To, "destination", b.destinations()); err != nil {
 			return err

@@ -9,9 +9,8 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/order"
-	"github.com/hikyakuc/hikyakuc/internal/terminal"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
@@ -30,7 +29,7 @@ func (b *bench) route(ctx context.Context, o *order.Route) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = cmp.Or(err, exit.With(exit.Infrastructure, r.Close())) }()
+	defer func() { err = cmp.Or(err, cli.WithStatus(cli.ExitInfrastructure, r.Close())) }()
 	source, err := theOne("--source", o.Source, "source", b.sources())
 	if err != nil {
 		return err
@@ -42,7 +41,7 @@ func (b *bench) route(ctx context.Context, o *order.Route) (err error) {
 	if err := b.show(r, rep, func(w io.Writer) { b.describe(w, rep, o.DryRun) }); err != nil || rep.Status == "delivered" || rep.Status == "filtered" {
 		return err
 	}
-	return &exit.Error{Status: exit.No}
+	return &cli.Error{Status: cli.ExitNo}
 }
 
 func (b *bench) sources() (names []string) {
@@ -56,7 +55,7 @@ func (b *bench) describe(w io.Writer, rep *report.Message, dryRun bool) {
 	for _, route := range rep.Routes {
 		fmt.Fprintln(w, b.colors.Bold("route "+route.Route))
 		if route.FilterError != "" {
-			fmt.Fprintln(w, "  its filter failed, and kept the message:", terminal.Text(route.FilterError, "    "))
+			fmt.Fprintln(w, "  its filter failed, and kept the message:", cli.Text(route.FilterError, "    "))
 		}
 		for _, r := range route.Routers {
 			b.describeRouter(w, r)
@@ -65,7 +64,7 @@ func (b *bench) describe(w io.Writer, rep *report.Message, dryRun bool) {
 			fmt.Fprintln(w, "  filtered out")
 		}
 		if route.Error != "" {
-			fmt.Fprintln(w, " ", b.colors.Bad("failed:"), terminal.Text(route.Error, "    "))
+			fmt.Fprintln(w, " ", b.colors.Bad("failed:"), cli.Text(route.Error, "    "))
 		}
 		for _, p := range route.Plans {
 			describePlan(w, p)
@@ -85,13 +84,13 @@ func (b *bench) describeRouter(w io.Writer, r report.Router) {
 	if len(r.To) > 0 {
 		verdict = b.colors.Good("chose " + strings.Join(r.To, ", "))
 	}
-	fmt.Fprintf(w, "  %s router %s: %s\n", r.Type, verdict, terminal.Text(r.Why(), "    "))
+	fmt.Fprintf(w, "  %s router %s: %s\n", r.Type, verdict, cli.Text(r.Why(), "    "))
 	d := r.Detail
 	if d == nil {
 		return
 	}
 	line := func(label, text string) {
-		fmt.Fprintf(w, "    %-7s %s\n", label+":", terminal.Text(text, strings.Repeat(" ", 12)))
+		fmt.Fprintf(w, "    %-7s %s\n", label+":", cli.Text(text, strings.Repeat(" ", 12)))
 	}
 	if d.System != "" {
 		line("system", d.System)
@@ -103,14 +102,14 @@ func (b *bench) describeRouter(w io.Writer, r report.Router) {
 		line("failed", hop)
 	}
 	if d.Model != "" {
-		fmt.Fprintln(w, "    answers of", terminal.Text(d.Model, ""))
+		fmt.Fprintln(w, "    answers of", cli.Text(d.Model, ""))
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	if d.FollowUp != nil {
-		fmt.Fprintf(table, "      (follow-up)\t%s\t%.2f\n", terminal.Bar(*d.FollowUp, 20), *d.FollowUp)
+		fmt.Fprintf(table, "      (follow-up)\t%s\t%.2f\n", cli.Bar(*d.FollowUp, 20), *d.FollowUp)
 	}
 	for _, a := range d.Answers {
-		fmt.Fprintf(table, "      %s\t%s\t%.2f\n", a.Candidate, terminal.Bar(a.P, 20), a.P)
+		fmt.Fprintf(table, "      %s\t%s\t%.2f\n", a.Candidate, cli.Bar(a.P, 20), a.P)
 	}
 	if table.Flush(); d.Reason != "" {
 		line("reason", d.Reason)
@@ -134,7 +133,7 @@ func (b *bench) describeDelivery(w io.Writer, d report.Delivery) {
 	for _, hop := range d.Hops {
 		outcome := b.colors.Good(hop.Outcome)
 		if hop.Error != "" {
-			outcome = b.colors.Bad(hop.Outcome) + ": " + terminal.Text(hop.Error, "    ")
+			outcome = b.colors.Bad(hop.Outcome) + ": " + cli.Text(hop.Error, "    ")
 		}
 		fmt.Fprintf(w, "  %s, %d tried in %v: %s\n", cmp.Or(hop.Endpoint, hop.Destination), hop.Attempts, time.Duration(hop.DurationNS).Round(10*time.Microsecond), outcome)
 	}

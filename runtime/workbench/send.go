@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/order"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
@@ -21,7 +21,7 @@ func (b *bench) send(ctx context.Context, o *order.Send) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = cmp.Or(err, exit.With(exit.Infrastructure, r.Close())) }()
+	defer func() { err = cmp.Or(err, cli.WithStatus(cli.ExitInfrastructure, r.Close())) }()
 	to, err := theOne("--to", o.To, "destination", b.destinations())
 	if err != nil {
 		return err
@@ -39,9 +39,9 @@ func (b *bench) send(ctx context.Context, o *order.Send) (err error) {
 	case err != nil || rep.Status == "delivered" && !d.Filtered:
 		return err
 	case rep.Status == "failed" && d.Required:
-		return exit.With(exit.Infrastructure, fmt.Errorf("the message was not dead-lettered either: %s", r.Mask(rep.Error)))
+		return cli.WithStatus(cli.ExitInfrastructure, fmt.Errorf("the message was not dead-lettered either: %s", r.Mask(rep.Error)))
 	}
-	return &exit.Error{Status: exit.No}
+	return &cli.Error{Status: cli.ExitNo}
 }
 
 // deliveryOf returns the one delivery in the report of a send. A shadow's has no details.

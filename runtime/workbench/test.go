@@ -12,9 +12,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/order"
-	"github.com/hikyakuc/hikyakuc/internal/terminal"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/intercept"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
@@ -60,16 +59,16 @@ func (b *bench) test(ctx context.Context, o *order.Test) error {
 	b.progress(len(tests), len(tests))
 	if o.JUnit != "" {
 		if err := writeJUnit(o.JUnit, all); err != nil {
-			return exit.With(exit.Infrastructure, err)
+			return cli.WithStatus(cli.ExitInfrastructure, err)
 		}
 	}
 	switch err := b.show(masked{}, all, func(w io.Writer) { b.describeTests(w, all) }); {
 	case err != nil:
 		return err
 	case all.Tests == 0:
-		return exit.With(exit.No, fmt.Errorf("no test matches --run %q", o.Run))
+		return cli.WithStatus(cli.ExitNo, fmt.Errorf("no test matches --run %q", o.Run))
 	case all.Failed > 0:
-		return &exit.Error{Status: exit.No}
+		return &cli.Error{Status: cli.ExitNo}
 	}
 	return nil
 }
@@ -178,9 +177,9 @@ func (b *bench) sendAll(ctx context.Context, r offline.Relay, t *trial, checksAu
 
 func (b *bench) describeTests(w io.Writer, all testResults) {
 	for _, r := range all.Results {
-		fmt.Fprintln(w, b.verdict(r.Passed), terminal.Line(r.Name))
+		fmt.Fprintln(w, b.verdict(r.Passed), cli.Line(r.Name))
 		for _, f := range r.Failures {
-			fmt.Fprintln(w, "    ", terminal.Text(f, "       "))
+			fmt.Fprintln(w, "    ", cli.Text(f, "       "))
 		}
 	}
 	fmt.Fprintf(w, "%d passed, %d failed\n", all.Tests-all.Failed, all.Failed)

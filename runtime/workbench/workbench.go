@@ -14,9 +14,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/hikyakuc/hikyakuc/internal/exit"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/order"
-	"github.com/hikyakuc/hikyakuc/internal/terminal"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -27,20 +26,20 @@ import (
 func Main(p relay.Program) {
 	b := &bench{program: p}
 	if len(os.Args) != 2 || json.Unmarshal([]byte(os.Args[1]), &b.Order) != nil {
-		exit.Now(errors.New("only hikyakuc runs a workbench"))
+		cli.Exit(errors.New("only hikyakuc runs a workbench"))
 	}
-	b.colors = terminal.Palette(b.Color)
+	b.colors = cli.Palette(b.Color)
 	// Genkit takes these signals for itself, after which they would end nothing.
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	go func() { exit.Now(exit.With(exit.No, fmt.Errorf("stopped by signal: %v", <-signals))) }()
-	exit.Now(b.run(context.Background()))
+	go func() { cli.Exit(cli.WithStatus(cli.ExitNo, fmt.Errorf("stopped by signal: %v", <-signals))) }()
+	cli.Exit(b.run(context.Background()))
 }
 
 type bench struct {
 	order.Order
 	program relay.Program
-	colors  terminal.Palette
+	colors  cli.Palette
 	// config and env are those of the relay opened last.
 	config relay.Config
 	env    *relay.Env
@@ -97,7 +96,7 @@ func (b *bench) openProgram(p relay.Program, o offline.Options, changes ...func(
 	}
 	r, err := relay.OpenOffline(p, o)
 	if err != nil && !errors.Is(err, offline.ErrEnvironment) {
-		err = exit.With(exit.Infrastructure, err)
+		err = cli.WithStatus(cli.ExitInfrastructure, err)
 	}
 	return r, err
 }
@@ -138,7 +137,7 @@ func (b *bench) show(r interface{ Mask(string) string }, result any, describe fu
 		describe(&out)
 	}
 	_, err := io.WriteString(os.Stdout, r.Mask(out.String()))
-	return exit.With(exit.Infrastructure, err)
+	return cli.WithStatus(cli.ExitInfrastructure, err)
 }
 
 // progress shows on a terminal how far a long task is, and clears the line at its end.
@@ -147,6 +146,6 @@ func (b *bench) progress(done, total int) {
 		return
 	}
 	if fmt.Fprint(os.Stderr, "\r\x1b[K"); done < total {
-		fmt.Fprintf(os.Stderr, "%s %d of %d", terminal.Bar(float64(done)/float64(total), 20), done, total)
+		fmt.Fprintf(os.Stderr, "%s %d of %d", cli.Bar(float64(done)/float64(total), 20), done, total)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/tmpl"
-	"github.com/hikyakuc/hikyakuc/internal/awsname"
+	"github.com/hikyakuc/hikyakuc/internal/cloudname"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -91,19 +91,19 @@ func awsHost(keys settings.Driver) string {
 	if account.Endpoint != "" {
 		return ""
 	}
-	return service + "." + cmp.Or(account.Region, awsname.Region(resource), "*") + ".amazonaws.com"
+	return service + "." + cmp.Or(account.Region, cloudname.AWSRegion(resource), "*") + ".amazonaws.com"
 }
 
 // mayBeFIFO is true too of a queue whose URL comes from the environment.
 func mayBeFIFO(k *settings.SQSInput) bool {
 	url := k.QueueURL
-	return awsname.IsFIFO(url) || url == "" || strings.Contains(url, "{{")
+	return cloudname.IsFIFO(url) || url == "" || strings.Contains(url, "{{")
 }
 
 func (c *Checker) sqsInput(k *settings.SQSInput) {
 	c.awsAccount(&k.AWS)
-	c.noLongerThan(&k.WaitTime, awsname.MaxWait, "20s")
-	c.noLongerThan(&k.VisibilityTimeout, awsname.MaxVisibility, "12h")
+	c.noLongerThan(&k.WaitTime, cloudname.SQSMaxWait, "20s")
+	c.noLongerThan(&k.VisibilityTimeout, cloudname.SQSMaxVisibility, "12h")
 }
 
 func (c *Checker) s3Input(k *settings.S3Input) {
@@ -114,8 +114,8 @@ func (c *Checker) s3Input(k *settings.S3Input) {
 func (c *Checker) sqsOutput(k *settings.SQSOutput) {
 	c.awsAccount(&k.AWS)
 	c.nativeBatch(k)
-	c.noLongerThan(&k.Delay, awsname.MaxDelay, "15m")
-	if awsname.IsFIFO(k.QueueURL) {
+	c.noLongerThan(&k.Delay, cloudname.SQSMaxDelay, "15m")
+	if cloudname.IsFIFO(k.QueueURL) {
 		c.Ignored("on a FIFO queue, which has only a delay of its own", &k.Delay)
 	} else if c.Known(&k.QueueURL) {
 		c.Ignored("on a queue whose name does not end in .fifo", &k.GroupID)
@@ -156,7 +156,7 @@ func (c *Checker) snsTopic(keys *settings.SNSOutput) {
 	}
 	if !strings.HasPrefix(topic, "arn:") {
 		c.Errorf(&keys.Topic, "topic must be an ARN, as in arn:aws:sns:REGION:ACCOUNT:NAME")
-	} else if !awsname.IsFIFO(topic) {
+	} else if !cloudname.IsFIFO(topic) {
 		c.Ignored("on a topic whose name does not end in .fifo", &keys.GroupID)
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/tmpl"
-	"github.com/hikyakuc/hikyakuc/internal/gcpname"
+	"github.com/hikyakuc/hikyakuc/internal/cloudname"
 	"github.com/hikyakuc/hikyakuc/internal/scalar"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -69,7 +69,7 @@ func googleHost(keys settings.Driver) string {
 func (c *Checker) pubsubInput(k *settings.PubSubInput) {
 	c.googleAccount(&k.GCP)
 	c.pubsubEndpoint(&k.GCP)
-	c.pubsubName(&k.GCP, gcpname.Subscriptions, &k.Subscription)
+	c.pubsubName(&k.GCP, cloudname.Subscriptions, &k.Subscription)
 }
 
 func (c *Checker) gcsInput(k *settings.GCSInput) {
@@ -82,7 +82,7 @@ func (c *Checker) pubsubOutput(k *settings.PubSubOutput) {
 	c.googleAccount(&k.GCP)
 	c.nativeBatch(k)
 	c.pubsubEndpoint(&k.GCP)
-	c.pubsubName(&k.GCP, gcpname.Topics, &k.Topic)
+	c.pubsubName(&k.GCP, cloudname.Topics, &k.Topic)
 	for i, h := range k.Headers {
 		if strings.HasPrefix(strings.ToLower(h.Name), "goog") {
 			c.Errorf(&k.Headers[i].Value, `a header of pubsub must not start with "goog", which Google keeps for itself`)
@@ -108,7 +108,7 @@ func (c *Checker) pubsubEndpoint(gcp *settings.GCP) {
 	if !c.Known(&gcp.Endpoint) || gcp.Endpoint == "" {
 		return
 	}
-	if emulator, err := gcpname.IsEmulator(gcp.Endpoint); err != nil {
+	if emulator, err := cloudname.IsEmulator(gcp.Endpoint); err != nil {
 		c.Errorf(&gcp.Endpoint, "endpoint %v", err)
 	} else if emulator {
 		c.Refuse("cannot be used with an emulator, which is reached without TLS", &gcp.CredentialsFile, &gcp.CredentialsJSON)
@@ -121,15 +121,15 @@ func (c *Checker) pubsubName(gcp *settings.GCP, collection string, field any) {
 	if o == nil || o.Invalid || strings.HasPrefix(o.Text, "{{") {
 		return
 	}
-	if gcpname.IsFull(o.Text) {
+	if cloudname.IsPubSubPath(o.Text) {
 		c.Ignored("when "+o.Key.Name+" is a full path", &gcp.Project)
 	}
 	project := gcp.Project
 	if c.Has(&gcp.Project) && !c.Known(&gcp.Project) {
 		project = "unknown"
 	}
-	lacksProject := project == "" && !gcpname.IsFull(o.Text)
-	if _, err := gcpname.Path(project, collection, o.Text); err != nil && (lacksProject || c.Known(field) && tmpl.Literal(o.Text)) {
+	lacksProject := project == "" && !cloudname.IsPubSubPath(o.Text)
+	if _, err := cloudname.PubSubPath(project, collection, o.Text); err != nil && (lacksProject || c.Known(field) && tmpl.Literal(o.Text)) {
 		c.Errorf(field, "%s %v", o.Key.Name, err)
 	}
 }

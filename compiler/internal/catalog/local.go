@@ -5,7 +5,7 @@ import (
 	"time"
 	_ "time/tzdata" // so that a zone is known wherever the compiler runs
 
-	"github.com/hikyakuc/hikyakuc/internal/cron"
+	"github.com/hikyakuc/hikyakuc/internal/scalar"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -75,7 +75,7 @@ func (c *Checker) schedule(s *settings.Schedule) {
 	if c.Known(&s.Interval) && s.Interval < time.Second {
 		c.Errorf(&s.Interval, "interval must be at least 1s")
 	}
-	if _, err := cron.Parse(s.Cron); err != nil && c.Known(&s.Cron) {
+	if _, err := scalar.Cron(s.Cron); err != nil && c.Known(&s.Cron) {
 		c.Errorf(&s.Cron, "cron %v", err)
 	}
 	if _, err := time.LoadLocation(s.Timezone); (err != nil || s.Timezone == "Local") && c.Known(&s.Timezone) {

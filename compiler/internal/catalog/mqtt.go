@@ -7,7 +7,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/tmpl"
-	"github.com/hikyakuc/hikyakuc/internal/mqtttopic"
+	"github.com/hikyakuc/hikyakuc/internal/brokername"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -88,7 +88,7 @@ func (c *Checker) mqttInput(s *settings.MQTTInput) {
 		c.Ignored("with MQTT 3.1.1, where the broker decides", &s.Prefetch, &s.SessionExpiry)
 		return
 	}
-	c.mqttText(&s.Group, mqtttopic.CheckGroup)
+	c.mqttText(&s.Group, brokername.MQTTGroup)
 	if c.Has(&s.Group) && !c.Has(&s.ClientID) {
 		c.Warnf(&s.Group, "replicas of this group would have the same client id, and evict each other").
 			Helpf(`give each its own, as in client_id: "relay-{{env.HOSTNAME}}"`)
@@ -102,7 +102,7 @@ func (c *Checker) mqttInput(s *settings.MQTTInput) {
 
 func (c *Checker) mqttOutput(s *settings.MQTTOutput) {
 	c.mqttClient(&s.MQTTClient)
-	if err := mqtttopic.CheckName(s.Topic.Text); err != nil && s.Topic.Text != "" && c.Known(&s.Topic) && tmpl.Literal(s.Topic.Text) {
+	if err := brokername.MQTTTopic(s.Topic.Text); err != nil && s.Topic.Text != "" && c.Known(&s.Topic) && tmpl.Literal(s.Topic.Text) {
 		c.Errorf(&s.Topic, "topic %v", err)
 	}
 	if s.ProtocolVersion == "3.1.1" {
@@ -112,5 +112,5 @@ func (c *Checker) mqttOutput(s *settings.MQTTOutput) {
 
 func (c *Checker) mqttFilter(topic *string) {
 	c.foreignWildcards(topic, "/", "write + for one level, or # for all that follow", "*", "**", ">")
-	c.mqttText(topic, mqtttopic.CheckFilter)
+	c.mqttText(topic, brokername.MQTTFilter)
 }

@@ -11,15 +11,15 @@ import (
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/tmpl"
-	"github.com/hikyakuc/hikyakuc/internal/egressrule"
 	"github.com/hikyakuc/hikyakuc/internal/escape"
+	"github.com/hikyakuc/hikyakuc/internal/netrule"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 func (c *checker) egress(e *settings.Egress) {
 	for i, entry := range e.Allow {
 		if o := c.Of(&e.Allow[i]); !o.Invalid && o.Uses == nil {
-			if err := new(egressrule.Rules).Allow(entry); err != nil {
+			if err := new(netrule.Egress).Allow(entry); err != nil {
 				o.Errorf(c.Diags, "an item of allow %v", err)
 			}
 		}
@@ -81,7 +81,7 @@ func (c *checker) templatedURL(o *spec.Origin) {
 
 // refusal returns what the guard is sure to say of host, without a look-up.
 func (c *checker) refusal(host string) error {
-	rules := egressrule.Rules{AllowPrivate: c.Egress.AllowPrivate}
+	rules := netrule.Egress{AllowPrivate: c.Egress.AllowPrivate}
 	if o := c.Of(&c.Egress.AllowPrivate); o != nil && (o.Invalid || o.Uses != nil) {
 		rules.AllowPrivate = true
 	}

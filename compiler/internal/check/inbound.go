@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hikyakuc/hikyakuc/internal/iprange"
+	"github.com/hikyakuc/hikyakuc/internal/netrule"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -27,7 +27,7 @@ func (c *checker) auth(a *settings.Auth) {
 	for _, entries := range [][]string{a.IPAllow, a.TrustedProxies} {
 		for i, text := range entries {
 			o := c.Of(&entries[i])
-			if _, err := iprange.Parse(text); err != nil && o != nil && !o.Invalid && o.Uses == nil {
+			if _, err := netrule.ParseRange(text); err != nil && o != nil && !o.Invalid && o.Uses == nil {
 				o.Errorf(c.Diags, "%s: %v", o.Key.Name, err)
 			}
 		}

@@ -1,4 +1,7 @@
-// Package deploy writes the files that run a relay somewhere, from its plan.
+// Package deploy makes what runs a relay somewhere: its OCI image, and the files that start it.
+//
+// Nothing of the building machine goes into an image: no clock, owner, file mode or
+// certificate. So the same binary and base give the same digest.
 package deploy
 
 import (
@@ -16,7 +19,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/plan"
-	"github.com/hikyakuc/hikyakuc/compiler/internal/surface"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/report"
 	"github.com/hikyakuc/hikyakuc/internal/secretref"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 	"github.com/hikyakuc/hikyakuc/templates"
@@ -50,7 +53,7 @@ type deployment struct {
 	// Served are those of Ports that a Service exposes, which the admin API is not.
 	Served []port
 	// Admin is the admin API's port, if there is one.
-	Admin *surface.Port
+	Admin *report.Port
 	// SecretVars and Vars are names of environment variables.
 	SecretVars, Vars []string
 	Mounts           []mount
@@ -75,7 +78,7 @@ func (d *deployment) Pause() int {
 func (d *deployment) PodGrace() int { return d.Pause() + d.Grace }
 
 type port struct {
-	surface.Port
+	report.Port
 	Name string
 }
 
@@ -109,9 +112,9 @@ func Write(w io.Writer, p *plan.Plan, format string, o Options) error {
 }
 
 func describe(p *plan.Plan, contained bool) (*deployment, error) {
-	s, buffer := surface.Of(p), p.Spec.Buffer
+	s, buffer := report.SurfaceOf(p), p.Spec.Buffer
 	d := &deployment{
-		Name: dnsName(p.Spec.Name), Dir: surface.WorkDir, User: surface.User, Vars: s.Variables, Gigabytes: 1,
+		Name: dnsName(p.Spec.Name), Dir: report.WorkDir, User: report.User, Vars: s.Variables, Gigabytes: 1,
 		Grace: int(math.Ceil((p.Spec.Server.ShutdownGrace + stopMargin).Seconds())),
 	}
 	if o := p.Spec.Of(&p.Spec.Server.ShutdownGrace); o != nil && o.Uses != nil {
@@ -146,7 +149,7 @@ func (d *deployment) note(format string, args ...any) {
 	d.Notes = append(d.Notes, fmt.Sprintf(format, args...))
 }
 
-func (d *deployment) addPorts(ports []surface.Port, contained bool) {
+func (d *deployment) addPorts(ports []report.Port, contained bool) {
 	for _, p := range ports {
 		name := fmt.Sprint(p.Protocol, "-", p.Number)
 		if p.Admin {
@@ -166,7 +169,7 @@ func (d *deployment) addPorts(ports []surface.Port, contained bool) {
 
 var variable = regexp.MustCompile(`^\w+$`)
 
-func (d *deployment) addSecrets(secrets []surface.Secret) {
+func (d *deployment) addSecrets(secrets []report.Secret) {
 	for _, s := range secrets {
 		refs, _ := secretref.Parse(strings.Join(s.From, ",")) // they have been checked
 		if first := refs[0]; first.Scheme == "env" && variable.MatchString(first.Location) && !slices.Contains(d.SecretVars, first.Location) {
@@ -181,7 +184,7 @@ func (d *deployment) addSecrets(secrets []surface.Secret) {
 
 var notKey = regexp.MustCompile(`[^\w.-]+`)
 
-func (d *deployment) addFiles(files []surface.File, contained bool) {
+func (d *deployment) addFiles(files []report.File, contained bool) {
 	keys := map[string]bool{}
 	for _, f := range files {
 		d.UsesHome = d.UsesHome || within(f.Path, "/home", "/root", "/run/user")
@@ -194,7 +197,7 @@ func (d *deployment) addFiles(files []surface.File, contained bool) {
 		case !f.Credential || !known || !contained:
 			d.note("%s reads %+q; make that file readable to the relay", f.Of, f.Path)
 		default:
-			full := surface.InImage(f.Path)
+			full := report.InImage(f.Path)
 			key := notKey.ReplaceAllString(path.Base(full), "_")
 			for keys[key] {
 				key = "_" + key
@@ -210,7 +213,7 @@ func within(file string, folders ...string) bool {
 }
 
 // allowWrites lets a systemd service write a file with an absolute path, or says why it cannot.
-func (d *deployment) allowWrites(f surface.File) {
+func (d *deployment) allowWrites(f report.File) {
 	switch folder := path.Dir(f.Path); {
 	case f.Path == "/dev/null":
 	case within(f.Path, "/dev"):
@@ -237,3 +240,6 @@ func (d *deployment) mount(f file) {
 		d.Mounts[i].Files = append(d.Mounts[i].Files, f)
 	}
 }
+
+// DefaultImage returns the image that the files of a relay run unless told another.
+func DefaultImage(relay string) string { return dnsName(relay) + ":latest" }

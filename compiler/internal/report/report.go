@@ -1,9 +1,8 @@
-// Package report says what was compiled, and why.
+// Package report reads a plan, and says what the relay promises, touches and links, and where its messages can go.
 package report
 
 import (
 	"github.com/hikyakuc/hikyakuc/compiler/internal/plan"
-	"github.com/hikyakuc/hikyakuc/compiler/internal/surface"
 )
 
 // A Report describes one relay.
@@ -13,7 +12,7 @@ type Report struct {
 	Drivers     []string     `json:"drivers"`
 	Routes      []Route      `json:"routes"`
 	Protections []Protection `json:"security"`
-	*surface.Surface
+	*Surface
 	Expressions []Expression `json:"expressions"`
 	HTTP        []Engine     `json:"http"`
 	Packages    []Package    `json:"packages"`
@@ -51,7 +50,7 @@ type Package struct {
 
 // New returns the report on a plan.
 func New(p *plan.Plan) *Report {
-	r := &Report{Name: p.Spec.Name, SpecHash: p.Hash, Drivers: p.Drivers, Expressions: []Expression{}, Surface: surface.Of(p), plan: p}
+	r := &Report{Name: p.Spec.Name, SpecHash: p.Hash, Drivers: p.Drivers, Expressions: []Expression{}, Surface: SurfaceOf(p), plan: p}
 	r.Routes, r.Protections = describeRoutes(p.Spec), describeProtections(p.Spec)
 	for _, e := range p.Expressions {
 		reason := e.Interpreted

@@ -11,7 +11,6 @@ import (
 	"text/tabwriter"
 	"text/template"
 
-	"github.com/hikyakuc/hikyakuc/compiler/internal/graph"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
 	"github.com/hikyakuc/hikyakuc/templates"
 )
@@ -47,5 +46,5 @@ func (r *Report) WriteHTML(out io.Writer) error {
 	return page.Execute(out, struct {
 		*Report
 		Graph htmltemplate.HTML
-	}{r, htmltemplate.HTML(graph.Of(r.plan, true).SVG())}) //nolint:gosec // it escapes its texts
+	}{r, htmltemplate.HTML(GraphOf(r.plan, true).SVG())}) //nolint:gosec // it escapes its texts
 }

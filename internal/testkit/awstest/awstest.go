@@ -23,7 +23,7 @@ import (
 	"github.com/johannesboyne/gofakes3"
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 
-	"github.com/hikyakuc/hikyakuc/internal/awsname"
+	"github.com/hikyakuc/hikyakuc/internal/cloudname"
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -96,7 +96,7 @@ func Name() string { return "name-" + strconv.FormatInt(names.Add(1), 10) }
 func Queue(t testing.TB, endpoint, name string) (queueURL, arn string) {
 	t.Helper()
 	input := &awssqs.CreateQueueInput{QueueName: &name}
-	if awsname.IsFIFO(name) {
+	if cloudname.IsFIFO(name) {
 		input.Attributes = map[string]string{"FifoQueue": "true"}
 	}
 	out, err := awssqs.NewFromConfig(Config(endpoint)).CreateQueue(t.Context(), input)

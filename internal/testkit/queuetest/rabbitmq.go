@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 )
 
 const (
@@ -23,7 +22,7 @@ type RabbitMQ struct {
 	URL string
 	// SecureURL is a listener that demands the client's certificate of Files.
 	SecureURL string
-	Files     tlstest.Files
+	Files     testkit.TLSFiles
 }
 
 // StartRabbitMQ starts one, with more lines for rabbitmq.conf.
@@ -33,7 +32,7 @@ func StartRabbitMQ(t testing.TB, config ...string) *RabbitMQ {
 	names := newProcess(t, "epmd", "-address", "127.0.0.1")
 	names.env = []string{"ERL_EPMD_PORT=" + names.port()}
 	names.Start()
-	files, secure := tlstest.New(t), "127.0.0.1:"+freePort(t)
+	files, secure := testkit.NewTLS(t), "127.0.0.1:"+freePort(t)
 	config = append(config, "listeners.ssl.1 = "+secure, "ssl_options.verify = verify_peer", "ssl_options.fail_if_no_peer_cert = true",
 		"ssl_options.cacertfile = "+files.CA, "ssl_options.certfile = "+files.ServerCert, "ssl_options.keyfile = "+files.ServerKey)
 	p.write("plugins", "[].")

@@ -14,7 +14,6 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 	"github.com/hikyakuc/hikyakuc/internal/tlsconf"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -62,7 +61,7 @@ func Standalone(t testing.TB) *Redis {
 // TLS starts one server that speaks only TLS and demands a client certificate.
 func TLS(t testing.TB) *Redis {
 	t.Helper()
-	files := tlstest.New(t)
+	files := testkit.NewTLS(t)
 	config, err := tlsconf.Client(files.Client())
 	testkit.Must(t, err)
 	r := newRedis(t, startNode(t, goredis.Options{TLSConfig: config}, func(port int) string {

@@ -22,7 +22,7 @@ import (
 	"google.golang.org/api/option"
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
-	"github.com/hikyakuc/hikyakuc/internal/gcpname"
+	"github.com/hikyakuc/hikyakuc/internal/cloudname"
 	"github.com/hikyakuc/hikyakuc/internal/scalar"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/bucket"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/google"
@@ -81,7 +81,7 @@ func open(h *driver.Host, keys settings.GCP, name string) (*client, error) {
 		}
 		endpoint, _ := url.Parse(keys.Endpoint) // it has just been checked
 		endpoint.Path = cmp.Or(strings.TrimRight(endpoint.Path, "/"), "/storage/v1") + "/"
-		emulator, options = !gcpname.IsGoogle(endpoint.Hostname()), append(options, option.WithEndpoint(endpoint.String()))
+		emulator, options = !cloudname.IsGoogle(endpoint.Hostname()), append(options, option.WithEndpoint(endpoint.String()))
 	}
 	if !emulator || google.HasKey(keys) {
 		credentials, err := google.Credentials(keys)

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/protoset"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/prototest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -33,7 +33,7 @@ func relayKeys(url string, tls *settings.TLS) settings.GRPC {
 // The suite's test of shutdown restarts the listener, and so has the client connect again.
 func TestSuite(t *testing.T) {
 	drivertest.Run(t, func(t *testing.T) drivertest.Pair {
-		files, address := tlstest.New(t), rig.FreeAddress(t)
+		files, address := testkit.NewTLS(t), rig.FreeAddress(t)
 		return drivertest.Pair{
 			Answers: true, Headers: true, ID: true, Binary: true,
 			Source: func() driver.Source {

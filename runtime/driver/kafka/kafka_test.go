@@ -17,7 +17,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/kafkatest"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 	"github.com/hikyakuc/hikyakuc/internal/tlsconf"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -128,7 +127,7 @@ func TestIncoming(t *testing.T) {
 
 func TestLogins(t *testing.T) {
 	t.Parallel()
-	files := tlstest.New(t)
+	files := testkit.NewTLS(t)
 	config, err := tlsconf.Server(files.Server())
 	testkit.Must(t, err)
 	for _, name := range []string{"plain", "scram-sha-256", "scram-sha-512"} {
@@ -140,7 +139,7 @@ func TestLogins(t *testing.T) {
 		in, _ := start(t, from)
 		in.Next(t).Ack()
 
-		to.TLS = tlstest.New(t).Client()
+		to.TLS = testkit.NewTLS(t).Client()
 		drivertest.WantRefusal(t, drivertest.Deliver(t, drivertest.Open(t, New(to)), name), "[]")
 	}
 }

@@ -15,7 +15,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/natstest"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 	"github.com/hikyakuc/hikyakuc/internal/tlsconf"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/natsconn"
@@ -72,7 +71,7 @@ func TestEnvelope(t *testing.T) {
 }
 
 func TestLoginsAndFailover(t *testing.T) {
-	files := tlstest.New(t)
+	files := testkit.NewTLS(t)
 	config, err := tlsconf.Server(files.Server())
 	testkit.Must(t, err)
 	gone := natstest.Start(t, server.Options{})

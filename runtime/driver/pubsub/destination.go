@@ -12,7 +12,7 @@ import (
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 	"google.golang.org/grpc/codes"
 
-	"github.com/hikyakuc/hikyakuc/internal/gcpname"
+	"github.com/hikyakuc/hikyakuc/internal/cloudname"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -43,7 +43,7 @@ type destination struct {
 
 func (d *destination) Open(h *driver.Host) (err error) {
 	if d.keys.Topic.Func == nil {
-		if d.topic, err = gcpname.Path(d.keys.GCP.Project, gcpname.Topics, d.keys.Topic.Text); err != nil {
+		if d.topic, err = cloudname.PubSubPath(d.keys.GCP.Project, cloudname.Topics, d.keys.Topic.Text); err != nil {
 			return fmt.Errorf("topic %w", err)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/hikyakuc/hikyakuc/internal/gcpname"
+	"github.com/hikyakuc/hikyakuc/internal/cloudname"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -55,7 +55,7 @@ func (d *destination) topicOf(m *message.Message) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if name, err = gcpname.Path(d.keys.GCP.Project, gcpname.Topics, name); err != nil {
+	if name, err = cloudname.PubSubPath(d.keys.GCP.Project, cloudname.Topics, name); err != nil {
 		return "", driver.TemplateError("topic", err)
 	}
 	return name, nil

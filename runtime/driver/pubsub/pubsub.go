@@ -27,7 +27,7 @@ import (
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
-	"github.com/hikyakuc/hikyakuc/internal/gcpname"
+	"github.com/hikyakuc/hikyakuc/internal/cloudname"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/google"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -50,7 +50,7 @@ type service struct {
 
 func locate(keys settings.GCP) (s service, err error) {
 	s.endpoint = cmp.Or(keys.Endpoint, os.Getenv("PUBSUB_EMULATOR_HOST"), "pubsub.googleapis.com:443")
-	switch emulator, err := gcpname.IsEmulator(s.endpoint); {
+	switch emulator, err := cloudname.IsEmulator(s.endpoint); {
 	case err != nil:
 		return s, fmt.Errorf("the endpoint %w", err)
 	case emulator && google.HasKey(keys):

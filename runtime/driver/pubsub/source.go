@@ -14,7 +14,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
-	"github.com/hikyakuc/hikyakuc/internal/gcpname"
+	"github.com/hikyakuc/hikyakuc/internal/cloudname"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -46,7 +46,7 @@ type consumer struct {
 }
 
 func (c *consumer) Open(h *driver.Host) (err error) {
-	if c.name, err = gcpname.Path(c.keys.GCP.Project, gcpname.Subscriptions, c.keys.Subscription); err != nil {
+	if c.name, err = cloudname.PubSubPath(c.keys.GCP.Project, cloudname.Subscriptions, c.keys.Subscription); err != nil {
 		return fmt.Errorf("subscription %w", err)
 	}
 	c.host = h

@@ -13,7 +13,7 @@ import (
 	_ "time/tzdata" // an image has no zone files
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
-	"github.com/hikyakuc/hikyakuc/internal/cron"
+	"github.com/hikyakuc/hikyakuc/internal/scalar"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -27,7 +27,7 @@ type source struct {
 	settings settings.Schedule
 	name     string
 	zone     *time.Location
-	cron     *cron.Schedule
+	cron     *scalar.Schedule
 	current  atomic.Pointer[settings.Schedule] // for the body and headers
 }
 
@@ -42,7 +42,7 @@ func (s *source) Open(h *driver.Host) (err error) {
 	} else if s.settings.Cron == "" {
 		return errors.New("it needs a cron expression, or an interval of at least 1s")
 	}
-	if s.cron, err = cron.Parse(s.settings.Cron); err != nil {
+	if s.cron, err = scalar.Cron(s.settings.Cron); err != nil {
 		return fmt.Errorf("cron %w", err)
 	}
 	return nil

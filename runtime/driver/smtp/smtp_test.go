@@ -18,7 +18,7 @@ import (
 	"github.com/emersion/go-sasl"
 	server "github.com/emersion/go-smtp"
 
-	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/tlsconf"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -33,7 +33,7 @@ type postOffice struct {
 }
 
 func newPostOffice(t *testing.T, scheme string) *postOffice {
-	files := tlstest.New(t)
+	files := testkit.NewTLS(t)
 	config, err := tlsconf.Server(files.Server())
 	listener, err2 := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil || err2 != nil {

@@ -11,7 +11,7 @@ import (
 	awssns "github.com/aws/aws-sdk-go-v2/service/sns"
 	"github.com/aws/aws-sdk-go-v2/service/sns/types"
 
-	"github.com/hikyakuc/hikyakuc/internal/awsname"
+	"github.com/hikyakuc/hikyakuc/internal/cloudname"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/amazon"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -106,7 +106,7 @@ func (d *destination) call(ctx context.Context, entries []*entry) error {
 		input.PublishBatchRequestEntries = append(input.PublishBatchRequestEntries, e.Request)
 	}
 	out, err := d.client.PublishBatch(ctx, input, func(o *awssns.Options) {
-		o.Region = cmp.Or(d.keys.AWS.Region, awsname.Region(*input.TopicArn), o.Region)
+		o.Region = cmp.Or(d.keys.AWS.Region, cloudname.AWSRegion(*input.TopicArn), o.Region)
 	})
 	if err != nil && d.keys.Topic.Func != nil {
 		return amazon.Chosen(service.Error(err))

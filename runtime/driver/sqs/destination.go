@@ -8,7 +8,7 @@ import (
 	awssqs "github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
-	"github.com/hikyakuc/hikyakuc/internal/awsname"
+	"github.com/hikyakuc/hikyakuc/internal/cloudname"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/amazon"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -33,7 +33,7 @@ type destination struct {
 }
 
 func (d *destination) Open(h *driver.Host) (err error) {
-	if d.keys.Delay > awsname.MaxDelay {
+	if d.keys.Delay > cloudname.SQSMaxDelay {
 		return errors.New("delay must be at most 15m")
 	}
 	d.carrier = mapping.NewCarrier(h, &d.keys.Payload, amazon.Protocol)

@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
-	"github.com/hikyakuc/hikyakuc/internal/awsname"
+	"github.com/hikyakuc/hikyakuc/internal/cloudname"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/amazon"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -44,7 +44,7 @@ func newParcel(m *types.Message, queueURL string) *parcel {
 	if p.group != "" {
 		p.attributes = append(p.attributes, mapping.Text("sqs.group_id", p.group))
 	}
-	if awsname.IsFIFO(queueURL) { // the groups of a standard queue have no order
+	if cloudname.IsFIFO(queueURL) { // the groups of a standard queue have no order
 		p.sent.Key = mapping.KeyBytes(p.group)
 	}
 	return p

@@ -11,7 +11,7 @@ import (
 	awssqs "github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
-	"github.com/hikyakuc/hikyakuc/internal/awsname"
+	"github.com/hikyakuc/hikyakuc/internal/cloudname"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/amazon"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -54,7 +54,7 @@ type consumer struct {
 }
 
 func (c *consumer) Open(h *driver.Host) (err error) {
-	if c.keys.WaitTime > awsname.MaxWait || c.keys.VisibilityTimeout > awsname.MaxVisibility {
+	if c.keys.WaitTime > cloudname.SQSMaxWait || c.keys.VisibilityTimeout > cloudname.SQSMaxVisibility {
 		return errors.New("wait_time must be at most 20s, and visibility_timeout at most 12h")
 	}
 	if c.queue, err = openQueue(h, c.service, c.keys.AWS, c.keys.QueueURL); err != nil {

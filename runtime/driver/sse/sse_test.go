@@ -17,7 +17,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -67,7 +66,7 @@ func FuzzParser(f *testing.F) {
 
 func TestSuite(t *testing.T) {
 	drivertest.Run(t, func(t *testing.T) drivertest.Pair {
-		files, keys := tlstest.New(t), settings.SSE{WebListen: settings.WebListen{Listen: rig.FreeAddress(t)}}
+		files, keys := testkit.NewTLS(t), settings.SSE{WebListen: settings.WebListen{Listen: rig.FreeAddress(t)}}
 		d := New(keys, auth.TLS(*files.Server())).(*destination)
 		return drivertest.Pair{
 			Destination: func() driver.Destination { return d },

@@ -14,7 +14,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -23,7 +22,7 @@ import (
 
 func TestSuiteWithAListener(t *testing.T) {
 	drivertest.Run(t, func(t *testing.T) drivertest.Pair {
-		files, address := tlstest.New(t), rig.FreeAddress(t)
+		files, address := testkit.NewTLS(t), rig.FreeAddress(t)
 		client := settings.WebClient{TLS: files.Client(), Headers: settings.Map[string]{{Name: "Authorization", Value: "Bearer right"}}}
 		return drivertest.Pair{
 			Binary: true,

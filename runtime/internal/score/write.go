@@ -10,11 +10,11 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/internal/terminal"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 )
 
 // Write lays s out for a terminal.
-func (s *Score) Write(w io.Writer, colors terminal.Palette) {
+func (s *Score) Write(w io.Writer, colors cli.Palette) {
 	fmt.Fprintf(w, "%s: %d of %d correct, accuracy %.3f\n", colors.Bold("route "+s.Route), s.Correct, s.Cases, s.Accuracy)
 	round := func(d time.Duration) time.Duration { return d.Round(10 * time.Microsecond) }
 	fmt.Fprintf(w, "%d not decided by a model; latency p50 %v, p95 %v, max %v\n", s.FellBack, round(s.P50), round(s.P95), round(s.Max))
@@ -41,7 +41,7 @@ func (s *Score) Write(w io.Writer, colors terminal.Palette) {
 func FirstError(results []Result) string {
 	for _, r := range results {
 		if r.Error != "" {
-			return terminal.Text(r.Name+": "+r.Error, "  ")
+			return cli.Text(r.Name+": "+r.Error, "  ")
 		}
 	}
 	return ""
@@ -81,7 +81,7 @@ func (s *Score) calibration(w io.Writer) {
 	fmt.Fprintln(w, "  \tcases\tconfidence\taccuracy")
 	for _, b := range s.Bins {
 		if b.N > 0 {
-			fmt.Fprintf(w, "  %.2f-%.2f\t%d\t%s %.2f\t%s %.2f\n", b.From, b.To, b.N, terminal.Bar(b.Confidence, 20), b.Confidence, terminal.Bar(b.Accuracy, 20), b.Accuracy)
+			fmt.Fprintf(w, "  %.2f-%.2f\t%d\t%s %.2f\t%s %.2f\n", b.From, b.To, b.N, cli.Bar(b.Confidence, 20), b.Confidence, cli.Bar(b.Accuracy, 20), b.Accuracy)
 		}
 	}
 }
@@ -95,6 +95,6 @@ func (s *Score) misses(w io.Writer) {
 		if r.Router == "ai" {
 			by = fmt.Sprintf("p=%.2f", r.Confidence)
 		}
-		fmt.Fprintf(w, "  %s\texpected %s\tgot %s\t%s\n", terminal.Text(r.Name, "  "), label(r.Expect), label(r.Got), by)
+		fmt.Fprintf(w, "  %s\texpected %s\tgot %s\t%s\n", cli.Text(r.Name, "  "), label(r.Expect), label(r.Got), by)
 	}
 }

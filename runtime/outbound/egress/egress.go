@@ -13,7 +13,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/internal/egressrule"
+	"github.com/hikyakuc/hikyakuc/internal/netrule"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -31,7 +31,7 @@ func New(s settings.Egress) httpclient.Option {
 }
 
 type guard struct {
-	rules  egressrule.Rules
+	rules  netrule.Egress
 	lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	dial   func(ctx context.Context, network, address string) (net.Conn, error)
 }

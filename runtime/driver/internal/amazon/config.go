@@ -17,7 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
 
-	"github.com/hikyakuc/hikyakuc/internal/awsname"
+	"github.com/hikyakuc/hikyakuc/internal/cloudname"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -41,7 +41,7 @@ type Config struct {
 // the key region comes before that of resource, which is a queue's URL or an ARN.
 func Load(h *driver.Host, keys settings.AWS, resource string) (*Config, error) {
 	options := []func(*config.LoadOptions) error{
-		config.WithRegion(cmp.Or(keys.Region, awsname.Region(resource))),
+		config.WithRegion(cmp.Or(keys.Region, cloudname.AWSRegion(resource))),
 		config.WithSharedConfigProfile(keys.Profile),
 		config.WithBaseEndpoint(keys.Endpoint),
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) { // credentials come by it too

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/hikyakuc/hikyakuc/internal/awsname"
+	"github.com/hikyakuc/hikyakuc/internal/cloudname"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -70,7 +70,7 @@ func NewLetter(c *mapping.Carrier, m *message.Message, to string, group settings
 		misleads := f.Name == TransferEncoding && (encoded || strings.EqualFold(f.Value, "base64"))
 		return !misleads && l.add(f)
 	})
-	if awsname.IsFIFO(to) {
+	if cloudname.IsFIFO(to) {
 		name, err := mapping.Key("group_id", group, m)
 		if err != nil {
 			return nil, err

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"github.com/hikyakuc/hikyakuc/internal/mqtttopic"
+	"github.com/hikyakuc/hikyakuc/internal/brokername"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -48,7 +48,7 @@ func (d *destination) packet(m *message.Message) (*Packet, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := mqtttopic.CheckName(topic); err != nil {
+	if err := brokername.MQTTTopic(topic); err != nil {
 		return nil, driver.TemplateError("topic", fmt.Errorf("it %w", err))
 	}
 	body, header, err := d.carrier.Outgoing(m)
@@ -76,4 +76,6 @@ func (d *destination) packet(m *message.Message) (*Packet, error) {
 	return p, nil
 }
 
-func isText(f message.Field) bool { return mqtttopic.IsText(f.Name) && mqtttopic.IsText(f.Value) }
+func isText(f message.Field) bool {
+	return brokername.IsMQTTText(f.Name) && brokername.IsMQTTText(f.Value)
+}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/queuetest"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mqtt"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/mqtt3"
@@ -72,7 +71,7 @@ func TestSuite(t *testing.T) {
 		t.Run("QoS 0", func(t *testing.T) { v.suite(t, settings.MQTTClient{QoS: new(0)}) })
 		t.Run("QoS 2", func(t *testing.T) { v.suite(t, settings.MQTTClient{QoS: new(2)}) })
 		t.Run("QoS 1 over TLS", func(t *testing.T) {
-			files := tlstest.New(t)
+			files := testkit.NewTLS(t)
 			v.suite(t, settings.MQTTClient{TLS: files.Client()},
 				"cafile "+files.CA, "certfile "+files.ServerCert, "keyfile "+files.ServerKey, "require_certificate true")
 		})

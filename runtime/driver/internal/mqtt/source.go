@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
-	"github.com/hikyakuc/hikyakuc/internal/mqtttopic"
+	"github.com/hikyakuc/hikyakuc/internal/brokername"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
@@ -51,13 +51,13 @@ func (c *consumer) Open(h *driver.Host) error {
 		c.filters = []string{c.keys.Topic}
 	}
 	for i, filter := range c.filters {
-		if err := mqtttopic.CheckFilter(filter); err != nil {
+		if err := brokername.MQTTFilter(filter); err != nil {
 			return fmt.Errorf("topic %w", err)
 		}
 		if c.keys.Group == "" {
 			continue
 		}
-		if err := mqtttopic.CheckGroup(c.keys.Group); err != nil {
+		if err := brokername.MQTTGroup(c.keys.Group); err != nil {
 			return fmt.Errorf("group %w", err)
 		}
 		c.filters[i] = "$share/" + c.keys.Group + "/" + filter
@@ -176,7 +176,7 @@ func (f *feed) hand(ctx context.Context, p *Packet) {
 			}
 		})
 	}
-	if !slices.ContainsFunc(f.filters, func(filter string) bool { return mqtttopic.Matches(filter, p.Topic) }) {
+	if !slices.ContainsFunc(f.filters, func(filter string) bool { return brokername.MatchesMQTTFilter(filter, p.Topic) }) {
 		if f.drop(p, "unsubscribed", errStray); settler != nil { // the session has a filter that the spec has lost
 			settler.Settle(true)
 		}

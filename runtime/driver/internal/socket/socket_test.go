@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/tlstest"
 	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/dtls"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
@@ -24,7 +24,7 @@ func pair(t *testing.T, scheme, frame string, secure bool) drivertest.Pair {
 	keys, out := settings.SocketListen{Listen: address, Framing: framing}, settings.SocketOutput{Framing: framing}
 	var options []auth.Option
 	if secure {
-		files := tlstest.New(t)
+		files := testkit.NewTLS(t)
 		options, out.TLS = append(options, auth.TLS(*files.Server())), files.Client()
 	}
 	listen := map[string]func(settings.SocketListen, ...auth.Option) driver.Source{"tcp": tcp.Listen, "udp": udp.Listen, "dtls": dtls.Listen}[scheme]
@@ -54,7 +54,7 @@ func TestSuite(t *testing.T) {
 }
 
 func TestErrorTags(t *testing.T) {
-	files, address := tlstest.New(t), rig.FreeAddress(t)
+	files, address := testkit.NewTLS(t), rig.FreeAddress(t)
 	drivertest.Start(t, tcp.Listen(settings.SocketListen{Listen: address}, auth.TLS(*files.Server())), drivertest.NewIntake())
 	closed := "tcp://" + rig.FreeAddress(t)
 	for _, c := range []struct {

@@ -1,0 +1,21 @@
+package reference
+
+import (
+	"flag"
+	"os"
+	"testing"
+)
+
+var update = flag.Bool("update", false, "rewrite docs/keys.md")
+
+func TestReferenceIsFresh(t *testing.T) {
+	const path = "../../../docs/keys.md"
+	if *update {
+		if err := os.WriteFile(path, []byte(Markdown()), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if page, err := os.ReadFile(path); err != nil || string(page) != Markdown() {
+		t.Errorf("docs/keys.md is stale (%v); run make golden", err)
+	}
+}
