@@ -2,30 +2,37 @@
 
 package settings
 
-import (
-	"cmp"
-	"time"
-)
+import "time"
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s AI) WithDefaults() AI {
-	s.Engine = cmp.Or(s.Engine, "decision")
+	if s.Engine == "" {
+		s.Engine = "decision"
+	}
 	s.Input = s.Input.WithDefaults()
-	s.Timeout = cmp.Or(s.Timeout, 10*time.Second)
+	if s.Timeout == 0 {
+		s.Timeout = 10 * time.Second
+	}
 	s.setDependentDefaults()
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s AIInput) WithDefaults() AIInput {
-	s.MaxBytes = cmp.Or(s.MaxBytes, 8192)
+	if s.MaxBytes == 0 {
+		s.MaxBytes = 8192
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s AMQPInput) WithDefaults() AMQPInput {
-	s.RoutingKey = cmp.Or(s.RoutingKey, "#")
-	s.Prefetch = cmp.Or(s.Prefetch, 64)
+	if s.RoutingKey == "" {
+		s.RoutingKey = "#"
+	}
+	if s.Prefetch == 0 {
+		s.Prefetch = 64
+	}
 	s.Reconnect = s.Reconnect.WithDefaults()
 	return s
 }
@@ -43,36 +50,56 @@ func (s AMQPOutput) WithDefaults() AMQPOutput {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s APIKeyAuth) WithDefaults() APIKeyAuth {
-	s.Header = cmp.Or(s.Header, "X-API-Key")
+	if s.Header == "" {
+		s.Header = "X-API-Key"
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Admin) WithDefaults() Admin {
-	s.Listen = cmp.Or(s.Listen, ":9090")
+	if s.Listen == "" {
+		s.Listen = ":9090"
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Batch) WithDefaults() Batch {
-	s.MaxMessages = cmp.Or(s.MaxMessages, 100)
-	s.MaxBytes = cmp.Or(s.MaxBytes, 1048576)
-	s.MaxWait = cmp.Or(s.MaxWait, 1*time.Second)
-	s.Format = cmp.Or(s.Format, "ndjson")
+	if s.MaxMessages == 0 {
+		s.MaxMessages = 100
+	}
+	if s.MaxBytes == 0 {
+		s.MaxBytes = 1048576
+	}
+	if s.MaxWait == 0 {
+		s.MaxWait = 1 * time.Second
+	}
+	if s.Format == "" {
+		s.Format = "ndjson"
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s BucketInput) WithDefaults() BucketInput {
-	s.Interval = cmp.Or(s.Interval, 30*time.Second)
-	s.Timeout = cmp.Or(s.Timeout, 10*time.Second)
+	if s.Interval == 0 {
+		s.Interval = 30 * time.Second
+	}
+	if s.Timeout == 0 {
+		s.Timeout = 10 * time.Second
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Buffer) WithDefaults() Buffer {
-	s.Type = cmp.Or(s.Type, "memory")
-	s.Size = cmp.Or(s.Size, 10000)
+	if s.Type == "" {
+		s.Type = "memory"
+	}
+	if s.Size == 0 {
+		s.Size = 10000
+	}
 	if s.Sync == nil {
 		s.Sync = new(true)
 	}
@@ -82,8 +109,12 @@ func (s Buffer) WithDefaults() Buffer {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Cache) WithDefaults() Cache {
-	s.TTL = cmp.Or(s.TTL, 10*time.Minute)
-	s.Size = cmp.Or(s.Size, 10000)
+	if s.TTL == 0 {
+		s.TTL = 10 * time.Minute
+	}
+	if s.Size == 0 {
+		s.Size = 10000
+	}
 	return s
 }
 
@@ -92,11 +123,21 @@ func (s CircuitBreaker) WithDefaults() CircuitBreaker {
 	if s.Enabled == nil {
 		s.Enabled = new(true)
 	}
-	s.FailureRatio = cmp.Or(s.FailureRatio, 0.5)
-	s.MinRequests = cmp.Or(s.MinRequests, 20)
-	s.OpenFor = cmp.Or(s.OpenFor, 30*time.Second)
-	s.HalfOpenMax = cmp.Or(s.HalfOpenMax, 5)
-	s.Window = cmp.Or(s.Window, 1*time.Minute)
+	if s.FailureRatio == 0 {
+		s.FailureRatio = 0.5
+	}
+	if s.MinRequests == 0 {
+		s.MinRequests = 20
+	}
+	if s.OpenFor == 0 {
+		s.OpenFor = 30 * time.Second
+	}
+	if s.HalfOpenMax == 0 {
+		s.HalfOpenMax = 5
+	}
+	if s.Window == 0 {
+		s.Window = 1 * time.Minute
+	}
 	return s
 }
 
@@ -108,7 +149,9 @@ func (s DeadLetter) WithDefaults() DeadLetter {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Dedupe) WithDefaults() Dedupe {
-	s.TTL = cmp.Or(s.TTL, 1*time.Hour)
+	if s.TTL == 0 {
+		s.TTL = 1 * time.Hour
+	}
 	return s
 }
 
@@ -126,7 +169,9 @@ func (s Destination) WithDefaults() Destination {
 	if s.Required == nil {
 		s.Required = new(true)
 	}
-	s.IdempotencyHeader = cmp.Or(s.IdempotencyHeader, "Idempotency-Key")
+	if s.IdempotencyHeader == "" {
+		s.IdempotencyHeader = "Idempotency-Key"
+	}
 	if s.Sample == nil {
 		s.Sample = new(float64(1))
 	}
@@ -135,30 +180,46 @@ func (s Destination) WithDefaults() Destination {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Enrich) WithDefaults() Enrich {
-	s.Method = cmp.Or(s.Method, "GET")
-	s.Timeout = cmp.Or(s.Timeout, 2*time.Second)
-	s.OnError = cmp.Or(s.OnError, "fail")
+	if s.Method == "" {
+		s.Method = "GET"
+	}
+	if s.Timeout == 0 {
+		s.Timeout = 2 * time.Second
+	}
+	if s.OnError == "" {
+		s.OnError = "fail"
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s EventBridgeOutput) WithDefaults() EventBridgeOutput {
-	s.EventBus = cmp.Or(s.EventBus, "default")
+	if s.EventBus == "" {
+		s.EventBus = "default"
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s EventHubsInput) WithDefaults() EventHubsInput {
-	s.Group = cmp.Or(s.Group, "$Default")
-	s.Start = cmp.Or(s.Start, "latest")
+	if s.Group == "" {
+		s.Group = "$Default"
+	}
+	if s.Start == "" {
+		s.Start = "latest"
+	}
 	s.Reconnect = s.Reconnect.WithDefaults()
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Fault) WithDefaults() Fault {
-	s.Error = cmp.Or(s.Error, "status")
-	s.Status = cmp.Or(s.Status, 503)
+	if s.Error == "" {
+		s.Error = "status"
+	}
+	if s.Status == 0 {
+		s.Status = 503
+	}
 	return s
 }
 
@@ -185,8 +246,12 @@ func (s FileOutput) WithDefaults() FileOutput {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Framing) WithDefaults() Framing {
-	s.Frame = cmp.Or(s.Frame, "newline")
-	s.LengthBytes = cmp.Or(s.LengthBytes, 4)
+	if s.Frame == "" {
+		s.Frame = "newline"
+	}
+	if s.LengthBytes == 0 {
+		s.LengthBytes = 4
+	}
 	return s
 }
 
@@ -230,27 +295,39 @@ func (s Genkit) WithDefaults() Genkit {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Group) WithDefaults() Group {
-	s.Strategy = cmp.Or(s.Strategy, "failover")
+	if s.Strategy == "" {
+		s.Strategy = "failover"
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s HMACAuth) WithDefaults() HMACAuth {
-	s.Algo = cmp.Or(s.Algo, "sha256")
-	s.Encoding = cmp.Or(s.Encoding, "hex")
+	if s.Algo == "" {
+		s.Algo = "sha256"
+	}
+	if s.Encoding == "" {
+		s.Encoding = "hex"
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s HTTP) WithDefaults() HTTP {
-	s.Method = cmp.Or(s.Method, "POST")
-	s.Compression = cmp.Or(s.Compression, "none")
+	if s.Method == "" {
+		s.Method = "POST"
+	}
+	if s.Compression == "" {
+		s.Compression = "none"
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s HTTPListen) WithDefaults() HTTPListen {
-	s.Path = cmp.Or(s.Path, "/")
+	if s.Path == "" {
+		s.Path = "/"
+	}
 	if len(s.Methods) == 0 {
 		s.Methods = []string{"POST", "PUT"}
 	}
@@ -259,25 +336,41 @@ func (s HTTPListen) WithDefaults() HTTPListen {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s HTTPPoll) WithDefaults() HTTPPoll {
-	s.Method = cmp.Or(s.Method, "GET")
-	s.Interval = cmp.Or(s.Interval, 30*time.Second)
-	s.Timeout = cmp.Or(s.Timeout, 10*time.Second)
+	if s.Method == "" {
+		s.Method = "GET"
+	}
+	if s.Interval == 0 {
+		s.Interval = 30 * time.Second
+	}
+	if s.Timeout == 0 {
+		s.Timeout = 10 * time.Second
+	}
 	s.Retry = s.Retry.Inherit(Retry{Attempts: 3, Backoff: 1 * time.Second})
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s HealthCheck) WithDefaults() HealthCheck {
-	s.Interval = cmp.Or(s.Interval, 10*time.Second)
-	s.Timeout = cmp.Or(s.Timeout, 2*time.Second)
-	s.UnhealthyAfter = cmp.Or(s.UnhealthyAfter, 3)
-	s.HealthyAfter = cmp.Or(s.HealthyAfter, 1)
+	if s.Interval == 0 {
+		s.Interval = 10 * time.Second
+	}
+	if s.Timeout == 0 {
+		s.Timeout = 2 * time.Second
+	}
+	if s.UnhealthyAfter == 0 {
+		s.UnhealthyAfter = 3
+	}
+	if s.HealthyAfter == 0 {
+		s.HealthyAfter = 1
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Hedge) WithDefaults() Hedge {
-	s.Max = cmp.Or(s.Max, 1)
+	if s.Max == 0 {
+		s.Max = 1
+	}
 	return s
 }
 
@@ -286,13 +379,17 @@ func (s History) WithDefaults() History {
 	s.Window = s.Window.WithDefaults()
 	s.Record = s.Record.WithDefaults()
 	s.Sticky = s.Sticky.WithDefaults()
-	s.OnStoreError = cmp.Or(s.OnStoreError, "ignore")
+	if s.OnStoreError == "" {
+		s.OnStoreError = "ignore"
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s HistoryRecord) WithDefaults() HistoryRecord {
-	s.State = cmp.Or(s.State, "redacted")
+	if s.State == "" {
+		s.State = "redacted"
+	}
 	return s
 }
 
@@ -306,61 +403,89 @@ func (s JWTAuth) WithDefaults() JWTAuth {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s JetStreamInput) WithDefaults() JetStreamInput {
-	s.Start = cmp.Or(s.Start, "new")
-	s.AckWait = cmp.Or(s.AckWait, 30*time.Second)
-	s.Prefetch = cmp.Or(s.Prefetch, 64)
+	if s.Start == "" {
+		s.Start = "new"
+	}
+	if s.AckWait == 0 {
+		s.AckWait = 30 * time.Second
+	}
+	if s.Prefetch == 0 {
+		s.Prefetch = 64
+	}
 	s.NATSFailover = s.NATSFailover.WithDefaults()
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s KafkaInput) WithDefaults() KafkaInput {
-	s.Start = cmp.Or(s.Start, "latest")
-	s.Prefetch = cmp.Or(s.Prefetch, 64)
+	if s.Start == "" {
+		s.Start = "latest"
+	}
+	if s.Prefetch == 0 {
+		s.Prefetch = 64
+	}
 	s.Reconnect = s.Reconnect.WithDefaults()
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s KafkaOutput) WithDefaults() KafkaOutput {
-	s.MaxMessageBytes = cmp.Or(s.MaxMessageBytes, 67108864)
-	s.Acks = cmp.Or(s.Acks, "all")
-	s.Compression = cmp.Or(s.Compression, "none")
+	if s.MaxMessageBytes == 0 {
+		s.MaxMessageBytes = 67108864
+	}
+	if s.Acks == "" {
+		s.Acks = "all"
+	}
+	if s.Compression == "" {
+		s.Compression = "none"
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s LineInput) WithDefaults() LineInput {
-	s.Format = cmp.Or(s.Format, "body")
+	if s.Format == "" {
+		s.Format = "body"
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s LineOutput) WithDefaults() LineOutput {
-	s.Format = cmp.Or(s.Format, "envelope")
+	if s.Format == "" {
+		s.Format = "envelope"
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Logs) WithDefaults() Logs {
-	s.Level = cmp.Or(s.Level, "info")
+	if s.Level == "" {
+		s.Level = "info"
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s MQTTClient) WithDefaults() MQTTClient {
-	s.ProtocolVersion = cmp.Or(s.ProtocolVersion, "5")
+	if s.ProtocolVersion == "" {
+		s.ProtocolVersion = "5"
+	}
 	if s.QoS == nil {
 		s.QoS = new(1)
 	}
-	s.Keepalive = cmp.Or(s.Keepalive, 30*time.Second)
+	if s.Keepalive == 0 {
+		s.Keepalive = 30 * time.Second
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s MQTTInput) WithDefaults() MQTTInput {
 	s.MQTTClient = s.MQTTClient.WithDefaults()
-	s.Prefetch = cmp.Or(s.Prefetch, 64)
+	if s.Prefetch == 0 {
+		s.Prefetch = 64
+	}
 	s.Reconnect = s.Reconnect.WithDefaults()
 	s.setDependentDefaults()
 	return s
@@ -374,13 +499,17 @@ func (s MQTTOutput) WithDefaults() MQTTOutput {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Member) WithDefaults() Member {
-	s.Weight = cmp.Or(s.Weight, 1)
+	if s.Weight == 0 {
+		s.Weight = 1
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s MemoryStore) WithDefaults() MemoryStore {
-	s.MaxBytes = cmp.Or(s.MaxBytes, 67108864)
+	if s.MaxBytes == 0 {
+		s.MaxBytes = 67108864
+	}
 	return s
 }
 
@@ -394,9 +523,15 @@ func (s Metrics) WithDefaults() Metrics {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s ModelRetry) WithDefaults() ModelRetry {
-	s.Attempts = cmp.Or(s.Attempts, 3)
-	s.Backoff = cmp.Or(s.Backoff, 500*time.Millisecond)
-	s.MaxBackoff = cmp.Or(s.MaxBackoff, max(10*time.Second, s.Backoff))
+	if s.Attempts == 0 {
+		s.Attempts = 3
+	}
+	if s.Backoff == 0 {
+		s.Backoff = 500 * time.Millisecond
+	}
+	if s.MaxBackoff == 0 {
+		s.MaxBackoff = max(10*time.Second, s.Backoff)
+	}
 	return s
 }
 
@@ -414,20 +549,26 @@ func (s NATSFailover) WithDefaults() NATSFailover {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s NATSInput) WithDefaults() NATSInput {
-	s.Prefetch = cmp.Or(s.Prefetch, 65536)
+	if s.Prefetch == 0 {
+		s.Prefetch = 65536
+	}
 	s.NATSFailover = s.NATSFailover.WithDefaults()
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Notify) WithDefaults() Notify {
-	s.Every = cmp.Or(s.Every, 1*time.Minute)
+	if s.Every == 0 {
+		s.Every = 1 * time.Minute
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s OAuth2) WithDefaults() OAuth2 {
-	s.ClientAuth = cmp.Or(s.ClientAuth, "basic")
+	if s.ClientAuth == "" {
+		s.ClientAuth = "basic"
+	}
 	return s
 }
 
@@ -440,17 +581,23 @@ func (s Observability) WithDefaults() Observability {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Ollama) WithDefaults() Ollama {
-	s.URL = cmp.Or(s.URL, "http://localhost:11434")
+	if s.URL == "" {
+		s.URL = "http://localhost:11434"
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s OpenAIListen) WithDefaults() OpenAIListen {
-	s.Path = cmp.Or(s.Path, "/v1")
+	if s.Path == "" {
+		s.Path = "/v1"
+	}
 	if len(s.Models) == 0 {
 		s.Models = []string{"hikyaku"}
 	}
-	s.Timeout = cmp.Or(s.Timeout, 5*time.Minute)
+	if s.Timeout == 0 {
+		s.Timeout = 5 * time.Minute
+	}
 	return s
 }
 
@@ -470,7 +617,9 @@ func (s PluggedSource) WithDefaults() PluggedSource {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Policy) WithDefaults() Policy {
-	s.Timeout = cmp.Or(s.Timeout, 5*time.Second)
+	if s.Timeout == 0 {
+		s.Timeout = 5 * time.Second
+	}
 	s.Retry = s.Retry.WithDefaults()
 	s.CircuitBreaker = s.CircuitBreaker.WithDefaults()
 	s.RetryBudget = s.RetryBudget.WithDefaults()
@@ -479,7 +628,9 @@ func (s Policy) WithDefaults() Policy {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s PubSubInput) WithDefaults() PubSubInput {
-	s.Prefetch = cmp.Or(s.Prefetch, 1000)
+	if s.Prefetch == 0 {
+		s.Prefetch = 1000
+	}
 	s.Reconnect = s.Reconnect.WithDefaults()
 	return s
 }
@@ -500,16 +651,26 @@ func (s Readiness) WithDefaults() Readiness {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Reconnect) WithDefaults() Reconnect {
-	s.Backoff = cmp.Or(s.Backoff, 500*time.Millisecond)
-	s.MaxBackoff = cmp.Or(s.MaxBackoff, max(30*time.Second, s.Backoff))
-	s.Jitter = cmp.Or(s.Jitter, "full")
+	if s.Backoff == 0 {
+		s.Backoff = 500 * time.Millisecond
+	}
+	if s.MaxBackoff == 0 {
+		s.MaxBackoff = max(30*time.Second, s.Backoff)
+	}
+	if s.Jitter == "" {
+		s.Jitter = "full"
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Redis) WithDefaults() Redis {
-	s.KeyPrefix = cmp.Or(s.KeyPrefix, "hikyaku")
-	s.Timeout = cmp.Or(s.Timeout, 50*time.Millisecond)
+	if s.KeyPrefix == "" {
+		s.KeyPrefix = "hikyaku"
+	}
+	if s.Timeout == 0 {
+		s.Timeout = 50 * time.Millisecond
+	}
 	s.Retry = s.Retry.Inherit(Retry{Attempts: 2, Backoff: 10 * time.Millisecond, MaxBackoff: 1 * time.Second, Jitter: "equal"})
 	s.CircuitBreaker = s.CircuitBreaker.Inherit(CircuitBreaker{MinRequests: 5, OpenFor: 2 * time.Second, HalfOpenMax: 1, Window: 5 * time.Second})
 	return s
@@ -517,25 +678,41 @@ func (s Redis) WithDefaults() Redis {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s RedisInput) WithDefaults() RedisInput {
-	s.Start = cmp.Or(s.Start, "latest")
-	s.Prefetch = cmp.Or(s.Prefetch, 64)
-	s.AckWait = cmp.Or(s.AckWait, 30*time.Second)
+	if s.Start == "" {
+		s.Start = "latest"
+	}
+	if s.Prefetch == 0 {
+		s.Prefetch = 64
+	}
+	if s.AckWait == 0 {
+		s.AckWait = 30 * time.Second
+	}
 	s.Reconnect = s.Reconnect.WithDefaults()
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Respond) WithDefaults() Respond {
-	s.Timeout = cmp.Or(s.Timeout, 30*time.Second)
+	if s.Timeout == 0 {
+		s.Timeout = 30 * time.Second
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Retry) WithDefaults() Retry {
-	s.Attempts = cmp.Or(s.Attempts, 5)
-	s.Backoff = cmp.Or(s.Backoff, 200*time.Millisecond)
-	s.MaxBackoff = cmp.Or(s.MaxBackoff, max(10*time.Second, s.Backoff))
-	s.Jitter = cmp.Or(s.Jitter, "full")
+	if s.Attempts == 0 {
+		s.Attempts = 5
+	}
+	if s.Backoff == 0 {
+		s.Backoff = 200 * time.Millisecond
+	}
+	if s.MaxBackoff == 0 {
+		s.MaxBackoff = max(10*time.Second, s.Backoff)
+	}
+	if s.Jitter == "" {
+		s.Jitter = "full"
+	}
 	if s.RetryOn == nil {
 		s.RetryOn = []string{"connect", "timeout", "5xx", "429"}
 	}
@@ -553,20 +730,28 @@ func (s RetryBudget) WithDefaults() RetryBudget {
 	if s.Enabled == nil {
 		s.Enabled = new(true)
 	}
-	s.Ratio = cmp.Or(s.Ratio, 0.2)
-	s.MinPerSecond = cmp.Or(s.MinPerSecond, 10)
+	if s.Ratio == 0 {
+		s.Ratio = 0.2
+	}
+	if s.MinPerSecond == 0 {
+		s.MinPerSecond = 10
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Route) WithDefaults() Route {
-	s.OnFilterError = cmp.Or(s.OnFilterError, "dead_letter")
+	if s.OnFilterError == "" {
+		s.OnFilterError = "dead_letter"
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Router) WithDefaults() Router {
-	s.Match = cmp.Or(s.Match, "first")
+	if s.Match == "" {
+		s.Match = "first"
+	}
 	s.AI = s.AI.WithDefaults()
 	return s
 }
@@ -580,8 +765,12 @@ func (s S3Input) WithDefaults() S3Input {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s SQSInput) WithDefaults() SQSInput {
-	s.WaitTime = cmp.Or(s.WaitTime, 20*time.Second)
-	s.Prefetch = cmp.Or(s.Prefetch, 10)
+	if s.WaitTime == 0 {
+		s.WaitTime = 20 * time.Second
+	}
+	if s.Prefetch == 0 {
+		s.Prefetch = 10
+	}
 	s.Reconnect = s.Reconnect.WithDefaults()
 	return s
 }
@@ -589,7 +778,9 @@ func (s SQSInput) WithDefaults() SQSInput {
 // WithDefaults returns s with the default of each key that is not set.
 func (s SSE) WithDefaults() SSE {
 	s.WebListen = s.WebListen.WithDefaults()
-	s.Replay = cmp.Or(s.Replay, 1000)
+	if s.Replay == 0 {
+		s.Replay = 1000
+	}
 	return s
 }
 
@@ -601,33 +792,51 @@ func (s SSESubscribe) WithDefaults() SSESubscribe {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Schedule) WithDefaults() Schedule {
-	s.Timezone = cmp.Or(s.Timezone, "UTC")
-	s.Body = cmp.Or(s.Body, "{}")
+	if s.Timezone == "" {
+		s.Timezone = "UTC"
+	}
+	if s.Body == "" {
+		s.Body = "{}"
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Server) WithDefaults() Server {
 	s.Admin = s.Admin.WithDefaults()
-	s.ShutdownGrace = cmp.Or(s.ShutdownGrace, 20*time.Second)
-	s.Workers = cmp.Or(s.Workers, 256)
+	if s.ShutdownGrace == 0 {
+		s.ShutdownGrace = 20 * time.Second
+	}
+	if s.Workers == 0 {
+		s.Workers = 256
+	}
 	s.Readiness = s.Readiness.WithDefaults()
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s ServiceBusInput) WithDefaults() ServiceBusInput {
-	s.Prefetch = cmp.Or(s.Prefetch, 64)
+	if s.Prefetch == 0 {
+		s.Prefetch = 64
+	}
 	s.Reconnect = s.Reconnect.WithDefaults()
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Sign) WithDefaults() Sign {
-	s.Scheme = cmp.Or(s.Scheme, "hmac")
-	s.Header = cmp.Or(s.Header, "X-Signature-256")
-	s.Algo = cmp.Or(s.Algo, "sha256")
-	s.Encoding = cmp.Or(s.Encoding, "hex")
+	if s.Scheme == "" {
+		s.Scheme = "hmac"
+	}
+	if s.Header == "" {
+		s.Header = "X-Signature-256"
+	}
+	if s.Algo == "" {
+		s.Algo = "sha256"
+	}
+	if s.Encoding == "" {
+		s.Encoding = "hex"
+	}
 	return s
 }
 
@@ -645,7 +854,9 @@ func (s SocketOutput) WithDefaults() SocketOutput {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Source) WithDefaults() Source {
-	s.Ack = cmp.Or(s.Ack, "delivered")
+	if s.Ack == "" {
+		s.Ack = "delivered"
+	}
 	return s
 }
 
@@ -662,14 +873,20 @@ func (s Spec) WithDefaults() Spec {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Sticky) WithDefaults() Sticky {
-	s.Mode = cmp.Or(s.Mode, "model")
-	s.FollowUpThreshold = cmp.Or(s.FollowUpThreshold, 0.8)
+	if s.Mode == "" {
+		s.Mode = "model"
+	}
+	if s.FollowUpThreshold == 0 {
+		s.FollowUpThreshold = 0.8
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s SystemOneServer) WithDefaults() SystemOneServer {
-	s.Path = cmp.Or(s.Path, "/v1/systemone")
+	if s.Path == "" {
+		s.Path = "/v1/systemone"
+	}
 	return s
 }
 
@@ -687,7 +904,9 @@ func (s UDP) WithDefaults() UDP {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s WS) WithDefaults() WS {
-	s.Frame = cmp.Or(s.Frame, "text")
+	if s.Frame == "" {
+		s.Frame = "text"
+	}
 	return s
 }
 
@@ -699,18 +918,24 @@ func (s WSSubscribe) WithDefaults() WSSubscribe {
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s WebListen) WithDefaults() WebListen {
-	s.Path = cmp.Or(s.Path, "/")
+	if s.Path == "" {
+		s.Path = "/"
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s WebhookAuth) WithDefaults() WebhookAuth {
-	s.Tolerance = cmp.Or(s.Tolerance, 5*time.Minute)
+	if s.Tolerance == 0 {
+		s.Tolerance = 5 * time.Minute
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s Window) WithDefaults() Window {
-	s.MaxEntries = cmp.Or(s.MaxEntries, 10)
+	if s.MaxEntries == 0 {
+		s.MaxEntries = 10
+	}
 	return s
 }

@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"cmp"
 	"time"
 )
 
@@ -71,9 +70,9 @@ type RetryBudget struct {
 
 // Inherit fills the keys that p leaves unset from parent, and then with their defaults.
 func (p Policy) Inherit(parent Policy) Policy {
-	p.Timeout = cmp.Or(p.Timeout, parent.Timeout)
-	p.Deadline = cmp.Or(p.Deadline, parent.Deadline)
-	p.OnOutage = cmp.Or(p.OnOutage, parent.OnOutage)
+	inherit(&p.Timeout, parent.Timeout)
+	inherit(&p.Deadline, parent.Deadline)
+	inherit(&p.OnOutage, parent.OnOutage)
 	p.Retry = p.Retry.Inherit(parent.Retry)
 	p.CircuitBreaker = p.CircuitBreaker.Inherit(parent.CircuitBreaker)
 	p.RetryBudget = p.RetryBudget.Inherit(parent.RetryBudget)
@@ -82,13 +81,13 @@ func (p Policy) Inherit(parent Policy) Policy {
 
 // Inherit fills the keys that r leaves unset from parent, and then with their defaults.
 func (r Retry) Inherit(parent Retry) Retry {
-	r.Attempts = cmp.Or(r.Attempts, parent.Attempts)
-	r.Backoff = cmp.Or(r.Backoff, parent.Backoff)
+	inherit(&r.Attempts, parent.Attempts)
+	inherit(&r.Backoff, parent.Backoff)
 	if r.MaxBackoff == 0 && parent.MaxBackoff != 0 {
 		r.MaxBackoff = max(parent.MaxBackoff, r.WithDefaults().Backoff)
 	}
-	r.Jitter = cmp.Or(r.Jitter, parent.Jitter)
-	r.RespectRetryAfter = cmp.Or(r.RespectRetryAfter, parent.RespectRetryAfter)
+	inherit(&r.Jitter, parent.Jitter)
+	inherit(&r.RespectRetryAfter, parent.RespectRetryAfter)
 	if r.RetryOn == nil {
 		r.RetryOn = parent.RetryOn
 	}
@@ -100,20 +99,28 @@ func (r Retry) Inherit(parent Retry) Retry {
 
 // Inherit fills the keys that b leaves unset from parent, and then with their defaults.
 func (b CircuitBreaker) Inherit(parent CircuitBreaker) CircuitBreaker {
-	b.Enabled = cmp.Or(b.Enabled, parent.Enabled)
-	b.FailureRatio = cmp.Or(b.FailureRatio, parent.FailureRatio)
-	b.MinRequests = cmp.Or(b.MinRequests, parent.MinRequests)
-	b.OpenFor = cmp.Or(b.OpenFor, parent.OpenFor)
-	b.HalfOpenMax = cmp.Or(b.HalfOpenMax, parent.HalfOpenMax)
-	b.Window = cmp.Or(b.Window, parent.Window)
+	inherit(&b.Enabled, parent.Enabled)
+	inherit(&b.FailureRatio, parent.FailureRatio)
+	inherit(&b.MinRequests, parent.MinRequests)
+	inherit(&b.OpenFor, parent.OpenFor)
+	inherit(&b.HalfOpenMax, parent.HalfOpenMax)
+	inherit(&b.Window, parent.Window)
 	return b.WithDefaults()
 }
 
 // Inherit fills the keys that b leaves unset from parent, and then with their defaults.
 func (b RetryBudget) Inherit(parent RetryBudget) RetryBudget {
-	b.Enabled = cmp.Or(b.Enabled, parent.Enabled)
-	b.Ratio = cmp.Or(b.Ratio, parent.Ratio)
-	b.MinPerSecond = cmp.Or(b.MinPerSecond, parent.MinPerSecond)
-	b.Store = cmp.Or(b.Store, parent.Store)
+	inherit(&b.Enabled, parent.Enabled)
+	inherit(&b.Ratio, parent.Ratio)
+	inherit(&b.MinPerSecond, parent.MinPerSecond)
+	inherit(&b.Store, parent.Store)
 	return b.WithDefaults()
+}
+
+// inherit gives a key that is not set the value of its parent.
+func inherit[T comparable](key *T, parent T) {
+	var unset T
+	if *key == unset {
+		*key = parent
+	}
 }
