@@ -12,7 +12,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/e2e/internal/brokertest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/queuetest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -20,12 +19,12 @@ func TestMain(m *testing.M) { rig.Main(m) }
 
 // The tests share one broker, which is slow to start.
 func TestRabbitMQ(t *testing.T) {
-	broker := queuetest.StartRabbitMQ(t)
+	broker := testkit.StartRabbitMQ(t)
 	t.Run("copy", func(t *testing.T) { copies(t, broker) })
 	t.Run("promises", func(t *testing.T) { promises(t, broker) })
 }
 
-func promises(t *testing.T, broker *queuetest.RabbitMQ) {
+func promises(t *testing.T, broker *testkit.RabbitMQ) {
 	const keys = `type: amqp, url: "{{env.URL}}", `
 	brokertest.Run(t, brokertest.Broker{
 		Source:      keys + `queue: "{{env.QUEUE}}", declare: true`,
@@ -62,7 +61,7 @@ func describe(p amqp091.Publishing) string {
 	return fmt.Sprintf("%#v %s", p, types)
 }
 
-func copies(t *testing.T, broker *queuetest.RabbitMQ) {
+func copies(t *testing.T, broker *testkit.RabbitMQ) {
 	brokertest.RunCopy(t, brokertest.Copy{
 		Source:      `type: amqp, url: "{{env.URL}}", queue: "{{env.QUEUE}}", declare: true`,
 		Destination: `type: amqp, url: "{{env.OUT}}", exchange: amq.direct`,

@@ -10,14 +10,13 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/e2e/internal/brokertest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/queuetest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
 func start(t *testing.T) brokertest.Server {
-	broker := queuetest.StartMosquitto(t)
+	broker := testkit.StartMosquitto(t)
 	return brokertest.Server{Env: rig.Env{"URL": broker.URL}, Stop: broker.Stop, Resume: broker.Start}
 }
 
@@ -39,7 +38,7 @@ func TestCopy(t *testing.T) {
 	brokertest.RunCopy(t, brokertest.Copy{
 		Source: `type: mqtt, url: "{{env.URL}}", topic: events`, Destination: `type: mqtt, url: "{{env.OUT}}", topic: copies`,
 		Start: func(t *testing.T) brokertest.Ends {
-			broker := queuetest.StartMosquitto(t)
+			broker := testkit.StartMosquitto(t)
 			// Each topic has a session, which keeps its messages until they are read.
 			subscribe := func(topic string, args ...string) []string {
 				args = append(args, "-V", "5", "-c", "-i", topic, "-q", "1", "-t", topic, "-W", "30", "-F", "%x|%C|%D|%R|%F|%P")

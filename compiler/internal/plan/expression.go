@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
-	"github.com/hikyakuc/hikyakuc/compiler/internal/schemafile"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/cel"
@@ -140,9 +139,9 @@ func (p *planner) readSchema(check *settings.SchemaCheck) (documents []validate.
 	var err error
 	o := p.Spec.Of(&check.Schema)
 	if o != nil && !o.Invalid {
-		documents, err = schemafile.Inline([]byte(check.Schema), filepath.Dir(o.At.File.Name))
+		documents, err = inlineSchema([]byte(check.Schema), filepath.Dir(o.At.File.Name))
 	} else if o = p.Spec.Of(&check.File); o != nil && !o.Invalid {
-		documents, err = schemafile.File(check.File, filepath.Dir(o.At.File.Name))
+		documents, err = schemaFromFile(check.File, filepath.Dir(o.At.File.Name))
 	}
 	if err != nil {
 		o.Errorf(p.diags, "validate: %v", err)

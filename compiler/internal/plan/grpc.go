@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
-	"github.com/hikyakuc/hikyakuc/compiler/internal/schemafile"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/internal/protoset"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -28,7 +27,7 @@ func grpcKeys(keys settings.Driver) (*settings.Descriptors, *settings.GRPCMethod
 // readDescriptors reads the file that o names, and checks the keys beside o against it.
 func (p *planner) readDescriptors(o *spec.Origin) []byte {
 	keys := reflect.Indirect(reflect.ValueOf(o.Parent.Field).Elem()).FieldByName("Driver").Interface().(settings.Driver)
-	data, _, err := schemafile.Find(o.Text, filepath.Dir(o.At.File.Name), ".")
+	data, _, err := findFile(o.Text, filepath.Dir(o.At.File.Name), ".")
 	var set *protoset.Set
 	if err == nil {
 		set, err = protoset.Parse(data)

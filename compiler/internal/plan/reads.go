@@ -7,7 +7,6 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
-	"github.com/hikyakuc/hikyakuc/compiler/internal/schemafile"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/internal/schemaset"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -85,7 +84,7 @@ func (p *planner) checkFields(schema *jsonschema.Schema, within *spec.Origin) {
 	for o := range within.All() {
 		if e := p.expressions[o]; e != nil && !e.Failed() {
 			for _, read := range e.Reads {
-				if problem, help := schemafile.Stray(schema, read.Keys); problem != "" {
+				if problem, help := strayField(schema, read.Keys); problem != "" {
 					o.Report(p.diags, diag.Warning, o.Within(read.At), "%s: %s", o.Label(), problem).Help = help
 				}
 			}

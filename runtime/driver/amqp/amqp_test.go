@@ -10,7 +10,6 @@ import (
 	amqp091 "github.com/rabbitmq/amqp091-go"
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/queuetest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -26,13 +25,13 @@ func output(c settings.AMQPClient, key string) settings.AMQPOutput {
 }
 
 type broker struct {
-	*queuetest.RabbitMQ
+	*testkit.RabbitMQ
 	keys settings.AMQPClient
 }
 
 // The tests share one broker, which is slow to start.
 func TestRabbitMQ(t *testing.T) {
-	r := queuetest.StartRabbitMQ(t, "max_message_size = 20000")
+	r := testkit.StartRabbitMQ(t, "max_message_size = 20000")
 	b := broker{r, settings.AMQPClient{URL: r.URL}}
 	t.Run("mapping", b.mapping)
 	t.Run("errors", b.errors)
@@ -77,7 +76,7 @@ func (b broker) mapping(t *testing.T) {
 	}))
 	a := in.Next(t)
 	a.Ack()
-	queuetest.WantJSON(t, a.Attributes.Value().Any(), `"amqp.queue":"orders"`, `"amqp.exchange":"shop"`, `"amqp.routing_key":"order.paid"`,
+	testkit.WantJSON(t, a.Attributes.Value().Any(), `"amqp.queue":"orders"`, `"amqp.exchange":"shop"`, `"amqp.routing_key":"order.paid"`,
 		`"amqp.delivery_tag":1`, `"amqp.redelivered":false`, `"amqp.message_id":"7"`, `"amqp.timestamp":"1970-01-02T00:00:00Z"`)
 
 	_, err := ch.QueueDeclare("copies", true, false, false, false, nil)
@@ -86,7 +85,7 @@ func (b broker) mapping(t *testing.T) {
 	testkit.Must(t, err)
 	got, _, err := ch.Get("copies", true)
 	testkit.Must(t, err)
-	queuetest.WantJSON(t, got, `"MessageId":"`+a.ID(), `"ContentType":"text/csv"`, `"ContentEncoding":"br"`, `"CorrelationId":"c"`, `"ReplyTo":"back"`,
+	testkit.WantJSON(t, got, `"MessageId":"`+a.ID(), `"ContentType":"text/csv"`, `"ContentEncoding":"br"`, `"CorrelationId":"c"`, `"ReplyTo":"back"`,
 		`"DeliveryMode":2`, `"list":["a",2]`, `"table":{"a":true}`, `"bytes":"/w=="`)
 	if a.ID() == "7" {
 		t.Error("message_id became the id, though senders do not keep it unique")
@@ -143,7 +142,7 @@ func (b broker) failedMessage(t *testing.T) {
 	}
 	a := in.Next(t)
 	a.Ack()
-	queuetest.WantJSON(t, a.Attributes.Value().Any(), `"amqp.redelivered":false`)
+	testkit.WantJSON(t, a.Attributes.Value().Any(), `"amqp.redelivered":false`)
 }
 
 func (b broker) takenBack(t *testing.T) {

@@ -10,7 +10,6 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/queuetest"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/redistest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -65,7 +64,7 @@ func TestForeignAndAbandonedEntries(t *testing.T) {
 	if a.Ack(); a.BodyText() != `{"Body":"<b>","id":"7"}` || a.ID() != "s-2-0" || a.Subject != "s" {
 		t.Errorf("got %s %s on %s", a.ID(), a.Body(), a.Subject)
 	}
-	queuetest.WantJSON(t, a.Attributes.Value().Any(),
+	testkit.WantJSON(t, a.Attributes.Value().Any(),
 		`"redis.stream":"s"`, `"redis.entry_id":"2-0"`, `"redis.group":"g"`, `"redis.consumer":"me"`, `"redis.deliveries":2`)
 	testkit.Eventually(t, "nothing to be pending", func() bool { return client.XPending(t.Context(), "s", "g").Val().Count == 0 })
 }
@@ -97,7 +96,7 @@ func TestPattern(t *testing.T) {
 			t.Errorf("%s gave %v, want %s receivers", channel, reply.Header, want)
 		}
 	}
-	queuetest.WantJSON(t, in.Next(t).Attributes.Value().Any(), `"redis.channel":"news.a"`, `"redis.pattern":"news.*"`)
+	testkit.WantJSON(t, in.Next(t).Attributes.Value().Any(), `"redis.channel":"news.a"`, `"redis.pattern":"news.*"`)
 }
 
 func TestErrors(t *testing.T) {

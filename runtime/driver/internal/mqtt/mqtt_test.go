@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
-	"github.com/hikyakuc/hikyakuc/internal/testkit/queuetest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mqtt"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/mqtt3"
@@ -54,7 +53,7 @@ func (v version) start(t *testing.T, s settings.MQTTInput) (in *drivertest.Intak
 
 func (v version) suite(t *testing.T, c settings.MQTTClient, config ...string) {
 	drivertest.Run(t, func(t *testing.T) drivertest.Pair {
-		broker := queuetest.StartMosquitto(t, config...)
+		broker := testkit.StartMosquitto(t, config...)
 		c.URL = broker.URL
 		return drivertest.Pair{
 			Source:      func() driver.Source { return v.source(input(c, "events/+")) },
@@ -80,7 +79,7 @@ func TestSuite(t *testing.T) {
 
 func TestForeignPeers(t *testing.T) {
 	eachVersion(t, func(t *testing.T, v version) {
-		broker := queuetest.StartMosquitto(t)
+		broker := testkit.StartMosquitto(t)
 		c := settings.MQTTClient{URL: broker.URL, QoS: new(2)}
 		in, _ := v.start(t, input(c, "devices/#"))
 		for qos := range 3 {
@@ -89,7 +88,7 @@ func TestForeignPeers(t *testing.T) {
 				"-D", "publish", "content-type", "text/csv").Run())
 			a := in.Next(t)
 			a.Ack()
-			queuetest.WantJSON(t, a.Attributes.Value().Any(),
+			testkit.WantJSON(t, a.Attributes.Value().Any(),
 				`"mqtt.topic":"devices/7"`, fmt.Sprintf(`"mqtt.qos":%d`, qos), `"mqtt.retained":false`, `"mqtt.duplicate":false`, `"mqtt.packet_id":`)
 			if a.BodyText() != "21.5" || a.Subject != "devices/7" {
 				t.Errorf("got %q on %s", a.Body(), a.Subject)
@@ -116,7 +115,7 @@ func TestForeignPeers(t *testing.T) {
 }
 
 func TestErrors(t *testing.T) {
-	broker := queuetest.StartMosquitto(t, "max_packet_size 1000", "max_qos 1")
+	broker := testkit.StartMosquitto(t, "max_packet_size 1000", "max_qos 1")
 	send := func(v version, c settings.MQTTClient, topic, body string) (err error) {
 		c.URL = broker.URL
 		d := v.destination(output(c, topic))
@@ -126,7 +125,7 @@ func TestErrors(t *testing.T) {
 	}
 	var anyone settings.MQTTClient
 	for _, v := range []version{version3, version5} {
-		testkit.Must(t, send(v, settings.MQTTClient{Username: "relay", Password: queuetest.Password}, "private/a", "a"))
+		testkit.Must(t, send(v, settings.MQTTClient{Username: "relay", Password: testkit.BrokerPassword}, "private/a", "a"))
 		drivertest.WantRefusal(t, send(v, settings.MQTTClient{Username: "relay", Password: "wrong"}, "a", "a"), "[mqtt:login]")
 		drivertest.WantError(t, send(v, anyone, "a/+", "a"), "permanent [template]")
 	}
@@ -141,7 +140,7 @@ func TestClientIDsAndSessions(t *testing.T) {
 		asked = append(asked, *o)
 		return nil, net.ErrClosed
 	}
-	c := settings.MQTTClient{URL: queuetest.StartMosquitto(t).URL}
+	c := settings.MQTTClient{URL: testkit.StartMosquitto(t).URL}
 	for range 2 { // each has a host of its own, as replicas do
 		drivertest.WantError(t, drivertest.Deliver(t, drivertest.Open(t, mqtt.Destination(output(c, "a"), refuse, true)), "a"), "transient [connect]")
 	}
@@ -159,7 +158,7 @@ func TestClientIDsAndSessions(t *testing.T) {
 
 func TestFilterLeftInTheSession(t *testing.T) {
 	eachVersion(t, func(t *testing.T, v version) {
-		broker := queuetest.StartMosquitto(t)
+		broker := testkit.StartMosquitto(t)
 		c := settings.MQTTClient{URL: broker.URL}
 		_, stop := v.start(t, input(c, "old"))
 		stop()
@@ -175,7 +174,7 @@ func TestFilterLeftInTheSession(t *testing.T) {
 }
 
 func TestCleanSessionAcksOnHandOver(t *testing.T) {
-	c := settings.MQTTClient{URL: queuetest.StartMosquitto(t).URL}
+	c := settings.MQTTClient{URL: testkit.StartMosquitto(t).URL}
 	keys := input(c, "a")
 	keys.CleanSession, keys.Prefetch = true, 1
 	in, _ := version5.start(t, keys)

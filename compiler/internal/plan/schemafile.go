@@ -1,9 +1,4 @@
-// Package schemafile gathers the documents of a JSON Schema, to be built into a relay.
-//
-// It follows $ref from file to file and never to the network, and proves that
-// the schema compiles. The documents are the same on every machine. Errors are
-// one line, with no position in the spec.
-package schemafile
+package plan
 
 import (
 	"errors"
@@ -21,23 +16,23 @@ import (
 )
 
 const (
-	inlineName = "inline-schema"
-	maxBytes   = 4 << 20
+	inlineSchemaName = "inline-schema"
+	maxFileBytes     = 4 << 20
 )
 
-// Inline returns the documents of a schema written in the spec, itself first.
-// Files that it refers to are looked up as [File] does.
-func Inline(schemaJSON []byte, specDir string) ([]validate.Document, error) {
+// inlineSchema returns the documents of a schema written in the spec, itself first.
+// Files that it refers to are looked up as [schemaFromFile] does.
+func inlineSchema(schemaJSON []byte, specDir string) ([]validate.Document, error) {
 	text, err := yamljson.Text(schemaJSON, ".json")
 	if err != nil {
 		return nil, err
 	}
-	return gather(validate.Document{URL: inlineName, JSON: text}, specDir, ".")
+	return gather(validate.Document{URL: inlineSchemaName, JSON: text}, specDir, ".")
 }
 
-// File returns the documents of the schema in a JSON or YAML file, itself first.
+// schemaFromFile returns the documents of the schema in a JSON or YAML file, itself first.
 // It looks beside the spec, then in the working directory.
-func File(path, specDir string) ([]validate.Document, error) {
+func schemaFromFile(path, specDir string) ([]validate.Document, error) {
 	text, found, err := read(path, []string{specDir, "."})
 	if err != nil {
 		return nil, err
@@ -46,6 +41,9 @@ func File(path, specDir string) ([]validate.Document, error) {
 	return gather(validate.Document{URL: root.EscapedPath()[1:], JSON: text}, filepath.Dir(found))
 }
 
+// gather returns the documents of a JSON Schema, to be built into a relay. It follows $ref from file to file
+// and never to the network, and proves that the schema compiles. The documents are the same on every
+// machine. Errors are one line, with no position in the spec.
 func gather(root validate.Document, dirs ...string) ([]validate.Document, error) {
 	documents := []validate.Document{root}
 	_, err := schemaset.Compile(root.URL, func(name string) (string, error) {
@@ -73,7 +71,7 @@ func gather(root validate.Document, dirs ...string) ([]validate.Document, error)
 
 // read returns the JSON of the file at path in the first of dirs that has it.
 func read(path string, dirs []string) (text, found string, err error) {
-	data, found, err := Find(path, dirs...)
+	data, found, err := findFile(path, dirs...)
 	if err != nil {
 		return "", "", err
 	}
@@ -83,8 +81,8 @@ func read(path string, dirs []string) (text, found string, err error) {
 	return text, found, err
 }
 
-// Find reads a file that is to be built into a relay, from the first of dirs that has it.
-func Find(path string, dirs ...string) (data []byte, found string, err error) {
+// findFile reads a file that is to be built into a relay, from the first of dirs that has it.
+func findFile(path string, dirs ...string) (data []byte, found string, err error) {
 	for _, dir := range dirs {
 		if found = path; !filepath.IsAbs(path) {
 			found = filepath.Join(dir, path)
@@ -104,7 +102,7 @@ func readFile(path string) ([]byte, error) {
 		return nil, err
 	case !info.Mode().IsRegular():
 		return nil, errors.New("not a regular file")
-	case info.Size() > maxBytes:
+	case info.Size() > maxFileBytes:
 		return nil, errors.New("larger than the limit of 4MiB")
 	}
 	return os.ReadFile(path)

@@ -1,4 +1,4 @@
-package schemafile
+package plan
 
 import (
 	"fmt"
@@ -10,10 +10,10 @@ import (
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
 )
 
-// Stray says what is wrong with reading a chain of keys from a body that fits
+// strayField says what is wrong with reading a chain of keys from a body that fits
 // schema, or returns "". A schema that allows other fields gives cause only if
 // it declares one that is spelt much the same.
-func Stray(schema *jsonschema.Schema, keys []string) (problem, help string) {
+func strayField(schema *jsonschema.Schema, keys []string) (problem, help string) {
 	for level := []*jsonschema.Schema{schema}; len(level) > 0 && len(keys) > 0; keys = keys[1:] {
 		var declared []string
 		var next []*jsonschema.Schema

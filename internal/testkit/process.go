@@ -1,6 +1,4 @@
-// Package queuetest runs MQTT and AMQP brokers on loopback, for tests. Without
-// the program a test is skipped, or fails if HIKYAKUC_REQUIRE_TOOLS is set.
-package queuetest
+package testkit
 
 import (
 	"net"
@@ -12,12 +10,10 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/hikyakuc/hikyakuc/internal/testkit"
 )
 
-// A Process is a server that keeps its files and its address when it is stopped. It is killed when its test ends.
-type Process struct {
+// A BrokerProcess is a server that keeps its files and its address when it is stopped. It is killed when its test ends.
+type BrokerProcess struct {
 	Addr string
 
 	t       testing.TB
@@ -28,21 +24,21 @@ type Process struct {
 	ended   chan struct{}
 }
 
-func newProcess(t testing.TB, command ...string) *Process {
-	p := &Process{Addr: "127.0.0.1:" + freePort(t), t: t, dir: t.TempDir(), command: command}
+func newProcess(t testing.TB, command ...string) *BrokerProcess {
+	p := &BrokerProcess{Addr: "127.0.0.1:" + freePortText(t), t: t, dir: t.TempDir(), command: command}
 	t.Cleanup(func() { p.end(os.Kill) })
 	return p
 }
 
 // Start returns when the server takes connections.
-func (p *Process) Start() {
+func (p *BrokerProcess) Start() {
 	p.t.Helper()
 	log, err := os.Create(p.path("output"))
-	testkit.Must(p.t, err)
+	Must(p.t, err)
 	defer log.Close()
 	cmd, ended := exec.Command(p.command[0], p.command[1:]...), make(chan struct{})
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = p.dir, append(os.Environ(), p.env...), log, log
-	testkit.Must(p.t, cmd.Start())
+	Must(p.t, cmd.Start())
 	p.cmd, p.ended = cmd, ended
 	go func() {
 		_ = cmd.Wait() // signals end it
@@ -64,34 +60,34 @@ func (p *Process) Start() {
 }
 
 // Stop lets the server save its state and end.
-func (p *Process) Stop() { p.end(syscall.SIGTERM) }
+func (p *BrokerProcess) Stop() { p.end(syscall.SIGTERM) }
 
 // Restart breaks every connection.
-func (p *Process) Restart() {
+func (p *BrokerProcess) Restart() {
 	p.t.Helper()
 	p.Stop()
 	p.Start()
 }
 
 // Log returns what the server has printed since it last started.
-func (p *Process) Log() string {
+func (p *BrokerProcess) Log() string {
 	text, _ := os.ReadFile(p.path("output"))
 	return string(text)
 }
 
-func (p *Process) end(signal os.Signal) {
+func (p *BrokerProcess) end(signal os.Signal) {
 	if p.cmd != nil {
 		_ = p.cmd.Process.Signal(signal) // it may have ended
 		<-p.ended
 	}
 }
 
-func (p *Process) port() string            { return strings.TrimPrefix(p.Addr, "127.0.0.1:") }
-func (p *Process) path(name string) string { return filepath.Join(p.dir, name) }
+func (p *BrokerProcess) port() string            { return strings.TrimPrefix(p.Addr, "127.0.0.1:") }
+func (p *BrokerProcess) path(name string) string { return filepath.Join(p.dir, name) }
 
-func (p *Process) write(name, text string) {
+func (p *BrokerProcess) write(name, text string) {
 	p.t.Helper()
-	testkit.Must(p.t, os.WriteFile(p.path(name), []byte(text), 0o600))
+	Must(p.t, os.WriteFile(p.path(name), []byte(text), 0o600))
 }
 
-func freePort(t testing.TB) string { return strconv.Itoa(testkit.FreePort(t)) }
+func freePortText(t testing.TB) string { return strconv.Itoa(FreePort(t)) }

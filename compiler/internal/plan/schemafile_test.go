@@ -1,4 +1,4 @@
-package schemafile
+package plan
 
 import (
 	"os"
@@ -31,7 +31,7 @@ func TestReferencesAreGatheredAndWorkWithoutTheFiles(t *testing.T) {
 		"common/money.json":     "\uFEFF{\r\n\"$defs\": {\"amount\": {\"$ref\": \"../schemas/max.yml\"}}}\r\n",
 		"schemas/max.yml":       "maximum: 9007199254740993",
 	})
-	got, err := File("schemas/my order.yaml", dir)
+	got, err := schemaFromFile("schemas/my order.yaml", dir)
 	want := []validate.Document{
 		{URL: "my%20order.yaml", JSON: `{"properties":{"200":{"const":"2026-01-02"},"next":{"$ref":"my order.yaml"},"price":{"$ref":"../common/money.json#/$defs/amount"}}}`},
 		{URL: "../common/money.json", JSON: `{"$defs":{"amount":{"$ref":"../schemas/max.yml"}}}`},
@@ -52,11 +52,11 @@ func TestReferencesAreGatheredAndWorkWithoutTheFiles(t *testing.T) {
 func TestFilesBesideTheSpecComeFirst(t *testing.T) {
 	specDir := folder(t, map[string]string{"a.json": "true"})
 	t.Chdir(folder(t, map[string]string{"a.json": "false", "b.json": "false"}))
-	got, err := Inline([]byte(`{"anyOf": [{"$ref": "b.json"}, {"$ref": "a.json"}]}`), specDir)
+	got, err := inlineSchema([]byte(`{"anyOf": [{"$ref": "b.json"}, {"$ref": "a.json"}]}`), specDir)
 	if want := []validate.Document{{URL: "a.json", JSON: "true"}, {URL: "b.json", JSON: "false"}}; err != nil || !slices.Equal(got[1:], want) {
 		t.Errorf("got %v, %v", got, err)
 	}
-	if got, err := File("b.json", specDir); err != nil || got[0].JSON != "false" {
+	if got, err := schemaFromFile("b.json", specDir); err != nil || got[0].JSON != "false" {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
@@ -85,7 +85,7 @@ func TestErrorsAreOnePlainLine(t *testing.T) {
 		if c.name == "s.yaml" {
 			path = c.name
 		}
-		_, err := File(path, dir)
+		_, err := schemaFromFile(path, dir)
 		if err == nil || !strings.Contains(err.Error(), c.want) || strings.ContainsAny(err.Error(), "\n~") || strings.Contains(err.Error(), dir) {
 			t.Errorf("%s: got %v, want %s", c.text, err, c.want)
 		}

@@ -1,4 +1,4 @@
-package queuetest
+package testkit
 
 import (
 	"net/url"
@@ -6,8 +6,6 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-
-	"github.com/hikyakuc/hikyakuc/internal/testkit"
 )
 
 const (
@@ -16,37 +14,37 @@ const (
 	erlangArgs = "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1} +S 2 +sbwt none +sbwtdcpu none +sbwtdio none"
 )
 
-// A RabbitMQ is an AMQP broker with the user "relay", whose password is [Password]. It takes seconds to start.
+// A RabbitMQ is an AMQP broker with the user "relay", whose password is [BrokerPassword]. It takes seconds to start.
 type RabbitMQ struct {
-	*Process
+	*BrokerProcess
 	URL string
 	// SecureURL is a listener that demands the client's certificate of Files.
 	SecureURL string
-	Files     testkit.TLSFiles
+	Files     TLSFiles
 }
 
 // StartRabbitMQ starts one, with more lines for rabbitmq.conf.
 func StartRabbitMQ(t testing.TB, config ...string) *RabbitMQ {
 	t.Helper()
-	p := newProcess(t, testkit.Need(t, rabbitPrograms+"rabbitmq-server", "rabbitmq-server"))
+	p := newProcess(t, Need(t, rabbitPrograms+"rabbitmq-server", "rabbitmq-server"))
 	names := newProcess(t, "epmd", "-address", "127.0.0.1")
 	names.env = []string{"ERL_EPMD_PORT=" + names.port()}
 	names.Start()
-	files, secure := testkit.NewTLS(t), "127.0.0.1:"+freePort(t)
+	files, secure := NewTLS(t), "127.0.0.1:"+freePortText(t)
 	config = append(config, "listeners.ssl.1 = "+secure, "ssl_options.verify = verify_peer", "ssl_options.fail_if_no_peer_cert = true",
 		"ssl_options.cacertfile = "+files.CA, "ssl_options.certfile = "+files.ServerCert, "ssl_options.keyfile = "+files.ServerKey)
 	p.write("plugins", "[].")
-	p.write("rabbitmq.conf", "listeners.tcp.1 = "+p.Addr+"\ndefault_user = relay\ndefault_pass = "+Password+"\n"+strings.Join(config, "\n")+"\n")
+	p.write("rabbitmq.conf", "listeners.tcp.1 = "+p.Addr+"\ndefault_user = relay\ndefault_pass = "+BrokerPassword+"\n"+strings.Join(config, "\n")+"\n")
 	p.env = []string{
-		names.env[0], "HOME=" + p.dir, "RABBITMQ_NODENAME=t@localhost", "RABBITMQ_DIST_PORT=" + freePort(t),
+		names.env[0], "HOME=" + p.dir, "RABBITMQ_NODENAME=t@localhost", "RABBITMQ_DIST_PORT=" + freePortText(t),
 		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=" + erlangArgs, "RABBITMQ_CTL_ERL_ARGS=" + erlangArgs,
 		"RABBITMQ_CONFIG_FILE=" + p.path("rabbitmq.conf"), "RABBITMQ_ENABLED_PLUGINS_FILE=" + p.path("plugins"),
 		"RABBITMQ_MNESIA_BASE=" + p.path("data"), "RABBITMQ_LOG_BASE=" + p.path("logs"),
 		"RUNNING_UNDER_SYSTEMD=true", // the script then becomes the server, so signals reach it
 	}
 	p.Start()
-	user := url.UserPassword("relay", Password).String() + "@"
-	return &RabbitMQ{Process: p, URL: "amqp://" + user + p.Addr, SecureURL: "amqps://" + user + secure, Files: files}
+	user := url.UserPassword("relay", BrokerPassword).String() + "@"
+	return &RabbitMQ{BrokerProcess: p, URL: "amqp://" + user + p.Addr, SecureURL: "amqps://" + user + secure, Files: files}
 }
 
 // Control runs rabbitmqctl.

@@ -1,4 +1,4 @@
-package schemafile
+package plan
 
 import (
 	"strings"
@@ -26,7 +26,7 @@ func TestStray(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if problem, help := Stray(schema, strings.Split(c.path, ".")); help != c.help || (problem == "") != (help == "") {
+		if problem, help := strayField(schema, strings.Split(c.path, ".")); help != c.help || (problem == "") != (help == "") {
 			t.Errorf("%s in %s: got %q, %q", c.path, c.schema, problem, help)
 		}
 	}
