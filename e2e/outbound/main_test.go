@@ -37,7 +37,7 @@ func TestPlainRelayLinksNoOptionalPart(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, part := range []string{"/runtime/outbound/", "/netrule", "/tlsconf", "/enrich", "/httppoll", "/split"} {
+	for _, part := range []string{"/runtime/outbound", "/egressrule", "/tlsconf", "/enrich", "/httppoll"} {
 		if strings.Contains(string(out), part) {
 			t.Errorf("%s is linked", part)
 		}

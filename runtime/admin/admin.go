@@ -13,7 +13,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/connlimit"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/reply"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -38,19 +37,19 @@ type api struct {
 func (a *api) Open(h *driver.Host) error {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		reply.JSON(w, h, http.StatusOK, map[string]string{"status": "ok", "version": version.Version})
+		writeJSON(w, h, http.StatusOK, map[string]string{"status": "ok", "version": version.Version})
 	})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		code, state := http.StatusOK, h.State()
 		if !state.Ready {
 			code = http.StatusServiceUnavailable
 		}
-		reply.JSON(w, h, code, state)
+		writeJSON(w, h, code, state)
 	})
 	metrics, ok := h.Metrics.(http.Handler)
 	if !ok {
 		metrics = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			reply.Error(w, h, http.StatusNotFound, errors.New("metrics are off"))
+			writeError(w, h, http.StatusNotFound, errors.New("metrics are off"))
 		})
 	}
 	mux.Handle("GET /metrics", metrics)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/hop"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/reply"
 )
 
 // guard lets through the callers that have the token or, if there is none, that are on this machine.
@@ -21,9 +20,9 @@ func (a *api) guard(h *driver.Host, mux *http.ServeMux) http.Handler {
 		switch token := *a.token.Load(); {
 		case token != "" && !hasToken(r, token):
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			reply.Error(w, h, http.StatusUnauthorized, errors.New("unauthorized"))
+			writeError(w, h, http.StatusUnauthorized, errors.New("unauthorized"))
 		case token == "" && !local(r):
-			reply.Error(w, h, http.StatusForbidden, errors.New("without server.admin.token, this route answers only direct callers on this machine"))
+			writeError(w, h, http.StatusForbidden, errors.New("without server.admin.token, this route answers only direct callers on this machine"))
 		default:
 			if _, pattern := mux.Handler(r); pattern == "" {
 				refuse(w, h, r, methods(mux, r))
@@ -47,11 +46,11 @@ func methods(mux *http.ServeMux, r *http.Request) (served []string) {
 // refuse answers a request that matches no route.
 func refuse(w http.ResponseWriter, h *driver.Host, r *http.Request, allowed []string) {
 	if allowed == nil {
-		reply.Error(w, h, http.StatusNotFound, fmt.Errorf("this relay has no route %s %s", r.Method, r.URL.Path))
+		writeError(w, h, http.StatusNotFound, fmt.Errorf("this relay has no route %s %s", r.Method, r.URL.Path))
 		return
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
-	reply.Error(w, h, http.StatusMethodNotAllowed, fmt.Errorf("%s takes %s", r.URL.Path, strings.Join(allowed, " or ")))
+	writeError(w, h, http.StatusMethodNotAllowed, fmt.Errorf("%s takes %s", r.URL.Path, strings.Join(allowed, " or ")))
 }
 
 func hasToken(r *http.Request, token string) bool {

@@ -6,10 +6,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/control"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/reply"
 )
 
 // operations adds the routes that every relay has.
@@ -26,17 +24,17 @@ type operator struct{ host *driver.Host }
 func (o operator) reload(w http.ResponseWriter, _ *http.Request) {
 	switch err := o.host.Control.Reload(); {
 	case err == nil:
-		reply.JSON(w, o.host, http.StatusOK, map[string]string{"status": "reloaded"})
-	case errors.Is(err, control.ErrRefused):
-		reply.Error(w, o.host, http.StatusUnprocessableEntity, err)
+		writeJSON(w, o.host, http.StatusOK, map[string]string{"status": "reloaded"})
+	case errors.Is(err, host.ErrNotReloaded):
+		writeError(w, o.host, http.StatusUnprocessableEntity, err)
 	default:
-		reply.Error(w, o.host, http.StatusNotImplemented, err)
+		writeError(w, o.host, http.StatusNotImplemented, err)
 	}
 }
 
 func (o operator) state(w http.ResponseWriter, _ *http.Request) {
 	state := o.host.State()
-	reply.JSON(w, o.host, http.StatusOK, struct {
+	writeJSON(w, o.host, http.StatusOK, struct {
 		host.State
 		ListenersUp bool `json:"listeners_up"`
 	}{state, state.ListenersUp})

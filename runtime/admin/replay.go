@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/dlq"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/replay"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/reply"
 )
 
 // maxReplayBytes bounds a request, which is read whole so that no client has to read while it writes.
@@ -20,17 +18,17 @@ const maxReplayBytes = 64 << 20
 func (o operator) replay(w http.ResponseWriter, r *http.Request) {
 	to := r.URL.Query().Get("to")
 	if to != "" && !o.host.Declared(to) {
-		reply.Error(w, o.host, http.StatusBadRequest, fmt.Errorf("there is no destination %q", to))
+		writeError(w, o.host, http.StatusBadRequest, fmt.Errorf("there is no destination %q", to))
 		return
 	}
 	conn := http.NewResponseController(w)
 	_ = conn.SetReadDeadline(time.Now().Add(time.Minute)) // if it is closed, the read says so
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxReplayBytes))
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
-		reply.Error(w, o.host, http.StatusRequestEntityTooLarge, errors.New("one request takes at most 64MiB of dead letters"))
+		writeError(w, o.host, http.StatusRequestEntityTooLarge, errors.New("one request takes at most 64MiB of dead letters"))
 		return
 	} else if err != nil {
-		reply.Error(w, o.host, http.StatusBadRequest, err)
+		writeError(w, o.host, http.StatusBadRequest, err)
 		return
 	}
 	w.Header().Set("Content-Type", "application/x-ndjson")
@@ -42,9 +40,9 @@ func (o operator) replay(w http.ResponseWriter, r *http.Request) {
 		if err != nil {
 			result.Error = err.Error()
 		} else {
-			result = replay.One(r.Context(), o.host.Control, letter, to)
+			result = ReplayOne(r.Context(), o.host.Control, letter, to)
 			o.host.Log.Info("dead letter replayed", "id", result.ID, "status", result.Status)
 		}
-		_ = reply.Line(w, o.host, result) // the caller may have left
+		_ = writeLine(w, o.host, result) // the caller may have left
 	}
 }

@@ -8,8 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/control"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/reply"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 )
 
@@ -25,12 +24,12 @@ const (
 
 // A backlog is the events that one reader has yet to be sent.
 type backlog struct {
-	events      chan control.Event
+	events      chan host.TailEvent
 	bytes, lost atomic.Int64
 }
 
 // add never blocks. An event of any size fits in an empty backlog.
-func (b *backlog) add(e control.Event) {
+func (b *backlog) add(e host.TailEvent) {
 	size := int64(len(e.Envelope))
 	if total := b.bytes.Add(size); total <= tailBytes || total == size {
 		select {
@@ -45,10 +44,10 @@ func (b *backlog) add(e control.Event) {
 
 // tail streams server-sent events until the reader leaves.
 func (o operator) tail(w http.ResponseWriter, r *http.Request) {
-	b := &backlog{events: make(chan control.Event, tailEvents)}
+	b := &backlog{events: make(chan host.TailEvent, tailEvents)}
 	stop, err := o.host.Control.Watch(r.URL.Query().Get("source"), b.add)
 	if err != nil {
-		reply.Error(w, o.host, http.StatusNotFound, err)
+		writeError(w, o.host, http.StatusNotFound, err)
 		return
 	}
 	defer stop()
@@ -75,7 +74,7 @@ func (o operator) tail(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (o operator) writeEvent(w io.Writer, e control.Event) error {
+func (o operator) writeEvent(w io.Writer, e host.TailEvent) error {
 	data := struct {
 		Type     string          `json:"type"`
 		Envelope json.RawMessage `json:"envelope"`
@@ -85,7 +84,7 @@ func (o operator) writeEvent(w io.Writer, e control.Event) error {
 		data.Type = "done"
 	}
 	fmt.Fprintf(w, "event: %s\ndata: ", data.Type)
-	err := reply.Line(w, o.host, data)
+	err := writeLine(w, o.host, data)
 	fmt.Fprintln(w)
 	return err
 }

@@ -3,13 +3,13 @@ package admin
 import (
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/control"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 )
 
 func TestBacklogIsBoundedInCountAndBytes(t *testing.T) {
 	for size, kept := range map[int]int{1: tailEvents, tailBytes / 4: 4, tailBytes + 1: 1} {
-		b := &backlog{events: make(chan control.Event, tailEvents)}
-		e := control.Event{Envelope: make([]byte, size)}
+		b := &backlog{events: make(chan host.TailEvent, tailEvents)}
+		e := host.TailEvent{Envelope: make([]byte, size)}
 		for range 1000 {
 			b.add(e)
 		}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/intercept"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -103,7 +102,7 @@ func askSafely(ctx context.Context, m model.Model, q *model.Question) (a *model.
 			a, err = nil, &model.Error{Reason: model.Other, Err: fmt.Errorf("panic: %v", p)}
 		}
 	}()
-	if a, err = intercept.Ask(ctx, m, q); err != nil {
+	if a, err = model.Ask(ctx, m, q); err != nil {
 		return nil, err
 	}
 	want := max(len(q.Candidates), 1)

@@ -15,7 +15,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/history"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -51,7 +50,7 @@ type aiRouter struct {
 	outcomes map[string]metric.Counter
 	sticky   map[string]metric.Counter
 	turns    metric.Histogram
-	failures *logs.Summary
+	failures *host.LogSummary
 }
 
 // Router returns the router, not yet open.

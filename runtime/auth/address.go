@@ -9,13 +9,12 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/netrule"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 )
 
 // IPAllow demands that the caller's address be in allow. That is the socket's
 // peer, unless trustedProxies holds it.
 func IPAllow(allow, trustedProxies []string) Option {
-	return func(_ *driver.Host, g *gate.Gate) error {
+	return func(_ *driver.Host, g *Guard) error {
 		allowed, err := netrule.ParseRange(allow...)
 		if err != nil {
 			return fmt.Errorf("auth.ip_allow: %w", err)
@@ -24,7 +23,7 @@ func IPAllow(allow, trustedProxies []string) Option {
 		if err != nil {
 			return fmt.Errorf("auth.trusted_proxies: %w", err)
 		}
-		g.Checks = append(g.Checks, func(r gate.Request) (gate.BodyCheck, error) {
+		g.Checks = append(g.Checks, func(r Request) (BodyCheck, error) {
 			switch addr := caller(r, proxies); {
 			case !addr.IsValid():
 				return nil, errors.New("ip_allow: the caller's address is malformed")
@@ -39,7 +38,7 @@ func IPAllow(allow, trustedProxies []string) Option {
 
 // caller follows X-Forwarded-For from the right for as long as a trusted proxy
 // wrote it. Whatever is further left, the caller may have made up.
-func caller(r gate.Request, proxies netrule.Ranges) netip.Addr {
+func caller(r Request, proxies netrule.Ranges) netip.Addr {
 	addr := parseHop(r.RemoteAddr)
 	for _, f := range slices.Backward(r.Header) {
 		if f.Name != "X-Forwarded-For" {

@@ -1,11 +1,6 @@
 // Package auth holds the ways in which a listener knows its callers: by address,
-// by a fixed token or key, and by certificate. Signatures and JWTs are in the
-// packages below it.
+// by a fixed token or key, by certificate and by signature. JWTs are in the package
+// below it. A listener asks its [Guard], whatever its protocol and its library.
 //
 // A caller must pass every [Option] that its listener is given, in that order.
 package auth
-
-import "github.com/hikyakuc/hikyakuc/runtime/internal/gate"
-
-// An Option secures a listener. It is evaluated at start and on each reload.
-type Option = gate.Option

@@ -3,14 +3,13 @@ package auth
 import (
 	"testing"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-func open(t *testing.T, options ...Option) *gate.Gate {
+func open(t *testing.T, options ...Option) *Guard {
 	t.Helper()
-	g, err := gate.Open(nil, options...)
+	g, err := Open(nil, options...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -40,7 +39,7 @@ func TestIPAllowBelievesOnlyTrustedProxies(t *testing.T) {
 		{"10.0.0.9:1", []string{"192.0.2.1, unknown"}, false},
 		{"10.0.0.9:1", []string{"192.0.2.1,"}, false},
 	} {
-		r := gate.Request{RemoteAddr: c.peer}
+		r := Request{RemoteAddr: c.peer}
 		for _, text := range c.forwarded {
 			r.Header = r.Header.Add("X-Forwarded-For", text)
 		}
@@ -53,7 +52,7 @@ func TestIPAllowBelievesOnlyTrustedProxies(t *testing.T) {
 func TestBearerNeedsTheExactSchemeAndToken(t *testing.T) {
 	g := open(t, Bearer(settings.BearerAuth{Tokens: []string{"one", "two", ""}}))
 	for text, pass := range map[string]bool{"Bearer one": true, "Bearer two": true, "bearer one": false, "one": false, "Bearer on": false, "Bearer ": false} {
-		if _, err := g.Admit(gate.Request{Header: message.Header{{Name: "Authorization", Value: text}}}); pass != (err == nil) {
+		if _, err := g.Admit(Request{Header: message.Header{{Name: "Authorization", Value: text}}}); pass != (err == nil) {
 			t.Errorf("%q: %v", text, err)
 		}
 	}
@@ -61,7 +60,7 @@ func TestBearerNeedsTheExactSchemeAndToken(t *testing.T) {
 
 func TestAPIKeyIsFoundAndRemoved(t *testing.T) {
 	g := open(t, APIKey(settings.APIKeyAuth{Keys: []string{"a b"}, Header: "x-key", Query: "key"}))
-	r := gate.Request{Query: "z=%41&k%65y=a+b&a&key=again"}
+	r := Request{Query: "z=%41&k%65y=a+b&a&key=again"}
 	if _, err := g.Admit(r); err != nil {
 		t.Error(err)
 	}
@@ -75,7 +74,7 @@ func TestAPIKeyIsFoundAndRemoved(t *testing.T) {
 }
 
 func TestTLSIsOffOnlyWhenToldTo(t *testing.T) {
-	if _, err := gate.Open(nil, TLS(settings.TLS{})); err == nil {
+	if _, err := Open(nil, TLS(settings.TLS{})); err == nil {
 		t.Error("empty paths are accepted")
 	}
 	if open(t, TLS(settings.TLS{Enabled: new(false)})).TLS != nil {

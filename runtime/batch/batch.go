@@ -5,7 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/ndjson"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -14,7 +14,7 @@ import (
 // Pack joins msgs in a format, as the key batch.format names it. It leaves out
 // msgs[i] if it sets errs[i], and returns nil if it leaves out all.
 func Pack(format string, msgs []*message.Message, errs []error) *message.Message {
-	join, contentType := lines, ndjson.Type
+	join, contentType := lines, driver.TypeNDJSON
 	if format == "json_array" {
 		join, contentType = array, message.TypeJSON
 	}
@@ -55,7 +55,7 @@ func identify(msgs []*message.Message) (high, low uint64) {
 // lines gives each body exactly one line.
 func lines(msgs []*message.Message, errs []error) (out []byte) {
 	for i, m := range msgs {
-		out, errs[i] = ndjson.AppendLine(out, m.BodyText())
+		out, errs[i] = driver.AppendLine(out, m.BodyText())
 	}
 	return out
 }
@@ -63,9 +63,9 @@ func lines(msgs []*message.Message, errs []error) (out []byte) {
 func array(msgs []*message.Message, errs []error) []byte {
 	out := []byte{'['}
 	for i, m := range msgs {
-		if text, isJSON := ndjson.JSON(m.BodyText()); isJSON {
+		if text, isJSON := driver.BodyJSON(m.BodyText()); isJSON {
 			out = append(out, text...)
-		} else if out, errs[i] = ndjson.AppendQuoted(out, m.BodyText()); errs[i] != nil {
+		} else if out, errs[i] = driver.AppendQuoted(out, m.BodyText()); errs[i] != nil {
 			continue
 		}
 		out = append(out, ',')

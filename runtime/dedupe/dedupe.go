@@ -13,7 +13,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
@@ -31,7 +31,7 @@ type deduper struct {
 	keys     keyStore
 	remote   bool
 	deduped  metric.Counter
-	failures *logs.Summary
+	failures *host.LogSummary
 }
 
 // A keyStore leases keys, with the contract of [relay.Deduper.Claim].

@@ -7,7 +7,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/wake"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 )
 
@@ -100,7 +100,7 @@ type localLease struct {
 	*local
 	key, id string
 	written bool
-	ended   wake.Broadcast
+	ended   host.Broadcast
 }
 
 func (l *localLease) Append(appends []segment.Append) []segment.Append {

@@ -11,7 +11,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 )
 
@@ -29,12 +29,12 @@ const (
 // waits a moment for a store that fails, and then passes; its key is written later.
 type remote struct {
 	terms
-	failures *logs.Summary
+	failures *host.LogSummary
 	owed     owed
 	down     atomic.Bool // the store has outlasted the patience, and not answered since
 }
 
-func openRemote(t terms, h *driver.Host, failures *logs.Summary) *remote {
+func openRemote(t terms, h *driver.Host, failures *host.LogSummary) *remote {
 	r := &remote{terms: t, failures: failures}
 	r.owed.store, r.owed.ctx = t.store, h.Work
 	h.OnClose(func(context.Context) {

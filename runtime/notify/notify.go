@@ -15,7 +15,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -44,7 +43,7 @@ type notifier struct {
 	host        *host.Host
 	destination func(name string) *send.Destination
 	ctx         context.Context
-	failures    *logs.Summary
+	failures    *host.LogSummary
 	sending     sync.WaitGroup
 
 	mu       sync.Mutex

@@ -48,8 +48,8 @@ func routedOf(b *driver.Batch) *routed {
 	return b.Routed.(*routed)
 }
 
-// An entrance says where an operator's message joins the pipeline. The zero entrance is that of a source.
-type entrance struct {
+// An entryPoint says where an operator's message joins the pipeline. The zero entryPoint is that of a source.
+type entryPoint struct {
 	// route, if set, is the only one that sees it.
 	route string
 	// destination, if set, gets it at once, as if the route had sent it there.
@@ -66,18 +66,18 @@ func (s *source) Route(b *driver.Batch) {
 	if s.dedupe != nil || s.ordersBeforeRoutes(b) || s.relay.isObserved(s.name) {
 		return
 	}
-	out, common := routedOf(b), s.admissionOf(s.relay.Work, b, &entrance{})
+	out, common := routedOf(b), s.admissionOf(s.relay.Work, b, &entryPoint{})
 	for _, m := range b.Messages {
-		s.route(out, s.receive(out, &common, m, nil), &entrance{})
+		s.route(out, s.receive(out, &common, m, nil), &entryPoint{})
 	}
 }
 
 // Admit is the one way into the relay.
 func (s *source) Admit(ctx context.Context, b *driver.Batch) error {
-	return s.admit(ctx, b, &entrance{})
+	return s.admit(ctx, b, &entryPoint{})
 }
 
-func (s *source) admit(ctx context.Context, b *driver.Batch, at *entrance) error {
+func (s *source) admit(ctx context.Context, b *driver.Batch, at *entryPoint) error {
 	defer b.Reset()
 	out := routedOf(b)
 	b.Refused = nil
@@ -113,22 +113,22 @@ func (s *source) admit(ctx context.Context, b *driver.Batch, at *entrance) error
 }
 
 // admissionOf returns what the messages of b have in common.
-func (s *source) admissionOf(ctx context.Context, b *driver.Batch, at *entrance) admission {
+func (s *source) admissionOf(ctx context.Context, b *driver.Batch, at *entryPoint) admission {
 	a := admission{source: s, work: s.relay.Work, impatient: b.Impatient, inOrder: b.InOrder}
 	// A caller that waits for a reply from any destination gains nothing from the
 	// disk: after a restart nobody would be there to hear it.
-	a.onDisk = s.relay.disk != nil && !s.asks && at.report == nil
+	a.onDisk = s.relay.disk != nil && !s.waitsForReply && at.report == nil
 	a.accepts = s.settings.Ack == "accepted" && at.report == nil && b.Refusal == nil
 	switch {
 	case at.report != nil:
 		a.patience = reported
 		a.work = cmp.Or(driver.LeaseOf(ctx), a.work)
-	case s.asks || s.replier != nil:
+	case s.waitsForReply || s.replier != nil:
 		a.patience = noWait
 	case len(b.Acks) == 0 || s.polls || a.accepts && !a.onDisk:
 		a.patience = onlyCopy
 	case b.Impatient:
-		a.patience = withdrawn
+		a.patience = keptByCaller
 	default:
 		a.patience = keptBySource
 		if lease := driver.LeaseOf(ctx); lease != nil && !a.onDisk {
@@ -148,7 +148,7 @@ func (s *source) receive(out *routed, common *admission, m *message.Message, ack
 	out.messages = append(out.messages, routedMessage{admission: *common, message: m, end: len(out.deliveries)})
 	next := &out.messages[len(out.messages)-1]
 	next.ack = ack
-	if s.asks {
+	if s.waitsForReply {
 		next.caller, _ = ack.(driver.Caller)
 	}
 	if common.patience != reported {
@@ -168,7 +168,7 @@ func (s *source) refuse(out *routed, next *routedMessage, why *driver.Refusal) {
 
 // checkRepeat takes the dedupe key of the last message of out. It returns that
 // message, or nil and a shorter out if it is a repeat or cannot be checked.
-func (s *source) checkRepeat(ctx context.Context, out *routed, next *routedMessage, at *entrance) (*routedMessage, error) {
+func (s *source) checkRepeat(ctx context.Context, out *routed, next *routedMessage, at *entryPoint) (*routedMessage, error) {
 	if s.dedupe == nil || at.report != nil && !at.dedupe {
 		return next, nil
 	}
@@ -196,7 +196,7 @@ func (s *source) checkRepeat(ctx context.Context, out *routed, next *routedMessa
 	return &out.messages[len(out.messages)-1], nil
 }
 
-func (s *source) dropRepeat(repeat *routedMessage, at *entrance) {
+func (s *source) dropRepeat(repeat *routedMessage, at *entryPoint) {
 	s.acked[driver.Filtered].Add(1)
 	if repeat.ack != nil {
 		repeat.ack.Settle(driver.Outcome{Status: driver.Filtered, Duplicate: true})
@@ -210,7 +210,7 @@ func (s *source) dropRepeat(repeat *routedMessage, at *entrance) {
 
 // route appends the deliveries of the last message of out. If an earlier message
 // has its key, its one delivery is to the queue where it waits for that.
-func (s *source) route(out *routed, next *routedMessage, at *entrance) {
+func (s *source) route(out *routed, next *routedMessage, at *entryPoint) {
 	m, first := next.message, len(out.deliveries)
 	switch {
 	case at.destination != nil:
@@ -241,14 +241,14 @@ func (s *source) plan(a *admission, deliveries []delivery, m *message.Message, o
 	}
 	var absent []*route
 	if only != "" { // as in a replay, whose other routes ran long ago
-		absent = s.takers(m)
+		absent = s.matchingRoutes(m)
 	}
 	identify(deliveries[first:], absent)
 	return deliveries
 }
 
-// takers returns the routes whose filters may let m through.
-func (s *source) takers(m *message.Message) []*route {
+// matchingRoutes returns the routes whose filters may let m through.
+func (s *source) matchingRoutes(m *message.Message) []*route {
 	if len(s.routes()) < 2 {
 		return nil
 	}

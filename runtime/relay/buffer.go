@@ -9,8 +9,8 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/wake"
 )
 
 const (
@@ -48,7 +48,7 @@ type buffer struct {
 	mu       sync.Mutex // never held while logging, which can block: shutdown needs it
 	used     amount     // its bytes are those in memory
 	reserved int64      // for bodies still being read
-	freed    wake.Broadcast
+	freed    host.Broadcast
 }
 
 func newBuffer(r *relay) *buffer {

@@ -68,7 +68,7 @@ func repliersOf(c Config) map[string]bool {
 		if s.Settings.Respond != nil {
 			add(s.Settings.Respond.From)
 		}
-		if _, asks := s.Driver.(driver.Asker); asks {
+		if _, asks := s.Driver.(driver.ReplySource); asks {
 			for _, d := range c.Destinations {
 				repliers[d.Settings.Name] = repliers[d.Settings.Name] || d.Settings.IsRequired()
 				for _, next := range d.Settings.Fallback {

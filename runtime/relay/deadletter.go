@@ -8,7 +8,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -18,8 +17,8 @@ import (
 // deadLetterVersion is the format of the attribute dlq.
 const deadLetterVersion = 1
 
-// lettered is what links a delivery and its dead letter.
-type lettered struct {
+// deadLetterState is what links a delivery and its dead letter.
+type deadLetterState struct {
 	// letterOf is set on a dead letter, and span if it is traced.
 	letterOf *delivery
 	span     host.Span
@@ -33,7 +32,7 @@ type deadLetters struct {
 	relay   *relay
 	host    *host.Host
 	queue   *queue
-	stored  *logs.Summary
+	stored  *host.LogSummary
 	printed atomic.Int64 // to stderr, for want of a dead_letter
 
 	mu sync.Mutex
@@ -55,7 +54,7 @@ func (r *relay) addDeadLetters(own []*send.Client) {
 	h := r.Part("destination", own[0].Name)
 	q := r.newQueue(h.Name, send.NewDeadLetters(h, s.Retry, r.server.Workers, keepers))
 	q.mergeByItself()
-	r.deadLetters = &deadLetters{relay: r, host: h, queue: q, stored: h.Warnings("message dead-lettered", 10*time.Second)}
+	r.deadLetters = &deadLetters{relay: r, host: h, queue: q, stored: h.Warnings("message dead-deadLetterState", 10*time.Second)}
 }
 
 // write starts the dead letter of d, which is finished again when that is.

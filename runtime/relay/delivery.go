@@ -25,8 +25,8 @@ const (
 	noWait patience = iota
 	// reported ends as waiting, for a command that tells what would happen.
 	reported
-	// withdrawn ends as waiting after at most one probe, for a caller who can send it again.
-	withdrawn
+	// keptByCaller ends as waiting after at most one probe, for a caller who can send it again.
+	keptByCaller
 	// keptBySource waits until the relay is told to stop, since its source or the disk still has it.
 	keptBySource
 	// onlyCopy waits for as long as the relay runs.
@@ -64,7 +64,7 @@ type delivery struct {
 
 	queued
 	stored
-	lettered
+	deadLetterState
 
 	// routed is what a route's queue has made of it.
 	routed []delivery
@@ -101,7 +101,7 @@ func (d *delivery) isRouting() bool { return d.to != nil && d.to.routes }
 
 func (d *delivery) writesStream() bool { return d.destination() != nil && d.to.destination.sink != 0 }
 
-// required reports whether d must succeed or be dead-lettered.
+// required reports whether d must succeed or be dead-deadLetterState.
 func (d *delivery) required() bool { return d.destination() == nil || d.to.destination.Required }
 
 // failed is for a delivery that has an outcome.

@@ -8,7 +8,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -26,7 +25,7 @@ type destination struct {
 	private   redactions
 
 	dropped metric.Counter
-	drops   *logs.Summary
+	drops   *host.LogSummary
 }
 
 func (r *relay) addDestinations(clients map[string][]*send.Client) {

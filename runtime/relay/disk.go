@@ -252,7 +252,7 @@ func (r *relay) keepOnDisk(d *delivery) bool {
 		// It has no sender to go back to, so its route alone gets it again.
 		again := []delivery{{Item: send.Item{Message: d.received}, route: d.route, to: d.route.queue}}
 		again[0].due = now() + int64(retryPause(1))
-		d.fault, d.lettered, d.to = nil, lettered{}, d.route.queue
+		d.fault, d.deadLetterState, d.to = nil, deadLetterState{}, d.route.queue
 		r.handOn(d, again)
 		return true
 	case d.isBackedByDisk():

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/segment"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/detail"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -76,7 +76,7 @@ func dueAt(s *settings.Delay, m *message.Message) (time.Time, error) {
 	due, err := time.Parse(time.RFC3339, text)
 	if err != nil {
 		const problem = " is not a time such as 2030-01-31T09:00:00Z"
-		return due, detail.New("the value"+problem, fmt.Sprintf("%.64q", text)+problem)
+		return due, secret.NewDetailed("the value"+problem, fmt.Sprintf("%.64q", text)+problem)
 	}
 	return due, nil
 }

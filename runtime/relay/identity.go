@@ -85,8 +85,8 @@ func addressOf(r settings.Receiver, m *message.Message) (address string, known b
 	return address, err == nil
 }
 
-// rivals reports whether other, a delivery of the same message, may reach a receiver of d.
-func (d *delivery) rivals(other *delivery) bool {
+// sharesReceiver reports whether other, a delivery of the same message, may reach a receiver of d.
+func (d *delivery) sharesReceiver(other *delivery) bool {
 	if to := other.destination(); to != nil {
 		return d.destination().shares(d.Message, to, other.Message)
 	}
@@ -111,11 +111,11 @@ func identify(deliveries []delivery, absent []*route) {
 		if to == nil || !to.Keyed() {
 			continue
 		}
-		rivalled := slices.ContainsFunc(absent, func(r *route) bool { return r.name != d.route.name && d.meets(r) })
+		shared := slices.ContainsFunc(absent, func(r *route) bool { return r.name != d.route.name && d.meets(r) })
 		for j := range deliveries {
-			rivalled = rivalled || j != i && d.rivals(&deliveries[j])
+			shared = shared || j != i && d.sharesReceiver(&deliveries[j])
 		}
-		if rivalled {
+		if shared {
 			d.setSuffix(d.route.suffixes[to])
 		}
 	}

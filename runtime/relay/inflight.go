@@ -11,8 +11,8 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/workers"
 )
 
 var acceptance = driver.Outcome{Status: driver.Delivered, Accepted: true}
@@ -244,7 +244,7 @@ func (f *inflight) tell(o driver.Outcome) (heard bool) {
 	}
 	// This goroutine may be the disk buffer's, or have a batch to finish.
 	s.relay.active.Add(1)
-	workers.Go(func() {
+	host.Go(func() {
 		defer s.relay.active.Add(-1)
 		lease.End(keep)
 		if ack != nil {

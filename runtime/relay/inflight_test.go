@@ -7,7 +7,7 @@ import (
 )
 
 func TestOnlyASuccessKeepsTheDedupeKey(t *testing.T) {
-	caller, responding := admission{source: new(source), patience: withdrawn}, admission{source: new(source), patience: noWait}
+	caller, responding := admission{source: new(source), patience: keptByCaller}, admission{source: new(source), patience: noWait}
 	polled := admission{source: &source{polls: true}, patience: onlyCopy}
 	for name, c := range map[string]struct {
 		admission

@@ -11,7 +11,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/secretref"
 	"github.com/hikyakuc/hikyakuc/internal/version"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 )
 
@@ -65,7 +65,7 @@ func execute(p Program, args []string) int {
 	if len(env.problems) > 0 {
 		return refuseToStart(env, masker)
 	}
-	log := logs.New(config.Logs, masker)
+	log := host.NewLogger(config.Logs, masker)
 	if command == "check" {
 		fmt.Printf("%s: secrets and variables are in order\n", p.Name)
 		return exitOK

@@ -9,8 +9,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/forward"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -18,19 +17,19 @@ import (
 
 // OpenOffline opens p without its sources or its admin API. It is for the
 // workbench, which alone can name its types.
-func OpenOffline(p Program, o offline.Options) (offline.Relay, error) {
+func OpenOffline(p Program, o OfflineOptions) (OfflineRelay, error) {
 	masker := new(secret.Masker)
 	c, env := describe(p, options{envFile: o.EnvFile, vars: o.Vars}, masker)
 	env.problems = slices.DeleteFunc(env.problems, func(err error) bool {
 		_, ofModel := errors.AsType[modelNeed](err)
-		return o.Needs == offline.Nothing || o.Needs == offline.Models && !ofModel
+		return o.Needs == NeedsNothing || o.Needs == NeedsModels && !ofModel
 	})
 	if len(env.problems) > 0 {
-		return nil, fmt.Errorf("%w:\n%w", offline.ErrEnvironment, masker.MaskError(errors.Join(env.problems...)))
+		return nil, fmt.Errorf("%w:\n%w", ErrEnvironment, masker.MaskError(errors.Join(env.problems...)))
 	}
 	c.Metrics, c.Admin, c.Tracing, c.Disk, c.Notifier, c.Server.Readiness.Models = nil, nil, nil, nil, nil, false
 	c.Logs.Level, c.Logs.Format = o.LogLevel, "text"
-	log := logs.New(c.Logs, masker)
+	log := host.NewLogger(c.Logs, masker)
 	if o.Log != nil {
 		log = slog.New(o.Log)
 	}
@@ -69,7 +68,7 @@ func (o offlineRelay) Receive(ctx context.Context, from string, m *message.Messa
 		return nil, err
 	}
 	markHeaders(s, m)
-	return o.admit(ctx, s, m, entrance{dedupe: true})
+	return o.admit(ctx, s, m, entryPoint{dedupe: true})
 }
 
 func (o offlineRelay) Mask(text string) string { return o.Masker.Mask(text) }

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/control"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -19,7 +19,7 @@ import (
 
 var errNotRunning = errors.New("the relay is starting or stopping")
 
-// An operator is the [control.Relay] of a relay.
+// An operator is the [host.Operator] of a relay.
 type operator struct{ *relay }
 
 // enter keeps the relay from closing until inUse is unlocked.
@@ -70,11 +70,11 @@ func (o operator) Route(ctx context.Context, from, only string, m *message.Messa
 	if err != nil {
 		return nil, err
 	}
-	return o.admit(ctx, s, m, entrance{route: only})
+	return o.admit(ctx, s, m, entryPoint{route: only})
 }
 
 // admit hands m over as a source would, and waits for its report.
-func (o operator) admit(ctx context.Context, s *source, m *message.Message, at entrance) (*report.Message, error) {
+func (o operator) admit(ctx context.Context, s *source, m *message.Message, at entryPoint) (*report.Message, error) {
 	if !o.enter() {
 		return nil, errNotRunning
 	}
@@ -93,10 +93,10 @@ type attentive struct{}
 func (attentive) Settle(driver.Outcome) bool { return true }
 
 func (o operator) Send(ctx context.Context, destination string, m *message.Message) (*report.Message, error) {
-	return o.send(ctx, destination, m, entrance{})
+	return o.send(ctx, destination, m, entryPoint{})
 }
 
-func (o operator) send(ctx context.Context, name string, m *message.Message, at entrance) (*report.Message, error) {
+func (o operator) send(ctx context.Context, name string, m *message.Message, at entryPoint) (*report.Message, error) {
 	if at.destination = o.byName[name]; at.destination == nil {
 		return nil, fmt.Errorf("there is no destination %q", name)
 	}
@@ -115,7 +115,7 @@ func (o operator) send(ctx context.Context, name string, m *message.Message, at 
 
 // sendDirectly returns the one delivery of an operator's message that joins at a
 // destination. It has been sent, past whatever waits in the queue.
-func (r *relay) sendDirectly(next *routedMessage, at *entrance) delivery {
+func (r *relay) sendDirectly(next *routedMessage, at *entryPoint) delivery {
 	d := delivery{route: r.routeNamed(at.route), to: at.destination.queue, patience: reported, awaited: true, over: true}
 	d.Message, d.OnFilterError, d.report = next.message, d.route.onFilterError, next.observers.report.Routes[0]
 	d.report.Filtered = false
@@ -152,7 +152,7 @@ func (o operator) Replay(ctx context.Context, letter *message.Message, destinati
 	m.KeySuffix = field("key_suffix").Text()
 	m.Attributes = slices.DeleteFunc(slices.Clone(m.Attributes), func(a value.Member) bool { return a.Key == "dlq" })
 	if destination = cmp.Or(destination, field("destination").Text()); destination != "" {
-		return o.send(ctx, destination, m, entrance{route: route, beforeSecrets: field("before_secrets").Bool()})
+		return o.send(ctx, destination, m, entryPoint{route: route, beforeSecrets: field("before_secrets").Bool()})
 	}
 	if record.Kind() != value.KindObject {
 		return nil, errors.New("it has no attribute dlq to say where it belongs; name a destination")
@@ -160,7 +160,7 @@ func (o operator) Replay(ctx context.Context, letter *message.Message, destinati
 	return o.Route(ctx, m.Source, route, m)
 }
 
-func (o operator) Watch(source string, see func(control.Event)) (stop func(), err error) {
+func (o operator) Watch(source string, see func(host.TailEvent)) (stop func(), err error) {
 	if source != "" {
 		if _, _, err := o.find(source, ""); err != nil {
 			return nil, err

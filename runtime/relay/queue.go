@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/workers"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
@@ -58,10 +58,10 @@ type queue struct {
 	rounds    int  // in flight
 	starting  bool // a goroutine is on its way to start one
 	saturated bool // the sender has no free slot, and will say when it has
-	// turnedBack says that a stop has sent a delivery back to its source, which none may overtake.
-	turnedBack bool
-	timer      *time.Timer
-	wakeAt     int64
+	// returnedToSource says that a stop has sent a delivery back to its source, which none may overtake.
+	returnedToSource bool
+	timer            *time.Timer
+	wakeAt           int64
 }
 
 // queued is what a queue knows of a delivery.
@@ -169,16 +169,16 @@ func (q *queue) makeReady(d *delivery, t int64) {
 func (q *queue) evicts(d *delivery, t int64) bool {
 	stopping := q.relay.isStopping.Load()
 	delayed := d.due > t && !d.pausing
-	hasSender := d.patience >= withdrawn && d.patience <= keptBySource
+	hasSender := d.patience >= keptByCaller && d.patience <= keptBySource
 	switch {
 	case d.work.Err() != nil, stopping && (d.position.IsSet() || delayed):
 		q.abandon(d, send.Cancelled)
-	case stopping && hasSender && (q.outage.active || d.pausing || q.turnedBack && d.key != 0):
+	case stopping && hasSender && (q.outage.active || d.pausing || q.returnedToSource && d.key != 0):
 		q.abandon(d, send.Cancelled)
 	case !q.outage.active || delayed || d.retries > 0 && d.due > t || !q.expire(d, t):
 		return false
 	}
-	q.turnedBack = q.turnedBack || stopping && d.patience == keptBySource
+	q.returnedToSource = q.returnedToSource || stopping && d.patience == keptBySource
 	q.leaving.push(d)
 	return true
 }
@@ -214,7 +214,7 @@ func (q *queue) advance(t int64) {
 	next := q.nextRoundAt(t)
 	if (next <= t || q.leaving.length > 0) && !q.starting {
 		q.starting = true
-		workers.Go(q.work)
+		host.Go(q.work)
 	}
 	wakeAt := min(q.outage.sweepAt, q.nextRefillAt(t))
 	if next > t {
@@ -318,11 +318,11 @@ func (q *queue) release(d *delivery) {
 
 func (q *queue) releaseKey(key uint64) { q.passKey(key, false) }
 
-// passKey frees a key. With turnedBack, the message that had it has gone back to its source.
-func (q *queue) passKey(key uint64, turnedBack bool) {
+// passKey frees a key. With returnedToSource, the message that had it has gone back to its source.
+func (q *queue) passKey(key uint64, returnedToSource bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.turnedBack = q.turnedBack || turnedBack && q.relay.isStopping.Load()
+	q.returnedToSource = q.returnedToSource || returnedToSource && q.relay.isStopping.Load()
 	k := q.keys[key]
 	k.active--
 	q.freeKey(key, k, now())
@@ -333,7 +333,7 @@ func (q *queue) passKey(key uint64, turnedBack bool) {
 func (q *queue) takeKey(key uint64) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	free := q.keys[key] == nil && !q.isBehind(now()) && !q.turnedBack
+	free := q.keys[key] == nil && !q.isBehind(now()) && !q.returnedToSource
 	if k := q.keyState(key); free {
 		k.active++
 	} else {

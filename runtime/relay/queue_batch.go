@@ -82,7 +82,7 @@ func (q *queue) joinBatch(k *keyState, d *delivery, t int64) bool {
 
 func (q *queue) mayJoin(k *keyState, d *delivery, t int64) bool {
 	leftOnDisk := d.position.IsSet() && q.relay.isStopping.Load()
-	return k.batch == q.batching.number && !q.batching.full && d.due <= t && !leftOnDisk && !q.turnedBack
+	return k.batch == q.batching.number && !q.batching.full && d.due <= t && !leftOnDisk && !q.returnedToSource
 }
 
 func (q *queue) addToBatch(d *delivery, t int64) {

@@ -222,7 +222,7 @@ func (q *queue) holdAll() {
 // detach returns a copy of d to be finished in its place, so that its message need not wait for it.
 func (d *delivery) detach(r *relay) (standIn *delivery) {
 	standIn = new(*d)
-	standIn.queued, standIn.stored, standIn.lettered, standIn.Standing = queued{size: d.size}, stored{}, lettered{}, nil
+	standIn.queued, standIn.stored, standIn.deadLetterState, standIn.Standing = queued{size: d.size}, stored{}, deadLetterState{}, nil
 	if standIn.Message != nil {
 		standIn.Message = standIn.Message.Clone()
 	}
@@ -242,7 +242,7 @@ func (d *delivery) isBackedByDisk() bool {
 
 // leaveOnDisk makes d's outcome that it waits for the next start.
 func (d *delivery) leaveOnDisk() {
-	d.Hop.Outcome, d.Hop.Err, d.fault, d.lettered = send.Held, nil, nil, lettered{}
+	d.Hop.Outcome, d.Hop.Err, d.fault, d.deadLetterState = send.Held, nil, nil, deadLetterState{}
 }
 
 // forget takes a stored delivery out of memory, and reports whether its record is finished.
@@ -326,7 +326,7 @@ func (q *queue) retryLater(d *delivery) {
 	q.hold(d)
 	d.retries++
 	d.due, d.pausing, d.expires = t+int64(retryPause(d.retries)), true, 0
-	d.Hop, d.Message, d.received, d.routed, d.fault, d.lettered = send.Hop{}, nil, nil, nil, nil, lettered{}
+	d.Hop, d.Message, d.received, d.routed, d.fault, d.deadLetterState = send.Hop{}, nil, nil, nil, nil, deadLetterState{}
 	q.schedule(d, t)
 	q.advance(t)
 }

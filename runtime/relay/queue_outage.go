@@ -33,7 +33,7 @@ type outageState struct {
 // awaitProbe places a delivery that has become ready in an outage.
 func (q *queue) awaitProbe(d *delivery, t int64) {
 	o := &q.outage
-	if d.patience <= withdrawn {
+	if d.patience <= keptByCaller {
 		o.impatient.push(d)
 		return
 	}
@@ -46,7 +46,7 @@ func (q *queue) awaitProbe(d *delivery, t int64) {
 
 func (q *queue) nextProbeAt() int64 {
 	switch o := &q.outage; {
-	case o.impatient.length > 0 && (o.probe == nil || o.impatient.head.patience < withdrawn):
+	case o.impatient.length > 0 && (o.probe == nil || o.impatient.head.patience < keptByCaller):
 		return 0
 	case o.probe != nil || q.ready.length+o.tried.length == 0:
 		return never
@@ -66,7 +66,7 @@ func (q *queue) takeProbe(r *round) {
 		d = o.tried.pop()
 	}
 	r.deliveries = append(r.deliveries, d)
-	if d.patience >= withdrawn {
+	if d.patience >= keptByCaller {
 		r.Probe, o.probe = true, d
 	}
 }
@@ -78,7 +78,7 @@ func (q *queue) noteRound(r *round, waits bool, t int64) {
 		o.probe = nil
 	}
 	i := slices.IndexFunc(r.deliveries, func(d *delivery) bool {
-		return d.patience >= withdrawn && (d.Hop.Outcome == send.Waiting || waits && d.MayPassLater())
+		return d.patience >= keptByCaller && (d.Hop.Outcome == send.Waiting || waits && d.MayPassLater())
 	})
 	if i < 0 || !q.sender.InOutage() { // a probe may show nothing, as when a filter drops it
 		return
@@ -94,11 +94,11 @@ func (q *queue) noteRound(r *round, waits bool, t int64) {
 	o.failures++
 	o.probeAt = t + int64(min(q.sender.Pause(o.failures, o.lastFailure.Err), maxProbePause))
 	o.impatient.removeIf(func(d *delivery) bool {
-		if d.patience == withdrawn {
+		if d.patience == keptByCaller {
 			d.Hop = send.Hop{Destination: q.name, Outcome: send.Waiting, Err: o.lastFailure.Err}
 			q.leaving.push(d)
 		}
-		return d.patience == withdrawn
+		return d.patience == keptByCaller
 	})
 	q.advance(t)
 }
@@ -107,10 +107,10 @@ func (q *queue) beginOutage(t int64) {
 	q.reopenBatch()
 	q.outage.active, q.outage.failures = true, 0
 	q.ready.removeIf(func(d *delivery) bool {
-		if d.patience <= withdrawn {
+		if d.patience <= keptByCaller {
 			q.outage.impatient.push(d)
 		}
-		return d.patience <= withdrawn
+		return d.patience <= keptByCaller
 	})
 	q.outage.sweepAt = t
 }

@@ -114,7 +114,7 @@ func (q *queue) runRound(r *round) {
 		switch {
 		case r.verdicts[i] != send.Over:
 		case d.isRouting() && !d.interrupted() && d.routed != nil:
-			identify(d.routed, q.relay.sourceOf(d).takers(d.Message))
+			identify(d.routed, q.relay.sourceOf(d).matchingRoutes(d.Message))
 			q.relay.handOn(d, d.routed)
 		default:
 			q.relay.finish(d)
@@ -201,7 +201,7 @@ func (q *queue) judge(d *delivery, cutShort bool) send.Verdict {
 	case verdict == send.Over || !q.sender.Waits || d.patience == noWait || d.Hop.Outcome == send.Deadline:
 		return send.Over
 	// A caller's message gets its fresh round at once, so that a bad one is told from an outage.
-	case d.patience == reported, d.patience == withdrawn && (verdict == send.Wait || d.Excused()):
+	case d.patience == reported, d.patience == keptByCaller && (verdict == send.Wait || d.Excused()):
 		d.Hop.Outcome = send.Waiting
 		return send.Over
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/internal/version"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
@@ -40,7 +39,7 @@ type relay struct {
 
 	disk       segment.Store   // nil if the buffer is in memory
 	attached   map[string]bool // the logs that have a queue
-	diskFaults *logs.Summary
+	diskFaults *host.LogSummary
 
 	stores      []namedStore
 	localStores atomic.Pointer[[]localStore] // replaced, never changed

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/control"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/stores"
 )
@@ -50,7 +50,7 @@ func (r *reloader) reload() error {
 	outcome, err := r.attempt()
 	if r.Registry.Counter(metric.Reloads, outcome).Add(1); err != nil {
 		r.Logger.Error("reload refused; the old values stay", "outcome", outcome, "error", err)
-		return fmt.Errorf("%w: %w", control.ErrRefused, r.Masker.MaskError(err))
+		return fmt.Errorf("%w: %w", host.ErrNotReloaded, r.Masker.MaskError(err))
 	}
 	r.Logger.Info("reloaded")
 	return nil

@@ -11,7 +11,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/steps"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/transform"
@@ -28,10 +27,10 @@ type route struct {
 	filter       message.Condition
 	// onFilterError also covers the filters of the route's destinations.
 	onFilterError string
-	steps         *steps.List
+	steps         *transform.List
 	routers       []link
 	recorders     []decision.Recorder
-	secretSteps   *steps.List // nil if there are none
+	secretSteps   *transform.List // nil if there are none
 	mayPick       []*destination
 	suffixes      map[*destination]string // for the keys of deliveries that have rivals
 	private       redactions
@@ -51,7 +50,7 @@ type link struct {
 func newRoute(h *host.Host, c Route, destinations map[string]*destination) (*route, error) {
 	r := &route{
 		name: h.Name, destinations: destinations, filter: c.Filter, onFilterError: c.Settings.OnFilterError,
-		steps:        steps.New(h, "route", c.Transforms, c.Settings.OnFilterError),
+		steps:        transform.NewList(h, "route", c.Transforms, c.Settings.OnFilterError),
 		filterErrors: h.Metrics.Counter(metric.FilterErrors, "route", h.Name),
 		invalid:      metric.Lazy(h.Metrics, metric.SchemaInvalid, h.Name),
 		diverted:     metric.Lazy(h.Metrics, metric.RouteDecisions, h.Name, "validate"),
@@ -67,7 +66,7 @@ func newRoute(h *host.Host, c Route, destinations map[string]*destination) (*rou
 	}
 	waits := r.steps.Waits()
 	if c.SecretTransforms != nil {
-		r.secretSteps = steps.New(h, "route", c.SecretTransforms, c.Settings.OnFilterError)
+		r.secretSteps = transform.NewList(h, "route", c.SecretTransforms, c.Settings.OnFilterError)
 		waits = waits || r.secretSteps.Waits()
 	}
 	for i, rt := range c.Routers {
@@ -178,7 +177,7 @@ func (r *route) remember(deliveries []delivery, c *choice, start time.Time) {
 
 // decide fills in c for m.
 func (r *route) decide(ctx context.Context, m *message.Message, c *choice) {
-	defer steps.Recover(&c.err)
+	defer transform.Recover(&c.err)
 	var err error
 	if r.filter != nil {
 		var keep bool
@@ -209,7 +208,7 @@ func (r *route) decide(ctx context.Context, m *message.Message, c *choice) {
 // turnsAway reports whether the route's filter is sure to skip m.
 func (r *route) turnsAway(m *message.Message) (skipped bool) {
 	var err error
-	defer steps.Recover(&err)
+	defer transform.Recover(&err)
 	if r.filter == nil {
 		return false
 	}

@@ -11,10 +11,9 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/shortlist"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -29,20 +28,20 @@ type source struct {
 	// replier is the destination in its respond, if any.
 	replier *destination
 	current atomic.Pointer[[]*route]
-	wanting shortlist.List // of its routes
+	wanting router.Shortlist // of its routes
 	// waiting holds the messages whose key an earlier one has.
 	waiting *queue
 	// catchingUp lasts from a start with messages in that queue until it is empty.
 	catchingUp atomic.Bool
 	load       amount // what it holds of the buffer, whose lock guards this
 
-	asks, polls bool // its driver is a [driver.Asker], or a [driver.Poller]
+	waitsForReply, polls bool // its driver is a [driver.ReplySource], or a [driver.Poller]
 	// One of its routes does I/O, keeps history, or could let a line overtake another on a stream.
 	routesWait, keepsHistory, streamsWait bool
 
 	received, backpressure metric.Counter
 	acked                  [driver.Failed + 1]metric.Counter
-	nacks                  *logs.Summary
+	nacks                  *host.LogSummary
 }
 
 func (r *relay) newSource(h *host.Host, c Source) *source {
@@ -56,13 +55,13 @@ func (r *relay) newSource(h *host.Host, c Source) *source {
 		s.acked[status] = h.Metrics.Counter(metric.Acked, h.Name, driver.Status(status).String())
 	}
 	h.Metrics.Counter(metric.Unrouted, h.Name) // dashboards may still ask for it
-	_, s.asks = c.Driver.(driver.Asker)
+	_, s.waitsForReply = c.Driver.(driver.ReplySource)
 	_, s.polls = c.Driver.(driver.Poller)
 	if c.Settings.Respond != nil {
 		s.replier = r.byName[c.Settings.Respond.From]
 	}
 	s.findRoutes()
-	s.wanting = shortlist.New(len(s.routes()), c.Switch)
+	s.wanting = router.NewShortlist(len(s.routes()), c.Switch)
 	s.planOrder()
 	s.waiting = r.newQueue(h.Name, nil)
 	s.waiting.routes, s.waiting.handle = true, s.routeInTurn
@@ -115,13 +114,13 @@ func (s *source) stamp(m *message.Message) {
 	}
 }
 
-// reportFailure logs a message that is neither delivered nor dead-lettered. With heard, its sender knows.
+// reportFailure logs a message that is neither delivered nor dead-deadLetterState. With heard, its sender knows.
 func (s *source) reportFailure(id string, o driver.Outcome, heard bool) {
 	switch {
 	case s.relay.script.hasGivenUp(): // the log will say where
 	case !heard:
 		s.relay.lost.Add(1)
-		s.host.Log.Error("message lost: it was neither delivered nor dead-lettered", "id", id, "error", o.Err)
+		s.host.Log.Error("message lost: it was neither delivered nor dead-deadLetterState", "id", id, "error", o.Err)
 	case !o.Waiting && !s.relay.isStopping.Load():
 		s.nacks.Log("id", id, "error", o.Err)
 	}

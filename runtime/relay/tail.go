@@ -5,7 +5,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/control"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
@@ -20,7 +19,7 @@ type tail struct {
 
 type watcher struct {
 	source string // empty for all
-	see    func(control.Event)
+	see    func(host.TailEvent)
 }
 
 func (t *tail) add(w *watcher) (remove func()) {
@@ -51,7 +50,7 @@ func (t *tail) watches(source string) bool {
 	return slices.ContainsFunc(t.all(), func(w *watcher) bool { return w.watches(source) })
 }
 
-func (t *tail) show(source string, e control.Event) {
+func (t *tail) show(source string, e host.TailEvent) {
 	for _, w := range t.all() {
 		if w.watches(source) {
 			w.see(e)
@@ -71,7 +70,7 @@ type observers struct {
 func (r *relay) isObserved(source string) bool { return r.Tracer != nil || r.tail.watches(source) }
 
 // observe gives a message its observers, if it has any.
-func (s *source) observe(next *routedMessage, at *entrance) {
+func (s *source) observe(next *routedMessage, at *entryPoint) {
 	r := s.relay
 	tailed := at.destination == nil && r.tail.watches(s.name)
 	if !tailed && r.Tracer == nil && at.report == nil {
@@ -113,7 +112,7 @@ func (o *observers) refused(err error) {
 
 func (o *observers) admitted() {
 	if o != nil && o.envelope != nil {
-		o.source.relay.tail.show(o.source.name, control.Event{Envelope: o.envelope})
+		o.source.relay.tail.show(o.source.name, host.TailEvent{Envelope: o.envelope})
 	}
 }
 
@@ -129,7 +128,7 @@ func (o *observers) finished(deliveries []*delivery, outcome driver.Outcome) {
 		describeOutcome(o.report, deliveries, outcome, o.envelope == nil)
 	}
 	if o.envelope != nil {
-		o.source.relay.tail.show(o.source.name, control.Event{Envelope: o.envelope, Report: o.report})
+		o.source.relay.tail.show(o.source.name, host.TailEvent{Envelope: o.envelope, Report: o.report})
 	}
 	if o.operator != nil {
 		o.operator(o.report)

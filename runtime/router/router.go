@@ -8,7 +8,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/shortlist"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
@@ -75,7 +74,7 @@ func match(rules []Rule, by message.Switch, otherwise []string, all bool) Router
 	for i := range rules {
 		rules[i].To = union(nil, rules[i].To)
 	}
-	candidates := shortlist.New(len(rules), by)
+	candidates := NewShortlist(len(rules), by)
 	return Router{Type: "rules", Decide: func(_ context.Context, m *message.Message) (Decision, error) {
 		var to []string
 		for _, i := range candidates.For(m) {

@@ -16,9 +16,9 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient/nethttp"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -30,7 +30,7 @@ type collector struct {
 	url      string
 	client   http.Client
 	headers  atomic.Pointer[settings.Map[string]]
-	failures *logs.Summary
+	failures *host.LogSummary
 }
 
 func (c *collector) open(h *driver.Host, url string) {

@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/detail"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
@@ -49,7 +49,7 @@ func FormToJSON() Step {
 	return rewrite("codec form_to_json", message.TypeJSON, func(dst []byte, m *message.Message) ([]byte, error) {
 		form, err := url.ParseQuery(m.BodyText())
 		if err != nil {
-			return dst, detail.New("the body is not a URL-encoded form", err.Error())
+			return dst, secret.NewDetailed("the body is not a URL-encoded form", err.Error())
 		}
 		members := make([]value.Member, 0, len(form))
 		for name, texts := range form {

@@ -14,8 +14,8 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/detail"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
@@ -43,7 +43,7 @@ func (e *FilterError) Error() string { return "filter: " + e.Err.Error() }
 func (e *FilterError) Unwrap() error { return e.Err }
 
 // Detail is the error with the values that it concerns.
-func (e *FilterError) Detail() string { return "filter: " + detail.Of(e.Err) }
+func (e *FilterError) Detail() string { return "filter: " + secret.DetailOf(e.Err) }
 
 // An InvalidError says that a body does not match its schema.
 type InvalidError struct {
@@ -142,4 +142,4 @@ type stepError struct {
 
 func (e *stepError) Error() string  { return e.step + ": " + e.err.Error() }
 func (e *stepError) Unwrap() error  { return e.err }
-func (e *stepError) Detail() string { return e.step + ": " + detail.Of(e.err) }
+func (e *stepError) Detail() string { return e.step + ": " + secret.DetailOf(e.err) }

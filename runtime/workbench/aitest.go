@@ -15,9 +15,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/order"
 	"github.com/hikyakuc/hikyakuc/internal/yamljson"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/intercept"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/score"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -36,20 +34,20 @@ type aiCase struct {
 
 // aiTest dry-runs each case with no history and no cache, so that a score depends on the cases alone.
 func (b *bench) aiTest(ctx context.Context, o *order.AITest) error {
-	needs := offline.Models
+	needs := relay.NeedsModels
 	var answers *tape
 	if o.Replay != "" {
 		var err error
 		if answers, err = loadTape(o.Replay); err != nil {
 			return err
 		}
-		ctx, needs = intercept.With(ctx, answers.replay), offline.Nothing
+		ctx, needs = model.WithInterceptor(ctx, answers.replay), relay.NeedsNothing
 	} else if o.Record != "" {
 		if err := canRecord(o.Record); err != nil {
 			return err
 		}
 		answers = newTape()
-		ctx = intercept.With(ctx, answers.record)
+		ctx = model.WithInterceptor(ctx, answers.record)
 	}
 	r, err := b.open(needs, noEndpoints, memoryStores)
 	if err != nil {
@@ -67,7 +65,7 @@ func (b *bench) aiTest(ctx context.Context, o *order.AITest) error {
 	results := b.runCases(ctx, r, route, cases)
 	if o.Record != "" {
 		if answers.allFailed() {
-			return cli.WithStatus(cli.ExitInfrastructure, fmt.Errorf("no model answered, so nothing was recorded: %s", r.Mask(score.FirstError(results))))
+			return cli.WithStatus(cli.ExitInfrastructure, fmt.Errorf("no model answered, so nothing was recorded: %s", r.Mask(FirstError(results))))
 		}
 		if err := answers.save(o.Record); err != nil {
 			return cli.WithStatus(cli.ExitInfrastructure, err)
@@ -75,7 +73,7 @@ func (b *bench) aiTest(ctx context.Context, o *order.AITest) error {
 	} else if o.Replay != "" && answers.missed > 0 {
 		return fmt.Errorf("%s has no answer to %d of the questions; the spec or the cases have changed, so --record it again", o.Replay, answers.missed)
 	}
-	s := score.New(route.Name, results, o.Bins, o.MinAccuracy)
+	s := newScore(route.Name, results, o.Bins, o.MinAccuracy)
 	if err := b.show(r, s, func(w io.Writer) { s.Write(w, b.colors) }); err != nil || s.Accuracy >= o.MinAccuracy {
 		return err
 	}
@@ -131,8 +129,8 @@ func (b *bench) loadCases(path, route string) ([]aiCase, error) {
 	return cases, nil
 }
 
-func (b *bench) runCases(ctx context.Context, r offline.Relay, route settings.Route, cases []aiCase) []score.Result {
-	results := make([]score.Result, len(cases))
+func (b *bench) runCases(ctx context.Context, r relay.OfflineRelay, route settings.Route, cases []aiCase) []Result {
+	results := make([]Result, len(cases))
 	var taken atomic.Int64
 	finished := make(chan struct{})
 	for range casesAtOnce {
@@ -151,14 +149,14 @@ func (b *bench) runCases(ctx context.Context, r offline.Relay, route settings.Ro
 	return results
 }
 
-func runCase(ctx context.Context, r offline.Relay, route settings.Route, c *aiCase) score.Result {
+func runCase(ctx context.Context, r relay.OfflineRelay, route settings.Route, c *aiCase) Result {
 	written := c.Body
 	if written == nil {
 		written = c.Data
 	}
 	start := time.Now()
 	rep, err := r.DryRun(ctx, route.From[0], route.Name, c.message(bodyOf(written)))
-	result := score.Result{Name: string(c.Name), Expect: c.Expect, Got: []string{}, Latency: time.Since(start)}
+	result := Result{Name: string(c.Name), Expect: c.Expect, Got: []string{}, Latency: time.Since(start)}
 	if err != nil {
 		result.Error = err.Error()
 		return result

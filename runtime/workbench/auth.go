@@ -9,8 +9,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/hop"
 	"github.com/hikyakuc/hikyakuc/internal/yamljson"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
+	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -20,9 +19,9 @@ import (
 const unauthorized = "unauthorized"
 
 // guardsOf returns the options that secure a source, if it is a listener.
-func guardsOf(c *relay.Config, source string) []gate.Option {
+func guardsOf(c *relay.Config, source string) []auth.Option {
 	i := slices.IndexFunc(c.Sources, func(s relay.Source) bool { return s.Settings.Name == source })
-	if guarded, ok := c.Sources[i].Driver.(gate.Guarded); ok {
+	if guarded, ok := c.Sources[i].Driver.(auth.Guarded); ok {
 		return guarded.Guards()
 	}
 	return nil
@@ -51,10 +50,10 @@ func testSecrets(declared settings.Map[string], given map[string]yamljson.Scalar
 }
 
 // requestOf returns what a listener would know of the caller that sent m.
-func requestOf(m *message.Message) gate.Request {
+func requestOf(m *message.Message) auth.Request {
 	query, _ := m.Attributes.Get("http.query")
 	peer, _ := m.Attributes.Get("remote_addr")
-	r := gate.Request{
+	r := auth.Request{
 		RemoteAddr: cmp.Or(peer.Text(), "127.0.0.1"), Header: m.Header,
 		Host: cmp.Or(m.Header.Get("Host"), "localhost"), Target: cmp.Or(m.Subject, "/"), Query: query.Text(),
 	}
@@ -73,25 +72,25 @@ func (b *bench) checksAuth(t *testCase) (bool, error) {
 	if guardsOf(&b.config, t.Source) == nil {
 		return false, nil
 	}
-	r, err := b.openForTest(offline.Options{Needs: offline.Nothing}, t, true, noEndpoints, memoryStores)
+	r, err := b.openForTest(relay.OfflineOptions{Needs: relay.NeedsNothing}, t, true, noEndpoints, memoryStores)
 	if err != nil {
 		return false, err
 	}
-	g, err := b.openGate(r, t)
+	g, err := b.openGuard(r, t)
 	if err = cmp.Or(err, r.Close()); err != nil {
 		return false, err
 	}
 	m := t.message(t.body)
 	_, hasAddress := m.Attributes.Get("remote_addr")
-	key, _ := gate.CutParameter(requestOf(m).Query, g.KeyParameter)
+	key, _ := auth.CutParameter(requestOf(m).Query, g.KeyParameter)
 	isCredential := func(f message.Field) bool {
 		return f.Name == "Authorization" || f.Name == g.KeyHeader || f.Name == g.SignatureHeader || hop.Seals(f.Name)
 	}
 	return len(g.Checks) > 0 && (hasAddress || key != "" || slices.ContainsFunc(m.Header, isCredential)), nil
 }
 
-func (b *bench) openGate(r offline.Relay, t *testCase) (*gate.Gate, error) {
-	g, err := gate.OpenChecks(r.Part("source", t.Source), guardsOf(&b.config, t.Source)...)
+func (b *bench) openGuard(r relay.OfflineRelay, t *testCase) (*auth.Guard, error) {
+	g, err := auth.OpenChecks(r.Part("source", t.Source), guardsOf(&b.config, t.Source)...)
 	if err != nil {
 		return nil, t.at.Errorf("source %s: %s", t.Source, r.Mask(err.Error()))
 	}
@@ -99,7 +98,7 @@ func (b *bench) openGate(r offline.Relay, t *testCase) (*gate.Gate, error) {
 }
 
 // admit puts m through g as a listener does, and returns the reason for a refusal.
-func admit(g *gate.Gate, m *message.Message) error {
+func admit(g *auth.Guard, m *message.Message) error {
 	request := requestOf(m)
 	pending, err := g.Admit(request)
 	if err != nil {

@@ -12,7 +12,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/order"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/fault"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
@@ -50,7 +49,7 @@ func (b *bench) chaos(ctx context.Context, o *order.Chaos) error {
 	if err != nil {
 		return err
 	}
-	r, err := b.open(offline.Nothing, memoryStores, func(c *relay.Config) {
+	r, err := b.open(relay.NeedsNothing, memoryStores, func(c *relay.Config) {
 		faulty := fault.New(settings.FaultOutput{Fault: o.Fault})
 		for _, e := range endpointsOf(c) {
 			if *e.driver = standIn(func(*message.Message) error { return nil }); e.owner == to {

@@ -15,9 +15,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/order"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/intercept"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -66,7 +64,7 @@ func (e *exam) check(ctx context.Context, kind, name string, probe func(context.
 func (b *bench) doctor(ctx context.Context, o *order.Doctor) error {
 	e := &exam{Doctor: o}
 	var parts relay.Config
-	r, err := b.openWith(offline.Options{Intercept: e.interceptModels}, func(c *relay.Config) {
+	r, err := b.openWith(relay.OfflineOptions{Intercept: e.interceptModels}, func(c *relay.Config) {
 		parts = *c
 		c.Destinations, c.Stores, c.Routes = slices.Clone(c.Destinations), slices.Clone(c.Stores), nil
 		for i := range c.Destinations {
@@ -147,7 +145,7 @@ func read(ctx context.Context, h *driver.Host, s relay.Store) (string, error) {
 var errNextModel = errors.New("left to the doctor")
 
 // findModels has each ai router probe its models, and returns once all have been intercepted.
-func findModels(r offline.Relay, routes []relay.Route) error {
+func findModels(r relay.OfflineRelay, routes []relay.Route) error {
 	r.Part("server", "doctor").ProbeModels = true
 	for _, route := range routes {
 		h := r.Part("route", route.Settings.Name)
@@ -170,7 +168,7 @@ func findModels(r offline.Relay, routes []relay.Route) error {
 
 func (e *exam) interceptModels(work context.Context) context.Context {
 	var seen sync.Map
-	return intercept.With(work, func(_ context.Context, m model.Model, q *model.Question) (*model.Answer, error) {
+	return model.WithInterceptor(work, func(_ context.Context, m model.Model, q *model.Question) (*model.Answer, error) {
 		if _, again := seen.LoadOrStore(m.Name(), true); !again {
 			e.check(work, "model", m.Name(), func(ctx context.Context) (string, error) { return e.ask(ctx, m, q) })
 		}
@@ -194,7 +192,7 @@ func (e *exam) ask(ctx context.Context, m model.Model, q *model.Question) (strin
 	return "answers", err
 }
 
-func (b *bench) showFindings(r offline.Relay, all []finding) error {
+func (b *bench) showFindings(r relay.OfflineRelay, all []finding) error {
 	kinds := []string{"source", "destination", "store", "model", "server"}
 	slices.SortFunc(all, func(x, y finding) int {
 		return cmp.Or(slices.Index(kinds, x.Kind)-slices.Index(kinds, y.Kind), strings.Compare(x.Name, y.Name))

@@ -7,12 +7,12 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/dlq"
 	"github.com/hikyakuc/hikyakuc/internal/order"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/replay"
+	"github.com/hikyakuc/hikyakuc/runtime/admin"
+	"github.com/hikyakuc/hikyakuc/runtime/relay"
 )
 
 func (b *bench) replay(ctx context.Context, o *order.Replay) (err error) {
-	r, err := b.open(offline.Everything)
+	r, err := b.open(relay.NeedsEverything)
 	if err != nil {
 		return err
 	}
@@ -23,7 +23,7 @@ func (b *bench) replay(ctx context.Context, o *order.Replay) (err error) {
 		}
 	}
 	return o.Letters.Replay(b.colors, b.JSON, func(letter dlq.Letter) (dlq.Result, error) {
-		result := replay.One(ctx, r, letter, o.To)
+		result := admin.ReplayOne(ctx, r, letter, o.To)
 		result.Error = r.Mask(result.Error)
 		return result, nil
 	})

@@ -11,7 +11,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/order"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 )
@@ -21,9 +20,9 @@ func (b *bench) route(ctx context.Context, o *order.Route) (err error) {
 	if err != nil {
 		return err
 	}
-	needs, run, changes := offline.Everything, offline.Relay.Route, []func(*relay.Config){}
+	needs, run, changes := relay.NeedsEverything, relay.OfflineRelay.Route, []func(*relay.Config){}
 	if o.DryRun {
-		needs, run, changes = offline.Models, offline.Relay.DryRun, append(changes, noEndpoints)
+		needs, run, changes = relay.NeedsModels, relay.OfflineRelay.DryRun, append(changes, noEndpoints)
 	}
 	r, err := b.open(needs, changes...)
 	if err != nil {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/order"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
+	"github.com/hikyakuc/hikyakuc/runtime/relay"
 )
 
 func (b *bench) send(ctx context.Context, o *order.Send) (err error) {
@@ -17,7 +17,7 @@ func (b *bench) send(ctx context.Context, o *order.Send) (err error) {
 	if err != nil {
 		return err
 	}
-	r, err := b.open(offline.Everything)
+	r, err := b.open(relay.NeedsEverything)
 	if err != nil {
 		return err
 	}

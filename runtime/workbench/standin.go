@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
@@ -70,7 +69,7 @@ func usesModel(r relay.Route) bool {
 
 // inspect fills in b.config, for a command that must know the spec before it opens the relay in earnest.
 func (b *bench) inspect() error {
-	r, err := b.open(offline.Nothing, noEndpoints, memoryStores)
+	r, err := b.open(relay.NeedsNothing, noEndpoints, memoryStores)
 	if err != nil {
 		return err
 	}

@@ -14,9 +14,8 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/order"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/intercept"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
+	"github.com/hikyakuc/hikyakuc/runtime/auth"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
@@ -100,13 +99,13 @@ func (b *bench) selectTests(o *order.Test) ([]testCase, error) {
 
 func (b *bench) runTest(ctx context.Context, routes []relay.Route, t *testCase) (testResult, error) {
 	start, run := time.Now(), &trial{testCase: t, received: map[string][]*message.Message{}}
-	o := offline.Options{Needs: offline.Nothing, Intercept: func(ctx context.Context) context.Context { return intercept.WithEnrich(ctx, run.enrich) }}
+	o := relay.OfflineOptions{Needs: relay.NeedsNothing, Intercept: func(ctx context.Context) context.Context { return model.WithEnrichInterceptor(ctx, run.enrich) }}
 	undecided := slices.IndexFunc(routes, func(r relay.Route) bool {
 		_, decided := t.Decide[r.Settings.Name]
 		return !decided && usesModel(r) && slices.Contains(r.Settings.From, t.Source)
 	})
 	if undecided >= 0 {
-		o.Needs = offline.Models
+		o.Needs = relay.NeedsModels
 	}
 	o.Log = filterLog{slog.DiscardHandler, run}
 	checksAuth, err := b.checksAuth(t)
@@ -114,7 +113,7 @@ func (b *bench) runTest(ctx context.Context, routes []relay.Route, t *testCase) 
 		return testResult{}, err
 	}
 	r, err := b.openForTest(o, t, checksAuth, memoryStores, noWaits, run.standIns)
-	if errors.Is(err, offline.ErrEnvironment) {
+	if errors.Is(err, relay.ErrEnvironment) {
 		err = t.at.Errorf("%v\nto test without the model, add decide: {%s: [DESTINATION]}", err, routes[undecided].Settings.Name)
 	}
 	if err != nil {
@@ -133,8 +132,8 @@ func (b *bench) runTest(ctx context.Context, routes []relay.Route, t *testCase) 
 }
 
 // openForTest opens the relay with the secrets that t gives, and with the others if auth or a model needs them.
-func (b *bench) openForTest(o offline.Options, t *testCase, checksAuth bool, changes ...func(*relay.Config)) (_ offline.Relay, err error) {
-	p, asksModel := b.program, o.Needs == offline.Models
+func (b *bench) openForTest(o relay.OfflineOptions, t *testCase, checksAuth bool, changes ...func(*relay.Config)) (_ relay.OfflineRelay, err error) {
+	p, asksModel := b.program, o.Needs == relay.NeedsModels
 	if p.Secrets, err = testSecrets(p.Secrets, t.Secrets, checksAuth && !asksModel); err != nil {
 		return nil, err
 	}
@@ -146,19 +145,19 @@ func (b *bench) openForTest(o offline.Options, t *testCase, checksAuth bool, cha
 }
 
 // sendAll sends the earlier messages of a test and then its own, and returns the report on that.
-func (b *bench) sendAll(ctx context.Context, r offline.Relay, t *trial, checksAuth bool) (_ *report.Message, err error) {
-	g := new(gate.Gate)
+func (b *bench) sendAll(ctx context.Context, r relay.OfflineRelay, t *trial, checksAuth bool) (_ *report.Message, err error) {
+	g := new(auth.Guard)
 	if checksAuth {
-		if g, err = b.openGate(r, t.testCase); err != nil {
+		if g, err = b.openGuard(r, t.testCase); err != nil {
 			return nil, err
 		}
 	}
-	send := func(m *message.Message, id string, g *gate.Gate) (*report.Message, error) {
+	send := func(m *message.Message, id string, g *auth.Guard) (*report.Message, error) {
 		m.SetID(id)
 		m.Protocol = "test"
 		b.fillSecrets(m)
 		switch refusal := admit(g, m); {
-		case errors.Is(refusal, gate.ErrUndecided):
+		case errors.Is(refusal, auth.ErrUndecided):
 			return nil, t.at.Errorf("%v\nto test without the issuer's keys, add auth: false", refusal)
 		case refusal != nil:
 			return &report.Message{ID: id, Source: t.Source, Status: unauthorized, Error: refusal.Error(), Routes: []*report.Route{}}, nil
@@ -167,7 +166,7 @@ func (b *bench) sendAll(ctx context.Context, r offline.Relay, t *trial, checksAu
 	}
 	for i, earlier := range t.After {
 		id := cmp.Or(string(earlier.ID), fmt.Sprintf("%s-after-%d", t.ID, i+1))
-		if _, err := send(earlier.message(bodyOf(earlier.Body)), id, new(gate.Gate)); err != nil {
+		if _, err := send(earlier.message(bodyOf(earlier.Body)), id, new(auth.Guard)); err != nil {
 			return nil, err
 		}
 	}

@@ -16,8 +16,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/order"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/intercept"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -58,14 +57,14 @@ func (b *bench) trace(ctx context.Context, o *order.Trace) error {
 		}
 	}
 	t := &tracer{byID: map[string]map[string]string{}}
-	options := offline.Options{Needs: offline.Nothing, Intercept: func(ctx context.Context) context.Context {
-		return intercept.WithEnrich(ctx, func(url string) ([]byte, error) {
+	options := relay.OfflineOptions{Needs: relay.NeedsNothing, Intercept: func(ctx context.Context) context.Context {
+		return model.WithEnrichInterceptor(ctx, func(url string) ([]byte, error) {
 			t.note("", "enrich", url)
 			return []byte("{}"), nil
 		})
 	}}
 	if slices.ContainsFunc(b.config.Routes, usesModel) {
-		options.Needs = offline.Models
+		options.Needs = relay.NeedsModels
 	}
 	r, err := b.openWith(options, memoryStores, noWaits, t.standIns)
 	if err != nil {
@@ -113,7 +112,7 @@ func (b *bench) sampleOn(line []byte, n int, o *order.Trace) (m *message.Message
 	return m, b.sources(), nil
 }
 
-func (t *tracer) route(ctx context.Context, r offline.Relay, source string, m *message.Message) {
+func (t *tracer) route(ctx context.Context, r relay.OfflineRelay, source string, m *message.Message) {
 	rep, err := r.Route(ctx, source, "", m)
 	if err != nil {
 		t.note("", "outcome from "+source, err.Error())

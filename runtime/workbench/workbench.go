@@ -16,7 +16,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/order"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/offline"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/stores/memory"
@@ -68,19 +67,19 @@ func (b *bench) run(ctx context.Context) error {
 }
 
 // open opens the relay, after each of changes has had its configuration.
-func (b *bench) open(needs offline.Needs, changes ...func(*relay.Config)) (offline.Relay, error) {
-	return b.openWith(offline.Options{Needs: needs}, changes...)
+func (b *bench) open(needs relay.Needs, changes ...func(*relay.Config)) (relay.OfflineRelay, error) {
+	return b.openWith(relay.OfflineOptions{Needs: needs}, changes...)
 }
 
-func (b *bench) openWith(o offline.Options, changes ...func(*relay.Config)) (offline.Relay, error) {
+func (b *bench) openWith(o relay.OfflineOptions, changes ...func(*relay.Config)) (relay.OfflineRelay, error) {
 	p := b.program
-	if o.Needs == offline.Nothing {
+	if o.Needs == relay.NeedsNothing {
 		p.Secrets = nil
 	}
 	return b.openProgram(p, o, changes...)
 }
 
-func (b *bench) openProgram(p relay.Program, o offline.Options, changes ...func(*relay.Config)) (offline.Relay, error) {
+func (b *bench) openProgram(p relay.Program, o relay.OfflineOptions, changes ...func(*relay.Config)) (relay.OfflineRelay, error) {
 	p.Describe = func(env *relay.Env) relay.Config {
 		b.config, b.env = b.program.Describe(env), env
 		for _, change := range changes {
@@ -95,7 +94,7 @@ func (b *bench) openProgram(p relay.Program, o offline.Options, changes ...func(
 		o.LogLevel = "warn" // only the log tells a store that is down from a key with no history
 	}
 	r, err := relay.OpenOffline(p, o)
-	if err != nil && !errors.Is(err, offline.ErrEnvironment) {
+	if err != nil && !errors.Is(err, relay.ErrEnvironment) {
 		err = cli.WithStatus(cli.ExitInfrastructure, err)
 	}
 	return r, err

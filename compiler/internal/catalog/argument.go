@@ -75,10 +75,10 @@ func guards(tls *settings.TLS, a *settings.Auth) (options []Argument) {
 		options = append(options, option("auth/jwt", "New", a.JWT))
 	}
 	if a.HMAC != nil {
-		options = append(options, option("auth/signature", "HMAC", a.HMAC))
+		options = append(options, option("auth", "HMAC", a.HMAC))
 	}
 	if a.Webhook != nil {
-		options = append(options, option("auth/signature", "Webhook", a.Webhook))
+		options = append(options, option("auth", "Webhook", a.Webhook))
 	}
 	return options
 }

@@ -57,21 +57,21 @@ func httpPollArguments(k *settings.HTTPPoll) []Argument {
 func httpArguments(k *settings.HTTP) []Argument {
 	options := []Argument{EgressGuard{&k.URL}}
 	if k.Compression == "gzip" {
-		options = append(options, Option{Package: "outbound/compress", Func: "Gzip", Cause: &k.Compression})
+		options = append(options, Option{Package: "outbound", Func: "Gzip", Cause: &k.Compression})
 	}
 	options = append(options, credentialOptions(k.TLS, k.OAuth2)...)
 	if k.Sign != nil {
-		options = append(options, option("outbound/sign", "New", k.Sign))
+		options = append(options, option("outbound", "Sign", k.Sign))
 	}
 	return options
 }
 
 func credentialOptions(tls *settings.TLS, oauth2 *settings.OAuth2) (options []Argument) {
 	if tls != nil {
-		options = append(options, option("outbound/clienttls", "New", tls))
+		options = append(options, option("outbound", "TLS", tls))
 	}
 	if oauth2 != nil {
-		options = append(options, option("outbound/oauth2", "New", oauth2))
+		options = append(options, option("outbound", "OAuth2", oauth2))
 	}
 	return options
 }

@@ -12,13 +12,13 @@ var (
 	socketSources = Table{
 		{
 			Type: "tcp", Mode: "listen", Settings: keys[settings.SocketListen](),
-			Package: "tcp", Constructor: "Listen",
+			Package: "socket", Constructor: "ListenTCP",
 			Check: checks((*Checker).socketListen), Arguments: typed(socketListenArguments),
 			Ordered: true,
 		},
 		{
 			Type: "udp", Mode: "listen", Settings: keys[settings.SocketListen](),
-			Choose: datagrams, Constructor: "Listen",
+			Choose: datagrams, Constructor: "ListenUDP",
 			Check: checks((*Checker).socketListen), Arguments: typed(socketListenArguments),
 			Ordered: true,
 		},
@@ -26,13 +26,13 @@ var (
 	socketDestinations = Table{
 		{
 			Type: "tcp", Settings: keys[settings.TCP](),
-			Package: "tcp", Constructor: "New",
+			Package: "socket", Constructor: "TCP",
 			Check:        checks((*Checker).tcp),
 			OncePerBatch: everyKey, Unconfirmed: neverConfirmed,
 		},
 		{
 			Type: "udp", Settings: keys[settings.UDP](),
-			Choose: datagrams, Constructor: "New",
+			Choose: datagrams, Constructor: "UDP",
 			Check:        checks((*Checker).udp),
 			OncePerBatch: everyKey, Unconfirmed: neverConfirmed,
 		},
@@ -42,10 +42,10 @@ var (
 // datagrams links DTLS unless the keys rule it out.
 func datagrams(keys settings.Driver) (pkg, library string) {
 	if l, ok := keys.(*settings.SocketListen); ok && !l.TLS.On() {
-		return "udp", ""
+		return "socket", ""
 	}
 	if d, ok := keys.(*settings.UDP); ok && d.TLS == nil && strings.HasPrefix(d.URL, "udp://") {
-		return "udp", ""
+		return "socket", ""
 	}
 	return "dtls", "github.com/pion/dtls/v3"
 }

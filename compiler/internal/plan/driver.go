@@ -61,7 +61,7 @@ func (p *planner) splitter(program *settings.JQ) Node {
 	if function == nil {
 		return nil
 	}
-	return call(p.link("driver/split", "JQ", program), function)
+	return call(p.link("transform", "SplitJQ", program), function)
 }
 
 // batchOf returns the key batch of the destination that has keys, itself or through a member.
@@ -79,5 +79,5 @@ func (p *planner) guard(target *settings.Template) []Node {
 	if tmpl.Literal(target.Text) {
 		return nil
 	}
-	return []Node{call(p.link("outbound/egress", "New", target), p.arguments(&p.Spec.Egress))}
+	return []Node{call(p.link("outbound", "Egress", target), p.arguments(&p.Spec.Egress))}
 }

@@ -21,7 +21,7 @@ func (p *planner) observability() (items []Item) {
 	}
 	api := call(runtime("admin", "New"), p.arguments(&s.Server.Admin))
 	if p.history != nil {
-		api.Args = append(api.Args, p.link("admin/historyapi", "Register", p.history))
+		api.Args = append(api.Args, p.link("admin", "History", p.history))
 	}
 	api.Args = append(api.Args, call(runtime("admin", "ShowSpec"), list(Name{Name: "string"}, texts(s.Show()))))
 	return append(items, Item{"Admin", api})

@@ -48,7 +48,7 @@ func (p *planner) router(r *settings.Router) Node {
 		router = p.ai(r)
 	case "sticky":
 		p.keepsHistory(r.History)
-		router = call(p.link("router/sticky", "Router", r), p.arguments(r.History))
+		router = call(p.link("router", "Sticky", r), p.arguments(r.History))
 	case "rules":
 		constructor := "FirstMatch"
 		if r.Match == "all" {
@@ -92,9 +92,9 @@ func (p *planner) transform(t *settings.Transform) Node {
 	case t.Codec != "":
 		return call(p.link("transform", codecs[t.Codec], &t.Codec))
 	case t.Redact != nil && p.followsReshape(t):
-		return call(p.link("transform/redact", "AfterReshape", &t.Redact), texts(t.Redact)...)
+		return call(p.link("transform", "RedactAfterReshape", &t.Redact), texts(t.Redact)...)
 	case t.Redact != nil:
-		return call(p.link("transform/redact", "Step", &t.Redact), texts(t.Redact)...)
+		return call(p.link("transform", "Redact", &t.Redact), texts(t.Redact)...)
 	case t.Validate != nil:
 		return p.validate(t.Validate)
 	case t.Enrich != nil:

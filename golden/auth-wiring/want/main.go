@@ -7,7 +7,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/admin/prometheus"
 	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/auth/jwt"
-	"github.com/hikyakuc/hikyakuc/runtime/auth/signature"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/httpfast"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
@@ -39,7 +38,7 @@ func describe(env *relay.Env) relay.Config {
 				Driver: httpfast.Listen(settings.HTTPListen{Listen: ":8443", Path: "/stripe"}, auth.TLS(settings.TLS{CertFile: "/etc/relay/cert.pem", KeyFile: "/etc/relay/key.pem"}), auth.IPAllow([]string{
 					"192.0.2.0/24",
 					env.NotEmpty("sources[0].auth.ip_allow[1]", env.Var("OFFICE")),
-				}, []string{"10.0.0.0/8"}), signature.Webhook(settings.WebhookAuth{
+				}, []string{"10.0.0.0/8"}), auth.Webhook(settings.WebhookAuth{
 					Provider:       "stripe",
 					Secret:         env.NotEmpty("sources[0].auth.webhook.secret", env.Secret("STRIPE")),
 					PreviousSecret: env.Secret("STRIPE_OLD"),

@@ -26,13 +26,13 @@ func describe(env *relay.Env) relay.Config {
 		Sources: []relay.Source{
 			{
 				Settings: settings.Source{Name: "in", Type: "udp"},
-				Driver:   dtls.Listen(settings.SocketListen{Listen: ":7000"}, auth.TLS(settings.TLS{CertFile: "relay.pem", KeyFile: "relay.key"})),
+				Driver:   dtls.ListenUDP(settings.SocketListen{Listen: ":7000"}, auth.TLS(settings.TLS{CertFile: "relay.pem", KeyFile: "relay.key"})),
 			},
 		},
 		Destinations: []relay.Destination{
 			{
 				Settings: settings.Destination{Name: "out"},
-				Driver: dtls.New(settings.UDP{
+				Driver: dtls.UDP(settings.UDP{
 					URL: env.URL("destinations[0].url", env.Var("URL"), "udp", "dtls"),
 				}),
 			},

@@ -6,10 +6,10 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/batch"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/s3"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/split"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/transform"
 	"github.com/hikyakuc/hikyakuc/stores/redis"
 )
 
@@ -36,7 +36,7 @@ func describe(env *relay.Env) relay.Config {
 				Settings: settings.Source{Name: "lists", Type: "s3"},
 				Driver: s3.Source(settings.S3Input{
 					BucketInput: settings.BucketInput{Bucket: "drops", Prefix: "lists/", After: "delete"},
-				}, split.JQ(listsSplit)),
+				}, transform.SplitJQ(listsSplit)),
 			},
 		},
 		Destinations: []relay.Destination{

@@ -5,7 +5,7 @@ package main
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/tcp"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/socket"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -26,13 +26,13 @@ func describe(env *relay.Env) relay.Config {
 		Sources: []relay.Source{
 			{
 				Settings: settings.Source{Name: "in", Type: "tcp"},
-				Driver:   tcp.Listen(settings.SocketListen{Listen: ":7000", Framing: settings.Framing{Frame: "length"}}, auth.IPAllow([]string{"10.0.0.0/8"}, nil)),
+				Driver:   socket.ListenTCP(settings.SocketListen{Listen: ":7000", Framing: settings.Framing{Frame: "length"}}, auth.IPAllow([]string{"10.0.0.0/8"}, nil)),
 			},
 		},
 		Destinations: []relay.Destination{
 			{
 				Settings: settings.Destination{Name: "out"},
-				Driver:   tcp.New(settings.TCP{URL: "tls://logs.example.com:6514"}),
+				Driver:   socket.TCP(settings.TCP{URL: "tls://logs.example.com:6514"}),
 			},
 		},
 		Routes: []relay.Route{

@@ -4,7 +4,7 @@ package main
 
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/udp"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/socket"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -25,13 +25,13 @@ func describe(env *relay.Env) relay.Config {
 		Sources: []relay.Source{
 			{
 				Settings: settings.Source{Name: "in", Type: "udp"},
-				Driver:   udp.Listen(settings.SocketListen{Listen: ":7000"}),
+				Driver:   socket.ListenUDP(settings.SocketListen{Listen: ":7000"}),
 			},
 		},
 		Destinations: []relay.Destination{
 			{
 				Settings: settings.Destination{Name: "out"},
-				Driver: udp.New(settings.UDP{
+				Driver: socket.UDP(settings.UDP{
 					URL:          "udp://127.0.0.1:514",
 					SocketOutput: settings.SocketOutput{Framing: settings.Framing{Frame: "raw"}},
 				}),

@@ -8,12 +8,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/httpout"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/httppoll"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/split"
-	"github.com/hikyakuc/hikyakuc/runtime/outbound/clienttls"
-	"github.com/hikyakuc/hikyakuc/runtime/outbound/compress"
-	"github.com/hikyakuc/hikyakuc/runtime/outbound/egress"
-	"github.com/hikyakuc/hikyakuc/runtime/outbound/oauth2"
-	"github.com/hikyakuc/hikyakuc/runtime/outbound/sign"
+	"github.com/hikyakuc/hikyakuc/runtime/outbound"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -40,7 +35,7 @@ func describe(env *relay.Env) relay.Config {
 		Sources: []relay.Source{
 			{
 				Settings: settings.Source{Name: "feed", Type: "https"},
-				Driver:   httppoll.New(settings.HTTPPoll{URL: "https://feed.example.com/orders", Interval: 1 * time.Minute}, split.JQ(feedSplit)),
+				Driver:   httppoll.New(settings.HTTPPoll{URL: "https://feed.example.com/orders", Interval: 1 * time.Minute}, transform.SplitJQ(feedSplit)),
 			},
 		},
 		Destinations: []relay.Destination{
@@ -49,11 +44,11 @@ func describe(env *relay.Env) relay.Config {
 					Name:      "partner",
 					HeaderUse: settings.HeaderUse{Credentials: true},
 				},
-				Driver: httpout.New(settings.HTTP{URL: settings.Template{Func: partnerURL}}, egress.New(settings.Egress{Allow: []string{"*.example.com"}}), compress.Gzip(), clienttls.New(settings.TLS{CAFile: "partners.pem"}), oauth2.New(settings.OAuth2{
+				Driver: httpout.New(settings.HTTP{URL: settings.Template{Func: partnerURL}}, outbound.Egress(settings.Egress{Allow: []string{"*.example.com"}}), outbound.Gzip(), outbound.TLS(settings.TLS{CAFile: "partners.pem"}), outbound.OAuth2(settings.OAuth2{
 					TokenURL:     "https://login.example.com/token",
 					ClientID:     "relay",
 					ClientSecret: env.NotEmpty("destinations[0].oauth2.client_secret", env.Secret("CLIENT")),
-				}), sign.New(settings.Sign{
+				}), outbound.Sign(settings.Sign{
 					Secret: env.NotEmpty("destinations[0].sign.secret", env.Secret("SIGNING")),
 					Scheme: "standard",
 				})),
@@ -67,7 +62,7 @@ func describe(env *relay.Env) relay.Config {
 						URL:   settings.Template{Func: ordersURL},
 						Into:  "meta.customer",
 						Cache: 5 * time.Minute,
-					}, egress.New(settings.Egress{Allow: []string{"*.example.com"}})),
+					}, outbound.Egress(settings.Egress{Allow: []string{"*.example.com"}})),
 				},
 				Routers: []router.Router{router.Static("partner")},
 			},

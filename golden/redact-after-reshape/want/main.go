@@ -8,7 +8,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/transform"
-	"github.com/hikyakuc/hikyakuc/runtime/transform/redact"
 )
 
 func main() {
@@ -37,9 +36,12 @@ func describe(env *relay.Env) relay.Config {
 		},
 		Routes: []relay.Route{
 			{
-				Settings:   settings.Route{Name: "all", From: []string{"in"}},
-				Transforms: []transform.Step{transform.JQ(allJQ, ""), redact.AfterReshape("$.card")},
-				Routers:    []router.Router{router.Static("out")},
+				Settings: settings.Route{Name: "all", From: []string{"in"}},
+				Transforms: []transform.Step{
+					transform.JQ(allJQ, ""),
+					transform.RedactAfterReshape("$.card"),
+				},
+				Routers: []router.Router{router.Static("out")},
 			},
 		},
 		DeadLetter: relay.DeadLetter{

@@ -9,7 +9,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/transform"
-	"github.com/hikyakuc/hikyakuc/runtime/transform/redact"
 	"github.com/hikyakuc/hikyakuc/runtime/transform/validate"
 )
 
@@ -50,7 +49,7 @@ func describe(env *relay.Env) relay.Config {
 				Transforms: []transform.Step{
 					validate.Step([]validate.Document{{URL: "person.json", JSON: "{\"type\":\"object\",\"required\":[\"name\"]}"}}, "invalid"),
 					transform.Filter(cel.Filter(peopleFilter, "msg.json.test")),
-					redact.Step("$.card"),
+					transform.Redact("$.card"),
 					transform.Headers(nil, []transform.HeaderValue{{Name: "X-Tenant", Value: peopleXTenantHeader}}, nil),
 					transform.JSON(),
 					transform.Template(peopleTemplate, "text/plain"),

@@ -11,7 +11,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -26,12 +25,12 @@ func New(s settings.JWTAuth) auth.Option {
 		rules = append(rules, jwt.WithAudience(s.Audience))
 	}
 	parser := jwt.NewParser(rules...)
-	return func(h *driver.Host, g *gate.Gate) error {
+	return func(h *driver.Host, g *auth.Guard) error {
 		keys := sync.OnceValue(func() *keySet { return keysAt(h, s.JWKSURL) })
 		if !g.ChecksOnly {
 			keys() // starts the first fetch
 		}
-		g.Checks = append(g.Checks, func(r gate.Request) (gate.BodyCheck, error) {
+		g.Checks = append(g.Checks, func(r auth.Request) (auth.BodyCheck, error) {
 			token := r.Bearer()
 			if token == "" {
 				return nil, errors.New("jwt: the request has none")

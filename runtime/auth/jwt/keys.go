@@ -10,7 +10,7 @@ import (
 	"github.com/MicahParks/keyfunc/v3"
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
+	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 )
 
@@ -60,7 +60,7 @@ func (k *keySet) follow() {
 // find is a [jwt.Keyfunc]. It waits for a fetch if the token's key may be new.
 func (k *keySet) find(token *jwt.Token) (any, error) {
 	key, err := k.lookUp(token)
-	if !errors.Is(err, jwkset.ErrKeyNotFound) && !errors.Is(err, gate.ErrUndecided) {
+	if !errors.Is(err, jwkset.ErrKeyNotFound) && !errors.Is(err, auth.ErrUndecided) {
 		return key, err
 	}
 	if fetched := k.refresh(true); fetched != nil {
@@ -74,11 +74,11 @@ func (k *keySet) lookUp(token *jwt.Token) (any, error) {
 	keys, failing := k.keys, k.failing
 	k.mu.Unlock()
 	if keys == nil {
-		return nil, gate.ErrUndecided
+		return nil, auth.ErrUndecided
 	}
 	key, err := keys.Keyfunc(token)
 	if failing && errors.Is(err, jwkset.ErrKeyNotFound) {
-		return nil, gate.ErrUndecided
+		return nil, auth.ErrUndecided
 	}
 	return key, err
 }

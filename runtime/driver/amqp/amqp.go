@@ -62,21 +62,21 @@ func (d *dialer) locate(address string) (amqp091.URI, error) {
 	return uri, nil
 }
 
-// A connection can be cut, which is the only way to end a call that the broker does not answer.
-type connection struct {
+// An amqpConn can be cut, which is the only way to end a call that the broker does not answer.
+type amqpConn struct {
 	*amqp091.Connection
 	socket  net.Conn
 	blocked atomic.Bool
 }
 
-func (d *dialer) dial(ctx context.Context, address string) (*connection, error) {
+func (d *dialer) dial(ctx context.Context, address string) (*amqpConn, error) {
 	uri, err := d.locate(address)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	c := new(connection)
+	c := new(amqpConn)
 	if c.socket, err = new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(uri.Host, strconv.Itoa(uri.Port))); err != nil {
 		return nil, err
 	}
@@ -117,7 +117,7 @@ func (b brittle) Read(p []byte) (int, error) {
 }
 
 // within makes calls to the broker, and cuts the connection if ctx ends first.
-func (c *connection) within(ctx context.Context, calls func() error) error {
+func (c *amqpConn) within(ctx context.Context, calls func() error) error {
 	stop := context.AfterFunc(ctx, func() { c.socket.Close() })
 	if err := calls(); stop() {
 		return err
@@ -126,13 +126,13 @@ func (c *connection) within(ctx context.Context, calls func() error) error {
 }
 
 // briefly is within for the calls that end a connection.
-func (c *connection) briefly(calls func() error) error {
+func (c *amqpConn) briefly(calls func() error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), farewell)
 	defer cancel()
 	return c.within(ctx, calls)
 }
 
-func (c *connection) close() {
+func (c *amqpConn) close() {
 	if !c.blocked.Load() { // or the broker would not read it
 		_ = c.briefly(c.Close) // the socket closes either way
 	}
@@ -140,7 +140,7 @@ func (c *connection) close() {
 }
 
 // withChannel lends use a channel of its own, since a refusal closes the one that it comes on.
-func (c *connection) withChannel(use func(*amqp091.Channel) error) error {
+func (c *amqpConn) withChannel(use func(*amqp091.Channel) error) error {
 	ch, err := c.Channel()
 	if err != nil {
 		return err
@@ -150,7 +150,7 @@ func (c *connection) withChannel(use func(*amqp091.Channel) error) error {
 }
 
 // ensure creates what find does not find. What exists may have other arguments, as a quorum queue does.
-func (c *connection) ensure(find, create func(*amqp091.Channel) error) error {
+func (c *amqpConn) ensure(find, create func(*amqp091.Channel) error) error {
 	err := c.withChannel(find)
 	if e, ok := errors.AsType[*amqp091.Error](err); ok && e.Code == amqp091.NotFound {
 		return c.withChannel(create)
@@ -158,7 +158,7 @@ func (c *connection) ensure(find, create func(*amqp091.Channel) error) error {
 	return err
 }
 
-func (c *connection) ensureExchange(name string) error {
+func (c *amqpConn) ensureExchange(name string) error {
 	return c.ensure(
 		func(ch *amqp091.Channel) error {
 			return ch.ExchangeDeclarePassive(name, "topic", true, false, false, false, nil)

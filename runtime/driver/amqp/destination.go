@@ -9,11 +9,10 @@ import (
 
 	amqp091 "github.com/rabbitmq/amqp091-go"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/detach"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/connection"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -25,8 +24,8 @@ var errBlocked = errors.New("the broker has blocked publishing, as it does when 
 func Destination(s settings.AMQPOutput) driver.Destination {
 	s = s.WithDefaults()
 	d := &destination{keys: s, dialer: dialer{keys: s.AMQPClient}}
-	d.conn.Dial = func(ctx context.Context) (*connection, error) { return d.dialer.dial(ctx, s.URL) }
-	d.conn.Hang = (*connection).close
+	d.conn.Dial = func(ctx context.Context) (*amqpConn, error) { return d.dialer.dial(ctx, s.URL) }
+	d.conn.Hang = (*amqpConn).close
 	d.shared.Dial, d.shared.Hang = d.openPublisher, func(*publisher) {} // it has closed, or its connection is about to
 	return d
 }
@@ -36,10 +35,10 @@ type destination struct {
 	dialer     dialer
 	user       string
 	carrier    *mapping.Carrier
-	conn       lazy.Conn[*connection]
-	shared     lazy.Conn[*publisher]
+	conn       connection.Lazy[*amqpConn]
+	shared     connection.Lazy[*publisher]
 	unroutable metric.Counter
-	warnings   *logs.Summary
+	warnings   *host.LogSummary
 }
 
 func (d *destination) Keys() settings.Driver { return &d.keys }
@@ -98,7 +97,7 @@ func (d *destination) publisher(ctx context.Context) (*publisher, error) {
 	return p, err
 }
 
-func (d *destination) isCurrent(conn *connection) bool {
+func (d *destination) isCurrent(conn *amqpConn) bool {
 	current, _ := d.conn.Peek()
 	return conn == current
 }
@@ -153,7 +152,7 @@ func (d *destination) publish(ctx context.Context, letters []*letter) []error {
 	}
 	start, gone := time.Now(), make(chan struct{})
 	defer close(gone)
-	errs, err := detach.Do(ctx, func() ([]error, error) {
+	errs, err := connection.Detach(ctx, func() ([]error, error) {
 		errs := p.publish(d.keys.Exchange, letters, gone)
 		for i, err := range errs {
 			if closesChannel(err) {
@@ -179,7 +178,7 @@ func closesChannel(err error) bool {
 }
 
 // publishAlone finds out whether a refusal was about l, so that one bad message does not dead-letter others.
-func (d *destination) publishAlone(conn *connection, l *letter, gone <-chan struct{}) error {
+func (d *destination) publishAlone(conn *amqpConn, l *letter, gone <-chan struct{}) error {
 	select {
 	case <-gone:
 		return context.Canceled

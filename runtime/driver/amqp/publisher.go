@@ -16,7 +16,7 @@ var errNack = errors.New("the broker did not take the message, as when a queue i
 
 // A publisher is a channel in confirm mode. It is safe for concurrent use.
 type publisher struct {
-	conn    *connection
+	conn    *amqpConn
 	channel *amqp091.Channel
 	caught  chan struct{} // a send on it succeeds once earlier returns are recorded
 	ended   chan struct{}
@@ -40,7 +40,7 @@ type returned struct{ reason amqp091.Error }
 func (r *returned) Error() string { return "no queue is bound to take the message: " + r.reason.Reason }
 func (r *returned) Unwrap() error { return &r.reason }
 
-func newPublisher(conn *connection) (*publisher, error) {
+func newPublisher(conn *amqpConn) (*publisher, error) {
 	ch, err := conn.Channel()
 	if err != nil {
 		return nil, err

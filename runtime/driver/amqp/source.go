@@ -62,7 +62,7 @@ func (c *consumer) findQueue(ch *amqp091.Channel) error {
 	return err
 }
 
-func (c *consumer) declare(conn *connection) error {
+func (c *consumer) declare(conn *amqpConn) error {
 	err := conn.ensure(c.findQueue, func(ch *amqp091.Channel) error {
 		_, err := ch.QueueDeclare(c.keys.Queue, true, false, false, false, nil)
 		return err
@@ -88,7 +88,7 @@ type subscription struct {
 	mayBeStream bool
 }
 
-func (c *consumer) subscribe(conn *connection, sub *subscription) error {
+func (c *consumer) subscribe(conn *amqpConn, sub *subscription) error {
 	if c.keys.Declare {
 		if err := c.declare(conn); err != nil {
 			return err
@@ -109,7 +109,7 @@ func (c *consumer) subscribe(conn *connection, sub *subscription) error {
 	return c.consume(conn, sub, arguments)
 }
 
-func (c *consumer) consume(conn *connection, sub *subscription, arguments amqp091.Table) (err error) {
+func (c *consumer) consume(conn *amqpConn, sub *subscription, arguments amqp091.Table) (err error) {
 	if sub.Channel, err = conn.Channel(); err != nil {
 		return err
 	}

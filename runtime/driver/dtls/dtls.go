@@ -13,17 +13,17 @@ import (
 	"github.com/pion/logging"
 	sessions "github.com/pion/transport/v5/udp"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/socket"
+	"github.com/hikyakuc/hikyakuc/runtime/auth"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/socket"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 // quiet keeps the library from writing to stdout, which may be a destination.
 var quiet = pion.WithLoggerFactory(&logging.DefaultLoggerFactory{Writer: io.Discard})
 
-// Listen returns the source.
-func Listen(s settings.SocketListen, options ...gate.Option) driver.Source {
+// ListenUDP returns the source.
+func ListenUDP(s settings.SocketListen, options ...auth.Option) driver.Source {
 	return &socket.Server{Listener: socket.Listener{Settings: s, Options: options}, Datagrams: true, Listen: listen, Secure: accept}
 }
 
@@ -46,8 +46,8 @@ func accept(conn net.Conn, c *tls.Config) (socket.Secured, error) {
 	return pion.ServerWithOptions(dtlsnet.PacketConnFromConn(conn), conn.RemoteAddr(), options...)
 }
 
-// New returns the destination.
-func New(s settings.UDP) driver.Destination {
+// UDP returns the destination.
+func UDP(s settings.UDP) driver.Destination {
 	return &socket.Client{Network: "udp", URL: s.URL, Settings: s.SocketOutput, Secure: connect}
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azeventhubs/v2"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/azure"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/detach"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/connection"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -67,7 +67,7 @@ func (h *hub) producer() (*azeventhubs.ProducerClient, error) {
 }
 
 func (h *hub) consumer(group string) (c client, err error) {
-	if c.asker, err = h.producer(); err != nil {
+	if c.inspector, err = h.producer(); err != nil {
 		return c, err
 	}
 	options := &azeventhubs.ConsumerClientOptions{RetryOptions: noRetries}
@@ -82,19 +82,19 @@ func (h *hub) consumer(group string) (c client, err error) {
 // A client is the connections of a source.
 type client struct {
 	reader *azeventhubs.ConsumerClient
-	// asker sends nothing. It gets the hub's properties, for which a ConsumerClient starts a goroutine that its Close leaves.
-	asker *azeventhubs.ProducerClient
+	// inspector sends nothing. It gets the hub's properties, for which a ConsumerClient starts a goroutine that its Close leaves.
+	inspector *azeventhubs.ProducerClient
 }
 
 func (c client) close() {
 	azure.Hang(c.reader)
-	azure.Hang(c.asker)
+	azure.Hang(c.inspector)
 }
 
 func (c client) partitions(ctx context.Context) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, azure.CallLimit)
 	defer cancel()
-	properties, err := c.asker.GetEventHubProperties(ctx, nil)
+	properties, err := c.inspector.GetEventHubProperties(ctx, nil)
 	return properties.PartitionIDs, service.Error(err)
 }
 
@@ -104,8 +104,8 @@ type extent struct{ first, last int64 }
 func (c client) extent(ctx context.Context, partition string) (extent, error) {
 	ctx, cancel := context.WithTimeout(ctx, azure.CallLimit)
 	defer cancel()
-	p, err := detach.Do(ctx, func() (azeventhubs.PartitionProperties, error) { // the SDK's request ignores ctx
-		return c.asker.GetPartitionProperties(ctx, partition, nil)
+	p, err := connection.Detach(ctx, func() (azeventhubs.PartitionProperties, error) { // the SDK's request ignores ctx
+		return c.inspector.GetPartitionProperties(ctx, partition, nil)
 	})
 	return extent{p.BeginningSequenceNumber, p.LastEnqueuedSequenceNumber}, service.Error(err)
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -44,7 +43,7 @@ type consumer struct {
 	host     *driver.Host
 	hub      *hub
 	owner    string
-	failures *logs.Summary
+	failures *host.LogSummary
 	// awaited says that the hub did not exist when the source looked.
 	awaited bool
 }

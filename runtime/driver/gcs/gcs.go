@@ -27,9 +27,9 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/bucket"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/google"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/split"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/transform"
 )
 
 const (
@@ -40,7 +40,7 @@ const (
 )
 
 // Source returns one that polls a bucket. The splitter is nil unless the key split is a jq program.
-func Source(keys settings.GCSInput, splitter split.Func) driver.Source {
+func Source(keys settings.GCSInput, splitter transform.Splitter) driver.Source {
 	return bucket.Source(bucket.Input{
 		Keys: keys.BucketInput, JQ: splitter,
 		Open: func(h *driver.Host) (bucket.Reader, error) {

@@ -25,13 +25,13 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/google"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/split"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/transform"
 )
 
-func input(b *gcptest.Bucket, keys settings.BucketInput, splitter split.Func) driver.Source {
+func input(b *gcptest.Bucket, keys settings.BucketInput, splitter transform.Splitter) driver.Source {
 	keys.Bucket, keys.Interval = gcptest.BucketName, cmp.Or(keys.Interval, 10*time.Millisecond)
 	keys.After = cmp.Or(keys.After, "delete")
 	return Source(settings.GCSInput{BucketInput: keys, GCP: settings.GCP{Endpoint: b.URL + "/storage/v1/"}}, splitter)
@@ -77,7 +77,7 @@ func TestObjectsRead(t *testing.T) {
 	b.PutWith(fakestorage.ObjectAttrs{Name: "in/c", Generation: 8, ContentType: "text/csv", ContentEncoding: "gzip"}, zipped)
 	b.Put("in/folder/", "")
 	b.Put("other", "x")
-	each := split.JQ(func(dst []byte, m *message.Message) ([]byte, error) { return append(dst, m.Body()...), nil })
+	each := transform.SplitJQ(func(dst []byte, m *message.Message) ([]byte, error) { return append(dst, m.Body()...), nil })
 	in, stop := start(t, input(b, settings.BucketInput{Prefix: "in/", Split: ".[]"}, each))
 	hash := func(name string) string { return mapping.ShortHash([]byte("data/" + name)) }
 	for _, want := range []string{

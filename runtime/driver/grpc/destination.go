@@ -18,9 +18,8 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -38,8 +37,8 @@ type destination struct {
 	keys      settings.GRPC
 	pool      pool
 	leftOut   metric.Counter
-	replyRoom room.Space
-	noReply   *logs.Summary // nil if nobody wants replies
+	replyRoom driver.BodySpace
+	noReply   *host.LogSummary // nil if nobody wants replies
 }
 
 func (d *destination) Keys() settings.Driver { return &d.keys }
@@ -47,7 +46,7 @@ func (d *destination) Keys() settings.Driver { return &d.keys }
 func (d *destination) Open(h *driver.Host) error {
 	d.leftOut = h.Metrics.Counter(metric.HeadersLeftOut, h.Name)
 	if h.WantReply {
-		d.replyRoom = room.ForReplies(h)
+		d.replyRoom = driver.SpaceForReplies(h)
 		d.noReply = h.Warnings("a message was delivered, but its reply was not passed on", time.Minute)
 	}
 	d.pool.connect = func() (*rpc.ClientConn, error) { return d.connect(d.settings.URL) }
@@ -150,7 +149,7 @@ func (d *destination) call(ctx context.Context, known *described, md metadata.MD
 	if err != nil {
 		return nil, err
 	}
-	claim := room.Claim{Space: d.replyRoom}
+	claim := driver.Claim{Space: d.replyRoom}
 	if reply.Dropped || claim.Cover(ctx, len(reply.Body), len(reply.Body)) != nil {
 		if d.noReply != nil {
 			d.noReply.Log("error", "it is too large, or found no room")

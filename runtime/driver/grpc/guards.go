@@ -1,6 +1,6 @@
 package grpc
 
-import "github.com/hikyakuc/hikyakuc/runtime/internal/gate"
+import "github.com/hikyakuc/hikyakuc/runtime/auth"
 
-// Guards implements [gate.Guarded].
-func (l *listener) Guards() []gate.Option { return l.options }
+// Guards implements [auth.Guarded].
+func (l *listener) Guards() []auth.Option { return l.options }

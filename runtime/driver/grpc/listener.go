@@ -28,11 +28,11 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/hikyakuc/hikyakuc/internal/protoset"
+	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/connlimit"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/forward"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -41,7 +41,7 @@ import (
 const stopWait = 5 * time.Second
 
 // Listen returns a source that serves the Relay service, and those in descriptors.
-func Listen(s settings.GRPCListen, descriptors string, options ...gate.Option) driver.Source {
+func Listen(s settings.GRPCListen, descriptors string, options ...auth.Option) driver.Source {
 	s = s.WithDefaults()
 	return &listener{settings: s, descriptors: descriptors, options: options, late: make(chan struct{})}
 }
@@ -49,13 +49,13 @@ func Listen(s settings.GRPCListen, descriptors string, options ...gate.Option) d
 type listener struct {
 	settings    settings.GRPCListen
 	descriptors string
-	options     []gate.Option
+	options     []auth.Option
 
 	host      *driver.Host
 	set       *protoset.Set
-	gate      atomic.Pointer[gate.Gate]
+	guard     atomic.Pointer[auth.Guard]
 	socket    net.Listener
-	strangers *logs.Summary
+	strangers *host.LogSummary
 
 	in        driver.Intake
 	reception *forward.Reception
@@ -72,8 +72,8 @@ func (l *listener) Open(h *driver.Host) (err error) {
 	if l.set, err = protoset.Parse([]byte(l.descriptors)); err != nil {
 		return err
 	}
-	g, err := gate.Open(h, l.options...)
-	if l.gate.Store(g); err != nil {
+	g, err := auth.Open(h, l.options...)
+	if l.guard.Store(g); err != nil {
 		return err
 	}
 	if l.socket, err = connlimit.Listen(h, l.settings.Listen); err == nil {
@@ -83,8 +83,8 @@ func (l *listener) Open(h *driver.Host) (err error) {
 }
 
 func (l *listener) Reload(next driver.Source) (func(), error) {
-	g, err := gate.Open(l.host, next.(*listener).options...)
-	return func() { l.gate.Store(g) }, err
+	g, err := auth.Open(l.host, next.(*listener).options...)
+	return func() { l.guard.Store(g) }, err
 }
 
 func (l *listener) Run(ctx context.Context, in driver.Intake) error {
@@ -125,14 +125,14 @@ func (l *listener) Run(ctx context.Context, in driver.Intake) error {
 func (l *listener) newServer() *rpc.Server {
 	options := []rpc.ServerOption{
 		rpc.MaxRecvMsgSize(l.in.MaxBodyBytes(settings.BodyLimit)), rpc.MaxHeaderListSize(64 << 10), rpc.MaxConcurrentStreams(1000),
-		rpc.ConnectionTimeout(10 * time.Second), rpc.StreamInterceptor(l.guard),
+		rpc.ConnectionTimeout(10 * time.Second), rpc.StreamInterceptor(l.authorize),
 		rpc.ForceServerCodecV2(codec{encoding.GetCodecV2(protocodec.Name)}),
 		rpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}),
 	}
-	if l.gate.Load().TLS != nil {
+	if l.guard.Load().TLS != nil {
 		options = append(options, rpc.Creds(credentials.NewTLS(&tls.Config{
 			MinVersion:         tls.VersionTLS12,
-			GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return l.gate.Load().TLS, nil },
+			GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return l.guard.Load().TLS, nil },
 		})))
 	}
 	server, names := rpc.NewServer(options...), l.settings.Services
@@ -177,7 +177,7 @@ func (r resolver) FindDescriptorByName(name protoreflect.FullName) (protoreflect
 	return protoregistry.GlobalFiles.FindDescriptorByName(name)
 }
 
-// An admitted stream has passed the gate.
+// An admitted stream has passed the guard.
 type admitted struct {
 	rpc.ServerStream
 	conn             *connlimit.Conn
@@ -193,8 +193,8 @@ type watch struct {
 
 func (w watch) Context() context.Context { return w.ctx }
 
-// guard lets only health checks past the gate.
-func (l *listener) guard(service any, stream rpc.ServerStream, info *rpc.StreamServerInfo, handler rpc.StreamHandler) error {
+// authorize lets only health checks past the guard.
+func (l *listener) authorize(service any, stream rpc.ServerStream, info *rpc.StreamServerInfo, handler rpc.StreamHandler) error {
 	if strings.HasPrefix(info.FullMethod, "/grpc.health.v1.") {
 		ctx, cancel := context.WithCancel(stream.Context())
 		defer cancel()
@@ -205,9 +205,9 @@ func (l *listener) guard(service any, stream rpc.ServerStream, info *rpc.StreamS
 	from, _ := peer.FromContext(stream.Context())
 	conn := connlimit.Of(from.LocalAddr)
 	defer conn.Call()()
-	g, r := l.gate.Load(), gate.Request{RemoteAddr: from.Addr.String(), Header: headerOf(md)}
-	if _, err := g.Admit(r); errors.Is(err, gate.ErrUndecided) {
-		return status.Error(codes.Unavailable, gate.ErrUndecided.Error())
+	g, r := l.guard.Load(), auth.Request{RemoteAddr: from.Addr.String(), Header: headerOf(md)}
+	if _, err := g.Admit(r); errors.Is(err, auth.ErrUndecided) {
+		return status.Error(codes.Unavailable, auth.ErrUndecided.Error())
 	} else if err != nil {
 		l.in.Reject("unauthorized", false, err)
 		l.strangers.Log("remote_addr", r.RemoteAddr, "reason", err)

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 )
 
 // responseWait is how long a caller has to take a large response.
@@ -38,7 +38,7 @@ func (c codec) Marshal(v any) (mem.BufferSlice, error) {
 // send returns when a large response has been written, where the library would only
 // queue it. Until then the reply that it was made from keeps its room.
 func (c *call) send(response proto.Message) error {
-	if proto.Size(response) <= room.Small {
+	if proto.Size(response) <= driver.SmallBody {
 		return c.SendMsg(response)
 	}
 	defer runtime.KeepAlive(c.reply)

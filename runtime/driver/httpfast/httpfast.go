@@ -6,17 +6,17 @@ package httpfast
 import (
 	"runtime"
 
+	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/httpin"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/httpout"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 // Listen is [httpin.Listen]. A port that it shares with a stream is served by net/http.
-func Listen(s settings.HTTPListen, options ...gate.Option) driver.Source {
+func Listen(s settings.HTTPListen, options ...auth.Option) driver.Source {
 	return httpin.ListenWith(newServer, s, options...)
 }
 

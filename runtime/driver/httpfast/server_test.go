@@ -18,7 +18,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/httpin"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -35,9 +34,9 @@ type door struct {
 }
 
 // onBothServers runs test on a source of each library.
-func onBothServers(t *testing.T, test func(*door), options ...gate.Option) {
+func onBothServers(t *testing.T, test func(*door), options ...auth.Option) {
 	t.Parallel()
-	for name, listen := range map[string]func(settings.HTTPListen, ...gate.Option) driver.Source{"std": httpin.Listen, "fast": httpfast.Listen} {
+	for name, listen := range map[string]func(settings.HTTPListen, ...auth.Option) driver.Source{"std": httpin.Listen, "fast": httpfast.Listen} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			d := &door{T: t, address: rig.FreeAddress(t), in: drivertest.NewIntake()}
@@ -295,7 +294,7 @@ func TestPlainCallerOfATLSPortIsTold(t *testing.T) {
 		if _, body := d.call(post + sized("{}")).want(400); !strings.Contains(body, "HTTPS") {
 			d.Errorf("got %q", body)
 		}
-	}, func(_ *driver.Host, g *gate.Gate) error {
+	}, func(_ *driver.Host, g *auth.Guard) error {
 		g.TLS = new(tls.Config)
 		return nil
 	})
@@ -305,8 +304,8 @@ func TestPanicEndsOnlyItsRequest(t *testing.T) {
 	onBothServers(t, func(d *door) {
 		d.call(post + sized("{}")).wantEnd()
 		d.call(post + "Expect: 100-continue|Content-Length: 2||").wantEnd()
-	}, func(_ *driver.Host, g *gate.Gate) error {
-		g.Checks = append(g.Checks, func(gate.Request) (gate.BodyCheck, error) { panic(http.ErrAbortHandler) })
+	}, func(_ *driver.Host, g *auth.Guard) error {
+		g.Checks = append(g.Checks, func(auth.Request) (auth.BodyCheck, error) { panic(http.ErrAbortHandler) })
 		return nil
 	})
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/hop"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
@@ -29,7 +28,7 @@ var errTooLarge = errors.New("the body is larger than max_body_bytes")
 
 // A reading is that of one request's body, within the source's limit and the buffer's.
 type reading struct {
-	room.Claim
+	driver.Claim
 	limit int
 	arena *message.Arena // set for a borrowed body
 }
@@ -59,7 +58,7 @@ func (r *reading) read(req *request) ([]byte, error) {
 		return fill(r.arena.Bytes(int(req.Length)), req.Body)
 	case req.Length < 0:
 		return r.readAll(req.Body, r.limit)
-	case req.Length <= room.Small:
+	case req.Length <= driver.SmallBody:
 		return fill(make([]byte, req.Length), req.Body)
 	}
 	body, err := r.readAll(req.Body, int(req.Length))
@@ -76,9 +75,9 @@ func fill(data []byte, body io.Reader) ([]byte, error) {
 
 func (r *reading) readAll(body io.Reader, limit int) ([]byte, error) {
 	data, err := r.ReadAll(context.Background(), body, limit)
-	if errors.Is(err, room.ErrTooLarge) {
+	if errors.Is(err, driver.ErrTooLarge) {
 		return nil, tooLarge(r.limit)
-	} else if errors.As(err, new(room.NoRoomError)) {
+	} else if errors.As(err, new(driver.NoRoomError)) {
 		return nil, driver.ErrBusy
 	}
 	return data, err
@@ -113,9 +112,9 @@ func (r *reading) inflate(body []byte) ([]byte, error) {
 		return nil, fmt.Errorf("the body is not gzip: %w", err)
 	}
 	limited := io.LimitReader(inflated, int64(r.limit)+1)
-	start, err := io.ReadAll(io.LimitReader(limited, room.Small+1))
+	start, err := io.ReadAll(io.LimitReader(limited, driver.SmallBody+1))
 	var more int64
-	if err == nil && len(start) > room.Small {
+	if err == nil && len(start) > driver.SmallBody {
 		more, err = io.Copy(io.Discard, limited)
 	}
 	size := len(start) + int(more)

@@ -13,12 +13,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/forward"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -38,20 +37,20 @@ type (
 type listener struct {
 	settings settings.HTTPListen
 	methods  []string
-	options  []gate.Option
+	options  []auth.Option
 
 	host      *driver.Host
-	gate      atomic.Pointer[gate.Gate]
-	strangers *logs.Summary
+	guard     atomic.Pointer[auth.Guard]
+	strangers *host.LogSummary
 
 	in        driver.Intake
 	limit     int
 	promise   promise
-	space     room.Space
+	space     driver.BodySpace
 	reception *forward.Reception
 }
 
-func newListener(s settings.HTTPListen, options []gate.Option) *listener {
+func newListener(s settings.HTTPListen, options []auth.Option) *listener {
 	l := &listener{settings: s.WithDefaults(), options: options}
 	for _, method := range l.settings.Methods {
 		l.methods = append(l.methods, strings.ToUpper(method))
@@ -61,21 +60,21 @@ func newListener(s settings.HTTPListen, options []gate.Option) *listener {
 
 func (l *listener) open(h *driver.Host) error {
 	l.host, l.strangers = h, h.Warnings("request is unauthorized", time.Minute)
-	g, err := gate.Open(h, l.options...)
-	l.gate.Store(g)
+	g, err := auth.Open(h, l.options...)
+	l.guard.Store(g)
 	return err
 }
 
 func (l *listener) attach(in driver.Intake) {
 	l.in, l.limit, l.promise = in, in.MaxBodyBytes(settings.BodyLimit), promiseOf(l.host, in.Settings())
-	l.reception, l.space = forward.NewReception(l.host, in.Settings()), room.InBuffer(l.host, in)
+	l.reception, l.space = forward.NewReception(l.host, in.Settings()), driver.SpaceInBuffer(l.host, in)
 }
 
 var errMethod = errors.New("the method is not allowed")
 
 // screen refuses what serve would refuse without reading the body.
 func (l *listener) screen(r *request) (a answer, refused bool) {
-	_, err := l.admit(r, l.gate.Load())
+	_, err := l.admit(r, l.guard.Load())
 	if _, denied := errors.AsType[denial](err); err == nil || denied && r.Length < 0 {
 		return a, false
 	}
@@ -83,7 +82,7 @@ func (l *listener) screen(r *request) (a answer, refused bool) {
 }
 
 func (l *listener) serve(r *request) answer {
-	rd := reading{Claim: room.Claim{Space: l.space, Patience: reserveWait}, limit: l.limit}
+	rd := reading{Claim: driver.Claim{Space: l.space, Patience: reserveWait}, limit: l.limit}
 	if 0 <= r.Length && r.Length <= borrowedBody && !isGzip(r) {
 		rd.arena = arenas.Get().(*message.Arena)
 	}
@@ -121,11 +120,11 @@ func (l *listener) offer(m *message.Message, w *waiter, large bool) error {
 	return err
 }
 
-// A denial is the gate's reason for refusing a request.
+// A denial is the guard's reason for refusing a request.
 type denial struct{ error }
 
 // admit judges a request by its headers.
-func (l *listener) admit(r *request, g *gate.Gate) (gate.Pending, error) {
+func (l *listener) admit(r *request, g *auth.Guard) (auth.Pending, error) {
 	if !slices.Contains(l.methods, r.Method) {
 		return nil, errMethod
 	}
@@ -139,10 +138,10 @@ func (l *listener) admit(r *request, g *gate.Gate) (gate.Pending, error) {
 	return pending, nil
 }
 
-// receive returns the decoded body of a request that passes the gate. Size is
+// receive returns the decoded body of a request that passes the guard. Size is
 // judged first, and yet no memory is spent on a caller whose headers fail.
 func (l *listener) receive(r *request, rd *reading) ([]byte, error) {
-	g := l.gate.Load()
+	g := l.guard.Load()
 	pending, err := l.admit(r, g)
 	if err != nil {
 		if _, denied := errors.AsType[denial](err); denied && r.Length < 0 && rd.overflows(r.Body) {
@@ -172,8 +171,8 @@ func (l *listener) refuse(r *request, err error) answer {
 	case errors.Is(err, errTooLarge):
 		l.in.Reject("too_large", false, err)
 		a = status(413, "", "too_large", err)
-	case errors.Is(denied.error, gate.ErrUndecided):
-		a = busy("", gate.ErrUndecided)
+	case errors.Is(denied.error, auth.ErrUndecided):
+		a = busy("", auth.ErrUndecided)
 	case isDenial:
 		l.in.Reject("unauthorized", false, err)
 		l.strangers.Log("remote_addr", r.RemoteAddr, "reason", err)

@@ -3,20 +3,20 @@ package httpin
 import (
 	"context"
 
+	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 // Listen returns a source that serves requests with net/http. The options come
 // from the packages of runtime/auth.
-func Listen(s settings.HTTPListen, options ...gate.Option) driver.Source {
+func Listen(s settings.HTTPListen, options ...auth.Option) driver.Source {
 	return ListenWith(nil, s, options...)
 }
 
 // ListenWith is [Listen] for the package of another engine.
-func ListenWith(engine httpport.Engine, s settings.HTTPListen, options ...gate.Option) driver.Source {
+func ListenWith(engine httpport.Engine, s settings.HTTPListen, options ...auth.Option) driver.Source {
 	return &server{listener: newListener(s, options), engine: engine, running: make(chan struct{})}
 }
 
@@ -31,7 +31,7 @@ func (*server) Listens() {}
 
 func (s *server) Open(h *driver.Host) (err error) {
 	if err = s.open(h); err == nil {
-		s.port, err = httpport.Open(h, s.settings.Listen, s.settings.Path, s.gate.Load(), httpport.Answering(s, s.engine))
+		s.port, err = httpport.Open(h, s.settings.Listen, s.settings.Path, s.guard.Load(), httpport.Answering(s, s.engine))
 	}
 	return err
 }
@@ -43,7 +43,7 @@ func (s *server) Run(ctx context.Context, in driver.Intake) error {
 }
 
 func (s *server) Reload(next driver.Source) (commit func(), err error) {
-	g, err := gate.Open(s.host, next.(*server).options...)
+	g, err := auth.Open(s.host, next.(*server).options...)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (s *server) Reload(next driver.Source) (commit func(), err error) {
 		return nil, err
 	}
 	return func() {
-		s.gate.Store(g)
+		s.guard.Store(g)
 		renew()
 	}, nil
 }

@@ -13,11 +13,10 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/forward"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient/nethttp"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -40,8 +39,8 @@ type destination struct {
 
 	client     *httpclient.Client
 	replyLimit int
-	replyRoom  room.Space
-	noReply    *logs.Summary
+	replyRoom  driver.BodySpace
+	noReply    *host.LogSummary
 	policy     *forward.Policy
 	// deadLetters is set for the dead-letter queue, whose messages come with all their headers.
 	deadLetters *forward.Policy
@@ -56,7 +55,7 @@ func (d *destination) Open(h *driver.Host) (err error) {
 		d.deadLetters = forward.New(h, settings.Destination{}, d)
 	}
 	if h.WantReply {
-		d.replyLimit, d.replyRoom = maxReply, room.ForReplies(h)
+		d.replyLimit, d.replyRoom = maxReply, driver.SpaceForReplies(h)
 		d.noReply = h.Warnings("a message was delivered, but its reply was not passed on", time.Minute)
 	}
 	keys := httpclient.Keys{Method: d.settings.Method, URL: d.settings.URL, Headers: d.settings.Headers}

@@ -12,16 +12,16 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver/split"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/transform"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 // New returns the source. With a nil splitter, each answer is one message.
-func New(s settings.HTTPPoll, splitter split.Func, options ...httpclient.Option) driver.Source {
+func New(s settings.HTTPPoll, splitter transform.Splitter, options ...httpclient.Option) driver.Source {
 	return &source{first: &poller{settings: s.WithDefaults(), split: splitter, options: options}}
 }
 
@@ -29,7 +29,7 @@ type source struct {
 	first    *poller
 	current  atomic.Pointer[poller]
 	host     *driver.Host
-	failures *logs.Summary
+	failures *host.LogSummary
 	trouble  atomic.Pointer[error]
 
 	seen validators // belongs to Run

@@ -11,7 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/connection"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/natsconn"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -32,7 +32,7 @@ type destination struct {
 	settings  settings.JetStreamOutput
 	encoder   natsconn.Encoder
 	wantReply bool
-	link      lazy.Conn[*link]
+	link      connection.Lazy[*link]
 }
 
 func (d *destination) Keys() settings.Driver { return &d.settings }

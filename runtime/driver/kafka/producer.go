@@ -9,7 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/connection"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 )
 
@@ -28,7 +28,7 @@ type producer struct {
 
 // A line keeps one producer, and makes another when that has been dropped.
 type line struct {
-	lazy.Conn[*producer]
+	connection.Lazy[*producer]
 	options []kgo.Opt
 }
 

@@ -17,7 +17,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/brokername"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -33,7 +33,7 @@ func Subscribe(s settings.KafkaInput) driver.Source {
 type consumer struct {
 	settings settings.KafkaInput
 	options  []kgo.Opt
-	warnings *logs.Summary
+	warnings *host.LogSummary
 	missing  sync.Map // the names of topics that did not exist when it looked
 }
 

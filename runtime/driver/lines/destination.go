@@ -11,7 +11,6 @@ import (
 	"syscall"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/ndjson"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -120,7 +119,7 @@ func (d *destination) appendLine(dst []byte, m *message.Message) ([]byte, error)
 	if d.settings.Format == "body" {
 		body = bytes.TrimRight(body, "\n")
 		if bytes.IndexByte(body, '\n') >= 0 {
-			return ndjson.AppendLine(dst, value.View(body))
+			return driver.AppendLine(dst, value.View(body))
 		}
 		return append(append(dst, body...), '\n'), nil
 	}

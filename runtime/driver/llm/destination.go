@@ -16,7 +16,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/chat"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -34,7 +34,7 @@ type destination struct {
 	defaults      settings.Generation
 	model         chat.Model
 	input, output metric.Counter
-	ignored       *logs.Summary
+	ignored       *host.LogSummary
 }
 
 func (d *destination) Open(h *driver.Host) error {

@@ -1,6 +1,6 @@
 package llm
 
-import "github.com/hikyakuc/hikyakuc/runtime/internal/gate"
+import "github.com/hikyakuc/hikyakuc/runtime/auth"
 
-// Guards implements [gate.Guarded].
-func (s *source) Guards() []gate.Option { return s.options }
+// Guards implements [auth.Guarded].
+func (s *source) Guards() []auth.Option { return s.options }

@@ -16,12 +16,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/forward"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -37,46 +36,46 @@ const (
 )
 
 // Listen returns a source that makes a message of each request for a completion.
-func Listen(s settings.OpenAIListen, options ...gate.Option) driver.Source {
+func Listen(s settings.OpenAIListen, options ...auth.Option) driver.Source {
 	s = s.WithDefaults()
 	return &source{settings: s, options: options}
 }
 
 type source struct {
 	settings settings.OpenAIListen
-	options  []gate.Option
+	options  []auth.Option
 
 	host      *driver.Host
 	port      *httpport.Port
-	gate      atomic.Pointer[gate.Gate]
-	strangers *logs.Summary
+	guard     atomic.Pointer[auth.Guard]
+	strangers *host.LogSummary
 	in        driver.Intake
 	reception *forward.Reception
 	running   chan struct{} // another part may start the port before this one runs
 }
 
-func (*source) Asks() {}
+func (*source) WaitsForReply() {}
 
 func (*source) Listens() {}
 
 func (s *source) Open(h *driver.Host) error {
 	s.host, s.strangers, s.running = h, h.Warnings("request is unauthorized", time.Minute), make(chan struct{})
-	g, err := gate.Open(h, s.options...)
+	g, err := auth.Open(h, s.options...)
 	if err == nil {
-		s.gate.Store(g)
+		s.guard.Store(g)
 		s.port, err = httpport.Open(h, s.settings.Listen, s.settings.Prefix(), g, s)
 	}
 	return err
 }
 
 func (s *source) Reload(next driver.Source) (func(), error) {
-	g, err := gate.Open(s.host, next.(*source).options...)
+	g, err := auth.Open(s.host, next.(*source).options...)
 	if err != nil {
 		return nil, err
 	}
 	renew, err := s.port.Renew(g)
 	return func() {
-		s.gate.Store(g)
+		s.guard.Store(g)
 		renew()
 	}, err
 }
@@ -123,10 +122,10 @@ func (s *source) serve(w http.ResponseWriter, r *http.Request) *problem {
 
 // admit returns the header of r without its credentials.
 func (s *source) admit(r *http.Request) (message.Header, *problem) {
-	g, request := s.gate.Load(), httpport.RequestOf(r)
+	g, request := s.guard.Load(), httpport.RequestOf(r)
 	switch _, err := g.Admit(request); { // the compiler allows no check of a body here
-	case errors.Is(err, gate.ErrUndecided):
-		return nil, &problem{503, "unavailable", gate.ErrUndecided.Error()}
+	case errors.Is(err, auth.ErrUndecided):
+		return nil, &problem{503, "unavailable", auth.ErrUndecided.Error()}
 	case err != nil:
 		s.in.Reject("unauthorized", false, err)
 		s.strangers.Log("remote_addr", r.RemoteAddr, "reason", err)
@@ -158,14 +157,14 @@ func (s *source) complete(w http.ResponseWriter, r *http.Request, header message
 // offer reads a request, and hands it to the relay with c as its ack.
 func (s *source) offer(c *caller, r *http.Request, header message.Header) *problem {
 	limit := s.in.MaxBodyBytes(settings.OpenAIBodyLimit)
-	claim := room.Claim{Space: room.InBuffer(s.host, s.in), Patience: roomWait}
+	claim := driver.Claim{Space: driver.SpaceInBuffer(s.host, s.in), Patience: roomWait}
 	defer claim.Release()
 	body, err := read(c.w, r, &claim, limit)
 	request, _ := value.Parse(value.View(body))
 	switch {
-	case errors.Is(err, room.ErrTooLarge):
+	case errors.Is(err, driver.ErrTooLarge):
 		return s.reject("too_large", &problem{413, "request_too_large", fmt.Sprintf("the body is larger than max_body_bytes (%d)", limit)})
-	case errors.As(err, new(room.NoRoomError)):
+	case errors.As(err, new(driver.NoRoomError)):
 		return overloaded
 	case err != nil:
 		return s.reject("invalid", &problem{400, "bad_request", "the body did not arrive whole"})
@@ -202,9 +201,9 @@ func (s *source) reject(reason string, p *problem) *problem {
 }
 
 // read returns the body, with room in the buffer for a large one.
-func read(w http.ResponseWriter, r *http.Request, claim *room.Claim, limit int) ([]byte, error) {
+func read(w http.ResponseWriter, r *http.Request, claim *driver.Claim, limit int) ([]byte, error) {
 	if r.ContentLength > int64(limit) {
-		return nil, room.ErrTooLarge
+		return nil, driver.ErrTooLarge
 	} else if r.ContentLength >= 0 {
 		limit = int(r.ContentLength)
 	}

@@ -12,7 +12,7 @@ import (
 	paho "github.com/eclipse/paho.mqtt.golang"
 	"github.com/eclipse/paho.mqtt.golang/packets"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/detach"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/connection"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mqtt"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -83,7 +83,7 @@ func (c client) Unsubscribe(ctx context.Context, filter string) error {
 }
 
 func (c client) Publish(ctx context.Context, p *mqtt.Packet) error {
-	token, err := detach.Do(ctx, func() (paho.Token, error) { return c.paho.Publish(p.Topic, p.QoS, p.Retain, p.Payload), nil })
+	token, err := connection.Detach(ctx, func() (paho.Token, error) { return c.paho.Publish(p.Topic, p.QoS, p.Retain, p.Payload), nil })
 	if err != nil {
 		return err
 	}

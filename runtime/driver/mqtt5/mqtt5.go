@@ -16,7 +16,7 @@ import (
 	"github.com/eclipse/paho.golang/paho"
 	"github.com/eclipse/paho.golang/paho/session/state"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/detach"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/connection"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mqtt"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -138,7 +138,7 @@ func (c *client) Publish(ctx context.Context, p *mqtt.Packet) error {
 	// The client's own wait ends with ctx, but not its write.
 	wait, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	answer, err := detach.Do(ctx, func() (*paho.PublishResponse, error) { return c.paho.Publish(wait, out) })
+	answer, err := connection.Detach(ctx, func() (*paho.PublishResponse, error) { return c.paho.Publish(wait, out) })
 	switch {
 	case answer != nil && answer.ReasonCode >= 0x80:
 		return refusal(answer.ReasonCode, cmp.Or(err, errors.New("the broker refused the message")))

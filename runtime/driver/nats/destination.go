@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/connection"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/natsconn"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -17,7 +17,7 @@ func New(s settings.NATSOutput) driver.Destination { return &destination{setting
 type destination struct {
 	settings settings.NATSOutput
 	encoder  natsconn.Encoder
-	conn     lazy.Conn[*natsconn.Conn]
+	conn     connection.Lazy[*natsconn.Conn]
 }
 
 func (d *destination) Keys() settings.Driver { return &d.settings }

@@ -18,7 +18,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/natsconn"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -39,7 +39,7 @@ type consumer struct {
 	settings settings.NATSInput
 	host     *driver.Host
 	dialer   natsconn.Dialer
-	drops    *logs.Summary
+	drops    *host.LogSummary
 }
 
 func (c *consumer) Open(h *driver.Host) (err error) {

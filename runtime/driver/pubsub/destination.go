@@ -13,7 +13,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/hikyakuc/hikyakuc/internal/cloudname"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/connection"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -38,7 +38,7 @@ type destination struct {
 	carrier *mapping.Carrier
 	// topic is the full name, unless it depends on the message.
 	topic  string
-	client lazy.Conn[*gcppubsub.Client]
+	client connection.Lazy[*gcppubsub.Client]
 }
 
 func (d *destination) Open(h *driver.Host) (err error) {

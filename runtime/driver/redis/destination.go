@@ -12,7 +12,7 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/detach"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/connection"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -88,7 +88,7 @@ func call(ctx context.Context, use func(context.Context) error) error {
 		own, cancel = context.WithDeadline(own, deadline)
 		defer cancel()
 	}
-	_, err := detach.Do(ctx, func() (struct{}, error) { return struct{}{}, use(own) })
+	_, err := connection.Detach(ctx, func() (struct{}, error) { return struct{}{}, use(own) })
 	return err
 }
 

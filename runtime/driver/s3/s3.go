@@ -12,15 +12,15 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/amazon"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/bucket"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/split"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/transform"
 )
 
 const service amazon.Service = "s3"
 
 // Source returns one that polls a bucket. The splitter is nil unless the key split is a jq program.
-func Source(keys settings.S3Input, splitter split.Func) driver.Source {
+func Source(keys settings.S3Input, splitter transform.Splitter) driver.Source {
 	return bucket.Source(bucket.Input{
 		Keys: keys.BucketInput, JQ: splitter, Retry: keys.Retry, Stall: 5 * time.Minute,
 		Open: func(h *driver.Host) (bucket.Reader, error) {

@@ -15,10 +15,10 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit/awstest"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/split"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/transform"
 )
 
 func input(t *testing.T, b *awstest.Bucket, keys settings.BucketInput) settings.S3Input {
@@ -32,7 +32,7 @@ func output(t *testing.T, b *awstest.Bucket, keys settings.BucketOutput, batch *
 	return Destination(settings.S3Output{BucketOutput: keys, AWS: awstest.Keys(t, b.URL)}, batch)
 }
 
-func start(t *testing.T, keys settings.S3Input, splitter split.Func, limit settings.Size) (*drivertest.Intake, func()) {
+func start(t *testing.T, keys settings.S3Input, splitter transform.Splitter, limit settings.Size) (*drivertest.Intake, func()) {
 	in := drivertest.NewIntake()
 	in.Source.MaxBodyBytes = limit
 	return in, drivertest.Start(t, Source(keys, splitter), in)
@@ -57,13 +57,13 @@ func equal(t *testing.T, got []string, want ...string) {
 	}
 }
 
-// A gate counts a bucket's listings, and lets a test answer requests in its place.
-type gate struct {
+// A guard counts a bucket's listings, and lets a test answer requests in its place.
+type guard struct {
 	listings  atomic.Int64
 	intercept func(w http.ResponseWriter, r *http.Request, next http.Handler) bool
 }
 
-func (g *gate) wrap(next http.Handler) http.Handler {
+func (g *guard) wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Query().Has("list-type") {
 			g.listings.Add(1)
@@ -75,7 +75,7 @@ func (g *gate) wrap(next http.Handler) http.Handler {
 }
 
 // quiet fails if some more polls bring a message.
-func (g *gate) quiet(t *testing.T, in *drivertest.Intake) {
+func (g *guard) quiet(t *testing.T, in *drivertest.Intake) {
 	t.Helper()
 	for goal, deadline := g.listings.Load()+4, time.Now().Add(drivertest.Patience); g.listings.Load() < goal; time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -124,7 +124,7 @@ func TestEveryPageIsRead(t *testing.T) {
 }
 
 func TestLines(t *testing.T) {
-	g := new(gate)
+	g := new(guard)
 	b := awstest.NewBucket(t, g.wrap)
 	b.Put("a", "\ufeffone\r\n\n \ntoo long for it\nlast")
 	b.Put("b", "")
@@ -141,12 +141,12 @@ func TestLines(t *testing.T) {
 }
 
 func TestJQAndOversize(t *testing.T) {
-	g := new(gate)
+	g := new(guard)
 	b := awstest.NewBucket(t, g.wrap)
 	b.Put("a", "[1,2]")
 	b.Put("b", "no")
 	b.Put("c", "[1,2,3,4,5,6,7]")
-	each := split.JQ(func(dst []byte, m *message.Message) ([]byte, error) { return append(dst, m.Body()...), nil })
+	each := transform.SplitJQ(func(dst []byte, m *message.Message) ([]byte, error) { return append(dst, m.Body()...), nil })
 	in, stop := start(t, input(t, b, settings.BucketInput{Split: ".[]"}), each, 10)
 	equal(t, take(t, in, 3, "s3.item"), "1:1", "2:2", "<nil>:no")
 	g.quiet(t, in)
@@ -165,10 +165,10 @@ func zipped(text string) string {
 }
 
 func TestGzip(t *testing.T) {
-	each := split.JQ(func(dst []byte, m *message.Message) ([]byte, error) { return append(dst, m.Body()...), nil })
+	each := transform.SplitJQ(func(dst []byte, m *message.Message) ([]byte, error) { return append(dst, m.Body()...), nil })
 	list, long := zipped("[1,2]"), zipped(strings.Repeat("x", 101))
 	for how, c := range map[settings.JQ]struct {
-		splitter   split.Func
+		splitter   transform.Splitter
 		want, left []string
 	}{
 		"":      {nil, []string{"a.gz:" + list, "declared:[1,2]", "long:" + long}, []string{"declared-cut", "declared-long"}},
@@ -176,7 +176,7 @@ func TestGzip(t *testing.T) {
 		"lines": {nil, []string{"a.gz:[1,2]", "declared:[1,2]", "declared-cut:one", "declared-long:" + strings.Repeat("x", 101), "long:" + strings.Repeat("x", 101)}, []string{"declared-cut"}},
 	} {
 		t.Run(string(how), func(t *testing.T) {
-			g := &gate{intercept: func(w http.ResponseWriter, r *http.Request, _ http.Handler) bool {
+			g := &guard{intercept: func(w http.ResponseWriter, r *http.Request, _ http.Handler) bool {
 				if strings.Contains(r.URL.Path, "declared") {
 					w.Header().Set("Content-Encoding", "gzip")
 				}
@@ -204,7 +204,7 @@ func TestGzip(t *testing.T) {
 func TestAfter(t *testing.T) {
 	for after, want := range map[string][]string{"delete": nil, "keep": {"a"}, "move": {"done/a"}} {
 		t.Run(after, func(t *testing.T) {
-			g := new(gate)
+			g := new(guard)
 			b := awstest.NewBucket(t, g.wrap)
 			b.Put("a", "old")
 			in, stop := start(t, input(t, b, settings.BucketInput{After: after, MoveTo: "done/"}), nil, 0)
@@ -229,7 +229,7 @@ func TestAfter(t *testing.T) {
 
 func TestRefusedDeleteRepeatsNoMessage(t *testing.T) {
 	var allowed atomic.Bool
-	g := &gate{intercept: func(w http.ResponseWriter, r *http.Request, _ http.Handler) bool {
+	g := &guard{intercept: func(w http.ResponseWriter, r *http.Request, _ http.Handler) bool {
 		refused := r.Method == http.MethodDelete && !allowed.Load()
 		if refused {
 			w.WriteHeader(http.StatusForbidden)
@@ -250,7 +250,7 @@ func TestRefusedDeleteRepeatsNoMessage(t *testing.T) {
 }
 
 func TestBrokenRequests(t *testing.T) {
-	var g gate
+	var g guard
 	g.intercept = func(w http.ResponseWriter, r *http.Request, next http.Handler) bool {
 		if g.listings.Load() == 1 {
 			<-r.Context().Done() // only the timeout and a retry get past this
@@ -275,7 +275,7 @@ func TestBrokenRequests(t *testing.T) {
 // The error of a request that gets no answer wraps io.EOF.
 func TestHangUpIsNotTheEndOfAnObject(t *testing.T) {
 	var mended atomic.Bool
-	g := &gate{intercept: func(_ http.ResponseWriter, r *http.Request, _ http.Handler) bool {
+	g := &guard{intercept: func(_ http.ResponseWriter, r *http.Request, _ http.Handler) bool {
 		if r.Method == http.MethodGet && !r.URL.Query().Has("list-type") && !mended.Load() {
 			panic(http.ErrAbortHandler)
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -41,7 +41,7 @@ type consumer struct {
 
 	host     *driver.Host
 	account  azure.Account
-	failures *logs.Summary
+	failures *host.LogSummary
 }
 
 func (c *consumer) Open(h *driver.Host) (err error) {

@@ -14,7 +14,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/amazon"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 type leases struct {
 	host             *driver.Host
 	queue            *queue
-	failures         *logs.Summary
+	failures         *host.LogSummary
 	deletes, returns outbox
 }
 

@@ -38,7 +38,7 @@ func Notifications(keys settings.SQSInput) driver.Source { return newSource("sns
 // Events returns a source that reads a queue which is the target of a rule of EventBridge.
 func Events(keys settings.SQSInput) driver.Source { return newSource("eventbridge", keys, event) }
 
-func newSource(service amazon.Service, keys settings.SQSInput, unwrap func(*parcel)) driver.Source {
+func newSource(service amazon.Service, keys settings.SQSInput, unwrap func(*received)) driver.Source {
 	keys = keys.WithDefaults()
 	return subscribe.New(&consumer{service: service, keys: keys, unwrap: unwrap}, keys.Reconnect, keys.QueueURL)
 }
@@ -46,7 +46,7 @@ func newSource(service amazon.Service, keys settings.SQSInput, unwrap func(*parc
 type consumer struct {
 	service amazon.Service
 	keys    settings.SQSInput
-	unwrap  func(*parcel)
+	unwrap  func(*received)
 
 	host   *driver.Host
 	queue  *queue
@@ -149,7 +149,7 @@ func (r *receiver) receive(ctx context.Context, wait time.Duration) (full bool, 
 	}
 	r.session.Connected()
 	for i, lease := range r.leases.hold(out.Messages, r.visibility) {
-		p := newParcel(&out.Messages[i], r.keys.QueueURL)
+		p := newReceived(&out.Messages[i], r.keys.QueueURL)
 		if r.unwrap(p); p.confirmation != "" {
 			r.host.Log.Warn("a confirmation from SNS is deleted, and not acted on", "type", p.confirmation, "topic", p.subject)
 			lease.Settle(true)

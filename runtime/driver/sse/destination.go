@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
@@ -26,15 +26,15 @@ var (
 )
 
 // New returns a destination that serves its messages to every client that is connected.
-func New(s settings.SSE, options ...gate.Option) driver.Destination {
+func New(s settings.SSE, options ...auth.Option) driver.Destination {
 	s = s.WithDefaults()
 	return &destination{settings: s, options: options}
 }
 
 type destination struct {
 	settings settings.SSE
-	options  []gate.Option
-	gate     *gate.Gate
+	options  []auth.Option
+	guard    *auth.Guard
 	hub      *hub
 }
 
@@ -43,7 +43,7 @@ type hubKey struct{ owner, listen, path string }
 func (d *destination) Keys() settings.Driver { return &d.settings }
 
 func (d *destination) Open(h *driver.Host) (err error) {
-	if d.gate, err = gate.Open(h, d.options...); err != nil {
+	if d.guard, err = auth.Open(h, d.options...); err != nil {
 		return err
 	}
 	d.hub = host.Shared(h.Relay, hubKey{h.Name, d.settings.Listen, d.settings.Path}, func() *hub {
@@ -63,7 +63,7 @@ func (hub *hub) serve(h *driver.Host, d *destination) (err error) {
 	hub.cutOff = h.Metrics.Counter(metric.SlowReaders, h.Name)
 	hub.slow = h.Warnings("a client fell 16MiB behind, and was cut off", time.Minute)
 	hub.gaps = h.Warnings("a client resumed from an event that is not kept, and may have missed some", time.Minute)
-	if hub.door, err = httpport.OpenDoor(h, d.settings.WebListen, d.gate, hub); err != nil {
+	if hub.door, err = httpport.OpenDoor(h, d.settings.WebListen, d.guard, hub); err != nil {
 		return fmt.Errorf("destination %q: %w", h.Name, err)
 	}
 	go func() {
@@ -80,7 +80,7 @@ func (d *destination) Close() error {
 	hub.users = slices.DeleteFunc(hub.users, func(other *destination) bool { return other == d })
 	if len(hub.users) > 0 && hub.door != nil {
 		defer hub.mu.Unlock()
-		commit, err := hub.door.Renew(hub.users[0].gate)
+		commit, err := hub.door.Renew(hub.users[0].guard)
 		if err == nil {
 			commit()
 		}

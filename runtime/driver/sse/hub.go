@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/connlimit"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 )
 
@@ -31,7 +31,7 @@ type hub struct {
 	door       *httpport.Door // nil in a relay that is offline
 	streams    sync.WaitGroup
 	cutOff     metric.Counter
-	slow, gaps *logs.Summary
+	slow, gaps *host.LogSummary
 
 	mu      sync.Mutex
 	users   []*destination // the oldest is the one in service

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
@@ -28,7 +28,7 @@ type parser struct {
 	id    string
 	retry time.Duration
 	// claim gets room for a large event, until ctx ends.
-	claim room.Claim
+	claim driver.Claim
 	ctx   context.Context
 
 	begun, afterCR bool

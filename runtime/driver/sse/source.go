@@ -20,14 +20,13 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/web"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -45,7 +44,7 @@ func isStream(header string) bool {
 }
 
 // Listen returns a source that reads the streams that are posted to it.
-func Listen(s settings.WebListen, options ...gate.Option) driver.Source {
+func Listen(s settings.WebListen, options ...auth.Option) driver.Source {
 	l := &web.Listener{Settings: s, Options: options}
 	l.Serve = func(ctx context.Context, w http.ResponseWriter, r *http.Request, header message.Header) {
 		if code := receive(ctx, l, w, r, header); code != http.StatusOK {
@@ -70,7 +69,7 @@ func receive(ctx context.Context, l *web.Listener, w http.ResponseWriter, r *htt
 	defer context.AfterFunc(ctx, func() { _ = body.conn.SetReadDeadline(time.Now()) })() // it fails only once closed
 	header = header.Without("Content-Type").Without("Content-Length")
 	p := parser{in: bufio.NewReader(body), limit: l.Intake.MaxBodyBytes(settings.BodyLimit), ctx: ctx}
-	p.claim.Space = room.InBuffer(l.Host, l.Intake)
+	p.claim.Space = driver.SpaceInBuffer(l.Host, l.Intake)
 	events := newTally()
 	err := p.each(r.URL.Path, func(m *message.Message) {
 		m.Header = header

@@ -20,7 +20,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -107,7 +106,7 @@ func TestSubscriberResumesAfterItsLastEvent(t *testing.T) {
 	}
 }
 
-// steps is a [room.Reserver] that notes what it is asked.
+// steps is a [driver.Reserver] that notes what it is asked.
 type steps []string
 
 func (s *steps) Reserve(_ context.Context, bytes int) (func(), error) {
@@ -133,10 +132,10 @@ func TestOnlyASilentStreamIsGivenUp(t *testing.T) {
 }
 
 func TestOnlyALargeEventHoldsRoom(t *testing.T) {
-	line := "data: " + strings.Repeat("x", room.Small/2) + "\n"
+	line := "data: " + strings.Repeat("x", driver.SmallBody/2) + "\n"
 	var noted steps
 	p := parser{in: bufio.NewReader(strings.NewReader(line + "\n" + line + line + line + "\n" + line + line)), limit: 10 << 20, ctx: t.Context()}
-	p.claim.Space = room.InBuffer(drivertest.Host(t, "in"), &noted)
+	p.claim.Space = driver.SpaceInBuffer(drivertest.Host(t, "in"), &noted)
 	_ = p.each("/", func(*message.Message) { noted = append(noted, "take") }, nil) // it ends with the input
 	if got := strings.Join(noted, ", "); got != "take, reserve 256, take, release, reserve 256, release" {
 		t.Errorf("got %s", got)

@@ -30,7 +30,7 @@ func (t *tally) submit(h *driver.Host, in driver.Intake, m *message.Message) {
 	t.open.Add(1)
 	ack := &eventAck{tally: t}
 	if driver.Submit(h.Work, in, m, ack) != nil {
-		driver.Bury(in, m, "shutdown", errors.New("the relay is shutting down"), ack)
+		driver.DeadLetter(in, m, "shutdown", errors.New("the relay is shutting down"), ack)
 	}
 }
 

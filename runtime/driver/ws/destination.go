@@ -11,7 +11,7 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/outlet"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/connection"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/web"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -26,10 +26,10 @@ func New(s settings.WS) driver.Destination { return &destination{settings: s} }
 
 type destination struct {
 	settings settings.WS
-	outlet   *outlet.Outlet
+	outlet   *connection.Outlet
 }
 
-// A transport is an [outlet.Transport].
+// A transport is an [connection.Transport].
 type transport struct {
 	conn    *websocket.Conn
 	kind    websocket.MessageType
@@ -80,7 +80,7 @@ func (d *destination) Keys() settings.Driver { return &d.settings }
 
 func (d *destination) Open(h *driver.Host) error {
 	client, err := web.NewClient(d.settings.WebClient)
-	d.outlet = outlet.New(h.Work, func(ctx context.Context) (_ *outlet.Link, err error) {
+	d.outlet = connection.NewOutlet(h.Work, func(ctx context.Context) (_ *connection.Link, err error) {
 		t := &transport{kind: websocket.MessageText}
 		if d.settings.Frame == "binary" {
 			t.kind = websocket.MessageBinary
@@ -88,13 +88,13 @@ func (d *destination) Open(h *driver.Host) error {
 		if t.conn, err = dial(ctx, client, d.settings.URL, t.mayPong); err != nil {
 			return nil, err
 		}
-		return outlet.NewLink(t), nil
+		return connection.NewLink(t), nil
 	})
 	return err
 }
 
 // connect replaces a connection that ended in the normal way. Any other end is an error, once.
-func (d *destination) connect(ctx context.Context) (*outlet.Link, error) {
+func (d *destination) connect(ctx context.Context) (*connection.Link, error) {
 	for again := true; ; again = false {
 		l, err := d.outlet.Get(ctx)
 		if err != nil || l.Err() == nil {
@@ -138,7 +138,7 @@ func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Rep
 		switch err = l.Write(ctx, m.IdempotencyKey(), body); {
 		case err == nil || ctx.Err() != nil:
 			return nil, err
-		case errors.Is(err, outlet.ErrGone):
+		case errors.Is(err, connection.ErrGone):
 			continue
 		}
 		d.outlet.Drop(l)

@@ -17,12 +17,11 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/web"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -36,7 +35,7 @@ const (
 )
 
 // Listen returns a source that takes connections. It refuses a page of another site.
-func Listen(s settings.WebListen, options ...gate.Option) driver.Source {
+func Listen(s settings.WebListen, options ...auth.Option) driver.Source {
 	l := &web.Listener{Settings: s, Options: options}
 	l.Serve = func(ctx context.Context, w http.ResponseWriter, r *http.Request, header message.Header) {
 		conn, err := websocket.Accept(strictWriter{w}, r, nil)
@@ -122,19 +121,19 @@ func read(ctx context.Context, h *driver.Host, conn *websocket.Conn, in driver.I
 		close(ended)
 		<-watched
 	}()
-	claim := room.Claim{Space: room.InBuffer(h, in)}
+	claim := driver.Claim{Space: driver.SpaceInBuffer(h, in)}
 	defer claim.Release()
 	for {
 		kind, r, err := conn.Reader(context.Background())
 		var body []byte
 		if err == nil {
-			body, err = io.ReadAll(io.LimitReader(r, room.Small))
+			body, err = io.ReadAll(io.LimitReader(r, driver.SmallBody))
 		}
 		turns.Add(1)
-		if err == nil && len(body) == room.Small {
+		if err == nil && len(body) == driver.SmallBody {
 			body, err = readRest(ctx, &claim, limit, io.MultiReader(bytes.NewReader(body), r), conn)
 		}
-		if errors.Is(err, websocket.ErrMessageTooBig) || errors.Is(err, room.ErrTooLarge) {
+		if errors.Is(err, websocket.ErrMessageTooBig) || errors.Is(err, driver.ErrTooLarge) {
 			in.Reject("too_large", false, err)
 		}
 		if ctx.Err() != nil && err != nil {
@@ -148,10 +147,10 @@ func read(ctx context.Context, h *driver.Host, conn *websocket.Conn, in driver.I
 	}
 }
 
-func readRest(ctx context.Context, claim *room.Claim, limit int, r io.Reader, conn *websocket.Conn) ([]byte, error) {
+func readRest(ctx context.Context, claim *driver.Claim, limit int, r io.Reader, conn *websocket.Conn) ([]byte, error) {
 	defer time.AfterFunc(largeWait, func() { _ = conn.CloseNow() }).Stop() // the read then fails
 	body, err := claim.ReadAll(ctx, r, limit)
-	if errors.Is(err, room.ErrTooLarge) {
+	if errors.Is(err, driver.ErrTooLarge) {
 		_ = conn.Close(websocket.StatusMessageTooBig, "") // the peer need not answer
 	}
 	return body, err

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"iter"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/scratch"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 const (
@@ -45,7 +45,7 @@ func (v Value) weight() int {
 // A Budget bounds the loops of one evaluation. The zero Budget is unspent.
 type Budget struct {
 	steps, bytes int64
-	lease        scratch.Lease
+	lease        value.ScratchLease
 }
 
 // Release ends the evaluation.

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/detail"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 )
 
 // report returns the error that ends a run. It holds no view of the body, and
@@ -35,7 +35,7 @@ func (r *Run) report(err error) error {
 	if r.Private {
 		return errors.New(at + kindOf(text))
 	}
-	return detail.New(at+kindOf(text), at+text)
+	return secret.NewDetailed(at+kindOf(text), at+text)
 }
 
 // kindOf returns one of gojq's messages without its values. Each begins with

@@ -15,7 +15,6 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/scratch"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
@@ -67,7 +66,7 @@ type Run struct {
 
 	work, built int64
 	stack       int
-	lease       scratch.Lease
+	lease       value.ScratchLease
 
 	rescans  int64 // how many more bytes of views may be scanned
 	expanded map[*byte]value.Value
@@ -154,7 +153,7 @@ func (r *Run) hold() { r.lease.Hold(r.built + int64(r.stack+len(r.out)-r.start))
 
 // Decode returns the body as Go's maps and slices, once the relay has room for those.
 func (r *Run) Decode(body []byte, doc *value.Doc) any {
-	r.lease.Hold(scratch.Decoded(body))
+	r.lease.Hold(value.Decoded(body))
 	return doc.Root().Any()
 }
 

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"unsafe"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/scratch"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
@@ -74,7 +73,7 @@ type Budget struct {
 	steps, depth int
 	bytes        int64
 	held         map[*byte]value.Value // by where the view starts
-	lease        scratch.Lease
+	lease        value.ScratchLease
 }
 
 // Release ends the run.

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 )
 
 // retryEvery is how often a connection that waits looks for a place.
@@ -41,14 +40,14 @@ func (l *Limit) Listen(h *host.Host, address string) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	full := logs.Summarise(h.Log.Warn, "connections are at their limit, so idle ones are closed; raise the limit on open files to take more", time.Minute)
+	full := host.Summarise(h.Log.Warn, "connections are at their limit, so idle ones are closed; raise the limit on open files to take more", time.Minute)
 	return &listener{Listener: bound, limit: l, full: full}, nil
 }
 
 type listener struct {
 	net.Listener
 	limit  *Limit
-	full   *logs.Summary
+	full   *host.LogSummary
 	closed atomic.Bool
 }
 

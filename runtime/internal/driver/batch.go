@@ -79,8 +79,8 @@ func Submit(ctx context.Context, in Intake, m *message.Message, ack Ack) error {
 	return admitOne(ctx, in, m, ack, false, nil)
 }
 
-// Bury has m dead-lettered for a reason such as "too_large", and returns once ack is settled.
-func Bury(in Intake, m *message.Message, reason string, why error, ack Ack) {
+// DeadLetter has m dead-lettered for a reason such as "too_large", and returns once ack is settled.
+func DeadLetter(in Intake, m *message.Message, reason string, why error, ack Ack) {
 	settled := awaitedAck{ack, make(chan struct{})}
 	_ = admitOne(context.Background(), in, m, settled, false, &Refusal{reason, why}) // it needs no room
 	<-settled.done

@@ -5,10 +5,10 @@ import (
 	"errors"
 )
 
-// An Asker is a source whose senders wait for what any destination says. Its
+// A ReplySource is a source whose senders wait for what any destination says. Its
 // acks are each a [Caller]. Its messages pass the disk buffer by, since they
 // would outlive the only one who wants the answer.
-type Asker interface{ Asks() }
+type ReplySource interface{ WaitsForReply() }
 
 // A Caller is the [Ack] of such a sender. Only required destinations answer it.
 type Caller interface {

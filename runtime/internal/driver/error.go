@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/detail"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 )
 
 // Class is the broad kind of a failed attempt.
@@ -112,7 +112,7 @@ func StatusError(status int) *Error {
 // Explain returns the text of err with the values that it is about, and what the
 // receiver said. Only dead letters, the debug log and an operator's commands may show it.
 func Explain(err error) string {
-	text := detail.Of(err)
+	text := secret.DetailOf(err)
 	if e, ok := errors.AsType[*Error](err); ok && e.Detail != "" {
 		text += ": " + e.Detail
 	}

@@ -15,7 +15,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -46,7 +45,7 @@ type History struct {
 	route  *route
 
 	hits, misses, failedReads, readErrors, corrections metric.Counter
-	failures, strayNames                               *logs.Summary
+	failures, strayNames                               *host.LogSummary
 }
 
 // Open finds the store, and makes the history known to the admin API.

@@ -10,16 +10,14 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/workers"
 	"github.com/hikyakuc/hikyakuc/stores"
 )
 
 const (
-	queueSize  = 4096
-	writeLanes = 32 // records of one key take one lane, and so keep their order
-	writeTries = 3
+	queueSize   = 4096
+	writeShards = 32 // records of one key take one shard, and so keep their order
+	writeTries  = 3
 )
 
 type routeKey struct{ route, key string }
@@ -35,11 +33,11 @@ type write struct {
 type writer struct {
 	seed         maphash.Seed
 	full, failed metric.Counter
-	failures     *logs.Summary
+	failures     *host.LogSummary
 
 	mu     sync.Mutex
 	queued int
-	lanes  [writeLanes][]*write // a lane that is not empty has a goroutine
+	shards [writeShards][]*write // a shard that is not empty has a goroutine
 	byKey  map[routeKey][]*write
 }
 
@@ -65,7 +63,7 @@ func writerOf(h *host.Host, store stores.Store) *writer {
 // enqueue never blocks: it reports false, and drops rec, if the queue is full.
 func (w *writer) enqueue(h *History, rec stores.CallRecord) bool {
 	key := routeKey{rec.Route, rec.Key}
-	lane := &w.lanes[maphash.Comparable(w.seed, key)%writeLanes]
+	shard := &w.shards[maphash.Comparable(w.seed, key)%writeShards]
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.queued == queueSize {
@@ -76,13 +74,13 @@ func (w *writer) enqueue(h *History, rec stores.CallRecord) bool {
 	next := &write{h, rec, make(chan struct{})}
 	w.queued++
 	w.byKey[key] = append(w.byKey[key], next)
-	if *lane = append(*lane, next); len(*lane) == 1 {
-		workers.Go(func() { w.drain(lane, next) })
+	if *shard = append(*shard, next); len(*shard) == 1 {
+		host.Go(func() { w.drain(shard, next) })
 	}
 	return true
 }
 
-func (w *writer) drain(lane *[]*write, next *write) {
+func (w *writer) drain(shard *[]*write, next *write) {
 	for next != nil {
 		w.store(next)
 		w.mu.Lock()
@@ -94,9 +92,9 @@ func (w *writer) drain(lane *[]*write, next *write) {
 			delete(w.byKey, key)
 		}
 		w.queued--
-		(*lane)[0], next = nil, nil
-		if *lane = (*lane)[1:]; len(*lane) > 0 {
-			next = (*lane)[0]
+		(*shard)[0], next = nil, nil
+		if *shard = (*shard)[1:]; len(*shard) > 0 {
+			next = (*shard)[0]
 		}
 		w.mu.Unlock()
 	}
@@ -140,8 +138,8 @@ func (w *writer) unwritten(route, key string) (records []stores.CallRecord) {
 func (w *writer) await(ctx context.Context, match func(*write) bool) {
 	var waits []chan struct{}
 	w.mu.Lock()
-	for _, lane := range &w.lanes {
-		for _, queued := range lane {
+	for _, shard := range &w.shards {
+		for _, queued := range shard {
 			if match(queued) {
 				waits = append(waits, queued.done)
 			}

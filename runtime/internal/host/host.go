@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/control"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 	"github.com/hikyakuc/hikyakuc/stores"
@@ -49,7 +47,7 @@ type Relay struct {
 	// State reports how the relay is doing. It may be called once all parts are open.
 	State func() State
 	// Control is the relay as operators reach it, from then on too.
-	Control control.Relay
+	Control Operator
 	// Tracer is nil in a relay without traces.
 	Tracer Tracer
 	// Notify, if set, is told of events. It does not block.
@@ -67,7 +65,7 @@ type Relay struct {
 	exits     []func()
 	closers   []func(context.Context)
 	shared    map[any]any
-	summaries []*logs.Summary
+	summaries []*LogSummary
 }
 
 // Part returns the view of a part, whose kind is "source", "destination" or the like.
@@ -90,8 +88,8 @@ func Shared[K comparable, V any](r *Relay, key K, create func() V) V {
 }
 
 // Warnings returns a summary of a warning that may repeat, flushed when the relay ends.
-func (h *Host) Warnings(msg string, period time.Duration) *logs.Summary {
-	s := logs.Summarise(h.Log.Warn, msg, period)
+func (h *Host) Warnings(msg string, period time.Duration) *LogSummary {
+	s := Summarise(h.Log.Warn, msg, period)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.summaries = append(h.summaries, s)

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 )
 
 const (
@@ -39,7 +38,9 @@ func (r *Request) Wants(status int) bool { return r.Limit > 0 && status/100 == 2
 
 // mayBeReading reports whether a receiver that has answered could still be reading
 // r, so that hanging up would cut it short. Its answer is then read to the end.
-func (r *Request) mayBeReading(status int) bool { return status/100 == 2 && len(r.Body) > room.Small }
+func (r *Request) mayBeReading(status int) bool {
+	return status/100 == 2 && len(r.Body) > driver.SmallBody
+}
 
 // DrainWait returns how long an attempt waits for the body of an answer, or false if until it ends.
 func (r *Request) DrainWait(ctx context.Context, status int) (time.Duration, bool) {
@@ -52,16 +53,16 @@ func (r *Request) DrainWait(ctx context.Context, status int) (time.Duration, boo
 
 // ReadBody completes the reply to r as [Transport.Exchange] promises, and reports whether it came to the end of body.
 func ReadBody(ctx context.Context, reply *driver.Reply, body io.Reader, r *Request) (whole bool, err error) {
-	decoded, limit, claim := body, maxDetail, room.Claim{Space: r.Room}
+	decoded, limit, claim := body, maxDetail, driver.Claim{Space: r.Room}
 	if r.Wants(reply.Status) {
 		limit = r.Limit
 	} else if r.Limit > 0 {
-		limit = room.Small // a refusal may give its reason in JSON
+		limit = driver.SmallBody // a refusal may give its reason in JSON
 	}
 	if r.Limit > 0 && strings.EqualFold(reply.Header.Get("Content-Encoding"), "gzip") {
 		reply.Header = reply.Header.Without("Content-Encoding")
 		decoded, err = gzip.NewReader(body)
-	} else if length := declaredLength(reply); limit > room.Small && length > 0 {
+	} else if length := declaredLength(reply); limit > driver.SmallBody && length > 0 {
 		limit = min(limit, length)
 		err = claim.Cover(ctx, limit, limit) // at once, as the attempt's timeout bounds a receiver that stalls
 	}
@@ -69,7 +70,7 @@ func ReadBody(ctx context.Context, reply *driver.Reply, body io.Reader, r *Reque
 		reply.Body, err = claim.ReadAll(ctx, decoded, limit)
 	}
 	claim.ReleaseWith(reply.Body)
-	if err == nil || errors.Is(err, room.ErrTooLarge) {
+	if err == nil || errors.Is(err, driver.ErrTooLarge) {
 		rest := int64(maxDrain)
 		if r.mayBeReading(reply.Status) {
 			rest = math.MaxInt64

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/room"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
@@ -22,7 +21,7 @@ type Request struct {
 	// Limit is the size of the largest answer, or 0 if its body is not wanted.
 	Limit int
 	// Room, if set, bounds the memory of large answers.
-	Room room.Space
+	Room driver.BodySpace
 	// Message is what it was made for. A poll has none.
 	Message *message.Message
 }

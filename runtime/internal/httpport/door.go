@@ -6,58 +6,57 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
+	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-// RequestOf returns what a gate looks at.
-func RequestOf(r *http.Request) gate.Request {
+// RequestOf returns what a guard looks at.
+func RequestOf(r *http.Request) auth.Request {
 	header := make(message.Header, 0, len(r.Header))
 	for name, values := range r.Header {
 		for _, text := range values {
 			header = append(header, message.Field{Name: name, Value: text})
 		}
 	}
-	return gate.Request{RemoteAddr: r.RemoteAddr, Header: header, Host: r.Host, Target: r.RequestURI, Query: r.URL.RawQuery, Secure: r.TLS != nil}
+	return auth.Request{RemoteAddr: r.RemoteAddr, Header: header, Host: r.Host, Target: r.RequestURI, Query: r.URL.RawQuery, Secure: r.TLS != nil}
 }
 
-// A Door is one path of a port for requests that begin a stream, with its gate.
+// A Door is one path of a port for requests that begin a stream, with its guard.
 type Door struct {
 	*Port
 	host      *host.Host
-	gate      atomic.Pointer[gate.Gate]
-	strangers *logs.Summary
+	guard     atomic.Pointer[auth.Guard]
+	strangers *host.LogSummary
 }
 
 // OpenDoor is [Open] for the keys of such a path.
-func OpenDoor(h *host.Host, s settings.WebListen, g *gate.Gate, handler http.Handler) (_ *Door, err error) {
+func OpenDoor(h *host.Host, s settings.WebListen, g *auth.Guard, handler http.Handler) (_ *Door, err error) {
 	d := &Door{host: h, strangers: h.Warnings("request is unauthorized", time.Minute)}
-	d.gate.Store(g)
+	d.guard.Store(g)
 	d.Port, err = Open(h, s.Listen, s.WithDefaults().Path, g, handler)
 	return d, err
 }
 
 // Renew returns a function that puts g in place, for the streams that begin afterwards.
-func (d *Door) Renew(g *gate.Gate) (commit func(), err error) {
+func (d *Door) Renew(g *auth.Guard) (commit func(), err error) {
 	renew, err := d.Port.Renew(g)
 	return func() {
-		d.gate.Store(g)
+		d.guard.Store(g)
 		renew()
 	}, err
 }
 
-// Admit returns the header of r without the key that the gate reads, or answers r and returns why.
+// Admit returns the header of r without the key that the guard reads, or answers r and returns why.
 func (d *Door) Admit(w http.ResponseWriter, r *http.Request) (message.Header, error) {
-	g, request := d.gate.Load(), RequestOf(r)
+	g, request := d.guard.Load(), RequestOf(r)
 	_, err := g.Admit(request) // the compiler allows no check of a body here
 	switch {
 	case err == nil:
 		g.Strip(&request)
 		return request.Header, nil
-	case errors.Is(err, gate.ErrUndecided):
+	case errors.Is(err, auth.ErrUndecided):
 		Refuse(w, http.StatusServiceUnavailable)
 	default:
 		d.strangers.Log("remote_addr", r.RemoteAddr, "reason", err)

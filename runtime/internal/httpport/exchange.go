@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
+	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
@@ -17,7 +17,7 @@ const Stride = 64 << 10
 
 // A Request is an HTTP request whose body has not been read.
 type Request struct {
-	gate.Request
+	auth.Request
 	Method, Path string
 	Length       int64 // -1 if unknown
 	Body         io.Reader

@@ -15,8 +15,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/connlimit"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -47,9 +47,9 @@ type Port struct {
 type address string
 
 // Open binds addr, unless another part has, and adds a handler for path. An
-// exact path wins, and then the longest that ends in a slash. The gates of all
+// exact path wins, and then the longest that ends in a slash. The guards of all
 // parts must agree on TLS. Calls of Open must not be concurrent.
-func Open(h *host.Host, addr, path string, g *gate.Gate, handler http.Handler) (*Port, error) {
+func Open(h *host.Host, addr, path string, g *auth.Guard, handler http.Handler) (*Port, error) {
 	p := host.Shared(h.Relay, address(addr), func() *Port {
 		p := &Port{Log: h.Logger, relay: h.Relay, tlsKeys: g.TLSKeys}
 		p.paths.Store(&map[string]http.Handler{})
@@ -78,7 +78,7 @@ func Open(h *host.Host, addr, path string, g *gate.Gate, handler http.Handler) (
 
 // Renew returns a function that gives new connections the certificates of g.
 // Those that are open go on as they are.
-func (p *Port) Renew(g *gate.Gate) (commit func(), err error) {
+func (p *Port) Renew(g *auth.Guard) (commit func(), err error) {
 	if (g.TLS == nil) != (p.tls.Load() == nil) {
 		return nil, errors.New("only a restart can turn tls on or off")
 	}

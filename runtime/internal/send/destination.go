@@ -14,9 +14,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/forward"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/steps"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/transform"
@@ -38,7 +36,7 @@ type Destination struct {
 	host      *host.Host
 	tracer    host.Tracer
 	policy    settings.Policy
-	steps     atomic.Pointer[steps.List]
+	steps     atomic.Pointer[transform.List]
 	keyHeader string // empty if messages go unstamped
 	streams   bool   // every endpoint is a stream
 	fallback  []string
@@ -48,8 +46,8 @@ type Destination struct {
 	slots     *slots
 	budget    *budget
 	forward   *forward.Policy // nil if all headers go as they are
-	failures  *logs.Summary
-	shortages *logs.Summary
+	failures  *host.LogSummary
+	shortages *host.LogSummary
 	outage    outage
 	answers   answers
 	isRoute   bool // it is the queue of a route
@@ -90,7 +88,7 @@ func New(h *host.Host, s settings.Destination, transforms []transform.Step, clie
 
 // SetTransforms replaces the steps, for the hops that begin from now on.
 func (d *Destination) SetTransforms(transforms []transform.Step) {
-	d.steps.Store(steps.New(d.host, "destination", transforms, ""))
+	d.steps.Store(transform.NewList(d.host, "destination", transforms, ""))
 }
 
 // Link resolves the fallbacks, depth first and each once.
@@ -267,7 +265,7 @@ func (d *Destination) FailStep(it *Item, err error) {
 }
 
 // prepare makes the copy of a message that this hop sends.
-func (d *Destination) prepare(ctx context.Context, p *Round, it *Item, transforms *steps.List) error {
+func (d *Destination) prepare(ctx context.Context, p *Round, it *Item, transforms *transform.List) error {
 	it.sent = it.Message
 	if d.public && it.Public != nil {
 		it.sent = it.Public

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/workers"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 )
 
 // race starts members in order until one takes all of items, and returns how many it started.
@@ -27,7 +27,7 @@ func (g *group) race(ctx context.Context, p *Round, items []*Item, order []*memb
 		fork, m := p.fork(items), order[started]
 		started++
 		timer.Reset(hedge.After)
-		workers.Go(func() {
+		host.Go(func() {
 			g.to.attemptAt(ctx, fork, m.Endpoint, slices.Clone(fork.Items))
 			finished <- fork
 		})

@@ -13,13 +13,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/detail"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient/nethttp"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/intercept"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -66,7 +64,7 @@ type enricher struct {
 	cache    *cache // nil if there is none
 
 	client  *httpclient.Client
-	skipped *logs.Summary
+	skipped *host.LogSummary
 }
 
 func (e *enricher) apply(ctx context.Context, m *message.Message) error {
@@ -107,7 +105,7 @@ func (e *enricher) request(m *message.Message) (*httpclient.Request, error) {
 }
 
 func (e *enricher) answer(ctx context.Context, r *httpclient.Request) (value.Value, error) {
-	if standIn := intercept.EnrichOf(ctx); standIn != nil {
+	if standIn := model.EnrichInterceptorOf(ctx); standIn != nil {
 		return parse(standIn(r.Target))
 	}
 	if e.cache == nil {
@@ -154,7 +152,7 @@ func callError(err error) error {
 	case slices.Contains(failure.Tags, "connect"):
 		kind = "cannot connect"
 	}
-	return failedCall{detail.New(kind, err.Error()), failure}
+	return failedCall{secret.NewDetailed(kind, err.Error()), failure}
 }
 
 // A failedCall is a [driver.ServiceError].

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/intercept"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -40,7 +40,7 @@ func apply(ctx context.Context, step transform.Step, body string) string {
 }
 
 func TestInto(t *testing.T) {
-	ctx := intercept.WithEnrich(t.Context(), func(url string) ([]byte, error) { return fmt.Appendf(nil, `[%q, 9007199254740993]`, url), nil })
+	ctx := model.WithEnrichInterceptor(t.Context(), func(url string) ([]byte, error) { return fmt.Appendf(nil, `[%q, 9007199254740993]`, url), nil })
 	step := Step(settings.Enrich{URL: settings.Template{Text: "http://127.0.0.1:1/x"}, Into: "a.b", OnError: "skip"})
 	const answer = `["http://127.0.0.1:1/x",9007199254740993]`
 	for body, want := range map[string]string{

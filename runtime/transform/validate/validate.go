@@ -14,7 +14,6 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"github.com/hikyakuc/hikyakuc/internal/schemaset"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/scratch"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/transform"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -62,8 +61,8 @@ func check(schema *jsonschema.Schema, m *message.Message) (problems, found strin
 	case !doc.Valid():
 		return "the body is not JSON", ""
 	}
-	var lease scratch.Lease
-	lease.Hold(scratch.Decoded(m.Body()))
+	var lease value.ScratchLease
+	lease.Hold(value.Decoded(m.Body()))
 	defer lease.Release()
 	root := doc.Root().Expand()
 	if problem := pastLimit(root, 0); problem != "" {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/detach"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/connection"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -68,5 +68,5 @@ func Host(keys settings.Azure) string {
 func Hang(c interface{ Close(context.Context) error }) {
 	ctx, cancel := context.WithTimeout(context.Background(), closeLimit)
 	defer cancel()
-	_, _ = detach.Do(ctx, func() (struct{}, error) { return struct{}{}, c.Close(ctx) }) // it is given up either way
+	_, _ = connection.Detach(ctx, func() (struct{}, error) { return struct{}{}, c.Close(ctx) }) // it is given up either way
 }

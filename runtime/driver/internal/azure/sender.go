@@ -8,7 +8,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/connection"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -37,7 +37,7 @@ type Sender struct {
 	service Service
 	form    Form
 	carrier *mapping.Carrier
-	conn    lazy.Conn[Link]
+	conn    connection.Lazy[Link]
 	idle    *time.Timer
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/ndjson"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -150,7 +149,7 @@ func (d *destination) writeLines(ctx context.Context, msgs []*message.Message, e
 	}
 	// A message that comes again may lead other company, and must not replace its first batch.
 	u.Name = cmp.Or(u.Name, d.name(first, "-"+mapping.ShortHash(ids)+".ndjson"))
-	u.Body, u.Type = lines, cmp.Or(d.out.Keys.ContentType, ndjson.Type)
+	u.Body, u.Type = lines, cmp.Or(d.out.Keys.ContentType, driver.TypeNDJSON)
 	u.Metadata = slices.DeleteFunc(u.Metadata, func(f message.Field) bool { return !d.carrier.Sets(f.Name) })
 	reply, err := d.client.Write(ctx, u)
 	for i := range errs {
@@ -200,9 +199,9 @@ func (d *destination) name(m *message.Message, ending string) string {
 
 // appendLine compacts JSON even if it has only one line.
 func appendLine(dst []byte, body string) ([]byte, error) {
-	text, isJSON := ndjson.JSON(body)
+	text, isJSON := driver.BodyJSON(body)
 	if isJSON {
 		return append(value.AppendCompact(dst, text), '\n'), nil
 	}
-	return ndjson.AppendLine(dst, text)
+	return driver.AppendLine(dst, text)
 }

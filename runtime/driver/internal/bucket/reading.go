@@ -226,7 +226,7 @@ func (g *reading) submit(ctx context.Context, m *message.Message) error {
 
 func (g *reading) bury(m *message.Message) {
 	g.open.Add(1)
-	driver.Bury(g.source.in, m, "too_large", fmt.Errorf("a part of %s is longer than max_body_bytes (%d)", m.Subject, g.source.limit), g)
+	driver.DeadLetter(g.source.in, m, "too_large", fmt.Errorf("a part of %s is longer than max_body_bytes (%d)", m.Subject, g.source.limit), g)
 }
 
 // Settle implements [driver.Ack] for each of the object's messages.

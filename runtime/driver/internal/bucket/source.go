@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver/split"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/transform"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 type Input struct {
 	Keys settings.BucketInput
 	// JQ is the compiled form of Keys.Split, if that is a program.
-	JQ split.Func
+	JQ transform.Splitter
 	// Retry is for each request. Every bucket has the defaults of s3's key.
 	Retry settings.Retry
 	// Stall is how long a download may make no progress, if that is longer than Keys.Timeout.
@@ -51,7 +51,7 @@ type source struct {
 	host     *driver.Host
 	in       driver.Intake
 	limit    int
-	failures *logs.Summary
+	failures *host.LogSummary
 
 	ledger    ledger
 	inFlight  sync.WaitGroup

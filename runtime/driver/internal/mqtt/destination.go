@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/connection"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
@@ -84,7 +84,7 @@ type lineKey struct{ destination, scheme, broker, clientID string }
 // A line is the connection that a destination shares with its successor during
 // a reload, since two with one client id would evict each other.
 type line struct {
-	conn lazy.Conn[*link]
+	conn connection.Lazy[*link]
 
 	mu      sync.Mutex
 	dialers []*dialer // the last has the newest credentials

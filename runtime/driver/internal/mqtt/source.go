@@ -14,7 +14,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/brokername"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/subscribe"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -39,7 +39,7 @@ type consumer struct {
 	keys     settings.MQTTInput
 	dialer   dialer
 	filters  []string
-	dropped  *logs.Summary
+	dropped  *host.LogSummary
 	failures int // connections in a row that ended over a message
 }
 

@@ -95,7 +95,7 @@ func (s *Session) Submit(ctx context.Context, m *message.Message, settler Settle
 		ack = &receipt{s, settler}
 	}
 	if len(m.Body()) > s.limit {
-		driver.Bury(s.Intake, m, "too_large", fmt.Errorf("the body has %d bytes, and max_body_bytes is %d", len(m.Body()), s.limit), ack)
+		driver.DeadLetter(s.Intake, m, "too_large", fmt.Errorf("the body has %d bytes, and max_body_bytes is %d", len(m.Body()), s.limit), ack)
 		return nil
 	}
 	if ack == nil {
@@ -137,6 +137,6 @@ func (r *receipt) Settle(o driver.Outcome) bool {
 // If the grace period ends before there is room, it is dead-lettered.
 func Keep(h *driver.Host, in driver.Intake, m *message.Message) {
 	if driver.Submit(h.Work, in, m, nil) != nil {
-		driver.Bury(in, m, "shutdown", errors.New("the relay is shutting down"), nil)
+		driver.DeadLetter(in, m, "shutdown", errors.New("the relay is shutting down"), nil)
 	}
 }

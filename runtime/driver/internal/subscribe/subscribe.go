@@ -13,7 +13,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/logs"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -69,7 +69,7 @@ type source struct {
 	host      *driver.Host
 	target    atomic.Pointer[target]
 	trouble   atomic.Pointer[error] // nil while it is connected
-	warnings  *logs.Summary
+	warnings  *host.LogSummary
 }
 
 type target struct {

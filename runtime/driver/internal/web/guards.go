@@ -1,6 +1,6 @@
 package web
 
-import "github.com/hikyakuc/hikyakuc/runtime/internal/gate"
+import "github.com/hikyakuc/hikyakuc/runtime/auth"
 
-// Guards implements [gate.Guarded].
-func (l *Listener) Guards() []gate.Option { return l.Options }
+// Guards implements [auth.Guarded].
+func (l *Listener) Guards() []auth.Option { return l.Options }

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/tlsconf"
+	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/forward"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/gate"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -25,8 +25,8 @@ const patience = 30 * time.Second
 // A Listener is the part of a source that serves a path.
 type Listener struct {
 	Settings settings.WebListen
-	Options  []gate.Option
-	// Serve takes a request that has passed the gate, until ctx ends. header is that of its messages.
+	Options  []auth.Option
+	// Serve takes a request that has passed the guard, until ctx ends. header is that of its messages.
 	Serve func(ctx context.Context, w http.ResponseWriter, r *http.Request, header message.Header)
 
 	// Host and Intake are set before the first call of Serve.
@@ -46,7 +46,7 @@ func (*Listener) Listens() {}
 // Open implements [driver.Source].
 func (l *Listener) Open(h *driver.Host) error {
 	l.Host, l.running = h, make(chan struct{})
-	g, err := gate.Open(h, l.Options...)
+	g, err := auth.Open(h, l.Options...)
 	if err == nil {
 		l.door, err = httpport.OpenDoor(h, l.Settings, g, l)
 	}
@@ -55,7 +55,7 @@ func (l *Listener) Open(h *driver.Host) error {
 
 // Reload implements [driver.Reloader].
 func (l *Listener) Reload(next driver.Source) (func(), error) {
-	g, err := gate.Open(l.Host, next.(*Listener).Options...)
+	g, err := auth.Open(l.Host, next.(*Listener).Options...)
 	if err != nil {
 		return nil, err
 	}

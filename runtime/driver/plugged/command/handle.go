@@ -15,7 +15,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/connection"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	pb "github.com/hikyakuc/hikyakuc/runtime/internal/pluginpb"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -24,7 +24,7 @@ import (
 
 // A destination opens its handle again in each life of the process.
 type destination struct {
-	current lazy.Conn[*handle]
+	current connection.Lazy[*handle]
 	batches atomic.Bool
 }
 

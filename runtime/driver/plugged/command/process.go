@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
-	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lazy"
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/connection"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/plugged"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
@@ -47,7 +47,7 @@ type processKey string
 type process struct {
 	log      *slog.Logger
 	stopping context.Context
-	current  lazy.Conn[*life]
+	current  connection.Lazy[*life]
 	ending   sync.WaitGroup
 
 	mu        sync.Mutex
@@ -139,7 +139,7 @@ func (p *process) stop() {
 func living[T interface {
 	comparable
 	ended() bool
-}](ctx context.Context, c *lazy.Conn[T]) (T, error) {
+}](ctx context.Context, c *connection.Lazy[T]) (T, error) {
 	v, err := c.Get(ctx)
 	if err != nil || !v.ended() {
 		return v, err

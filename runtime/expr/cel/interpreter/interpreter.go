@@ -21,8 +21,7 @@ import (
 	"github.com/google/cel-go/ext"
 
 	translated "github.com/hikyakuc/hikyakuc/runtime/expr/cel"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/detail"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/scratch"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
@@ -78,8 +77,8 @@ func MustCompile(text string) *Program { return must(Compile(text)) }
 
 // Eval returns the value of the expression, which may be a view of the body.
 func (p *Program) Eval(msg *message.Message, variables Variables) (ref.Val, error) {
-	var lease scratch.Lease
-	lease.Hold(scratch.Decoded(msg.Body()))
+	var lease value.ScratchLease
+	lease.Hold(value.Decoded(msg.Body()))
 	defer lease.Release()
 	activation := map[string]any{"msg": envelope(msg)}
 	maps.Copy(activation, variables)
@@ -108,7 +107,7 @@ func (p *Program) withhold(err error, hasReferences bool) error {
 	if hasReferences { // a reference may be a secret
 		return errors.New(kind)
 	}
-	return detail.New(kind, fmt.Sprintf("%.120s", err.Error()))
+	return secret.NewDetailed(kind, fmt.Sprintf("%.120s", err.Error()))
 }
 
 // Holds evaluates the expression as a condition.

@@ -1,0 +1,38 @@
+package router
+
+import (
+	"context"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/history"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// Sticky returns a router that passes a message on if its key has no usable
+// record. It records the decisions of its whole route.
+func Sticky(s settings.History) Router {
+	h := &history.History{Settings: s}
+	var stuck, unknown metric.Counter
+	return Router{
+		Type: "sticky", Waits: true, Recorder: h,
+		Open: func(route *host.Host) error {
+			h.Open(route)
+			stuck = route.Metrics.Counter(metric.Sticky, route.Name, "follow_up")
+			unknown = route.Metrics.Counter(metric.Sticky, route.Name, "no_history")
+			return nil
+		},
+		Decide: func(ctx context.Context, m *message.Message) (Decision, error) {
+			records, err := h.Read(ctx, m)
+			to := h.Target(records)
+			if to == nil {
+				unknown.Add(1)
+				return Decision{Detail: &decision.Detail{Why: "its key has no delivered message to follow"}}, err
+			}
+			stuck.Add(1)
+			return Decision{To: to, Detail: &decision.Detail{Sticky: true, Why: "the last message of its key went there"}}, nil
+		},
+	}
+}

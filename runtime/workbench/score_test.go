@@ -1,0 +1,24 @@
+package workbench
+
+import (
+	"fmt"
+	"math"
+	"testing"
+)
+
+func TestScoreOfKnownResults(t *testing.T) {
+	ab := []string{"a", "b"}
+	s := newScore("r", []Result{
+		{Expect: ab, Got: []string{"b", "a"}, Router: "ai", Confidence: 1, Latency: 1},
+		{Expect: ab[:1], Got: ab[1:], Router: "ai", Confidence: 0.8, Latency: 2},
+		{Expect: ab[:1], Got: ab[:1], Router: "ai", Confidence: 0.3, Latency: 3},
+		{Expect: ab[1:], Latency: 4},
+	}, 2, 0)
+	got := fmt.Sprintf("%v %d %.3f %v %v %v %v %v", s.Accuracy, s.FellBack, s.ECE, *s.PerDestination["a"], *s.PerDestination["b"], s.Confusion, s.P50, s.P95)
+	if want := "0.5 1 0.500 {2 0 1} {1 1 1} map[a:map[a:1 b:1] a+b:map[a+b:1] b:map[(none):1]] 2ns 4ns"; got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	if b := s.Bins[1]; b.N != 2 || b.Accuracy != 0.5 || math.Abs(b.Confidence-0.9) > 1e-9 {
+		t.Errorf("the upper bin is %+v", b)
+	}
+}
