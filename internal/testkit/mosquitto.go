@@ -1,3 +1,4 @@
+//nolint:misspell // Mosquitto is the broker's name
 package testkit
 
 import (
