@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
@@ -94,10 +93,6 @@ func (q *queue) findDue(d *delivery) {
 		d.due = now() + int64(farthest)
 	case wait > 0:
 		d.due = due.UnixNano()
-	}
-	// Nobody asked for a message that is scheduled for next week to hold up its broker's key until then.
-	if q.dueVaries && d.order == segment.ByBrokerKey && d.due > now()+horizon {
-		d.key, d.Ordered = 0, false
 	}
 }
 

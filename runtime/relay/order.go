@@ -135,7 +135,7 @@ func (a *admission) orderDelivery(d *delivery) {
 	switch {
 	case a.order == segment.ByTemplate:
 		d.key, d.holdsKey, d.awaited = a.key, true, true
-	case a.order == segment.ByBrokerKey:
+	case a.order == segment.ByBrokerKey && (d.to == nil || !d.to.dueVaries): // deliver_at sends by due time
 		d.key, d.holdsKey = a.key, d.isRouting()
 	case a.order == segment.ByStream:
 		if d.to == a.source.waiting || d.isRouting() && d.route.feedsStream() || d.writesStream() {

@@ -1,7 +1,5 @@
 package settings
 
-import "slices"
-
 // Route takes the messages of some sources to destinations.
 type Route struct {
 	// The name that logs, metrics and dead letters know it by.
@@ -62,10 +60,4 @@ func (r *Router) Chain() []*Router {
 		chain = append(chain, r.Fallback[i].Chain()...)
 	}
 	return chain
-}
-
-// Waits reports whether a step or a router does I/O, so that messages may leave r in another order than they came.
-func (r *Route) Waits() bool {
-	return slices.ContainsFunc(r.Transforms, func(t Transform) bool { return t.Enrich != nil }) ||
-		slices.ContainsFunc(r.Router.Chain(), func(r *Router) bool { return r.Type == "ai" || r.Type == "sticky" })
 }

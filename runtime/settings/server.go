@@ -47,7 +47,7 @@ type Buffer struct {
 	Size int `key:"size" default:"10000"`
 	// How large they may be together. Default: 64MiB in memory, 1GiB on disk.
 	MaxBytes Size `key:"max_bytes"`
-	// disk: the file, which only one relay can have open.
+	// disk: the folder, which only one relay can have open.
 	Path string `key:"path" is:"file"`
 	// disk: a message counts as queued only once it would survive a power cut.
 	Sync *bool `key:"sync" default:"true"`

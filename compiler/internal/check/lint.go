@@ -103,7 +103,7 @@ func (l linter) route(r *settings.Route) {
 			continue
 		}
 		oneAtATime := func(s settings.Source) bool {
-			return slices.Contains(r.From, s.Name) && (s.Ordering.IsOn() || catalog.OrdersByKey(&s) && (l.Buffer.Type == "disk" || r.Waits()))
+			return slices.Contains(r.From, s.Name) && s.Ordering.IsOn()
 		}
 		if j := slices.IndexFunc(l.Sources, oneAtATime); j >= 0 {
 			l.warn(&r.To[i], "if order does not matter, give the source ordering: {enabled: false}", "%q batches and source %q is ordered, so a batch has one message of each key, and a busy key makes small ones", name, l.Sources[j].Name)

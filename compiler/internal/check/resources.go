@@ -49,7 +49,7 @@ func (c *checker) sharedResources() {
 		if o.Key.Name == "listen" && o.Text != "" && o.Kind != "server" {
 			listeners = append(listeners, c.listener(o, listeners))
 		} else if o.Key.Is == "file" && o.Kind != "buffer" && c.Buffer.Path != "" && filepath.Clean(o.Text) == filepath.Clean(c.Buffer.Path) {
-			o.Errorf(c.Diags, "this is the file of the buffer")
+			o.Errorf(c.Diags, "this is the path of the buffer")
 		}
 	}
 }

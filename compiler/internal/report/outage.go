@@ -64,7 +64,11 @@ func (r reader) waited(s *settings.Source, d *settings.Destination) (limit time.
 		if canPause(s) {
 			why += "; past that " + keeper(s)
 		}
-		return d.Hold.Limit(r.DeadLetter != nil), why
+		limit = d.Hold.Limit(r.DeadLetter != nil)
+		if d.Hold == nil && d.Deadline > 0 && (limit == 0 || d.Deadline < limit) {
+			return d.Deadline, fmt.Sprintf("the deadline of %q ends the wait with a dead letter; until then, %s", d.Name, why)
+		}
+		return limit, why
 	}
 	why = fmt.Sprintf("messages wait for %q in the buffer", d.Name)
 	switch {
@@ -79,10 +83,9 @@ func (r reader) waited(s *settings.Source, d *settings.Destination) (limit time.
 	return limit, why
 }
 
-// holds reports whether the disk buffer gives d a queue of its own.
+// holds reports whether the senders of the messages that wait for d are told that those are safe on disk.
 func (r reader) holds(d *settings.Destination) bool {
-	byDefault := d.Waits(r.Defaults, r.DeadLetter != nil) && !isStream(d) && d.Deadline == 0
-	return r.Buffer.Type == "disk" && (d.Hold != nil || byDefault)
+	return r.Buffer.Type == "disk" && d.Waits(r.Defaults, r.DeadLetter != nil)
 }
 
 // keeper says who has the messages that the relay does not take from s.
