@@ -218,7 +218,10 @@ func (l *log) Finish(p Position) {
 	l.liveBytes -= p.Size()
 	s.bytes -= p.Size()
 	s.touch(seg)
-	s.ring()
+	if !s.hasFinishes {
+		s.hasFinishes = true
+		s.ring()
+	}
 }
 
 func (l *log) Each(use func(Record)) error {

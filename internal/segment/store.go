@@ -108,6 +108,8 @@ type store struct {
 	bytes int64
 	next  *group
 	dirty []*segment // whose headers must be written
+	// hasFinishes says that the writer has been told of finishes that those headers lack.
+	hasFinishes bool
 
 	wake    chan struct{}
 	stop    chan struct{}

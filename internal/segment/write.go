@@ -17,6 +17,9 @@ const (
 	// maxSpare is the largest buffer that is kept for the next group.
 	maxSpare     = 1 << 20
 	choresPeriod = time.Second
+	// headerPeriod is the least time between two writes of headers that nobody waits for. A
+	// crash repeats what was finished since the last, and each write adds a page to a sync.
+	headerPeriod = 10 * time.Millisecond
 )
 
 // A group is what will be written together.
@@ -92,17 +95,24 @@ type writer struct {
 	placed   []placement
 	header   [headerSize]byte
 	unsynced map[*segment]bool // whose headers have changed since their last sync
+	// resting says that headers have been written within headerPeriod, at whose end rested fires.
+	resting bool
+	rested  *time.Timer
 }
 
 func (s *store) run() {
 	defer close(s.stopped)
-	w := &writer{store: s, spare: new(group), unsynced: map[*segment]bool{}}
+	w := &writer{store: s, spare: new(group), unsynced: map[*segment]bool{}, rested: time.NewTimer(0)}
+	defer w.rested.Stop()
 	chores := time.NewTicker(choresPeriod)
 	defer chores.Stop()
 	for {
 		select {
 		case <-s.wake:
 			runtime.Gosched() // whoever can run now may have something to add
+			w.commit()
+		case <-w.rested.C:
+			w.resting = false
 			w.commit()
 		case <-chores.C:
 			w.commit()
@@ -127,7 +137,9 @@ func (w *writer) commit() {
 	}
 	w.mu.Unlock()
 
-	w.writeHeaders() // first, so that they share the sync
+	if !w.resting || len(g.synced) > 0 {
+		w.writeHeaders() // first, so that they share the sync
+	}
 	err := w.append(g)
 	if err != nil && w.dropFinished(0) { // that may have made room
 		err = w.append(g)
@@ -299,8 +311,12 @@ func (w *writer) index() {
 func (w *writer) writeHeaders() {
 	w.mu.Lock()
 	dirty := w.dirty
-	w.dirty = nil
+	w.dirty, w.hasFinishes = nil, false
 	w.mu.Unlock()
+	if len(dirty) > 0 {
+		w.resting = true
+		w.rested.Reset(headerPeriod)
+	}
 	for _, seg := range dirty {
 		w.mu.Lock()
 		seg.dirty = false

@@ -259,7 +259,7 @@ func (s *source) matchingRoutes(m *message.Message) []*route {
 func (s *source) enter(ctx context.Context, out *routed) (err error) {
 	defer out.Reset()
 	s.relay.sendAtOnce(out)
-	first := 0
+	var first, filtered, delivered int
 	for i := range out.messages {
 		next := &out.messages[i]
 		deliveries := out.deliveries[first:next.end]
@@ -267,6 +267,10 @@ func (s *source) enter(ctx context.Context, out *routed) (err error) {
 		switch {
 		case err != nil:
 			next.withdraw(err)
+		case len(deliveries) == 0 && next.isUnwatched():
+			filtered++
+		case next.isUnwatched() && allSucceeded(deliveries):
+			delivered++
 		case allSucceeded(deliveries):
 			out.finishing = inflight{admission: next.admission}
 			out.finishing.begin(deliveries)
@@ -277,7 +281,17 @@ func (s *source) enter(ctx context.Context, out *routed) (err error) {
 			*out.refused = append(*out.refused, next.ack)
 		}
 	}
+	if filtered+delivered > 0 {
+		s.received.Add(float64(filtered + delivered))
+		s.acked[driver.Filtered].Add(float64(filtered))
+		s.acked[driver.Delivered].Add(float64(delivered))
+	}
 	return err
+}
+
+// isUnwatched reports whether nothing but the counters needs to hear that the message has succeeded.
+func (a *admission) isUnwatched() bool {
+	return a.ack == nil && a.lease == nil && a.observers == nil && !a.hasKey && !a.uncounted && !a.source.keepsHistory
 }
 
 func allSucceeded(deliveries []delivery) bool {

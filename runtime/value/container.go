@@ -41,13 +41,15 @@ func (v Value) Get(key string) (found Value, ok bool) {
 			return members[i].Value, true
 		}
 	case formRawObject:
+		isPlain := plain(key) && strings.IndexByte(key, '"') < 0
 		for c := open(v.text()); c.more(); {
-			raw, token := c.key(), c.token()
-			if unescape(raw) != key {
+			matches := isPlain && c.skipKey(key) || unescape(c.key()) == key
+			token := c.token()
+			if !matches {
 				continue
 			}
 			// The last of duplicate keys wins, and a search for one is faster than the walk.
-			if rest := c.text[c.at:]; !ok && plain(key) && strings.IndexByte(rest, '\\') < 0 && !strings.Contains(rest, key) {
+			if rest := c.text[c.at:]; !ok && isPlain && strings.IndexByte(rest, '\\') < 0 && !strings.Contains(rest, key) {
 				return ofToken(token), true
 			}
 			found, ok = ofToken(token), true

@@ -34,6 +34,16 @@ func (c *cursor) key() string {
 	return c.text[start : end-1]
 }
 
+// skipKey moves to the member's value if its key is spelled exactly as name, which has no quote or backslash.
+func (c *cursor) skipKey(name string) bool {
+	end := c.at + 1 + len(name)
+	if end >= len(c.text) || c.text[end] != '"' || c.text[c.at+1:end] != name {
+		return false
+	}
+	c.at = skipSpace(c.text, skipSpace(c.text, end+1)+1)
+	return true
+}
+
 func (c *cursor) token() string {
 	start := c.at
 	c.at = skipValue(c.text, start)

@@ -24,6 +24,34 @@ GLOBL spaces<>(SB), RODATA|NOPTR, $16
 	VPCMPEQB A2, B2, Y3; \
 	GATHER(R)
 
+#define BACKSLASHES(R) EQUAL(Y0, Y1, Y5, Y5, R)
+#define QUOTES(R) EQUAL(Y0, Y1, Y4, Y4, R)
+
+#define CONTROLS(R) \
+	VPMINUB Y0, Y12, Y2; \
+	VPMINUB Y1, Y12, Y3; \
+	EQUAL(Y0, Y1, Y2, Y3, R)
+
+#define SPACES(R) \
+	VPSHUFB Y0, Y11, Y2; \
+	VPSHUFB Y1, Y11, Y3; \
+	EQUAL(Y0, Y1, Y2, Y3, R)
+
+#define SEPARATORS(R) \
+	VPCMPEQB Y0, Y6, Y2;  \
+	VPCMPEQB Y0, Y7, Y14; \
+	VPOR     Y14, Y2, Y2; \
+	VPCMPEQB Y1, Y6, Y3;  \
+	VPCMPEQB Y1, Y7, Y14; \
+	VPOR     Y14, Y3, Y3; \
+	GATHER(R)
+
+#define BRACKETS(OPENING, CLOSING) \
+	VPOR Y0, Y8, Y0;                \
+	VPOR Y1, Y8, Y1;                \
+	EQUAL(Y0, Y1, Y9, Y9, OPENING); \
+	EQUAL(Y0, Y1, Y10, Y10, CLOSING)
+
 // PUT moves the lowest bit of BX to a token. With none left it writes junk.
 #define PUT(i) \
 	TZCNTQ  BX, AX;         \
@@ -35,8 +63,8 @@ GLOBL spaces<>(SB), RODATA|NOPTR, $16
 
 #define PUT4(i) PUT((i)); PUT((i+1)); PUT((i+2)); PUT((i+3))
 
-// func lex(l *lexer, text *byte, blocks int)
-TEXT ·lex(SB), NOSPLIT, $0-24
+// func lexAVX2(l *lexer, text *byte, blocks int)
+TEXT ·lexAVX2(SB), NOSPLIT, $0-24
 	MOVQ l+0(FP), R8
 	MOVQ text+8(FP), SI
 	MOVQ blocks+16(FP), CX
@@ -59,90 +87,7 @@ block:
 	VMOVDQU (SI), Y0
 	VMOVDQU 32(SI), Y1
 
-	// In a run of backslashes, every other one escapes, from the first on. Adding
-	// its first bit to a run clears it, which tells those that start at even positions.
-	EQUAL(Y0, Y1, Y5, Y5, BX)
-	ORQ   BX, lexer_backslashes(R8)
-	MOVQ  lexer_escaped(R8), DX
-	ANDNQ BX, DX, BX
-	LEAQ  (BX)(BX*1), AX
-	ANDNQ BX, AX, AX
-	ANDQ  R14, AX
-	ADDQ  BX, AX
-	XORQ  R14, AX
-	ANDQ  AX, BX
-	LEAQ  (DX)(BX*2), DX // the bytes that are escaped
-	SHRQ  $63, BX
-	MOVQ  BX, lexer_escaped(R8)
-
-	// A product without carries marks from each odd quote up to the next.
-	EQUAL(Y0, Y1, Y4, Y4, BX)
-	ANDNQ      BX, DX, BX
-	VMOVQ      BX, X2
-	VPCLMULQDQ $0, X13, X2, X2
-	VMOVQ      X2, DX
-	XORQ       lexer_inString(R8), DX
-	MOVQ       DX, AX
-	SARQ       $63, AX
-	MOVQ       AX, lexer_inString(R8)
-	MOVQ       BX, R10
-	ANDQ       DX, R10 // R10: where values start
-	ORQ        BX, DX  // DX: strings, with their quotes
-
-	VPMINUB Y0, Y12, Y2
-	VPMINUB Y1, Y12, Y3
-	EQUAL(Y0, Y1, Y2, Y3, BX)
-	ANDQ    DX, BX
-	ORQ     BX, lexer_wrong(R8) // control characters
-
-	VPSHUFB Y0, Y11, Y2
-	VPSHUFB Y1, Y11, Y3
-	EQUAL(Y0, Y1, Y2, Y3, R11)
-	ANDNQ   R11, DX, R11 // R11: white space
-
-	VPCMPEQB Y0, Y6, Y2
-	VPCMPEQB Y0, Y7, Y14
-	VPOR     Y14, Y2, Y2
-	VPCMPEQB Y1, Y6, Y3
-	VPCMPEQB Y1, Y7, Y14
-	VPOR     Y14, Y3, Y3
-	GATHER(R12)
-	VPOR     Y0, Y8, Y0
-	VPOR     Y1, Y8, Y1
-	EQUAL(Y0, Y1, Y9, Y9, BX)
-	EQUAL(Y0, Y1, Y10, Y10, R13)
-	ORQ      BX, R12
-	ANDNQ    R12, DX, R12 // R12: colons, commas and opening brackets
-	ANDNQ    R13, DX, R13 // R13: closing brackets
-	ANDQ     R12, BX
-	ORQ      BX, R10
-
-	// Numbers, literals and junk are what is left.
-	MOVQ  R12, BX
-	ORQ   R13, BX
-	ORQ   BX, DX
-	ORQ   R11, DX
-	NOTQ  DX
-	MOVQ  lexer_inScalar(R8), AX
-	LEAQ  (AX)(DX*2), AX
-	ANDNQ DX, AX, AX
-	SHRQ  $63, DX
-	MOVQ  DX, lexer_inScalar(R8)
-	ORQ   AX, R10
-	ORQ   AX, BX // BX: tokens
-
-	// A sum carries each bit of R12 over the white space after it. Values start
-	// where those land, unless a bracket closes there, and nowhere else.
-	MOVQ  R12, AX
-	ORQ   R11, AX
-	BTL   $0, lexer_valueDue(R8)
-	ADCQ  R12, AX
-	SBBQ  DX, DX
-	MOVQ  DX, lexer_valueDue(R8)
-	ORQ   R13, R11
-	ANDNQ AX, R11, AX
-	XORQ  R10, AX
-	ORQ   AX, lexer_wrong(R8)
+#include "lex_amd64.h"
 
 	// Writing too many costs less than a branch that cannot be predicted.
 	LEAQ    lexer_places(R8)(R15*4), DI

@@ -24,7 +24,7 @@ type lexer struct {
 	at, n int // the bytes read, and the tokens in the window
 
 	// What a block leaves to the next, in the lowest bit or in all.
-	escaped, inString, inScalar, valueDue uint64 //nolint:unused // lex_amd64.s uses them
+	escaped, inString, inScalar, valueDue uint64 //nolint:unused // lex_amd64.h uses them
 	// wrong is not 0 once a check has failed.
 	wrong uint64
 

@@ -49,6 +49,9 @@ type destination struct {
 
 func (d *destination) Keys() settings.Driver { return &d.settings }
 
+// BorrowsMessages makes it a [driver.Borrower].
+func (*destination) BorrowsMessages() {}
+
 func (d *destination) Open(h *driver.Host) (err error) {
 	d.policy, d.leftOut = forward.Of(h.Relay, h.Name), h.Metrics.Counter(metric.HeadersLeftOut, h.Name)
 	if h.DeadLetters {

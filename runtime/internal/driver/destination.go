@@ -52,14 +52,16 @@ type BatchSender interface {
 }
 
 // A Merger is a BatchSender whose receiver cannot tell a batch from its messages
-// one by one. It is given all that are at hand, with no key batch. It reads them only on
-// the goroutine that calls it, and keeps none after the call, though it may keep their bodies.
+// one by one. It is given all that are at hand, with no key batch.
 type Merger interface {
 	BatchSender
 	// KeepsOrder reports whether the messages of one key keep their order within
 	// a call, even if part of it fails.
 	KeepsOrder() bool
 }
+
+// A Borrower reads a message only on the goroutine that calls Send, and keeps at most its body. So does every [Merger].
+type Borrower interface{ BorrowsMessages() }
 
 // Batches reports whether an open driver is a [BatchSender]. One that learns that
 // only when it opens can deny it, with a method of this name.

@@ -251,9 +251,14 @@ func (d *Destination) try(ctx context.Context, p *Round) {
 	for _, it := range p.open {
 		it.Hop.Duration, it.sent = took, nil
 	}
-	if len(p.open) > 1 && !d.streams {
+	if d.lendsEnvelopes() {
 		p.envelopes.Reset()
 	}
+}
+
+// lendsEnvelopes reports whether the copies that a hop sends may live in the memory of its round.
+func (d *Destination) lendsEnvelopes() bool {
+	return d.spread == nil && d.Endpoints[0].borrows && d.tracer == nil
 }
 
 // FailStep ends the hop of an item for which a step has failed.
@@ -276,7 +281,7 @@ func (d *Destination) prepare(ctx context.Context, p *Round, it *Item, transform
 	switch {
 	case d.streams:
 		it.sent = it.sent.Copy()
-	case len(p.open) > 1 && d.spread == nil && d.Endpoints[0].merges && transforms.Empty() && !it.sent.Borrowed():
+	case d.lendsEnvelopes() && transforms.Empty() && !it.sent.Borrowed():
 		it.sent = p.envelopes.Envelope(it.sent)
 	default: // a client library may still be reading the message when Send returns
 		it.sent = it.sent.Clone()

@@ -27,6 +27,7 @@ type Endpoint struct {
 	bodyOnly bool
 	// merges and keepsOrder are what its driver says as a [driver.Merger].
 	merges, keepsOrder bool
+	borrows            bool // its driver is a [driver.Borrower]
 	breaker            *breaker.Breaker
 	timeouts           timeouts
 
@@ -48,7 +49,10 @@ func newEndpoint(h *host.Host, s settings.CircuitBreaker, c *Client) *Endpoint {
 		e.sink, e.bodyOnly, e.merges = stream.Sink(), stream.BodyOnly(), true
 	}
 	if merger, ok := drv.(driver.Merger); ok {
-		e.merges, e.keepsOrder = true, merger.KeepsOrder()
+		e.merges, e.keepsOrder, e.borrows = true, merger.KeepsOrder(), true
+	}
+	if _, ok := drv.(driver.Borrower); ok {
+		e.borrows = true
 	}
 	for class := range e.failed {
 		e.failed[class] = h.Metrics.Counter(metric.Attempts, h.Name, name, driver.Class(class).String())
