@@ -5,6 +5,7 @@ package httpfast
 import (
 	"io"
 	"net"
+	"sync"
 	"syscall"
 	"unsafe"
 )
@@ -12,8 +13,6 @@ import (
 // A socket reads and writes without telling Go's scheduler of each system call.
 // None can block, and a scheduler that finds a thread inside one hands its work
 // to another and keeps close watch, which costs a sixth of a busy relay's CPU.
-//
-// It takes one reader and one writer at a time.
 type socket struct {
 	tcpConn
 	raw           syscall.RawConn
@@ -29,6 +28,7 @@ type tcpConn interface {
 
 // A transfer is one direction's call in progress.
 type transfer struct {
+	mu          sync.Mutex
 	trap, flags uintptr
 	p           []byte
 	n           int
@@ -65,6 +65,8 @@ func (t *transfer) call(fd uintptr) (done bool) {
 const maxTransfer = 256 << 10
 
 func (t *transfer) run(op string, whenReady func(func(uintptr) bool) error, p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	t.p = p[:min(len(p), maxTransfer)]
 	err := whenReady(t.try)
 	if t.p = nil; err != nil {
