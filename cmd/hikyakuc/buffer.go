@@ -170,7 +170,7 @@ func salvage(path string, use func(waitingMessage) error) (found segment.Finding
 	}
 	switch {
 	case errors.Is(err, segment.ErrNoBuffer):
-		err = fmt.Errorf("%s: %w; give what the spec has as buffer.path", path, err)
+		err = fmt.Errorf("%s is no buffer; give what the spec has as buffer.path", path)
 	case err != nil:
 		err = infrastructure(fmt.Errorf("%s: %w", path, err))
 	}

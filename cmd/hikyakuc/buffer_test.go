@@ -76,7 +76,7 @@ func TestBufferIsExportedAndReplayedInOrder(t *testing.T) {
 	end := max(strings.LastIndex(whole, `"padding":""}}`), strings.LastIndex(whole, `x"}}`)) + len(`"padding":""}}`)
 	p.write("cut.db", whole[:end])
 	found, log := p.run(cli.ExitNo, hikyakuc, "buffer", "export", "cut.db")
-	p.contains(log, "cut.db: the file is damaged")
+	p.contains(log, "cut.db: it is damaged")
 	if found != saved {
 		t.Errorf("the search gave:\n%s\nwant:\n%s", found, saved)
 	}

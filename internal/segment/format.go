@@ -49,7 +49,7 @@ const (
 
 var (
 	// ErrDamaged marks a buffer that is cut short or corrupt.
-	ErrDamaged = errors.New("the file is damaged")
+	ErrDamaged = errors.New("it is damaged")
 	// ErrUnreadable marks a record whose bytes are not those that were written.
 	ErrUnreadable = errors.New("the record fails its checksum")
 )

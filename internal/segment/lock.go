@@ -16,12 +16,17 @@ import (
 var ErrInUse = errors.New("another process has the file open")
 
 // ErrNoBuffer says that a folder holds something else.
-var ErrNoBuffer = errors.New("it is a folder, and not a buffer of hikyakuc")
+var ErrNoBuffer = errors.New("the folder holds other files, and no buffer; a new buffer needs an empty or missing folder")
+
+var errNoFormat = fmt.Errorf("%w: the folder has lost its file %q", ErrDamaged, formatFile)
 
 // lockFolder checks the folder's format, and keeps other processes out until the file is closed.
 func lockFolder(dir string, flag int) (*os.File, error) {
 	file, err := openLocked(filepath.Join(dir, formatFile), flag)
 	if _, missing := os.Stat(dir); missing == nil && errors.Is(err, fs.ErrNotExist) {
+		if len(filesEndingIn(dir, extension)) > 0 {
+			return nil, errNoFormat
+		}
 		return nil, ErrNoBuffer
 	}
 	if err != nil {

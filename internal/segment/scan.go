@@ -3,6 +3,7 @@ package segment
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -126,10 +127,14 @@ type Findings struct {
 // log's in order. It changes nothing. use must not keep the payload.
 func Salvage(dir string, use func(log string, r Record) error) (found Findings, err error) {
 	lock, err := lockFolder(dir, os.O_RDONLY)
-	if err != nil {
+	switch {
+	case errors.Is(err, errNoFormat):
+		found.Damage = err
+	case err != nil:
 		return found, err
+	default:
+		defer lock.Close()
 	}
-	defer lock.Close()
 	unreadable := map[string]bool{}
 	for _, name := range filesEndingIn(dir, AsideExtension) {
 		unreadable[name] = true

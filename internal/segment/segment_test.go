@@ -31,7 +31,7 @@ func write(t testing.TB, s Store, appends ...Append) {
 }
 
 func sample(n, size int) Record {
-	r := Record{Key: uint64(n % 3), At: 1e18 + int64(n), Route: "all", BeforeSecrets: n%2 == 1}
+	r := Record{Key: uint64(n % 3), Order: Order(n % 4), At: 1e18 + int64(n), Route: "all", BeforeSecrets: n%2 == 1}
 	r.Payload = fmt.Appendf(nil, "%d:%s%s", n, magic, strings.Repeat("x", size))
 	if n%4 == 0 {
 		r.Done = []Mark{{"all", "out"}, {"other", ""}}
@@ -235,7 +235,20 @@ func TestOnlyItsOwnFoldersAndFormatsAreOpened(t *testing.T) {
 	testkit.Contains(t, fmt.Sprint(err), `format "4"`)
 	testkit.Must(t, os.Rename(filepath.Join(dir, formatFile), filepath.Join(dir, "notes")))
 	_, err = Open(dir, Options{})
-	testkit.Contains(t, fmt.Sprint(err), "not a buffer")
+	testkit.Contains(t, fmt.Sprint(err), "other files")
+}
+
+func TestFolderWithoutItsFormatIsSearched(t *testing.T) {
+	dir := t.TempDir()
+	s := open(t, dir)
+	write(t, s, Append{Log: s.Log("to.out"), Record: sample(1, 10)})
+	testkit.Must(t, errors.Join(s.Close(), os.Remove(filepath.Join(dir, formatFile))))
+	if _, err := Open(dir, Options{}); !errors.Is(err, ErrDamaged) {
+		t.Errorf("opening gave %v", err)
+	}
+	if records, found := salvaged(t, dir); len(records) != 1 || found.Damage == nil {
+		t.Errorf("found %d records, and the damage %v", len(records), found.Damage)
+	}
 }
 
 // The fixture must never be written again: it stands for the buffers that users have.

@@ -23,7 +23,7 @@ type historyAPI struct {
 	registry *history.Registry
 }
 
-// History is an Feature.
+// History is a [Feature].
 func History(h *driver.Host, mux *http.ServeMux) {
 	a := historyAPI{h, history.Of(h.Relay)}
 	mux.HandleFunc("POST /v1/feedback", a.feedback)
@@ -72,7 +72,7 @@ func (a historyAPI) feedback(w http.ResponseWriter, r *http.Request) {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), patience)
 	defer cancel()
-	fb := stores.Feedback{Correct: body.Correct, Note: body.Note, Source: cmp.Or(body.Source, "historyAPI"), At: time.Now().UTC()}
+	fb := stores.Feedback{Correct: body.Correct, Note: body.Note, Source: cmp.Or(body.Source, "api"), At: time.Now().UTC()}
 	rec, err := a.registry.Correct(ctx, body.MsgID, fb)
 	if errors.Is(err, stores.ErrNotFound) {
 		err = fmt.Errorf("%w: %q", err, body.MsgID)

@@ -9,7 +9,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 )
 
-// writeLine writes v as one line of writeJSON.
+// writeLine writes v as one line of JSON.
 func writeLine(w io.Writer, h *host.Host, v any) error {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)

@@ -225,6 +225,17 @@ func TestOrderSpansDestinationsAcrossARestart(t *testing.T) {
 	got.want(t, "a1", "b2", "b3")
 }
 
+func TestHeldBacklogRefusesNobodyAfterARestart(t *testing.T) {
+	var got bodyLog
+	s, held := newStage(t, prefixRoute("a", "a"), prefixRoute("b", "b")), numbered(50, "a")
+	s.adjust = func(c *relay.Config) { c.Buffer.Size = 10 }
+	s.ordered, s.source, s.a = true, messages(held...), unavailable
+	s.run(t, time.Minute)
+	s.source, s.a, s.b = messages("b1", "b2"), hanging, got.after(0)
+	s.run(t, time.Second)
+	got.want(t, "b1", "b2")
+}
+
 func TestImportedMessageSkipsTheDestinationsThatHadIt(t *testing.T) {
 	for _, waits := range []bool{false, true} {
 		var a, b bodyLog

@@ -230,7 +230,10 @@ func (d *delivery) takesRoom() bool { return d.to != nil && !d.over && !d.isShad
 
 // memory returns what f holds of the buffer. The bytes of a message on disk are counted there.
 func (f *inflight) memory() amount {
-	if f.onDisk {
+	switch {
+	case f.isBacklog:
+		return amount{}
+	case f.onDisk:
 		return amount{messages: 1}
 	}
 	return amount{1, f.size}

@@ -54,7 +54,7 @@ func (r *relay) addDeadLetters(own []*send.Client) {
 	h := r.Part("destination", own[0].Name)
 	q := r.newQueue(h.Name, send.NewDeadLetters(h, s.Retry, r.server.Workers, keepers))
 	q.mergeByItself()
-	r.deadLetters = &deadLetters{relay: r, host: h, queue: q, stored: h.Warnings("message dead-deadLetterState", 10*time.Second)}
+	r.deadLetters = &deadLetters{relay: r, host: h, queue: q, stored: h.Warnings("message dead-lettered", 10*time.Second)}
 }
 
 // write starts the dead letter of d, which is finished again when that is.

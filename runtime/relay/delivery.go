@@ -101,7 +101,7 @@ func (d *delivery) isRouting() bool { return d.to != nil && d.to.routes }
 
 func (d *delivery) writesStream() bool { return d.destination() != nil && d.to.destination.sink != 0 }
 
-// required reports whether d must succeed or be dead-deadLetterState.
+// required reports whether d must succeed or be dead-lettered.
 func (d *delivery) required() bool { return d.destination() == nil || d.to.destination.Required }
 
 // failed is for a delivery that has an outcome.

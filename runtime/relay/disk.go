@@ -78,7 +78,7 @@ func (r *relay) explainDisk(err error) error {
 	switch {
 	case errors.Is(err, segment.ErrDamaged):
 		err = fmt.Errorf("%w. It has been left as it is. To recover, run `hikyakuc buffer export %s > saved.jsonl`, "+
-			"move it away, and run `hikyakuc dlq replay --path saved.jsonl`", err, path)
+			"move all of %[2]s away, and run `hikyakuc dlq replay --path saved.jsonl`", err, path)
 	case errors.Is(err, syscall.ENOSPC):
 		err = fmt.Errorf("%w. What it holds is safe, and space comes back as that is delivered", err)
 	}
@@ -266,8 +266,12 @@ func (r *relay) parentOf(d *delivery) *inflight {
 	if d.parent != nil {
 		return d.parent
 	}
+	return r.newParent(d, false)
+}
+
+func (r *relay) newParent(d *delivery, isBacklog bool) *inflight {
 	s := r.sourceOf(d)
-	f := &inflight{id: d.Message.ID(), awaited: 1, keyHolders: 1, running: 1}
+	f := &inflight{id: d.Message.ID(), isBacklog: isBacklog, awaited: 1, keyHolders: 1, running: 1}
 	f.admission = admission{source: s, work: r.Work, key: d.key, patience: keptBySource, onDisk: true, recovered: true}
 	if d.key != 0 {
 		f.order = d.order

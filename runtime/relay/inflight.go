@@ -62,9 +62,11 @@ type inflight struct {
 	admission
 	id      string
 	size    int64
-	counted bool        // in the buffer
-	first   [1]delivery // the memory of an only delivery
-	safety  handover    // until it is on disk
+	counted bool // in the buffer
+	// isBacklog says that it only holds a key for a stored delivery, which its queue counts.
+	isBacklog bool
+	first     [1]delivery // the memory of an only delivery
+	safety    handover    // until it is on disk
 
 	mu sync.Mutex
 	// Each counts deliveries, and one more until all have been started.

@@ -35,7 +35,7 @@ const (
 	NeedsNothing
 )
 
-// A OfflineRelay has its routes and destinations open.
+// An OfflineRelay has its routes and destinations open.
 type OfflineRelay interface {
 	host.Operator
 	// Receive is Route for all of a source's routes, behind its dedupe. A repeat has the status duplicate.

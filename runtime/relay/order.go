@@ -101,8 +101,14 @@ func (q *queue) reclaimKeys() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	r, t := q.relay, now()
-	for _, d := range q.take(window, t) {
+	taken := q.take(window, t)
+	for _, d := range taken {
 		q.insert(d, t)
+	}
+	if !q.routes && wereHeld(taken) {
+		return
+	}
+	for _, d := range taken {
 		holdsKey := func(s *source) bool { return s.mustTake(d.order) && (q.routes || d.order != segment.ByBrokerKey) }
 		if d.key == 0 || d.due > t+int64(longWait) || !slices.ContainsFunc(r.sources, holdsKey) {
 			continue
@@ -112,12 +118,24 @@ func (q *queue) reclaimKeys() {
 			d.Message, err = message.ParseRecord(record.Payload)
 		}
 		if err == nil && holdsKey(r.sourceOf(d)) {
-			f := r.parentOf(d)
+			f := r.newParent(d, true)
 			f.hasKey = true
 			f.source.waiting.forceKey(d.key)
 		}
 		d.Message = nil
 	}
+}
+
+// wereHeld reports whether a message has passed its key while an earlier one waited in the same queue.
+func wereHeld(deliveries []*delivery) bool {
+	storedAt := map[uint64]int64{}
+	for _, d := range deliveries {
+		if at, seen := storedAt[d.key]; seen && at != d.since && d.order == segment.ByTemplate {
+			return true
+		}
+		storedAt[d.key] = d.since
+	}
+	return false
 }
 
 // dropKey undoes takeKey.

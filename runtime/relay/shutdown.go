@@ -86,7 +86,7 @@ func (r *relay) exitStatus(closing error) int {
 		r.Logger.Error("some input did not get through; see the errors above", "count", lost)
 		return exitIncomplete
 	case printed > 0 && !r.draining.Load():
-		r.Logger.Error("some messages were dead-deadLetterState to stderr; name a dead_letter to keep them", "count", printed)
+		r.Logger.Error("some messages were dead-lettered to stderr; name a dead_letter to keep them", "count", printed)
 		return exitIncomplete
 	}
 	r.Logger.Info("relay stopped")

@@ -114,13 +114,13 @@ func (s *source) stamp(m *message.Message) {
 	}
 }
 
-// reportFailure logs a message that is neither delivered nor dead-deadLetterState. With heard, its sender knows.
+// reportFailure logs a message that is neither delivered nor dead-lettered. With heard, its sender knows.
 func (s *source) reportFailure(id string, o driver.Outcome, heard bool) {
 	switch {
 	case s.relay.script.hasGivenUp(): // the log will say where
 	case !heard:
 		s.relay.lost.Add(1)
-		s.host.Log.Error("message lost: it was neither delivered nor dead-deadLetterState", "id", id, "error", o.Err)
+		s.host.Log.Error("message lost: it was neither delivered nor dead-lettered", "id", id, "error", o.Err)
 	case !o.Waiting && !s.relay.isStopping.Load():
 		s.nacks.Log("id", id, "error", o.Err)
 	}

@@ -11,7 +11,7 @@ import (
 // ErrNotReloaded marks a reload that left the relay as it was.
 var ErrNotReloaded = errors.New("not reloaded")
 
-// A Operator is safe for concurrent use. Its reports and events are not masked.
+// An Operator is safe for concurrent use. Its reports and events are not masked.
 // What it is given skips dedupe, ordering and the disk buffer.
 type Operator interface {
 	// DryRun puts m through the routes of a source, or only the one named. It
@@ -32,7 +32,7 @@ type Operator interface {
 	Reload() error
 }
 
-// An TailEvent says that a message has come in, or with a report, that it is finished.
+// A TailEvent says that a message has come in, or with a report, that it is finished.
 type TailEvent struct {
 	// Envelope is its wire form. It and Report are shared, and must not be changed.
 	Envelope []byte

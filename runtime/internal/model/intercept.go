@@ -4,7 +4,7 @@ import (
 	"context"
 )
 
-// A Interceptor answers for m, perhaps by asking it.
+// An Interceptor answers for m, perhaps by asking it.
 type Interceptor func(ctx context.Context, m Model, q *Question) (*Answer, error)
 
 type key struct{}
