@@ -60,7 +60,7 @@ func (v version) suite(t *testing.T, c settings.MQTTClient, config ...string) {
 			Destination: func() driver.Destination { return v.destination(output(c, "events/a")) },
 			Interrupt:   broker.Restart,
 			Redelivers:  c.QoS == nil || *c.QoS > 0, Binary: true, Headers: v.name == "5", ID: v.name == "5",
-			Servers: []string{"queuetest"}, Broker: &drivertest.Broker{Type: "mqtt"},
+			Servers: []string{"BrokerProcess"}, Broker: &drivertest.Broker{Type: "mqtt"},
 		}
 	})
 }
