@@ -21,7 +21,7 @@ func Salvage(path string, use func(Record) error) (found segment.Findings, err e
 	}
 	f, err := open(path, false)
 	if err == nil {
-		defer f.close() //nolint:errcheck // it was only read
+		defer f.close()
 		// The first walk gives nothing out, so that a search can start afresh.
 		err = f.read(func(Record) error { return nil }, func([]byte) error {
 			found.Unreadable++
