@@ -55,8 +55,9 @@ func TestLargeBodiesForADeadDestinationAreRefusedInBoundedMemory(t *testing.T) {
 			testkit.Eventually(t, "the excess to be refused", func() bool { return refused.Load() >= sent-halfBuffer })
 			answered(t, g.post("/side", "y"), 200, "delivered")
 			peak := g.PeakMemory()
-			if t.Logf("peak memory: %d MB", peak/1e6); peak > 128e6 && !rig.Race {
-				t.Error("that is over 128 MB")
+			const limit = 128e6 + sent*64<<10 // each caller's first 64 KiB are read before it needs room
+			if t.Logf("peak memory: %d MB", peak/1e6); peak > limit && !rig.Race {
+				t.Errorf("that is over %d MB", int(limit)/1e6)
 			}
 		})
 	}

@@ -54,7 +54,7 @@ func TestBufferIsInspected(t *testing.T) {
 	_, log := p.run(cli.ExitUsage, hikyakuc, "buffer", "inspect")
 	p.contains(log, "buffer.path")
 	_, log = p.run(cli.ExitUsage, hikyakuc, "buffer", "export", "data")
-	p.contains(log, "data: it is a folder")
+	p.contains(log, "data is no buffer")
 	p.run(cli.ExitUsage, hikyakuc, "buffer", "inspect", "absent.db")
 
 	running := p.importBuffer("data/buffer.db")
