@@ -245,7 +245,7 @@ func (r *relay) unwritten(f *inflight, deliveries []delivery, h *handover, t int
 // keepOnDisk reports whether d, whose dead letter could not be written, will be tried again from the disk.
 func (r *relay) keepOnDisk(d *delivery) bool {
 	switch {
-	case d.position.IsSet():
+	case d.position.IsSet(), d.isBackedByDisk() && d.inQueue && d.fault == nil:
 		d.to.retryLater(d)
 		return true
 	case d.fault != nil && d.handover != nil && d.route.queue != nil && (d.patience == onlyCopy || d.isBackedByDisk()):

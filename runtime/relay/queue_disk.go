@@ -317,16 +317,19 @@ func (q *queue) read(d *delivery) bool {
 	return true
 }
 
-// retryLater puts back a stored delivery whose end could not be recorded.
+// retryLater puts back a delivery that is backed by the disk, and whose end could not be recorded.
 func (q *queue) retryLater(d *delivery) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	t := now()
 	d.patience = keptBySource
-	q.hold(d)
+	if d.position.IsSet() {
+		q.hold(d)
+		d.Message, d.received = nil, nil
+	}
 	d.retries++
 	d.due, d.pausing, d.expires = t+int64(retryPause(d.retries)), true, 0
-	d.Hop, d.Message, d.received, d.routed, d.fault, d.deadLetterState = send.Hop{}, nil, nil, nil, nil, deadLetterState{}
+	d.Hop, d.routed, d.fault, d.deadLetterState = send.Hop{}, nil, nil, deadLetterState{}
 	q.schedule(d, t)
 	q.advance(t)
 }

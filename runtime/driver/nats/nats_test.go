@@ -2,11 +2,13 @@ package nats
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -88,7 +90,13 @@ func TestLoginsAndFailover(t *testing.T) {
 		testkit.Must(t, drivertest.Deliver(t, drivertest.Open(t, output(n, "events.a")), "a"))
 		in.Next(t)
 		n.URL, n.Password, n.Token = strings.TrimPrefix(n.URL, gone.URL+","), "", ""
-		drivertest.WantRefusal(t, drivertest.Deliver(t, drivertest.Open(t, output(n, "events.a")), "a"), "[nats:authorization]")
+		out := drivertest.Open(t, output(n, "events.a"))
+		err := drivertest.Deliver(t, out, "a")
+		// The server may hang up before its refusal has been read, and the relay then tries again.
+		for try := 0; try < 10 && (errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET)); try++ {
+			err = drivertest.Deliver(t, out, "a")
+		}
+		drivertest.WantRefusal(t, err, "[nats:authorization]")
 	}
 }
 
