@@ -89,7 +89,8 @@ func (r *relay) explainDisk(err error) error {
 // their message safe, or frees the record that it had before it was routed.
 type handover struct {
 	message *inflight
-	from    *delivery
+	// from has that record. standIn takes its place in its message, and holds its key.
+	from, standIn *delivery
 	left    atomic.Int32
 	failed  atomic.Bool
 }
@@ -106,8 +107,13 @@ func (h *handover) leave(r *relay, safe bool) {
 	case h.from == nil: // its outcome tells the sender
 	case h.failed.Load():
 		h.from.to.retryLater(h.from)
-	default:
+		r.finish(h.standIn)
+	case h.standIn.parent.key == 0:
 		r.finish(h.from)
+		r.finish(h.standIn)
+	default: // after a crash, the record must not be routed again behind the next of its key
+		r.finish(h.from)
+		r.disk.AfterFinishes(func() { r.finish(h.standIn) })
 	}
 }
 

@@ -30,16 +30,6 @@ func (r *relay) finish(d *delivery) {
 	if d.handover != nil {
 		d.handover.leave(r, d.Hop.Outcome != send.Held && d.letterError == nil && (d.hasLetter || !d.failed()))
 	}
-	if d.handover != nil && d.handover.from != nil && d.holdsKey {
-		// Only its message has a record. After a crash that must not come again behind the next of its key.
-		r.disk.AfterFinishes(func() { r.letGo(d) })
-		return
-	}
-	r.letGo(d)
-}
-
-// letGo frees the key and the room of a delivery that is finished, and tells its message.
-func (r *relay) letGo(d *delivery) {
 	if d.to != nil {
 		d.to.release(d)
 	}
@@ -88,9 +78,7 @@ func (r *relay) handOn(from *delivery, deliveries []delivery) {
 	from.Hop = send.Hop{Outcome: send.OK}
 	switch {
 	case from.position.IsSet(): // its record stays until theirs are written
-		standIn := from.detach(r)
-		r.store(f, deliveries, &handover{from: from})
-		r.finish(standIn)
+		r.store(f, deliveries, &handover{from: from, standIn: from.detach(r)})
 	case from.handover != nil:
 		r.store(f, deliveries, from.handover)
 		r.finish(from)
