@@ -44,7 +44,7 @@ func TestHoldEndsAtMaxAgeOrAPermanentError(t *testing.T) {
 }
 
 func TestOutageAfterOneThatExpiredIsLogged(t *testing.T) {
-	d := newDiskRelay(t, rig.Env{"ACK": "delivered", "MAX_AGE": "1ms"}).start()
+	d := newDiskRelay(t, rig.Env{"ACK": "delivered", "MAX_AGE": "1s"}).start()
 	for range 2 {
 		d.held.Script(rig.Reply{Code: 503})
 		d.accept("/held", "old")
