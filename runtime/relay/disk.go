@@ -91,8 +91,8 @@ type handover struct {
 	message *inflight
 	// from has that record. standIn takes its place in its message, and holds its key.
 	from, standIn *delivery
-	left    atomic.Int32
-	failed  atomic.Bool
+	left          atomic.Int32
+	failed        atomic.Bool
 }
 
 // leave counts out a delivery, and says whether it is safe.
