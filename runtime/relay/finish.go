@@ -9,6 +9,7 @@ import (
 // finish is the one way out of the relay. Every delivery comes here once it has
 // an outcome, and again once its dead letter has one. Only from here is a dead
 // letter written, a record removed, or a sender told how its deliveries went.
+// The exception is a line that is written at once and has nobody to tell, which [source.enter] only counts.
 func (r *relay) finish(d *delivery) {
 	if d.letterOf != nil {
 		r.finish(r.deadLetters.written(d))
