@@ -4,6 +4,10 @@ GO ?= go
 export CGO_ENABLED ?= 0
 export GOFLAGS += -trimpath -tags=disable_grpc_modules
 
+# The linter caches findings by content, with the path where it first saw them. Shared with another
+# checkout, it would look for their nolint comments in that one.
+export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
+
 .PHONY: build demo test race soak lint golden bench bench-compiler cross dist clean
 
 build: ## bin/hikyakuc
