@@ -7,9 +7,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/emit"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/plan"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/toolchain"
 )
 
@@ -24,14 +26,17 @@ type GenerateOptions struct {
 // Generate brings the Go package in dir up to date, and returns the paths in it
 // that were stale. It replaces or removes only files that it wrote.
 func (r *Relay) Generate(dir string, o GenerateOptions) (stale []string, err error) {
-	files, err := emit.Files(r.plan, emit.Relay)
+	files, err := emit.Files(r.plan)
 	if err != nil {
 		return nil, err
 	}
 	if o.Standalone {
-		if files, err = r.standalone(files, dir); err != nil {
-			return nil, err
-		}
+		files, err = r.standalone(files, dir)
+	} else if module := plan.ModuleAround(dir); module != nil {
+		err = toolchain.Unmet(r.plan.Dependencies, module)
+	}
+	if err != nil {
+		return nil, err
 	}
 	update, err := toolchain.PlanUpdate(dir, files)
 	if err != nil {
@@ -45,16 +50,29 @@ func (r *Relay) Generate(dir string, o GenerateOptions) (stale []string, err err
 
 func (r *Relay) standalone(pkg toolchain.Files, dir string) (toolchain.Files, error) {
 	files := toolchain.Standalone(pkg, r.Name())
-	if len(r.plan.Plugins) == 0 {
+	added := r.plan.Dependencies
+	if len(added.Imports)+len(added.Raised) == 0 {
 		return files, nil
 	}
-	resolved, err := toolchain.Build{Package: pkg, Plugins: r.plugins(), Platform: toolchain.Host}.Resolve(context.Background(), r.Name(), dir)
+	if i := slices.IndexFunc(added.Imports, func(pkg plan.GoPackage) bool { return pkg.Version == "" && pkg.Dir == "" }); i >= 0 {
+		return nil, fmt.Errorf("%v: a standalone package is in no module of yours, so %s needs a version or a folder", added.Imports[i].At, added.Imports[i].Import)
+	}
+	added.Module = nil
+	resolved, err := toolchain.Build{Package: pkg, Dependencies: added, Platform: toolchain.Host}.Resolve(context.Background(), r.Name(), dir)
 	maps.Copy(files, resolved)
 	return files, err
 }
 
-func (r *Relay) plugins() toolchain.Plugins {
-	return toolchain.Plugins{Packages: r.plan.Plugins, Lock: r.plan.LockFile()}
+// LibraryIn returns the name of the package in dir, if it was generated with [Options.Package].
+func LibraryIn(dir string) string { return toolchain.LibraryIn(dir) }
+
+// A SpecError is a mistake in a spec that only a build can find.
+type SpecError = toolchain.SpecError
+
+// build returns the build of a program for this machine, which has no output yet.
+func (r *Relay) build(entry emit.Entry, progress func(step string)) (toolchain.Build, error) {
+	files, err := emit.ToBuild(r.plan, entry)
+	return toolchain.Build{Package: files, Dependencies: r.plan.Dependencies, Steps: r.plan.GoSteps, Platform: toolchain.Host, Progress: progress}, err
 }
 
 // BuildOptions say how to build a relay.
@@ -86,14 +104,15 @@ func (r *Relay) Build(ctx context.Context, path string, o BuildOptions) (*Binary
 	if err != nil {
 		return nil, err
 	}
-	files, err := emit.Files(r.plan, emit.Relay)
+	build, err := r.build(emit.Relay, o.Progress)
 	if err != nil {
 		return nil, err
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() || path == "" || os.IsPathSeparator(path[len(path)-1]) {
 		return nil, fmt.Errorf("%s is a folder; name the file to write", path)
 	}
-	if err := (toolchain.Build{Package: files, Plugins: r.plugins(), Output: path, Platform: platform, Progress: o.Progress}).Run(ctx); err != nil {
+	build.Output, build.Platform = path, platform
+	if err := build.Run(ctx); err != nil {
 		return nil, err
 	}
 	stat, err := os.Stat(path)
@@ -103,7 +122,9 @@ func (r *Relay) Build(ctx context.Context, path string, o BuildOptions) (*Binary
 	b := &Binary{Path: path, Size: stat.Size(), Platform: platform.String()}
 	if info, err := buildinfo.ReadFile(path); err == nil { // there is none in a device such as /dev/null
 		for _, dep := range info.Deps {
-			b.Modules = append(b.Modules, dep.Path)
+			if dep.Path != plan.OurModule {
+				b.Modules = append(b.Modules, dep.Path)
+			}
 		}
 	}
 	return b, nil
@@ -125,7 +146,7 @@ func (r *Relay) Workbench(ctx context.Context, progress func(step string)) (stri
 }
 
 func (r *Relay) cached(ctx context.Context, entry emit.Entry, progress func(step string)) (string, error) {
-	files, err := emit.Files(r.plan, entry)
+	build, err := r.build(entry, progress)
 	if err != nil {
 		return "", err
 	}
@@ -133,10 +154,12 @@ func (r *Relay) cached(ctx context.Context, entry emit.Entry, progress func(step
 	if err != nil {
 		return "", err
 	}
-	key := toolchain.Files(maps.Clone(files))
-	key["plugins"] = fmt.Append(nil, r.plan.Plugins)
-	path := filepath.Join(dir, toolchain.Runtime().Hash()+"-"+key.Hash()+toolchain.Host.Suffix())
-	if now := time.Now(); !r.plugins().Local() && os.Chtimes(path, now, now) == nil {
+	fingerprint, err := build.Fingerprint(ctx)
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, fingerprint+toolchain.Host.Suffix())
+	if now := time.Now(); os.Chtimes(path, now, now) == nil {
 		return path, nil
 	}
 	entries, _ := os.ReadDir(dir) // pruning is best effort
@@ -145,9 +168,9 @@ func (r *Relay) cached(ctx context.Context, entry emit.Entry, progress func(step
 			os.Remove(filepath.Join(dir, e.Name()))
 		}
 	}
-	partial := fmt.Sprintf("%s.%d", path, os.Getpid())
-	if err := (toolchain.Build{Package: files, Plugins: r.plugins(), Output: partial, Platform: toolchain.Host, Progress: progress}).Run(ctx); err != nil {
+	build.Output = fmt.Sprintf("%s.%d", path, os.Getpid())
+	if err := build.Run(ctx); err != nil {
 		return "", err
 	}
-	return path, os.Rename(partial, path)
+	return path, os.Rename(build.Output, path)
 }

@@ -5,6 +5,9 @@
 package compiler
 
 import (
+	"encoding/json"
+	"fmt"
+	"go/token"
 	"io"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
@@ -23,6 +26,8 @@ type Options struct {
 	NoInterpreter bool
 	// StandardHTTP serves and sends with net/http, even where fasthttp would do.
 	StandardHTTP bool
+	// Package, if set, makes the relay a package of that name for a service to import. It can only be generated.
+	Package string
 	// Lint adds warnings about what is valid and may be unwise.
 	Lint bool
 }
@@ -33,13 +38,16 @@ type Relay struct{ plan *plan.Plan }
 // Load reads and checks the spec in paths, which are files or folders. The relay
 // is nil if any diagnostic is an error. The error is for a path that cannot be read.
 func Load(paths []string, o Options) (*Relay, *Diagnostics, error) {
+	if o.Package != "" && (!token.IsIdentifier(o.Package) || o.Package == "main" || o.Package == "_") {
+		return nil, nil, fmt.Errorf("%q cannot be the name of a package to import", o.Package)
+	}
 	diags := new(Diagnostics)
 	s, err := spec.Load(paths, o.Stdin, catalog.Types, &diags.list)
 	if s == nil {
 		return nil, diags, err
 	}
 	check.Spec(s, &diags.list)
-	p := plan.New(s, plan.Options{StandardHTTP: o.StandardHTTP}, &diags.list)
+	p := plan.New(s, plan.Options{StandardHTTP: o.StandardHTTP, Library: o.Package}, &diags.list)
 	if p != nil && o.NoInterpreter {
 		for _, e := range p.Expressions {
 			if e.Interpreted != "" {
@@ -56,6 +64,12 @@ func Load(paths []string, o Options) (*Relay, *Diagnostics, error) {
 	}
 	return &Relay{p}, diags, nil
 }
+
+// Find returns the specs below a folder.
+func Find(folder string) ([]string, error) { return spec.Find(folder) }
+
+// IsSpec reports whether a YAML file is a whole spec, and not a part of one.
+func IsSpec(path string) bool { return spec.IsSpec(path) }
 
 // Name returns the name that the spec gives the relay.
 func (r *Relay) Name() string { return r.plan.Spec.Name }
@@ -74,6 +88,15 @@ func (d *Diagnostics) Print(w io.Writer, color bool) { d.list.Print(w, color) }
 
 // MarshalJSON returns {"diagnostics": [{"at", "severity", "message", "help"}]}.
 func (d *Diagnostics) MarshalJSON() ([]byte, error) { return d.list.MarshalJSON() }
+
+// JoinedJSON is [Diagnostics.MarshalJSON] for several specs.
+func JoinedJSON(all []*Diagnostics) (json.RawMessage, error) {
+	var lists []*diag.List
+	for _, d := range all {
+		lists = append(lists, &d.list)
+	}
+	return diag.Marshal(lists...)
+}
 
 // Schema returns the JSON Schema of the spec format.
 func Schema() ([]byte, error) { return reference.JSONSchema() }

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/deploy"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/emit"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/report"
-	"github.com/hikyakuc/hikyakuc/compiler/internal/toolchain"
 )
 
 // A Report says what a relay is made of, what it touches and what it promises. It marshals to JSON.
@@ -22,13 +22,32 @@ type Change = report.Change
 // Explain returns the report on r. It needs no Go toolchain, and so lacks sizes.
 func (r *Relay) Explain() *Report { return report.New(r.plan) }
 
+// Resolved returns the spec as one YAML document, with its includes, presets and files in place. Credentials that are written out are masked.
+func (r *Relay) Resolved() string { return strings.Join(r.plan.Spec.Show(), "\n") + "\n" }
+
+// Line returns the text at FILE:LINE, as stacks and profiles name it, and whether that is a line of the spec.
+func (r *Relay) Line(place string) (string, bool) {
+	text, ok := r.plan.Spec.Line(place)
+	return r.plan.Spec.Mask(text), ok
+}
+
+// PlaceOf returns FILE:LINE of the value at a path such as routes[0].transforms[1], or "".
+func (r *Relay) PlaceOf(path string) string {
+	for _, o := range r.plan.Spec.Origins {
+		if o.Path == path {
+			return r.plan.Spec.Place(o.At)
+		}
+	}
+	return ""
+}
+
 // Weigh is [Relay.Explain] with each module's size, from a build for Linux.
 func (r *Relay) Weigh(ctx context.Context, progress func(step string)) (*Report, error) {
-	files, err := emit.Files(r.plan, emit.Relay)
+	build, err := r.build(emit.Relay, progress)
 	if err != nil {
 		return nil, err
 	}
-	weights, err := toolchain.Build{Package: files, Plugins: r.plugins(), Platform: toolchain.Host, Progress: progress}.Weigh(ctx)
+	weights, err := build.Weigh(ctx)
 	if err != nil {
 		return nil, err
 	}

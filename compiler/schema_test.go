@@ -81,7 +81,7 @@ func TestEveryKeyIsDescribedAndTried(t *testing.T) {
 	property := regexp.MustCompile(`\.properties\.\w+$`)
 	for p := range places(schema) {
 		object, ok := p.value.(map[string]any)
-		if !ok || !property.MatchString(p.path) || strings.Contains(p.path, ".if.") || strings.HasPrefix(p.path, ".else.") {
+		if !ok || !property.MatchString(p.path) || strings.Contains(p.path, ".if.") || strings.HasPrefix(p.path, ".else.else.") {
 			continue
 		}
 		if description, _ := object["description"].(string); description == "" {
@@ -90,7 +90,7 @@ func TestEveryKeyIsDescribedAndTried(t *testing.T) {
 	}
 	tried := triedKeys(t)
 	for _, k := range keysWithin(reflect.TypeFor[settings.Spec](), map[reflect.Type]bool{}) {
-		if !tried[k] {
+		if !tried[k] && !slices.Contains([]string{"include", "presets", "use"}, k.name) { // those are gone before decoding
 			t.Errorf("no spec in testdata/keys or golden sets %s of %s", k.name, k.of)
 		}
 	}

@@ -2,7 +2,10 @@ package compiler
 
 import "errors"
 
-// CheckSecrets reads every secret that the spec declares, and names each that e cannot supply.
+// UnusedSecrets returns the secrets that the spec declares and the relay does not ask for.
+func (r *Relay) UnusedSecrets() []string { return r.plan.UnusedSecrets }
+
+// CheckSecrets reads every secret that the relay uses, and names each that e cannot supply.
 func (r *Relay) CheckSecrets(e Environment) error {
 	if _, err := r.resolve("", e); err != nil { // a bad env file is told of once
 		return err

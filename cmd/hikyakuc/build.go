@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,25 +29,37 @@ func buildCommand(g *globals) *cobra.Command {
 			if err := compiler.CheckPlatform(platform); err != nil {
 				return err
 			}
-			relay, err := g.load(args)
-			if err != nil {
-				return err
-			}
-			report, done := g.progress()
-			binary, err := relay.Build(cmd.Context(), output, compiler.BuildOptions{Platform: platform, Progress: report})
-			if done(); err != nil {
-				return infrastructure(err)
-			}
-			if budget > 0 && binary.Size > budget {
-				os.Remove(output)
-				return cli.WithStatus(cli.ExitNo, fmt.Errorf("the relay is %d bytes, over --max-size %s; hikyakuc explain shows what it links", binary.Size, maxSize))
-			}
-			summarise(binary, relay.Explain())
-			return nil
+			builtFrom := map[string]string{} // specs, by output
+			// One at a time, so that each finds in Go's cache what the others have compiled.
+			return g.forEach(args, 1, func(j *job) error {
+				relay, err := g.loadWith(g.options(), j.paths, j.stderr)
+				if err != nil {
+					return err
+				}
+				path := cmp.Or(output, "relay")
+				if j.several {
+					path = filepath.Join(cmp.Or(output, "bin"), strings.TrimSuffix(relay.Name(), j.variant())+j.variant())
+				}
+				if other := builtFrom[path]; other != "" {
+					return fmt.Errorf("%s is also the binary of %s; give each relay a name of its own", path, other)
+				}
+				builtFrom[path] = j.paths[0]
+				report, done := g.progress()
+				binary, err := relay.Build(cmd.Context(), path, compiler.BuildOptions{Platform: platform, Progress: report})
+				if done(); err != nil {
+					return infrastructure(err)
+				}
+				if budget > 0 && binary.Size > budget {
+					os.Remove(path)
+					return cli.WithStatus(cli.ExitNo, fmt.Errorf("the relay is %d bytes, over --max-size %s; hikyakuc explain shows what it links", binary.Size, maxSize))
+				}
+				summarise(j.stdout, binary, relay.Explain())
+				return nil
+			})
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&output, "output", "o", "relay", "the binary to write")
+	flags.StringVarP(&output, "output", "o", "", "the binary to write (default relay), or with ./..., the folder for them (default bin)")
 	flags.StringVar(&platform, "platform", "", "build for `os/arch`, such as linux/arm64")
 	g.addCodeFlags(cmd)
 	flags.StringVar(&maxSize, "max-size", "0", "fail if the binary is larger than `SIZE`, such as 10MB")
@@ -68,7 +83,7 @@ func (g *globals) progress() (report func(string), done func()) {
 	}, func() { fmt.Fprint(os.Stderr, clearLine) }
 }
 
-func summarise(b *compiler.Binary, r *compiler.Report) {
+func summarise(w io.Writer, b *compiler.Binary, r *compiler.Report) {
 	native := 0
 	for _, e := range r.Expressions {
 		if e.Native {
@@ -79,6 +94,6 @@ func summarise(b *compiler.Binary, r *compiler.Report) {
 	if len(b.Modules) > 0 {
 		modules = strings.Join(b.Modules, "\n               ")
 	}
-	fmt.Printf("built %s (%.1f MB, %s)\n  drivers:     %s\n  expressions: %d compiled to Go, %d interpreted\n  modules:     %s\n",
+	fmt.Fprintf(w, "built %s (%.1f MB, %s)\n  drivers:     %s\n  expressions: %d compiled to Go, %d interpreted\n  modules:     %s\n",
 		b.Path, float64(b.Size)/1e6, b.Platform, strings.Join(r.Drivers, ", "), native, len(r.Expressions)-native, modules)
 }

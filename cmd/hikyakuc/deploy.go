@@ -25,6 +25,7 @@ func deployCommand(g *globals) *cobra.Command {
 	}
 	format.addTo(cmd, "format")
 	cmd.Flags().StringVar(&o.Image, "image", "", "the image to run (default NAME:latest)")
+	cmd.Flags().StringVar(&o.Namespace, "namespace", "", "kubernetes: the namespace of every object")
 	cmd.Flags().StringVar(&o.Binary, "binary", "", "systemd: the `PATH` of the relay (default /usr/local/bin/NAME)")
 	return cmd
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -23,6 +22,11 @@ import (
 
 // A specDiff is how a new spec differs from an old one.
 type specDiff struct {
+	// Spec is set with --base, and so is Keys, which has the changes that are no safeguards.
+	Spec  string   `json:"spec,omitempty"`
+	Keys  []change `json:"keys,omitempty"`
+	IsNew bool     `json:"new,omitempty"`
+
 	Messages   int              `json:"messages"`
 	Changed    []changedMessage `json:"changed"`
 	Safeguards []change         `json:"safeguards"`
@@ -38,58 +42,85 @@ type changedMessage struct {
 
 type change = compiler.Change
 
+// A differ has the flags of diff.
+type differ struct {
+	*globals
+	messages, base string
+	asJSON         bool
+	trace          order.Trace
+}
+
 func diffCommand(g *globals) *cobra.Command {
-	var messages string
-	var asJSON bool
-	trace := order.Trace{Now: time.Now().UTC()}
+	d := &differ{globals: g, trace: order.Trace{Now: time.Now().UTC()}}
 	cmd := &cobra.Command{
-		Use:     "diff OLD NEW",
-		Short:   "Show what a change to a spec does to its safeguards and to sample messages",
-		Long:    "List each change to auth, signing, TLS, dedupe, ordering, buffering, redaction or a guarantee,\nany new host, port or secret, and the messages that two specs route or render differently.\nNothing is delivered, but models are asked. A difference exits 1.",
-		Example: "  git show main:hikyaku.yaml > old.yaml\n  hikyakuc diff old.yaml hikyaku.yaml --messages samples.jsonl",
-		Args:    cobra.ExactArgs(2),
+		Use:   "diff OLD NEW | --base REF [SPEC]",
+		Short: "Show what a change to a spec does to its safeguards and to sample messages",
+		Long: "List each change to auth, signing, TLS, dedupe, ordering, buffering, redaction or a guarantee,\nany new host, port or secret, and the messages that two specs route or render differently.\n" +
+			"With --base, compare a spec with itself at a git revision, and list every other changed key too.\nNothing is delivered, but models are asked. A difference exits 1.",
+		Example: "  hikyakuc diff --base main ./...\n  hikyakuc diff old.yaml hikyaku.yaml --messages samples.jsonl",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(g.files) > 0 {
+			switch {
+			case d.base != "":
+				return d.againstBase(cmd.Context(), args)
+			case len(g.files) > 0:
 				return errors.New("diff takes its two specs as arguments, not as -f")
+			case len(args) != 2:
+				return errors.New("diff takes two specs, or --base and a revision")
 			}
-			d, err := g.diff(cmd.Context(), args, messages, &trace)
+			old, err := g.load(args[:1])
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				err = printJSON(d)
-			} else {
-				d.print(cli.Palette(g.colored(os.Stdout)))
+			relay, err := g.load(args[1:])
+			if err != nil {
+				return err
 			}
-			if err == nil && len(d.Changed)+len(d.Safeguards)+len(d.NewHosts)+len(d.NewPorts)+len(d.NewSecrets) > 0 {
-				return &cli.Error{Status: cli.ExitNo}
+			found, err := d.compare(cmd.Context(), old, relay)
+			if err != nil {
+				return err
 			}
-			return err
+			return d.report(found)
 		},
 	}
-	cmd.Flags().StringVar(&messages, "messages", "", "a `FILE` with one body on each line")
-	cmd.Flags().BoolVar(&trace.Envelopes, "envelopes", false, "the lines are envelopes, as in a file of dead letters")
-	cmd.Flags().StringVar(&trace.Source, "source", "", "the `NAME` of the source that they come from (default: an envelope's own, or else each)")
-	jsonFlag(cmd, &asJSON)
+	cmd.Flags().StringVar(&d.base, "base", "", "the git revision `REF` to compare with")
+	cmd.Flags().StringVar(&d.messages, "messages", "", "a `FILE` with one body on each line")
+	cmd.Flags().BoolVar(&d.trace.Envelopes, "envelopes", false, "the lines are envelopes, as in a file of dead letters")
+	cmd.Flags().StringVar(&d.trace.Source, "source", "", "the `NAME` of the source that they come from (default: an envelope's own, or else each)")
+	jsonFlag(cmd, &d.asJSON)
 	return cmd
 }
 
-func (g *globals) diff(ctx context.Context, specs []string, path string, trace *order.Trace) (*specDiff, error) {
-	messages, err := readSamples(path)
+func (d *specDiff) isEmpty() bool {
+	return !d.IsNew && len(d.Changed)+len(d.Safeguards)+len(d.Keys)+len(d.NewHosts)+len(d.NewPorts)+len(d.NewSecrets) == 0
+}
+
+// report prints a difference, and fails unless it is empty.
+func (g *differ) report(d *specDiff) (err error) {
+	if g.asJSON {
+		err = printJSON(d)
+	} else {
+		d.print(cli.Palette(g.colored(os.Stdout)))
+	}
+	if err == nil && !d.isEmpty() {
+		return &cli.Error{Status: cli.ExitNo}
+	}
+	return err
+}
+
+func (g *differ) compare(ctx context.Context, old, relay *compiler.Relay) (*specDiff, error) {
+	messages, err := readSamples(g.messages)
 	if err != nil {
 		return nil, fmt.Errorf("--messages: %w", err)
 	}
 	var reports [2]*compiler.Report
 	var facts [2][]order.Facts
-	for i, spec := range specs {
-		relay, err := g.load([]string{spec})
-		if err == nil && messages != nil {
-			facts[i], err = g.trace(ctx, relay, messages, trace)
+	for i, r := range []*compiler.Relay{old, relay} {
+		if reports[i] = r.Explain(); messages == nil {
+			continue
 		}
-		if err != nil {
+		if err := g.askWorkbench(ctx, r, order.Order{Trace: &g.trace}, messages, &facts[i]); err != nil {
 			return nil, err
 		}
-		reports[i] = relay.Explain()
 	}
 	d := &specDiff{Messages: len(facts[0]), Changed: []changedMessage{}, Safeguards: reports[1].ChangedSafeguards(reports[0])}
 	for i, old := range facts[0] {
@@ -97,6 +128,9 @@ func (g *globals) diff(ctx context.Context, specs []string, path string, trace *
 			mask(changes, reports)
 			d.Changed = append(d.Changed, changedMessage{old.Line, changes})
 		}
+	}
+	if g.base != "" {
+		d.Keys = reports[1].ChangedKeys(reports[0])
 	}
 	oldHosts, oldPorts, oldSecrets := needsOf(reports[0])
 	hosts, ports, secrets := needsOf(reports[1])
@@ -136,23 +170,6 @@ func readSamples(path string) ([]byte, error) {
 		}
 	}
 	return data, nil
-}
-
-// trace returns what a relay does with messages, which are one on each line.
-func (g *globals) trace(ctx context.Context, relay *compiler.Relay, messages []byte, o *order.Trace) (facts []order.Facts, err error) {
-	path, args, err := g.prepare(ctx, relay, order.Order{Trace: o, JSON: true})
-	if err != nil {
-		return nil, err
-	}
-	child := exec.CommandContext(ctx, path, args...)
-	child.Stdin, child.Stderr = bytes.NewReader(messages), os.Stderr
-	out, err := child.Output()
-	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
-		return nil, &cli.Error{Status: max(failed.ExitCode(), cli.ExitUsage)}
-	} else if err != nil {
-		return nil, infrastructure(err)
-	}
-	return facts, json.Unmarshal(out, &facts)
 }
 
 func changesOf(before, after map[string]string) (changes []change) {
@@ -210,11 +227,18 @@ func printChanges(colors cli.Palette, heading string, changes []change) {
 }
 
 func (d *specDiff) print(colors cli.Palette) {
+	if d.IsNew {
+		fmt.Println("the spec is new")
+		return
+	}
 	for _, m := range d.Changed {
 		printChanges(colors, fmt.Sprint("line ", m.Line), m.Changes)
 	}
 	if len(d.Safeguards) > 0 {
 		printChanges(colors, "safeguards", d.Safeguards)
+	}
+	if len(d.Keys) > 0 {
+		printChanges(colors, "other keys", d.Keys)
 	}
 	list := func(kind string, names []string) {
 		for _, name := range names {
@@ -224,9 +248,10 @@ func (d *specDiff) print(colors cli.Palette) {
 	list("host", d.NewHosts)
 	list("port", d.NewPorts)
 	list("secret", d.NewSecrets)
-	if d.Messages == 0 {
+	switch {
+	case d.Messages > 0:
+		fmt.Printf("%d of %s changed\n", len(d.Changed), count(d.Messages, "message"))
+	case d.Spec == "":
 		fmt.Println("routing was not compared; give --messages for that")
-		return
 	}
-	fmt.Printf("%d of %s changed\n", len(d.Changed), count(d.Messages, "message"))
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func explainCommand(g *globals) *cobra.Command {
-	var asJSON, asHTML, noBuild bool
+	var asJSON, asHTML, noBuild, resolved bool
 	cmd := &cobra.Command{
 		Use:     "explain [SPEC]",
 		Short:   "Show what a relay promises, touches and links",
@@ -18,6 +18,9 @@ func explainCommand(g *globals) *cobra.Command {
 			relay, err := g.load(args)
 			if err != nil {
 				return err
+			}
+			if resolved {
+				return writeOutput("", []byte(relay.Resolved()))
 			}
 			report := relay.Explain()
 			if !noBuild {
@@ -40,7 +43,8 @@ func explainCommand(g *globals) *cobra.Command {
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().BoolVar(&asHTML, "html", false, "print one HTML page, with the graph")
 	cmd.Flags().BoolVar(&noBuild, "no-build", false, "leave out the sizes of modules, which take a build")
+	cmd.Flags().BoolVar(&resolved, "resolved", false, "print only the spec, with its includes, presets and files in place")
 	g.addCodeFlags(cmd)
-	cmd.MarkFlagsMutuallyExclusive("json", "html")
+	cmd.MarkFlagsMutuallyExclusive("json", "html", "resolved")
 	return cmd
 }

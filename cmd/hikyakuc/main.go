@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -18,7 +19,13 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/version"
 )
 
-func infrastructure(err error) error { return cli.WithStatus(cli.ExitInfrastructure, err) }
+// infrastructure blames the machine for err, unless a build has found a mistake in the spec.
+func infrastructure(err error) error {
+	if _, ofSpec := errors.AsType[compiler.SpecError](err); ofSpec {
+		return err
+	}
+	return cli.WithStatus(cli.ExitInfrastructure, err)
+}
 
 func main() {
 	if os.Getenv("GOGC") == "" {
@@ -45,7 +52,8 @@ func newRoot() *cobra.Command {
 		Use:   "hikyakuc",
 		Short: "Compile a message relay from hikyaku.yaml",
 		Long: "hikyakuc checks a relay spec, translates its expressions to Go and builds one static binary.\n\n" +
-			"SPEC is files or folders, or - for stdin. The default is hikyaku.yaml.",
+			"SPEC is files or folders, or - for stdin. The default is hikyaku.yaml.\n" +
+			"validate, lint, test, generate, build and diff --base take ./... for every spec below a folder.",
 		Example:       "  hikyakuc build hikyaku.yaml -o relay",
 		Version:       version.Version,
 		SilenceErrors: true,
@@ -102,12 +110,19 @@ func (g *globals) addCodeFlags(cmd *cobra.Command) {
 
 // load returns the relay, after printing what there is to say about its spec.
 func (g *globals) load(args []string) (*compiler.Relay, error) {
-	options := compiler.Options{Stdin: os.Stdin, NoInterpreter: g.noInterpreter, StandardHTTP: g.http.chosen == "std"}
-	relay, diags, err := compiler.Load(g.paths(args), options)
+	return g.loadWith(g.options(), g.paths(args), os.Stderr)
+}
+
+func (g *globals) options() compiler.Options {
+	return compiler.Options{Stdin: os.Stdin, NoInterpreter: g.noInterpreter, StandardHTTP: g.http.chosen == "std"}
+}
+
+func (g *globals) loadWith(o compiler.Options, paths []string, log io.Writer) (*compiler.Relay, error) {
+	relay, diags, err := compiler.Load(paths, o)
 	if err != nil {
 		return nil, err
 	}
-	if diags.Print(os.Stderr, g.colored(os.Stderr)); relay == nil {
+	if diags.Print(log, g.colored(os.Stderr)); relay == nil {
 		return nil, fmt.Errorf("the spec has %s", count(diags.Errors(), "error"))
 	}
 	return relay, nil

@@ -12,7 +12,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/compiler"
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/internal/cli"
 )
@@ -104,9 +103,11 @@ func (g *globals) supervise(ctx context.Context, spec []string, path string) err
 // which is quick, and so notices a change to any file that the spec names.
 func (g *globals) rebuild(ctx context.Context, spec []string, path string, builds chan<- string) {
 	var complaint string
-	for backoff.Sleep(ctx, watchInterval) == nil {
+	for pause := watchInterval; backoff.Sleep(ctx, pause) == nil; {
 		var said strings.Builder
+		start := time.Now()
 		built, err := g.candidate(ctx, spec, path, &said)
+		pause = min(max(watchInterval, 2*time.Since(start)), 4*watchInterval) // a look at Go packages takes longer
 		if err != nil {
 			if fmt.Fprintf(&said, "hikyakuc: %v; the old relay is still running\n", err); said.String() != complaint && ctx.Err() == nil {
 				complaint = said.String()
@@ -128,12 +129,9 @@ func (g *globals) rebuild(ctx context.Context, spec []string, path string, build
 
 // candidate returns the relay that the spec now describes, once that has its secrets and variables.
 func (g *globals) candidate(ctx context.Context, spec []string, current string, log io.Writer) (string, error) {
-	relay, diags, err := compiler.Load(spec, compiler.Options{})
+	relay, err := g.loadWith(g.options(), spec, log)
 	if err != nil {
 		return "", err
-	}
-	if diags.Print(log, g.colored(os.Stderr)); relay == nil {
-		return "", fmt.Errorf("the spec has %s", count(diags.Errors(), "error"))
 	}
 	path, err := relay.Cached(ctx, nil)
 	if err != nil || path == current {

@@ -1,13 +1,17 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hikyakuc/hikyakuc/compiler"
 	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/order"
 )
@@ -21,6 +25,9 @@ func testCommand(g *globals) *cobra.Command {
 			"TESTS is files, or folders of *.test.yaml. The default is the tests beside the spec, which -f names.",
 		Example: "  hikyakuc test\n  hikyakuc test -f specs/shop.yaml tests/ --run refund --junit report.xml",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if slices.ContainsFunc(slices.Concat(args, g.files), isPattern) {
+				return g.testAll(cmd.Context(), args, o)
+			}
 			if len(args) == 0 {
 				args = testsBeside(g.paths(nil)[0])
 			}
@@ -28,6 +35,9 @@ func testCommand(g *globals) *cobra.Command {
 				return err
 			}
 			var spec []string
+			if own := specOf(o.Test.Files[0]); own != "" && len(g.files) == 0 && len(o.Test.Files) == 1 {
+				return g.workbench(cmd, []string{own}, o)
+			}
 			if dir := filepath.Dir(o.Test.Files[0]); len(g.files) == 0 && len(args) == 1 && !present("hikyaku.yaml") {
 				spec = []string{filepath.Join(dir, "hikyaku.yaml")}
 			}
@@ -36,8 +46,48 @@ func testCommand(g *globals) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&o.Test.Run, "run", "", "run only the tests whose names match `REGEXP`")
 	cmd.Flags().StringVar(&o.Test.JUnit, "junit", "", "also write the results to `FILE` as JUnit XML")
+	cmd.Flags().BoolVar(&o.Test.Update, "update", false, "write the files that expect.golden names")
 	jsonFlag(cmd, &o.JSON)
 	return cmd
+}
+
+// testAll runs the tests of each spec that a pattern finds. Each spec has a JUnit file of its own.
+func (g *globals) testAll(ctx context.Context, patterns []string, o order.Order) error {
+	ran := false
+	err := g.forEach(patterns, 1, func(j *job) (err error) {
+		relay, err := g.loadWith(g.options(), j.paths, j.stderr)
+		if err != nil {
+			return err
+		}
+		own, theirs := *o.Test, o
+		beside := testsBeside(j.paths[0])
+		if own.Files, _ = testFiles(beside); own.Files == nil || j.variant() != "" && specOf(own.Files[0]) != j.paths[0] {
+			fmt.Fprintf(j.stderr, "%sno tests\n", j.label())
+			return nil
+		}
+		if own.JUnit != "" {
+			own.JUnit = filepath.Join(filepath.Dir(j.paths[0]), strings.TrimSuffix(own.JUnit, ".xml")+j.variant()+".xml")
+		}
+		if !o.JSON {
+			fmt.Fprintln(j.stdout, j.paths[0])
+		}
+		own.MayMatchNone, theirs.Test, ran = true, &own, true
+		return g.consult(ctx, relay, theirs, nil, j.stdout, j.stderr)
+	})
+	if err == nil && !ran {
+		return cli.WithStatus(cli.ExitNo, errors.New("no test ran: no spec has a *.test.yaml beside it"))
+	}
+	return err
+}
+
+// specOf returns the spec that a test file is named for, as staging.test.yaml is for staging.yaml, or "".
+func specOf(tests string) string {
+	ext := filepath.Ext(tests)
+	spec := strings.TrimSuffix(tests, ".test"+ext) + ext
+	if filepath.Base(spec) == "hikyaku"+ext || !compiler.IsSpec(spec) {
+		return ""
+	}
+	return spec
 }
 
 func present(path string) bool {
@@ -76,6 +126,9 @@ func testFiles(paths []string) (files []string, err error) {
 			if name := e.Name(); name[0] != '.' && (strings.HasSuffix(name, ".test.yaml") || strings.HasSuffix(name, ".test.yml")) {
 				files = append(files, filepath.Join(path, name))
 			}
+		}
+		if present(filepath.Join(path, "hikyaku.yaml")) { // whose variants have tests of their own
+			files = slices.DeleteFunc(files, func(file string) bool { return filepath.Dir(file) == filepath.Clean(path) && specOf(file) != "" })
 		}
 	}
 	if len(files) == 0 {

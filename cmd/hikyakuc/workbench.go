@@ -1,20 +1,25 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"os"
+	"os/exec"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hikyakuc/hikyakuc/compiler"
+	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/order"
+	_ "github.com/hikyakuc/hikyakuc/runtime/workbench" // so that go mod vendor keeps it, for tests with no network
 )
 
 // tryCommands returns the commands that start a spec and try it out.
 func tryCommands(g *globals) []*cobra.Command {
-	return []*cobra.Command{initCommand(), testCommand(g), sendCommand(g), chaosCommand(g), doctorCommand(g), diffCommand(g), devCommand(g)}
+	return []*cobra.Command{initCommand(), testCommand(g), sendCommand(g), chaosCommand(g), doctorCommand(g), diffCommand(g), devCommand(g), benchCommand(g)}
 }
 
 // workbench builds the spec's code with the workbench's entry point, and hands the process over to that.
@@ -41,10 +46,42 @@ func (g *globals) prepare(ctx context.Context, relay *compiler.Relay, o order.Or
 	if done(); err != nil {
 		return "", nil, infrastructure(err)
 	}
+	if o.Test != nil {
+		o.Test.UnusedSecrets = relay.UnusedSecrets()
+	}
 	o.EnvFile, o.Vars = env.File, env.Vars
 	o.Color, o.Progress, o.Verbose = g.colored(os.Stdout), interactive(os.Stderr), g.verbose
 	text, err := json.Marshal(o)
 	return path, []string{string(text)}, err
+}
+
+// consult runs a relay's workbench as a child, on some input.
+func (g *globals) consult(ctx context.Context, relay *compiler.Relay, o order.Order, input []byte, stdout, stderr io.Writer) error {
+	path, args, err := g.prepare(ctx, relay, o)
+	if err != nil {
+		return err
+	}
+	child := exec.CommandContext(ctx, path, args...)
+	child.Stdin, child.Stdout, child.Stderr = bytes.NewReader(input), stdout, stderr
+	err = child.Run()
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
+		return &cli.Error{Status: max(failed.ExitCode(), cli.ExitNo)}
+	}
+	return infrastructure(err)
+}
+
+// askWorkbench is [globals.consult] for an order whose answer is JSON. It has no answer "no".
+func (g *globals) askWorkbench(ctx context.Context, relay *compiler.Relay, o order.Order, input []byte, answer any) error {
+	var out bytes.Buffer
+	o.JSON = true
+	err := g.consult(ctx, relay, o, input, &out, os.Stderr)
+	if failed, ok := errors.AsType[*cli.Error](err); ok {
+		failed.Status = max(failed.Status, cli.ExitUsage)
+	}
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(out.Bytes(), answer)
 }
 
 func jsonFlag(cmd *cobra.Command, to *bool) { cmd.Flags().BoolVar(to, "json", false, "print JSON") }

@@ -24,6 +24,7 @@ type Order struct {
 	Chaos  *Chaos
 	Doctor *Doctor
 	Trace  *Trace
+	Bench  *Bench
 }
 
 // A Message is given by flags.
@@ -60,6 +61,12 @@ type Replay struct {
 type Test struct {
 	Files      []string
 	Run, JUnit string
+	// Update writes the golden files, in place of comparing them.
+	Update bool
+	// MayMatchNone says that Run is meant for the tests of other specs too.
+	MayMatchNone bool
+	// UnusedSecrets may be named in a test, though the relay does not ask for them.
+	UnusedSecrets []string
 }
 
 // Send gives one message to a destination.
@@ -96,4 +103,21 @@ type Trace struct {
 type Facts struct {
 	Line int
 	Of   map[string]string
+}
+
+// Bench puts the lines of stdin through the relay again and again, writes a profile, and prints a [BenchResult].
+type Bench struct {
+	Source    string
+	Envelopes bool
+	Duration  time.Duration
+	Profile   string
+}
+
+// StepLabel marks the samples of a profile that fall in a transform. Its value is a path such as routes[0].transforms[1].
+const StepLabel = "step"
+
+// A BenchResult counts what a bench did.
+type BenchResult struct {
+	Messages, Deliveries, DeadLetters int64
+	Took                              time.Duration
 }

@@ -17,6 +17,8 @@ type Provider func(location string, getenv func(string) string) (string, error)
 
 // An Environment is where secrets and variables are looked up.
 type Environment struct {
+	// Given, if set, holds all the variables, in place of the process.
+	Given map[string]string
 	// File holds variables for when the process lacks them.
 	File map[string]string
 	// Vars fill ${NAME} in references.
@@ -27,6 +29,10 @@ type Environment struct {
 
 // Lookup returns a variable.
 func (e *Environment) Lookup(name string) (string, bool) {
+	if e.Given != nil {
+		text, ok := e.Given[name]
+		return text, ok
+	}
 	if text, ok := os.LookupEnv(name); ok {
 		return text, true
 	}

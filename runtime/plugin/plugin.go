@@ -1,4 +1,4 @@
-// Package plugin is for writing new types of source, destination and store.
+// Package plugin is for writing new types of source, destination and store, and the functions of go steps.
 //
 // A plugin is a package with a function
 //
@@ -15,6 +15,7 @@ import (
 	"log/slog"
 
 	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/transform"
 	"github.com/hikyakuc/hikyakuc/stores"
 )
 
@@ -47,6 +48,9 @@ type Config struct {
 
 // A Message is a body with its envelope. [message.New] makes one.
 type Message = message.Message
+
+// Drop is what the function of a go step returns to filter its message out.
+var Drop = transform.ErrDrop //nolint:revive,staticcheck // like fs.SkipDir, it is an answer and not a failure
 
 // A Source brings messages in.
 type Source interface {

@@ -28,16 +28,17 @@ type Env struct {
 	vars, fixed map[string]string
 }
 
-// options are the relay's flags.
+// options are the relay's flags, or what a service gives it.
 type options struct {
 	envFile string
+	env     map[string]string // nil for the process's own
 	vars    map[string]string
 }
 
 // describe resolves p's secrets, teaching them to masker, and describes the relay.
 func describe(p Program, o options, masker *secret.Masker) (Config, *Env) {
 	env := &Env{
-		source: secretref.Environment{Vars: o.vars, Providers: map[string]secretref.Provider{}}, masker: masker,
+		source: secretref.Environment{Given: o.env, Vars: o.vars, Providers: map[string]secretref.Provider{}}, masker: masker,
 		secrets: map[string]string{}, vars: map[string]string{}, fixed: map[string]string{},
 	}
 	for _, provider := range p.Providers {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -29,11 +31,12 @@ Usage:
   %[2]s [flags]              run until the sources end, or SIGINT or SIGTERM; SIGHUP reloads
   %[2]s [flags] check        resolve secrets and variables, and exit
   %[2]s [flags] healthcheck  ask the running relay whether it is alive
+  %[2]s version              print the spec's hash, the drivers, and the version of each library
 
 Flags:
   --env-file FILE  read variables that the environment lacks from FILE
   --var NAME=TEXT  set ${NAME} in secret references; may be repeated
-  --version        print the compiler's version, the spec's hash and the drivers
+  --version        the same as version
 `
 
 // Main runs p as the command line asks, and exits.
@@ -49,8 +52,7 @@ func execute(p Program, args []string) int {
 		fmt.Fprintf(os.Stderr, "%v\nRun %s --help for usage.\n", err, os.Args[0])
 		return exitUsage
 	case command == "version":
-		fmt.Printf("relay:    %s\ncompiler: hikyakuc %s\nspec:     sha256:%s\ndrivers:  %s\n",
-			p.Name, version.Version, p.SpecHash, strings.Join(p.Drivers, ", "))
+		printVersion(p)
 		return exitOK
 	}
 
@@ -95,7 +97,7 @@ func parseArgs(args []string) (command string, o options, err error) {
 		}
 		return nil
 	})
-	if err = flags.Parse(args); err == nil && (flags.Arg(0) == "check" || flags.Arg(0) == "healthcheck") {
+	if err = flags.Parse(args); err == nil && (flags.Arg(0) == "check" || flags.Arg(0) == "healthcheck" || flags.Arg(0) == "version") {
 		command = flags.Arg(0)
 		err = flags.Parse(flags.Args()[1:])
 	}
@@ -106,6 +108,22 @@ func parseArgs(args []string) (command string, o options, err error) {
 		command = "version"
 	}
 	return command, o, err
+}
+
+func printVersion(p Program) {
+	fmt.Printf("relay:    %s\ncompiler: hikyakuc %s\nspec:     sha256:%s\ndrivers:  %s\ngo:       %s\n",
+		p.Name, version.Version, p.SpecHash, strings.Join(p.Drivers, ", "), runtime.Version())
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return
+	}
+	for _, m := range info.Deps {
+		line := "module:   " + m.Path + " " + m.Version
+		if m.Replace != nil {
+			line += " => " + m.Replace.Path + " " + m.Replace.Version
+		}
+		fmt.Println(line)
+	}
 }
 
 func refuseToStart(env *Env, masker *secret.Masker) int {

@@ -39,7 +39,7 @@ func OpenOffline(p Program, o OfflineOptions) (OfflineRelay, error) {
 		r.Work = o.Intercept(r.Work)
 	}
 	if err := r.openRoutes(); err != nil {
-		return nil, masker.MaskError(err)
+		return nil, masker.MaskError(errors.Join(err, r.release()))
 	}
 	r.endInput() // so that a batch does not wait for more
 	r.started.Store(true)
@@ -69,6 +69,13 @@ func (o offlineRelay) Receive(ctx context.Context, from string, m *message.Messa
 	}
 	markHeaders(s, m)
 	return o.admit(ctx, s, m, entryPoint{dedupe: true})
+}
+
+func (o offlineRelay) Intake(name string) driver.Intake {
+	if s := o.source(name); s != nil {
+		return s
+	}
+	return nil
 }
 
 func (o offlineRelay) Mask(text string) string { return o.Masker.Mask(text) }

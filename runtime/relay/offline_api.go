@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -40,6 +41,8 @@ type OfflineRelay interface {
 	host.Operator
 	// Receive is Route for all of a source's routes, behind its dedupe. A repeat has the status duplicate.
 	Receive(ctx context.Context, source string, m *message.Message) (*report.Message, error)
+	// Intake returns the way in of a source, as its driver has it, or nil.
+	Intake(source string) driver.Intake
 	// Mask hides the relay's secrets in text.
 	Mask(text string) string
 	// Part lends the relay to a driver or router that the caller opens.

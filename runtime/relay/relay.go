@@ -99,13 +99,30 @@ func (r *relay) failWith(err error) {
 // serve opens the relay, runs it until its sources have ended and its messages
 // are finished, and returns its exit status.
 func (r *relay) serve() int {
-	if err := r.open(); err != nil {
-		r.Exit()
+	if err := r.start(); err != nil {
 		r.Logger.Error("relay cannot start", "error", err)
 		return exitInfrastructure
 	}
+	return r.work()
+}
+
+// start opens the relay. If it cannot, it lets go of what it has opened.
+func (r *relay) start() error {
+	if err := r.open(); err != nil {
+		r.cancelAll()
+		for _, q := range r.queues {
+			q.close()
+		}
+		_ = r.release() // the first error says more
+		return err
+	}
 	r.reclaimKeys()
 	r.started.Store(true)
+	return nil
+}
+
+// work is serve for a relay that has started.
+func (r *relay) work() int {
 	r.Logger.Info("relay started", "relay", r.RelayName, "version", version.Version)
 	r.recall() // which begins on the backlog
 	var running sync.WaitGroup
@@ -142,7 +159,7 @@ func (r *relay) openRoutes() error {
 		}
 	}
 	if err := r.openPipeline(); err != nil {
-		return errors.Join(err, r.closeClients())
+		return err
 	}
 	r.followStops()
 	return nil
@@ -230,6 +247,15 @@ func (r *relay) close() error {
 	ctx, cancel := context.WithTimeout(r.lastChance, r.server.ShutdownGrace)
 	defer cancel()
 	r.Finish(ctx)
+	err := r.release()
+	if r.config.Admin != nil {
+		err = errors.Join(err, r.config.Admin.Close())
+	}
+	return err
+}
+
+// release closes the destinations, the disk and the stores.
+func (r *relay) release() error {
 	err := r.closeClients()
 	if r.disk != nil {
 		err = errors.Join(err, r.disk.Close())
@@ -237,9 +263,6 @@ func (r *relay) close() error {
 	r.Exit()
 	for _, s := range r.stores {
 		err = errors.Join(err, s.Close())
-	}
-	if r.config.Admin != nil {
-		err = errors.Join(err, r.config.Admin.Close())
 	}
 	return err
 }

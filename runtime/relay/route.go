@@ -23,6 +23,7 @@ var errNoRoute = errors.New("no router picked a destination")
 type route struct {
 	name         string
 	index        int
+	host         *host.Host
 	destinations map[string]*destination
 	filter       message.Condition
 	// onFilterError also covers the filters of the route's destinations.
@@ -39,6 +40,7 @@ type route struct {
 	queue *queue
 
 	invalid, diverted, filterErrors metric.Counter
+	timer                           *routeTimer // nil without metrics
 }
 
 // A link is a router with its metrics.
@@ -49,7 +51,7 @@ type link struct {
 
 func newRoute(h *host.Host, c Route, destinations map[string]*destination) (*route, error) {
 	r := &route{
-		name: h.Name, destinations: destinations, filter: c.Filter, onFilterError: c.Settings.OnFilterError,
+		name: h.Name, host: h, timer: newRouteTimer(h), destinations: destinations, filter: c.Filter, onFilterError: c.Settings.OnFilterError,
 		steps:        transform.NewList(h, "route", c.Transforms, c.Settings.OnFilterError),
 		filterErrors: h.Metrics.Counter(metric.FilterErrors, "route", h.Name),
 		invalid:      metric.Lazy(h.Metrics, metric.SchemaInvalid, h.Name),
@@ -115,7 +117,13 @@ func (r *route) plan(ctx context.Context, deliveries []delivery, m *message.Mess
 	if r.recorders != nil {
 		start = time.Now()
 	}
-	r.decide(ctx, m, &c)
+	if weight := r.timer.sample(); weight == 0 {
+		r.decide(ctx, m, &c)
+	} else {
+		began := time.Now()
+		r.decide(ctx, m, &c)
+		r.timer.add(time.Since(began), weight)
+	}
 	if rep != nil {
 		describeChoice(rep, &c)
 	}
@@ -177,7 +185,7 @@ func (r *route) remember(deliveries []delivery, c *choice, start time.Time) {
 
 // decide fills in c for m.
 func (r *route) decide(ctx context.Context, m *message.Message, c *choice) {
-	defer transform.Recover(&c.err)
+	defer r.host.Recover(&c.err)
 	var err error
 	if r.filter != nil {
 		var keep bool
@@ -208,7 +216,7 @@ func (r *route) decide(ctx context.Context, m *message.Message, c *choice) {
 // turnsAway reports whether the route's filter is sure to skip m.
 func (r *route) turnsAway(m *message.Message) (skipped bool) {
 	var err error
-	defer transform.Recover(&err)
+	defer r.host.Recover(&err)
 	if r.filter == nil {
 		return false
 	}

@@ -9,9 +9,11 @@ import (
 
 // run serves until the relay ends, or until the grace period after a signal or
 // a failure does. It returns the exit status in time whatever is stuck, the log included.
-func (r *relay) run(signals <-chan os.Signal) int {
+func (r *relay) run(signals <-chan os.Signal) int { return r.supervise(r.serve, signals) }
+
+func (r *relay) supervise(serve func() int, signals <-chan os.Signal) int {
 	status := make(chan int, 1)
-	go func() { status <- r.serve() }()
+	go func() { status <- serve() }()
 	margin := min(r.server.ShutdownGrace/5, time.Second)
 	select {
 	case code := <-status:

@@ -18,6 +18,7 @@ type Endpoint struct {
 type Destination struct {
 	// The name that routes know it by.
 	Name string `key:"name,required,fixed" is:"name"`
+	Preset
 	Endpoint
 	Policy
 	// Destinations to try, in order, when this one fails.

@@ -4,6 +4,7 @@ package settings
 type Route struct {
 	// The name that logs, metrics and dead letters know it by.
 	Name string `key:"name,required,fixed" is:"name"`
+	Preset
 	// The sources that it takes messages from.
 	From []string `key:"from,required,fixed" is:"source"`
 	// Send every message to these destinations. Set this or router.

@@ -27,6 +27,8 @@ type Admin struct {
 	// The bearer token of all routes but the probes and metrics. Without one, only
 	// callers on this machine may use them.
 	Token string `key:"token" is:"credential"`
+	// Serve Go's profiles at /debug/pprof/, to callers that may use the other routes.
+	Pprof bool `key:"pprof,fixed,wired"`
 	// Leave the API out of the relay.
 	Disabled bool `key:"disabled,fixed,wired"`
 }

@@ -6,6 +6,7 @@ import "time"
 type Source struct {
 	// The name that routes know it by.
 	Name string `key:"name,required,fixed" is:"name"`
+	Preset
 	// The protocol.
 	Type string `key:"type,required,fixed"`
 	// Whether the relay serves, polls or subscribes. The default follows from the other keys.

@@ -6,8 +6,12 @@ type Spec struct {
 	Version int `key:"version,required,fixed" min:"1" max:"1"`
 	// The relay's name, used in logs, dead letters and shared keys.
 	Name string `key:"name,required,fixed" is:"name"`
-	// Where each secret comes from: env:NAME or file:///path, or several joined
-	// by commas and tried in order. Use one as {{secrets.NAME}}.
+	// Other files of the spec, from this file's folder. This file wins, key by key.
+	Include []string `key:"include,fixed,wired"`
+	// Named groups of keys, which sources, destinations and routes take with use.
+	Presets JSON `key:"presets,wired"`
+	// Where each secret comes from: env:NAME, file:///path or vault://MOUNT/PATH#KEY, or several
+	// joined by commas and tried in order. Use one as {{secrets.NAME}}.
 	Secrets Map[string] `key:"secrets,fixed"`
 	// The delivery policy that destinations inherit, key by key.
 	Defaults Policy `key:"defaults"`
@@ -38,4 +42,18 @@ type Spec struct {
 	Plugins []Plugin `key:"plugins"`
 	// Alerts about dead letters and circuit breakers.
 	Notify []Notify `key:"notify"`
+	// What the relay is built from.
+	Build Build `key:"build"`
+}
+
+// Build says what a relay is built from.
+type Build struct {
+	// Libraries to raise above the compiler's own versions, each as MODULE@VERSION.
+	Require []string `key:"require,fixed"`
+}
+
+// Preset holds the key that the compiler replaces with those of presets.
+type Preset struct {
+	// The presets whose keys it takes. Its own keys win, and then those of later presets.
+	Use []string `key:"use,fixed,wired"`
 }

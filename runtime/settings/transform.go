@@ -22,6 +22,8 @@ type Transform struct {
 	Validate *SchemaCheck `key:"validate"`
 	// Put the answer of an HTTP call into the body.
 	Enrich *Enrich `key:"enrich"`
+	// Call a Go function of your own, as in ./pricing.Apply. Its package is named as a plugin's is.
+	Go string `key:"go,fixed"`
 }
 
 // Enrich calls a URL and puts its JSON answer into a body that is a JSON object.

@@ -3,13 +3,11 @@ package transform
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
@@ -48,7 +46,7 @@ func (l *List) Waits() bool {
 
 // Apply edits m, and stops at the first step that drops it or fails.
 func (l *List) Apply(ctx context.Context, m *message.Message) (err error) {
-	defer Recover(&err)
+	defer l.host.Recover(&err)
 	for _, step := range l.steps {
 		if err = step.Apply(ctx, m); err == nil {
 			continue
@@ -78,11 +76,4 @@ func (l *List) FilterFailed(m *message.Message, err error) error {
 		return ErrDrop
 	}
 	return &FilterError{Err: err}
-}
-
-// Recover turns a panic into an error when it is deferred, so that it fails one message only.
-func Recover(err *error) {
-	if p := recover(); p != nil {
-		*err = secret.NewDetailed("panic", fmt.Sprint("panic: ", p))
-	}
 }

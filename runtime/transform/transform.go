@@ -100,6 +100,16 @@ func Template(render message.Render, contentType string) Step {
 	return rewrite("template", contentType, render)
 }
 
+// Go calls a function of the user's, which stands at a place in the spec.
+func Go(place string, call func(context.Context, *message.Message) error) Step {
+	return Step{Apply: func(ctx context.Context, m *message.Message) error {
+		if err := call(ctx, m); err != nil {
+			return failed("go", message.Locate(place, err))
+		}
+		return nil
+	}}
+}
+
 // ContentType relabels the body.
 func ContentType(contentType string) Step {
 	return Step{Apply: func(_ context.Context, m *message.Message) error {

@@ -64,7 +64,7 @@ func (b *bench) test(ctx context.Context, o *order.Test) error {
 	switch err := b.show(masked{}, all, func(w io.Writer) { b.describeTests(w, all) }); {
 	case err != nil:
 		return err
-	case all.Tests == 0:
+	case all.Tests == 0 && !o.MayMatchNone:
 		return cli.WithStatus(cli.ExitNo, fmt.Errorf("no test matches --run %q", o.Run))
 	case all.Failed > 0:
 		return &cli.Error{Status: cli.ExitNo}
@@ -90,6 +90,14 @@ func (b *bench) selectTests(o *order.Test) ([]testCase, error) {
 	for _, path := range o.Files {
 		tests, err := b.loadTests(path)
 		all, errs = append(all, tests...), append(errs, err)
+	}
+	owners := map[string]*testCase{}
+	for i := range all {
+		t := &all[i]
+		if first := owners[t.goldenPath()]; first != nil && t.Expect.Golden != "" {
+			errs = append(errs, t.at.Key("expect", "golden").Errorf("this is also the file of the test %q", first.Name))
+		}
+		owners[t.goldenPath()] = t
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, fmt.Errorf("the tests cannot be run:\n%w", err)
@@ -124,6 +132,9 @@ func (b *bench) runTest(ctx context.Context, routes []relay.Route, t *testCase) 
 		return testResult{}, err
 	}
 	run.judge(rep)
+	if t.Expect.Golden != "" {
+		run.judgeGolden(r.Mask(run.transcript(rep)), b.Test.Update)
+	}
 	result := testResult{File: t.path, Name: string(t.Name), Passed: run.failures == nil, Duration: time.Since(start), Report: json.RawMessage(r.Mask(jsonText(rep)))}
 	for _, f := range run.failures {
 		result.Failures = append(result.Failures, r.Mask(f))
@@ -155,6 +166,9 @@ func (b *bench) sendAll(ctx context.Context, r relay.OfflineRelay, t *trial, che
 	send := func(m *message.Message, id string, g *auth.Guard) (*report.Message, error) {
 		m.SetID(id)
 		m.Protocol = "test"
+		if t.Expect.Golden != "" {
+			m.ReceivedAt = goldenTime
+		}
 		b.fillSecrets(m)
 		switch refusal := admit(g, m); {
 		case errors.Is(refusal, auth.ErrUndecided):

@@ -65,6 +65,7 @@ type expectation struct {
 	Failed       []string                       `json:"failed"`
 	Routes       map[string]routeExpectation    `json:"routes"`
 	Delivered    map[string]deliveryExpectation `json:"delivered"`
+	Golden       string                         `json:"golden"`
 	FilterErrors bool                           `json:"filter_errors"`
 }
 
@@ -116,6 +117,9 @@ func (b *bench) loadTests(path string) ([]testCase, error) {
 	for _, r := range b.config.Routes {
 		p.names["route"] = append(p.names["route"], r.Settings.Name)
 	}
+	if b.Test != nil {
+		p.names["secret"] = slices.Clone(b.Test.UnusedSecrets)
+	}
 	for _, s := range b.program.Secrets {
 		p.names["secret"] = append(p.names["secret"], s.Name)
 	}
@@ -130,6 +134,9 @@ func (b *bench) loadTests(path string) ([]testCase, error) {
 	seen := map[yamljson.Scalar]bool{}
 	for i := range file.Tests {
 		t := &file.Tests[i]
+		if t.Expect.Golden != "" { // its file must not change when a test is added above it
+			t.ID = cmp.Or(t.ID, "test")
+		}
 		t.path, t.at, t.ID = path, root.Key("tests").Index(i), cmp.Or(t.ID, yamljson.Scalar(fmt.Sprint("test-", i+1)))
 		if seen[t.Name] && t.Name != "" {
 			p.errorf(t.at.Key("name"), "an earlier test is named %q too", t.Name)

@@ -136,10 +136,8 @@ func (t *tracer) standIns(c *relay.Config) {
 		if keys[e.owner] == nil {
 			keys[e.owner] = map[string]settings.Driver{}
 		}
-		if keyed, ok := (*e.driver).(driver.Keyed); ok {
-			keys[e.owner][e.name] = keyed.Keys()
-		} else {
-			keys[e.owner][e.name] = nil
+		keys[e.owner][e.name] = keysOf(*e.driver)
+		if keys[e.owner][e.name] == nil {
 			fmt.Fprintf(os.Stderr, "warning: the templates of destination %q are not compared\n", e.name)
 		}
 		*e.driver = standIn(func(m *message.Message) error {
@@ -154,6 +152,14 @@ func (t *tracer) standIns(c *relay.Config) {
 			return nil
 		})
 	}
+}
+
+// keysOf returns what a driver was made from, or nil if it does not say.
+func keysOf(d driver.Destination) settings.Driver {
+	if keyed, ok := d.(driver.Keyed); ok {
+		return keyed.Keys()
+	}
+	return nil
 }
 
 // render returns the parts of m as an endpoint with these keys would send them.

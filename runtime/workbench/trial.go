@@ -13,6 +13,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 // A trial is the world around the relay of one test.
@@ -20,6 +21,7 @@ type trial struct {
 	*testCase
 	mu           sync.Mutex
 	received     map[string][]*message.Message // by destination
+	sent         []string                      // each delivery, as a golden file has it
 	shadows      []string
 	filterErrors []string
 	failures     []string
@@ -36,12 +38,17 @@ func (t *trial) forgetEarlier() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	clear(t.received)
-	t.filterErrors = nil
+	t.filterErrors, t.sent = nil, nil
 }
 
 // standIns is a change that replaces every driver, and the routers of each route that the test decides.
 func (t *trial) standIns(c *relay.Config) {
+	members := map[string]map[string]settings.Driver{} // each is rendered, as the choice among them may be chance
 	for _, e := range endpointsOf(c) {
+		if members[e.owner] == nil {
+			members[e.owner] = map[string]settings.Driver{}
+		}
+		members[e.owner][e.name] = keysOf(*e.driver)
 		*e.driver = standIn(func(m *message.Message) error {
 			if slices.Contains(t.Down, e.owner) || slices.Contains(t.Down, e.name) {
 				return errors.New("it is down in this test")
@@ -49,6 +56,12 @@ func (t *trial) standIns(c *relay.Config) {
 			t.mu.Lock()
 			defer t.mu.Unlock()
 			t.received[e.owner] = append(t.received[e.owner], m.Clone())
+			if t.Expect.Golden == "" || e.owner == deadLetter || e.owner == "" {
+				return nil
+			}
+			for name, keys := range members[e.owner] {
+				t.sent = append(t.sent, describeSent(name, render(keys, m)))
+			}
 			return nil
 		})
 	}

@@ -62,6 +62,8 @@ func (b *bench) run(ctx context.Context) error {
 		return b.doctor(ctx, b.Doctor)
 	case b.Trace != nil:
 		return b.trace(ctx, b.Trace)
+	case b.Bench != nil:
+		return b.measure(ctx, b.Bench)
 	}
 	return errors.New("the order has no command")
 }

@@ -25,6 +25,8 @@ type Provider struct {
 	// Host serves it unless the spec or the environment says otherwise, and Keys are the variables that it reads for that.
 	Host string
 	Keys []string
+	// OtherKeys are read if those have no value.
+	OtherKeys []string
 }
 
 var providers = []Provider{
@@ -46,7 +48,7 @@ var providers = []Provider{
 	{Prefix: "llmfake-decisions", Package: "llmfake", Constructor: "Decisions", Plugin: "llmfake"},
 	{
 		Prefix: "googleai", Generative: true, Package: "generative/googlegenai", Constructor: "New", Chat: "Chat", Plugin: "googlegenai",
-		Host: "https://generativelanguage.googleapis.com", Keys: []string{"GEMINI_API_KEY"},
+		Host: "https://generativelanguage.googleapis.com", Keys: []string{"GEMINI_API_KEY"}, OtherKeys: []string{"GOOGLE_API_KEY"},
 	},
 	{
 		Prefix: "anthropic", Generative: true, Package: "generative/anthropic", Constructor: "New", Chat: "Chat", Plugin: "anthropic",

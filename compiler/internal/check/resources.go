@@ -20,7 +20,7 @@ func (c *checker) server(s *settings.Server) {
 		return
 	}
 	const why = "while the admin API is disabled"
-	c.Ignored(why, &s.Admin.Listen, &s.Admin.Token, &s.Readiness)
+	c.Ignored(why, &s.Admin.Listen, &s.Admin.Token, &s.Admin.Pprof, &s.Readiness)
 	if metrics := &c.Observability.Metrics; metrics.Prometheus != nil && *metrics.Prometheus {
 		c.Ignored(why, &metrics.Prometheus)
 	}

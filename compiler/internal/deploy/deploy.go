@@ -38,6 +38,8 @@ const endpointPause = 5 * time.Second
 type Options struct {
 	// Image is for containers, and Binary for systemd.
 	Image, Binary string
+	// Namespace is for Kubernetes, and has no default.
+	Namespace string
 }
 
 // A deployment is what the templates see.
@@ -56,15 +58,21 @@ type deployment struct {
 	Admin *report.Port
 	// SecretVars and Vars are names of environment variables.
 	SecretVars, Vars []string
+	optional         []string // of Vars
 	Mounts           []mount
 	Volumes          []volume
 	// Writable are the absolute folders that a service writes in.
 	Writable   []string
 	Gigabytes  int64 // of each volume
+	Mebibytes  int64 // the limit of memory
+	Scraped    bool  // it serves metrics where they can be reached
 	Privileged bool  // it binds a port below 1024
 	UsesHome   bool  // it has a file in a home folder, which systemd would hide
 	Notes      []string
 }
+
+// IsOptional reports whether the relay starts without a variable.
+func (d *deployment) IsOptional(name string) bool { return slices.Contains(d.optional, name) }
 
 // Pause returns the seconds between the end of a pod's place in its Service and the signal to stop.
 func (d *deployment) Pause() int {
@@ -99,6 +107,10 @@ func Write(w io.Writer, p *plan.Plan, format string, o Options) error {
 	if err != nil {
 		return err
 	}
+	if o.Namespace != "" && (format != "kubernetes" || !dnsLabel.MatchString(o.Namespace)) {
+		return errors.New("a namespace is for kubernetes, and must be at most 63 lower-case letters, digits and hyphens")
+	}
+	d.Namespace = o.Namespace
 	d.Image, d.Binary = cmp.Or(o.Image, d.Name+":latest"), cmp.Or(o.Binary, "/usr/local/bin/"+d.Name)
 	// JSON strings are YAML strings. Compose and systemd expand what the replacers double.
 	quote := func(expands *strings.Replacer) func(string) string {
@@ -131,12 +143,18 @@ func describe(p *plan.Plan, contained bool) (*deployment, error) {
 	}
 	d.addPorts(s.Ports, contained)
 	d.Served = slices.DeleteFunc(slices.Clone(d.Ports), func(p port) bool { return p.Admin })
+	d.Scraped = slices.ContainsFunc(d.Ports, func(p port) bool { return p.Admin }) && *p.Spec.Observability.Metrics.Prometheus
+	d.optional = s.Optional
+	d.limitMemory(p)
 	d.addSecrets(s.Secrets)
 	d.addFiles(s.Files, contained)
 	return d, nil
 }
 
-var notDNS = regexp.MustCompile(`[^a-z0-9]+`)
+var (
+	notDNS   = regexp.MustCompile(`[^a-z0-9]+`)
+	dnsLabel = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
+)
 
 func dnsName(name string) string {
 	if name = notDNS.ReplaceAllString(strings.ToLower(name), "-"); name[0] < 'a' {

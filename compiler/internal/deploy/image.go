@@ -1,9 +1,13 @@
 package deploy
 
 import (
+	"bytes"
+	"crypto/sha256"
+	"debug/buildinfo"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -64,7 +68,11 @@ func (r Relay) Pack(targets []Target) (Artifact, error) {
 }
 
 func (r Relay) image(t Target) (v1.Image, error) {
-	file, labels := new(v1.ConfigFile), r.labels()
+	labels, err := r.labels(t.Binary)
+	if err != nil {
+		return nil, err
+	}
+	file := new(v1.ConfigFile)
 	var layers []mutate.Addendum
 	if t.Base != nil {
 		file, layers = t.Base.config.DeepCopy(), slices.Clone(t.Base.layers)
@@ -101,15 +109,25 @@ func (r Relay) image(t Target) (v1.Image, error) {
 	return mutate.Annotations(img, labels).(v1.Image), nil
 }
 
-func (r Relay) labels() map[string]string {
+func (r Relay) labels(binary []byte) (map[string]string, error) {
+	info, err := buildinfo.Read(bytes.NewReader(binary))
+	if err != nil {
+		return nil, err
+	}
+	var modules []string
+	for _, m := range modulesOf(info) {
+		modules = append(modules, m.Path+"@"+m.Version)
+	}
 	labels := map[string]string{
 		"org.opencontainers.image.title":   r.Name,
 		"org.opencontainers.image.version": r.SpecHash[:12],
 		"hikyakuc.version":                 version.Version,
 		"hikyakuc.spec":                    "sha256:" + r.SpecHash,
+		"hikyakuc.binary":                  fmt.Sprintf("sha256:%x", sha256.Sum256(binary)),
+		"hikyakuc.modules":                 strings.Join(modules, " "),
 	}
 	maps.Copy(labels, r.Labels)
-	return labels
+	return labels, nil
 }
 
 func (r Relay) config(env []string, labels map[string]string) v1.Config {

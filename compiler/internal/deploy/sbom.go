@@ -5,12 +5,16 @@ import (
 	"debug/buildinfo"
 	"encoding/json"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/uuid"
+	"golang.org/x/mod/module"
+	"golang.org/x/mod/semver"
 
+	"github.com/hikyakuc/hikyakuc/compiler/internal/plan"
 	"github.com/hikyakuc/hikyakuc/internal/version"
 )
 
@@ -40,10 +44,8 @@ func (r Relay) SBOM(digest v1.Hash, targets []Target) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		note("stdlib", strings.TrimPrefix(info.GoVersion, "go"))
-		note(info.Main.Path, "v"+version.Version)
-		for _, dep := range info.Deps {
-			note(dep.Path, dep.Version)
+		for _, m := range modulesOf(info) {
+			note(m.Path, m.Version)
 		}
 	}
 	purls := slices.Sorted(maps.Keys(modules))
@@ -68,4 +70,27 @@ func (r Relay) SBOM(digest v1.Hash, targets []Target) ([]byte, error) {
 	document["serialNumber"] = uuid.NewSHA1(uuid.NameSpaceOID, content).URN()
 	text, err := json.MarshalIndent(document, "", "  ")
 	return append(text, '\n'), err
+}
+
+// modulesOf returns what a binary was built from. A module that is replaced by another
+// is named as that one, and one that is replaced by a folder has "+replaced" after its version.
+func modulesOf(info *buildinfo.BuildInfo) []module.Version {
+	all := []module.Version{{Path: "stdlib", Version: strings.TrimPrefix(info.GoVersion, "go")}}
+	for _, m := range append([]*debug.Module{&info.Main}, info.Deps...) {
+		linked := module.Version{Path: m.Path, Version: m.Version}
+		switch {
+		case strings.HasPrefix(m.Path, "relay.invalid/"): // the generated package
+			continue
+		case m.Replace != nil && semver.IsValid(m.Replace.Version):
+			linked = module.Version{Path: m.Replace.Path, Version: m.Replace.Version}
+		case m.Path == plan.OurModule && (m.Version == "v0.0.0" || !semver.IsValid(m.Version)):
+			linked.Version = "v" + version.Version
+		case m.Replace != nil:
+			linked.Version += "+replaced"
+		case !semver.IsValid(m.Version): // the user's own module
+			linked.Version = "devel"
+		}
+		all = append(all, linked)
+	}
+	return all
 }

@@ -17,6 +17,24 @@ type File struct {
 	Order int // among the files of the spec
 
 	lines []int // where each line starts
+	// how says what brought the text into the spec, at a place in another file.
+	how  string
+	from Pos
+}
+
+// Via returns f as it is reached from a place. Diagnostics in the result say so, as in "included from".
+func (f *File) Via(how string, from Pos) *File {
+	reached := *f
+	reached.how, reached.from = how, from
+	return &reached
+}
+
+// Trail says how the text at p came into the spec, the nearest step first.
+func (p Pos) Trail() (steps []string) {
+	for f := p.File; f != nil && f.how != ""; f = f.from.File {
+		steps = append(steps, f.how+" "+f.from.String())
+	}
+	return steps
 }
 
 // NewFile indexes the lines of text.
@@ -122,5 +140,20 @@ func (l *List) Sorted() []*Diagnostic {
 
 // MarshalJSON returns an object whose key "diagnostics" holds the sorted list.
 func (l *List) MarshalJSON() ([]byte, error) {
-	return json.Marshal(map[string][]*Diagnostic{"diagnostics": append([]*Diagnostic{}, l.Sorted()...)})
+	return Marshal(l)
+}
+
+// Marshal is [List.MarshalJSON] for the diagnostics of several specs, one after another.
+func Marshal(lists ...*List) ([]byte, error) {
+	type traced struct {
+		*Diagnostic
+		Trail []string `json:"trail,omitempty"`
+	}
+	all := []traced{}
+	for _, l := range lists {
+		for _, d := range l.Sorted() {
+			all = append(all, traced{d, d.At.Trail()})
+		}
+	}
+	return json.Marshal(map[string][]traced{"diagnostics": all})
 }

@@ -23,6 +23,9 @@ func (l *List) Print(w io.Writer, color bool) {
 		if line, indent, marks := d.At.excerpt(); line != "" && !d.HideSource {
 			fmt.Fprintf(w, "%5d | %s\n      | %s%s\n", d.At.Line(), line, indent, paint(hue, marks))
 		}
+		for _, step := range d.At.Trail() {
+			fmt.Fprintf(w, "  %s: %s\n", paint("36", "note"), printable(step))
+		}
 		if d.Help != "" {
 			fmt.Fprintf(w, "  %s: %s\n", paint("36", "help"), printable(d.Help))
 		}

@@ -6,6 +6,7 @@ package emit
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -31,11 +32,20 @@ const (
 	Workbench Entry = translate.Runtime + "/workbench"
 )
 
-// Files returns the package's source files by name.
-func Files(p *plan.Plan, entry Entry) (map[string][]byte, error) {
-	files := map[string]*jen.File{"main.go": wiring(p, entry)}
-	if len(p.Expressions) > 0 {
-		files["routes.go"] = expressions(p)
+// Files returns the package's source files by name, as a person should read them.
+func Files(p *plan.Plan) (map[string][]byte, error) { return render(p, Relay, false) }
+
+// ToBuild is [Files] with line directives, so that stacks and profiles name the lines of the spec.
+func ToBuild(p *plan.Plan, entry Entry) (map[string][]byte, error) { return render(p, entry, true) }
+
+func render(p *plan.Plan, entry Entry, directives bool) (map[string][]byte, error) {
+	name := "main.go"
+	if p.Library != "" {
+		name = "relay.go"
+	}
+	files := map[string]*jen.File{name: wiring(p, entry)}
+	if len(p.Expressions)+len(p.GoSteps) > 0 {
+		files["routes.go"] = expressions(p, directives)
 	}
 	sources := map[string][]byte{}
 	for name, f := range files {
@@ -45,6 +55,9 @@ func Files(p *plan.Plan, entry Entry) (map[string][]byte, error) {
 		}
 		sources[name] = tidyImports(b.Bytes())
 	}
+	if source := sources["routes.go"]; source != nil && directives {
+		sources["routes.go"] = withDirectives(source)
+	}
 	return sources, nil
 }
 
@@ -53,19 +66,26 @@ func newFile(p *plan.Plan) *jen.File {
 	for _, f := range p.Spec.Files {
 		names = append(names, filepath.Base(f.Name))
 	}
-	f := jen.NewFile("main")
+	f := jen.NewFile(cmp.Or(p.Library, "main"))
+	for _, pkg := range p.Imports { // a package's name need not be the end of its path
+		f.ImportAlias(pkg.Import, pkg.Alias)
+	}
 	f.HeaderComment(Mark + " from " + inert(strings.Join(names, ", ")) + ". DO NOT EDIT.")
 	return f
 }
 
 func wiring(p *plan.Plan, entry Entry) *jen.File {
 	f := newFile(p)
-	for i, pkg := range p.Plugins { // a package's name need not be the end of its path
-		f.ImportAlias(pkg.Import, fmt.Sprint("plugin", i+1))
+	if p.ReadsLocalTime { // an image has no zone files
+		f.Anon("time/tzdata")
 	}
 	program := p.Program
 	program.Items = append(program.Items, plan.Item{Key: "Describe", Value: plan.Name{Name: "describe"}})
-	f.Func().Id("main").Params().Block(jen.Qual(string(entry), "Main").Call(code(program)))
+	if p.Library == "" {
+		f.Func().Id("main").Params().Block(jen.Qual(string(entry), "Main").Call(code(program)))
+	} else {
+		library(f, p, code(program))
+	}
 	f.Line()
 	f.Comment("describe returns the relay as it is in env. It opens nothing.")
 	env := jen.Id("env").Op("*").Qual(relayPackage, "Env")
@@ -78,16 +98,43 @@ func wiring(p *plan.Plan, entry Entry) *jen.File {
 	return f
 }
 
-func expressions(p *plan.Plan) *jen.File {
+// library declares what a service calls.
+func library(f *jen.File, p *plan.Plan, program jen.Code) {
+	const service = translate.Runtime + "/service"
+	f.PackageComment(fmt.Sprintf("Package %s is the relay %q.", p.Library, p.Spec.Name))
+	f.Comment("Options give the relay its environment, a logger and a place for its metrics.")
+	f.Type().Id("Options").Op("=").Qual(service, "Options")
+	f.Line()
+	f.Comment("Run runs the relay until ctx ends or its sources do, and returns once it has drained.")
+	f.Func().Id("Run").Params(jen.Id("ctx").Qual("context", "Context"), jen.Id("options").Id("Options")).Error().Block(
+		jen.Return(jen.Qual(service, "Run").Call(jen.Id("ctx"), program, jen.Id("options"))),
+	)
+}
+
+func expressions(p *plan.Plan, directives bool) *jen.File {
 	f := newFile(p)
-	p.Unit.Declare(f)
+	if len(p.Expressions) > 0 {
+		p.Unit.Declare(f)
+	}
+	begin := func(place string) {
+		if f.Line(); directives {
+			f.Comment(translate.PlaceMark + place)
+		}
+	}
+	for _, s := range p.GoSteps {
+		begin(s.Place)
+		f.Comment(inert(fmt.Sprintf("// %s is the go step of %s (%s).", s.Name, s.Origin.Owner(), s.Place)))
+		f.Func().Id(s.Name).Params(jen.Id("ctx").Qual("context", "Context"), jen.Id("msg").Op("*").Qual(translate.MessagePackage, "Message")).Error().Block(
+			jen.Return(code(s.Function).Call(jen.Id("ctx"), jen.Id("msg"))),
+		)
+	}
 	for _, e := range p.Expressions {
 		o, verb := e.Origin, "is"
 		if len(e.Refs) > 0 {
 			verb = "returns"
 		}
-		f.Line()
-		f.Comment(inert(fmt.Sprintf("// %s %s the %s of %s (%s:%d):", e.Name, verb, o.Label(), o.Owner(), filepath.Base(o.At.File.Name), o.At.Line())))
+		begin(e.Place)
+		f.Comment(inert(fmt.Sprintf("// %s %s the %s of %s (%s):", e.Name, verb, o.Label(), o.Owner(), e.Place)))
 		f.Comment("//")
 		for line := range strings.Lines(strings.TrimSpace(o.Text)) {
 			f.Comment(quoted(line))
@@ -99,7 +146,7 @@ func expressions(p *plan.Plan) *jen.File {
 		}
 	}
 	for _, s := range p.Switches {
-		f.Line()
+		begin(s.Place)
 		f.Comment(inert(fmt.Sprintf("// %s says which %s of %s can match, by their order from 0.", s.Name, s.Among, s.Origin.Owner())))
 		f.Add(s.Func)
 		f.Line()

@@ -65,7 +65,7 @@ func (p *planner) keepsHistory(h *settings.History) {
 
 func (p *planner) needsStore(field any) {
 	if p.storeUser == nil {
-		p.storeUser = field
+		p.storeUser, p.UsesStore = field, true
 	}
 }
 

@@ -3,6 +3,7 @@ package plan
 import (
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,9 @@ import (
 )
 
 const maxExpressionBytes = 64 << 10
+
+// localTime finds what reads the zone of TZ, in jq or in a template.
+var localTime = regexp.MustCompile(`\b(strf)?localtime\b|\.Local\b`)
 
 // Language is what an expression is written in.
 type Language string
@@ -33,6 +37,8 @@ type Expression struct {
 	Name     string // of the function
 	Language Language
 	Origin   *spec.Origin
+	// Place is FILE:LINE of its start.
+	Place string
 	translate.Result
 }
 
@@ -70,7 +76,9 @@ func (p *planner) translate(o *spec.Origin) {
 		return
 	}
 	e.Name = p.Unit.Claim(nameWords(o)...)
-	request := translate.Request{Func: e.Name, Text: o.Text, Unit: p.Unit}
+	request := translate.Request{Func: e.Name, Text: o.Text, Unit: p.Unit, Import: p.importer(o)}
+	request.Place = func(offset int) string { return p.Spec.Place(o.Within(translate.Span{From: offset})) }
+	e.Place = request.Place(0)
 	if route, ok := o.Parent.Field.(*settings.Route); ok && o.Field == &route.Filter {
 		request.Common = p.common
 	}
@@ -80,8 +88,9 @@ func (p *planner) translate(o *spec.Origin) {
 		if problem.Warning && !problem.Futile {
 			severity = diag.Warning
 		}
-		o.Report(p.diags, severity, o.Within(problem.At), "%s: %s", o.Label(), problem.Message).Help = problem.Help
+		o.Report(p.diags, severity, positionIn(o, problem.In, problem.At), "%s: %s", o.Label(), problem.Message).Help = problem.Help
 	}
+	p.ReadsLocalTime = p.ReadsLocalTime || localTime.MatchString(o.Text+e.Linked)
 	p.Expressions, p.expressions[o] = append(p.Expressions, e), e
 	if p.link(helpers, "", o.Field); e.Interpreted != "" {
 		p.link(helpers+"/interpreter", "", o.Field)
@@ -110,6 +119,11 @@ func (p *planner) function(field any) Node {
 	if e == nil {
 		return nil
 	}
+	return call(runtime("message", "At"), Const{e.Place}, p.withReferences(e))
+}
+
+// withReferences returns the function of e, given the values of its references.
+func (p *planner) withReferences(e *Expression) Node {
 	if len(e.Refs) == 0 {
 		return Name{Name: e.Name}
 	}
@@ -132,7 +146,7 @@ func (p *planner) condition(role string, field *settings.CEL) Node {
 	if e == nil {
 		return nil
 	}
-	return call(runtime("expr/cel", role), append([]Node{p.function(field)}, texts(e.Fields)...)...)
+	return call(runtime("expr/cel", role), append([]Node{Const{e.Place}, p.withReferences(e)}, texts(e.Fields)...)...)
 }
 
 func (p *planner) readSchema(check *settings.SchemaCheck) (documents []validate.Document) {

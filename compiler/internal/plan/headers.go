@@ -137,12 +137,24 @@ func (p *planner) stepsBefore(d *settings.Destination) (steps []*settings.Transf
 		}
 	}
 	add(d.Transforms)
-	for i := range p.Spec.Routes {
-		if r := &p.Spec.Routes[i]; slices.Contains(p.reached(r), d) {
-			add(r.Transforms)
-		}
+	for _, r := range p.sendersOf(d) {
+		add(r.Transforms)
 	}
 	return steps
+}
+
+// sendersOf returns the routes that can reach d.
+func (p *planner) sendersOf(d *settings.Destination) []*settings.Route {
+	if p.senders == nil {
+		p.senders = map[*settings.Destination][]*settings.Route{}
+		for i := range p.Spec.Routes {
+			r := &p.Spec.Routes[i]
+			for _, reached := range p.reached(r) {
+				p.senders[reached] = slices.Compact(append(p.senders[reached], r))
+			}
+		}
+	}
+	return p.senders[d]
 }
 
 func sendsRequests(e settings.Endpoint) bool {

@@ -11,17 +11,22 @@ func (p *planner) observability() (items []Item) {
 	if otel := &s.Observability.OTel; otel.Endpoint != "" {
 		items = append(items, Item{"Tracing", p.tracing(otel)})
 	}
-	if s.Server.Admin.Disabled {
-		return items
-	}
-	p.need("admin", "server.admin is not disabled", diag.Pos{})
-	if *s.Observability.Metrics.WithDefaults().Prometheus {
+	// Several relays can share a process, so none takes the default port there.
+	serves := !s.Server.Admin.Disabled && (p.Library == "" || s.Has(&s.Server.Admin.Listen))
+	if (serves || p.Library != "") && *s.Observability.Metrics.WithDefaults().Prometheus {
 		p.need("admin/prometheus", "observability.metrics.prometheus is not false", diag.Pos{})
 		items = append(items, Item{"Metrics", runtime("admin/prometheus", "New")})
 	}
+	if !serves {
+		return items
+	}
+	p.need("admin", "server.admin is not disabled", diag.Pos{})
 	api := call(runtime("admin", "New"), p.arguments(&s.Server.Admin))
 	if p.history != nil {
 		api.Args = append(api.Args, p.link("admin", "History", p.history))
+	}
+	if s.Server.Admin.Pprof {
+		api.Args = append(api.Args, p.link("admin/profiles", "Serve", &s.Server.Admin.Pprof))
 	}
 	api.Args = append(api.Args, call(runtime("admin", "ShowSpec"), list(Name{Name: "string"}, texts(s.Show()))))
 	return append(items, Item{"Admin", api})

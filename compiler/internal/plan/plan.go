@@ -6,6 +6,7 @@ package plan
 import (
 	"crypto/sha256"
 	"fmt"
+	"hash"
 	"slices"
 	"strings"
 
@@ -21,7 +22,7 @@ type Plan struct {
 	// Spec has its defaults resolved, and each destination its whole policy. A number from the
 	// environment counts as its default. Spec.Has and Spec.Of tell what was written.
 	Spec *spec.Spec
-	// Hash identifies the text of the spec and of the files built into the relay.
+	// Hash identifies the keys of the spec and the files built into the relay, whatever their layout and comments.
 	Hash        string
 	Drivers     []string
 	Packages    []Package
@@ -30,8 +31,15 @@ type Plan struct {
 	Unit        *translate.Unit
 	// Models are the fields that name a model in use.
 	Models  []*string
-	Plugins []PluginPackage
 	Engines []Engine
+	GoSteps []GoStep
+	Dependencies
+	// UnusedSecrets are declared, and left out of Spec since nothing reads them.
+	UnusedSecrets []string
+	UsesStore     bool
+	// ReadsLocalTime says that an expression needs the data of time zones.
+	ReadsLocalTime bool
+	Options
 	// Program is a relay.Program but for its function Describe, which returns Config.
 	Program, Config Composite
 }
@@ -47,17 +55,20 @@ type Package struct {
 type Options struct {
 	// StandardHTTP rules out fasthttp.
 	StandardHTTP bool
+	// Library, if set, is the name of a package for a service to import, in place of a program.
+	Library string
 }
 
 type planner struct {
 	*Plan
-	options     Options
 	diags       *diag.List
 	expressions map[*spec.Origin]*Expression
 	common      *translate.Common
 	schemas     map[*settings.SchemaCheck][]validate.Document
 	descriptors map[*settings.Descriptors][]byte
-	imports     map[string]string // by the key package
+	imports     map[*spec.Origin]GoPackage // by the key that names each
+	senders     map[*settings.Destination][]*settings.Route
+	builtIn     hash.Hash // of the files that are built into the relay
 
 	// The first things in the spec that need a store and that keep history, if any.
 	storeUser any
@@ -68,28 +79,15 @@ type planner struct {
 // reporting their faults. It returns nil if diags then holds any error.
 func New(s *spec.Spec, options Options, diags *diag.List) *Plan {
 	p := &planner{
-		Plan: &Plan{Spec: s, Unit: new(translate.Unit)}, options: options, diags: diags,
+		Plan: &Plan{Spec: s, Unit: new(translate.Unit), Options: options}, diags: diags, builtIn: sha256.New(),
 		expressions: map[*spec.Origin]*Expression{}, schemas: map[*settings.SchemaCheck][]validate.Document{},
-		descriptors: map[*settings.Descriptors][]byte{}, imports: map[string]string{},
+		descriptors: map[*settings.Descriptors][]byte{}, imports: map[*spec.Origin]GoPackage{},
 	}
 	p.Unit.Claim("describe")
 	p.common = p.commonTests()
-	hash := sha256.New()
-	for _, f := range s.Files {
-		hash.Write([]byte(f.Text))
-	}
+	p.findDependencies()
 	for _, o := range s.Origins {
-		if check, ok := o.Field.(**settings.SchemaCheck); ok && !o.Invalid {
-			for _, doc := range p.readSchema(*check) {
-				hash.Write([]byte(doc.JSON))
-			}
-		}
-		if o.Key.Name == "descriptor_set" && o.Text != "" && !o.Invalid {
-			hash.Write(p.readDescriptors(o))
-		}
-		if o.Key.Name == "package" && o.Text != "" && !o.Invalid {
-			p.findPackage(o)
-		}
+		p.read(o)
 		p.translate(o)
 	}
 	p.checkReads()
@@ -97,11 +95,45 @@ func New(s *spec.Spec, options Options, diags *diag.List) *Plan {
 	if diags.Count(diag.Error) > 0 {
 		return nil
 	}
-	p.Hash = fmt.Sprintf("%x", hash.Sum(nil))
 	p.wire()
 	p.resolveDefaults()
 	slices.SortFunc(p.Packages, func(a, b Package) int { return strings.Compare(a.Path, b.Path) })
 	return p.Plan
+}
+
+// read takes in the file or the Go package that o names, if it names one.
+func (p *planner) read(o *spec.Origin) {
+	if check, ok := o.Field.(**settings.SchemaCheck); ok && !o.Invalid {
+		for _, doc := range p.readSchema(*check) {
+			p.builtIn.Write([]byte(doc.JSON))
+		}
+	}
+	if o.Text == "" || o.Invalid {
+		return
+	}
+	if p.Library != "" && o.Key.Is == "model" && strings.HasPrefix(o.Text, "ollama/") {
+		o.Errorf(p.diags, "the library for %s takes over SIGTERM, which a package in a service must not", o.Text).
+			Helpf("name the model as openai/NAME, and set genkit.openai.base_url to Ollama's /v1")
+	}
+	switch o.Key.Name {
+	case "descriptor_set":
+		p.builtIn.Write(p.readDescriptors(o))
+	case "package":
+		p.importPackage(o, o.Text)
+	case "go":
+		p.findFunction(o)
+	}
+}
+
+// hash must come after unused secrets are dropped.
+func (p *planner) hash() string {
+	for _, o := range p.Spec.Origins {
+		fmt.Fprintf(p.builtIn, "%s\x00%s\x00", o.Path, o.Text)
+	}
+	for _, e := range p.Expressions {
+		fmt.Fprintf(p.builtIn, "%s\x00", e.Linked)
+	}
+	return fmt.Sprintf("%x", p.builtIn.Sum(nil))
 }
 
 // libraries lists what a runtime package brings with it from outside the module.

@@ -99,13 +99,15 @@ func (p *planner) transform(t *settings.Transform) Node {
 		return p.validate(t.Validate)
 	case t.Enrich != nil:
 		return p.enrich(t.Enrich)
+	case t.Go != "":
+		return p.goStep(&t.Go)
 	}
 	return call(p.link("transform", "ContentType", &t.ContentType), contentType)
 }
 
-// followsReshape reports whether jq or a template may have run before t, in its own list or in a route to its destination.
+// followsReshape reports whether jq, a template or Go may have run before t, in its own list or in a route to its destination.
 func (p *planner) followsReshape(t *settings.Transform) bool {
-	reshapes := func(t settings.Transform) bool { return t.JQ != "" || t.Template.IsSet() }
+	reshapes := func(t settings.Transform) bool { return t.JQ != "" || t.Template.IsSet() || t.Go != "" }
 	o := p.Spec.Of(t)
 	steps := *o.Parent.Field.(*[]settings.Transform)
 	if slices.ContainsFunc(steps[:slices.Index(o.Parent.Children, o)], reshapes) {

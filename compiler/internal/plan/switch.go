@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/dave/jennifer/jen"
@@ -17,22 +18,24 @@ type Switch struct {
 	// Among says what the conditions are, and Origin whose.
 	Among       string
 	Origin      *spec.Origin
+	Place       string // of the first condition
 	Func, Table jen.Code
 }
 
 // switchOver returns the switch for the conditions of owner, or nil if none is worth having.
 func (p *planner) switchOver(owner any, among string, conditions []*settings.CEL) Node {
+	var place string
 	guards := make([][]translate.Guard, len(conditions))
 	for i, c := range conditions {
 		if e := p.expressions[p.Spec.Of(c)]; e != nil {
-			guards[i] = e.Guards
+			guards[i], place = e.Guards, cmp.Or(place, e.Place)
 		}
 	}
 	found := cel.NewSwitch(guards)
 	if found == nil {
 		return nil
 	}
-	s := Switch{Among: among, Origin: p.Spec.Of(owner)}
+	s := Switch{Among: among, Origin: p.Spec.Of(owner), Place: place}
 	s.Name = p.Unit.Claim(s.Origin.Name, among, "switch")
 	s.Func, s.Table = found.Declare(s.Name, p.Unit)
 	p.Switches = append(p.Switches, s)

@@ -28,7 +28,9 @@ func (p *planner) wire() {
 		Item{"Disk", p.disk()},
 		Item{"Notifier", p.notifier()},
 	)
+	p.dropUnusedSecrets()
 	p.Config.Items = append(p.Config.Items, p.observability()...)
+	p.Hash = p.hash()
 	slices.Sort(p.Drivers)
 	p.Drivers = slices.Compact(p.Drivers)
 	p.Program = fields(relayType("Program"),
@@ -38,6 +40,23 @@ func (p *planner) wire() {
 		Item{"Secrets", p.literal(&s.Secrets)},
 		Item{"Providers", p.providers()},
 	)
+}
+
+// dropUnusedSecrets must come after the models are known, since their keys may be declared as secrets.
+func (p *planner) dropUnusedSecrets() {
+	used := map[string]bool{}
+	for _, o := range p.Spec.Origins {
+		for _, use := range o.Uses {
+			used[use.Name] = used[use.Name] || use.Secret
+		}
+	}
+	for _, name := range p.Models {
+		provider, _ := catalog.ProviderOf(&p.Spec.Genkit, *name)
+		for _, key := range slices.Concat(provider.Keys, provider.OtherKeys) {
+			used[key] = true
+		}
+	}
+	p.UnusedSecrets = p.Spec.DropSecrets(func(name string) bool { return used[name] })
 }
 
 func each[T any](items []T, describe func(*T) Node) []Node {

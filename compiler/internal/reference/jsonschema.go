@@ -27,11 +27,16 @@ const (
 // The schema accepts whatever the checker does. It refuses what is wrong with a
 // value taken alone; references between parts, and expressions, need the checker.
 func JSONSchema() ([]byte, error) {
-	g := schemaWriter{defs: object{"reference": object{"type": "string", "pattern": referencePattern}}}
-	root := g.object(reflect.TypeFor[settings.Spec]())
-	root["$schema"], root["title"], root["$defs"] = "https://json-schema.org/draft/2020-12/schema", "hikyaku.yaml", g.defs
-	root["if"] = object{"required": []string{"plugins"}, "properties": object{"plugins": object{"type": "array", "minItems": 1}}}
-	root["else"] = builtInTypes()
+	defs := object{"reference": object{"type": "string", "pattern": referencePattern}}
+	whole := schemaWriter{defs: defs}.object(reflect.TypeFor[settings.Spec]())
+	whole["if"] = object{"required": []string{"plugins"}, "properties": object{"plugins": object{"type": "array", "minItems": 1}}}
+	whole["else"] = builtInTypes()
+	root := object{
+		"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "hikyaku.yaml", "$defs": defs, "type": "object",
+		"if":   object{"anyOf": []object{{"required": []string{"include"}}, {"required": []string{"presets"}}}},
+		"then": schemaWriter{defs: defs, partial: true}.object(reflect.TypeFor[settings.Spec]()),
+		"else": whole,
+	}
 	text, err := json.MarshalIndent(root, "", "  ")
 	return append(text, '\n'), err
 }
@@ -47,7 +52,11 @@ func builtInTypes() object {
 	}}
 }
 
-type schemaWriter struct{ defs object }
+type schemaWriter struct {
+	defs object
+	// partial is for a spec with includes or presets, which may supply any key.
+	partial bool
+}
 
 func (g schemaWriter) object(t reflect.Type) object {
 	properties, required := g.properties(spec.Keys(t))
@@ -85,6 +94,9 @@ func (g schemaWriter) drivers(table spec.TypeList, all object) (cases []object) 
 			"then": object{"anyOf": modes},
 		})
 	}
+	if g.partial { // null removes a key of the type that it replaces
+		return cases
+	}
 	for _, c := range cases {
 		for _, mode := range c["then"].(object)["anyOf"].([]object) {
 			for _, name := range spec.RefusedElsewhere {
@@ -117,7 +129,11 @@ func (g schemaWriter) properties(keys []spec.Key) (properties object, required [
 	properties = object{}
 	for _, k := range keys {
 		schema := g.value(k, k.Field.Type)
-		if k.Required {
+		if k.MayBeFile() {
+			file := object{"file": object{"type": "string", "description": "The file that holds the text."}}
+			schema = object{"anyOf": []object{schema, {"type": "object", "properties": file, "required": []string{"file"}, "additionalProperties": false}}}
+		}
+		if k.Required && !g.partial {
 			required = append(required, k.Name)
 		} else {
 			schema = object{"anyOf": []object{schema, {"type": "null"}}}
@@ -170,11 +186,15 @@ func (g schemaWriter) value(k spec.Key, t reflect.Type) object {
 		}
 		return schema
 	case t.Kind() == reflect.Struct && t != reflect.TypeFor[settings.Template]():
-		if g.defs[t.Name()] == nil {
-			g.defs[t.Name()] = object{} // a router holds routers
-			g.defs[t.Name()] = g.object(t)
+		name := t.Name()
+		if g.partial {
+			name = "Partial" + name
 		}
-		return object{"$ref": "#/$defs/" + t.Name()}
+		if g.defs[name] == nil {
+			g.defs[name] = object{} // a router holds routers
+			g.defs[name] = g.object(t)
+		}
+		return object{"$ref": "#/$defs/" + name}
 	}
 	forms := scalar(k, t)
 	if !k.Fixed {

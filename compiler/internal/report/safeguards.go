@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -40,7 +41,34 @@ func (f facts) add(subject, value, text string) {
 
 // ChangedSafeguards returns how r differs from old in what protects its messages, and in what its routes promise.
 func (r *Report) ChangedSafeguards(old *Report) []Change {
-	before, after := old.safeguards(r), r.safeguards(old)
+	return changesOf(old.safeguards(r), r.safeguards(old))
+}
+
+// ChangedKeys returns how r differs from old in all else that is built into the relay.
+func (r *Report) ChangedKeys(old *Report) []Change {
+	changes := changesOf(old.otherKeys(), r.otherKeys())
+	if len(changes) == 0 && r.SpecHash != old.SpecHash && len(r.ChangedSafeguards(old)) == 0 {
+		return []Change{{Subject: "the order of keys, or a file that is built in", Old: new(old.SpecHash[:12]), New: new(r.SpecHash[:12])}}
+	}
+	return changes
+}
+
+func (r *Report) otherKeys() facts {
+	s, all := r.plan.Spec, facts{}
+	for _, o := range s.Origins {
+		if len(o.Children) == 0 && !isSafeguard(o) && o.Credentials() == nil {
+			all.add(subjectOf(o), o.Text, cmp.Or(s.Public(o), "set"))
+		}
+	}
+	for _, e := range r.plan.Expressions {
+		if e.Linked != "" {
+			all.add(subjectOf(e.Origin)+" modules", e.Linked, s.Mask(e.Linked))
+		}
+	}
+	return all
+}
+
+func changesOf(before, after facts) []Change {
 	subjects := maps.Clone(before)
 	maps.Copy(subjects, after)
 	changes := []Change{}

@@ -12,6 +12,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/plan"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/tmpl"
 	"github.com/hikyakuc/hikyakuc/internal/scalar"
 	"github.com/hikyakuc/hikyakuc/internal/secretref"
@@ -34,6 +35,8 @@ type Surface struct {
 	Secrets []Secret `json:"secrets"`
 	// Variables are those of {{env.X}}.
 	Variables []string `json:"variables"`
+	// Optional are those of Variables that have a default wherever they are read.
+	Optional []string `json:"optional_variables,omitempty"`
 }
 
 // A Cause is the first thing in the spec that needs something.
@@ -46,7 +49,7 @@ type Cause struct {
 type Port struct {
 	Address  string `json:"address"`
 	Protocol string `json:"protocol"` // tcp or udp
-	// Number is 0 if it is not known before the start.
+	// Number is 0 if it is not known before the start. A variable counts as its default.
 	Number   int  `json:"port"`
 	Loopback bool `json:"loopback"`
 	Admin    bool `json:"admin"`
@@ -81,12 +84,14 @@ type Secret struct {
 // SurfaceOf returns the surface of a plan.
 func SurfaceOf(p *plan.Plan) *Surface {
 	s := &Surface{Ports: []Port{}, Hosts: []Host{}, Files: []File{}, Secrets: []Secret{}, Variables: []string{}}
+	required := map[string]bool{"VAULT_ADDR": true}
 	for _, o := range p.Spec.Origins {
 		s.value(o)
 		s.service(o)
 		for _, use := range o.Uses {
 			if !use.Secret {
 				s.Variables = append(s.Variables, use.Name)
+				required[use.Name] = required[use.Name] || !use.HasDefault
 			}
 		}
 	}
@@ -100,6 +105,7 @@ func SurfaceOf(p *plan.Plan) *Surface {
 		s.model(p.Spec, name)
 	}
 	s.Variables = append(s.Variables[:0], slices.Compact(slices.Sorted(slices.Values(s.Variables)))...)
+	s.Optional = slices.DeleteFunc(slices.Clone(s.Variables), func(name string) bool { return required[name] })
 	s.Hosts = distinct(s.Hosts, func(h Host) string { return h.Host })
 	s.Secrets = distinct(s.Secrets, func(s Secret) string { return s.Name })
 	s.Files = distinct(s.Files, func(f File) string { return fmt.Sprint(f.Written, f.Path) })
@@ -160,7 +166,13 @@ func (s *Surface) service(o *spec.Origin) {
 }
 
 func (s *Surface) port(address, protocol string, cause Cause) *Port {
-	host, port, _ := net.SplitHostPort(address) // one with a reference may not split
+	usual := address
+	for _, use := range slices.Backward(translate.Uses(address)) {
+		if use.HasDefault {
+			usual = usual[:use.At.From] + use.Default + usual[use.At.To:]
+		}
+	}
+	host, port, _ := net.SplitHostPort(usual) // one with a reference may not split
 	number, _ := strconv.Atoi(port)
 	s.Ports = append(s.Ports, Port{address, protocol, number, host == "localhost" || net.ParseIP(host).IsLoopback(), false, cause})
 	return &s.Ports[len(s.Ports)-1]

@@ -21,6 +21,9 @@ type decoder struct {
 
 // child decodes n into v, as a part of parent.
 func (d *decoder) child(parent *Origin, k Key, step string, keyAt diag.Pos, n *node, v reflect.Value) {
+	if k.MayBeFile() && n.get("file") != nil {
+		n = d.textOfFile(k, n)
+	}
 	o := &Origin{
 		Field: v.Addr().Interface(), Key: k, Path: strings.TrimPrefix(parent.Path+step, "."), Parent: parent,
 		Kind: parent.Kind, Name: parent.Name, At: n.at, KeyAt: keyAt, node: n,
@@ -44,6 +47,27 @@ func (d *decoder) child(parent *Origin, k Key, step string, keyAt diag.Pos, n *n
 	case d.expect(o, scalarNode):
 		d.scalar(o, v)
 	}
+}
+
+// textOfFile returns the text that {file: PATH} stands for, less the line break that ends a file.
+func (d *decoder) textOfFile(k Key, n *node) *node {
+	path, failed := n.get("file"), &node{at: n.at, tag: reported}
+	if len(n.entries) > 1 || path.kind != scalarNode || strings.Contains(path.text, "{{") {
+		d.diags.Errorf(n.at, "%s must be text, or {file: PATH} with a plain path and no other key", k.Name)
+		return failed
+	}
+	f, err := d.spec.ReadText(Beside(path.at.File, path.text), "read for", path.at, d.diags)
+	if err == nil && f != nil && strings.TrimSpace(f.Text) == "" {
+		err = fmt.Errorf("%s is empty", f.Name)
+	}
+	if err != nil {
+		d.diags.Errorf(path.at, "%s: %v", k.Name, err)
+	}
+	if err != nil || f == nil {
+		return failed
+	}
+	text := strings.TrimSuffix(f.Text, "\n")
+	return &node{kind: scalarNode, tag: "!!str", text: text, isFile: true, at: diag.Pos{File: f, To: len(text)}}
 }
 
 func (d *decoder) expect(o *Origin, want kind) bool {

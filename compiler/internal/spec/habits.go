@@ -70,7 +70,7 @@ func adviceFor(o *Origin, key string) string {
 		place = ""
 	}
 	if strings.HasPrefix(key, "x-") && place == "top" {
-		return "there are no extension keys; put the anchor where its value is first used, or use defaults"
+		return "there are no extension keys; name the shared keys under presets, or use defaults"
 	}
 	return cmp.Or(keyAdvice[key+"/"+place], keyAdvice[key])
 }
@@ -83,7 +83,7 @@ func shapeAdvice(o *Origin) string {
 	case o.Key.Field.Type == reflect.TypeFor[time.Duration]():
 		return "write a duration, such as 1s"
 	case o.Key.Name == "jq":
-		return `write the program itself, as in jq: ".id"`
+		return `write the program itself, as in jq: ".id", or name its file, as in jq: {file: order.jq}`
 	}
 	return ""
 }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 // A Key is what a field of package settings says about one key.
@@ -64,6 +66,11 @@ func KeyOf(f reflect.StructField) Key {
 		k.Is, k.Schemes = is[0], is[1:]
 	}
 	return k
+}
+
+// MayBeFile reports whether the key's text may be kept in a file of its own: it is a jq program, or the template of a body.
+func (k Key) MayBeFile() bool {
+	return k.Field.Type == reflect.TypeFor[settings.JQ]() || k.Field.Type == reflect.TypeFor[settings.Template]() && k.Is == "body"
 }
 
 // IsMap reports whether t is a settings.Map.

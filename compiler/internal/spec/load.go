@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,48 +11,44 @@ import (
 	"unicode/utf8"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
-	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
-
-const maxSpecBytes = 4 << 20
 
 // Load reads the spec made of paths: files, folders, or "-" for stdin. Its
 // error is for a path that cannot be read; faults in the text go to diags. The
-// spec is nil if the text is not YAML.
+// spec is nil if the text is not YAML, or a file that it includes cannot be read.
 func Load(paths []string, stdin io.Reader, types Types, diags *diag.List) (*Spec, error) {
-	names, err := Expand(paths)
-	if err != nil {
+	s := &Spec{byField: map[any]*Origin{}}
+	tree, err := s.readTree(paths, stdin, diags)
+	if tree == nil {
 		return nil, err
 	}
-	s := &Spec{byField: map[any]*Origin{}}
-	left := maxSpecBytes
-	for i, name := range names {
-		text, err := read(name, stdin, left)
-		if err != nil {
-			return nil, err
-		}
-		if left -= len(text); name == "-" {
-			name = "stdin"
-		}
-		text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(value.TrimBOM(text))
-		s.Files = append(s.Files, diag.NewFile(name, text, i))
-	}
-
-	p := parser{diags: diags}
-	var documents []*node
-	for _, f := range s.Files {
-		if p.checkEncoding(f) {
-			documents = append(documents, p.parse(f)...)
-		}
-	}
-	if p.failed {
-		return nil, nil
-	}
-	root := &Origin{Field: &s.Spec, node: join(documents, diags)}
+	root := &Origin{Field: &s.Spec, node: applyPresets(tree, diags)}
 	root.At, root.KeyAt = root.node.at, root.node.at
 	plugins := root.node.get("plugins")
 	(&decoder{spec: s, types: types, diags: diags, hasPlugins: plugins != nil && len(plugins.items) > 0}).object(root, reflect.ValueOf(&s.Spec).Elem())
 	return s, nil
+}
+
+// readTree returns the one mapping that paths and their includes make, or nil.
+func (s *Spec) readTree(paths []string, stdin io.Reader, diags *diag.List) (*node, error) {
+	names, err := Expand(paths)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		f, err := s.files.open(name, stdin)
+		if err != nil {
+			return nil, err
+		}
+		s.Files = append(s.Files, f)
+	}
+	in := includer{parser: parser{diags: diags}, files: &s.files, seen: map[string]bool{}}
+	tree := in.resolve(s.Files)
+	if i := slices.IndexFunc(s.Files, in.isIncluded); i >= 0 && IsMainFile(s.Files[i].Name) && !slices.Contains(paths, s.Files[i].Name) {
+		return nil, fmt.Errorf("another file of its folder includes %s, so the folder holds several specs; name one file", s.Files[i].Name)
+	}
+	s.Files = slices.DeleteFunc(s.Files, in.isIncluded)
+	return tree, nil
 }
 
 // Expand returns the files that paths name, each once. A folder means its own
@@ -71,8 +66,7 @@ func Expand(paths []string) ([]string, error) {
 		}
 		before := len(names)
 		for _, e := range entries {
-			ext := filepath.Ext(e.Name())
-			if (ext == ".yaml" || ext == ".yml") && !e.IsDir() && e.Name()[0] != '.' && !strings.HasSuffix(e.Name(), ".test"+ext) {
+			if mayBeSpec(e) {
 				names = append(names, filepath.Join(path, e.Name()))
 			}
 		}
@@ -88,25 +82,9 @@ func Expand(paths []string) ([]string, error) {
 	}), nil
 }
 
-func read(name string, stdin io.Reader, limit int) (string, error) {
-	if name != "-" {
-		f, err := os.Open(name)
-		if err != nil {
-			return "", err
-		}
-		defer f.Close()
-		stdin = f
-	}
-	data, err := io.ReadAll(io.LimitReader(stdin, int64(limit)+1))
-	if len(data) > limit {
-		err = errors.New(name + " takes the spec past its limit of 4MiB")
-	}
-	return string(data), err
-}
-
 func (p *parser) checkEncoding(f *diag.File) bool {
 	if strings.HasPrefix(f.Text, "\xff\xfe") || strings.HasPrefix(f.Text, "\xfe\xff") || strings.IndexByte(f.Text[:min(2, len(f.Text))], 0) >= 0 {
-		*f = *diag.NewFile(f.Name, "", f.Order)
+		f.Text = ""
 		p.fatalf(diag.Pos{File: f}, "the file is UTF-16").Helpf("save it as UTF-8")
 		return false
 	}
@@ -131,6 +109,7 @@ func join(documents []*node, diags *diag.List) *node {
 	for _, doc := range documents {
 		for _, e := range doc.entries {
 			switch i, seen := index[e.key.text]; {
+			case e.key.text == "include": // its files have been read
 			case !seen:
 				index[e.key.text], root.entries = len(root.entries), append(root.entries, e)
 			case root.entries[i].value.kind == null:
@@ -149,6 +128,13 @@ func joinSection(first, next entry, diags *diag.List) *node {
 	switch {
 	case both(sequence):
 		joined.items = slices.Concat(joined.items, next.value.items)
+	case both(mapping) && name == "presets":
+		for _, e := range next.value.entries {
+			if known := joined.get(e.key.text); known != nil {
+				diags.Errorf(e.key.at, "preset %q is already declared at %v", e.key.text, known.at)
+			}
+		}
+		joined.entries = slices.Concat(joined.entries, next.value.entries)
 	case both(mapping) && name == "secrets":
 		for _, e := range next.value.entries {
 			if known := joined.get(e.key.text); known == nil {
@@ -162,7 +148,7 @@ func joinSection(first, next entry, diags *diag.List) *node {
 			diags.Errorf(next.value.at, "%s is %q here and %q at %v", name, next.value.text, joined.text, joined.at)
 		}
 	default:
-		diags.Errorf(next.key.at, "%s is already set at %v", name, first.key.at).Helpf("only lists and secrets can be spread over several files")
+		diags.Errorf(next.key.at, "%s is already set at %v", name, first.key.at).Helpf("only lists, secrets and presets can be spread over several files")
 	}
 	return &joined
 }

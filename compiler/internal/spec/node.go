@@ -43,7 +43,8 @@ type node struct {
 	style   yaml.Style
 	items   []*node
 	entries []entry
-	size    int // in bytes, with aliases expanded
+	size    int  // in bytes, with aliases expanded
+	isFile  bool // its text is that of its file, as it is
 }
 
 type entry struct{ key, value *node }

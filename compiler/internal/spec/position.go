@@ -67,6 +67,8 @@ func (n *node) quoted() bool { return n.style&(yaml.SingleQuotedStyle|yaml.Doubl
 func (n *node) offset(want int) int {
 	source, at := n.at.File.Text, n.at.From
 	switch {
+	case n.isFile:
+		return min(max(want, 0), len(source))
 	case n.quoted():
 		at++
 	case n.style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:

@@ -21,10 +21,14 @@ import (
 // A Spec is a loaded spec. It must not be copied, nor its slices grown.
 type Spec struct {
 	settings.Spec
+	// Files are those that the user named, less any that another includes.
 	Files []*diag.File
 	// Origins holds every value that was written, parents before children.
 	Origins []*Origin
 
+	files        fileSet
+	places       map[string]string // the paths for [Spec.Place], by the name of a file
+	picks        map[*settings.Route][]*Origin
 	byField      map[any]*Origin
 	destinations map[string]*settings.Destination
 	credentials  map[string]bool // the variables that are used as one
@@ -160,13 +164,49 @@ func (o *Origin) walk(yield func(*Origin) bool) bool {
 }
 
 // Picks returns the values by which a route names destinations.
-func (s *Spec) Picks(r *settings.Route) (names []*Origin) {
+func (s *Spec) Picks(r *settings.Route) []*Origin {
+	names, known := s.picks[r]
+	if known {
+		return names
+	}
 	for o := range s.Of(r).All() {
 		if _, isName := o.Field.(*string); isName && o.Key.Is == "destination" && s.Destination(o.Text) != nil {
 			names = append(names, o)
 		}
 	}
-	return names
+	if s.picks == nil {
+		s.picks = map[*settings.Route][]*Origin{}
+	}
+	s.picks[r] = slices.Clip(names)
+	return s.picks[r]
+}
+
+// DropSecrets forgets the secrets that are not wanted, as if they had never been declared, and returns their names.
+func (s *Spec) DropSecrets(wanted func(name string) bool) (dropped []string) {
+	section, declared := s.Of(&s.Secrets), s.Secrets
+	if section == nil {
+		return nil
+	}
+	gone := map[*Origin]bool{}
+	s.Secrets, section.Children = make(settings.Map[string], 0, len(declared)), nil
+	for i, secret := range declared {
+		name, ref := s.Of(&declared[i].Name), s.Of(&declared[i].Value)
+		if !wanted(secret.Name) {
+			dropped, gone[name], gone[ref] = append(dropped, secret.Name), true, true
+			continue
+		}
+		s.Secrets, section.Children = append(s.Secrets, secret), append(section.Children, name, ref)
+		kept := &s.Secrets[len(s.Secrets)-1]
+		name.Field, ref.Field = &kept.Name, &kept.Value
+		s.byField[name.Field], s.byField[ref.Field] = name, ref
+	}
+	if len(s.Secrets) == 0 {
+		gone[section] = true
+		delete(s.byField, section.Field)
+	}
+	isGone := func(o *Origin) bool { return gone[o] }
+	s.Origins, section.Parent.Children = slices.DeleteFunc(s.Origins, isGone), slices.DeleteFunc(section.Parent.Children, isGone)
+	return dropped
 }
 
 var authority = regexp.MustCompile(`^([^/{]*://)?(?:(?:\{\{.*?\}\}|[^/?#{])*@)?((?:\{\{.*?\}\}|[^/?#{])*)`)

@@ -3,22 +3,27 @@
 // The build happens inside a cached copy of the embedded runtime, which is never
 // written to: the generated files are laid over it. So the result does not
 // depend on the working directory, or on any go.mod, go.work or GOFLAGS there.
+// The exception is a spec in a module that requires hikyakuc, which is built in that module.
 package toolchain
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"go/version"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/plan"
 )
 
 const (
@@ -30,8 +35,10 @@ const (
 
 // A Build says how to build a package.
 type Build struct {
-	Package  Files
-	Plugins  Plugins
+	Package Files
+	plan.Dependencies
+	// Steps are the calls of users' functions, which may not compile.
+	Steps    []plan.GoStep
 	Output   string
 	Platform Platform
 	// Progress, if set, is told of each package compiled and module downloaded.
@@ -47,14 +54,36 @@ func (b Build) Run(ctx context.Context) error {
 	return b.command(ctx, nil, "build", "-v", "-ldflags=-s", "-o", output)
 }
 
+// Fingerprint returns what changes whenever the binary would.
+func (b Build) Fingerprint(ctx context.Context) (string, error) {
+	key := maps.Clone(b.Package)
+	for _, pkg := range b.Imports {
+		key["import "+pkg.Import] = []byte(pkg.Version)
+	}
+	for _, r := range b.Raised {
+		key["raise "+r.Path] = []byte(r.Version.Version)
+	}
+	if b.Module != nil || slices.ContainsFunc(b.Imports, func(pkg plan.GoPackage) bool { return pkg.Dir != "" }) {
+		var ids bytes.Buffer // source on this machine can change at any time
+		if err := b.command(ctx, &ids, "list", "-deps", "-export", "-f", "{{.BuildID}}"); err != nil {
+			return "", err
+		}
+		key["packages"] = ids.Bytes()
+	}
+	return Runtime().Hash() + "-" + key.Hash(), nil
+}
+
 // command runs a go command on the package.
 func (b Build) command(ctx context.Context, stdout io.Writer, args ...string) error {
 	return inScratch(ctx, func(ctx context.Context, scratch string) (err error) {
 		cmd := exec.CommandContext(ctx, "go", append(args, "-trimpath", "-buildvcs=false", "-tags", tags)...)
-		if cmd.Stdout = stdout; len(b.Plugins.Packages) > 0 {
+		switch cmd.Stdout = stdout; {
+		case b.Module != nil:
+			err = b.inModule(ctx, cmd, scratch)
+		case len(b.Imports)+len(b.Raised) > 0:
 			cmd.Dir = scratch
 			cmd.Env, err = b.scratchModule(ctx, scratch, "plugged")
-		} else {
+		default:
 			err = b.layOver(ctx, cmd, scratch)
 		}
 		if err != nil {
@@ -77,19 +106,19 @@ func (b Build) layOver(ctx context.Context, cmd *exec.Cmd, scratch string) (err 
 	if cmd.Dir, err = unpack(); err != nil {
 		return err
 	}
-	if cmd.Env, err = findGo(ctx, cmd.Dir); err != nil {
+	if cmd.Env, err = findGo(ctx, cmd.Dir, "GOTOOLCHAIN=local"); err != nil {
 		return err
 	}
-	overlay, err := b.overlay(scratch)
+	overlay, err := b.overlay(scratch, "relay")
 	cmd.Args, cmd.Env = append(cmd.Args, "-overlay", overlay, "./relay"), append(cmd.Env, b.Platform.environment()...)
 	return err
 }
 
-// overlay writes the package into scratch, and returns the file that makes it appear in the module.
-func (b Build) overlay(scratch string) (string, error) {
+// overlay writes the package into scratch, and returns the file that makes it appear in a folder of the module.
+func (b Build) overlay(scratch, folder string) (string, error) {
 	replace := map[string]string{}
 	for name := range b.Package {
-		replace[filepath.Join("relay", name)] = filepath.Join(scratch, name)
+		replace[filepath.Join(folder, name)] = filepath.Join(scratch, name)
 	}
 	text, err := json.Marshal(map[string]map[string]string{"Replace": replace})
 	if err != nil {
@@ -129,15 +158,28 @@ func (b Build) watch(cmd *exec.Cmd) error {
 		}
 	}
 	if err := cmd.Wait(); err != nil {
-		return explain(err, strings.TrimSpace(output.String()), uncached)
+		return b.explain(err, strings.TrimSpace(output.String()), uncached)
 	}
 	return nil
 }
 
+// A SpecError is a mistake in a spec that only a build can find.
+type SpecError struct{ error }
+
 var missingModule = regexp.MustCompile(`(?m)([\w.-]+\.[a-z]+/\S+@v[^\s:]+): `)
 
-func explain(err error, output string, uncached []string) error {
+func (b Build) explain(err error, output string, uncached []string) error {
+	for _, s := range b.Steps {
+		if strings.Contains(output, "\n"+s.Place+":") || strings.Contains(output, "/"+s.Place+":") {
+			return SpecError{fmt.Errorf("%v: go: %s must be a %s\n%s", s.Origin.At, s.Origin.Text, plan.StepSignature, output)}
+		}
+	}
 	switch {
+	case b.Module != nil && strings.Contains(output, "-mod=vendor"):
+		return fmt.Errorf("the vendor folder lacks a package that this relay needs; generate the relay into the module, and run go mod tidy and go mod vendor\n%s", output)
+	case b.Module != nil && strings.Contains(output, "/"+overlayFolder+"\n"):
+		return fmt.Errorf("the generated code does not compile against hikyakuc %s, which %s requires; run that version, as go tool hikyakuc does\n%s",
+			b.Module.Requires[plan.OurModule], filepath.Join(b.Module.Dir, "go.mod"), output)
 	case output == "":
 		return fmt.Errorf("go build: %w", err)
 	case strings.HasPrefix(output, "# github.com/hikyakuc/hikyakuc/relay"):
@@ -157,8 +199,8 @@ func explain(err error, output string, uncached []string) error {
 var goVersion = regexp.MustCompile(`go1\.\d+(\.\d+)?`)
 
 // findGo returns the environment in which the go command is new enough and
-// takes no flags but ours.
-func findGo(ctx context.Context, module string) ([]string, error) {
+// takes no flags but ours. The settings that it prefers are tried first.
+func findGo(ctx context.Context, module string, prefers ...string) ([]string, error) {
 	needed := "Go " + strings.TrimPrefix(minimumGo, "go") + " or later"
 	path, err := exec.LookPath("go")
 	if err != nil {
@@ -167,7 +209,7 @@ func findGo(ctx context.Context, module string) ([]string, error) {
 	env := append(os.Environ(), "PWD="+module, "CGO_ENABLED=0", "GO111MODULE=on", "GOWORK=off", "GOFLAGS=-mod=readonly", "GOEXPERIMENT=", "GOFIPS140=off")
 	found := "a go command that does not tell its version"
 	// An older Go may still be allowed to fetch a newer one.
-	for _, env := range [][]string{append(env[:len(env):len(env)], "GOTOOLCHAIN=local"), env} {
+	for _, env := range [][]string{slices.Concat(env, prefers), env} {
 		cmd := exec.CommandContext(ctx, "go", "version")
 		cmd.Dir, cmd.Env = module, env
 		out, _ := cmd.Output() // what matters is whether it names a version

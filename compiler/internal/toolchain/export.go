@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"go/parser"
+	"go/token"
 	"io/fs"
 	"maps"
 	"os"
@@ -12,10 +14,10 @@ import (
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/emit"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/plan"
 )
 
 const (
-	modulePath = "github.com/hikyakuc/hikyakuc"
 	// runtimeDir is where a standalone package keeps its copy of the runtime.
 	runtimeDir = "hikyakuc"
 	// manifest lists the files of a standalone package, not all of which can carry a mark.
@@ -36,7 +38,7 @@ func Standalone(pkg Files, name string) Files {
 func standaloneModule(name string) []byte {
 	_, requirements, _ := strings.Cut(string(Runtime()["go.mod"]), "\n")
 	return fmt.Appendf(nil, "%s. DO NOT EDIT.\n\nmodule relay.invalid/%s\n%s\nrequire %s v0.0.0\n\nreplace %[4]s => ./%s\n",
-		emit.Mark, moduleName(name), requirements, modulePath, runtimeDir)
+		emit.Mark, moduleName(name), requirements, plan.OurModule, runtimeDir)
 }
 
 // moduleName makes a relay's name into one that Go takes as the end of a module's path.
@@ -80,7 +82,7 @@ func PlanUpdate(dir string, files Files) (*Update, error) {
 // written returns the paths below dir that an earlier run wrote.
 func written(dir string) (map[string]bool, error) {
 	ours := map[string]bool{}
-	for _, path := range []string{"main.go", "routes.go", "go.mod", manifest} {
+	for _, path := range []string{"main.go", "relay.go", "routes.go", "go.mod", manifest} {
 		data, err := os.ReadFile(filepath.Join(dir, path))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
@@ -116,4 +118,17 @@ func (u *Update) Apply() error {
 		}
 	}
 	return u.write.Write(u.dir)
+}
+
+// LibraryIn returns the name of the package in dir, if the compiler wrote one there for a service to import.
+func LibraryIn(dir string) string {
+	source, err := os.ReadFile(filepath.Join(dir, "relay.go"))
+	if err != nil || !bytes.HasPrefix(source, []byte(emit.Mark)) {
+		return ""
+	}
+	file, err := parser.ParseFile(token.NewFileSet(), "", source, parser.PackageClauseOnly)
+	if err != nil {
+		return ""
+	}
+	return file.Name.Name
 }

@@ -7,6 +7,8 @@ package translate
 
 import (
 	"github.com/dave/jennifer/jen"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
 )
 
 // Import paths of the packages that all translated code uses.
@@ -28,7 +30,21 @@ type Request struct {
 	Common *Common
 	// NoFold leaves constant subexpressions to run time, so that tests reach the runtime.
 	NoFold bool
+	// Place, if set, returns FILE:LINE for an offset in Text.
+	Place func(offset int) string
+	// Import, if set, reads a jq module. The text at a span of from asks for it, and a nil from is Text.
+	Import func(name string, from *Module, at Span) (*Module, error)
 }
+
+// A Module is a file of jq definitions.
+type Module struct {
+	File *diag.File
+	// Place returns FILE:LINE for an offset in it.
+	Place func(offset int) string
+}
+
+// PlaceMark starts a comment in generated code that names the line of the spec for the statements after it.
+const PlaceMark = "// At "
 
 // A Result is a translated expression. If a problem is an error, nothing else in it counts.
 type Result struct {
@@ -45,6 +61,8 @@ type Result struct {
 	// Interpreted says which construct makes the expression run on its
 	// library. It is empty if the expression became Go.
 	Interpreted string
+	// Linked is the definitions of modules that the text uses, without comments or layout.
+	Linked string
 	// Reads lists the places in the body that the text names.
 	Reads []Read
 	// Fields are the parts of a message that a condition reads, as CEL.
@@ -83,7 +101,9 @@ type Read struct {
 // A Problem is a mistake in an expression. With Warning set, the expression is
 // valid in its language and has been translated.
 type Problem struct {
-	At      Span
+	At Span
+	// In is the module that At is in, or nil for the expression's own text.
+	In      *Module
 	Warning bool
 	// Futile marks a warning of something that can never do what it appears to. A spec must not hold it.
 	Futile  bool

@@ -13,21 +13,23 @@ import (
 
 const namespace = "hikyaku"
 
-// New returns an empty registry, but for the metrics of Go and of the process.
+// New returns an empty registry, but for the metrics of Go and of the process, which the library's default one has.
 func New() metric.Registry {
-	return &registry{families: map[*metric.Desc]prom.Collector{}}
+	return &registry{registerer: prom.DefaultRegisterer, gatherer: prom.DefaultGatherer, families: map[*metric.Desc]prom.Collector{}}
 }
 
-// A registry fills the library's default one, which has those collectors already.
 type registry struct {
+	registerer prom.Registerer
+	gatherer   prom.Gatherer
+
 	mu       sync.Mutex
 	families map[*metric.Desc]prom.Collector
 }
 
 // ServeHTTP writes the text format, which every scraper reads. The handler of
 // promhttp would link the other formats too.
-func (*registry) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
-	families, err := prom.DefaultGatherer.Gather()
+func (r *registry) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+	families, err := r.gatherer.Gather()
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
@@ -45,7 +47,7 @@ func family[V prom.Collector](r *registry, d *metric.Desc, create func() V) V {
 	defer r.mu.Unlock()
 	if r.families[d] == nil {
 		r.families[d] = create()
-		prom.MustRegister(r.families[d])
+		r.registerer.MustRegister(r.families[d])
 	}
 	return r.families[d].(V)
 }
@@ -74,6 +76,6 @@ func (r *registry) GaugeFunc(d *metric.Desc, read func() float64, labels ...stri
 		opts.ConstLabels[name] = labels[i]
 	}
 	gauge := prom.NewGaugeFunc(opts, read)
-	prom.Unregister(gauge) // after a reload, the new function takes over
-	prom.MustRegister(gauge)
+	r.registerer.Unregister(gauge) // after a reload, the new function takes over
+	r.registerer.MustRegister(gauge)
 }

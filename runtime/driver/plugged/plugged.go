@@ -142,11 +142,12 @@ type consumer struct {
 	use
 	found  plugin.Type[plugin.Source]
 	config plugin.Config
+	host   *driver.Host
 }
 
 func (c *consumer) Open(h *driver.Host) (err error) {
 	c.found, c.config, err = find(c.use, h, "source", func(p plugin.Plugin) []plugin.Type[plugin.Source] { return p.Sources })
-	c.config.Ack = "delivered"
+	c.config.Ack, c.host = "delivered", h
 	return err
 }
 
@@ -168,9 +169,7 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 		return err
 	}
 	s.Connected()
-	err = source.Run(ctx, func(m *plugin.Message, settle func(bool)) error {
-		return s.Submit(ctx, m, subscribe.SettleFunc(settle))
-	})
+	err = c.run(ctx, source, s)
 	s.Wait()
 	if closing := source.Close(); ctx.Err() != nil {
 		return closing
@@ -178,4 +177,12 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 		return subscribe.End{Err: cmp.Or(err, closing)}
 	}
 	return err
+}
+
+// run takes a panic for a failure, after which the source is opened again.
+func (c *consumer) run(ctx context.Context, source plugin.Source, s *subscribe.Session) (err error) {
+	defer c.host.Recover(&err)
+	return source.Run(ctx, func(m *plugin.Message, settle func(bool)) error {
+		return s.Submit(ctx, m, subscribe.SettleFunc(settle))
+	})
 }

@@ -9,24 +9,24 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
-// Filter returns a condition whose errors say which fields it concerns. Those
+// Filter returns a condition whose errors say where it is and which fields it concerns. Those
 // are the ones that it reads, written as in msg.json.a or msg.headers["X-A"].
-func Filter(holds message.Condition, fields ...string) message.Condition {
+func Filter(place string, holds message.Condition, fields ...string) message.Condition {
 	return func(m *message.Message) (bool, error) {
 		ok, err := holds(m)
 		if err != nil {
-			return false, &conditionError{err, fields}
+			return false, message.Locate(place, &conditionError{err, fields})
 		}
 		return ok, nil
 	}
 }
 
 // When is [Filter] for a condition that a missing field makes false.
-func When(holds message.Condition, fields ...string) message.Condition {
+func When(place string, holds message.Condition, fields ...string) message.Condition {
 	return func(m *message.Message) (bool, error) {
 		ok, err := holds(m)
 		if _, missing := err.(*missingKeyError); err != nil && !missing { //nolint:errorlint // it is not wrapped yet
-			return false, &conditionError{err, fields}
+			return false, message.Locate(place, &conditionError{err, fields})
 		}
 		return ok && err == nil, nil
 	}

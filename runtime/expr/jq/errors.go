@@ -14,6 +14,7 @@ type failure struct {
 	raised bool
 	own    bool   // the value is text of the program
 	at     string // the path of the value at fault, as the program writes it
+	place  string // FILE:LINE, unless that is the program's first
 	passes int    // how many try bodies it must leave uncaught
 }
 
@@ -33,6 +34,14 @@ func RaiseOwn(v value.Value) error { return &failure{value: v, raised: true, own
 func At(path string, err error) error {
 	if f, ok := err.(*failure); ok && f.at == "" { //nolint:errorlint // failures are never wrapped
 		f.at = path
+	}
+	return err
+}
+
+// On notes the line of the spec on which err arose.
+func On(place string, err error) error {
+	if f, ok := err.(*failure); ok && f.place == "" { //nolint:errorlint // failures are never wrapped
+		f.place = place
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
 // report returns the error that ends a run. It holds no view of the body, and
@@ -17,6 +18,13 @@ func (r *Run) report(err error) error {
 	if !ok {
 		f = new(failure)
 	}
+	if f.place != "" {
+		return message.Locate(f.place, r.word(f, err))
+	}
+	return r.word(f, err)
+}
+
+func (r *Run) word(f *failure, err error) error {
 	text := err.Error()
 	if f.raised {
 		text = "error: " + r.text(f.value)

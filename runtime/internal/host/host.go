@@ -36,6 +36,7 @@ type Relay struct {
 	Logger    *slog.Logger
 	Registry  metric.Registry
 	Masker    *secret.Masker
+	Panics    Panics
 	// Work ends when shutdown gives up on the work in hand.
 	Work context.Context
 	// Stopping ends when the relay has been told to stop, and stops its sources.

@@ -13,6 +13,7 @@ var (
 // The metrics of routes.
 var (
 	FilterErrors   = &Desc{Name: "filter_errors_total", Help: "Filters that could not be evaluated.", Labels: []string{"scope", "name"}}
+	RouteSeconds   = &Desc{Name: "route_seconds_total", Help: "Time in filters, transforms and routers, estimated from a sample.", Labels: []string{"route"}}
 	SchemaInvalid  = &Desc{Name: "schema_invalid_total", Help: "Messages that a validate step refused.", Labels: []string{"route"}}
 	RouteDecisions = &Desc{Name: "route_decisions_total", Help: "Messages routed, by the type of router that decided.", Labels: []string{"route", "router"}}
 	RouterSkipped  = &Desc{Name: "router_skipped_total", Help: "Messages that a router's when turned away.", Labels: []string{"route", "router"}}

@@ -22,6 +22,7 @@ type Endpoint struct {
 	Unhealthy atomic.Bool
 	observe   func(took time.Duration, failed bool)
 
+	host     *host.Host
 	batches  bool   // its driver is a BatchSender
 	sink     string // what it writes to, if it is a Stream
 	bodyOnly bool
@@ -40,6 +41,7 @@ func newEndpoint(h *host.Host, s settings.CircuitBreaker, c *Client) *Endpoint {
 	name, drv := c.Name, c.current.Load().driver
 	e := &Endpoint{
 		Client:    c,
+		host:      h,
 		timeouts:  timeouts{parent: h.Work},
 		succeeded: h.Metrics.Counter(metric.Attempts, h.Name, name, "ok"),
 		duration:  h.Metrics.Histogram(metric.Duration, h.Name, name),
@@ -114,7 +116,7 @@ func (e *Endpoint) call(ctx context.Context, p *Round, items []*Item) {
 	defer func() {
 		t.RUnlock()
 		if v := recover(); v != nil {
-			setErrors(items, driver.Fail(driver.Permanent, fmt.Errorf("panic: %v", v)))
+			setErrors(items, driver.Fail(driver.Permanent, e.host.Panics.Report(e.host.Log, v)))
 		}
 	}()
 	if len(items) == 1 {

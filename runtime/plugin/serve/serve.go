@@ -22,6 +22,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	pb "github.com/hikyakuc/hikyakuc/runtime/internal/pluginpb"
 	"github.com/hikyakuc/hikyakuc/runtime/plugin"
 )
@@ -56,6 +57,7 @@ func newLogger() *slog.Logger {
 type server struct {
 	plugin       plugin.Plugin
 	log          *slog.Logger
+	panics       host.Panics
 	destinations handles[plugin.Destination]
 	sources      handles[*source]
 }
@@ -100,7 +102,7 @@ func (s *server) register(g *grpc.Server) {
 		Streams:     []grpc.StreamDesc{{StreamName: "StartSource", ServerStreams: true, Handler: s.startSource}},
 		Methods: []grpc.MethodDesc{
 			unary("Describe", s.describe), unary("OpenSink", s.openSink), unary("OpenSource", s.openSource),
-			unary("Deliver", on(&s.destinations, deliver)), unary("DeliverBatch", on(&s.destinations, deliverBatch)),
+			unary("Deliver", on(&s.destinations, s.deliver)), unary("DeliverBatch", on(&s.destinations, s.deliverBatch)),
 			unary("SinkHealth", on(&s.destinations, check)), unary("CloseSink", on(&s.destinations, closing(&s.destinations))),
 			unary("SourceHealth", on(&s.sources, check)), unary("CloseSource", on(&s.sources, closing(&s.sources))),
 			unary("Settle", on(&s.sources, settle)),
@@ -138,12 +140,21 @@ func (s *server) openSink(_ context.Context, r *pb.OpenSinkRequest) (*pb.OpenSin
 	return &pb.OpenSinkResponse{Handle: s.destinations.add(d), Batch: batches}, nil
 }
 
-func deliver(ctx context.Context, d plugin.Destination, r *pb.DeliverRequest) *pb.DeliverResponse {
+// failOnPanic is deferred. Were the program to die, the relay would start it again with the same message.
+func (s *server) failOnPanic(response **pb.DeliverResponse) {
+	if recovered := recover(); recovered != nil {
+		*response = pb.FromOutcome(nil, driver.Fail(driver.Permanent, s.panics.Report(s.log, recovered)))
+	}
+}
+
+func (s *server) deliver(ctx context.Context, d plugin.Destination, r *pb.DeliverRequest) (response *pb.DeliverResponse) {
+	defer s.failOnPanic(&response)
 	return pb.FromOutcome(d.Send(ctx, r.GetEnvelope().Message()))
 }
 
 // deliverBatch has one outcome for all, so it prefers an error that is tried again.
-func deliverBatch(ctx context.Context, d plugin.Destination, r *pb.DeliverBatchRequest) *pb.DeliverResponse {
+func (s *server) deliverBatch(ctx context.Context, d plugin.Destination, r *pb.DeliverBatchRequest) (response *pb.DeliverResponse) {
+	defer s.failOnPanic(&response)
 	sender, ok := d.(driver.BatchSender)
 	if !ok {
 		return pb.FromOutcome(nil, driver.Fail(driver.Permanent, errors.New("it takes no batches")))

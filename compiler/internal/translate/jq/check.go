@@ -41,7 +41,7 @@ var unavailable = map[string]string{
 	"this":              "the input is . and a field of it is .id",
 	"debug":             "a program has no output but its result",
 	"stderr":            "a program has no output but its result",
-	"modulemeta":        "a program has no modules",
+	"modulemeta":        "modules are resolved when the relay is compiled",
 	"keys_unsorted":     "objects are always in key order; use keys",
 	"$__loc__":          "a program does not know its own position",
 }
@@ -49,10 +49,7 @@ var unavailable = map[string]string{
 func (s *source) parse() (*gojq.Query, *translate.Problem) {
 	query, err := interpreter.Parse(s.text)
 	if err == nil {
-		switch {
-		case len(query.Imports) > 0:
-			return nil, &translate.Problem{At: s.tokens[0].at, Message: "jq modules cannot be imported", Help: "define the functions in the program with def"}
-		case query.Term == nil && query.Left == nil:
+		if query.Term == nil && query.Left == nil && s.module == nil {
 			return nil, &translate.Problem{At: s.whole(), Message: "the jq program is empty", Help: `"." passes the body through`}
 		}
 		return query, nil
@@ -80,8 +77,8 @@ func (s *source) parse() (*gojq.Query, *translate.Problem) {
 }
 
 // compile is the last word on whether gojq accepts the program.
-func (s *source) compile() *translate.Problem {
-	if _, err := interpreter.Compile(s.text, make([]value.Value, len(s.slots))...); err != nil {
+func (s *source) compile(modules []string) *translate.Problem {
+	if _, err := interpreter.Compile(s.text, modules, make([]value.Value, len(s.slots))...); err != nil {
 		return &translate.Problem{At: s.whole(), Message: err.Error()}
 	}
 	return nil

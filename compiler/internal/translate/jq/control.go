@@ -152,7 +152,7 @@ func (g *generator) raise(n *raise, in operand, s *scope, k sink) {
 		if _, own := n.value.(*literal); own {
 			raise = "RaiseOwn"
 		}
-		g.exit(rt(raise).Call(o.code))
+		g.exit(g.located("", rt(raise).Call(o.code)))
 		unreached(in, k)
 	}))
 }

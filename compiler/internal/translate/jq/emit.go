@@ -17,6 +17,10 @@ func (g *generator) emit(n node, in operand, s *scope, k sink) {
 	if !g.admit() {
 		return
 	}
+	if g.placeOf[n] != "" {
+		k = g.resuming(k)
+		defer g.at(n)()
+	}
 	switch n := n.(type) {
 	case *identity:
 		k.take(in)

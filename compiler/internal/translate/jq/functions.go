@@ -15,6 +15,7 @@ func (g *generator) defineFunction(f *function, s *scope) *scope {
 	if s.scope = s; f.inlined() {
 		return s
 	}
+	defer g.at(f.body)()
 	in, params, signature, inner := g.header(f, operand{}, s)
 	if f.single {
 		s.local = g.declare(f.name, jen.Func().Params(signature...).Params(val("Value"), jen.Error()))

@@ -49,7 +49,7 @@ func then(take func(operand)) sink { return sink{take: take} }
 func simple(take func(operand)) sink { return sink{take: take, cheap: true, safe: true} }
 
 func newGenerator(p *program, unit *translate.Unit, name string) *generator {
-	return &generator{writer: writer{names: map[string]int{}}, program: p, unit: unit, name: name}
+	return &generator{writer: writer{names: map[string]int{}, place: p.start, firstPlace: p.start}, program: p, unit: unit, name: name}
 }
 
 // function returns the statements that run once and those that run for each message.
@@ -82,7 +82,7 @@ func (g *generator) unsupported(construct string) { g.interpreted = cmp.Or(g.int
 
 // admit counts a term, and reports whether to go on.
 func (g *generator) admit() bool {
-	if g.terms++; g.terms > termsPerByte*len(g.src.text)+64 {
+	if g.terms++; g.terms > termsPerByte*(len(g.src.text)+len(g.linked))+64 {
 		g.unsupported("functions that grow too large when inlined")
 	}
 	if g.terms-g.parted > maxTerms {

@@ -33,18 +33,19 @@ func translateProgram(req translate.Request, all bool) translate.Result {
 	if problem != nil {
 		return translate.Result{Problems: []translate.Problem{*problem}}
 	}
-	prog := lower(src, query, !req.NoFold)
+	prog := lower(src, query, req)
 	slices.SortStableFunc(prog.problems, func(a, b translate.Problem) int { return a.At.From - b.At.From })
 	result := translate.Result{
 		Refs:        translate.Distinct(translate.Uses(req.Text)),
 		Needs:       prog.needs,
 		Problems:    prog.problems,
 		Interpreted: prog.interpreted,
+		Linked:      prog.linked,
 	}
 	if result.Failed() {
 		return result
 	}
-	if problem := src.compile(); problem != nil {
+	if problem := src.compile(prog.moduleTexts()); problem != nil {
 		result.Problems = append(result.Problems, *problem)
 		return result
 	}
@@ -70,7 +71,7 @@ func translateProgram(req translate.Request, all bool) translate.Result {
 
 	var setup, body []jen.Code
 	if result.Interpreted != "" {
-		setup, body, result.Decls = interpret(req, src, all, len(result.Refs) > 0)
+		setup, body, result.Decls = interpret(req, prog, all, len(result.Refs) > 0)
 	} else {
 		g := newGenerator(prog, req.Unit, req.Func)
 		setup, body = g.function(all)
@@ -81,8 +82,16 @@ func translateProgram(req translate.Request, all bool) translate.Result {
 }
 
 // interpret returns the parts of a function that runs the program on gojq.
-func interpret(req translate.Request, src *source, all, hasRefs bool) (setup, body, decls []jen.Code) {
-	args := []jen.Code{jen.Lit(src.text)}
+func interpret(req translate.Request, prog *program, all, hasRefs bool) (setup, body, decls []jen.Code) {
+	src, modules := prog.src, jen.Nil()
+	if prog.modules != nil {
+		var texts []jen.Code
+		for _, text := range prog.moduleTexts() {
+			texts = append(texts, jen.Lit(text))
+		}
+		modules = jen.Index().String().Add(translate.Lines(texts...))
+	}
+	args := []jen.Code{jen.Lit(src.text), modules}
 	for _, s := range src.slots {
 		args = append(args, s.code())
 	}

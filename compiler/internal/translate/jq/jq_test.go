@@ -17,7 +17,7 @@ const pipeProgram = `{id, type, customer: .data.customer.id, email: .data.custom
 
 // oracle returns all the outputs of a program on the interpreter, in the form of an answer.
 func oracle(program, body string) translatetest.Answer {
-	p, err := interpreter.Compile(program)
+	p, err := interpreter.Compile(program, nil)
 	var out []byte
 	if err == nil {
 		out, err = p.All(nil, message.New([]byte(body)))

@@ -16,34 +16,63 @@ const maxProblems = 100
 
 // A program is a lowered query.
 type program struct {
-	src         *source
-	root        node
-	refs        []*variable // by slot
-	counts      counter
-	needs       translate.Needs
-	problems    []translate.Problem
-	interpreted string
+	src      *source
+	root     node
+	refs     []*variable // by slot
+	counts   counter
+	needs    translate.Needs
+	problems []translate.Problem
+	traits
 
-	halts   bool // it may stop without failing, half-way through an output
-	retries bool // it has ?//, which catches errors from all that follows
+	modules []*module
+	linked  string // the definitions that it uses of those
+	// start is FILE:LINE of the program, and placeOf has that of nodes if there are several lines.
+	start   string
+	placeOf map[node]string
+}
+
+// traits are what a part of a program can make true of all of it.
+type traits struct {
+	interpreted string
+	halts       bool // it may stop without failing, half-way through an output
+	retries     bool // it has ?//, which catches errors from all that follows
 }
 
 // A lowerer turns gojq's tree into nodes.
 type lowerer struct {
 	program
-	fold      bool
-	scope     []name
-	functions []*function
-	uses      map[string]int // how often each name has been met
+	request     translate.Request
+	fold        bool
+	scope       []name
+	functions   []*function
+	uses        map[string]int // how often each name has been met in the current source
+	queryPlaces map[*gojq.Query]string
+
+	definitions []*definition
+	called      *[]*definition // by what is being lowered
+	opened      []int          // the files of the modules being read
+	incomplete  bool           // a module could not be read, so names cannot be resolved
 }
 
-func lower(src *source, query *gojq.Query, fold bool) *program {
-	l := &lowerer{program: program{src: src, needs: translate.Needs{}}, fold: fold, uses: map[string]int{}}
+func lower(src *source, query *gojq.Query, req translate.Request) *program {
+	l := &lowerer{
+		program: program{src: src, needs: translate.Needs{}, placeOf: map[node]string{}},
+		request: req, fold: !req.NoFold, uses: map[string]int{}, queryPlaces: map[*gojq.Query]string{},
+	}
 	for i, s := range src.slots {
 		v := &variable{s.Name}
 		l.refs, l.scope = append(l.refs, v), append(l.scope, name{text: interpreter.Variable(i), variable: v})
 	}
-	l.root = l.query(query)
+	if l.importAll(query.Imports); l.incomplete {
+		return &l.program
+	}
+	if req.Place != nil {
+		l.start = req.Place(0)
+	}
+	l.locate(query, req.Place)
+	l.called = new([]*definition)
+	root := l.query(query)
+	l.root = l.link(root, *l.called)
 	l.counts = newCounter(l.functions)
 	return &l.program
 }
@@ -60,6 +89,7 @@ func (l *lowerer) query(q *gojq.Query) node {
 		defined = append(defined, l.function(def))
 	}
 	n := l.operation(q)
+	l.mark(n, l.queryPlaces[q])
 	for _, f := range slices.Backward(defined) {
 		n = &define{function: f, rest: n}
 	}

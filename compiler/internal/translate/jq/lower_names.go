@@ -15,6 +15,8 @@ type name struct {
 	function  *function
 	parameter *parameter
 	label     *label
+	// definition is set beside a function of a module.
+	definition *definition
 }
 
 func (l *lowerer) lookup(text string) (name, bool) {
@@ -77,6 +79,9 @@ func (l *lowerer) call(called string, args ...node) node {
 		n.parameter.called = true
 		return &callParameter{parameter: n.parameter}
 	case n.function != nil:
+		if n.definition != nil {
+			*l.called = append(*l.called, n.definition)
+		}
 		n.function.recursive = n.function.recursive || n.function.open
 		return &call{function: n.function, args: args}
 	}

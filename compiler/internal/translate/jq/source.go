@@ -16,6 +16,7 @@ type source struct {
 	slots    []slot // what each of those variables holds
 	edits    []edit
 	tokens   []token
+	module   *translate.Module // nil for the program itself
 }
 
 // A slot is one way in which a reference is used.

@@ -12,6 +12,7 @@ func (g *generator) stream(n node, in operand, s *scope, end func()) {
 	if !g.admit() {
 		return
 	}
+	defer g.at(n)()
 	direct := !g.halts && !g.retries // either may carry on after half an output
 	switch n := n.(type) {
 	case *literal:

@@ -29,9 +29,12 @@ type writer struct {
 	returnsValue bool // the current Go function returns a value beside its error
 	locals       []*local
 	names        map[string]int
+	// place is FILE:LINE of what is being written, and firstPlace that of the program.
+	place, firstPlace string
 }
 
 type block struct {
+	marked     string // the place of its last statement
 	statements []jen.Code
 	text       []byte   // output that is yet to be written
 	tail       jen.Code // the call whose error the last statement returns
@@ -78,6 +81,9 @@ func (w *writer) newLocal(hint string) *local {
 
 func (w *writer) add(statement jen.Code) {
 	w.flush()
+	if w.place != w.marked {
+		w.statements, w.marked = append(w.statements, jen.Comment(translate.PlaceMark+w.place)), w.place
+	}
 	w.statements, w.tail, w.certain = append(w.statements, statement), nil, false
 }
 
@@ -125,17 +131,20 @@ func (w *writer) set(l *local, x jen.Code) {
 // obtain defines a variable from a call that may fail.
 func (w *writer) obtain(hint string, call jen.Code) *local { return w.obtainAt("", hint, call) }
 
-// located returns err with the path of the value that it concerns, if there is one.
-func located(path string, err jen.Code) jen.Code {
-	if path == "" {
-		return err
+// located returns err with the path of the value that it concerns, if there is one, and with its line.
+func (w *writer) located(path string, err jen.Code) jen.Code {
+	if path != "" {
+		err = rt("At").Call(jen.Lit(path), err)
 	}
-	return rt("At").Call(jen.Lit(path), err)
+	if w.place != w.firstPlace {
+		err = rt("On").Call(jen.Lit(w.place), err)
+	}
+	return err
 }
 
 // obtainAt is obtain for a call whose error concerns the value at a path.
 func (w *writer) obtainAt(path, hint string, call jen.Code) *local {
-	l, failure := w.newLocal(hint), w.fail(located(path, jen.Err()))
+	l, failure := w.newLocal(hint), w.fail(w.located(path, jen.Err()))
 	statement := jen.List(l.code(), jen.Err()).Op(":=").Add(call).Line().If(jen.Err().Op("!=").Nil()).Block(failure)
 	w.add(statement)
 	l.excuse = func() {
@@ -159,7 +168,7 @@ func (w *writer) check(call jen.Code) {
 
 // checkAt is check for a call whose error concerns the value at a path.
 func (w *writer) checkAt(path string, call jen.Code) {
-	w.add(jen.If(jen.Err().Op(":=").Add(call), jen.Err().Op("!=").Nil()).Block(w.fail(located(path, jen.Err()))))
+	w.add(jen.If(jen.Err().Op(":=").Add(call), jen.Err().Op("!=").Nil()).Block(w.fail(w.located(path, jen.Err()))))
 }
 
 // exit is check for a call that always returns an error.
@@ -172,7 +181,7 @@ func (w *writer) exit(call jen.Code) {
 func (w *writer) nested(body func()) block {
 	w.flush()
 	outer := w.block
-	w.block = block{}
+	w.block = block{marked: w.place}
 	w.depth++
 	body()
 	w.flush()
@@ -226,8 +235,8 @@ func (w *writer) valueClosure(params []jen.Code, body func() jen.Code) *jen.Stat
 	return jen.Func().Params(params...).Params(val("Value"), jen.Error()).Block(b.statements...)
 }
 
-// wordPattern matches a string literal or an identifier.
-var wordPattern = regexp.MustCompile("`[^`]*`" + `|"(?:[^"\\]|\\.)*"|\w+`)
+// wordPattern matches a string literal, a comment or an identifier.
+var wordPattern = regexp.MustCompile("`[^`]*`" + `|"(?:[^"\\]|\\.)*"|//.*|\w+`)
 
 // excuseUnused satisfies Go's rule that every local of code is read.
 func (w *writer) excuseUnused(code jen.Code) {

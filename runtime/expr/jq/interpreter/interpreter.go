@@ -32,8 +32,9 @@ type Program struct {
 	reads string
 }
 
-// Compile compiles source, in which [Variable](i) stands for refs[i].
-func Compile(source string, refs ...value.Value) (*Program, error) {
+// Compile compiles source, in which [Variable](i) stands for refs[i]. modules are the
+// texts of what it imports, in the order that they are met.
+func Compile(source string, modules []string, refs ...value.Value) (*Program, error) {
 	query, err := Parse(source)
 	if err != nil {
 		return nil, err
@@ -43,13 +44,25 @@ func Compile(source string, refs ...value.Value) (*Program, error) {
 	for i, ref := range refs {
 		names, p.refs = append(names, Variable(i)), append(p.refs, ref.Any())
 	}
-	p.code, err = gojq.Compile(query, gojq.WithVariables(names))
+	p.code, err = gojq.Compile(query, gojq.WithVariables(names), gojq.WithModuleLoader(&loader{modules}))
 	return p, err
 }
 
+// A loader gives gojq each module in turn.
+type loader struct{ modules []string }
+
+func (l *loader) LoadModule(name string) (*gojq.Query, error) {
+	if len(l.modules) == 0 {
+		return nil, errors.New("there is no module " + strconv.Quote(name))
+	}
+	text := l.modules[0]
+	l.modules = l.modules[1:]
+	return gojq.Parse(text)
+}
+
 // MustCompile is [Compile] for a program that has been checked.
-func MustCompile(source string, refs ...value.Value) *Program {
-	p, err := Compile(source, refs...)
+func MustCompile(source string, modules []string, refs ...value.Value) *Program {
+	p, err := Compile(source, modules, refs...)
 	if err != nil {
 		panic(err)
 	}

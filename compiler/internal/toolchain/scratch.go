@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -15,22 +14,10 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
-
-	"github.com/hikyakuc/hikyakuc/compiler/internal/plan"
 )
 
-// Plugins are packages from outside that a relay imports. With any, the build
-// happens in a scratch module, whose replace lines are relative so that no path reaches the binary.
-type Plugins struct {
-	Packages []plan.PluginPackage
-	// Lock is the file of the checksums that they bring. A build adds to it, and fails if one differs.
-	Lock string
-}
-
-// Local reports whether any is a folder, which can change at any time.
-func (p Plugins) Local() bool {
-	return slices.ContainsFunc(p.Packages, func(pkg plan.PluginPackage) bool { return pkg.Dir != "" })
-}
+// A relay that adds packages or raises versions is built in a scratch module, whose
+// replace lines are relative so that no path reaches the binary.
 
 // Resolve returns go.mod and go.sum for a standalone package that is to be written into dir.
 func (b Build) Resolve(ctx context.Context, name, dir string) (files Files, err error) {
@@ -48,7 +35,7 @@ func (b Build) resolve(ctx context.Context, scratch, name, dir string) (Files, e
 	mod, err := os.ReadFile(filepath.Join(scratch, "go.mod"))
 	sum, err2 := os.ReadFile(filepath.Join(scratch, "go.sum"))
 	dir, err3 := filepath.Abs(dir)
-	for i, pkg := range b.Plugins.Packages {
+	for i, pkg := range b.Imports {
 		if way, err := filepath.Rel(dir, pkg.Dir); err == nil {
 			mod = bytes.ReplaceAll(mod, []byte("./"+linkName(i)+"\n"), []byte(modfile.AutoQuote("./"+filepath.ToSlash(way))+"\n"))
 		}
@@ -64,19 +51,22 @@ func (b Build) scratchModule(ctx context.Context, dir, name string) ([]string, e
 	if err != nil {
 		return nil, err
 	}
-	env, err := findGo(ctx, module)
+	env, err := findGo(ctx, module, "GOTOOLCHAIN=local")
 	if err != nil {
 		return nil, err
 	}
-	locked, err := os.ReadFile(b.Plugins.Lock)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	locked, err := readIfThere(b.LockFile())
+	if err != nil {
 		return nil, err
 	}
 	files := maps.Clone(b.Package)
 	files["go.mod"], files["go.sum"] = standaloneModule(name), slices.Concat(Runtime()["go.sum"], locked)
 	err = os.Symlink(module, filepath.Join(dir, runtimeDir))
 	get, linked := []string{"get"}, map[string]bool{}
-	for i, pkg := range b.Plugins.Packages {
+	for _, r := range b.Raised {
+		get = append(get, r.String())
+	}
+	for i, pkg := range b.Imports {
 		if pkg.Dir == "" {
 			get = append(get, pkg.Import+"@"+pkg.Version)
 		} else if !linked[pkg.Module] {
@@ -96,23 +86,23 @@ func (b Build) scratchModule(ctx context.Context, dir, name string) ([]string, e
 			}
 		}
 	}
-	return env, b.Plugins.lock(filepath.Join(dir, "go.sum"), locked)
+	return env, b.lock(filepath.Join(dir, "go.sum"), Runtime()["go.sum"], locked)
 }
 
-// lock writes the checksums in a go.sum that the runtime's own lacks.
-func (p Plugins) lock(goSum string, before []byte) error {
+// lock writes the checksums in a go.sum that are not known already.
+func (b Build) lock(goSum string, known, before []byte) error {
 	all, err := os.ReadFile(goSum)
 	if err != nil {
 		return err
 	}
 	var added []string
 	for line := range strings.Lines(string(all)) {
-		if line = strings.TrimSpace(line) + "\n"; !bytes.Contains(Runtime()["go.sum"], []byte(line)) {
+		if line = strings.TrimSpace(line) + "\n"; !bytes.Contains(known, []byte(line)) {
 			added = append(added, line)
 		}
 	}
 	if text := strings.Join(slices.Compact(slices.Sorted(slices.Values(added))), ""); text != strings.ReplaceAll(string(before), "\r\n", "\n") {
-		return os.WriteFile(p.Lock, []byte(text), 0o644)
+		return os.WriteFile(b.LockFile(), []byte(text), 0o644)
 	}
 	return nil
 }

@@ -1,0 +1,46 @@
+package deploy
+
+import (
+	"slices"
+
+	"github.com/hikyakuc/hikyakuc/compiler/internal/plan"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// What a relay may need beside its messages and its stores.
+const (
+	baseMemory    = 128 << 20 // its code, connections and the collector's slack
+	jqMemory      = 256 << 20 // the limit on the values that programs build
+	messageMemory = 2 << 10   // for each message in memory, beside its body
+	// A disk buffer keeps this much in memory, however large it is.
+	diskMemory = 64 << 20
+)
+
+// limitMemory derives a limit from the relay's own bounds. Each counts twice, for what the collector has yet to free.
+func (d *deployment) limitMemory(p *plan.Plan) {
+	buffer := &p.Spec.Buffer
+	held := int64(buffer.MaxBytes) + int64(buffer.Size)*messageMemory
+	if buffer.Type == "disk" {
+		held = diskMemory
+	}
+	stores := p.Spec.Stores
+	if len(stores) == 0 && p.UsesStore {
+		stores = []settings.Store{{Driver: new(settings.MemoryStore{}.WithDefaults())}}
+	}
+	for _, s := range stores {
+		if memory, ok := s.Driver.(*settings.MemoryStore); ok {
+			held += 2 * int64(memory.MaxBytes) // for values, and again for history
+		}
+	}
+	total := baseMemory + 2*held
+	if slices.ContainsFunc(p.Expressions, func(e *plan.Expression) bool { return e.Language == plan.JQ }) {
+		total += jqMemory
+	}
+	const step = 32 << 20
+	d.Mebibytes = (total + step - 1) / step * step >> 20
+	for _, bound := range []any{&buffer.MaxBytes, &buffer.Size} {
+		if o := p.Spec.Of(bound); o != nil && o.Uses != nil && buffer.Type != "disk" {
+			d.note("buffer.%s comes from the environment, and the memory limit is for its default", o.Key.Name)
+		}
+	}
+}
