@@ -5,6 +5,7 @@ package main
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/expr/cel"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -14,7 +15,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "alerts",
-		SpecHash: "d7784af4abc987a919f6c3ca2a8e51c7f7caa72bab8407601b6a2d6f035f33fe",
+		SpecHash: "1aafbb3a19f1527124860127dafbe6e9d2ff3a3d3c4938b8bc49180c7d9330ef",
 		Drivers:  []string{"stderr", "stdin", "stdout"},
 		Describe: describe,
 	})
@@ -38,8 +39,8 @@ func describe(env *relay.Env) relay.Config {
 		Routes: []relay.Route{
 			{
 				Settings:   settings.Route{Name: "too-hot", From: []string{"readings"}},
-				Filter:     cel.Filter(tooHotFilter, "msg.json.celsius"),
-				Transforms: []transform.Step{transform.JQ(tooHotJQ, "")},
+				Filter:     cel.Filter("hikyaku.yaml:14", tooHotFilter, "msg.json.celsius"),
+				Transforms: []transform.Step{transform.JQ(message.At("hikyaku.yaml:16", tooHotJQ), "")},
 				Routers:    []router.Router{router.Static("out")},
 			},
 		},

@@ -9,6 +9,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/ai/llmfake"
 	"github.com/hikyakuc/hikyakuc/runtime/dedupe"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -18,7 +19,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "ai-with-history",
-		SpecHash: "8433994a5c106859e4f2630f14edb54b69e6a99e2edcafdb469226483eb579f4",
+		SpecHash: "583ea7c99ff3653c64c0971fdf807cc747f51a8fe39377d136abb8551014d62b",
 		Drivers:  []string{"stderr", "stdin", "stdout"},
 		Describe: describe,
 	})
@@ -30,18 +31,26 @@ func describe(env *relay.Env) relay.Config {
 		Sources: []relay.Source{
 			{
 				Settings: settings.Source{Name: "in", Type: "stdin"},
-				Dedupe:   dedupe.New(settings.Dedupe{Key: settings.Template{Func: inKey}}),
-				Driver:   lines.FromStdin(settings.LineInput{}),
+				Dedupe: dedupe.New(settings.Dedupe{
+					Key: settings.Template{Func: message.At("hikyaku.yaml:5", inKey)},
+				}),
+				Driver: lines.FromStdin(settings.LineInput{}),
 			},
 		},
 		Destinations: []relay.Destination{
 			{
 				Settings: settings.Destination{Name: "fruit"},
-				Driver:   lines.ToStdout(settings.LineOutput{Format: "body", Body: settings.Template{Func: fruitBody}}),
+				Driver: lines.ToStdout(settings.LineOutput{
+					Format: "body",
+					Body:   settings.Template{Func: message.At("hikyaku.yaml:7", fruitBody)},
+				}),
 			},
 			{
 				Settings: settings.Destination{Name: "tools"},
-				Driver:   lines.ToStdout(settings.LineOutput{Format: "body", Body: settings.Template{Func: toolsBody}}),
+				Driver: lines.ToStdout(settings.LineOutput{
+					Format: "body",
+					Body:   settings.Template{Func: message.At("hikyaku.yaml:8", toolsBody)},
+				}),
 			},
 		},
 		Routes: []relay.Route{
@@ -56,7 +65,7 @@ func describe(env *relay.Env) relay.Config {
 							},
 						},
 						History: &settings.History{
-							Key:    settings.Template{Func: sortKey},
+							Key:    settings.Template{Func: message.At("hikyaku.yaml:18", sortKey)},
 							TTL:    1 * time.Hour,
 							Sticky: settings.Sticky{Enabled: true, Mode: "always_last"},
 						},

@@ -7,6 +7,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/admin/prometheus"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/amqp"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -15,7 +16,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "bridge",
-		SpecHash: "002ecf09152f60b538e63d6608f555919ccdb75d3ee2b9fca5015f5ca876516e",
+		SpecHash: "4ce259eb892777c0a921147d3fc7bf86f5e80fd200ce31e7943d24615d581b81",
 		Drivers:  []string{"amqp", "stderr"},
 		Describe: describe,
 	})
@@ -39,7 +40,7 @@ func describe(env *relay.Env) relay.Config {
 				Driver: amqp.Destination(settings.AMQPOutput{
 					AMQPClient: settings.AMQPClient{URL: "amqp://127.0.0.1"},
 					Exchange:   "out",
-					RoutingKey: settings.Template{Func: outRoutingKey},
+					RoutingKey: settings.Template{Func: message.At("hikyaku.yaml:6", outRoutingKey)},
 				}),
 			},
 		},

@@ -18,7 +18,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "auth-wiring",
-		SpecHash: "58d0e018f3cb4b585cbd44af0dc8b1ead24dd011a1caafc44cbd63ef7b0fa44f",
+		SpecHash: "a227dfaecb15fe06b91e8ed24ce7c4035629a8d2388d75c158491e6be6c054a5",
 		Drivers:  []string{"https", "stderr", "stdout"},
 		Secrets: settings.Map[string]{
 			{Name: "STRIPE", Value: "vault://secret/payments#stripe"},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/expr/cel"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -16,7 +17,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "awkward-in-go",
-		SpecHash: "39ef12feadb7d0f542cff35d20c0abca93580e5dc5c1314f72e755800a374dbe",
+		SpecHash: "9760c6c10580808dde80c230b726f1cba55435746690823a7cd7901bc1342be8",
 		Drivers:  []string{"stderr", "stdin", "stdout"},
 		Describe: describe,
 	})
@@ -47,7 +48,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 	return []relay.Route{
 		{
 			Settings: settings.Route{Name: "func", From: []string{"type"}},
-			Filter:   cel.Filter(funcFilter, "msg.json.to"),
+			Filter:   cel.Filter("hikyaku.yaml:8", funcFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"func\""}.Append, ""),
 			},
@@ -55,7 +56,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "a-b", From: []string{"type"}},
-			Filter:   cel.Filter(aBFilter, "msg.json.to"),
+			Filter:   cel.Filter("hikyaku.yaml:9", aBFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"a-b\""}.Append, ""),
 			},
@@ -63,7 +64,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "a_b", From: []string{"type"}},
-			Filter:   cel.Filter(aBFilter2, "msg.json.to"),
+			Filter:   cel.Filter("hikyaku.yaml:10", aBFilter2, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"a_b\""}.Append, ""),
 			},
@@ -71,7 +72,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "a.b", From: []string{"type"}},
-			Filter:   cel.Filter(aBFilter3, "msg.json.to"),
+			Filter:   cel.Filter("hikyaku.yaml:11", aBFilter3, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"a.b\""}.Append, ""),
 			},
@@ -79,7 +80,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "aB", From: []string{"type"}},
-			Filter:   cel.Filter(aBFilter4, "msg.json.to"),
+			Filter:   cel.Filter("hikyaku.yaml:12", aBFilter4, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"aB\""}.Append, ""),
 			},
@@ -87,7 +88,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "describe", From: []string{"type"}},
-			Filter:   cel.Filter(describeFilter, "msg.json.to"),
+			Filter:   cel.Filter("hikyaku.yaml:13", describeFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"describe\""}.Append, ""),
 			},
@@ -95,7 +96,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "env", From: []string{"type"}},
-			Filter:   cel.Filter(envFilter, "msg.json.to"),
+			Filter:   cel.Filter("hikyaku.yaml:14", envFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"env\""}.Append, ""),
 			},
@@ -103,7 +104,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "main", From: []string{"type"}},
-			Filter:   cel.Filter(mainFilter, "msg.json.to"),
+			Filter:   cel.Filter("hikyaku.yaml:15", mainFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"main\""}.Append, ""),
 			},
@@ -111,7 +112,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "init", From: []string{"type"}},
-			Filter:   cel.Filter(initFilter, "msg.json.to"),
+			Filter:   cel.Filter("hikyaku.yaml:16", initFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"init\""}.Append, ""),
 			},
@@ -119,7 +120,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "relay", From: []string{"type"}},
-			Filter:   cel.Filter(relayFilter, "msg.json.to"),
+			Filter:   cel.Filter("hikyaku.yaml:17", relayFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"relay\""}.Append, ""),
 			},
@@ -127,7 +128,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "cel", From: []string{"type"}},
-			Filter:   cel.Filter(celFilter, "msg.json.to"),
+			Filter:   cel.Filter("hikyaku.yaml:18", celFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"cel\""}.Append, ""),
 			},
@@ -135,7 +136,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "jq", From: []string{"type"}},
-			Filter:   cel.Filter(jqFilter, "msg.json.to"),
+			Filter:   cel.Filter("hikyaku.yaml:19", jqFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"jq\""}.Append, ""),
 			},
@@ -143,7 +144,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "msg", From: []string{"type"}},
-			Filter:   cel.Filter(msgFilter, "msg.json.to"),
+			Filter:   cel.Filter("hikyaku.yaml:20", msgFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"msg\""}.Append, ""),
 			},
@@ -151,7 +152,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "nil", From: []string{"type"}},
-			Filter:   cel.Filter(nilFilter, "msg.json.to"),
+			Filter:   cel.Filter("hikyaku.yaml:21", nilFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"nil\""}.Append, ""),
 			},
@@ -159,7 +160,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "9lives", From: []string{"type"}},
-			Filter:   cel.Filter(x9livesFilter, "msg.json.to"),
+			Filter:   cel.Filter("hikyaku.yaml:22", x9livesFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"9lives\""}.Append, ""),
 			},
@@ -167,7 +168,7 @@ func routesPart1(env *relay.Env) []relay.Route {
 		},
 		{
 			Settings: settings.Route{Name: "bodyPaths", From: []string{"type"}},
-			Filter:   cel.Filter(bodyPathsFilter, "msg.json.to"),
+			Filter:   cel.Filter("hikyaku.yaml:23", bodyPathsFilter, "msg.json.to"),
 			Transforms: []transform.Step{
 				transform.Template(settings.Template{Text: "\"bodyPaths\""}.Append, ""),
 			},
@@ -180,27 +181,27 @@ func routesPart2(env *relay.Env) []relay.Route {
 	return []relay.Route{
 		{
 			Settings:   settings.Route{Name: "keys", From: []string{"type"}},
-			Filter:     cel.Filter(keysFilter, "msg.json.to", "msg.json[\"a-b\"]", "msg.json.a_b", "msg.json[\"名前\"]"),
-			Transforms: []transform.Step{transform.JQ(keysJQ, "")},
+			Filter:     cel.Filter("hikyaku.yaml:27", keysFilter, "msg.json.to", "msg.json[\"a-b\"]", "msg.json.a_b", "msg.json[\"名前\"]"),
+			Transforms: []transform.Step{transform.JQ(message.At("hikyaku.yaml:29", keysJQ), "")},
 			Routers:    []router.Router{router.Static("go")},
 		},
 		{
 			Settings: settings.Route{Name: "comments", From: []string{"type"}},
-			Filter:   cel.Filter(commentsFilter, "msg.json.to"),
+			Filter:   cel.Filter("hikyaku.yaml:34", commentsFilter, "msg.json.to"),
 			Transforms: []transform.Step{
-				transform.Template(commentsTemplate, ""),
+				transform.Template(message.At("hikyaku.yaml:39", commentsTemplate), ""),
 				transform.Base64Encode(),
 				transform.Base64Decode(),
-				transform.Template(commentsTemplate2, "application/json"),
+				transform.Template(message.At("hikyaku.yaml:46", commentsTemplate2), "application/json"),
 			},
 			Routers: []router.Router{router.Static("go")},
 		},
 		{
 			Settings: settings.Route{Name: "escapes", From: []string{"type"}},
-			Filter:   cel.Filter(escapesFilter, "msg.json.to"),
+			Filter:   cel.Filter("hikyaku.yaml:50", escapesFilter, "msg.json.to"),
 			Transforms: []transform.Step{
-				transform.Template(escapesTemplate, ""),
-				transform.Template(escapesTemplate2, "application/json"),
+				transform.Template(message.At("hikyaku.yaml:52", escapesTemplate), ""),
+				transform.Template(message.At("hikyaku.yaml:53", escapesTemplate2), "application/json"),
 			},
 			Routers: []router.Router{router.Static("go")},
 		},

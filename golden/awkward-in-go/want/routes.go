@@ -180,7 +180,7 @@ func keysJQ(dst []byte, msg *message.Message) ([]byte, error) {
 	})
 }
 
-// commentsFilter is the filter of route "comments" (hikyaku.yaml:33):
+// commentsFilter is the filter of route "comments" (hikyaku.yaml:34):
 //
 //	//go:build ignore
 //	// +build ignore
@@ -189,7 +189,7 @@ func commentsFilter(msg *message.Message) (bool, error) {
 	return cel.At(msg.JSON(bodyPaths), bodyAtTo).Equal(cel.String("comments")).Result()
 }
 
-// commentsTemplate is the template of route "comments" (hikyaku.yaml:38):
+// commentsTemplate is the template of route "comments" (hikyaku.yaml:39):
 //
 //	//go:generate false
 //	＋build ignore

@@ -8,6 +8,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/batch"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/fault"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/notify"
 	"github.com/hikyakuc/hikyakuc/runtime/ratelimit"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
@@ -18,7 +19,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "delivery-features",
-		SpecHash: "5d6f4b74195b87f0a502204e4b44da25b40b2fcc253b2f12c836e82db1573b21",
+		SpecHash: "441603a6168842df437f7c7de5233de930f7475c5ada9cf176cea67c726cc861",
 		Drivers:  []string{"fault", "stderr", "stdin", "stdout"},
 		Describe: describe,
 	})
@@ -30,9 +31,11 @@ func describe(env *relay.Env) relay.Config {
 		Sources: []relay.Source{
 			{
 				Settings: settings.Source{
-					Name:     "in",
-					Type:     "stdin",
-					Ordering: &settings.Ordering{Key: settings.Template{Func: inKey}},
+					Name: "in",
+					Type: "stdin",
+					Ordering: &settings.Ordering{
+						Key: settings.Template{Func: message.At("hikyaku.yaml:4", inKey)},
+					},
 				},
 				Driver: lines.FromStdin(settings.LineInput{}),
 			},

@@ -14,7 +14,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-dtls",
-		SpecHash: "c094b62d7090748b71369b14203a0bc2a84cac5722d49384228186b09383946e",
+		SpecHash: "b0fc77ee73ce0748bcb4ec3bcdab6f1634628d394594079e798c85cd6d27e06e",
 		Drivers:  []string{"stderr", "udp"},
 		Describe: describe,
 	})

@@ -14,7 +14,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-entra",
-		SpecHash: "58904a2fe9b1fe98da699febecd5a6f7fc58940c417cc3a776bdb1c58224b096",
+		SpecHash: "5c09857c8a3ee423fcef638b42c6d71f2eaf8dffa8039dc91697ff49d192bf50",
 		Drivers:  []string{"servicebus", "stderr"},
 		Describe: describe,
 	})

@@ -14,7 +14,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-eventbridge",
-		SpecHash: "9273542a86da82ea781f25ea653e0a9a3b5f876009719fb3ceb2e3ffe52d757c",
+		SpecHash: "25ae280fee1c99055c88216692e1042c621ca20c763ff1ce0cd1acfb6f07db72",
 		Drivers:  []string{"eventbridge", "stderr"},
 		Describe: describe,
 	})

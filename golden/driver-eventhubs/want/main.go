@@ -5,6 +5,7 @@ package main
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/eventhubs"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -14,7 +15,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-eventhubs",
-		SpecHash: "60ccf2711a82f03d153a92c2baeaee7b54b52a5aeabecb92dfdcc49fe202d7c2",
+		SpecHash: "9b9717a1cb12ad292ddb81977311c948a643f6b38370b05405b2fa57a337e853",
 		Drivers:  []string{"eventhubs", "stderr"},
 		Describe: describe,
 	})
@@ -43,7 +44,7 @@ func describe(env *relay.Env) relay.Config {
 						ConnectionString: env.NotEmpty("destinations[0].azure.connection_string", env.Credential("OTHER", env.Var("OTHER"))),
 					},
 					Topic: "out",
-					Key:   settings.Template{Func: outKey},
+					Key:   settings.Template{Func: message.At("hikyaku.yaml:7", outKey)},
 				}, nil),
 			},
 		},

@@ -15,7 +15,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-gcs",
-		SpecHash: "16ce8d1424bd177782ff98613b0378046c333fe1746a72c41e86469519978a5d",
+		SpecHash: "a4bf6bf92e7bfd6e349957176f58236eba58cd07db1ca7115af4be429928b9ee",
 		Drivers:  []string{"gcs", "stderr"},
 		Describe: describe,
 	})

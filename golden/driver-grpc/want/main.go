@@ -13,7 +13,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-grpc",
-		SpecHash: "98b6dad58475923dd3b558fbd37e13b2658c660e92adab8727ae5569b9a83e34",
+		SpecHash: "ef14bcf7815408ef3ee7672cc0b668049d64a9d3dff283a9fed3b1382d66a148",
 		Drivers:  []string{"grpc", "stderr"},
 		Describe: describe,
 	})

@@ -13,7 +13,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-jetstream",
-		SpecHash: "d1fb5968d52525a12081016abe31e7d4899233c4b66e24a446ce12700a5910b0",
+		SpecHash: "9534baa019f42e7baff3baaac7c2f2e1a0d11c16dd624c36b3d92e6c21c71785",
 		Drivers:  []string{"jetstream", "stderr"},
 		Describe: describe,
 	})

@@ -5,6 +5,7 @@ package main
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/kafka"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -13,7 +14,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-kafka",
-		SpecHash: "caeca8e91f0b0640d2bac9e8ad9dfb75575a2fb650b35f63c3333df77b0eb36d",
+		SpecHash: "16a4efbed924cc0ffe5d3392a31aae7e61d188f29845d23afa2aca225c15f50b",
 		Drivers:  []string{"kafka", "stderr"},
 		Describe: describe,
 	})
@@ -38,7 +39,7 @@ func describe(env *relay.Env) relay.Config {
 				Driver: kafka.New(settings.KafkaOutput{
 					Kafka: settings.Kafka{Brokers: []string{"kafka:9092"}},
 					Topic: settings.Template{Text: "copies"},
-					Key:   settings.Template{Func: outKey},
+					Key:   settings.Template{Func: message.At("hikyaku.yaml:6", outKey)},
 				}),
 			},
 		},

@@ -13,7 +13,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-nats",
-		SpecHash: "b13f9fc9334664c33f93349962f26f2ec19777e1c38cc013196f2db433895e44",
+		SpecHash: "95fe267b907d526b25fb10f70665a926957b5a23d285683a727b7414117c347a",
 		Drivers:  []string{"nats", "stderr"},
 		Describe: describe,
 	})

@@ -15,7 +15,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-openai-model",
-		SpecHash: "ad675b645bb4093d7d10ed9c5f187c72226212121819f2f395f12bd9f7a1c9ae",
+		SpecHash: "1f73eb3e244515982c0cd163b58d59ea07e8c720d6bf0f58a31628b09f33e307",
 		Drivers:  []string{"model", "openai", "stderr"},
 		Describe: describe,
 	})

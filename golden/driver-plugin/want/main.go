@@ -14,7 +14,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-plugin",
-		SpecHash: "ae712b2514a5db3ee3263f07201846d30e9541dcfcae3e61d8d22d0576cea015",
+		SpecHash: "3b86d0f14b533b249061047946e0413ee7a3b405729ee09428f6d49ebcc5b11a",
 		Drivers:  []string{"inhouse", "stderr"},
 		Secrets:  settings.Map[string]{{Name: "KEY", Value: "env:KEY"}},
 		Describe: describe,

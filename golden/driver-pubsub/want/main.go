@@ -5,6 +5,7 @@ package main
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/pubsub"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -13,7 +14,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-pubsub",
-		SpecHash: "fd1c29eeba5ef280cae9affe294d8c34a55da9644c76c18f79fd7879c915d38c",
+		SpecHash: "c1b411da84759dd232a59d38edf252628d2aee344dd44af66826f0ea0df6ce94",
 		Drivers:  []string{"pubsub", "stderr"},
 		Describe: describe,
 	})
@@ -33,7 +34,7 @@ func describe(env *relay.Env) relay.Config {
 				Settings: settings.Destination{Name: "out"},
 				Driver: pubsub.Destination(settings.PubSubOutput{
 					Topic: settings.Template{Text: "billing"},
-					Key:   settings.Template{Func: outKey},
+					Key:   settings.Template{Func: message.At("hikyaku.yaml:6", outKey)},
 					GCP: settings.GCP{
 						Project:         "shop",
 						CredentialsJSON: env.NotEmpty("destinations[0].gcp.credentials_json", env.Credential("KEY", env.Var("KEY"))),

@@ -6,6 +6,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/batch"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/s3"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -16,7 +17,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-s3",
-		SpecHash: "135c13ed813d1b7feb14c17adff41f74fc77d0f4e0d150588e60e0783750c4ab",
+		SpecHash: "ee618cb501e1ed80ca15f2e92927ab4de6d24e1bad9e9d07be7ef89420de2c51",
 		Drivers:  []string{"s3", "stderr"},
 		Describe: describe,
 	})
@@ -36,7 +37,7 @@ func describe(env *relay.Env) relay.Config {
 				Settings: settings.Source{Name: "lists", Type: "s3"},
 				Driver: s3.Source(settings.S3Input{
 					BucketInput: settings.BucketInput{Bucket: "drops", Prefix: "lists/", After: "delete"},
-				}, transform.SplitJQ(listsSplit)),
+				}, transform.SplitJQ(message.At("hikyaku.yaml:6", listsSplit))),
 			},
 		},
 		Destinations: []relay.Destination{

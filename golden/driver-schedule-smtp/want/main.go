@@ -14,7 +14,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-schedule-smtp",
-		SpecHash: "de9bf548ffe3a0e982c60abdae2628e279d21013691a2fd84713b9f3b7559ced",
+		SpecHash: "06f7e291a14f09abc3df85434ca5d579b760ba6cba77bf359e6f88f0055ced29",
 		Drivers:  []string{"schedule", "smtp", "stderr"},
 		Describe: describe,
 	})

@@ -5,6 +5,7 @@ package main
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/servicebus"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -13,7 +14,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-servicebus",
-		SpecHash: "287e8ab45bc2d7fc41218d5bc2d54479cb650aac78787bd6af6fdf266f3eebaa",
+		SpecHash: "ab36cd841658aed4e01de38955220a85f89ea8b67e003ff16d489ae3d4aabbb4",
 		Drivers:  []string{"servicebus", "stderr"},
 		Describe: describe,
 	})
@@ -43,7 +44,7 @@ func describe(env *relay.Env) relay.Config {
 						ConnectionString: env.NotEmpty("destinations[0].azure.connection_string", env.Credential("BUS", env.Var("BUS"))),
 					},
 					Queue:   "out",
-					GroupID: settings.Template{Func: outGroupId},
+					GroupID: settings.Template{Func: message.At("hikyaku.yaml:6", outGroupId)},
 				}, nil),
 			},
 		},

@@ -14,7 +14,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-sns",
-		SpecHash: "9c44a920848bd931b01b0f88bae5633c8e91badc2a82075beecd687f12dab6a7",
+		SpecHash: "1dd9f34896138ec5209ac7c06d800da5aaad446f1cd044c84e87ea03885b0561",
 		Drivers:  []string{"sns", "stderr"},
 		Describe: describe,
 	})

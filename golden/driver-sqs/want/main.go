@@ -7,6 +7,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/sqs"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -15,7 +16,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-sqs",
-		SpecHash: "8f21ff6c9baaf247e7d6d8ee2290d4b629afeb25a6c69b413479d93580682576",
+		SpecHash: "99cdf9fe456b034392a505a6c86eb56181df2df0d32473869899289baa42c870",
 		Drivers:  []string{"sqs", "stderr"},
 		Describe: describe,
 	})
@@ -38,7 +39,7 @@ func describe(env *relay.Env) relay.Config {
 				Settings: settings.Destination{Name: "out"},
 				Driver: sqs.Destination(settings.SQSOutput{
 					QueueURL: "https://sqs.eu-west-1.amazonaws.com/123456789012/out.fifo",
-					GroupID:  settings.Template{Func: outGroupId},
+					GroupID:  settings.Template{Func: message.At("hikyaku.yaml:6", outGroupId)},
 				}),
 			},
 		},

@@ -14,7 +14,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-sse",
-		SpecHash: "e79e17e82183ac669413a36c161c2fc935316d44601c15d7033d4014dd593607",
+		SpecHash: "6de194bd5fbbfedd8d239131d983a9258c45c83626454c167dd9d3a13e8dda17",
 		Drivers:  []string{"sse", "stderr"},
 		Describe: describe,
 	})

@@ -14,7 +14,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-tcp",
-		SpecHash: "3359d456ab19a4eaaa8349d96445a1f749aa66806da8be8ac3694b7680ceeffc",
+		SpecHash: "789b9b601541a292ce6c8762a2caf539b628bd21445d854176305dd5c17f184f",
 		Drivers:  []string{"stderr", "tcp"},
 		Describe: describe,
 	})

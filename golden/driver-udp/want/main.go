@@ -13,7 +13,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-udp",
-		SpecHash: "2353b445afcb4ebba056b6e81654d85932d8be647a926cfcdb9cceab59678473",
+		SpecHash: "ec9f8e23293a3a276d98ef49a2b1b4e4315be6c170a59d005d21bbbbb11657e4",
 		Drivers:  []string{"stderr", "udp"},
 		Describe: describe,
 	})

@@ -13,7 +13,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "driver-ws",
-		SpecHash: "c92381b1404e1237c2d291aff28a4babb798806ab87d37e40fae02d7dba28c17",
+		SpecHash: "dc3961108c8afd4c682748a7a3c35a5dbe67c7296ec8cc71b0e2ab9bfca4f81e",
 		Drivers:  []string{"stderr", "ws", "wss"},
 		Describe: describe,
 	})

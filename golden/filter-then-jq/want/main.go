@@ -5,6 +5,7 @@ package main
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/expr/cel"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -14,7 +15,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "filter-then-jq",
-		SpecHash: "8b2db50121d9c0280a9bde806395273d2bcff8fe396743f40aede30d46814221",
+		SpecHash: "058f5127414f95f1af125ad97a0a77203b2afb2f0b8fef98a7b1c8c257e5d226",
 		Drivers:  []string{"stderr", "stdin", "stdout"},
 		Describe: describe,
 	})
@@ -38,8 +39,8 @@ func describe(env *relay.Env) relay.Config {
 		Routes: []relay.Route{
 			{
 				Settings:   settings.Route{Name: "big-orders", From: []string{"in"}},
-				Filter:     cel.Filter(bigOrdersFilter, "msg.source", "msg.json.total"),
-				Transforms: []transform.Step{transform.JQ(bigOrdersJQ, "")},
+				Filter:     cel.Filter("hikyaku.yaml:10", bigOrdersFilter, "msg.source", "msg.json.total"),
+				Transforms: []transform.Step{transform.JQ(message.At("hikyaku.yaml:12", bigOrdersJQ), "")},
 				Routers:    []router.Router{router.Static("out")},
 			},
 		},

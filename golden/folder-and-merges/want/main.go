@@ -13,7 +13,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "folder-and-merges",
-		SpecHash: "76a61b52553877540da4bc5bc55c42b06f84da26d32f025a810512296d10b5ef",
+		SpecHash: "3dab8066819088124141a7c9afccf85b07af0c0375b0f6d4c4ab333e4eb0ebf0",
 		Drivers:  []string{"file", "stderr", "stdin", "stdout"},
 		Describe: describe,
 	})
@@ -49,12 +49,12 @@ func describe(env *relay.Env) relay.Config {
 			},
 			{
 				Settings: settings.Route{Name: "odd", From: []string{"in"}},
-				Filter:   cel.Filter(oddFilter, "msg.json.n"),
+				Filter:   cel.Filter("20-delivery.yml:8", oddFilter, "msg.json.n"),
 				Routers:  []router.Router{router.Static("odd")},
 			},
 			{
 				Settings: settings.Route{Name: "big", From: []string{"in"}},
-				Filter:   cel.Filter(bigFilter, "msg.json.n"),
+				Filter:   cel.Filter("20-delivery.yml:11", bigFilter, "msg.json.n"),
 				Routers:  []router.Router{router.Static("big")},
 			},
 		},

@@ -18,7 +18,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "key-order",
-		SpecHash: "5fffb025dd01bc4971233886430a1e292d448c2102f68fbcfa07ed0664e33cf4",
+		SpecHash: "6dec3f5d526f9ac0e1ee85b730b0e6d6cf01d5d583c8577248b6e6188c6f1330",
 		Drivers:  []string{"kafka", "stderr", "stdout"},
 		Describe: describe,
 	})

@@ -15,7 +15,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "bridge",
-		SpecHash: "e4621306c8bfd752d53ee3984dc4f138ba9367d5a4153f60fc329ae5f8a7e83c",
+		SpecHash: "5318359e17f779a292f7e05ffeea9f9080cbcb43b88ff362e24e84637205ba61",
 		Drivers:  []string{"mqtt", "stderr"},
 		Describe: describe,
 	})

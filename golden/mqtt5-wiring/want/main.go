@@ -7,6 +7,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/admin/prometheus"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/mqtt5"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -15,7 +16,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "bridge",
-		SpecHash: "81fef1446b82b5303b95c27e50a089cfb5f62350d43645a1178ad52daeb03cdf",
+		SpecHash: "86a6873e75e5e5ddd760ca16bf340e5935108dcd536df6e9ec5b12e2e49db56a",
 		Drivers:  []string{"mqtt", "stderr"},
 		Describe: describe,
 	})
@@ -38,7 +39,7 @@ func describe(env *relay.Env) relay.Config {
 				Settings: settings.Destination{Name: "out"},
 				Driver: mqtt5.Destination(settings.MQTTOutput{
 					MQTTClient: settings.MQTTClient{URL: "mqtt://127.0.0.1"},
-					Topic:      settings.Template{Func: outTopic},
+					Topic:      settings.Template{Func: message.At("hikyaku.yaml:6", outTopic)},
 				}),
 			},
 		},

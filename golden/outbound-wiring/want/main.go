@@ -8,6 +8,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/httpout"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/httppoll"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/outbound"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
@@ -19,7 +20,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "partners",
-		SpecHash: "808dc743b194d9562edb5ada36036ebffd90d617afb87297f8a493711e9ee354",
+		SpecHash: "c7b4c9103e5aa3a66b1943af8785c6f34f445076514f5b31099e7c9c24d945a3",
 		Drivers:  []string{"https", "stderr"},
 		Secrets: settings.Map[string]{
 			{Name: "CLIENT", Value: "env:CLIENT"},
@@ -35,7 +36,7 @@ func describe(env *relay.Env) relay.Config {
 		Sources: []relay.Source{
 			{
 				Settings: settings.Source{Name: "feed", Type: "https"},
-				Driver:   httppoll.New(settings.HTTPPoll{URL: "https://feed.example.com/orders", Interval: 1 * time.Minute}, transform.SplitJQ(feedSplit)),
+				Driver:   httppoll.New(settings.HTTPPoll{URL: "https://feed.example.com/orders", Interval: 1 * time.Minute}, transform.SplitJQ(message.At("hikyaku.yaml:7", feedSplit))),
 			},
 		},
 		Destinations: []relay.Destination{
@@ -44,7 +45,9 @@ func describe(env *relay.Env) relay.Config {
 					Name:      "partner",
 					HeaderUse: settings.HeaderUse{Credentials: true},
 				},
-				Driver: httpout.New(settings.HTTP{URL: settings.Template{Func: partnerURL}}, outbound.Egress(settings.Egress{Allow: []string{"*.example.com"}}), outbound.Gzip(), outbound.TLS(settings.TLS{CAFile: "partners.pem"}), outbound.OAuth2(settings.OAuth2{
+				Driver: httpout.New(settings.HTTP{
+					URL: settings.Template{Func: message.At("hikyaku.yaml:11", partnerURL)},
+				}, outbound.Egress(settings.Egress{Allow: []string{"*.example.com"}}), outbound.Gzip(), outbound.TLS(settings.TLS{CAFile: "partners.pem"}), outbound.OAuth2(settings.OAuth2{
 					TokenURL:     "https://login.example.com/token",
 					ClientID:     "relay",
 					ClientSecret: env.NotEmpty("destinations[0].oauth2.client_secret", env.Secret("CLIENT")),
@@ -59,7 +62,7 @@ func describe(env *relay.Env) relay.Config {
 				Settings: settings.Route{Name: "orders", From: []string{"feed"}},
 				Transforms: []transform.Step{
 					enrich.Step(settings.Enrich{
-						URL:   settings.Template{Func: ordersURL},
+						URL:   settings.Template{Func: message.At("hikyaku.yaml:20", ordersURL)},
 						Into:  "meta.customer",
 						Cache: 5 * time.Minute,
 					}, outbound.Egress(settings.Egress{Allow: []string{"*.example.com"}})),

@@ -4,6 +4,7 @@ package main
 
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -13,7 +14,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "redact-after-reshape",
-		SpecHash: "04a38f25c46ee269c0a250802a0b66681763615342fb25267e9f2619d8413fd6",
+		SpecHash: "e1975f2b945050a7556a5d33be6ef86fa0eea55174f3bb8e638b21548ea7967b",
 		Drivers:  []string{"stdin", "stdout"},
 		Describe: describe,
 	})
@@ -38,7 +39,7 @@ func describe(env *relay.Env) relay.Config {
 			{
 				Settings: settings.Route{Name: "all", From: []string{"in"}},
 				Transforms: []transform.Step{
-					transform.JQ(allJQ, ""),
+					transform.JQ(message.At("hikyaku.yaml:13", allJQ), ""),
 					transform.RedactAfterReshape("$.card"),
 				},
 				Routers: []router.Router{router.Static("out")},

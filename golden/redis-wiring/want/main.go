@@ -15,7 +15,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "bridge",
-		SpecHash: "e54742875791647db13d9dd2c0276a0176cc755418c3e169178f5cfb5211e894",
+		SpecHash: "2b0114ef412e365171b2c66330e6c038f3158cd44d78c2f4a1d92f18389c9de7",
 		Drivers:  []string{"redis", "stderr"},
 		Describe: describe,
 	})

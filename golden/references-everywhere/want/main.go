@@ -6,6 +6,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/fault"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/expr/cel"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -15,7 +16,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "references-everywhere",
-		SpecHash: "c3f80f772c2ac7f806bbb7565cab45e627ea82b723905886167c8014d681304a",
+		SpecHash: "959d60c6f3afd43fa0eb0d427e77698501a41e3f4ad7439a30e07915fe2b481f",
 		Drivers:  []string{"fault", "stderr", "stdin", "stdout"},
 		Secrets:  settings.Map[string]{{Name: "KEY", Value: "env:MISSING, env:API_KEY"}},
 		Describe: describe,
@@ -55,16 +56,18 @@ func describe(env *relay.Env) relay.Config {
 				},
 				Driver: lines.ToStdout(settings.LineOutput{
 					Format: env.OneOf("destinations[1].format", env.Var("FORMAT"), "envelope", "body"),
-					Body:   settings.Template{Func: outBody(env.Secret("KEY"))},
+					Body: settings.Template{
+						Func: message.At("hikyaku.yaml:20", outBody(env.Secret("KEY"))),
+					},
 				}),
 			},
 		},
 		Routes: []relay.Route{
 			{
 				Settings: settings.Route{Name: "regional", From: []string{"in"}},
-				Filter:   cel.Filter(regionalFilter(env.Var("REGION"), env.Operand("routes[0].filter", "COUNT", env.Var("COUNT"), "value")), "msg.json.region", "msg.json.n"),
+				Filter:   cel.Filter("hikyaku.yaml:24", regionalFilter(env.Var("REGION"), env.Operand("routes[0].filter", "COUNT", env.Var("COUNT"), "value")), "msg.json.region", "msg.json.n"),
 				Transforms: []transform.Step{
-					transform.JQ(regionalJQ(env.Var("REGION"), env.Var("COUNT")), ""),
+					transform.JQ(message.At("hikyaku.yaml:26", regionalJQ(env.Var("REGION"), env.Var("COUNT"))), ""),
 					transform.Headers(nil, []transform.HeaderValue{
 						{
 							Name:  env.Token("routes[0].transforms[1].headers.set", "X-"+env.Var("HEADER")),

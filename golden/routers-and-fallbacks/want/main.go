@@ -14,7 +14,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "routers-and-fallbacks",
-		SpecHash: "7a2354f8153da5a76b02f54e486f9082234c84d53de8c9db0f8a45772b351b08",
+		SpecHash: "effb4d31f90ad06ade5aa1657fd517243b8ae28f1f48aa8098301f24caa9dfc4",
 		Drivers:  []string{"fault", "file", "stdin", "stdout"},
 		Describe: describe,
 	})
@@ -63,15 +63,15 @@ func describe(env *relay.Env) relay.Config {
 				Routers: []router.Router{
 					router.AllMatches([]router.Rule{
 						{
-							When: cel.When(ticketsWhen, "msg.json.priority"),
+							When: cel.When("hikyaku.yaml:18", ticketsWhen, "msg.json.priority"),
 							To:   []string{"urgent", "out"},
 						},
 						{
-							When: cel.When(ticketsWhen2, "msg.json.tags"),
+							When: cel.When("hikyaku.yaml:19", ticketsWhen2, "msg.json.tags"),
 							To:   []string{"out"},
 						},
 					}, nil),
-					router.Static("broken").If(cel.When(ticketsWhen3, "msg.json.legacy")),
+					router.Static("broken").If(cel.When("hikyaku.yaml:21", ticketsWhen3, "msg.json.legacy")),
 				},
 				MayPick: []string{"broken", "out", "urgent"},
 			},

@@ -13,7 +13,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "switch-and-common-tests",
-		SpecHash: "c3cbbef5f2f409035923ae9e7a74fee71c831cfad23ff1c60aa6165448b70edb",
+		SpecHash: "0839820235095807974d84520da209e0a8ca0dd0ce84a90039830c5927349530",
 		Drivers:  []string{"file", "stdin", "stdout"},
 		Describe: describe,
 	})
@@ -74,38 +74,38 @@ func describe(env *relay.Env) relay.Config {
 					From:          []string{"in"},
 					OnFilterError: "dead_letter",
 				},
-				Filter:  cel.Filter(paidFilter, "msg.json.type", "msg.json.live"),
+				Filter:  cel.Filter("hikyaku.yaml:14", paidFilter, "msg.json.type", "msg.json.live"),
 				Routers: []router.Router{router.Static("paid")},
 			},
 			{
 				Settings: settings.Route{Name: "staff", From: []string{"in"}, OnFilterError: "drop"},
-				Filter:   cel.Filter(staffFilter, "msg.json.email", "msg.json.live"),
+				Filter:   cel.Filter("hikyaku.yaml:15", staffFilter, "msg.json.email", "msg.json.live"),
 				Routers:  []router.Router{router.Static("staff")},
 			},
 			{
 				Settings: settings.Route{Name: "billing", From: []string{"in"}, OnFilterError: "drop"},
-				Filter:   cel.Filter(billingFilter, "msg.json.type", "msg.json.email"),
+				Filter:   cel.Filter("hikyaku.yaml:18", billingFilter, "msg.json.type", "msg.json.email"),
 				Routers:  []router.Router{router.Static("billing")},
 			},
 			{
 				Settings: settings.Route{Name: "calls", From: []string{"in"}, OnFilterError: "drop"},
-				Filter:   cel.Filter(callsFilter, "msg.json.type"),
+				Filter:   cel.Filter("hikyaku.yaml:23", callsFilter, "msg.json.type"),
 				Routers: []router.Router{
 					router.FirstMatch([]router.Rule{
 						{
-							When: cel.When(callsWhen, "msg.json.status"),
+							When: cel.When("hikyaku.yaml:28", callsWhen, "msg.json.status"),
 							To:   []string{"missing"},
 						},
 						{
-							When: cel.When(callsWhen2, "msg.json.status"),
+							When: cel.When("hikyaku.yaml:29", callsWhen2, "msg.json.status"),
 							To:   []string{"faults"},
 						},
 						{
-							When: cel.When(callsWhen3, "msg.json.status"),
+							When: cel.When("hikyaku.yaml:30", callsWhen3, "msg.json.status"),
 							To:   []string{"missing"},
 						},
 						{
-							When: cel.When(callsWhen4, "msg.json.status"),
+							When: cel.When("hikyaku.yaml:31", callsWhen4, "msg.json.status"),
 							To:   []string{"faults"},
 						},
 					}, callsRulesSwitch, "out"),

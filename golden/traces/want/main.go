@@ -14,7 +14,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "traces",
-		SpecHash: "23bb9b29610ec06a0f4f8beb154e698f607bd0297528b3167e079cbdcf3db332",
+		SpecHash: "7ed74c95bb5620d48a854e53f9f607a3d2be6454d3e684fa04a0745d36fdc800",
 		Drivers:  []string{"stderr", "stdin", "stdout"},
 		Secrets:  settings.Map[string]{{Name: "KEY", Value: "env:COLLECTOR_KEY"}},
 		Describe: describe,

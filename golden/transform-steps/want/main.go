@@ -5,6 +5,7 @@ package main
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/expr/cel"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -15,7 +16,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "transform-steps",
-		SpecHash: "d9f1ad4a6631c18f0f1133ba2042c52b022b700a4dc2735b59ba4a42e94f8307",
+		SpecHash: "13fe385d919570deb5d912cf0590f2846078ede79f64fae5b37c85d5596f3cc8",
 		Drivers:  []string{"file", "stderr", "stdin", "stdout"},
 		Describe: describe,
 	})
@@ -33,7 +34,10 @@ func describe(env *relay.Env) relay.Config {
 		Destinations: []relay.Destination{
 			{
 				Settings: settings.Destination{Name: "out"},
-				Driver:   lines.ToStdout(settings.LineOutput{Format: "body", Body: settings.Template{Func: outBody}}),
+				Driver: lines.ToStdout(settings.LineOutput{
+					Format: "body",
+					Body:   settings.Template{Func: message.At("hikyaku.yaml:9", outBody)},
+				}),
 			},
 			{
 				Settings: settings.Destination{Name: "invalid"},
@@ -48,11 +52,13 @@ func describe(env *relay.Env) relay.Config {
 				Settings: settings.Route{Name: "people", From: []string{"in"}},
 				Transforms: []transform.Step{
 					validate.Step([]validate.Document{{URL: "person.json", JSON: "{\"type\":\"object\",\"required\":[\"name\"]}"}}, "invalid"),
-					transform.Filter(cel.Filter(peopleFilter, "msg.json.test")),
+					transform.Filter(cel.Filter("hikyaku.yaml:16", peopleFilter, "msg.json.test")),
 					transform.Redact("$.card"),
-					transform.Headers(nil, []transform.HeaderValue{{Name: "X-Tenant", Value: peopleXTenantHeader}}, nil),
+					transform.Headers(nil, []transform.HeaderValue{
+						{Name: "X-Tenant", Value: message.At("hikyaku.yaml:18", peopleXTenantHeader)},
+					}, nil),
 					transform.JSON(),
-					transform.Template(peopleTemplate, "text/plain"),
+					transform.Template(message.At("hikyaku.yaml:20", peopleTemplate), "text/plain"),
 				},
 				Routers: []router.Router{router.Static("out")},
 				MayPick: []string{"invalid", "out"},

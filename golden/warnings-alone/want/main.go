@@ -7,6 +7,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/expr/cel"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -16,7 +17,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "warnings-alone",
-		SpecHash: "7b818cd8552d8fad70f5190dc2613e7f335c8ae2e8af0bbced4a810b205c6227",
+		SpecHash: "0dcf092369f4ea981e3814d45cd57239b73e1e4ac8cd2e6b46145dd8116f0757",
 		Drivers:  []string{"stderr", "stdin", "stdout"},
 		Describe: describe,
 	})
@@ -40,11 +41,14 @@ func describe(env *relay.Env) relay.Config {
 		Routes: []relay.Route{
 			{
 				Settings:   settings.Route{Name: "all", From: []string{"in"}, OnFilterError: "drop"},
-				Transforms: []transform.Step{transform.JQ(allJQ, "")},
+				Transforms: []transform.Step{transform.JQ(message.At("hikyaku.yaml:13", allJQ), "")},
 				Routers: []router.Router{
 					router.Static("out"),
 					router.FirstMatch([]router.Rule{
-						{When: cel.When(allWhen, "msg.json.n"), To: []string{"out"}},
+						{
+							When: cel.When("hikyaku.yaml:19", allWhen, "msg.json.n"),
+							To:   []string{"out"},
+						},
 					}, nil),
 				},
 				MayPick: []string{"out"},

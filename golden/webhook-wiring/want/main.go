@@ -9,6 +9,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/admin/prometheus"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/httpfast"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -17,7 +18,7 @@ import (
 func main() {
 	relay.Main(relay.Program{
 		Name:     "webhook-wiring",
-		SpecHash: "06cfb084e1ff4c419f8e3ea399e548a3afa22b4b4b81324e6354c392ec428898",
+		SpecHash: "487c3aa4b6d31178f7b08ee1ee8ae14d6e31800c626f47a41b8bffd680673017",
 		Drivers:  []string{"file", "http", "https", "stderr"},
 		Secrets:  settings.Map[string]{{Name: "TOKEN", Value: "env:TOKEN"}},
 		Describe: describe,
@@ -51,7 +52,10 @@ func describe(env *relay.Env) relay.Config {
 							Name:  "Authorization",
 							Value: settings.Template{Text: "Bearer " + env.Secret("TOKEN")},
 						},
-						{Name: "X-Order", Value: settings.Template{Func: ledgerXOrderHeader}},
+						{
+							Name:  "X-Order",
+							Value: settings.Template{Func: message.At("hikyaku.yaml:17", ledgerXOrderHeader)},
+						},
 					},
 				}),
 			},
