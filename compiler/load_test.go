@@ -35,7 +35,7 @@ func typeChecker(t testing.TB) func(*Relay) error {
 		}),
 	}
 	return func(r *Relay) error {
-		sources, err := emit.Files(r.plan, emit.Relay)
+		sources, err := emit.Files(r.plan)
 		if err != nil {
 			return err
 		}
