@@ -4,6 +4,7 @@ package admin
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"sync/atomic"
 	"time"
@@ -67,7 +68,8 @@ func (a *api) Open(h *driver.Host) error {
 	h.Log.Info("listening", "address", listener.Addr().String())
 	a.server = httpport.NewServer(h.Logger, mux)
 	go func() {
-		if err := a.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		// At its exit, the relay closes the listener before it closes the server.
+		if err := a.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
 			h.Fail(fmt.Errorf("admin API: %w", err))
 		}
 	}()
@@ -76,7 +78,12 @@ func (a *api) Open(h *driver.Host) error {
 
 func (a *api) Reload(next relay.Admin) { a.token.Store(next.(*api).token.Load()) }
 
-func (a *api) Close() error { return a.server.Close() }
+func (a *api) Close() error {
+	if err := a.server.Close(); !errors.Is(err, net.ErrClosed) {
+		return err
+	}
+	return nil
+}
 
 func (a *api) Probe() error {
 	client := http.Client{Timeout: 3 * time.Second, Transport: new(http.Transport)} // without a proxy
