@@ -52,7 +52,7 @@ func TestSpecsInTheDocsAreValid(t *testing.T) {
 		for _, at := range codeBlock.FindAllStringSubmatchIndex(text, -1) {
 			language, mark, _ := strings.Cut(text[at[2]:at[3]], " ")
 			block := text[at[4]:at[5]]
-			if language != "yaml" || strings.HasPrefix(block, "tests:") || strings.HasPrefix(block, "cases:") {
+			if language != "yaml" || mark == "file" || strings.HasPrefix(block, "tests:") || strings.HasPrefix(block, "cases:") {
 				continue
 			}
 			t.Run(fmt.Sprint(filepath.Base(path), ":", 1+strings.Count(text[:at[0]], "\n")), func(t *testing.T) {

@@ -4,16 +4,18 @@ import (
 	"slices"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/plan"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
 // What a relay may need beside its messages and its stores.
 const (
 	baseMemory    = 128 << 20 // its code, connections and the collector's slack
-	jqMemory      = 256 << 20 // the limit on the values that programs build
+	runMemory     = 256 << 20 // the bound that expressions and validate share
 	messageMemory = 2 << 10   // for each message in memory, beside its body
-	// A disk buffer keeps this much in memory, however large it is.
-	diskMemory = 64 << 20
+	// However large it is, a disk buffer keeps this much in memory for each destination, and at least minDiskMemory.
+	diskMemory    = 8<<20 + 4096*messageMemory
+	minDiskMemory = 64 << 20
 )
 
 // limitMemory derives a limit from the relay's own bounds. Each counts twice, for what the collector has yet to free.
@@ -21,7 +23,7 @@ func (d *deployment) limitMemory(p *plan.Plan) {
 	buffer := &p.Spec.Buffer
 	held := int64(buffer.MaxBytes) + int64(buffer.Size)*messageMemory
 	if buffer.Type == "disk" {
-		held = diskMemory
+		held = max(minDiskMemory, diskMemory*int64(len(p.Spec.Destinations)))
 	}
 	stores := p.Spec.Stores
 	if len(stores) == 0 && p.UsesStore {
@@ -33,8 +35,8 @@ func (d *deployment) limitMemory(p *plan.Plan) {
 		}
 	}
 	total := baseMemory + 2*held
-	if slices.ContainsFunc(p.Expressions, func(e *plan.Expression) bool { return e.Language == plan.JQ }) {
-		total += jqMemory
+	if len(p.Expressions) > 0 || slices.ContainsFunc(p.Spec.Origins, func(o *spec.Origin) bool { return o.Key.Name == "validate" }) {
+		total += runMemory
 	}
 	const step = 32 << 20
 	d.Mebibytes = (total + step - 1) / step * step >> 20

@@ -23,6 +23,9 @@ type decoder struct {
 func (d *decoder) child(parent *Origin, k Key, step string, keyAt diag.Pos, n *node, v reflect.Value) {
 	if k.MayBeFile() && n.get("file") != nil {
 		n = d.textOfFile(k, n)
+	} else if k.MayBeFile() && namesFile(n) {
+		d.diags.Errorf(n.at, "%s would be the text %q, not what that file holds", k.Name, n.text).Helpf("write %s: {file: %s}", k.Name, n.text)
+		n = &node{at: n.at, tag: reported}
 	}
 	o := &Origin{
 		Field: v.Addr().Interface(), Key: k, Path: strings.TrimPrefix(parent.Path+step, "."), Parent: parent,

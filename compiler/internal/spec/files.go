@@ -23,6 +23,7 @@ const (
 
 var (
 	errTooLarge = errors.New("takes the spec past its limit of 4MiB")
+	errTooMany  = fmt.Errorf("takes the spec past its limit of %d files", maxFiles)
 	newlines    = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
 
@@ -89,7 +90,7 @@ func (set *fileSet) follow(path string) (*diag.File, error) {
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	case len(set.byIdentity) >= maxFiles:
-		return nil, fmt.Errorf("%s takes the spec past its limit of %d files", path, maxFiles)
+		return nil, fmt.Errorf("%s %w", path, errTooMany)
 	}
 	return set.read(path)
 }
@@ -151,4 +152,15 @@ func (s *Spec) Line(place string) (string, bool) {
 		}
 	}
 	return "", false
+}
+
+var programPath = regexp.MustCompile(`^(\.\.?/)*[\w-][\w./-]*\.(jq|tmpl|tpl|gotmpl|json|txt|html|xml)$`)
+
+// namesFile reports whether a program or a template is no more than the path of a file beside it.
+func namesFile(n *node) bool {
+	if !programPath.MatchString(n.text) {
+		return false
+	}
+	_, err := os.Stat(Beside(n.at.File, n.text))
+	return err == nil
 }

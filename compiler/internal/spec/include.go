@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -15,6 +16,8 @@ type includer struct {
 	open  []*diag.File    // the files being read, the outermost first
 	// layers are the included files. Each comes after those that it includes.
 	layers []*node
+	// exhausted says that a limit has been reported, which every later file would be past too.
+	exhausted bool
 }
 
 // resolve returns the files as one mapping, laid over all that they include, or nil if any is not YAML.
@@ -76,6 +79,8 @@ func (in *includer) namesIn(list *node) []*node {
 
 func (in *includer) include(name *node) {
 	switch {
+	case in.exhausted:
+		return
 	case name.kind != scalarNode || name.text == "":
 		in.fatalf(name.at, "an item of include must be the path of a file")
 		return
@@ -95,7 +100,11 @@ func (in *includer) include(name *node) {
 	in.seen[id] = true
 	f, err := in.files.follow(path)
 	if err != nil {
-		in.fatalf(name.at, "include: %v", err)
+		in.exhausted = errors.Is(err, errTooLarge) || errors.Is(err, errTooMany)
+		d := in.fatalf(name.at, "include: %v", err)
+		if strings.ContainsAny(name.text, `*\`) || strings.Contains(name.text, "://") {
+			d.Helpf("list each file by its path, with / between folders; wildcards and URLs are not read")
+		}
 		return
 	}
 	if documents := in.read(f.Via("included from", name.at)); len(documents) > 0 {

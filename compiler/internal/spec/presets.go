@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -56,8 +57,9 @@ func (p *presets) apply(item *node) *node {
 	if use == nil {
 		return item
 	}
-	if use.kind != sequence {
-		p.diags.Errorf(use.at, "use must be %v, not %v", sequence, use.kind).Helpf("write [%s]", use.text)
+	if use.kind != sequence || slices.ContainsFunc(use.items, func(name *node) bool { return name.kind != scalarNode }) {
+		p.diags.Errorf(use.at, "use must be %v of the names of presets", sequence).Helpf("write [%s]", cmp.Or(use.text, "NAME"))
+		return item
 	}
 	base := &node{kind: mapping}
 	for _, name := range use.items {

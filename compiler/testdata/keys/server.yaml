@@ -12,7 +12,7 @@ defaults:
   circuit_breaker: { enabled: true, failure_ratio: 0.5, min_requests: 1, open_for: 1s, half_open_max: 1, window: 1m }
   retry_budget: { enabled: true, ratio: 0.1, min_per_second: 1.5, store: local }
 server:
-  admin: { listen: "127.0.0.1:0", token: "{{secrets.KEY}}", disabled: false }
+  admin: { listen: "127.0.0.1:0", token: "{{secrets.KEY}}", disabled: false, pprof: true }
   shutdown_grace: 1s
   workers: 1
   readiness: { destinations: false, models: false }

@@ -1,0 +1,1 @@
+include: [parts/a.yaml, parts/absent.yaml, "parts/*.yaml", "{{env.STAGE}}.yaml"]

@@ -1,0 +1,3 @@
+version: 1
+presets:
+  patient: { retry: { atempts: 8 } }

@@ -1,0 +1,2 @@
+import "money" as money;
+{id, cents: (.amount | money::cents)}
