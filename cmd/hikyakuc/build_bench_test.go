@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 )
 
@@ -59,3 +60,32 @@ func benchmarkCommand(b *testing.B, args ...string) {
 func BenchmarkValidate(b *testing.B) { benchmarkCommand(b, "validate") }
 func BenchmarkGenerate(b *testing.B) { benchmarkCommand(b, "generate", "-o", "relay") }
 func BenchmarkRebuild(b *testing.B)  { benchmarkCommand(b, "build") }
+
+// BenchmarkManyRelays checks a repository of relays that share a file, with three routes each.
+func BenchmarkManyRelays(b *testing.B) {
+	for _, relays := range []int{1, 50} {
+		dir := b.TempDir()
+		files := fstest.MapFS{"shared.yaml": {Data: []byte("defaults: { retry: { attempts: 3 } }\ndead_letter: { type: file, path: dead.jsonl }\n")}}
+		for i := range relays {
+			files[fmt.Sprintf("r%d/hikyaku.yaml", i)] = &fstest.MapFile{Data: []byte("include: [../shared.yaml]\n" + manyRoutes(3, int64(i)))}
+		}
+		if err := os.CopyFS(dir, files); err != nil {
+			b.Fatal(err)
+		}
+		run := func(b *testing.B, command string) {
+			cmd := exec.Command(hikyakuc, append(strings.Fields(command), "./...")...)
+			cmd.Dir = dir
+			if out, err := cmd.CombinedOutput(); err != nil {
+				b.Fatalf("%v\n%s", err, out)
+			}
+		}
+		run(b, "generate")
+		for _, command := range []string{"validate", "generate --check"} {
+			b.Run(fmt.Sprint(command, "/relays=", relays), func(b *testing.B) {
+				for b.Loop() {
+					run(b, command)
+				}
+			})
+		}
+	}
+}

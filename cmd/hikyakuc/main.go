@@ -29,7 +29,7 @@ func infrastructure(err error) error {
 
 func main() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(400) // a compile is short, and collecting is a third of it at the default
+		debug.SetGCPercent(800) // a compile is short, and collecting is a third of it at the default
 	}
 	cli.Exit(newRoot().Execute())
 }

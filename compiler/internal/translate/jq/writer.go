@@ -1,8 +1,9 @@
 package jq
 
 import (
+	"go/scanner"
+	gotoken "go/token"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -235,17 +236,19 @@ func (w *writer) valueClosure(params []jen.Code, body func() jen.Code) *jen.Stat
 	return jen.Func().Params(params...).Params(val("Value"), jen.Error()).Block(b.statements...)
 }
 
-// wordPattern matches a string literal, a comment or an identifier.
-var wordPattern = regexp.MustCompile("`[^`]*`" + `|"(?:[^"\\]|\\.)*"|//.*|\w+`)
-
 // excuseUnused satisfies Go's rule that every local of code is read.
 func (w *writer) excuseUnused(code jen.Code) {
 	f := jen.NewFile("main")
 	f.NoFormat = true
 	f.Add(code)
 	mentions := map[string]int{}
-	for _, word := range wordPattern.FindAllString(f.GoString(), -1) {
-		mentions[word]++
+	var words scanner.Scanner
+	source := []byte(f.GoString())
+	words.Init(gotoken.NewFileSet().AddFile("", -1, len(source)), source, nil, 0)
+	for _, kind, word := words.Scan(); kind != gotoken.EOF; _, kind, word = words.Scan() {
+		if kind == gotoken.IDENT {
+			mentions[word]++
+		}
 	}
 	mentions["main"]-- // the package clause
 	for _, l := range w.locals {
