@@ -4,7 +4,6 @@ package admin
 import (
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"sync/atomic"
 	"time"
@@ -68,8 +67,7 @@ func (a *api) Open(h *driver.Host) error {
 	h.Log.Info("listening", "address", listener.Addr().String())
 	a.server = httpport.NewServer(h.Logger, mux)
 	go func() {
-		// At its exit, the relay closes the listener before it closes the server.
-		if err := a.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
+		if err := a.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			h.Fail(fmt.Errorf("admin API: %w", err))
 		}
 	}()
@@ -78,12 +76,7 @@ func (a *api) Open(h *driver.Host) error {
 
 func (a *api) Reload(next relay.Admin) { a.token.Store(next.(*api).token.Load()) }
 
-func (a *api) Close() error {
-	if err := a.server.Close(); !errors.Is(err, net.ErrClosed) {
-		return err
-	}
-	return nil
-}
+func (a *api) Close() error { return a.server.Close() }
 
 func (a *api) Probe() error {
 	client := http.Client{Timeout: 3 * time.Second, Transport: new(http.Transport)} // without a proxy

@@ -39,7 +39,9 @@ func Run(ctx context.Context, p Program, e Embedding) error {
 	r := newRelay(p.Name, config, log, masker)
 	defer r.cancelAll()
 	r.reloads = &reloader{relay: r, program: p, options: o, env: env}
-	if err := r.start(); err != nil {
+	keepStarting := context.AfterFunc(ctx, r.stopSources)
+	err := r.start()
+	if keepStarting(); err != nil {
 		return fmt.Errorf("relay %s cannot start: %w", p.Name, masker.MaskError(err))
 	}
 	stop := make(chan os.Signal, 1)

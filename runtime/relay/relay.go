@@ -113,6 +113,8 @@ func (r *relay) start() error {
 		for _, q := range r.queues {
 			q.close()
 		}
+		r.Abandon()
+		r.Finish(r.lastChance)
 		_ = r.release() // the first error says more
 		return err
 	}

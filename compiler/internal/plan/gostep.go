@@ -16,6 +16,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
 // StepSignature is the type of a go step's function.
@@ -28,6 +29,8 @@ type GoStep struct {
 	Function Name
 	Origin   *spec.Origin
 	Place    string
+	// Headers are the names that its package spells out, if that is a folder. It may read or set those.
+	Headers []string
 }
 
 // findFunction resolves the key go. A package that is not a folder is checked when the relay is built.
@@ -42,18 +45,22 @@ func (p *planner) findFunction(o *spec.Origin) {
 	if !ok {
 		return
 	}
+	step := GoStep{Name: p.Unit.Claim(o.Name, name, "step"), Function: Name{Package: pkg.Import, Name: name}, Origin: o, Place: p.Spec.Place(o.At)}
 	if pkg.Dir != "" {
-		p.checkFunction(o, filepath.Join(pkg.Dir, strings.TrimPrefix(pkg.Import, pkg.Module)), name)
+		files, err := parsePackage(filepath.Join(pkg.Dir, strings.TrimPrefix(pkg.Import, pkg.Module)))
+		if err != nil {
+			o.Errorf(p.diags, "go: %v", err)
+			return
+		}
+		p.checkFunction(o, declarationsIn(files), name)
+		step.Headers = headersIn(files)
 	}
-	p.GoSteps = append(p.GoSteps, GoStep{p.Unit.Claim(o.Name, name, "step"), Name{Package: pkg.Import, Name: name}, o, p.Spec.Place(o.At)})
+	p.GoSteps = append(p.GoSteps, step)
 }
 
-func (p *planner) checkFunction(o *spec.Origin, folder, name string) {
-	declared, err := declarationsIn(folder)
+func (p *planner) checkFunction(o *spec.Origin, declared map[string]string, name string) {
 	signature, found := declared[name]
 	switch {
-	case err != nil:
-		o.Errorf(p.diags, "go: %v", err)
 	case !found:
 		o.Errorf(p.diags, "go: the package has no function %s", name).Help = diag.DidYouMean(name, slices.Sorted(maps.Keys(declared)))
 	case signature != "" && signature != StepSignature:
@@ -61,14 +68,12 @@ func (p *planner) checkFunction(o *spec.Origin, folder, name string) {
 	}
 }
 
-// declarationsIn returns the exported functions and variables of a package. Each has its
-// signature, or "" if only Go's type checker could tell.
-func declarationsIn(folder string) (map[string]string, error) {
+// parsePackage returns the files of a package that can be imported.
+func parsePackage(folder string) (files []*ast.File, _ error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return nil, err
 	}
-	declared := map[string]string{}
 	for _, e := range entries {
 		if name := e.Name(); filepath.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") || strings.ContainsAny(name[:1], "._") {
 			continue
@@ -77,12 +82,48 @@ func declarationsIn(folder string) (map[string]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if file.Name.Name != "main" { // which cannot be imported
-			declare(declared, file)
+		if file.Name.Name != "main" {
+			files = append(files, file)
 		}
 	}
+	return files, nil
+}
+
+// headersIn returns the strings in files that could be the name of a header.
+func headersIn(files []*ast.File) (names []string) {
+	for _, file := range files {
+		for n := range ast.Preorder(file) {
+			if literal, ok := n.(*ast.BasicLit); ok && literal.Kind == token.STRING {
+				if text, _ := strconv.Unquote(literal.Value); message.ValidName(text) && text == message.CanonicalName(text) {
+					names = append(names, text)
+				}
+			}
+		}
+	}
+	return names
+}
+
+// headersOf returns the headers that the go steps inside some values name.
+func (p *planner) headersOf(values ...*spec.Origin) (names []string) {
+	for _, step := range p.GoSteps {
+		for o := step.Origin; o != nil; o = o.Parent {
+			if slices.Contains(values, o) {
+				names = append(names, step.Headers...)
+			}
+		}
+	}
+	return names
+}
+
+// declarationsIn returns the exported functions and variables of a package. Each has its
+// signature, or "" if only Go's type checker could tell.
+func declarationsIn(files []*ast.File) map[string]string {
+	declared := map[string]string{}
+	for _, file := range files {
+		declare(declared, file)
+	}
 	maps.DeleteFunc(declared, func(name, _ string) bool { return !token.IsExported(name) })
-	return declared, nil
+	return declared
 }
 
 func declare(declared map[string]string, file *ast.File) {

@@ -74,7 +74,7 @@ func (p *planner) sourceSettings(s *settings.Source) Node {
 			}
 		}
 	}
-	var read []string
+	read := p.headersOf(onTheWay...)
 	var query Node
 	for _, e := range p.expressionsIn(onTheWay...) {
 		text := e.Origin.Text
@@ -102,6 +102,11 @@ func (p *planner) destinationSettings(d *settings.Destination) Node {
 	for _, t := range p.stepsBefore(d) {
 		if t.ContentType != "" && sendsRequests(d.Endpoint) {
 			use.Sets = append(use.Sets, "Content-Type")
+		}
+		for _, name := range p.headersOf(p.Spec.Of(t)) {
+			if mayBeLeftOut(name) {
+				use.Sets = append(use.Sets, name)
+			}
 		}
 		if t.Headers == nil {
 			continue

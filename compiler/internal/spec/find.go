@@ -40,7 +40,8 @@ func IsMainFile(path string) bool {
 
 var (
 	mentionsRoutes = regexp.MustCompile(`\b(include|routes)["']?\s*:`)
-	looksLikeSpec  = regexp.MustCompile(`(?m)^routes:(?s:.*)^sources:|^sources:(?s:.*)^routes:|hikyaku\.ya?ml`)
+	ofAnotherTool  = regexp.MustCompile(`(?m)^(services|stages|apiVersion):`)
+	looksLikeSpec  = regexp.MustCompile(`(?m)^routes:(?s:.*)^sources:|^sources:(?s:.*)^routes:|hikyaku\.ya?ml|^include:\s*(\[|-)\s*["']?[\w./-]+\.ya?ml`)
 )
 
 // IsSpec reports whether a YAML file is a whole spec, as opposed to a shared part of one or another tool's file.
@@ -59,7 +60,7 @@ func IsSpec(path string) bool {
 	}
 	tree := in.resolve([]*diag.File{f})
 	if tree == nil { // a broken spec must be reported, not passed over
-		return looksLikeSpec.MatchString(f.Text)
+		return looksLikeSpec.MatchString(f.Text) && !ofAnotherTool.MatchString(f.Text)
 	}
 	return tree.get("name") != nil && tree.get("sources") != nil && tree.get("routes") != nil
 }

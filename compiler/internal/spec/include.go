@@ -135,7 +135,7 @@ func overlayKeys(base, over *node) *node {
 		case e.value.kind != null:
 			merged.entries[i] = entry{e.key, overlay(merged.entries[i].value, e.value)}
 		case e.value.text != "":
-			merged.entries = slices.Delete(merged.entries, i, i+1)
+			merged.entries[i] = entry{e.key, &node{at: e.value.at, text: e.value.text, removes: true}}
 		}
 	}
 	return &merged
@@ -161,4 +161,22 @@ func overlayItems(base, over *node) *node {
 		}
 	}
 	return &merged
+}
+
+// pruned returns n without the keys that null has removed. Until then, those also remove the keys of presets.
+func (n *node) pruned() *node {
+	if n.kind == scalarNode {
+		return n
+	}
+	c := *n
+	c.items, c.entries = nil, nil
+	for _, item := range n.items {
+		c.items = append(c.items, item.pruned())
+	}
+	for _, e := range n.entries {
+		if !e.value.removes {
+			c.entries = append(c.entries, entry{e.key, e.value.pruned()})
+		}
+	}
+	return &c
 }

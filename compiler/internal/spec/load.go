@@ -22,7 +22,7 @@ func Load(paths []string, stdin io.Reader, types Types, diags *diag.List) (*Spec
 	if tree == nil {
 		return nil, err
 	}
-	root := &Origin{Field: &s.Spec, node: applyPresets(tree, diags)}
+	root := &Origin{Field: &s.Spec, node: applyPresets(tree, diags).pruned()}
 	root.At, root.KeyAt = root.node.at, root.node.at
 	plugins := root.node.get("plugins")
 	(&decoder{spec: s, types: types, diags: diags, hasPlugins: plugins != nil && len(plugins.items) > 0}).object(root, reflect.ValueOf(&s.Spec).Elem())

@@ -44,6 +44,7 @@ type node struct {
 	items   []*node
 	entries []entry
 	size    int  // in bytes, with aliases expanded
+	removes bool // it is a null that was laid over a value
 	isFile  bool // its text is that of its file, as it is
 }
 

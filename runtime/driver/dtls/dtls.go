@@ -27,7 +27,7 @@ func ListenUDP(s settings.SocketListen, options ...auth.Option) driver.Source {
 	return &socket.Server{Listener: socket.Listener{Settings: s, Options: options}, Datagrams: true, Listen: listen, Secure: accept}
 }
 
-func listen(_ *driver.Host, address string) (net.Listener, error) {
+func listen(h *driver.Host, address string) (net.Listener, error) {
 	local, err := net.ResolveUDPAddr("udp", address)
 	if err != nil {
 		return nil, err
@@ -35,7 +35,11 @@ func listen(_ *driver.Host, address string) (net.Listener, error) {
 	greets := func(datagram []byte) bool {
 		return len(datagram) > 0 && protocol.ContentType(datagram[0]) == protocol.ContentTypeHandshake
 	}
-	return (&sessions.ListenConfig{AcceptFilter: greets, ReadBufferSize: 4 << 20}).Listen("udp", local)
+	listener, err := (&sessions.ListenConfig{AcceptFilter: greets, ReadBufferSize: 4 << 20}).Listen("udp", local)
+	if err == nil {
+		h.Hold(listener)
+	}
+	return listener, err
 }
 
 func accept(conn net.Conn, c *tls.Config) (socket.Secured, error) {

@@ -106,11 +106,14 @@ func Destination(s settings.Plugged, typ string, providers ...Provider) driver.D
 type destination struct {
 	use
 	plugin.Destination
+	host *driver.Host
 }
 
 func (d *destination) Keys() settings.Driver { return &settings.Plugged{Options: d.options} }
 
-func (d *destination) Open(h *driver.Host) error {
+func (d *destination) Open(h *driver.Host) (err error) {
+	d.host = h
+	defer h.Recover(&err)
 	t, c, err := find(d.use, h, "destination", func(p plugin.Plugin) []plugin.Type[plugin.Destination] { return p.Destinations })
 	if err == nil {
 		d.Destination, err = t.Open(c)
@@ -124,7 +127,15 @@ func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, er
 	d.Destination.(driver.BatchSender).SendBatch(ctx, msgs, errs)
 }
 
-func (d *destination) Check(ctx context.Context, _ string) error { return check(ctx, d.Destination) }
+func (d *destination) Check(ctx context.Context, _ string) (err error) {
+	defer d.host.Recover(&err)
+	return check(ctx, d.Destination)
+}
+
+func (d *destination) Close() (err error) {
+	defer d.host.Recover(&err)
+	return d.Destination.Close()
+}
 
 func check(ctx context.Context, v io.Closer) error {
 	if checker, ok := v.(plugin.Checker); ok {
@@ -159,7 +170,8 @@ func (c *consumer) Probe(ctx context.Context, _ string) error {
 	return errors.Join(check(ctx, source), source.Close())
 }
 
-func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
+func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) (err error) {
+	defer c.host.Recover(&err)
 	config := c.config
 	config.Ack = cmp.Or(s.Intake.Settings().Ack, config.Ack)
 	source, err := c.found.Open(config)
@@ -183,6 +195,9 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 func (c *consumer) run(ctx context.Context, source plugin.Source, s *subscribe.Session) (err error) {
 	defer c.host.Recover(&err)
 	return source.Run(ctx, func(m *plugin.Message, settle func(bool)) error {
-		return s.Submit(ctx, m, subscribe.SettleFunc(settle))
+		return s.Submit(ctx, m, subscribe.SettleFunc(func(final bool) {
+			defer c.host.Recover(new(error)) // the message is over, so nothing is left to fail
+			settle(final)
+		}))
 	})
 }

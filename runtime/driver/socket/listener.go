@@ -94,6 +94,7 @@ func (p *Packets) Open(h *driver.Host) (err error) {
 	if p.conn, err = net.ListenPacket("udp", p.Settings.Listen); err != nil {
 		return err
 	}
+	h.Hold(p.conn)
 	_ = p.conn.(*net.UDPConn).SetReadBuffer(4 << 20) // the system may allow less
 	h.Log.Info("listening", "address", p.conn.LocalAddr().String())
 	return nil

@@ -40,7 +40,7 @@ func (l *Limit) Listen(h *host.Host, address string) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	h.OnExit(func() { _ = bound.Close() }) // for a relay that could not start; otherwise it is closed already
+	h.Hold(bound)
 	full := host.Summarise(h.Log.Warn, "connections are at their limit, so idle ones are closed; raise the limit on open files to take more", time.Minute)
 	return &listener{Listener: bound, limit: l, full: full}, nil
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func TestNewCallerReplacesAnIdleOneAndNeverABusyOne(t *testing.T) {
-	l, err := New(3).Listen(&host.Host{Log: slog.New(slog.DiscardHandler)}, "127.0.0.1:0")
+	l, err := New(3).Listen(&host.Host{Relay: new(host.Relay), Log: slog.New(slog.DiscardHandler)}, "127.0.0.1:0")
 	testkit.Must(t, err)
 	defer l.Close()
 	call := func() *Conn {

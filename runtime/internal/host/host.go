@@ -3,6 +3,7 @@ package host
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"slices"
 	"sync"
@@ -61,7 +62,9 @@ type Relay struct {
 	// ProbeModels says that readiness depends on each route's ModelChecks.
 	ProbeModels bool
 
+	sharing   sync.Mutex // guards shared, whose values may add to the rest as they are made
 	mu        sync.Mutex
+	held      []io.Closer
 	starts    []func() error
 	exits     []func()
 	closers   []func(context.Context)
@@ -77,8 +80,8 @@ func (r *Relay) Part(kind, name string) *Host {
 // Shared returns the value that all parts hold under key, calling create for
 // the first that asks. A key should have a type of its own package.
 func Shared[K comparable, V any](r *Relay, key K, create func() V) V {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	r.sharing.Lock()
+	defer r.sharing.Unlock()
 	if r.shared == nil {
 		r.shared = map[any]any{}
 	}
@@ -150,5 +153,21 @@ func (r *Relay) Exit() {
 	r.mu.Unlock()
 	for _, end := range exits {
 		end()
+	}
+}
+
+// Hold names a socket that its source closes when it has run. If the relay cannot start, Abandon closes it.
+func (r *Relay) Hold(socket io.Closer) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.held = append(r.held, socket)
+}
+
+// Abandon closes what Hold was given.
+func (r *Relay) Abandon() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, socket := range r.held {
+		_ = socket.Close() // it was never used
 	}
 }
