@@ -19,11 +19,33 @@ type CallRecord struct {
 	Model    string   `json:"model"`
 	// DeliveredTo names the destinations that took the message, fallbacks included.
 	DeliveredTo []string `json:"delivered_to"`
-	// Outcome is delivered, fallback, dlq or low_confidence.
-	Outcome  string    `json:"outcome"`
+	// Outcome is delivered, fallback, held, filtered, failed, dlq or low_confidence.
+	Outcome string `json:"outcome"`
+	// Router is the type of the router that decided: ai, learned, rules, static or sticky.
+	// The earliest records lack it, and all the fields from here to Passed.
+	Router string `json:"router,omitempty"`
+	// To names the destinations that the router picked, and Why gives its reason.
+	To  []string `json:"to,omitempty"`
+	Why string   `json:"why,omitempty"`
+	// Sure marks a model's own sure decision, cached or not.
+	Sure bool `json:"sure,omitempty"`
+	// Sticky marks a message that followed the one before it.
+	Sticky bool `json:"sticky,omitempty"`
+	// Follow is where a follow-up goes. It is empty unless a real choice was delivered.
+	Follow []string `json:"follow,omitempty"`
+	// Passed lists the earlier routers of the route, in order.
+	Passed   []Pass    `json:"passed,omitempty"`
 	Feedback *Feedback `json:"feedback,omitempty"`
 	// CacheKey is where the decision is cached, so that it can be dropped with the record.
 	CacheKey string `json:"cache_key,omitempty"`
+}
+
+// A Pass says why a router left a message to the next.
+type Pass struct {
+	Router string `json:"router"`
+	Why    string `json:"why"`
+	// Answers has the likeliest few candidates, if the router came that far.
+	Answers []Answer `json:"answers,omitempty"`
 }
 
 // An Answer is what a model made of one candidate.
