@@ -23,10 +23,10 @@ func phone(p place) int {
 	}
 	for i, g := range slices.Backward(n.groups[:n.count]) {
 		written, after := text[:g.end], text[g.end:]
-		if g.total < 7 || g.total > 15 || continues(after, ".-:/") && !strings.HasPrefix(after, "x") {
+		if g.total < 7 || g.total > 15 || continues(after, ".-:/") && !strings.HasPrefix(after, "x") { // x starts an extension
 			continue
 		}
-		if isAmount := strings.Count(written, ".") == 1 && g.size <= 2; isAmount {
+		if isAmount := strings.Count(written, ".") == 1 && (g.size <= 2 || !plus && i == 1); isAmount {
 			return 0
 		}
 		if bracket && !strings.Contains(written, ")") {
@@ -47,9 +47,9 @@ func isLocal(p place, n *number, count int) bool {
 	switch {
 	case count == 1 || n.startsWith(5, 4): // a bare number, or a ZIP code
 	case first == '0' && n.digits[1] == '0':
-		shaped = total >= 11 && n.digits[2] != '0'
+		shaped = total >= 11 && n.digits[2] != '0' && !endsInNumber(p.before, " ")
 	case first == '0':
-		shaped = total >= 10 && total <= 12 && n.groups[0].size >= 2 && n.groups[0].size <= 5
+		shaped = total >= 10 && total <= 12 && n.groups[0].size >= 2 && n.groups[0].size <= 5 && !endsInNumber(p.before, " ")
 	case first == '1' && count == 4:
 		shaped = n.startsWith(1, 3, 3, 4)
 	default:
