@@ -28,6 +28,8 @@ type Options struct {
 	StandardHTTP bool
 	// Package, if set, makes the relay a package of that name for a service to import. It can only be generated.
 	Package string
+	// Untrained leaves the weights of learned routers unread, for a command that writes them or runs no route.
+	Untrained bool
 	// Lint adds warnings about what is valid and may be unwise.
 	Lint bool
 }
@@ -45,6 +47,9 @@ func Load(paths []string, o Options) (*Relay, *Diagnostics, error) {
 	s, err := spec.Load(paths, o.Stdin, catalog.Types, &diags.list)
 	if s == nil {
 		return nil, diags, err
+	}
+	if !o.Untrained {
+		s.ReadWeights(&diags.list)
 	}
 	check.Spec(s, &diags.list)
 	p := plan.New(s, plan.Options{StandardHTTP: o.StandardHTTP, Library: o.Package}, &diags.list)

@@ -22,3 +22,16 @@ func (r *Relay) ModelServers(e Environment) (map[string]settings.SystemOneServer
 	}
 	return servers, nil
 }
+
+// WeightsFiles returns the path of each learned router's weights, by its route.
+func (r *Relay) WeightsFiles() map[string]string {
+	files := map[string]string{}
+	for _, route := range r.plan.Spec.Routes {
+		for _, router := range route.Router.Chain() {
+			if path := r.plan.Spec.WeightsPath(router); path != "" {
+				files[route.Name] = path
+			}
+		}
+	}
+	return files
+}

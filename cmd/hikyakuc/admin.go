@@ -44,7 +44,7 @@ func (c *adminClient) locate(specs []string) error {
 	if err != nil {
 		return err
 	}
-	relay, err := c.load(specs)
+	relay, err := c.loadUntrained(specs)
 	if err != nil {
 		return fmt.Errorf("%w; without a spec, give --admin", err)
 	}

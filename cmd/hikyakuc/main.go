@@ -113,6 +113,19 @@ func (g *globals) load(args []string) (*compiler.Relay, error) {
 	return g.loadWith(g.options(), g.paths(args), os.Stderr)
 }
 
+// loadUntrained is load for a command that needs no weights. It prints no warning, since a
+// destination that only those name would seem unused.
+func (g *globals) loadUntrained(args []string) (*compiler.Relay, error) {
+	var said strings.Builder
+	o := g.options()
+	o.Untrained = true
+	relay, err := g.loadWith(o, g.paths(args), &said)
+	if err != nil {
+		fmt.Fprint(os.Stderr, said.String())
+	}
+	return relay, err
+}
+
 func (g *globals) options() compiler.Options {
 	return compiler.Options{Stdin: os.Stdin, NoInterpreter: g.noInterpreter, StandardHTTP: g.http.chosen == "std"}
 }

@@ -37,6 +37,7 @@ type route struct {
 	private       redactions
 	// waits says that a step or a router does I/O. Its messages then wait in the queue.
 	waits bool
+	edits bool // a router may change the message
 	queue *queue
 
 	invalid, diverted, filterErrors metric.Counter
@@ -88,6 +89,7 @@ func newRoute(h *host.Host, c Route, destinations map[string]*destination) (*rou
 			}
 		}
 		r.routers, waits = append(r.routers, l), waits || rt.Waits
+		r.edits = r.edits || rt.Edits
 	}
 	r.waits = waits
 	return r, nil
@@ -193,7 +195,7 @@ func (r *route) decide(ctx context.Context, m *message.Message, c *choice) {
 			return
 		}
 	}
-	if c.routed = m; err != nil || !r.steps.Empty() || r.secretSteps != nil || r.waits {
+	if c.routed = m; err != nil || !r.steps.Empty() || r.secretSteps != nil || r.waits || r.edits {
 		c.routed = m.Copy()
 	}
 	if err != nil {
@@ -244,6 +246,8 @@ func (r *route) divert(c *choice, err error) ([]string, error) {
 
 func (r *route) pick(ctx context.Context, c *choice) ([]string, error) {
 	failure := errNoRoute
+	var reviewer *link
+	var review func(*message.Message, []string) router.Decision
 	for i := range r.routers {
 		l := &r.routers[i]
 		var d router.Decision
@@ -259,6 +263,18 @@ func (r *route) pick(ctx context.Context, c *choice) ([]string, error) {
 		}
 		if c.explain {
 			c.trail = append(c.trail, report.Router{Type: l.Type, Skipped: !asked, To: d.To, Err: err, Detail: d.Detail})
+		}
+		if asked && review != nil && !errors.Is(err, router.ErrCondition) {
+			if own := review(c.routed, d.To); len(d.To) == 0 && len(own.To) > 0 {
+				if c.explain {
+					c.trail = append(c.trail, report.Router{Type: reviewer.Type, To: own.To, Detail: own.Detail})
+				}
+				reviewer.decided.Add(1)
+				return own.To, nil
+			}
+		}
+		if asked {
+			reviewer, review = l, d.Review
 		}
 		switch {
 		case !asked:

@@ -2,13 +2,18 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/hikyakuc/hikyakuc/internal/classifier"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 // A Router is one link of a route's chain. A false When, an empty choice or an
@@ -23,8 +28,12 @@ type Router struct {
 	When message.Condition
 	// Decide must be safe for concurrent use.
 	Decide func(ctx context.Context, m *message.Message) (Decision, error)
-	// Waits marks a router that does I/O. Only such a router may edit the message.
+	// Waits marks a router that does I/O. It may edit the message.
 	Waits bool
+	// Edits marks a router that edits the message and does no I/O.
+	Edits bool
+	// Learner is set for a learned router.
+	Learner *Learner
 	// Open, if set, is called once, before Decide.
 	Open func(*driver.Host) error
 	// Recorder, if set, hears of every decision of the route.
@@ -37,6 +46,36 @@ type Decision struct {
 	To []string
 	// Detail, if set, says how the router came to it, even beside an error.
 	Detail *decision.Detail
+	// Review, if set beside an empty choice, is given the choice of the next router that
+	// is asked. If that is empty too, the decision that Review returns stands.
+	Review func(m *message.Message, next []string) Decision
+}
+
+// A Learner is what the commands that train and score a learned router need of it.
+type Learner struct {
+	settings.Learned
+	// Model returns nil until the router is open, and if it has no weights yet.
+	Model func() *classifier.Model
+}
+
+// TextOf returns what the router reads of m, which is good for as long as m's body. A template that fails gives nothing.
+func (l *Learner) TextOf(m *message.Message) string {
+	if l.Text.Func == nil {
+		return cmp.Or(l.Text.Text, m.BodyText())
+	}
+	text, err := m.Render(l.Text.Func)
+	if err != nil {
+		return ""
+	}
+	return value.View(text)
+}
+
+// TextOfState is TextOf for a stored state, which is a body or else text that a template has made of one.
+func (l *Learner) TextOfState(state string) string {
+	if _, isJSON := value.Parse(state); isJSON {
+		return cmp.Or(strings.TrimSpace(l.TextOf(message.New([]byte(state)))), state)
+	}
+	return state
 }
 
 // If returns r limited to the messages for which when holds.

@@ -37,7 +37,7 @@ type AI struct {
 	OnLowConfidence []string `key:"on_low_confidence,fixed" is:"destination"`
 	// ai: let the next router decide even if on_low_confidence is set.
 	FallbackOnLowConfidence bool `key:"fallback_on_low_confidence"`
-	// ai: note the decision in the attribute ai.shadow, and let the next router decide.
+	// ai and learned: note the decision in the attribute ai.shadow, and let the next router decide.
 	Shadow bool `key:"shadow,fixed"`
 	// ai: limits on spending. Past one, the next router decides.
 	Budget AIBudget `key:"budget"`

@@ -443,6 +443,14 @@ func (s KafkaOutput) WithDefaults() KafkaOutput {
 }
 
 // WithDefaults returns s with the default of each key that is not set.
+func (s Learned) WithDefaults() Learned {
+	if s.Precision == 0 {
+		s.Precision = 0.97
+	}
+	return s
+}
+
+// WithDefaults returns s with the default of each key that is not set.
 func (s LineInput) WithDefaults() LineInput {
 	if s.Format == "" {
 		s.Format = "body"
@@ -753,6 +761,7 @@ func (s Router) WithDefaults() Router {
 		s.Match = "first"
 	}
 	s.AI = s.AI.WithDefaults()
+	s.Learned = s.Learned.WithDefaults()
 	return s
 }
 

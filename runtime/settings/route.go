@@ -23,7 +23,7 @@ type Route struct {
 // Router picks destinations for a message.
 type Router struct {
 	// How it decides.
-	Type string `key:"type,required,fixed" enum:"static rules ai sticky"`
+	Type string `key:"type,required,fixed" enum:"static rules ai sticky learned"`
 	// Pass to the next router the messages for which this is false, as it is if
 	// a field is missing. Any other failure dead-letters the message.
 	When CEL `key:"when"`
@@ -36,6 +36,7 @@ type Router struct {
 	// rules: the destinations when nothing matches. Without it, the next router decides.
 	Default []string `key:"default,fixed" is:"destination"`
 	AI
+	Learned
 	// ai and sticky: remember where each key's messages went.
 	History *History `key:"history"`
 	// Routers to try, in order, when this one picks nothing.

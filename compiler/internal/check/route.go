@@ -20,6 +20,7 @@ func (c *checker) route(r *settings.Route) {
 	if r.Router != nil {
 		c.router(r.Router, 1)
 		c.chain(r.Router.Chain())
+		c.learners(r.Router.Chain())
 	}
 	for i := c.PublicSteps(r); i < len(r.Transforms); i++ {
 		if o := c.Of(&r.Transforms[i].Redact); o != nil {
@@ -98,6 +99,8 @@ func (c *checker) router(r *settings.Router, depth int) {
 		c.ai(r)
 		c.Ignored("on an ai router", &r.Match)
 		c.Refuse("is not used by an ai router; give it a fallback router of type static", &r.Default)
+	case "learned":
+		c.learned(r)
 	case "sticky":
 		c.Needs(r, &r.History, what, "history")
 		c.Ignored("on "+what, &r.Match)
@@ -115,7 +118,11 @@ func (c *checker) router(r *settings.Router, depth int) {
 		c.Refuse("is only for a router of type rules", &r.Rules)
 	}
 	if r.Type != "ai" {
-		c.Refuse("is only for a router of type ai", c.fieldsOf(r, reflect.TypeFor[settings.AI]())...)
+		ofAI := c.fieldsOf(r, reflect.TypeFor[settings.AI]())
+		c.Refuse("is only for a router of type ai", slices.DeleteFunc(ofAI, func(field any) bool { return r.Type == "learned" && field == &r.Shadow })...)
+	}
+	if r.Type != "learned" {
+		c.Refuse("is only for a router of type learned", c.fieldsOf(r, reflect.TypeFor[settings.Learned]())...)
 	}
 	if r.Type == "static" || r.Type == "rules" {
 		c.Ignored("on "+what, &r.History)

@@ -55,6 +55,9 @@ func render(p *plan.Plan, entry Entry, directives bool) (map[string][]byte, erro
 		}
 		sources[name] = tidyImports(b.Bytes())
 	}
+	for _, e := range p.Embedded {
+		sources[e.File] = e.Data
+	}
 	if source := sources["routes.go"]; source != nil && directives {
 		sources["routes.go"] = withDirectives(source)
 	}
@@ -78,6 +81,12 @@ func wiring(p *plan.Plan, entry Entry) *jen.File {
 	f := newFile(p)
 	if p.ReadsLocalTime { // an image has no zone files
 		f.Anon("time/tzdata")
+	}
+	for _, e := range p.Embedded {
+		f.Anon("embed")
+		f.Comment("//go:embed " + e.File)
+		f.Var().Id(e.Variable).Index().Byte()
+		f.Line()
 	}
 	program := p.Program
 	program.Items = append(program.Items, plan.Item{Key: "Describe", Value: plan.Name{Name: "describe"}})

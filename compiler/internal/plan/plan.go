@@ -30,9 +30,10 @@ type Plan struct {
 	Switches    []Switch
 	Unit        *translate.Unit
 	// Models are the fields that name a model in use.
-	Models  []*string
-	Engines []Engine
-	GoSteps []GoStep
+	Models   []*string
+	Engines  []Engine
+	GoSteps  []GoStep
+	Embedded []Embedded
 	Dependencies
 	// UnusedSecrets are declared, and left out of Spec since nothing reads them.
 	UnusedSecrets []string

@@ -13,7 +13,7 @@ func (p *planner) route(r *settings.Route) Node {
 		routers = []Node{call(p.link("router", "Static", &r.To), texts(r.To)...)}
 	}
 	for _, router := range r.Router.Chain() {
-		routers = append(routers, p.router(router))
+		routers = append(routers, p.router(r, router))
 	}
 	public := p.Spec.PublicSteps(r)
 	return fields(nil,
@@ -39,13 +39,15 @@ func (p *planner) mayPick(r *settings.Route) Node {
 	return list(Name{Name: "string"}, texts(slices.Compact(names)))
 }
 
-func (p *planner) router(r *settings.Router) Node {
+func (p *planner) router(route *settings.Route, r *settings.Router) Node {
 	var router Call
 	switch r.Type {
 	case "static":
 		router = call(p.link("router", "Static", r), texts(r.To)...)
 	case "ai":
 		router = p.ai(r)
+	case "learned":
+		router = p.learned(route, r)
 	case "sticky":
 		p.keepsHistory(r.History)
 		router = call(p.link("router", "Sticky", r), p.arguments(r.History))

@@ -149,6 +149,8 @@ func reason(pick *spec.Origin) string {
 	switch {
 	case list.Key.Name == "candidates":
 		return "ai"
+	case list.Key.Name == "weights":
+		return "learned"
 	case holder.Key.Name == "on_invalid":
 		return "invalid"
 	case list.Key.Name == "on_low_confidence":

@@ -23,6 +23,8 @@ type Spec struct {
 	settings.Spec
 	// Files are those that the user named, less any that another includes.
 	Files []*diag.File
+	// Weights are those of the learned routers, once they have been read.
+	Weights map[*settings.Router]Weights
 	// Origins holds every value that was written, parents before children.
 	Origins []*Origin
 

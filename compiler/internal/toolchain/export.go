@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -64,6 +65,7 @@ func PlanUpdate(dir string, files Files) (*Update, error) {
 		switch {
 		case err != nil && !errors.Is(err, fs.ErrNotExist):
 			return nil, err
+		case err == nil && bytes.Equal(old, files[path]):
 		case err == nil && bytes.Equal(bytes.ReplaceAll(old, []byte("\r\n"), []byte("\n")), files[path]): // git may have changed line ends
 		case err == nil && !ours[path]:
 			return nil, fmt.Errorf("%s was not written by hikyakuc; move it, or generate into another folder", filepath.Join(dir, path))
@@ -79,9 +81,17 @@ func PlanUpdate(dir string, files Files) (*Update, error) {
 	return u, nil
 }
 
+// embeddedName matches the files that are copied beside generated code, which cannot carry a mark.
+var embeddedName = regexp.MustCompile(`^learned\d+\.weights$`)
+
 // written returns the paths below dir that an earlier run wrote.
 func written(dir string) (map[string]bool, error) {
 	ours := map[string]bool{}
+	entries, _ := os.ReadDir(dir) // there may be no folder yet
+	for _, e := range entries {
+		ours[e.Name()] = embeddedName.MatchString(e.Name())
+	}
+	maps.DeleteFunc(ours, func(_ string, isOurs bool) bool { return !isOurs })
 	for _, path := range []string{"main.go", "relay.go", "routes.go", "go.mod", manifest} {
 		data, err := os.ReadFile(filepath.Join(dir, path))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

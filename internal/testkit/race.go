@@ -1,0 +1,6 @@
+//go:build race
+
+package testkit
+
+// Race reports whether the test has the race detector.
+const Race = true
