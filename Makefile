@@ -34,12 +34,16 @@ lint: ## needs golangci-lint
 	golangci-lint run
 	cd bench/yardsticks && $(GO) vet ./... && golangci-lint run
 	cd examples/plugin/maildrop && $(GO) vet ./... && golangci-lint run
+	cd examples/monorepo && $(GO) vet ./... && golangci-lint run
 
-golden: ## rewrite runtime/settings/defaults.go, golden/*/want, docs/keys.md and examples/generate/relay; review the diff
+golden: ## rewrite runtime/settings/defaults.go, golden/*/want, docs/keys.md and what the examples have generated; review the diff
 	$(GO) generate ./runtime/settings
 	$(MAKE) build
 	PATH="$(CURDIR)/bin:$$PATH" $(GO) generate ./examples/generate
 	$(GO) mod tidy -C examples/plugin/maildrop
+	bin/hikyakuc generate examples/monorepo/...
+	$(GO) mod tidy -C examples/monorepo
+	bin/hikyakuc test --update examples/monorepo/...
 	$(GO) test ./golden ./compiler/internal/reference -update
 
 bench: build ## needs two cores, python3, jq, GNU time, openssl, wrk, nginx and redis-server; benthos and fluent-bit race if on PATH

@@ -23,9 +23,10 @@ import (
 // A specDiff is how a new spec differs from an old one.
 type specDiff struct {
 	// Spec is set with --base, and so is Keys, which has the changes that are no safeguards.
-	Spec  string   `json:"spec,omitempty"`
-	Keys  []change `json:"keys,omitempty"`
-	IsNew bool     `json:"new,omitempty"`
+	Spec      string   `json:"spec,omitempty"`
+	Keys      []change `json:"keys,omitempty"`
+	IsNew     bool     `json:"new,omitempty"`
+	IsRemoved bool     `json:"removed,omitempty"`
 
 	Messages   int              `json:"messages"`
 	Changed    []changedMessage `json:"changed"`
@@ -229,6 +230,10 @@ func printChanges(colors cli.Palette, heading string, changes []change) {
 func (d *specDiff) print(colors cli.Palette) {
 	if d.IsNew {
 		fmt.Println("the spec is new")
+		return
+	}
+	if d.IsRemoved {
+		fmt.Println("the spec was removed")
 		return
 	}
 	for _, m := range d.Changed {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hikyakuc/hikyakuc/compiler"
 	"github.com/hikyakuc/hikyakuc/internal/cli"
 )
 
@@ -37,6 +38,13 @@ func (d *differ) againstBase(ctx context.Context, args []string) error {
 			changed = append(changed, found)
 		}
 	}
+	removed, err := base.removedSpecs(d.paths(args), jobs)
+	if err != nil {
+		return err
+	}
+	for _, spec := range removed {
+		changed = append(changed, &specDiff{Spec: spec, IsRemoved: true})
+	}
 	if d.asJSON {
 		err = printJSON(changed)
 	} else {
@@ -46,7 +54,7 @@ func (d *differ) againstBase(ctx context.Context, args []string) error {
 			found.print(colors)
 			fmt.Println()
 		}
-		fmt.Printf("%d of %s changed\n", len(changed), count(len(jobs), "spec"))
+		fmt.Printf("%d of %s changed\n", len(changed), count(len(jobs)+len(removed), "spec"))
 	}
 	if err == nil && len(changed) > 0 {
 		return &cli.Error{Status: cli.ExitNo}
@@ -117,6 +125,35 @@ func (r *revision) path(name string) (string, error) {
 		return "", fmt.Errorf("--base: %s is not in the repository %s", name, r.root)
 	}
 	return filepath.Join(r.tree, way), nil
+}
+
+// removedSpecs returns the specs that patterns matched at the revision, and that no job has now.
+func (r *revision) removedSpecs(patterns []string, jobs []*job) (removed []string, _ error) {
+	if !jobs[0].several {
+		return nil, nil
+	}
+	for _, pattern := range patterns {
+		old, err := r.path(pattern)
+		if err != nil {
+			return nil, err
+		}
+		folder := filepath.Dir(old)
+		if !present(folder) {
+			continue
+		}
+		specs, err := compiler.Find(folder)
+		if err != nil {
+			return nil, err
+		}
+		for _, spec := range specs {
+			spec = filepath.Join(filepath.Dir(pattern), strings.TrimPrefix(spec, folder))
+			if !slices.ContainsFunc(jobs, func(j *job) bool { return j.paths[0] == spec }) {
+				removed = append(removed, spec)
+			}
+		}
+	}
+	slices.Sort(removed)
+	return slices.Compact(removed), nil
 }
 
 func git(ctx context.Context, dir string, env []string, args ...string) (string, error) {

@@ -1,0 +1,6 @@
+import "../shared/money" as money;
+
+{
+  order: .id,
+  cents: (.lines | money::total)
+}

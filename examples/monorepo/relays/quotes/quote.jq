@@ -1,0 +1,3 @@
+import "../shared/money" as money;
+
+{customer, cents: (.lines | money::total)}
