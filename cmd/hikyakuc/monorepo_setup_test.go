@@ -41,6 +41,7 @@ func newTeam(t *testing.T) team {
 		"GIT_CONFIG_GLOBAL=" + p.path("gitconfig"), "GIT_ALLOW_PROTOCOL=file", "GOPRIVATE=" + ourModule, "GONOPROXY=" + ourModule, "GOSUMDB=off",
 		"GOPROXY=file://" + p.path("proxy") + ",file://" + filepath.Join(os.Getenv("GOMODCACHE"), "cache", "download") + "," + proxy,
 		"GOMODCACHE=" + p.path("modules"), "GOFLAGS=-modcacherw -trimpath -buildvcs=false -tags=disable_grpc_modules", "GOWORK=off", "CGO_ENABLED=0",
+		"GODEBUG=goindex=0", // Go indexes a cached module by its path, and ours has new files under the same tag
 	}
 	p.checkout("origin")
 	p.sh("cd origin && git init -q && git add . && git commit -qm All && git tag v0.1.0")
