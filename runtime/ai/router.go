@@ -35,6 +35,7 @@ type Config struct {
 	Models     []Model
 	Generative bool
 	Retry      settings.ModelRetry
+	Prices     settings.Map[settings.Price]
 	// Fingerprint stands for the router's templates in cache keys.
 	Fingerprint string
 }

@@ -85,7 +85,9 @@ type AIBudget struct {
 	MaxCallsPerMinute int `key:"max_calls_per_minute"`
 	// Tokens in each hour of the clock, counted by each process.
 	MaxTokensPerHour int `key:"max_tokens_per_hour"`
-	// Where replicas share the count of requests. Default: nowhere.
+	// Money in each day of UTC, by models.prices.
+	MaxCostPerDay float64 `key:"max_cost_per_day"`
+	// Where replicas share the count of requests and the day's cost. Default: nowhere.
 	Store string `key:"store,fixed" is:"store"`
 }
 

@@ -15,6 +15,31 @@ type Models struct {
 	Retry ModelRetry `key:"retry"`
 	// The models to try next.
 	Fallback ModelFallback `key:"fallback"`
+	// What each model costs, by its provider/name. Model destinations use it too.
+	Prices Map[Price] `key:"prices"`
+}
+
+// Price is what a model's tokens cost, in one currency of your choice.
+type Price struct {
+	// The price of a million input tokens.
+	Input float64 `key:"input,required"`
+	// The price of a million output tokens, thinking included.
+	Output float64 `key:"output,required"`
+}
+
+// Of returns the cost of a request.
+func (p Price) Of(inputTokens, outputTokens int) float64 {
+	return (p.Input*float64(max(inputTokens, 0)) + p.Output*float64(max(outputTokens, 0))) / 1e6
+}
+
+// PriceOf returns the price of a model, and whether it has one.
+func PriceOf(prices Map[Price], model string) (Price, bool) {
+	for _, p := range prices {
+		if p.Name == model {
+			return p.Value, true
+		}
+	}
+	return Price{}, false
 }
 
 // ModelRetry says how a failed request to a model is repeated.

@@ -18,6 +18,8 @@ type Transform struct {
 	ContentType string `key:"content_type"`
 	// Replace the values at these JSONPaths with "[redacted]".
 	Redact []string `key:"redact,fixed" is:"jsonpath"`
+	// Replace these kinds of personal data, wherever they are in the body, with markers such as [email].
+	Scrub []string `key:"scrub,fixed" enum:"email phone card iban ip"`
 	// Refuse a body that does not match a JSON Schema.
 	Validate *SchemaCheck `key:"validate"`
 	// Put the answer of an HTTP call into the body.

@@ -30,9 +30,7 @@ func (c *checker) ai(r *settings.Router) {
 	if r.Cache != nil && r.Cache.Store != "" {
 		c.Ignored("beside store", &r.Cache.Size)
 	}
-	if !c.Has(&r.Budget.MaxCallsPerMinute) {
-		c.Ignored("without max_calls_per_minute", &r.Budget.Store)
-	}
+	c.aiBudget(r)
 	if h := r.History; h != nil && !c.Has(&h.Sticky.Enabled) {
 		c.Ignored("without enabled: true", &h.Sticky.Mode, &h.Sticky.FollowUpThreshold)
 	}

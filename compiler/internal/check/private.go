@@ -17,16 +17,21 @@ func (c *checker) literalCredentials() {
 
 // redactedFallbacks finds the fallbacks that would get what d redacts: each starts from the message as d received it.
 func (c *checker) redactedFallbacks(d *settings.Destination) {
-	if !slices.ContainsFunc(d.Transforms, func(t settings.Transform) bool { return t.Redact != nil }) {
+	first := slices.IndexFunc(d.Transforms, func(t settings.Transform) bool { return t.Redact != nil || t.Scrub != nil })
+	if first < 0 {
 		return
+	}
+	step := "redact"
+	if d.Transforms[first].Scrub != nil {
+		step = "scrub"
 	}
 	reported := map[string]bool{d.Name: true}
 	for _, hop := range c.Chain(d) {
 		for i, name := range hop.Fallback {
 			if next := c.Destination(name); next != nil && !c.Has(&next.Transforms) && !reported[name] {
 				reported[name] = true
-				c.Errorf(&hop.Fallback[i], "the fallback %q would get the values that %q redacts", name, d.Name).
-					Helpf("give %q its own transforms: the same redact step, or transforms: [] if it may have them", name)
+				c.Errorf(&hop.Fallback[i], "the fallback %q would get the values that %q %ss", name, d.Name, step).
+					Helpf("give %q its own transforms: the same %s step, or transforms: [] if it may have them", name, step)
 			}
 		}
 	}

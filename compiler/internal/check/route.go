@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -23,9 +24,9 @@ func (c *checker) route(r *settings.Route) {
 		c.learners(r.Router.Chain())
 	}
 	for i := c.PublicSteps(r); i < len(r.Transforms); i++ {
-		if o := c.Of(&r.Transforms[i].Redact); o != nil {
+		if o := cmp.Or(c.Of(&r.Transforms[i].Redact), c.Of(&r.Transforms[i].Scrub)); o != nil {
 			o.Report(c.Diags, diag.Warning, o.KeyAt, "dead letters will not be redacted, as they are stored before the first step that uses a secret").
-				Helpf("move redact above that step")
+				Helpf("move %s above that step", o.Key.Name)
 		}
 	}
 	if c.Has(&r.OnFilterError) && !c.filters(r) {
@@ -134,7 +135,7 @@ func (c *checker) router(r *settings.Router, depth int) {
 
 func (c *checker) transform(t *settings.Transform) {
 	var operations []*spec.Origin
-	for _, field := range []any{&t.Filter, &t.JQ, &t.Template, &t.Headers, &t.Codec, &t.Redact, &t.Validate, &t.Enrich, &t.Go} {
+	for _, field := range []any{&t.Filter, &t.JQ, &t.Template, &t.Headers, &t.Codec, &t.Redact, &t.Scrub, &t.Validate, &t.Enrich, &t.Go} {
 		if o := c.Of(field); o != nil && (o.Invalid || o.Text != "" || !isText(field)) {
 			operations = append(operations, o)
 		}
@@ -143,7 +144,7 @@ func (c *checker) transform(t *settings.Transform) {
 	switch {
 	case len(operations) == 0:
 		if o := c.Of(&t.ContentType); (o == nil || o.Text == "" && !o.Invalid) && !c.Of(t).Misspelt {
-			c.Errorf(t, "a transform needs an operation").Helpf("choose from filter, jq, template, headers, codec, content_type, redact, validate, enrich, go")
+			c.Errorf(t, "a transform needs an operation").Helpf("choose from filter, jq, template, headers, codec, content_type, redact, scrub, validate, enrich, go")
 		}
 	case len(operations) > 1:
 		c.Refuse("cannot share a step with "+operations[0].Key.Name+"; give each its own item in the list", operations[1].Field)
@@ -151,6 +152,7 @@ func (c *checker) transform(t *settings.Transform) {
 		c.Refuse("cannot be set beside "+operations[0].Key.Name+"; give it a step of its own", &t.ContentType)
 	}
 	c.notEmpty(&t.Redact, len(t.Redact))
+	c.notEmpty(&t.Scrub, len(t.Scrub))
 	if v := t.Validate; v != nil && !c.Of(v).Invalid && !c.Of(v).Misspelt {
 		c.ExactlyOne(v, &v.Schema, &v.File, `"schema" or "file" in validate`)
 	}

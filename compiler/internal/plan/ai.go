@@ -28,6 +28,7 @@ func (p *planner) ai(r *settings.Router) Call {
 		Item{"Models", list(runtime("ai", "Model"), models)},
 		Item{"Generative", generative},
 		Item{"Retry", p.literal(&p.Spec.Models.Retry)},
+		Item{"Prices", p.literal(&p.Spec.Models.Prices)},
 		Item{"Fingerprint", Const{fingerprint(p.Spec.Of(r))}},
 	))
 }

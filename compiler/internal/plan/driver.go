@@ -46,7 +46,7 @@ func (p *planner) argument(a catalog.Argument) []Node {
 		return []Node{orNil(p.batchOf(a.Keys))}
 	case catalog.ChatModel:
 		provider, _ := catalog.ProviderOf(&p.Spec.Genkit, *a.Name)
-		return []Node{p.model(a.Name, provider.Package, provider.Chat)}
+		return []Node{p.model(a.Name, provider.Package, provider.Chat), orNil(p.literal(&p.Spec.Models.Prices))}
 	case catalog.Plugins:
 		return append([]Node{Const{a.Type}}, p.plugins()...)
 	case catalog.UsesStore:

@@ -97,6 +97,8 @@ func (p *planner) transform(t *settings.Transform) Node {
 		return call(p.link("transform", "RedactAfterReshape", &t.Redact), texts(t.Redact)...)
 	case t.Redact != nil:
 		return call(p.link("transform", "Redact", &t.Redact), texts(t.Redact)...)
+	case t.Scrub != nil:
+		return call(p.link("transform", "Scrub", &t.Scrub), texts(t.Scrub)...)
 	case t.Validate != nil:
 		return p.validate(t.Validate)
 	case t.Enrich != nil:

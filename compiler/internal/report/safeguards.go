@@ -12,7 +12,7 @@ import (
 
 // safeguardKeys decide who may send, what is kept private, and what can be lost, repeated or reordered.
 var safeguardKeys = slices.Concat(loginKeys, []string{
-	"auth", "tls", "sign", "egress", "forward_headers", "allow_origins", "admin", "redact", "state",
+	"auth", "tls", "sign", "egress", "forward_headers", "allow_origins", "admin", "redact", "scrub", "state",
 	"dedupe", "id", "idempotent", "idempotency_header", "ordering", "ack", "respond", "stores",
 	"buffer", "hold", "on_outage", "deadline", "retry", "circuit_breaker", "retry_budget",
 	"dead_letter", "required", "shadow", "on_filter_error", "on_invalid",

@@ -1,6 +1,8 @@
 version: 1
 name: keys
 secrets: { KEY: "env:KEY" }
+models:
+  prices: { llmfake-decisions/down: { input: 1, output: 2 }, llmfake-decisions/clef: { input: 0, output: 0.5 } }
 sources: [{ name: hook, type: stdin }]
 destinations: [{ name: out, type: stdout }, { name: disk, type: stderr }]
 stores: [{ name: local, type: memory }]
@@ -25,7 +27,7 @@ routes:
       on_low_confidence: [out]
       fallback_on_low_confidence: false
       shadow: false
-      budget: { max_calls_per_minute: 1, max_tokens_per_hour: 1, store: local }
+      budget: { max_calls_per_minute: 1, max_tokens_per_hour: 1, max_cost_per_day: 0.5, store: local }
       history:
         key: "{{.id}}"
         window: { max_entries: 1, max_age: 1h }

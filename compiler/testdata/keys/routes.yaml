@@ -15,6 +15,7 @@ routes:
       - headers: { set: { A: b }, add: { C: "{{.id}}" }, remove: [D] }
       - content_type: text/csv
       - redact: [$.a]
+      - scrub: [email]
       - validate: { schema: {}, on_invalid: { to: [disk] } }
     to: [out]
   - name: routers

@@ -39,11 +39,11 @@ func describe(env *relay.Env) relay.Config {
 				Settings: settings.Destination{Name: "first", Fallback: []string{"second"}},
 				Driver: llm.New(settings.Model{
 					Generation: settings.Generation{Temperature: new(0.0), System: "Be brief."},
-				}, llmfake.Chat(env, settings.Genkit{}, "llmfake/down")),
+				}, llmfake.Chat(env, settings.Genkit{}, "llmfake/down"), nil),
 			},
 			{
 				Settings: settings.Destination{Name: "second"},
-				Driver:   llm.New(settings.Model{}, llmfake.Chat(env, settings.Genkit{}, env.NotEmpty("destinations[1].model", "llmfake/"+env.Var("MODEL")))),
+				Driver:   llm.New(settings.Model{}, llmfake.Chat(env, settings.Genkit{}, env.NotEmpty("destinations[1].model", "llmfake/"+env.Var("MODEL"))), nil),
 			},
 		},
 		Routes: []relay.Route{

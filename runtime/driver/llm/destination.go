@@ -26,13 +26,14 @@ import (
 const tagBadRequest = "model:bad_request"
 
 // New returns a destination whose reply is a chat completion by m.
-func New(s settings.Model, m chat.Model) driver.Destination {
-	return &destination{defaults: s.Generation, model: m}
+func New(s settings.Model, m chat.Model, prices settings.Map[settings.Price]) driver.Destination {
+	return &destination{defaults: s.Generation, model: m, prices: prices}
 }
 
 type destination struct {
 	defaults      settings.Generation
 	model         chat.Model
+	prices        settings.Map[settings.Price]
 	input, output metric.Counter
 	ignored       *host.LogSummary
 }

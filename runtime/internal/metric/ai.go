@@ -7,6 +7,8 @@ var (
 	ModelFallback = &Desc{Name: "ai_model_fallback_total", Help: "Moves to the next model.", Labels: []string{"route", "from", "to", "reason"}}
 	AITokens      = &Desc{Name: "ai_tokens_total", Help: "Input and output tokens.", Labels: []string{"route", "model"}}
 	ModelTokens   = &Desc{Name: "model_tokens_total", Help: "Tokens of a model destination's answers.", Labels: []string{"destination", "type"}}
+	AICost        = &Desc{Name: "ai_cost_total", Help: "Money spent by ai routers, by models.prices.", Labels: []string{"route", "model"}}
+	ModelCost     = &Desc{Name: "model_cost_total", Help: "Money spent by model destinations, by models.prices.", Labels: []string{"destination", "model"}}
 	HistoryReads  = &Desc{Name: "history_reads_total", Help: "Reads of a key's history.", Labels: []string{"route", "outcome"}}
 	HistoryErrors = &Desc{Name: "history_errors_total", Help: "Failed reads and dropped writes of history.", Labels: []string{"op"}}
 	Sticky        = &Desc{Name: "sticky_total", Help: "Messages tested for being a follow-up.", Labels: []string{"route", "outcome"}}
