@@ -21,7 +21,7 @@ import (
 
 func historyCommand(g *globals) *cobra.Command {
 	h := new(historyClient)
-	cmd := group("history", "Show, correct, export and forget the history of a running relay", h.show(), h.correct(), h.export(), h.forget())
+	cmd := group("history", "Show, explain, correct, export and forget the history of a running relay", h.show(), h.why(), h.correct(), h.export(), h.forget())
 	h.adminClient = newAdminClient(g, cmd)
 	return cmd
 }
@@ -30,6 +30,9 @@ type historyClient struct {
 	*adminClient
 	route, key string
 }
+
+// pathStep escapes text as one step of a URL's path, even if it is "..".
+func pathStep(text string) string { return strings.ReplaceAll(url.PathEscape(text), ".", "%2E") }
 
 // ofKey returns a command about one key, whose path in the API it passes to run.
 func (h *historyClient) ofKey(name, short string, run func(ctx context.Context, path string) error) *cobra.Command {
@@ -42,8 +45,7 @@ func (h *historyClient) ofKey(name, short string, run func(ctx context.Context, 
 			if err := h.locate(args); err != nil {
 				return err
 			}
-			key := strings.ReplaceAll(url.PathEscape(h.key), ".", "%2E") // or ".." would be a step of the path
-			return run(cmd.Context(), "/v1/history/"+url.PathEscape(h.route)+"/"+key)
+			return run(cmd.Context(), "/v1/history/"+pathStep(h.route)+"/"+pathStep(h.key))
 		},
 	}
 	cmd.Flags().StringVar(&h.route, "route", "", "the route's `NAME`")

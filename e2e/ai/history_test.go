@@ -40,12 +40,15 @@ func TestFollowUpSeesTheMessageJustAnswered(t *testing.T) {
 	r.AwaitMetric(`hikyaku_feedback_total{route="history"}`, 20)
 }
 
-func TestWindowAndByteCapDropTheOldest(t *testing.T) {
+func TestWindowAndByteCapBoundTheTurns(t *testing.T) {
 	r := start(t)
-	for _, step := range []struct{ size, turns int }{{1, 1}, {1, 3}, {1, 5}, {1, 7}, {1, 7}, {280, 3}, {900, 1}} {
+	for _, step := range []struct{ size, turns int }{{1, 1}, {1, 3}, {1, 5}, {1, 7}, {1, 7}, {280, 3}, {900, 3}} {
 		r.routes("history", ticket("c", strings.Repeat("x", step.size)), "a")
-		turns := r.lastRequest().Turns()
-		if len(turns) != step.turns || len(turns[len(turns)-1].Content) > 400 {
+		turns, size := r.lastRequest().Turns(), 0
+		for _, turn := range turns {
+			size += len(turn.Content)
+		}
+		if len(turns) != step.turns || size > 400 {
 			t.Fatalf("a text of %d bytes went as %q", step.size, turns)
 		}
 	}

@@ -26,13 +26,16 @@ server:
   readiness: { models: "{{env.PROBE}}" }
 observability: { logs: { level: debug } }
 sources:
-` + sources("single", "multi", "chain", "shadow", "budget", "cache", "history", "last", "summary", "none", "sticky", "json", "behind", "bare", "brief", "again") + `
+` + sources("single", "multi", "chain", "shadow", "budget", "cache", "history", "last", "summary", "none", "sticky", "json", "behind", "bare", "brief", "again", "spent", "loose", "watch", "ruled") + `
   - { name: dedupe, type: http, listen: "127.0.0.1:0", path: /dedupe, dedupe: { key: "{{.json.id}}" } }
 destinations:
   - { name: a, type: stdout, format: body, body: "a {{json .attributes}}" }
   - { name: b, type: stdout, format: body, body: "b {{json .attributes}}" }
   - { name: rest, type: stdout, format: body, body: "rest {{json .attributes}}" }
   - { name: sink, type: http, url: "{{env.SINK}}", retry: { attempts: 1 } }
+  - { name: optional, type: http, url: "{{env.SINK}}", required: false, retry: { attempts: 1 } }
+  - { name: backed, type: http, url: "{{env.SINK}}", retry: { attempts: 1 }, fallback: [rest] }
+  - { name: picky, type: stdout, transforms: [{ filter: "false" }] }
 dead_letter: { type: fault, fault: { fail: 100% }, retry: { attempts: 1 } }
 routes:
   - name: single
@@ -80,6 +83,25 @@ routes:
       history: { <<: *history, record: { state: summary, summary: "paid by {{.json.card}}" } }
       fallback: [{ <<: *second, input: { redact: [$.card] } }]
   - { name: again, from: [again], router: { <<: *ai, cache: {}, history: *history } }
+  - name: spent
+    from: [spent]
+    router:
+      <<: *ai
+      input: { max_bytes: 300 }
+      budget: { max_tokens_per_hour: 1 }
+      cache: { key: "{{.json.text}}" }
+      history: &always { <<: *history, sticky: { enabled: true, mode: always_last } }
+  - name: loose
+    from: [loose]
+    router:
+      <<: *ai
+      candidates: [{ name: a, description: A }, { name: optional, description: O }, { name: picky, description: P }, { name: sink, description: S }]
+      min_confidence: 0.6
+      history: *always
+  - { name: watch, from: [watch], router: { <<: *ai, shadow: true, history: *history } }
+  - name: ruled
+    from: [ruled]
+    router: { type: sticky, history: *history, fallback: [{ type: rules, rules: [{ when: 'msg.json.text == "x"', to: [backed] }], default: [a] }] }
   - { name: dedupe, from: [dedupe], to: [sink] }
 `
 

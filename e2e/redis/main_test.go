@@ -29,6 +29,7 @@ genkit:
 sources:
   - {name: triage, type: http, listen: "127.0.0.1:0", path: /triage}
   - {name: cached, type: http, listen: "127.0.0.1:0", path: /cached}
+  - {name: local, type: http, listen: "127.0.0.1:0", path: /local}
   - {name: metered, type: http, listen: "127.0.0.1:0", path: /metered}
   - {name: flaky, type: http, listen: "127.0.0.1:0", path: /flaky}
   - {name: once, type: http, listen: "127.0.0.1:0", path: /once, dedupe: {key: "{{.json.event}}"}}
@@ -65,6 +66,14 @@ routes:
       cache: {store: main, key: "{{.json.text}}"}
       history: {key: "{{.json.customer}}", ttl: 1h, window: {max_entries: 1}}
       fallback: [{type: static, to: [desk]}]
+  - name: local
+    from: [local]
+    router:
+      type: ai
+      model: local/m
+      candidates: *teams
+      cache: {key: "{{.json.text}}"}
+      history: {key: "{{.json.customer}}", ttl: 1h}
   - name: metered
     from: [metered]
     router:

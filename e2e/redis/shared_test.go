@@ -133,3 +133,15 @@ func TestMessagesWithNoKeyLeaveNothing(t *testing.T) {
 	r.Stop()
 	w.equal("the keys", w.keys(), map[string]string{})
 }
+
+func TestCorrectionBeatsTheCacheOfAnotherReplica(t *testing.T) {
+	w := newWorld(t, redistest.Standalone)
+	a, b := w.start(), w.start()
+	w.equal("the first ticket", a.send("local", ticket("c1", "a fee")), "shipping")
+	id := b.awaitHistory("local", "c1", 1)[0].MsgID
+	w.equal("feedback", b.admin(http.MethodPost, "/v1/feedback", fmt.Sprintf(`{"msg_id":%q,"correct":["billing"]}`, id)).Code, 200)
+	w.equal("its explanation", strings.Contains(b.admin(http.MethodGet, "/v1/decisions/"+id, "").Body, `"router":"ai"`), true)
+	w.model.Script(modeltest.Reply{Choice: "billing"})
+	w.equal("the same ticket", a.send("local", ticket("c1", "a fee")), "billing")
+	w.equal("that of another customer", a.send("local", ticket("c2", "a fee")), "billing")
+}

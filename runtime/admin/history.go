@@ -27,6 +27,7 @@ type historyAPI struct {
 func History(h *driver.Host, mux *http.ServeMux) {
 	a := historyAPI{h, history.Of(h.Relay)}
 	mux.HandleFunc("POST /v1/feedback", a.feedback)
+	mux.HandleFunc("GET /v1/decisions/{id...}", a.why)
 	mux.HandleFunc("GET /v1/history", a.export)
 	mux.HandleFunc("GET /v1/history/{route}/{key...}", a.show)
 	mux.HandleFunc("DELETE /v1/history/{route}/{key...}", a.forget)
@@ -78,6 +79,27 @@ func (a historyAPI) feedback(w http.ResponseWriter, r *http.Request) {
 		err = fmt.Errorf("%w: %q", err, body.MsgID)
 	}
 	a.answer(w, rec, err)
+}
+
+// An explanation is a record, with the words that counted most if a learned router decided.
+type explanation struct {
+	stores.CallRecord
+	Words []string `json:"words,omitempty"`
+}
+
+func (a historyAPI) why(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	defer cancel()
+	id := r.PathValue("id")
+	records, err := a.registry.Find(ctx, id)
+	if errors.Is(err, stores.ErrNotFound) {
+		err = fmt.Errorf("%w: %q", err, id)
+	}
+	var all []explanation
+	for _, rec := range records {
+		all = append(all, explanation{CallRecord: rec})
+	}
+	a.answer(w, map[string][]explanation{"decisions": all}, err)
 }
 
 func (a historyAPI) show(w http.ResponseWriter, r *http.Request) {

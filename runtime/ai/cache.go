@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
@@ -61,7 +62,7 @@ func newCache(h *host.Host, c Config) *cache {
 
 // key returns where the decision for m is kept, or "" if it is not to be. It is
 // a hash, so that a store's key names give nothing away.
-func (c *cache) key(m *message.Message, q *model.Question) string {
+func (c *cache) key(ctx context.Context, m *message.Message, q *model.Question, records []stores.CallRecord) string {
 	if c == nil {
 		return ""
 	}
@@ -78,7 +79,17 @@ func (c *cache) key(m *message.Message, q *model.Question) string {
 			fmt.Fprintf(h, "%d:%s", len(t.Content), t.Content)
 		}
 	}
-	return "aicache:" + c.host.Name + ":" + hex.EncodeToString(h.Sum(nil)[:16])
+	key := "aicache:" + c.host.Name + ":" + hex.EncodeToString(h.Sum(nil)[:16])
+	if !c.settings.Key.IsSet() || !slices.ContainsFunc(records, isCorrected) {
+		return key
+	}
+	// A cache.key knows nothing of corrections, so the model must see this message.
+	// The replica that took a correction could not reach a cache in this process.
+	wasWrong := func(rec stores.CallRecord) bool { return isCorrected(rec) && strings.Contains(rec.CacheKey, key) }
+	if c.settings.Store == "" && slices.ContainsFunc(records, wasWrong) && !decision.IsDryRun(ctx) {
+		_ = c.drop(ctx, key) // memory does not fail
+	}
+	return ""
 }
 
 // load fills d from the cache, and reports whether it did.

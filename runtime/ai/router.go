@@ -1,8 +1,8 @@
 // Package ai is the router that asks a model.
 //
-// It goes in this order: budget, state, history, cache, sticky, questions. If it
-// fails, is unsure or runs out of time, the route's next router decides, so
-// neither a model nor a store can hold a message up for longer than the timeout.
+// It goes in this order: history, state, sticky always_last, cache, budget, questions.
+// If it fails, is unsure or runs out of time, the route's next router decides,
+// so neither a model nor a store can hold a message up for longer than the timeout.
 package ai
 
 import (
@@ -63,10 +63,8 @@ func Router(c Config) router.Router {
 	r := &aiRouter{Config: c}
 	out := router.Router{Type: "ai", Waits: true, Open: r.open, Decide: r.decide}
 	if c.History != nil {
-		r.history = &history.History{Settings: *c.History, View: r, ReadOnly: c.Settings.Shadow}
-		if !c.Settings.Shadow {
-			out.Recorder = r.history
-		}
+		r.history = &history.History{Settings: *c.History, View: r, Shadow: c.Settings.Shadow}
+		out.Recorder = r.history
 	}
 	return out
 }
@@ -76,6 +74,7 @@ func (r *aiRouter) open(h *host.Host) (err error) {
 	if r.view, err = newView(r.Settings); err != nil {
 		return err
 	}
+	r.view.asksFollowUp = r.stickyMode() == "model"
 	r.chain, r.cache = newChain(h, r.Config), newCache(h, r.Config)
 	r.outcomes = counters(h, metric.AIDecisions, "chosen", "low_confidence", "shadow", "cached", "sticky", "error", "over_budget")
 	history.AddView(h, r)
@@ -145,18 +144,28 @@ func setAttribute(m *message.Message, name string, v any) {
 
 // consult fills d, and returns the outcome that the metric counts.
 func (r *aiRouter) consult(ctx context.Context, m *message.Message, d *decision.Detail) (outcome string, err error) {
-	if err := r.chain.budget.check(); err != nil {
-		return "", err
+	var records []stores.CallRecord
+	if r.history != nil {
+		if records, err = r.history.Read(ctx, m); err != nil && r.History.OnStoreError == "fallback" {
+			return "", fmt.Errorf("history: %w", err)
+		}
 	}
-	q, records, err := r.question(ctx, m, d)
+	q, err := r.question(m, records, d)
+	// This sends nothing to a model, so it needs no state and no budget.
+	if r.stickyMode() == "always_last" && r.stickAlways(records, d) {
+		return "sticky", nil
+	}
 	if err != nil {
 		return "", err
 	}
-	cacheKey := r.cache.key(m, q)
+	cacheKey := r.cache.key(ctx, m, q, records)
 	if r.cache.load(ctx, cacheKey, d) {
 		return "cached", nil
 	}
-	if r.stick(ctx, *q, records, d) {
+	if err := r.chain.budget.check(); err != nil {
+		return "", err
+	}
+	if r.stickyMode() == "model" && r.stickIfFollowUp(ctx, *q, records, d) {
 		return "sticky", nil
 	}
 	q.Candidates, q.Multi = r.Settings.Candidates, r.Settings.Multi
@@ -171,71 +180,33 @@ func (r *aiRouter) consult(ctx context.Context, m *message.Message, d *decision.
 	return "chosen", nil
 }
 
-// question returns the turns for m, and the records that are among them.
-func (r *aiRouter) question(ctx context.Context, m *message.Message, d *decision.Detail) (*model.Question, []stores.CallRecord, error) {
+// question returns the turns for m.
+func (r *aiRouter) question(m *message.Message, records []stores.CallRecord, d *decision.Detail) (*model.Question, error) {
 	state, isJSON, err := r.view.state(m)
 	if err != nil {
-		return nil, nil, fmt.Errorf("state: %w", err)
+		return nil, fmt.Errorf("state: %w", err)
 	}
-	d.State = history.Cut(state, r.view.maxBytes)
-	var records []stores.CallRecord
-	if r.history != nil {
-		if records, err = r.history.Read(ctx, m); err != nil && r.History.OnStoreError == "fallback" {
-			return nil, nil, fmt.Errorf("history: %w", err)
-		}
-	}
+	d.State = history.Shorten(state, r.view.maxBytes)
 	d.System, d.Turns = r.Turns(records, state)
 	if d.HistoryTurns = len(d.Turns) / 2; r.history != nil {
 		r.turns.Observe(float64(d.HistoryTurns))
 	}
 	q := &model.Question{System: d.System, Turns: d.Turns}
-	q.JSON = r.Settings.StateJSON && isJSON && len(q.Turns) == 1 && len(d.State) == len(state)
-	return q, records[len(records)-d.HistoryTurns:], nil
+	if r.Settings.StateJSON && isJSON && len(q.Turns) == 1 {
+		_, q.JSON = value.Parse(q.Turns[0].Content)
+	}
+	return q, nil
 }
 
-// stick decides for a follow-up, and reports whether it did.
-func (r *aiRouter) stick(ctx context.Context, q model.Question, records []stores.CallRecord, d *decision.Detail) bool {
-	if r.history == nil || !r.History.Sticky.Enabled || r.History.Sticky.Mode == "off" {
-		return false
-	}
-	target := r.history.Target(records)
-	if target == nil {
-		r.sticky["no_history"].Add(1)
-		return false
-	}
-	p, why := 1.0, "sticky always_last: the last message of its key went there"
-	if r.History.Sticky.Mode != "always_last" {
-		// Half the time is left for the candidates, which decide if this question fails.
-		deadline, _ := ctx.Deadline()
-		ctx, cancel := context.WithTimeout(ctx, time.Until(deadline)/2)
-		defer cancel()
-		q.FollowUp = true
-		answer, err := r.chain.ask(ctx, &q, &d.ModelHops)
-		if err == nil {
-			p, d.Model, d.FollowUp = answer.P[0], answer.Model, &answer.P[0]
-		}
-		threshold := r.History.Sticky.FollowUpThreshold
-		if err != nil || p < threshold {
-			r.sticky["new"].Add(1)
-			return false
-		}
-		why = fmt.Sprintf("it follows up the last message of its key (p=%.2f, at least %.2f)", p, threshold)
-	}
-	r.sticky["follow_up"].Add(1)
-	d.Sticky, d.Destinations, d.Confidence, d.Why = true, target, p, why
-	for _, name := range target {
-		d.Answers = append(d.Answers, stores.Answer{Candidate: name, P: p, Chosen: true})
-	}
-	return true
-}
-
-// Describe, with Turns and Uncache, makes r a [history.View].
+// Describe, with Turns, Scrubs and Uncache, makes r a [history.View].
 func (r *aiRouter) Describe(m *message.Message, summary settings.Template) string {
-	return history.Cut(r.view.describe(m, summary), r.view.maxBytes)
+	return history.Shorten(r.view.describe(m, summary), r.view.maxBytes)
 }
 
 func (r *aiRouter) Turns(records []stores.CallRecord, state string) (string, []decision.Turn) {
 	return r.view.turns(records, state)
 }
+
+func (r *aiRouter) Scrubs(text string) bool { return r.view.scrubText(text) != text }
 
 func (r *aiRouter) Uncache(ctx context.Context, key string) error { return r.cache.drop(ctx, key) }

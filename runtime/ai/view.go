@@ -5,21 +5,18 @@ import (
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/internal/jsonpath"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/history"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
-	"github.com/hikyakuc/hikyakuc/stores"
 )
-
-const historyNote = "The turns are the past messages of one key and where each was routed, oldest first. Route the last message."
 
 // A view turns messages into the text that a model is shown.
 type view struct {
 	settings settings.AI
 	redact   *redactor // nil if there is nothing to hide
 	maxBytes int
+	// asksFollowUp says that the model is asked about the newest record.
+	asksFollowUp bool
 }
 
 func newView(s settings.AI) (v view, err error) {
@@ -126,19 +123,4 @@ func (v *view) describe(m *message.Message, summary settings.Template) string {
 	return text
 }
 
-// turns fits history and state into the byte cap. The oldest calls go first,
-// and the state is cut only when none is left.
-func (v *view) turns(records []stores.CallRecord, state string) (system string, turns []decision.Turn) {
-	turns = append(history.Turns(records), decision.Turn{Role: "user", Content: history.Cut(state, v.maxBytes)})
-	size := 0
-	for _, t := range turns {
-		size += len(t.Content)
-	}
-	for ; size > v.maxBytes && len(turns) > 1; turns = turns[2:] {
-		size -= len(turns[0].Content) + len(turns[1].Content)
-	}
-	if system = strings.TrimSpace(v.settings.Instructions); len(turns) > 1 {
-		system = strings.TrimSpace(system + "\n" + historyNote)
-	}
-	return system, turns
-}
+func (v *view) scrubText(text string) string { return text }

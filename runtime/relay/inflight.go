@@ -3,6 +3,7 @@ package relay
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -207,9 +208,7 @@ func (f *inflight) sumUp() driver.Outcome {
 // settle tells the caller, the history, the metrics and the sender what became of the message.
 func (f *inflight) settle(o driver.Outcome, ended []*delivery) {
 	s := f.source
-	if o.Status != driver.Failed { // otherwise it will come again
-		recordHistory(ended)
-	}
+	recordHistory(ended, o.Status == driver.Failed)
 	if f.caller != nil && (o.Status != driver.Failed || f.failure.Err != errShutdown) { //nolint:errorlint // interruption gives this very error
 		for _, d := range inRank(ended) {
 			if d.required() {
@@ -288,7 +287,8 @@ func inRank(deliveries []*delivery) []*delivery {
 }
 
 // recordHistory tells the history of each route what became of its deliveries.
-func recordHistory(ended []*delivery) {
+// A message that comes again is recorded then, unless a receiver has corrected it.
+func recordHistory(ended []*delivery, comesAgain bool) {
 	for _, first := range ended {
 		if first.records == nil {
 			continue
@@ -299,6 +299,9 @@ func recordHistory(ended []*delivery) {
 				summaries = append(summaries, d.summary())
 			}
 		}
+		if comesAgain && !slices.ContainsFunc(summaries, func(s decision.Delivery) bool { return s.Reroute != nil }) {
+			continue
+		}
 		for _, record := range first.records {
 			record(summaries)
 		}
@@ -307,13 +310,24 @@ func recordHistory(ended []*delivery) {
 
 // summary returns what history keeps of a delivery that is over.
 func (d *delivery) summary() decision.Delivery {
-	s := decision.Delivery{Destination: d.destinationName(), Required: d.required(), Filtered: d.Hop.Outcome == send.Filtered}
+	s := decision.Delivery{Destination: d.destinationName(), Filtered: d.Hop.Outcome == send.Filtered, Held: d.Hop.Outcome == send.Held}
+	reroute := func(names string) {
+		if s.Reroute == nil && names != "" {
+			s.Reroute = strings.FieldsFunc(names, func(r rune) bool { return r == ',' || r == ' ' })
+		}
+	}
+	for _, hop := range d.Hops() {
+		if refusal, ok := errors.AsType[*driver.Error](hop.Err); ok {
+			reroute(refusal.Reroute)
+		}
+	}
 	if d.failed() {
+		s.DeadLettered = d.required() && d.hasLetter && d.letterError == nil
 		return s
 	}
 	s.ServedBy = d.Hop.Destination
 	if d.Reply != nil {
-		s.Reroute = strings.FieldsFunc(d.Reply.Header.Get(driver.RerouteHeader), func(r rune) bool { return r == ',' || r == ' ' })
+		reroute(d.Reply.Header.Get(driver.RerouteHeader))
 	}
 	return s
 }

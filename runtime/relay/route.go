@@ -50,6 +50,9 @@ type link struct {
 	decided, skipped, fellBack metric.Counter
 }
 
+// takesAll reports whether l sends every message to the same destinations.
+func (l *link) takesAll() bool { return l.To != nil && l.When == nil }
+
 func newRoute(h *host.Host, c Route, destinations map[string]*destination) (*route, error) {
 	r := &route{
 		name: h.Name, host: h, timer: newRouteTimer(h), destinations: destinations, filter: c.Filter, onFilterError: c.Settings.OnFilterError,
@@ -90,6 +93,11 @@ func newRoute(h *host.Host, c Route, destinations map[string]*destination) (*rou
 		}
 		r.routers, waits = append(r.routers, l), waits || rt.Waits
 		r.edits = r.edits || rt.Edits
+	}
+	for _, recorder := range r.recorders {
+		if last := &r.routers[len(r.routers)-1]; last.takesAll() {
+			recorder.SetCatchAll(last.To)
+		}
 	}
 	r.waits = waits
 	return r, nil
@@ -164,14 +172,12 @@ func (r *route) resume(ctx context.Context, d *delivery) error {
 // remember arranges for deliveries to be recorded in the route's history.
 func (r *route) remember(deliveries []delivery, c *choice, start time.Time) {
 	first := &deliveries[max(slices.IndexFunc(deliveries, func(d delivery) bool { return !d.isShadow }), 0)]
-	var asked []*decision.Detail
-	for _, tried := range c.trail {
-		if tried.Detail != nil {
-			asked = append(asked, tried.Detail)
-		}
+	steps := make([]decision.Step, len(c.trail))
+	for i, tried := range c.trail {
+		steps[i] = stepOf(tried)
 	}
 	for _, recorder := range r.recorders {
-		if record := recorder.Begin(c.routed, start, asked, c.trail[len(c.trail)-1].Detail != nil); record != nil {
+		if record := recorder.Begin(c.routed, start, steps); record != nil {
 			first.records = append(first.records, record)
 		}
 	}
@@ -183,6 +189,18 @@ func (r *route) remember(deliveries []delivery, c *choice, start time.Time) {
 		}
 		d.awaited = first.records != nil
 	}
+}
+
+// stepOf returns what history keeps of a router's turn.
+func stepOf(tried report.Router) decision.Step {
+	s := decision.Step{Router: tried.Type, Why: tried.Why(), To: tried.To, CatchAll: tried.CatchAll, Detail: tried.Detail}
+	if s.Router == "rules" && len(s.To) > 0 {
+		s.Why = "a rule matched"
+		if s.CatchAll {
+			s.Why = "no rule matched, and this is its default"
+		}
+	}
+	return s
 }
 
 // decide fills in c for m.
@@ -262,7 +280,8 @@ func (r *route) pick(ctx context.Context, c *choice) ([]string, error) {
 			d, err = l.Decide(ctx, c.routed)
 		}
 		if c.explain {
-			c.trail = append(c.trail, report.Router{Type: l.Type, Skipped: !asked, To: d.To, Err: err, Detail: d.Detail})
+			catchAll := d.CatchAll || l.takesAll()
+			c.trail = append(c.trail, report.Router{Type: l.Type, Skipped: !asked, To: d.To, CatchAll: catchAll, Err: err, Detail: d.Detail})
 		}
 		if asked && review != nil && !errors.Is(err, router.ErrCondition) {
 			if own := review(c.routed, d.To); len(d.To) == 0 && len(own.To) > 0 {

@@ -44,6 +44,8 @@ type Router struct {
 type Decision struct {
 	// To names the destinations, each once. The caller must not change it.
 	To []string
+	// CatchAll says that To is a default, and that nothing in the message chose it.
+	CatchAll bool
 	// Detail, if set, says how the router came to it, even beside an error.
 	Detail *decision.Detail
 	// Review, if set beside an empty choice, is given the choice of the next router that
@@ -130,7 +132,7 @@ func match(rules []Rule, by message.Switch, otherwise []string, all bool) Router
 			}
 		}
 		if to == nil {
-			to = otherwise
+			return Decision{To: otherwise, CatchAll: true}, nil
 		}
 		return Decision{To: to}, nil
 	}}

@@ -29,10 +29,10 @@ func Sticky(s settings.History) Router {
 			to := h.Target(records)
 			if to == nil {
 				unknown.Add(1)
-				return Decision{Detail: &decision.Detail{Why: "its key has no delivered message to follow"}}, err
+				return Decision{Detail: &decision.Detail{Why: "its key has no delivered choice or correction to follow"}}, err
 			}
 			stuck.Add(1)
-			return Decision{To: to, Detail: &decision.Detail{Sticky: true, Why: "the last message of its key went there"}}, nil
+			return Decision{To: to, Detail: &decision.Detail{Sticky: true, Why: "it follows the last message of its key, or a correction"}}, nil
 		},
 	}
 }

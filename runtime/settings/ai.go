@@ -59,7 +59,7 @@ type Candidate struct {
 
 // AIInput limits what a model is shown.
 type AIInput struct {
-	// The most text sent, history included. The oldest calls go first.
+	// The most text sent, history included. Past messages are shortened first.
 	MaxBytes Size `key:"max_bytes" default:"8KiB"`
 	// JSONPaths whose values no model, record or log may see.
 	Redact []string `key:"redact,fixed" is:"jsonpath"`

@@ -73,13 +73,23 @@ func (s *store) append(rec stores.CallRecord, o stores.AppendOptions) (dropped [
 		if o.MaxEntries > 0 && len(p.records)-i > 2*o.MaxEntries || now.Sub(r.At) > o.TTL {
 			dropped = append(dropped, r)
 		} else {
-			kept, size = append(kept, r), size+len(r.State)+len(r.Key)+4*entryOverhead
+			kept, size = append(kept, r), size+sizeOf(&r)
 		}
 	}
 	p.records = kept
 	s.unindex(dropped)
 	s.keys.put(routeKey{rec.Route, rec.Key}, p, size, now.Add(max(o.TTL, time.Until(tombstone))))
 	return dropped, nil
+}
+
+// sizeOf estimates the memory that rec keeps alive.
+func sizeOf(rec *stores.CallRecord) int {
+	const perAnswer = 40
+	size := len(rec.State) + len(rec.Key) + len(rec.Why) + perAnswer*len(rec.Decision) + 5*entryOverhead
+	for _, p := range rec.Passed {
+		size += len(p.Why) + perAnswer*len(p.Answers) + entryOverhead
+	}
+	return size
 }
 
 func (p *past) find(msgID string) int {
@@ -120,6 +130,20 @@ func (s *store) Correct(_ context.Context, msgID string, fb stores.Feedback) (re
 	}
 	if records == nil {
 		return nil, stores.ErrNotFound
+	}
+	return records, nil
+}
+
+// Find returns a message's record in every route.
+func (s *store) Find(_ context.Context, msgID string) (records []stores.CallRecord, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	routes := s.index[msgID]
+	for _, route := range slices.Sorted(maps.Keys(routes)) {
+		p := s.past(route, routes[route])
+		if i := p.find(msgID); i >= 0 {
+			records = append(records, p.records[i])
+		}
 	}
 	return records, nil
 }

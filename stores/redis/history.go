@@ -124,6 +124,24 @@ func (s *store) Correct(ctx context.Context, msgID string, fb stores.Feedback) (
 	return records, nil
 }
 
+// Find returns a message's record in every route.
+func (s *store) Find(ctx context.Context, msgID string) (found []stores.CallRecord, err error) {
+	msgID = storedID(msgID)
+	index, err := s.do(ctx, repeatable, "hgetall", s.names.index(msgID))
+	if err != nil {
+		return nil, err
+	}
+	for field := range slices.Chunk(texts(index), 2) {
+		records, err := s.read(ctx, s.names.list(field[0], tag(field[1])), 0)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, slices.DeleteFunc(records, func(r stores.CallRecord) bool { return r.MsgID != msgID })...)
+	}
+	slices.SortFunc(found, func(a, b stores.CallRecord) int { return cmp.Compare(a.Route, b.Route) })
+	return found, nil
+}
+
 func (s *store) Forget(ctx context.Context, route, key string) error {
 	_, err := s.Purge(ctx, route, key)
 	return err

@@ -82,7 +82,11 @@ func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Rep
 		return reply, nil
 	case errors.Is(err, httpclient.ErrTooLarge), errors.Is(err, httpclient.ErrNoReply): // the message has arrived, and part of a reply is no reply
 		d.noReply.Log("id", strings.Clone(m.ID()), "error", err)
-		return &driver.Reply{Dropped: true}, nil
+		dropped := &driver.Reply{Dropped: true}
+		if reply != nil && reply.Header.Get(driver.RerouteHeader) != "" {
+			dropped.Header = message.Header{{Name: driver.RerouteHeader, Value: reply.Header.Get(driver.RerouteHeader)}}
+		}
+		return dropped, nil
 	default:
 		return nil, err
 	}

@@ -45,11 +45,23 @@ type Turn struct {
 
 // A Recorder keeps the history of a route, whichever of its routers decides.
 type Recorder interface {
-	// Begin is called when a message has been routed, at the given time, with the
-	// details of the routers that were asked. If the last of them made the
-	// choice, served is true. It returns a function to call when the deliveries are
-	// over and before the source hears of them, or nil if there is nothing to record.
-	Begin(m *message.Message, at time.Time, asked []*Detail, served bool) func([]Delivery)
+	// SetCatchAll names the destinations of the route's last resort, before any message.
+	SetCatchAll(to []string)
+	// Begin is called when a message has been routed, at the given time, by the last
+	// of steps. It returns a function to call when the deliveries are over and before
+	// the source hears of them, or nil if there is nothing to record.
+	Begin(m *message.Message, at time.Time, steps []Step) func([]Delivery)
+}
+
+// A Step is what one router of a route made of a message.
+type Step struct {
+	// Router is its type, and Why its reason in a sentence.
+	Router, Why string
+	To          []string
+	// CatchAll says that any message would have gone to To.
+	CatchAll bool
+	// Detail may be nil, or shared between messages.
+	Detail *Detail
 }
 
 // A Delivery is what became of a message at one destination.
@@ -57,8 +69,10 @@ type Delivery struct {
 	Destination string
 	// ServedBy is the destination or fallback that took it, or empty.
 	ServedBy string
-	Required bool
 	Filtered bool
+	// Held says that it waits on disk.
+	Held         bool
+	DeadLettered bool
 	// Reroute is where the receiver says that the message belongs.
 	Reroute []string
 }

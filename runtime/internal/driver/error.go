@@ -45,7 +45,9 @@ type Error struct {
 	// Detail is what the receiver said. It may quote the message, so it goes only
 	// to dead letters and the debug log.
 	Detail string
-	Err    error
+	// Reroute is the [RerouteHeader] of the receiver's answer.
+	Reroute string
+	Err     error
 }
 
 // A ServiceError is that of a step or a router whose call to a service failed.

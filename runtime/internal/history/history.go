@@ -27,6 +27,8 @@ type View interface {
 	Describe(m *message.Message, summary settings.Template) string
 	// Turns returns what the model is sent for records and the present state.
 	Turns(records []stores.CallRecord, state string) (system string, turns []decision.Turn)
+	// Scrubs reports whether text holds something that no record may.
+	Scrubs(text string) bool
 	// Uncache drops a cached decision.
 	Uncache(ctx context.Context, cacheKey string) error
 }
@@ -36,13 +38,15 @@ type History struct {
 	Settings settings.History
 	// View is nil for a router that has no model.
 	View View
-	// ReadOnly marks the history of a shadow router.
-	ReadOnly bool
+	// Shadow marks the history of a shadow router, which records only what no other does.
+	Shadow bool
 
 	host   *host.Host
 	store  stores.Store
 	writer *writer
 	route  *route
+	// catchAll is where the route's last resort sends every message, if it has one.
+	catchAll []string
 
 	hits, misses, failedReads, readErrors, corrections metric.Counter
 	failures, strayNames                               *host.LogSummary
@@ -73,7 +77,7 @@ func (h *History) Open(route *host.Host) {
 // key returns whose history m belongs to, or "" if nobody's.
 func (h *History) key(m *message.Message) string {
 	if key, err := h.Settings.Key.Render(m); err == nil && strings.TrimSpace(key) != "" {
-		return key
+		return h.route.storedKey(key)
 	}
 	return ""
 }
@@ -96,7 +100,7 @@ func (h *History) Read(ctx context.Context, m *message.Message) ([]stores.CallRe
 		h.hits.Add(1)
 	}
 	// A message that comes again replaces its record, and forget could no longer find what that had cached.
-	if i := slices.IndexFunc(records, func(r stores.CallRecord) bool { return r.MsgID == m.ID() }); i >= 0 && !decision.IsDryRun(ctx) {
+	if i := indexOf(records, m.ID()); i >= 0 && !decision.IsDryRun(ctx) {
 		_ = h.route.uncache(ctx, records[i]) // it expires anyway
 	}
 	return records, err
@@ -111,35 +115,25 @@ func (h *History) recent(ctx context.Context, key string) ([]stores.CallRecord, 
 		return nil, err
 	}
 	for _, rec := range unwritten {
-		stored := slices.ContainsFunc(records, func(r stores.CallRecord) bool { return r.MsgID == rec.MsgID })
-		if !stored && time.Since(rec.At) <= window.MaxAge {
+		switch i := indexOf(records, rec.MsgID); {
+		case i >= 0: // as the store will replace it
+			rec.Feedback = cmp.Or(rec.Feedback, records[i].Feedback)
+			records[i] = rec
+		case time.Since(rec.At) <= window.MaxAge:
 			records = append(records, rec)
 		}
 	}
 	return records[max(len(records)-window.MaxEntries, 0):], nil
 }
 
-// Target returns where a follow-up to the newest of records should go, if anywhere.
-func (h *History) Target(records []stores.CallRecord) []string {
-	if len(records) == 0 {
-		return nil
-	}
-	last := &records[len(records)-1]
-	var names []string
-	switch {
-	case last.Feedback != nil:
-		names = last.Feedback.Correct
-	case last.Outcome == delivered || last.Outcome == fellBack:
-		for _, a := range last.Decision {
-			if a.Chosen {
-				names = append(names, a.Candidate)
-			}
-		}
-		if names == nil {
-			names = last.DeliveredTo
+// indexOf returns where a message is among records, or -1.
+func indexOf(records []stores.CallRecord, msgID string) int {
+	for i := range records {
+		if records[i].MsgID == msgID {
+			return i
 		}
 	}
-	return h.declared(names) // the record may be older than the spec
+	return -1
 }
 
 // declared returns those of names that are destinations, each once.

@@ -1,12 +1,11 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -18,47 +17,109 @@ import (
 const (
 	delivered     = "delivered"
 	fellBack      = "fallback"
+	held          = "held"
+	filtered      = "filtered"
+	failed        = "failed"
 	deadLettered  = "dlq"
 	lowConfidence = "low_confidence"
 )
 
-// maxSummary cuts the summary of a router that has no byte cap of its own.
-const maxSummary = 8 << 10
+const (
+	// maxSummary cuts the summary of a router that has no byte cap of its own.
+	maxSummary = 8 << 10
+	maxWhy     = 400
+	// maxPassAnswers is how many candidates are kept of a router that passed.
+	maxPassAnswers = 5
+)
 
-// Begin makes h a [decision.Recorder].
-func (h *History) Begin(m *message.Message, at time.Time, asked []*decision.Detail, served bool) func([]decision.Delivery) {
+// Begin is part of [decision.Recorder].
+func (h *History) Begin(m *message.Message, at time.Time, steps []decision.Step) func([]decision.Delivery) {
 	key := h.key(m)
-	if key == "" || slices.ContainsFunc(h.above(), func(e *History) bool { return !e.ReadOnly && e.store == h.store && e.key(m) == key }) {
+	if key == "" || slices.ContainsFunc(h.above(), func(e *History) bool { return e.store == h.store && e.key(m) == key }) {
 		return nil
 	}
+	last := steps[len(steps)-1]
 	rec := stores.CallRecord{
 		Version: stores.RecordVersion, MsgID: strings.Clone(m.ID()), At: at.UTC(), Route: h.host.Name, Key: strings.Clone(key),
-		Decision: []stores.Answer{}, DeliveredTo: []string{}, Outcome: delivered,
+		Decision: []stores.Answer{}, DeliveredTo: []string{}, Router: last.Router, To: last.To, Why: h.why(last),
 	}
 	var own *decision.Detail
 	var cacheKeys []string
-	for _, d := range asked {
-		if d.Owner == h {
-			own = d
+	for _, s := range steps {
+		if s.Detail != nil && s.Detail.Owner == h {
+			own = s.Detail
 		}
-		if d.CacheKey != "" {
-			cacheKeys = append(cacheKeys, d.CacheKey)
+		if s.Detail != nil && s.Detail.CacheKey != "" {
+			cacheKeys = append(cacheKeys, s.Detail.CacheKey)
 		}
+	}
+	for _, s := range steps[:len(steps)-1] {
+		rec.Passed = append(rec.Passed, stores.Pass{Router: s.Router, Why: h.why(s), Answers: likeliest(s.Detail)})
 	}
 	rec.CacheKey = strings.Join(cacheKeys, cacheKeySeparator)
 	rec.State = h.host.Masker.Mask(h.state(m, own))
-	if served && asked[len(asked)-1].Answers != nil {
-		d := asked[len(asked)-1]
-		if rec.Decision, rec.Model = d.Answers, d.Model; d.LowConfidence {
-			rec.Outcome = lowConfidence
+	unsure := false
+	if d := last.Detail; d != nil {
+		rec.Model, rec.Sticky, unsure = d.Model, d.Sticky, d.LowConfidence
+		rec.Sure = last.Router == "ai" && !d.Sticky && !unsure
+		if d.Answers != nil {
+			rec.Decision = d.Answers
 		}
 	}
+	isChoice := !unsure && !last.CatchAll
 	return func(deliveries []decision.Delivery) {
+		rec.Outcome = outcomeOf(deliveries, unsure)
+		if isChoice && rec.Outcome != deadLettered {
+			rec.Follow = reached(rec.To, deliveries)
+		}
 		h.conclude(&rec, deliveries)
 		if !h.writer.enqueue(h, rec) {
 			_ = h.route.uncache(context.Background(), rec) // with no record, forget could not find it
 		}
 	}
+}
+
+func (h *History) why(s decision.Step) string { return Cut(h.host.Masker.Mask(s.Why), maxWhy) }
+
+// likeliest returns the first few of d's answers, by probability.
+func likeliest(d *decision.Detail) []stores.Answer {
+	if d == nil {
+		return nil
+	}
+	sorted := slices.SortedStableFunc(slices.Values(d.Answers), func(a, b stores.Answer) int { return cmp.Compare(b.P, a.P) })
+	return slices.Clone(sorted[:min(len(sorted), maxPassAnswers)])
+}
+
+func isTaken(d decision.Delivery) bool { return d.ServedBy != "" && !d.Filtered }
+
+func outcomeOf(deliveries []decision.Delivery, unsure bool) string {
+	some := func(holds func(decision.Delivery) bool) bool { return slices.ContainsFunc(deliveries, holds) }
+	switch taken := some(isTaken); {
+	case some(func(d decision.Delivery) bool { return d.DeadLettered }):
+		return deadLettered
+	case !taken && some(func(d decision.Delivery) bool { return d.ServedBy == "" }):
+		return failed
+	case !taken:
+		return filtered
+	case unsure:
+		return lowConfidence
+	case some(func(d decision.Delivery) bool { return isTaken(d) && d.ServedBy != d.Destination }):
+		return fellBack
+	case some(func(d decision.Delivery) bool { return d.Held }):
+		return held
+	}
+	return delivered
+}
+
+// reached returns picked without the destinations that did not take the message, and
+// nil if none did. A shadow destination has no delivery here, and goes with the rest.
+func reached(picked []string, deliveries []decision.Delivery) []string {
+	if !slices.ContainsFunc(deliveries, isTaken) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(picked), func(name string) bool {
+		return slices.ContainsFunc(deliveries, func(d decision.Delivery) bool { return d.Destination == name && !isTaken(d) })
+	})
 }
 
 func (h *History) state(m *message.Message, own *decision.Detail) string {
@@ -70,7 +131,7 @@ func (h *History) state(m *message.Message, own *decision.Detail) string {
 		return views[0].Describe(m, record.Summary) // what the route hides from its model stays out of records
 	case record.State == "summary":
 		summary, _ := record.Summary.Render(m) // a failure leaves the record without one
-		return Cut(summary, maxSummary)
+		return Shorten(summary, maxSummary)
 	case record.State == "none" || h.View == nil:
 		return ""
 	case own != nil && own.State != "":
@@ -79,16 +140,10 @@ func (h *History) state(m *message.Message, own *decision.Detail) string {
 	return h.View.Describe(m, settings.Template{})
 }
 
-// conclude adds to rec what became of its message.
+// conclude adds to rec who took its message, and a receiver's correction.
 func (h *History) conclude(rec *stores.CallRecord, deliveries []decision.Delivery) {
 	for _, d := range deliveries {
-		switch {
-		case d.ServedBy == "" && d.Required:
-			rec.Outcome = deadLettered
-		case d.ServedBy != "" && d.ServedBy != d.Destination && rec.Outcome == delivered:
-			rec.Outcome = fellBack
-		}
-		if d.ServedBy != "" && !d.Filtered && !slices.Contains(rec.DeliveredTo, d.ServedBy) {
+		if isTaken(d) && !slices.Contains(rec.DeliveredTo, d.ServedBy) {
 			rec.DeliveredTo = append(rec.DeliveredTo, d.ServedBy)
 		}
 		if correct := h.declared(d.Reroute); correct != nil && rec.Feedback == nil {
@@ -99,48 +154,4 @@ func (h *History) conclude(rec *stores.CallRecord, deliveries []decision.Deliver
 		h.corrections.Add(1)
 		_ = h.route.uncache(context.Background(), *rec) // if the cache is down, nobody reads it either
 	}
-}
-
-// Turns returns the two turns of each record: the message, and what was done with it.
-func Turns(records []stores.CallRecord) []decision.Turn {
-	turns := make([]decision.Turn, 0, 2*len(records)+1)
-	for i := range records {
-		state := records[i].State
-		if state == "" {
-			state = "(message not kept)"
-		}
-		turns = append(turns, decision.Turn{Role: "user", Content: state}, decision.Turn{Role: "model", Content: verdict(&records[i])})
-	}
-	return turns
-}
-
-func verdict(rec *stores.CallRecord) string {
-	var where []string
-	for _, a := range rec.Decision {
-		if a.Chosen {
-			where = append(where, a.Candidate+" (p="+strconv.FormatFloat(a.P, 'f', 2, 64)+")")
-		}
-	}
-	if where == nil {
-		where = rec.DeliveredTo
-	}
-	if len(where) == 0 {
-		where = []string{"(nowhere)"}
-	}
-	text := "routed to " + strings.Join(where, ", ") + ", outcome: " + rec.Outcome
-	if rec.Feedback != nil {
-		text += ", correct destination: " + strings.Join(rec.Feedback.Correct, ", ")
-	}
-	return text
-}
-
-// Cut returns at most limit bytes of text, in whole characters.
-func Cut(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return strings.Clone(text[:limit])
 }

@@ -74,7 +74,7 @@ func (r *Registry) Show(ctx context.Context, route, key string) (*Page, error) {
 	if err != nil {
 		return nil, err
 	}
-	records, err := all[0].recent(ctx, key)
+	records, err := all[0].recent(ctx, all[0].route.storedKey(key))
 	if err != nil {
 		return nil, err
 	}
@@ -137,13 +137,56 @@ func correct(ctx context.Context, store stores.Store, msgID string, fb stores.Fe
 	return []stores.CallRecord{rec}, nil
 }
 
+// A finder is a store that has an index of messages.
+type finder interface {
+	Find(ctx context.Context, msgID string) ([]stores.CallRecord, error)
+}
+
+// Find returns a message's record in every route, or [stores.ErrNotFound].
+func (r *Registry) Find(ctx context.Context, msgID string) (found []stores.CallRecord, err error) {
+	all, _ := r.histories("")
+	asked := map[stores.Store]bool{}
+	for _, h := range all {
+		if asked[h.store] {
+			continue
+		}
+		asked[h.store] = true
+		h.writer.await(ctx, func(w *write) bool { return w.record.MsgID == msgID })
+		records, err := find(ctx, h.store, msgID)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, records...)
+	}
+	if found == nil {
+		return nil, stores.ErrNotFound
+	}
+	return found, nil
+}
+
+func find(ctx context.Context, store stores.Store, msgID string) (records []stores.CallRecord, err error) {
+	if f, ok := store.(finder); ok {
+		return f.Find(ctx, msgID)
+	}
+	err = store.Records(ctx, "", time.Time{}, func(rec stores.CallRecord) error {
+		if rec.MsgID == msgID {
+			records = append(records, rec)
+		}
+		return nil
+	})
+	return records, err
+}
+
 // Forget removes a key's records and their cached decisions. A message that is
 // still being delivered is caught by the store's tombstone.
 func (r *Registry) Forget(ctx context.Context, route, key string) error {
 	all, err := r.histories(route)
 	for _, h := range all {
 		if err == nil && h.firstOnStore() {
-			err = h.forget(ctx, key)
+			err = h.forget(ctx, key) // as it was stored before the route had input.scrub
+			if stored := h.route.storedKey(key); err == nil && stored != key {
+				err = h.forget(ctx, stored)
+			}
 		}
 	}
 	return err

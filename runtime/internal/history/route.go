@@ -2,6 +2,8 @@ package history
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -17,8 +19,7 @@ const cacheKeySeparator = "\n"
 type route struct {
 	host *host.Host
 
-	mu sync.Mutex // the admin API reads while a reload adds
-	// ranked has the histories with a model first, since their records hold the most.
+	mu     sync.Mutex // the admin API reads while a reload adds
 	ranked []*History
 	models []View // with a history or not
 }
@@ -26,11 +27,30 @@ type route struct {
 func (r *route) add(h *History) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	at := slices.IndexFunc(r.ranked, func(other *History) bool { return other.View == nil })
-	if at < 0 || h.View == nil {
-		at = len(r.ranked)
+	r.ranked = append(slices.Clone(r.ranked), h)
+	slices.SortStableFunc(r.ranked, func(a, b *History) int { return a.rank() - b.rank() })
+}
+
+// rank puts the histories with a model first, since their records hold the most.
+// Shadows come last, so that trying one changes no record.
+func (h *History) rank() int {
+	switch {
+	case h.Shadow:
+		return 2
+	case h.View == nil:
+		return 1
 	}
-	r.ranked = slices.Insert(slices.Clone(r.ranked), at, h)
+	return 0
+}
+
+// storedKey returns key, or its hash if the route scrubs something in it.
+func (r *route) storedKey(key string) string {
+	const prefix = "sha256:"
+	isHash := len(key) == len(prefix)+2*sha256.Size && strings.HasPrefix(key, prefix)
+	if isHash || !slices.ContainsFunc(r.views(), func(v View) bool { return v.Scrubs(key) }) {
+		return key
+	}
+	return fmt.Sprintf("%s%x", prefix, sha256.Sum256([]byte(key)))
 }
 
 func (r *route) addView(v View) {

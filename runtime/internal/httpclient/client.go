@@ -184,6 +184,7 @@ func (c *Client) statusError(r *Request, reply *driver.Reply) error {
 		err.Refusal = true
 	}
 	err.RetryAfter = backoff.RetryAfter(reply.Header.Get("Retry-After"))
+	err.Reroute = strings.Clone(reply.Header.Get(driver.RerouteHeader))
 	// Part of a body is never quoted: the cut could fall inside a secret and defeat masking.
 	if len(reply.Body) == 0 || len(reply.Body) > maxDetail || !utf8.Valid(reply.Body) {
 		return err

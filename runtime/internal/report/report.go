@@ -34,8 +34,10 @@ type Router struct {
 	// Skipped says that its when did not hold.
 	Skipped bool
 	To      []string
-	Err     error
-	Detail  *decision.Detail // nil for a router that has nothing to add
+	// CatchAll says that any message would have gone to To.
+	CatchAll bool
+	Err      error
+	Detail   *decision.Detail // nil for a router that has nothing to add
 }
 
 // A Decision is the choice that stood.
