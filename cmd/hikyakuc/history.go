@@ -182,7 +182,7 @@ func printCases(export io.Reader) error {
 	type labeled struct {
 		Name   string   `yaml:"name"`
 		Route  string   `yaml:"route"`
-		Body   string   `yaml:"body"`
+		State  string   `yaml:"state"`
 		Expect []string `yaml:"expect,flow"`
 	}
 	cases, skipped := []labeled{}, 0

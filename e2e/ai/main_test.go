@@ -26,7 +26,7 @@ server:
   readiness: { models: "{{env.PROBE}}" }
 observability: { logs: { level: debug } }
 sources:
-` + sources("single", "multi", "chain", "shadow", "budget", "cache", "history", "last", "summary", "none", "sticky", "json", "behind", "bare", "brief", "again", "spent", "loose", "watch", "ruled") + `
+` + sources("single", "multi", "chain", "shadow", "budget", "cache", "history", "last", "summary", "none", "sticky", "json", "behind", "bare", "brief", "again", "spent", "loose", "watch", "ruled", "scrub") + `
   - { name: dedupe, type: http, listen: "127.0.0.1:0", path: /dedupe, dedupe: { key: "{{.json.id}}" } }
 destinations:
   - { name: a, type: stdout, format: body, body: "a {{json .attributes}}" }
@@ -98,6 +98,14 @@ routes:
       candidates: [{ name: a, description: A }, { name: optional, description: O }, { name: picky, description: P }, { name: sink, description: S }]
       min_confidence: 0.6
       history: *always
+  - name: scrub
+    from: [scrub]
+    router:
+      <<: *ai
+      state: '{{.json.text}} from {{index .headers "X-From"}}'
+      input: { scrub: [email, card], headers: [X-From] }
+      cache: {}
+      history: *history
   - { name: watch, from: [watch], router: { <<: *ai, shadow: true, history: *history } }
   - name: ruled
     from: [ruled]

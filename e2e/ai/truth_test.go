@@ -2,6 +2,7 @@ package ai
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -138,4 +139,23 @@ func TestShadowSeesHistory(t *testing.T) {
 	r.correct("m1", "b")
 	r.routes("watch", ticket("c", "two"), "rest")
 	r.contains(r.lastRequest().Turns()[1].Content, "routed to rest, outcome: delivered, correct destination: b")
+}
+
+func TestScrubbedTextGoesNowhere(t *testing.T) {
+	r := start(t)
+	body := ticket("marker@example.com", "charge 4111 1111 1111 1111 and tell marker@example.org")
+	r.routes("scrub", body, "a", "X-From", "marker@example.net")
+	r.contains(r.lastRequest().Turns()[0].Content, "X-From: [email]", "charge [card] and tell [email] from [email]")
+	r.one.Script(modeltest.Reply{Status: 500})
+	r.routes("scrub", body, "rest", "X-From", "marker@example.net")
+	records := r.admin(200, "GET", "/v1/history/scrub/marker@example.com", "")
+	r.contains(records, "routed to a", "routed to rest")
+	all := r.admin(200, "GET", "/v1/history", "") + fmt.Sprint(r.one.Requests())
+	r.admin(200, "DELETE", "/v1/history/scrub/marker@example.com", "")
+	if left := r.admin(200, "GET", "/v1/history", ""); left != "" {
+		t.Errorf("forget left %s", left)
+	}
+	if all += r.Stop().Stderr; strings.Contains(all, "marker") || strings.Contains(all, "4111 1111") {
+		t.Error(all)
+	}
 }

@@ -97,7 +97,7 @@ func (a historyAPI) why(w http.ResponseWriter, r *http.Request) {
 	}
 	var all []explanation
 	for _, rec := range records {
-		all = append(all, explanation{CallRecord: rec})
+		all = append(all, explanation{rec, a.registry.Words(rec)})
 	}
 	a.answer(w, map[string][]explanation{"decisions": all}, err)
 }

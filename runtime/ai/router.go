@@ -207,6 +207,6 @@ func (r *aiRouter) Turns(records []stores.CallRecord, state string) (string, []d
 	return r.view.turns(records, state)
 }
 
-func (r *aiRouter) Scrubs(text string) bool { return r.view.scrubText(text) != text }
+func (r *aiRouter) Scrubs(text string) bool { return r.view.scrub.Text(text) != text }
 
 func (r *aiRouter) Uncache(ctx context.Context, key string) error { return r.cache.drop(ctx, key) }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/internal/jsonpath"
+	"github.com/hikyakuc/hikyakuc/internal/scrub"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -13,14 +14,15 @@ import (
 // A view turns messages into the text that a model is shown.
 type view struct {
 	settings settings.AI
-	redact   *redactor // nil if there is nothing to hide
+	redact   *redactor       // nil if there is nothing to hide
+	scrub    *scrub.Scrubber // likewise
 	maxBytes int
 	// asksFollowUp says that the model is asked about the newest record.
 	asksFollowUp bool
 }
 
 func newView(s settings.AI) (v view, err error) {
-	v = view{settings: s, maxBytes: int(min(s.Input.WithDefaults().MaxBytes, 1<<30))}
+	v = view{settings: s, scrub: scrub.New(s.Input.Scrub...), maxBytes: int(min(s.Input.WithDefaults().MaxBytes, 1<<30))}
 	if len(s.Input.Redact) > 0 {
 		v.redact, err = newRedactor(s.Input.Redact)
 	}
@@ -53,21 +55,23 @@ func (v *view) state(m *message.Message) (text string, isJSON bool, err error) {
 }
 
 // render runs t, or returns the body if there is none. The template sees the
-// body redacted, so that it cannot copy a value to where no path would find it.
+// body redacted and scrubbed, so that it cannot copy a value to where no path or
+// pattern would find it.
 func (v *view) render(m *message.Message, t settings.Template) (body string, err error) {
 	if body = m.BodyText(); v.redact != nil {
 		if body, err = v.redact.body(body); err != nil {
 			return "", err
 		}
 	}
-	if !t.IsSet() {
+	if body = v.scrub.Body(body); !t.IsSet() {
 		return body, nil
 	}
 	if body != m.BodyText() {
 		m = m.Copy()
 		m.SetBody([]byte(body))
 	}
-	return t.Render(m)
+	text, err := t.Render(m)
+	return v.scrub.Body(text), err // it may show headers and attributes too
 }
 
 // encode writes a JSON state, redacted and with its headers.
@@ -102,7 +106,7 @@ func (v *view) headers(m *message.Message) (shown []value.Member) {
 	for _, name := range v.settings.Input.Headers {
 		name = message.CanonicalName(name)
 		if text := m.Header.Get(name); text != "" {
-			shown = append(shown, value.Member{Key: name, Value: value.String(text)})
+			shown = append(shown, value.Member{Key: name, Value: value.String(v.scrub.Text(text))})
 		}
 	}
 	return shown
@@ -122,5 +126,3 @@ func (v *view) describe(m *message.Message, summary settings.Template) string {
 	}
 	return text
 }
-
-func (v *view) scrubText(text string) string { return text }

@@ -63,6 +63,8 @@ type AIInput struct {
 	MaxBytes Size `key:"max_bytes" default:"8KiB"`
 	// JSONPaths whose values no model, record or log may see.
 	Redact []string `key:"redact,fixed" is:"jsonpath"`
+	// The kinds of personal data that are replaced inside text, before any model, record, cache or log.
+	Scrub []string `key:"scrub,fixed" enum:"email phone card iban ip"`
 	// The headers to show.
 	Headers []string `key:"headers" is:"token"`
 }

@@ -115,6 +115,22 @@ func (v Value) All() iter.Seq2[string, Value] {
 	return func(yield func(string, Value) bool) { v.eachMember(yield) }
 }
 
+// Fields is [Value.All] without the cost of sorting. The order is not defined,
+// and a key may come again, with the value that counts last.
+func (v Value) Fields() iter.Seq2[string, Value] {
+	return func(yield func(string, Value) bool) {
+		if v.form != formRawObject {
+			v.eachMember(yield)
+			return
+		}
+		for c := open(v.text()); c.more(); {
+			if !yield(unescape(c.key()), ofToken(c.token())) {
+				return
+			}
+		}
+	}
+}
+
 func (v Value) eachMember(yield func(string, Value) bool) {
 	var buf [16]Member
 	for _, m := range v.sortedMembers(buf[:0]) {

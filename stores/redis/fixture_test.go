@@ -74,3 +74,17 @@ func TestVersion1Opens(t *testing.T) {
 	testkit.Must(t, err)
 	equal(t, n, 8)
 }
+
+// These records of version 1 say which router decided. They must never change either.
+func TestRecordsWithRoutersOpenWhole(t *testing.T) {
+	text, err := os.ReadFile("testdata/v1-routers.ndjson")
+	testkit.Must(t, err)
+	for entry := range strings.Lines(string(text)) {
+		var want stores.CallRecord
+		testkit.Must(t, json.Unmarshal([]byte(entry), &want))
+		equal(t, decode([]string{entry}), []stores.CallRecord{want})
+		again, err := encode(want)
+		testkit.Must(t, err)
+		equal(t, string(again), strings.TrimSpace(entry))
+	}
+}

@@ -42,8 +42,7 @@ func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
 func decode(entries []string) []stores.CallRecord {
 	records := make([]stores.CallRecord, 0, len(entries))
 	for _, entry := range slices.Backward(entries) {
-		var rec stores.CallRecord
-		if json.Unmarshal([]byte(entry), &rec) == nil && rec.MsgID != "" {
+		if rec, ok := decodeRecord(entry); ok {
 			records = append(records, rec)
 		}
 	}

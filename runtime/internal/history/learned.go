@@ -58,7 +58,7 @@ func (w Witness) sticksBy(h *History) bool {
 	if h.View == nil {
 		return w.stickyNext
 	}
-	return h.Settings.Sticky.Enabled && h.Settings.Sticky.Mode == "always_last" && !h.ReadOnly
+	return h.Settings.Sticky.Enabled && h.Settings.Sticky.Mode == "always_last" && !h.Shadow
 }
 
 // An Explainer returns the words of a record's state that spoke most for its decision.
