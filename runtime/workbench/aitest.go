@@ -29,6 +29,7 @@ type aiCase struct {
 	Route  string          `json:"route"`
 	Data   json.RawMessage `json:"data"`
 	Body   json.RawMessage `json:"body"`
+	State  json.RawMessage `json:"state"`
 	Expect []string        `json:"expect"`
 }
 
@@ -104,6 +105,9 @@ func (b *bench) loadCases(path, route string) ([]aiCase, error) {
 	for i := range file.Cases {
 		c := &file.Cases[i]
 		c.Name = cmp.Or(c.Name, yamljson.Scalar(fmt.Sprint("case ", i+1)))
+		if c.Body == nil {
+			c.Body = c.State
+		}
 		if (c.Data == nil) == (c.Body == nil) || c.Expect == nil {
 			errs = append(errs, fmt.Errorf(`%s: %q needs "expect", and one of "data" and "body"`, path, c.Name))
 		}
