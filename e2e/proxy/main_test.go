@@ -25,6 +25,11 @@ secrets: {TOKEN: "file://token"}
 buffer: {type: disk, path: buffer.db, size: 8}
 dead_letter: {type: file, path: dead.jsonl}
 defaults: {retry: {attempts: 2, backoff: 1ms, max_backoff: 1ms}}
+stores: [{name: shared, type: memory}]
+models:
+  prices:
+    anthropic/claude-sonnet-4-5: {input: 1000000, output: 2000000}
+    openai/gpt: {input: 1000000, output: 2000000}
 sources:
   - name: api
     type: openai
@@ -48,6 +53,7 @@ destinations:
     retry: {retry_on: ["model:stream_broken"]}
     fallback: [second]
   - {name: second, type: model, model: anthropic/claude}
+  - {name: claude, type: model, model: anthropic/claude-sonnet-4-5, generation: {temperature: 0.25}}
   - {name: strict, type: model, model: openai/gpt, timeout: 300ms, fallback: [echo]}
   - name: hedged
     type: group
@@ -57,6 +63,23 @@ destinations:
   - {name: upstream, type: http, url: "{{env.UPSTREAM}}"}
   - {name: log, type: stdout}
 routes:
+  - {name: claude, from: [api], filter: 'msg.subject == "claude"', transforms: [{scrub: [email]}], to: [claude]}
+  - name: routed
+    from: [api]
+    filter: 'msg.subject == "routed"'
+    router:
+      type: ai
+      engine: generative
+      model: openai/gpt
+      candidates: &candidates [{name: echo, description: Chat}, {name: basic, description: Other}]
+      budget: {max_cost_per_day: 400, store: shared}
+      fallback:
+        - {type: ai, engine: generative, model: openai/gpt, instructions: Pick., candidates: *candidates, budget: {max_cost_per_day: 400, store: shared}}
+        - {type: static, to: [basic]}
+  - name: hanging
+    from: [api]
+    filter: 'msg.subject == "hanging"'
+    router: {type: ai, engine: generative, model: openai/gpt, timeout: 100ms, candidates: *candidates, fallback: [{type: static, to: [basic]}]}
   - {name: echo, from: [api, hook], filter: 'msg.json.model == "echo"', to: [echo]}
   - {name: basic, from: [api, idle], filter: 'msg.subject == "basic"', to: [basic]}
   - {name: down, from: [api], filter: 'msg.subject == "down"', to: [down]}

@@ -18,3 +18,11 @@ func RetryAfter(text string) time.Duration {
 	}
 	return 0
 }
+
+// LongestPause limits how long one Retry-After may hold up all the calls to a service.
+const LongestPause = 10 * time.Minute
+
+// Affords reports whether a wait is no longer than the retries that are left could take, at longest each.
+func Affords(wait time.Duration, retries int, longest time.Duration) bool {
+	return retries > 0 && wait/time.Duration(retries) <= longest
+}

@@ -16,10 +16,12 @@ import (
 
 var errOverBudget = errors.New("over budget")
 
-// A budget limits requests and tokens by the clock's minutes and hours.
+const secondsPerDay = 24 * 60 * 60
+
+// A budget limits requests, tokens and money by the clock's minutes, hours and days.
 type budget struct {
 	settings settings.AIBudget
-	store    stores.KV // nil if requests are counted here
+	store    stores.Store // nil if all is counted here
 	prefix   string
 	*spending
 }
@@ -27,18 +29,22 @@ type budget struct {
 // spending is what this process knows to be used. It outlives reloads.
 type spending struct {
 	mu            sync.Mutex
-	calls, tokens tally
+	calls, tokens tally[int]
+	cost          tally[float64]
+	// unshared is the part of cost that the store has yet to take.
+	unshared tally[float64]
+	sharing  bool // a request is adding that to the store
 }
 
 // A tally is a count that starts again in each period.
-type tally struct {
+type tally[T int | float64] struct {
 	period int64
-	count  int
+	count  T
 }
 
-func (t *tally) in(period int64) *int {
+func (t *tally[T]) in(period int64) *T {
 	if t.period != period {
-		*t = tally{period: period}
+		*t = tally[T]{period: period}
 	}
 	return &t.count
 }
@@ -46,7 +52,7 @@ func (t *tally) in(period int64) *int {
 type spendingKey struct{ route, router string }
 
 func newBudget(h *host.Host, c Config) *budget {
-	b := &budget{settings: c.Settings.Budget, prefix: "aibudget:" + h.Name + ":calls:"}
+	b := &budget{settings: c.Settings.Budget, prefix: "aibudget:" + h.Name}
 	b.spending = host.Shared(h.Relay, spendingKey{h.Name, c.Fingerprint}, func() *spending { return new(spending) })
 	if b.settings.Store != "" {
 		b.store = h.Store(b.settings.Store)
@@ -68,6 +74,9 @@ func (b *budget) checkAt(now int64) error {
 	if limit := b.settings.MaxTokensPerHour; limit > 0 && *b.tokens.in(now / 3600) >= limit {
 		return fmt.Errorf("%w: max_tokens_per_hour is %d", errOverBudget, limit)
 	}
+	if limit := b.settings.MaxCostPerDay; limit > 0 && *b.cost.in(now / secondsPerDay) >= limit {
+		return fmt.Errorf("%w: max_cost_per_day is %v", errOverBudget, limit)
+	}
 	return nil
 }
 
@@ -86,7 +95,7 @@ func (b *budget) charge(ctx context.Context) error {
 	if err != nil || b.store == nil || b.settings.MaxCallsPerMinute == 0 {
 		return err
 	}
-	count, storeErr := b.store.Incr(ctx, b.prefix+strconv.FormatInt(now/60, 10), 2*time.Minute)
+	count, storeErr := b.store.Incr(ctx, b.prefix+":calls:"+strconv.FormatInt(now/60, 10), 2*time.Minute)
 	if storeErr != nil {
 		return nil
 	}
@@ -99,10 +108,57 @@ func (b *budget) charge(ctx context.Context) error {
 	return nil
 }
 
-func (b *budget) spend(tokens int) {
-	if b.settings.MaxTokensPerHour > 0 {
-		b.mu.Lock()
-		*b.tokens.in(time.Now().Unix() / 3600) += tokens
-		b.mu.Unlock()
+// spend counts what a request has cost.
+func (b *budget) spend(ctx context.Context, tokens int, cost float64) {
+	if b.settings.MaxTokensPerHour == 0 && b.settings.MaxCostPerDay == 0 {
+		return
 	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	now := time.Now().Unix()
+	day := now / secondsPerDay
+	*b.tokens.in(now / 3600) += tokens
+	if b.settings.MaxCostPerDay == 0 || decision.IsDryRun(ctx) {
+		return
+	}
+	*b.cost.in(day) += cost
+	*b.unshared.in(day) += cost
+	amount := *b.unshared.in(day)
+	if b.store == nil || b.sharing || amount == 0 {
+		return
+	}
+	b.sharing = true
+	b.mu.Unlock()
+	total, ok := b.share(ctx, day, amount)
+	b.mu.Lock()
+	b.sharing = false
+	if ok && b.unshared.period == day {
+		b.unshared.count -= amount
+		*b.cost.in(day) = max(*b.cost.in(day), total+b.unshared.count)
+	}
+}
+
+// share adds an amount to the day's cost in the store, and returns the total of all replicas.
+// If it does not succeed, the amount goes with the next request's.
+func (b *budget) share(ctx context.Context, day int64, amount float64) (total float64, ok bool) {
+	const tries, ttl = 3, 48 * time.Hour
+	key := b.prefix + ":cost:" + strconv.FormatInt(day, 10)
+	for range tries {
+		old, found, err := b.store.Get(ctx, key)
+		if err != nil {
+			break
+		}
+		total, _ = strconv.ParseFloat(string(old), 64) // none is 0
+		total += amount
+		next := strconv.AppendFloat(nil, total, 'f', -1, 64)
+		if found {
+			ok, err = b.store.CompareAndSwap(ctx, key, old, next, ttl)
+		} else {
+			ok, err = b.store.SetNX(ctx, key, next, ttl)
+		}
+		if ok || err != nil {
+			return total, ok
+		}
+	}
+	return 0, false
 }

@@ -21,7 +21,8 @@ func (c *client) decode(root value.Value, q *model.Question) (*model.Answer, err
 		}
 	}
 	usage := wire.At(root, "usage")
-	a := &model.Answer{Model: c.name, Tokens: int(wire.At(usage, "input_tokens").Float() + wire.At(usage, "output_tokens").Float())}
+	a := &model.Answer{Model: c.name, OutputTokens: int(wire.At(usage, "output_tokens").Float())}
+	a.Tokens = int(wire.At(usage, "input_tokens").Float()) + a.OutputTokens
 	if served := wire.At(root, "model").Text(); served != "" {
 		a.Model = c.prefix + "/" + served[strings.LastIndexByte(served, '/')+1:]
 	}
@@ -41,7 +42,7 @@ func (c *client) decode(root value.Value, q *model.Question) (*model.Answer, err
 		err = readChoice(a, wire.At(answers, choiceID), q)
 	}
 	if err != nil {
-		return nil, wire.BadOutput(a.Tokens, err.Error())
+		return nil, wire.BadOutput(a.Tokens, a.OutputTokens, err.Error())
 	}
 	return a, nil
 }

@@ -140,7 +140,7 @@ func TestAnswers(t *testing.T) {
 		"follow-up":     {&model.Question{Turns: late, FollowUp: true}, reply, 0, []float64{0.3}},
 	} {
 		got, err := modelAt(modeltest.NewServer(t, modeltest.Reply{Body: c.body})).Ask(t.Context(), c.q)
-		if want := (&model.Answer{Model: "typesafe/jev-1.13.0", P: c.p, Choice: c.choice, Tokens: 149}); !reflect.DeepEqual(got, want) {
+		if want := (&model.Answer{Model: "typesafe/jev-1.13.0", P: c.p, Choice: c.choice, Tokens: 149, OutputTokens: 9}); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, %v; want %+v", name, got, err, want)
 		}
 	}

@@ -70,7 +70,7 @@ func (c *caller) wait() {
 	case whole && !failed:
 		_ = c.send(endOfStream)
 	case begun:
-		p = cmp.Or(p, &problem{502, "upstream_error", "the stream broke off"})
+		p = cmp.Or(p, &problem{status: 502, code: "upstream_error", text: "the stream broke off"})
 		_ = c.send(appendEvent(nil, p.body()), endOfStream)
 	case p != nil:
 		p.write(c.w)
@@ -80,7 +80,7 @@ func (c *caller) wait() {
 		if whole, ok := parseCompletion(reply.Body); ok {
 			_ = c.send(whole.events(c.wantsUsage), endOfStream)
 		} else {
-			(&problem{502, "bad_upstream", "the destination's reply is not a chat completion"}).write(c.w)
+			(&problem{status: 502, code: "bad_upstream", text: "the destination's reply is not a chat completion"}).write(c.w)
 		}
 	default:
 		respond(c.w, cmp.Or(reply.Status, http.StatusOK), cmp.Or(reply.Header.Get("Content-Type"), message.TypeJSON), reply.Body)
@@ -90,17 +90,17 @@ func (c *caller) wait() {
 // verdict returns the first completion by its destination's name, or else the first failure, or else any reply.
 func (c *caller) verdict() (*driver.Reply, *problem) {
 	if c.outcome == nil || c.waiting.Err() != nil && !slices.ContainsFunc(c.results, completes) {
-		return nil, &problem{504, "timeout", "there is no whole answer within the source's timeout"}
+		return nil, &problem{status: 504, code: "timeout", text: "there is no whole answer within the source's timeout"}
 	}
 	switch o := c.outcome; {
 	case o.Status == driver.Failed: // something was neither delivered nor kept, so the request must come again
-		return nil, &problem{503, "unavailable", o.Err.Error()}
+		return nil, &problem{status: 503, code: "unavailable", text: o.Err.Error()}
 	case o.Duplicate:
-		return nil, &problem{403, "filtered", "the request repeats an earlier one"}
+		return nil, &problem{status: 403, code: "filtered", text: "the request repeats an earlier one"}
 	case o.Status == driver.Filtered:
-		return nil, &problem{403, "filtered", "the request was filtered out"}
+		return nil, &problem{status: 403, code: "filtered", text: "the request was filtered out"}
 	case o.Status == driver.Unrouted:
-		return nil, &problem{404, "model_not_found", "no route takes the request"}
+		return nil, &problem{status: 404, code: "model_not_found", text: "no route takes the request"}
 	}
 	slices.SortStableFunc(c.results, func(a, b driver.Result) int { return strings.Compare(a.Destination, b.Destination) })
 	if i := slices.IndexFunc(c.results, completes); i >= 0 {
@@ -112,7 +112,7 @@ func (c *caller) verdict() (*driver.Reply, *problem) {
 	if i := slices.IndexFunc(c.results, func(r driver.Result) bool { return r.Reply != nil && len(r.Reply.Body) > 0 }); i >= 0 {
 		return c.results[i].Reply, nil
 	}
-	return nil, &problem{502, "no_reply", "no required destination gave a reply"}
+	return nil, &problem{status: 502, code: "no_reply", text: "no required destination gave a reply"}
 }
 
 func completes(r driver.Result) bool {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,19 +26,26 @@ const tagBadRequest = "model:bad_request"
 
 // New returns a destination whose reply is a chat completion by m.
 func New(s settings.Model, m chat.Model, prices settings.Map[settings.Price]) driver.Destination {
-	return &destination{defaults: s.Generation, model: m, prices: prices}
+	d := &destination{defaults: s.Generation, model: m}
+	d.price, d.priced = settings.PriceOf(prices, m.Name())
+	return d
 }
 
 type destination struct {
 	defaults      settings.Generation
 	model         chat.Model
-	prices        settings.Map[settings.Price]
+	price         settings.Price
+	priced        bool
 	input, output metric.Counter
+	cost          metric.Counter // nil without a price
 	ignored       *host.LogSummary
 }
 
 func (d *destination) Open(h *driver.Host) error {
 	d.input, d.output = h.Metrics.Counter(metric.ModelTokens, h.Name, "input"), h.Metrics.Counter(metric.ModelTokens, h.Name, "output")
+	if d.priced {
+		d.cost = h.Metrics.Counter(metric.ModelCost, h.Name, d.model.Name())
+	}
 	d.ignored = h.Warnings("keys of a request did not reach the model", 10*time.Minute)
 	return nil
 }
@@ -69,6 +75,7 @@ func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Rep
 // fill applies the destination's defaults where r is silent.
 func (d *destination) fill(r *chat.Request) {
 	g := d.defaults
+	r.PrefersTopP = r.TopP != nil && r.Temperature == nil
 	r.Temperature, r.TopP, r.MaxTokens = cmp.Or(r.Temperature, g.Temperature), cmp.Or(r.TopP, g.TopP), cmp.Or(r.MaxTokens, g.MaxTokens)
 	if g.System != "" && !slices.ContainsFunc(r.Messages, func(m chat.Message) bool { return m.Role == chat.System }) {
 		r.Messages = slices.Insert(r.Messages, 0, chat.Message{Role: chat.System, Parts: []chat.Part{{Text: g.System}}})
@@ -133,11 +140,12 @@ func (d *destination) complete(ctx context.Context, r *chat.Request, c *completi
 		}
 		a, err := d.model.Chat(ctx, r, sayOne)
 		if err != nil {
+			failure := model.Classify(err)
+			d.count(failure.Tokens-failure.OutputTokens, failure.OutputTokens)
 			fail(err)
 			return
 		}
-		d.input.Add(float64(a.InputTokens))
-		d.output.Add(float64(a.OutputTokens))
+		d.count(a.InputTokens, a.OutputTokens)
 		answers[i] = a
 	}
 	var others sync.WaitGroup
@@ -149,6 +157,7 @@ func (d *destination) complete(ctx context.Context, r *chat.Request, c *completi
 		return context.Cause(ctx)
 	}
 	ignored := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Others)), func(key string) bool { return slices.Contains(answers[0].Heeded, key) })
+	ignored = append(ignored, answers[0].Dropped...)
 	if len(ignored) > 0 {
 		d.ignored.Log("keys", fmt.Sprintf("%.200s", strings.Join(ignored, " ")))
 	}
@@ -162,6 +171,15 @@ func (d *destination) complete(ctx context.Context, r *chat.Request, c *completi
 	return nil
 }
 
+// count records what a request cost.
+func (d *destination) count(inputTokens, outputTokens int) {
+	d.input.Add(float64(max(inputTokens, 0)))
+	d.output.Add(float64(max(outputTokens, 0)))
+	if d.priced {
+		d.cost.Add(d.price.Of(inputTokens, outputTokens))
+	}
+}
+
 func choiceOf(index int, a *chat.Answer, r *chat.Request) choice {
 	m, finish := &said{Role: chat.Assistant}, a.Finish
 	if a.Text != "" || a.Calls == nil {
@@ -169,8 +187,8 @@ func choiceOf(index int, a *chat.Answer, r *chat.Request) choice {
 	}
 	for _, c := range a.Calls {
 		call := toolCall{ID: cmp.Or(c.ID, "call_"+rand.Text()), Type: "function", Function: function{c.Name, c.Arguments}}
-		if len(c.Signature) > 0 {
-			call.ExtraContent = fmt.Appendf(nil, `{"google":{"thought_signature":%q}}`, base64.StdEncoding.EncodeToString(c.Signature))
+		if c.Signature != "" {
+			call.ExtraContent = chat.ExtraContent(c.Signature)
 		}
 		if m.ToolCalls = append(m.ToolCalls, call); r.OneCall {
 			break
@@ -190,16 +208,19 @@ func choiceOf(index int, a *chat.Answer, r *chat.Request) choice {
 func (d *destination) classify(err error) *driver.Error {
 	cause := model.Classify(err)
 	e := driver.Fail(driver.Transient, fmt.Errorf("model %s: %s", d.model.Name(), cause.Reason), "model:"+string(cause.Reason))
-	e.RetryAfter, e.Detail = cause.RetryAfter, cause.Error()
+	e.RetryAfter, e.NotSooner, e.Detail = cause.RetryAfter, true, cause.Error()
 	switch {
 	case cause.Reason == model.InvalidArgument:
 		e.Class, e.Tags, e.Err, e.Detail = driver.Permanent, append(e.Tags, tagBadRequest), fmt.Errorf("model %s: %w", d.model.Name(), cause), ""
+	case !cause.Retryable():
+		e.Class = driver.Permanent
+		e.Refusal = cause.Reason == model.Auth || cause.Reason == model.NotFound || cause.Reason == model.RateLimited
 	case cause.Reason == model.RateLimited:
 		e.Class = driver.RateLimited
 	case cause.Reason == model.Timeout:
 		e.Class = driver.Timeout
-	case !cause.Retryable():
-		e.Class, e.Refusal = driver.Permanent, cause.Reason == model.Auth || cause.Reason == model.NotFound
+	case !cause.ServerFailed():
+		e.Answered = true
 	}
 	return e
 }

@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"math"
 	"net/http"
 	"slices"
 	"strconv"
@@ -15,27 +16,29 @@ import (
 type problem struct {
 	status     int
 	code, text string
+	wait       time.Duration // what the destination asked for, if anything
 }
 
-var overloaded = &problem{503, "overloaded", driver.ErrBusy.Error()}
+var overloaded = &problem{status: 503, code: "overloaded", text: driver.ErrBusy.Error()}
 
 // problemOf returns what a caller is told of a route or a delivery that failed, given the text of its error.
 func problemOf(r driver.Result, text string) *problem {
-	switch err := driver.Classify(r.Err); {
+	err := driver.Classify(r.Err)
+	switch {
 	case r.Reason == "transform":
-		return &problem{500, "transform_failed", text}
+		return &problem{status: 500, code: "transform_failed", text: text}
 	case r.Reason == "no_route":
-		return &problem{404, "model_not_found", text}
+		return &problem{status: 404, code: "model_not_found", text: text}
 	case r.Reason == "schema" || slices.Contains(err.Tags, tagBadRequest):
-		return &problem{400, "bad_request", text}
+		return &problem{status: 400, code: "bad_request", text: text}
 	case err.Class == driver.RateLimited:
-		return &problem{429, "rate_limited", text}
+		return &problem{status: 429, code: "rate_limited", text: text, wait: err.RetryAfter}
 	case err.Class == driver.Timeout:
-		return &problem{504, "timeout", text}
-	case err.Class == driver.Permanent:
-		return &problem{502, "upstream_error", text}
+		return &problem{status: 504, code: "timeout", text: text}
+	case err.Class == driver.Permanent || err.Answered:
+		return &problem{status: 502, code: "upstream_error", text: text}
 	}
-	return &problem{503, "unavailable", text}
+	return &problem{status: 503, code: "unavailable", text: text, wait: err.RetryAfter}
 }
 
 func (p *problem) body() []byte {
@@ -52,7 +55,9 @@ func (p *problem) body() []byte {
 func (p *problem) write(w http.ResponseWriter) {
 	switch p.status {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		w.Header().Set("Retry-After", "1")
+		w.Header().Set("Retry-After", strconv.FormatFloat(max(math.Ceil(p.wait.Seconds()), 1), 'f', 0, 64))
+	case http.StatusInternalServerError, http.StatusBadGateway:
+		w.Header().Set("X-Should-Retry", "false") // or OpenAI's clients repeat any 5xx
 	case http.StatusUnauthorized:
 		w.Header().Set("Www-Authenticate", "Bearer")
 	}

@@ -115,9 +115,9 @@ func (s *source) serve(w http.ResponseWriter, r *http.Request) *problem {
 	case endpoint == "chat/completions":
 		w.Header().Set("Allow", http.MethodPost)
 	default:
-		return &problem{404, "unknown_url", fmt.Sprintf("only %smodels and %[1]schat/completions are served", s.settings.Prefix())}
+		return &problem{status: 404, code: "unknown_url", text: fmt.Sprintf("only %smodels and %[1]schat/completions are served", s.settings.Prefix())}
 	}
-	return &problem{405, "method_not_allowed", "the method must be " + w.Header().Get("Allow")}
+	return &problem{status: 405, code: "method_not_allowed", text: "the method must be " + w.Header().Get("Allow")}
 }
 
 // admit returns the header of r without its credentials.
@@ -125,11 +125,11 @@ func (s *source) admit(r *http.Request) (message.Header, *problem) {
 	g, request := s.guard.Load(), httpport.RequestOf(r)
 	switch _, err := g.Admit(request); { // the compiler allows no check of a body here
 	case errors.Is(err, auth.ErrUndecided):
-		return nil, &problem{503, "unavailable", auth.ErrUndecided.Error()}
+		return nil, &problem{status: 503, code: "unavailable", text: auth.ErrUndecided.Error()}
 	case err != nil:
 		s.in.Reject("unauthorized", false, err)
 		s.strangers.Log("remote_addr", r.RemoteAddr, "reason", err)
-		return nil, &problem{401, "invalid_api_key", "the API key is missing or wrong"}
+		return nil, &problem{status: 401, code: "invalid_api_key", text: "the API key is missing or wrong"}
 	}
 	g.Strip(&request)
 	return s.reception.Header(request.Header).Without("Openai-Organization").Without("Openai-Project"), nil
@@ -163,16 +163,16 @@ func (s *source) offer(c *caller, r *http.Request, header message.Header) *probl
 	request, _ := value.Parse(value.View(body))
 	switch {
 	case errors.Is(err, driver.ErrTooLarge):
-		return s.reject("too_large", &problem{413, "request_too_large", fmt.Sprintf("the body is larger than max_body_bytes (%d)", limit)})
+		return s.reject("too_large", &problem{status: 413, code: "request_too_large", text: fmt.Sprintf("the body is larger than max_body_bytes (%d)", limit)})
 	case errors.As(err, new(driver.NoRoomError)):
 		return overloaded
 	case err != nil:
-		return s.reject("invalid", &problem{400, "bad_request", "the body did not arrive whole"})
+		return s.reject("invalid", &problem{status: 400, code: "bad_request", text: "the body did not arrive whole"})
 	case request.Kind() != value.KindObject:
-		return s.reject("invalid", &problem{400, "invalid_json", "the body is not a JSON object"})
+		return s.reject("invalid", &problem{status: 400, code: "invalid_json", text: "the body is not a JSON object"})
 	}
 	if _, ok := at(request, "messages").Index(0); !ok {
-		return s.reject("invalid", &problem{400, "missing_messages", "messages must hold a message"})
+		return s.reject("invalid", &problem{status: 400, code: "missing_messages", text: "messages must hold a message"})
 	}
 	c.streams, c.wantsUsage = at(request, "stream").Bool(), at(request, "stream_options", "include_usage").Bool()
 	m := message.New(body)
@@ -190,7 +190,7 @@ func (s *source) offer(c *caller, r *http.Request, header message.Header) *probl
 	if err := driver.Offer(s.in, m, c); errors.Is(err, driver.ErrBusy) {
 		return overloaded
 	} else if err != nil {
-		return &problem{503, "unavailable", s.host.Masker.Mask(err.Error())}
+		return &problem{status: 503, code: "unavailable", text: s.host.Masker.Mask(err.Error())}
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 // A Model continues conversations. It is safe for concurrent use.
@@ -26,6 +27,8 @@ type Model interface {
 type Request struct {
 	Messages          []Message
 	Temperature, TopP *float64
+	// PrefersTopP says that TopP is the caller's own, and that Temperature is at most a default.
+	PrefersTopP bool
 	// MaxTokens is 0 for no limit. NewLimit says that it came as max_completion_tokens.
 	MaxTokens int
 	NewLimit  bool
@@ -91,8 +94,13 @@ type Call struct {
 	ID, Name string
 	// Arguments is JSON, unless the model erred.
 	Arguments string
-	// Signature is what Gemini needs back with the call.
-	Signature []byte
+	// Signature is what Gemini needs back with the call, in base64.
+	Signature string
+}
+
+// ExtraContent returns a call's extra_content, which is where OpenAI's format has a signature.
+func ExtraContent(signature string) json.RawMessage {
+	return append(value.AppendString([]byte(`{"google":{"thought_signature":`), signature), "}}"...)
 }
 
 // A Tool is a function that the caller offers. It encodes as OpenAI has it.
@@ -127,6 +135,8 @@ type Answer struct {
 	InputTokens, OutputTokens int
 	// Heeded names those of the request's Others that the model was given.
 	Heeded []string
+	// Dropped names the other keys that the model was not given, since it refuses them.
+	Dropped []string
 }
 
 // Refuse returns the error for a request that is wrong, or that a model cannot serve.

@@ -46,22 +46,18 @@ func messagesOf(list node) (messages []Message) {
 }
 
 func callsOf(message node, turn int) (calls []Call) {
-	add := func(id string, function node, signature []byte) {
+	add := func(id string, function node, signature string) {
 		calls = append(calls, Call{
 			ID:   cmp.Or(id, fmt.Sprintf("call_%d_%d", turn, len(calls))),
 			Name: function.get("name").needed().text(), Arguments: cmp.Or(function.get("arguments").text(), "{}"), Signature: signature,
 		})
 	}
 	for _, n := range message.get("tool_calls").items() {
-		signed := n.get("extra_content").get("google").get("thought_signature")
-		signature, err := base64.StdEncoding.DecodeString(signed.text())
-		if err != nil {
-			signed.must("be base64")
-		}
+		signature := n.get("extra_content").get("google").get("thought_signature").text()
 		add(n.get("id").text(), n.get("function"), signature)
 	}
 	if function := message.get("function_call"); !function.absent() {
-		add("", function, nil)
+		add("", function, "")
 	}
 	return calls
 }

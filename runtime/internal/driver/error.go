@@ -42,6 +42,11 @@ type Error struct {
 	Tags []string
 	// RetryAfter is how long the receiver asked to be left alone.
 	RetryAfter time.Duration
+	// NotSooner says that max_backoff must not shorten RetryAfter.
+	NotSooner bool
+	// Answered, beside Transient, says that the receiver works, and that only its answer to this
+	// message was of no use. That is retried, but opens no breaker and starts no outage.
+	Answered bool
 	// Detail is what the receiver said. It may quote the message, so it goes only
 	// to dead letters and the debug log.
 	Detail string
@@ -49,6 +54,9 @@ type Error struct {
 	Reroute string
 	Err     error
 }
+
+// ShowsHealth reports whether e shows that the receiver is alive, so that it passes for a breaker.
+func (e *Error) ShowsHealth() bool { return e.Class == Permanent || e.Answered }
 
 // A ServiceError is that of a step or a router whose call to a service failed.
 type ServiceError interface {

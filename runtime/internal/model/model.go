@@ -65,6 +65,8 @@ type Answer struct {
 	Reason string `json:"reason,omitempty"`
 	// Tokens is input and output together.
 	Tokens int `json:"tokens,omitempty"`
+	// OutputTokens is the part of Tokens that is output.
+	OutputTokens int `json:"output_tokens,omitempty"`
 }
 
 // Reason is the kind of a failure, as metrics name it.
@@ -86,9 +88,13 @@ const (
 type Error struct {
 	Reason     Reason
 	RetryAfter time.Duration
-	// Tokens is what an unusable answer cost.
-	Tokens int
-	Err    error
+	// NoRetry says that the server asked for no other try.
+	NoRetry bool
+	// Garbled, beside BadOutput, says that the fault is the server's and not the model's, as with a stream that breaks off.
+	Garbled bool
+	// Tokens is what an unusable answer cost, and OutputTokens the part of that which is output.
+	Tokens, OutputTokens int
+	Err                  error
 }
 
 func (e *Error) Error() string { return e.Err.Error() }
@@ -96,16 +102,21 @@ func (e *Error) Unwrap() error { return e.Err }
 
 // Retryable reports whether the same model may do better next time.
 func (e *Error) Retryable() bool {
-	return e.Reason == RateLimited || e.Reason == Unavailable || e.Reason == Timeout || e.Reason == BadOutput
+	return !e.NoRetry && (e.Reason == BadOutput || e.ServerFailed())
+}
+
+// ServerFailed reports whether the server is down, overloaded or broken, whatever it is asked.
+func (e *Error) ServerFailed() bool {
+	return e.Reason == RateLimited || e.Reason == Unavailable || e.Reason == Timeout || e.Garbled
 }
 
 // Failure makes e a [driver.ServiceError].
 func (e *Error) Failure() *driver.Error {
 	switch e.Reason {
 	case RateLimited:
-		return &driver.Error{Class: driver.RateLimited, RetryAfter: e.RetryAfter, Err: e}
+		return &driver.Error{Class: driver.RateLimited, RetryAfter: e.RetryAfter, NotSooner: true, Err: e}
 	case Unavailable, Timeout:
-		return driver.Fail(driver.Transient, e)
+		return &driver.Error{Class: driver.Transient, RetryAfter: e.RetryAfter, NotSooner: true, Err: e}
 	case Auth, NotFound:
 		return driver.Refuse(e)
 	}

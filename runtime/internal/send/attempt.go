@@ -124,7 +124,7 @@ func (p *Round) report(b *breaker.Breaker, permit breaker.Permit, verdict breake
 	}
 	failed := 0
 	for _, it := range items {
-		if it.Hop.Err != nil && driver.Classify(it.Hop.Err).Class != driver.Permanent {
+		if it.Hop.Err != nil && !driver.Classify(it.Hop.Err).ShowsHealth() {
 			failed++
 		}
 	}
@@ -249,6 +249,12 @@ func (d *Destination) judge(ctx context.Context, it *Item, n int) (again bool, w
 		return false, 0
 	}
 	it.Hop.Outcome = Exhausted
+	if err.RetryAfter > 0 && *retry.RespectRetryAfter && err.NotSooner {
+		if !backoff.Affords(err.RetryAfter, retry.Attempts-n, retry.MaxBackoff) {
+			return false, 0
+		}
+		return true, err.RetryAfter
+	}
 	if err.RetryAfter > 0 && *retry.RespectRetryAfter {
 		return n < retry.Attempts, min(err.RetryAfter, retry.MaxBackoff)
 	}

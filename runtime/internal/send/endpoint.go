@@ -143,7 +143,7 @@ func timeOut(items []*Item, timeout time.Duration) {
 			continue
 		}
 		err := driver.Classify(it.Hop.Err)
-		if hasStatus := slices.Contains(err.Tags, "5xx"); !hasStatus && !err.Local && (err.Class == driver.Transient || err.Class == driver.Timeout) {
+		if hasStatus := slices.Contains(err.Tags, "5xx"); !hasStatus && !err.Local && !err.Answered && (err.Class == driver.Transient || err.Class == driver.Timeout) {
 			it.Hop.Err = late
 		}
 	}
@@ -155,8 +155,7 @@ func setErrors(items []*Item, err error) {
 	}
 }
 
-// count records an attempt. A permanent error shows that the endpoint is
-// alive, so it passes for the breaker.
+// count records an attempt, and returns its verdict for the breaker.
 func (e *Endpoint) count(items []*Item) breaker.Verdict {
 	succeeded, verdict := 0, breaker.Passed
 	for _, it := range items {
@@ -164,8 +163,9 @@ func (e *Endpoint) count(items []*Item) breaker.Verdict {
 			succeeded++
 			continue
 		}
-		class := driver.Classify(it.Hop.Err).Class
-		if e.failed[class].Add(1); class != driver.Permanent {
+		err := driver.Classify(it.Hop.Err)
+		e.failed[err.Class].Add(1)
+		if !err.ShowsHealth() {
 			verdict = breaker.Failed
 		}
 	}

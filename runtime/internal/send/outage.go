@@ -36,7 +36,7 @@ const (
 
 func blameFor(retry *settings.Retry, err *driver.Error) Blame {
 	switch {
-	case err.Final || score(retry.NeverOn, tagsOf(err)) == exactMatch:
+	case err.Final || err.Answered || score(retry.NeverOn, tagsOf(err)) == exactMatch:
 		return OfMessage
 	case err.Class == driver.Permanent && !err.Refusal && !Retryable(retry, err):
 		return OfMessage
@@ -144,6 +144,8 @@ func (d *Destination) endRound(p *Round) {
 			it.noteFailure(p)
 		} else if it.Hop.Outcome == Permanent && it.Hop.Attempts > 0 && !slices.Contains(driver.Classify(it.Hop.Err).Tags, "template") {
 			answered = true
+		} else if it.Hop.Outcome == Exhausted && driver.Classify(it.Hop.Err).Answered {
+			answered = true
 		}
 	}
 	if answered && d.InOutage() {
@@ -232,7 +234,11 @@ func (d *Destination) Pause(n int, err error) time.Duration {
 	retry := &d.policy.Retry
 	wait := backoff.Wait(max(n, 1), retry.Backoff, retry.MaxBackoff, "equal")
 	if *retry.RespectRetryAfter {
-		wait = max(wait, min(driver.Classify(err).RetryAfter, retry.MaxBackoff))
+		failure, longest := driver.Classify(err), retry.MaxBackoff
+		if failure.NotSooner {
+			longest = max(longest, backoff.LongestPause)
+		}
+		wait = max(wait, min(failure.RetryAfter, longest))
 	}
 	return max(wait, shortest)
 }

@@ -17,7 +17,10 @@ type object = generative.Object
 
 // Chat is [New] for a model destination.
 func Chat(env model.Env, _ settings.Genkit, name string) chat.Model {
-	return generative.ForChat(client(env, name), generative.Dialect{Takes: takes, Amend: amend, Watch: watch, JoinsResults: true, NoFormat: true})
+	return generative.ForChat(client(env, name), generative.Dialect{
+		Takes: takes, Fit: fit, Amend: amend, Watch: watch,
+		JoinsResults: true, NoFormat: true, NeedsTurn: true, NoBlankStop: true,
+	})
 }
 
 const pdf = "application/pdf"
@@ -37,7 +40,7 @@ func amend(body object, r *chat.Request) {
 	}
 	var tools []object
 	for _, t := range r.Tools {
-		tools = append(tools, object{"name": t.Name, "description": t.Description, "input_schema": t.Parameters})
+		tools = append(tools, object{"name": t.Name, "description": t.Description, "input_schema": typed(t.Parameters)})
 	}
 	choice := object{"type": cmp.Or(r.ToolChoice, "auto")}
 	if r.Forced != "" {
@@ -54,8 +57,8 @@ func amend(body object, r *chat.Request) {
 // mendBlocks undoes what the plugin does to all media, which it sends as the data of an image, and to results, which it quotes.
 func mendBlocks(body object, r *chat.Request) {
 	results := r.Results()
-	for _, message := range objects(body["messages"]) {
-		for _, block := range objects(message["content"]) {
+	for _, message := range generative.Objects(body["messages"]) {
+		for _, block := range generative.Objects(message["content"]) {
 			switch source, _ := block["source"].(object); {
 			case block["type"] == "tool_result":
 				block["content"], results = results[0].Text(), results[1:]
@@ -70,16 +73,13 @@ func mendBlocks(body object, r *chat.Request) {
 	}
 }
 
-func objects(list any) (all []object) {
-	items, _ := list.([]any)
-	for _, item := range items {
-		if o, ok := item.(object); ok {
-			all = append(all, o)
-		}
-	}
-	return all
+var finishes = map[string]string{
+	"max_tokens": chat.Length, "model_context_window_exceeded": chat.Length, "pause_turn": chat.Length, "refusal": chat.Filtered,
 }
 
 func watch(reply value.Value, n *generative.Notes) {
-	n.Stopped(cmp.Or(wire.At(reply, "stop_reason").Text(), wire.At(reply, "delta", "stop_reason").Text()), "max_tokens", "refusal")
+	n.Stopped(cmp.Or(wire.At(reply, "stop_reason").Text(), wire.At(reply, "delta", "stop_reason").Text()), finishes)
+	for _, usage := range []value.Value{wire.At(reply, "usage"), wire.At(reply, "message", "usage")} {
+		n.Used(wire.At(usage, "input_tokens").Float(), wire.At(usage, "output_tokens").Float())
+	}
 }

@@ -15,7 +15,7 @@ type object = generative.Object
 func Chat(env model.Env, _ settings.Genkit, name string) chat.Model {
 	takes := func(mediaType string) bool { return mediaType != "" }
 	return generative.ForChat(client(env, name), generative.Dialect{
-		Takes: takes, Amend: amend, Watch: watch, JoinsResults: true,
+		Takes: takes, Amend: amend, Watch: watch, JoinsResults: true, NeedsTurn: true,
 		Passes: []string{"seed"}, Within: "generationConfig",
 	})
 }
@@ -23,6 +23,7 @@ func Chat(env model.Env, _ settings.Genkit, name string) chat.Model {
 var modes = map[string]string{"": "AUTO", "auto": "AUTO", "none": "NONE", "required": "ANY"}
 
 func amend(body object, r *chat.Request) {
+	sign(body, r)
 	config := generative.Sampling(object{}, r, "topP", "maxOutputTokens", "stopSequences")
 	if r.Format != nil {
 		if config["responseMimeType"] = "application/json"; r.Format.Schema != nil {
@@ -43,10 +44,45 @@ func amend(body object, r *chat.Request) {
 	body["tools"], body["toolConfig"] = []object{{"functionDeclarations": functions}}, object{"functionCallingConfig": calling}
 }
 
+// sign gives each call its signature, as the caller wrote it.
+func sign(body object, r *chat.Request) {
+	var calls []chat.Call
+	for _, m := range r.Messages {
+		calls = append(calls, m.Calls...)
+	}
+	for _, content := range generative.Objects(body["contents"]) {
+		for _, part := range generative.Objects(content["parts"]) {
+			if part["functionCall"] == nil {
+				continue
+			}
+			if calls[0].Signature != "" {
+				part["thoughtSignature"] = calls[0].Signature
+			}
+			calls = calls[1:]
+		}
+	}
+}
+
+// finishes has every reason that is no fault.
+var finishes = map[string]string{
+	"STOP": chat.Stop, "MAX_TOKENS": chat.Length,
+	"SAFETY": chat.Filtered, "RECITATION": chat.Filtered, "LANGUAGE": chat.Filtered, "BLOCKLIST": chat.Filtered,
+	"PROHIBITED_CONTENT": chat.Filtered, "SPII": chat.Filtered,
+	"IMAGE_SAFETY": chat.Filtered, "IMAGE_PROHIBITED_CONTENT": chat.Filtered, "IMAGE_RECITATION": chat.Filtered,
+}
+
 func watch(reply value.Value, n *generative.Notes) {
 	candidate, _ := wire.At(reply, "candidates").Index(0)
-	n.Stopped(wire.At(candidate, "finishReason").Text(), "MAX_TOKENS", "SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII")
+	switch reason := wire.At(candidate, "finishReason").Text(); {
+	case reason == "" || reason == "FINISH_REASON_UNSPECIFIED":
+	case finishes[reason] == "":
+		n.Failed(model.BadOutput, reason)
+	default:
+		n.Stopped(reason, finishes)
+	}
 	if wire.At(reply, "promptFeedback", "blockReason").Text() != "" {
 		n.Finish = chat.Filtered
 	}
+	input := wire.At(reply, "usageMetadata", "promptTokenCount").Float()
+	n.Used(input, wire.At(reply, "usageMetadata", "totalTokenCount").Float()-input)
 }

@@ -51,8 +51,10 @@ func unquoteResults(body object, r *chat.Request) {
 	}
 }
 
+var finishes = map[string]string{"length": chat.Length}
+
 func watch(reply value.Value, n *generative.Notes) {
 	if wire.At(reply, "done").Bool() {
-		n.Stopped(cmp.Or(wire.At(reply, "done_reason").Text(), "stop"), "length")
+		n.Stopped(cmp.Or(wire.At(reply, "done_reason").Text(), "stop"), finishes)
 	}
 }

@@ -2,6 +2,8 @@ package openai
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"github.com/hikyakuc/hikyakuc/runtime/ai/internal/generative"
 	"github.com/hikyakuc/hikyakuc/runtime/ai/internal/wire"
@@ -15,31 +17,35 @@ type object = generative.Object
 
 // Chat is [New] for a model destination.
 func Chat(env model.Env, s settings.Genkit, name string) chat.Model {
-	return generative.ForChat(openAI(env, s, name), dialect(cmp.Or(s.OpenAI.BaseURL, env.Lookup("OPENAI_BASE_URL")) == ""))
+	return generative.ForChat(openAI(env, s, name), dialect(name, cmp.Or(s.OpenAI.BaseURL, env.Lookup("OPENAI_BASE_URL")) == ""))
 }
 
 // OpenRouterChat is [OpenRouter] for a model destination.
 func OpenRouterChat(env model.Env, _ settings.Genkit, name string) chat.Model {
-	return generative.ForChat(openRouter(env, name), dialect(false))
+	return generative.ForChat(openRouter(env, name), dialect(name, false))
 }
+
+var otherFamilies = []string{"gpt-", "claude", "llama", "mistral", "qwen", "deepseek", "grok", "kimi"}
 
 // dialect is told whether the server is OpenAI's own. Its newer models refuse
 // max_tokens, which is the only limit that some other servers know.
-func dialect(own bool) generative.Dialect {
+func dialect(name string, own bool) generative.Dialect {
+	// A server may refuse a signature, so it gets one only if the model could be Gemini under another name.
+	signs := !own && !slices.ContainsFunc(otherFamilies, func(family string) bool { return strings.Contains(strings.ToLower(name), family) })
 	passes := []string{"seed", "presence_penalty", "frequency_penalty"}
 	return generative.Dialect{Takes: func(string) bool { return true }, Passes: passes, Watch: watch, Amend: func(body object, r *chat.Request) {
 		limit := "max_tokens"
 		if own || r.NewLimit {
 			limit = "max_completion_tokens"
 		}
-		amend(generative.Sampling(body, r, "top_p", limit, "stop"), r)
+		amend(generative.Sampling(body, r, "top_p", limit, "stop"), r, signs)
 	}}
 }
 
-func amend(body object, r *chat.Request) {
+func amend(body object, r *chat.Request, signs bool) {
 	var messages, tools []object
 	for _, m := range r.Messages { // the plugin quotes results, and sends all media as images
-		messages = append(messages, messageOf(m))
+		messages = append(messages, messageOf(m, signs))
 	}
 	for _, t := range r.Tools {
 		tools = append(tools, object{"type": "function", "function": t})
@@ -63,7 +69,7 @@ func amend(body object, r *chat.Request) {
 	}
 }
 
-func messageOf(m chat.Message) object {
+func messageOf(m chat.Message, signs bool) object {
 	message := object{"role": m.Role, "content": m.Text()}
 	var parts []any
 	for _, p := range m.Parts {
@@ -83,7 +89,11 @@ func messageOf(m chat.Message) object {
 	}
 	var calls []object
 	for _, c := range m.Calls {
-		calls = append(calls, object{"id": c.ID, "type": "function", "function": object{"name": c.Name, "arguments": c.Arguments}})
+		call := object{"id": c.ID, "type": "function", "function": object{"name": c.Name, "arguments": c.Arguments}}
+		if signs && c.Signature != "" {
+			call["extra_content"] = chat.ExtraContent(c.Signature)
+		}
+		calls = append(calls, call)
 	}
 	if calls != nil {
 		message["tool_calls"] = calls
@@ -91,20 +101,46 @@ func messageOf(m chat.Message) object {
 	return message
 }
 
-// watch keeps the text of arguments, whose large integers the plugin would round.
+// finishes has OpenAI's reasons, and those of compatible servers.
+var finishes = map[string]string{
+	"length": chat.Length, "model_length": chat.Length, "max_tokens": chat.Length, "model_context_window_exceeded": chat.Length,
+	"content_filter": chat.Filtered, "refusal": chat.Filtered,
+}
+
 func watch(reply value.Value, n *generative.Notes) {
 	choice, _ := wire.At(reply, "choices").Index(0)
-	n.Stopped(wire.At(choice, "finish_reason").Text(), "length", "content_filter")
-	for call := range wire.At(choice, "message", "tool_calls").Items() {
-		n.Arguments = append(n.Arguments, wire.At(call, "function", "arguments").Text())
+	switch reason := strings.ToLower(wire.At(choice, "finish_reason").Text()); {
+	case slices.Contains([]string{"error", "abort", "aborted", "insufficient_system_resource"}, reason):
+		n.Failed(model.Unavailable, reason)
+	case strings.Contains(reason, "malformed_function_call"):
+		n.Failed(model.BadOutput, reason)
+	default:
+		n.Stopped(reason, finishes)
 	}
-	for call := range wire.At(choice, "delta", "tool_calls").Items() {
-		i := int(wire.At(call, "index").Float())
-		if i == len(n.Arguments) {
-			n.Arguments = append(n.Arguments, "")
-		}
-		if i >= 0 && i < len(n.Arguments) {
-			n.Arguments[i] += wire.At(call, "function", "arguments").Text()
+	n.Used(wire.At(reply, "usage", "prompt_tokens").Float(), wire.At(reply, "usage", "completion_tokens").Float())
+	for _, key := range []string{"message", "delta"} {
+		n.Text = append(n.Text, wire.At(choice, key, "content").Text()...)
+		for call := range wire.At(choice, key, "tool_calls").Items() {
+			noteCall(call, key == "message", n)
 		}
 	}
+}
+
+// noteCall keeps a call, or a piece of one. The plugin would round large integers in its arguments, and lose its signature.
+func noteCall(piece value.Value, whole bool, n *generative.Notes) {
+	id, name := wire.At(piece, "id").Text(), wire.At(piece, "function", "name").Text()
+	i := len(n.Calls) - 1
+	index, indexed := piece.Get("index")
+	if indexed {
+		i = int(index.Float())
+	}
+	// Gemini's compatible API gives all calls one index, or none.
+	known := !whole && i >= 0 && i < len(n.Calls)
+	if !known || name != "" && n.Calls[i].Name != "" && (!indexed || id != "" && id != n.Calls[i].ID) {
+		i, n.Calls = len(n.Calls), append(n.Calls, chat.Call{})
+	}
+	c := &n.Calls[i]
+	c.ID, c.Name = cmp.Or(c.ID, id), cmp.Or(c.Name, name)
+	c.Signature = cmp.Or(c.Signature, wire.At(piece, "extra_content", "google", "thought_signature").Text())
+	c.Arguments += wire.At(piece, "function", "arguments").Text()
 }

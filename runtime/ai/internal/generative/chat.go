@@ -3,7 +3,9 @@ package generative
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -24,6 +26,8 @@ type Dialect struct {
 	// Takes reports whether the server reads media of a type, or for "", at a URL.
 	// Gemini's plugin would fetch that itself, from wherever a caller says.
 	Takes func(mediaType string) bool
+	// Fit, if set, changes a copy of a request into one that the server accepts. It may change the list of messages in place, but no other.
+	Fit func(r *chat.Request)
 	// Amend adds a request's settings, tools and format to the body that the plugin wrote.
 	Amend func(body Object, r *chat.Request)
 	// Passes names those of a request's Others that the server knows. They go in
@@ -37,27 +41,38 @@ type Dialect struct {
 	JoinsResults bool
 	// NoFormat says that JSON can only be asked for in words, and NoForce that no call can be required.
 	NoFormat, NoForce bool
+	// NeedsTurn says that system messages alone are refused, and NoBlankStop that a stop sequence of white space is.
+	NeedsTurn, NoBlankStop bool
 }
 
 // Notes are what a plugin loses of a reply.
 type Notes struct {
 	// Finish is why the model stopped. A stream that never says is broken.
 	Finish string
-	// Arguments, if set, are those of each call, as the model wrote them.
-	Arguments []string
+	// Failure is set if that was a fault, which leaves the answer unfinished.
+	Failure *model.Error
+	// Calls, if set, replace the plugin's. Text is what came with them.
+	Calls []chat.Call
+	Text  []byte
+	// InputTokens and OutputTokens stand in if the plugin fails on the reply.
+	InputTokens, OutputTokens int
 }
 
-// Stopped notes a provider's reason, if it gave one. Those that it does not name are an ordinary stop.
-func (n *Notes) Stopped(reason, length string, filtered ...string) {
-	switch {
-	case reason == "":
-	case reason == length:
-		n.Finish = chat.Length
-	case slices.Contains(filtered, reason):
-		n.Finish = chat.Filtered
-	default:
-		n.Finish = chat.Stop
+// Stopped notes a provider's reason, if it gave one. Those that finishes lacks are an ordinary stop.
+func (n *Notes) Stopped(reason string, finishes map[string]string) {
+	if reason != "" {
+		n.Finish = cmp.Or(finishes[reason], chat.Stop)
 	}
+}
+
+// Failed notes that the model stopped for a fault, which the provider calls reason.
+func (n *Notes) Failed(kind model.Reason, reason string) {
+	n.Failure = &model.Error{Reason: kind, Err: fmt.Errorf("the answer ends with the reason %.40s", reason)}
+}
+
+// Used notes the tokens of a reply. The events of a stream give totals, or nothing.
+func (n *Notes) Used(input, output float64) {
+	n.InputTokens, n.OutputTokens = max(n.InputTokens, int(input)), max(n.OutputTokens, int(output))
 }
 
 // Sampling puts those of r's settings that it has into o, under a provider's names for them.
@@ -88,6 +103,11 @@ type chatting struct {
 func (c chatting) Name() string { return c.client.name }
 
 func (c chatting) Chat(ctx context.Context, r *chat.Request, say func(string) error) (*chat.Answer, error) {
+	r, dropped := c.fit(c.Name(), r)
+	var ownStops []string
+	if c.NoBlankStop {
+		ownStops = takeBlankStops(r)
+	}
 	messages, err := c.conversation(r)
 	if err != nil {
 		return nil, err
@@ -107,7 +127,7 @@ func (c chatting) Chat(ctx context.Context, r *chat.Request, say func(string) er
 	}
 	call := &call{amend: amend, watch: func(reply value.Value) { c.Watch(reply, &notes) }}
 	unbound := c.NoFormat && r.Format != nil // its JSON must be checked before any of it goes out
-	if say != nil && !unbound {
+	if say != nil && !unbound && ownStops == nil {
 		call.stream = func(_ context.Context, chunk *ai.ModelResponseChunk) (err error) {
 			if text := textIn(chunk.Content); text != "" {
 				said.WriteString(text)
@@ -119,20 +139,31 @@ func (c chatting) Chat(ctx context.Context, r *chat.Request, say func(string) er
 		}
 	}
 	resp, err := c.client.generate(ctx, ai.ModelRequest{Messages: messages}, call)
+	unread := err != nil && model.Classify(err).Reason == model.BadOutput
+	var a *chat.Answer
 	switch {
-	case err != nil && model.Classify(err).Reason == model.BadOutput && cmp.Or(notes.Finish, chat.Stop) != chat.Stop:
-		return &chat.Answer{Text: said.String(), Finish: notes.Finish, Heeded: heeded}, nil // plugins fail on an answer that was cut or withheld
+	case notes.Failure != nil && (err == nil || unread):
+		notes.Failure.Tokens, notes.Failure.OutputTokens = notes.InputTokens+notes.OutputTokens, notes.OutputTokens
+		return nil, notes.Failure
+	case unread && cmp.Or(notes.Finish, chat.Stop) != chat.Stop: // plugins fail on an answer that was cut or withheld
+		a = &chat.Answer{Text: cmp.Or(said.String(), string(notes.Text)), Finish: notes.Finish, InputTokens: notes.InputTokens, OutputTokens: notes.OutputTokens}
+	case unread && notes.Finish == chat.Stop && notes.Calls != nil: // and on calls that they cannot put together
+		a = &chat.Answer{Text: string(notes.Text), Calls: notes.Calls, Finish: chat.Stop, InputTokens: notes.InputTokens, OutputTokens: notes.OutputTokens}
+	case (err == nil || unread) && call.stream != nil && notes.Finish == "":
+		return nil, wire.Garbled("the stream ends before the answer does")
+	case unread && notes.Finish == "":
+		return nil, wire.Garbled(err.Error())
 	case err != nil:
 		return nil, err
-	case call.stream != nil && notes.Finish == "":
-		return nil, wire.BadOutput(0, "the stream ends before the answer does")
+	default:
+		a = answerOf(resp, notes)
 	}
-	a := answerOf(resp, notes)
-	a.Heeded = heeded
+	a.Heeded, a.Dropped = heeded, dropped
+	cutAt(a, ownStops)
 	if unbound && a.Calls == nil && a.Finish == chat.Stop {
 		var object json.RawMessage
 		if start := strings.IndexByte(a.Text, '{'); start < 0 || json.NewDecoder(strings.NewReader(a.Text[start:])).Decode(&object) != nil {
-			return nil, wire.BadOutput(0, "the answer is not the JSON asked for")
+			return nil, wire.BadOutput(a.InputTokens+a.OutputTokens, a.OutputTokens, "the answer is not the JSON asked for")
 		}
 		a.Text = string(object)
 	}
@@ -157,19 +188,33 @@ func answerOf(resp *ai.ModelResponse, notes Notes) *chat.Answer {
 	if u := resp.Usage; u != nil {
 		a.InputTokens, a.OutputTokens = u.InputTokens, max(u.OutputTokens, u.TotalTokens-u.InputTokens)
 	}
+	if notes.Calls != nil {
+		a.Calls = notes.Calls
+		return a
+	}
 	for _, p := range parts {
 		if p == nil || !p.IsToolRequest() {
 			continue
 		}
 		arguments, _ := json.Marshal(p.ToolRequest.Input) // it was decoded from JSON
 		call := chat.Call{ID: p.ToolRequest.Ref, Name: p.ToolRequest.Name, Arguments: string(arguments)}
-		if i := len(a.Calls); i < len(notes.Arguments) {
-			call.Arguments = notes.Arguments[i]
-		} else if call.Arguments == "null" {
+		if call.Arguments == "null" {
 			call.Arguments = "{}"
 		}
-		call.Signature, _ = p.Metadata["signature"].([]byte)
+		signature, _ := p.Metadata["signature"].([]byte)
+		call.Signature = base64.StdEncoding.EncodeToString(signature)
 		a.Calls = append(a.Calls, call)
 	}
 	return a
+}
+
+// Objects returns the objects of a decoded JSON array.
+func Objects(list any) (all []Object) {
+	items, _ := list.([]any)
+	for _, item := range items {
+		if o, ok := item.(Object); ok {
+			all = append(all, o)
+		}
+	}
+	return all
 }

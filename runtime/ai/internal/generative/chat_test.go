@@ -60,7 +60,7 @@ var chatters = []struct {
 	}, `{"choices":[{"message":{"tool_calls":[{"function":{"name":"f","arguments":"{\"a"}}]},"finish_reason":"length"}]}`},
 	{anthropic.Chat, "anthropic/claude", map[string]holds{
 		everything: {
-			"temperature": "0", "top_p": "0.5", "max_tokens": "77", "stop_sequences.0": "END", "tool_choice.disable_parallel_tool_use": "true",
+			"temperature": "0", "top_p": "null", "max_tokens": "77", "stop_sequences.0": "END", "tool_choice.disable_parallel_tool_use": "true",
 			"system.0.text": "100%s", "system.1.text": "Reply with nothing but one JSON object. It must fit this schema: " + schema,
 			"messages.0.content.1.source.data": "AAAA", "messages.1.content.0.input.z": "1", "messages.1.content.1.input": "{}",
 			"messages.2.role": "user", "messages.2.content.1.tool_use_id": "c2", "messages.2.content.1.content": "rain",
@@ -158,7 +158,7 @@ func TestChatAnswers(t *testing.T) {
 			if err != nil || len(a.Calls) != 1 || a.Calls[0].Name != modeltest.Tool || a.Calls[0].Arguments != arguments {
 				t.Fatalf("stream %v: got %+v, %v", stream, a, err)
 			}
-			if signed := string(a.Calls[0].Signature) == "signed"; signed != (chatters[i].name == "googleai/gemini") {
+			if signed := a.Calls[0].Signature == modeltest.Signature; signed != (chatters[i].name == "googleai/gemini") {
 				t.Errorf("stream %v: signature %q", stream, a.Calls[0].Signature)
 			}
 		}

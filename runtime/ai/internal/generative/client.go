@@ -89,7 +89,7 @@ func (c *Client) generate(ctx context.Context, req ai.ModelRequest, call *call) 
 	case !call.sent:
 		return nil, &model.Error{Reason: model.InvalidArgument, Err: errors.New("its plugin refuses the request")}
 	}
-	return nil, wire.BadOutput(0, "the reply holds no message")
+	return nil, wire.BadOutput(0, 0, "the reply holds no message")
 }
 
 // generateSafely returns nil for any failure. Plugins panic on replies that they

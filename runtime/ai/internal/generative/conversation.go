@@ -63,11 +63,7 @@ func (d Dialect) partsOf(m chat.Message) (parts []*ai.Part, err error) {
 		if decode(strings.NewReader(call.Arguments), &input) != nil || input == nil {
 			input = Object{"arguments": call.Arguments} // what a model once wrote must not end the conversation
 		}
-		part := ai.NewToolRequestPart(&ai.ToolRequest{Ref: call.ID, Name: call.Name, Input: input})
-		if len(call.Signature) > 0 {
-			part.Metadata = Object{"signature": call.Signature}
-		}
-		parts = append(parts, part)
+		parts = append(parts, ai.NewToolRequestPart(&ai.ToolRequest{Ref: call.ID, Name: call.Name, Input: input}))
 	}
 	return parts, nil
 }

@@ -100,7 +100,7 @@ func TestRequests(t *testing.T) {
 			for range 3 {
 				asking.Go(func() {
 					got, err := m.Ask(t.Context(), &question)
-					want := &model.Answer{Model: p.name, P: []float64{0, 0.8}, Choice: 1, Reason: "wrong size", Tokens: modeltest.Tokens}
+					want := &model.Answer{Model: p.name, P: []float64{0, 0.8}, Choice: 1, Reason: "wrong size", Tokens: modeltest.Tokens, OutputTokens: 10}
 					if !reflect.DeepEqual(got, want) {
 						t.Errorf("got %+v, %v", got, err)
 					}

@@ -35,12 +35,13 @@ func (r routing) Ask(ctx context.Context, q *model.Question) (*model.Answer, err
 	a := &model.Answer{Model: r.client.name}
 	if u := resp.Usage; u != nil {
 		a.Tokens = max(u.TotalTokens, u.InputTokens+u.OutputTokens) // the total includes thinking
+		a.OutputTokens = a.Tokens - u.InputTokens
 	}
 	if err := read(a, textOf(resp), q); err != nil {
 		if resp.FinishReason == ai.FinishReasonLength || resp.FinishReason == ai.FinishReasonBlocked {
 			err = fmt.Errorf("%w (finish reason: %s)", err, resp.FinishReason)
 		}
-		return nil, wire.BadOutput(a.Tokens, err.Error())
+		return nil, wire.BadOutput(a.Tokens, a.OutputTokens, err.Error())
 	}
 	return a, nil
 }

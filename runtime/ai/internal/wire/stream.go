@@ -64,7 +64,7 @@ func (e *events) next() (string, error) {
 	}
 	line := e.lines.Text()
 	if e.size += len(line) + 1; e.size > maxStream {
-		return "", BadOutput(0, "the stream is larger than 128 MiB")
+		return "", BadOutput(0, 0, "the stream is larger than 128 MiB")
 	}
 	data, isData := strings.CutPrefix(line, "data:")
 	switch event, _ := value.Parse(data); {

@@ -88,9 +88,9 @@ func (s *Server) read(resp *http.Response, turns []model.Turn) (value.Value, err
 	case err != nil:
 		return value.Null, err
 	case len(body) > maxReply:
-		return value.Null, BadOutput(0, "the reply is larger than 8 MiB")
+		return value.Null, BadOutput(0, 0, "the reply is larger than 8 MiB")
 	case reply.Kind() != value.KindObject:
-		return value.Null, BadOutput(0, "the reply is not a JSON object")
+		return value.Null, Garbled("the reply is not a JSON object")
 	}
 	return reply, nil
 }
@@ -113,7 +113,12 @@ func At(v value.Value, keys ...string) value.Value {
 	return v
 }
 
-// BadOutput is the failure of a reply that cannot be used, and that cost tokens.
-func BadOutput(tokens int, why string) error {
-	return &model.Error{Reason: model.BadOutput, Tokens: tokens, Err: errors.New(why)}
+// Garbled is the failure of a reply that breaks the server's own protocol.
+func Garbled(why string) error {
+	return &model.Error{Reason: model.BadOutput, Garbled: true, Err: errors.New(why)}
+}
+
+// BadOutput is the failure of an answer that cannot be used. It cost tokens, of which some were output.
+func BadOutput(tokens, outputTokens int, why string) error {
+	return &model.Error{Reason: model.BadOutput, Tokens: tokens, OutputTokens: outputTokens, Err: errors.New(why)}
 }
