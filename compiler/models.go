@@ -35,3 +35,14 @@ func (r *Relay) WeightsFiles() map[string]string {
 	}
 	return files
 }
+
+// TextPaths returns, by route, the first field of the body that each router's text or state reads.
+func (r *Relay) TextPaths() map[string][][]string {
+	paths := map[string][][]string{}
+	for _, e := range r.plan.Expressions {
+		if o := e.Origin; o.Kind == "route" && (o.Key.Name == "text" || o.Key.Name == "state") && len(e.Reads) > 0 && len(e.Reads[0].Keys) > 0 {
+			paths[o.Name] = append(paths[o.Name], e.Reads[0].Keys)
+		}
+	}
+	return paths
+}

@@ -49,6 +49,9 @@ func (g *globals) prepare(ctx context.Context, relay *compiler.Relay, o order.Or
 	if o.Test != nil {
 		o.Test.UnusedSecrets = relay.UnusedSecrets()
 	}
+	if o.AITest != nil {
+		o.AITest.TextPaths = relay.TextPaths()
+	}
 	o.EnvFile, o.Vars = env.File, env.Vars
 	o.Color, o.Progress, o.Verbose = g.colored(os.Stdout), interactive(os.Stderr), g.verbose
 	text, err := json.Marshal(o)
@@ -108,35 +111,4 @@ func routeCommand(g *globals) *cobra.Command {
 	messageFlags(cmd, &o.Route.Message)
 	jsonFlag(cmd, &o.JSON)
 	return cmd
-}
-
-func aiCommand(g *globals) *cobra.Command {
-	t := new(order.AITest)
-	o := order.Order{AITest: t}
-	cmd := &cobra.Command{
-		Use:   "test [SPEC]",
-		Short: "Score an ai route on labelled cases",
-		Example: "  hikyakuc ai test --route triage --cases cases.yaml --record answers.jsonl\n" +
-			"  hikyakuc ai test --route triage --cases cases.yaml --replay answers.jsonl --min-accuracy 0.9",
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if !(t.MinAccuracy >= 0 && t.MinAccuracy <= 1) {
-				return errors.New("--min-accuracy must be from 0 to 1")
-			}
-			if t.Bins < 1 || t.Bins > 100 {
-				return errors.New("--bins must be from 1 to 100")
-			}
-			return g.workbench(cmd, args, o)
-		},
-	}
-	flags := cmd.Flags()
-	flags.StringVar(&t.Route, "route", "", "the `NAME` of the route (default: the only one with an ai router)")
-	flags.StringVar(&t.Cases, "cases", "", "the `FILE` of cases")
-	flags.Float64Var(&t.MinAccuracy, "min-accuracy", 0, "exit 1 below this `SHARE`, from 0 to 1")
-	flags.IntVar(&t.Bins, "bins", 10, "the number of calibration bins")
-	flags.StringVar(&t.Record, "record", "", "save the models' answers in `FILE`")
-	flags.StringVar(&t.Replay, "replay", "", "take the answers from `FILE`, with no key or network")
-	cmd.MarkFlagsMutuallyExclusive("record", "replay")
-	require(cmd, "cases")
-	jsonFlag(cmd, &o.JSON)
-	return group("ai", "Measure ai routers", cmd)
 }

@@ -174,10 +174,14 @@ func logistic(odds [signCount]float32, s signs) float64 {
 
 // Threshold returns the point of the curve that decides most and supports a precision. It reports false if none does.
 func (m *Model) Threshold(precision float64) (Point, bool) {
-	for _, p := range slices.Backward(m.Curve) {
-		if lowerBound(p.Right, p.Decided) >= precision {
-			return p, true
+	for i, p := range slices.Backward(m.Curve) {
+		if lowerBound(p.Right, p.Decided) < precision {
+			continue
 		}
+		if i+1 == len(m.Curve) { // no example was less sure, so below that only the estimate can tell
+			p.Confidence = min(p.Confidence, float32(precision))
+		}
+		return p, true
 	}
 	return Point{}, false
 }

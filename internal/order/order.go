@@ -18,6 +18,7 @@ type Order struct {
 
 	Route  *Route
 	AITest *AITest
+	Train  *Train
 	Replay *Replay
 	Test   *Test
 	Send   *Send
@@ -45,10 +46,22 @@ type Route struct {
 
 // AITest scores a route on labelled cases.
 type AITest struct {
-	Route, Cases   string
+	Route, Baseline string
+	Cases           []string
+	Sweep           bool
+	// TextPaths has, by route, where in a body its routers' templates look.
+	TextPaths      map[string][][]string
 	MinAccuracy    float64
 	Bins           int
 	Record, Replay string
+}
+
+// Train writes the weights of a route's learned router.
+type Train struct {
+	Route string
+	Cases []string
+	// Files has the path of the weights, by route.
+	Files map[string]string
 }
 
 // Replay sends dead letters again, to a destination if one is named.

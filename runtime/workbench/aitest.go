@@ -4,66 +4,71 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/classifier"
 	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/order"
-	"github.com/hikyakuc/hikyakuc/internal/yamljson"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
+	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/transform"
+	"github.com/hikyakuc/hikyakuc/stores"
 )
 
 // casesAtOnce is gentle on a provider's rate limit.
 const casesAtOnce = 4
 
-type aiCase struct {
-	sample
-	Name   yamljson.Scalar `json:"name"`
-	Route  string          `json:"route"`
-	Data   json.RawMessage `json:"data"`
-	Body   json.RawMessage `json:"body"`
-	State  json.RawMessage `json:"state"`
-	Expect []string        `json:"expect"`
-}
+// routedProtocol marks the message of a case that stands for what the routers are given.
+const routedProtocol = "case"
 
 // aiTest dry-runs each case with no history and no cache, so that a score depends on the cases alone.
 func (b *bench) aiTest(ctx context.Context, o *order.AITest) error {
-	needs := relay.NeedsModels
+	baseline, err := loadBaseline(o.Baseline)
+	if err != nil {
+		return err
+	}
+	needs, ask := relay.NeedsModels, askModel
 	var answers *tape
 	if o.Replay != "" {
-		var err error
 		if answers, err = loadTape(o.Replay); err != nil {
 			return err
 		}
-		ctx, needs = model.WithInterceptor(ctx, answers.replay), relay.NeedsNothing
+		ask, needs = answers.replay, relay.NeedsNothing
 	} else if o.Record != "" {
 		if err := canRecord(o.Record); err != nil {
 			return err
 		}
 		answers = newTape()
-		ctx = model.WithInterceptor(ctx, answers.record)
+		ask = answers.record
 	}
-	r, err := b.open(needs, noEndpoints, memoryStores)
+	r, err := b.open(needs, noEndpoints, memoryStores, pastTheSteps)
 	if err != nil {
 		return err
 	}
 	defer r.Close()
-	route, err := b.aiRoute(o.Route)
+	route, err := b.routeWith(o.Route, "route with an ai or learned router", "ai", "learned")
 	if err != nil {
 		return err
 	}
-	cases, err := b.loadCases(o.Cases, route.Name)
+	set, err := b.loadCases(o.Cases, route.Settings.Name)
 	if err != nil {
 		return err
 	}
-	results := b.runCases(ctx, r, route, cases)
+	set.keep("are a model's own decisions", func(c *aiCase) bool { return c.rank != classifier.ByModel })
+	if set.reportLeftOut(); len(set.cases) == 0 {
+		return fmt.Errorf("%s has no cases for route %s", strings.Join(o.Cases, ", "), route.Settings.Name)
+	}
+	run := caseRunner{r, route.Settings, ask, o.TextPaths[route.Settings.Name]}
+	results := b.runCases(ctx, run, set.cases)
 	if o.Record != "" {
 		if answers.allFailed() {
 			return cli.WithStatus(cli.ExitInfrastructure, fmt.Errorf("no model answered, so nothing was recorded: %s", r.Mask(FirstError(results))))
@@ -74,73 +79,91 @@ func (b *bench) aiTest(ctx context.Context, o *order.AITest) error {
 	} else if o.Replay != "" && answers.missed > 0 {
 		return fmt.Errorf("%s has no answer to %d of the questions; the spec or the cases have changed, so --record it again", o.Replay, answers.missed)
 	}
-	s := newScore(route.Name, results, o.Bins, o.MinAccuracy)
-	if err := b.show(r, s, func(w io.Writer) { s.Write(w, b.colors) }); err != nil || s.Accuracy >= o.MinAccuracy {
+	s := newScore(route.Settings.Name, results, o.Bins, o.MinAccuracy)
+	if o.Sweep {
+		s.sweep(learnerOf(route))
+	}
+	s.Regressions = baseline.regressions(results)
+	if err := b.show(r, s, func(w io.Writer) { s.Write(w, b.colors) }); err != nil {
 		return err
 	}
-	return cli.WithStatus(cli.ExitNo, fmt.Errorf("accuracy %.3f is below --min-accuracy %v", s.Accuracy, o.MinAccuracy))
+	return cli.WithStatus(cli.ExitNo, s.verdict())
 }
 
-func (b *bench) aiRoute(name string) (settings.Route, error) {
+func askModel(ctx context.Context, m model.Model, q *model.Question) (*model.Answer, error) {
+	return m.Ask(ctx, q)
+}
+
+// routeWith returns the route with a name, or the only one, among those that have a router of one of some types.
+func (b *bench) routeWith(name, kind string, types ...string) (relay.Route, error) {
 	var names []string
-	routes := map[string]settings.Route{}
+	routes := map[string]relay.Route{}
 	for _, r := range b.config.Routes {
-		if usesModel(r) {
-			names, routes[r.Settings.Name] = append(names, r.Settings.Name), r.Settings
+		if slices.ContainsFunc(r.Routers, func(r router.Router) bool { return slices.Contains(types, r.Type) }) {
+			names, routes[r.Settings.Name] = append(names, r.Settings.Name), r
 		}
 	}
-	name, err := theOne("--route", name, "route with an ai router", names)
+	name, err := theOne("--route", name, kind, names)
 	return routes[name], err
 }
 
-// loadCases returns the cases that name route, or no route.
-func (b *bench) loadCases(path, route string) ([]aiCase, error) {
-	var file struct {
-		Cases []aiCase `json:"cases"`
+// learnerOf returns nil if the route has no learned router.
+func learnerOf(route relay.Route) *router.Learner {
+	for _, r := range route.Routers {
+		if r.Learner != nil {
+			return r.Learner
+		}
 	}
-	if _, err := yamljson.Load(path, &file); err != nil {
-		return nil, err
-	}
-	var errs []error
-	for i := range file.Cases {
-		c := &file.Cases[i]
-		c.Name = cmp.Or(c.Name, yamljson.Scalar(fmt.Sprint("case ", i+1)))
-		if c.Body == nil {
-			c.Body = c.State
+	return nil
+}
+
+// pastTheSteps is a change that lets a case of text or state pass the filter and the transforms, which
+// expect a whole message. Steps that hide private values still apply.
+func pastTheSteps(c *relay.Config) {
+	for i, r := range c.Routes {
+		if r.Filter != nil {
+			c.Routes[i].Filter = func(m *message.Message) (bool, error) {
+				if m.Protocol == routedProtocol {
+					return true, nil
+				}
+				return r.Filter(m)
+			}
 		}
-		if (c.Data == nil) == (c.Body == nil) || c.Expect == nil {
-			errs = append(errs, fmt.Errorf(`%s: %q needs "expect", and one of "data" and "body"`, path, c.Name))
-		}
-		if c.Route != "" && !slices.ContainsFunc(b.config.Routes, func(r relay.Route) bool { return r.Settings.Name == c.Route }) {
-			errs = append(errs, fmt.Errorf("%s: %q is for %q, which is no route", path, c.Name, c.Route))
-		}
-		for _, name := range c.Expect {
-			if !slices.ContainsFunc(b.config.Destinations, func(d relay.Destination) bool { return d.Settings.Name == name }) {
-				errs = append(errs, fmt.Errorf("%s: %q expects %q, which is no destination", path, c.Name, name))
+		for _, steps := range [][]transform.Step{r.Transforms, r.SecretTransforms} {
+			for j, step := range steps {
+				steps[j].Apply = func(ctx context.Context, m *message.Message) error {
+					if m.Protocol != routedProtocol {
+						return step.Apply(ctx, m)
+					}
+					if step.Hide != nil && json.Valid(m.Body()) {
+						step.Hide(m)
+					} else if step.Hide != nil {
+						_ = step.Apply(ctx, m) // plain text has no fields to redact
+					}
+					return nil
+				}
 			}
 		}
 	}
-	if len(errs) > 0 {
-		return nil, errors.Join(errs...)
-	}
-	cases := slices.DeleteFunc(file.Cases, func(c aiCase) bool { return c.Route != "" && c.Route != route })
-	if len(cases) == 0 {
-		return nil, fmt.Errorf("%s has no cases for route %s", path, route)
-	}
-	if others := len(file.Cases) - len(cases); others > 0 {
-		fmt.Fprintf(os.Stderr, "left out %d of %d cases, which name another route\n", others, len(file.Cases))
-	}
-	return cases, nil
 }
 
-func (b *bench) runCases(ctx context.Context, r relay.OfflineRelay, route settings.Route, cases []aiCase) []Result {
+// A caseRunner puts cases through one route.
+type caseRunner struct {
+	relay relay.OfflineRelay
+	route settings.Route
+	ask   model.Interceptor
+	// textPaths are where in a body the templates of the route's routers look.
+	textPaths [][]string
+}
+
+func (b *bench) runCases(ctx context.Context, run caseRunner, cases []aiCase) []Result {
 	results := make([]Result, len(cases))
 	var taken atomic.Int64
 	finished := make(chan struct{})
 	for range casesAtOnce {
 		go func() {
 			for i := taken.Add(1) - 1; i < int64(len(cases)); i = taken.Add(1) - 1 {
-				results[i] = runCase(ctx, r, route, &cases[i])
+				results[i] = run.one(ctx, &cases[i])
 				finished <- struct{}{}
 			}
 		}()
@@ -153,13 +176,44 @@ func (b *bench) runCases(ctx context.Context, r relay.OfflineRelay, route settin
 	return results
 }
 
-func runCase(ctx context.Context, r relay.OfflineRelay, route settings.Route, c *aiCase) Result {
-	written := c.Body
-	if written == nil {
-		written = c.Data
+// messageOf returns the message of a case. A text goes where the routers' templates will find it.
+func (run caseRunner) messageOf(c *aiCase) *message.Message {
+	if c.Text == nil && c.State == nil {
+		return c.message(bodyOf(append(c.Body, c.Data...)))
 	}
+	text := string(*cmp.Or(c.Text, c.State))
+	body := []byte(text)
+	if len(run.textPaths) > 0 && (c.Text != nil || !json.Valid(body)) {
+		root := map[string]any{}
+		for _, keys := range run.textPaths {
+			holder := root
+			for _, key := range keys[:len(keys)-1] {
+				inner, ok := holder[key].(map[string]any)
+				if !ok {
+					inner = map[string]any{}
+				}
+				holder[key], holder = inner, inner
+			}
+			holder[keys[len(keys)-1]] = text
+		}
+		body = []byte(jsonText(root))
+	}
+	m := c.message(body)
+	m.Protocol = routedProtocol
+	return m
+}
+
+func (run caseRunner) one(ctx context.Context, c *aiCase) Result {
+	ctx = model.WithInterceptor(ctx, func(ctx context.Context, m model.Model, q *model.Question) (*model.Answer, error) {
+		if c.State != nil { // which the template has made already
+			stored := *q
+			stored.Turns, stored.JSON = []model.Turn{{Role: "user", Content: string(*c.State)}}, q.JSON && json.Valid([]byte(*c.State))
+			q = &stored
+		}
+		return run.ask(ctx, m, q)
+	})
 	start := time.Now()
-	rep, err := r.DryRun(ctx, route.From[0], route.Name, c.message(bodyOf(written)))
+	rep, err := run.relay.DryRun(ctx, run.route.From[0], run.route.Name, run.messageOf(c))
 	result := Result{Name: string(c.Name), Expect: c.Expect, Got: []string{}, Latency: time.Since(start)}
 	if err != nil {
 		result.Error = err.Error()
@@ -173,9 +227,25 @@ func runCase(ctx context.Context, r relay.OfflineRelay, route settings.Route, c 
 		result.Got, result.Router, result.Model, result.Confidence = d.Destinations, d.Router, d.Model, d.Confidence
 	}
 	for _, tried := range routed.Routers {
-		if tried.Err != nil && result.Error == "" {
-			result.Error = tried.Err.Error()
+		if tried.Err != nil {
+			result.Error, result.Unanswered = cmp.Or(result.Error, tried.Err.Error()), result.Unanswered || tried.Type == "ai"
+		} else if tried.Detail != nil && (tried.Type == "ai" || tried.Type == "learned") {
+			result.Picks = append(result.Picks, pickOf(tried.Type, tried.Detail))
 		}
 	}
 	return result
+}
+
+// pickOf returns what a router would choose if it had no threshold.
+func pickOf(router string, d *decision.Detail) Pick {
+	p := Pick{Router: router, To: []string{}, Confidence: d.Confidence}
+	for _, a := range d.Answers {
+		if a.Chosen {
+			p.To = append(p.To, a.Candidate)
+		}
+	}
+	if len(p.To) == 0 && len(d.Answers) > 0 {
+		p.To = []string{slices.MaxFunc(d.Answers, func(a, b stores.Answer) int { return cmp.Compare(a.P, b.P) }).Candidate}
+	}
+	return p
 }

@@ -2,6 +2,8 @@ package workbench
 
 import (
 	"cmp"
+	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -19,6 +21,35 @@ type Result struct {
 	Correct    bool          `json:"correct"`
 	Latency    time.Duration `json:"latency_ns"`
 	Error      string        `json:"error,omitempty"`
+	// Unanswered says that a model was asked and failed. The case then counts as wrong, wherever it went.
+	Unanswered bool   `json:"unanswered,omitempty"`
+	Picks      []Pick `json:"picks,omitempty"`
+}
+
+// A Pick is what an ai or learned router found likeliest, sure or not. It has no destination if the text was unfamiliar.
+type Pick struct {
+	Router     string   `json:"router"`
+	To         []string `json:"to"`
+	Confidence float64  `json:"confidence"`
+}
+
+// picksOf returns the picks of a type of router, each with whether it is right.
+func (s *Score) picksOf(router string) iter.Seq2[Pick, bool] {
+	return func(yield func(Pick, bool) bool) {
+		for _, r := range s.Results {
+			for _, p := range r.Picks {
+				if p.Router == router && !yield(p, label(p.To) == label(r.Expect)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// A Share counts the cases that a router decided.
+type Share struct {
+	Decided int `json:"decided"`
+	Correct int `json:"correct"`
 }
 
 // A Score sums results up.
@@ -27,8 +58,14 @@ type Score struct {
 	Cases    int     `json:"cases"`
 	Correct  int     `json:"correct"`
 	Accuracy float64 `json:"accuracy"`
-	// FellBack counts the cases that no ai router decided.
+	// FellBack counts the cases that no ai or learned router decided.
 	FellBack int `json:"fell_back"`
+	// Unanswered counts those for which a model failed.
+	Unanswered int               `json:"unanswered"`
+	Routers    map[string]*Share `json:"routers"`
+	Sweep      []SweepRow        `json:"sweep,omitempty"`
+	// Regressions name the cases that were right in the baseline, and are wrong now.
+	Regressions []string `json:"regressions,omitempty"`
 	// ECE is the expected calibration error: how far confidence is from accuracy, on average.
 	ECE            float64                   `json:"ece"`
 	MinAccuracy    float64                   `json:"min_accuracy"`
@@ -59,7 +96,7 @@ type Bin struct {
 func newScore(route string, results []Result, bins int, minAccuracy float64) *Score {
 	s := &Score{
 		Route: route, Cases: len(results), MinAccuracy: minAccuracy, Results: results,
-		PerDestination: map[string]*Counts{}, Confusion: map[string]map[string]int{},
+		Routers: map[string]*Share{}, PerDestination: map[string]*Counts{}, Confusion: map[string]map[string]int{},
 	}
 	var latencies []time.Duration
 	for i := range results {
@@ -79,10 +116,17 @@ func label(names []string) string { return cmp.Or(strings.Join(set(names), "+"),
 
 func (s *Score) count(r *Result) {
 	expected, got := label(r.Expect), label(r.Got)
-	if r.Correct = expected == got; r.Correct {
+	share := cmp.Or(s.Routers[cmp.Or(r.Router, "none")], new(Share))
+	s.Routers[cmp.Or(r.Router, "none")] = share
+	share.Decided++
+	if r.Correct = expected == got && !r.Unanswered; r.Correct {
 		s.Correct++
+		share.Correct++
 	}
-	if r.Router != "ai" {
+	if r.Unanswered {
+		s.Unanswered++
+	}
+	if r.Router != "ai" && r.Router != "learned" {
 		s.FellBack++
 	}
 	if s.Confusion[expected] == nil {
@@ -102,23 +146,43 @@ func (s *Score) count(r *Result) {
 	}
 }
 
+// calibrate holds a model's confidence against its own picks, wherever the cases then went.
 func (s *Score) calibrate(bins int) {
 	for i := range bins {
 		s.Bins = append(s.Bins, Bin{From: float64(i) / float64(bins), To: float64(i+1) / float64(bins)})
 	}
-	for _, r := range s.Results {
-		if r.Router != "ai" {
-			continue
-		}
-		b := &s.Bins[min(int(r.Confidence*float64(bins)+1e-9), bins-1)]
-		if b.N, b.Confidence = b.N+1, b.Confidence+r.Confidence; r.Correct {
+	for p, right := range s.picksOf("ai") {
+		b := &s.Bins[min(int(p.Confidence*float64(bins)+1e-9), bins-1)]
+		if b.N, b.Confidence = b.N+1, b.Confidence+p.Confidence; right {
 			b.Accuracy++
 		}
 	}
+	answered := s.answered()
 	for i := range s.Bins {
 		if b := &s.Bins[i]; b.N > 0 {
-			s.ECE += math.Abs(b.Accuracy-b.Confidence) / float64(s.Cases-s.FellBack)
+			s.ECE += math.Abs(b.Accuracy-b.Confidence) / float64(answered)
 			b.Confidence, b.Accuracy = b.Confidence/float64(b.N), b.Accuracy/float64(b.N)
 		}
 	}
+}
+
+// answered counts the answers of models.
+func (s *Score) answered() (n int) {
+	for range s.picksOf("ai") {
+		n++
+	}
+	return n
+}
+
+// verdict returns why the score does not pass, or nil.
+func (s *Score) verdict() error {
+	switch {
+	case s.Unanswered > 0 && s.answered() == 0:
+		return fmt.Errorf("no model answered, so the score is not a model's; %d of %d cases asked one", s.Unanswered, s.Cases)
+	case s.Accuracy < s.MinAccuracy:
+		return fmt.Errorf("accuracy %.3f is below --min-accuracy %v", s.Accuracy, s.MinAccuracy)
+	case len(s.Regressions) > 0:
+		return fmt.Errorf("%d of the cases that were right in the baseline are wrong now", len(s.Regressions))
+	}
+	return nil
 }

@@ -13,27 +13,59 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/cli"
 )
 
+// Past these a terminal is no help, and --json has it all.
+const (
+	widestMatrix = 12
+	mostMisses   = 50
+)
+
 // Write lays s out for a terminal.
 func (s *Score) Write(w io.Writer, colors cli.Palette) {
 	fmt.Fprintf(w, "%s: %d of %d correct, accuracy %.3f\n", colors.Bold("route "+s.Route), s.Correct, s.Cases, s.Accuracy)
 	round := func(d time.Duration) time.Duration { return d.Round(10 * time.Microsecond) }
 	fmt.Fprintf(w, "%d not decided by a model; latency p50 %v, p95 %v, max %v\n", s.FellBack, round(s.P50), round(s.P95), round(s.Max))
-	section := func(title string, rows func(io.Writer)) {
-		fmt.Fprintf(w, "\n%s\n", colors.Bold(title))
-		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-		rows(table)
-		table.Flush()
+	if s.Unanswered > 0 {
+		fmt.Fprintf(w, "%s\n", colors.Bad(fmt.Sprintf("%d got no answer from a model, and count as wrong", s.Unanswered)))
 	}
+	section := func(title string, rows func(io.Writer)) { writeSection(w, colors, title, rows) }
+	section("Routers", s.routers)
 	section("Destinations", s.destinations)
-	section("Confusion (expected down, got across)", s.confusion)
-	if s.FellBack < s.Cases {
+	if len(s.PerDestination) <= widestMatrix {
+		section("Confusion (expected down, got across)", s.confusion)
+	}
+	if s.answered() > 0 {
 		section(fmt.Sprintf("Calibration (expected error %.3f)", s.ECE), s.calibration)
+	}
+	if s.Sweep != nil {
+		section("Thresholds", s.sweepTable)
 	}
 	if s.Correct < s.Cases {
 		section("Misses", s.misses)
 	}
+	if s.Regressions != nil {
+		section("Right in the baseline, and wrong now", func(w io.Writer) {
+			for _, name := range s.Regressions {
+				fmt.Fprintln(w, " ", cli.Line(name))
+			}
+		})
+	}
 	if text := FirstError(s.Results); text != "" {
 		fmt.Fprintf(w, "\n%s %s\n", colors.Bad("First error:"), text)
+	}
+}
+
+func writeSection(w io.Writer, colors cli.Palette, title string, rows func(io.Writer)) {
+	fmt.Fprintf(w, "\n%s\n", colors.Bold(title))
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	rows(table)
+	table.Flush()
+}
+
+func (s *Score) routers(w io.Writer) {
+	fmt.Fprintln(w, "  \tcases\tdecided\tright")
+	for _, name := range slices.Sorted(maps.Keys(s.Routers)) {
+		r := s.Routers[name]
+		fmt.Fprintf(w, "  %s\t%d\t%.1f%%\t%.1f%%\n", name, r.Decided, 100*float64(r.Decided)/float64(s.Cases), 100*float64(r.Correct)/float64(r.Decided))
 	}
 }
 
@@ -87,13 +119,20 @@ func (s *Score) calibration(w io.Writer) {
 }
 
 func (s *Score) misses(w io.Writer) {
+	shown := 0
 	for _, r := range s.Results {
 		if r.Correct {
 			continue
 		}
+		if shown++; shown > mostMisses {
+			fmt.Fprintf(w, "  and %d more\n", s.Cases-s.Correct-mostMisses)
+			return
+		}
 		by := cmp.Or(r.Router, "no") + " router"
 		if r.Router == "ai" {
 			by = fmt.Sprintf("p=%.2f", r.Confidence)
+		} else if r.Unanswered {
+			by = "no model answered"
 		}
 		fmt.Fprintf(w, "  %s\texpected %s\tgot %s\t%s\n", cli.Text(r.Name, "  "), label(r.Expect), label(r.Got), by)
 	}

@@ -50,6 +50,8 @@ func (b *bench) run(ctx context.Context) error {
 		return b.route(ctx, b.Route)
 	case b.AITest != nil:
 		return b.aiTest(ctx, b.AITest)
+	case b.Train != nil:
+		return b.train(ctx, b.Train)
 	case b.Replay != nil:
 		return b.replay(ctx, b.Replay)
 	case b.Test != nil:
