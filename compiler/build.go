@@ -66,6 +66,9 @@ func (r *Relay) standalone(pkg toolchain.Files, dir string) (toolchain.Files, er
 // LibraryIn returns the name of the package in dir, if it was generated with [Options.Package].
 func LibraryIn(dir string) string { return toolchain.LibraryIn(dir) }
 
+// IsStandalone reports whether dir was generated with [GenerateOptions.Standalone].
+func IsStandalone(dir string) bool { return toolchain.IsStandalone(dir) }
+
 // A SpecError is a mistake in a spec that only a build can find.
 type SpecError = toolchain.SpecError
 

@@ -50,6 +50,9 @@ func (r *Relay) resolve(text string, e Environment) (_ string, err error) {
 		}
 		if use.Secret {
 			i := slices.IndexFunc(secrets, func(s settings.Entry[string]) bool { return s.Name == use.Name })
+			if i < 0 {
+				return "", fmt.Errorf("the relay does not use the secret %s", use.Name)
+			}
 			if found, err = env.Resolve(secrets[i].Value); err != nil {
 				return "", fmt.Errorf("secret %s: %w", use.Name, err)
 			}

@@ -91,6 +91,9 @@ func compile(t *testing.T, dir string) (got, source files) {
 	testkit.Must(t, err)
 	source = read(t, pkg)
 	for name, text := range source {
+		if filepath.Ext(name) != ".go" {
+			continue
+		}
 		if formatted, err := format.Source([]byte(text)); err != nil || string(formatted) != text {
 			t.Errorf("%s is not as gofmt writes it (error: %v)", name, err)
 		}

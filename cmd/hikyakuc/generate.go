@@ -45,7 +45,7 @@ func generateCommand(g *globals) *cobra.Command {
 }
 
 func (g *generator) generate(j *job) error {
-	dir, options := g.dir, g.options()
+	dir, options, how := g.dir, g.options(), g.GenerateOptions
 	options.Package = g.pkg
 	if j.several {
 		folder := filepath.Dir(j.paths[0])
@@ -54,6 +54,7 @@ func (g *generator) generate(j *job) error {
 			return nil
 		}
 		options.Package = cmp.Or(g.pkg, compiler.LibraryIn(dir))
+		how.Standalone = how.Standalone || compiler.IsStandalone(dir)
 	}
 	if dir = cmp.Or(dir, g.pkg); dir == "" {
 		return errors.New("say which folder to write, with -o or --output")
@@ -62,7 +63,7 @@ func (g *generator) generate(j *job) error {
 	if err != nil {
 		return err
 	}
-	stale, err := relay.Generate(dir, g.GenerateOptions)
+	stale, err := relay.Generate(dir, how)
 	if err != nil || !g.DryRun || len(stale) == 0 {
 		return err
 	}

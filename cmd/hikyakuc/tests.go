@@ -60,8 +60,7 @@ func (g *globals) testAll(ctx context.Context, patterns []string, o order.Order)
 			return err
 		}
 		own, theirs := *o.Test, o
-		beside := testsBeside(j.paths[0])
-		if own.Files, _ = testFiles(beside); own.Files == nil || j.variant() != "" && specOf(own.Files[0]) != j.paths[0] {
+		if own.Files = testsOf(j.paths[0]); own.Files == nil {
 			fmt.Fprintf(j.stderr, "%sno tests\n", j.label())
 			return nil
 		}
@@ -78,6 +77,20 @@ func (g *globals) testAll(ctx context.Context, patterns []string, o order.Order)
 		return cli.WithStatus(cli.ExitNo, errors.New("no test ran: no spec has a *.test.yaml beside it"))
 	}
 	return err
+}
+
+// testsOf returns the tests of a spec that a pattern found. Those in its folder that are
+// named for no spec belong to hikyaku.yaml, or without one, to each spec there.
+func testsOf(spec string) []string {
+	folder := filepath.Dir(spec)
+	own, _ := testFiles(testsBeside(spec)) // there may be none
+	all, _ := testFiles([]string{folder})
+	hasStrays := filepath.Base(spec) == "hikyaku.yaml" || !present(filepath.Join(folder, "hikyaku.yaml"))
+	files := slices.DeleteFunc(slices.Concat(own, all), func(file string) bool {
+		named := specOf(file)
+		return named != spec && (named != "" || !hasStrays)
+	})
+	return slices.Compact(slices.Sorted(slices.Values(files)))
 }
 
 // specOf returns the spec that a test file is named for, as staging.test.yaml is for staging.yaml, or "".

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -52,4 +53,16 @@ func TestAIWalkthrough(t *testing.T) {
 	testkit.Need(t, "curl", "curl")
 	ports := strings.NewReplacer("127.0.0.1:8080", rig.FreeAddress(t), "127.0.0.1:9090", rig.FreeAddress(t))
 	newProject(t, ports.Replace(example(t, "ai-triage/hikyaku.yaml"))).walk("../../docs/ai.md", ports)
+}
+
+func TestLearningWalkthrough(t *testing.T) {
+	t.Parallel()
+	testkit.Need(t, "curl", "curl")
+	testkit.Need(t, "redis-server", "redis-server")
+	ports := strings.NewReplacer("127.0.0.1:8080", rig.FreeAddress(t), "127.0.0.1:9090", rig.FreeAddress(t), "6390", strconv.Itoa(testkit.FreePort(t)))
+	p := newProject(t, "")
+	for _, name := range []string{"shared.yaml", "model.yaml", "learned.yaml", "shadow.yaml", "send"} {
+		p.write(name, ports.Replace(example(t, "ai-triage/learning/"+name)))
+	}
+	p.walk("../../docs/learning.md", ports)
 }

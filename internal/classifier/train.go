@@ -140,7 +140,7 @@ func (m *Model) calibrate(trials []Trial) {
 }
 
 // maxMinFamiliarity leaves room for a new name or number, even if the examples are all made of the same few words.
-const maxMinFamiliarity = 0.8
+const maxMinFamiliarity = 0.6
 
 // fitOdds is a logistic regression of being right on the signs. It leans toward trusting the lead, which decides where no trial is wrong.
 func fitOdds(trials []Trial) [signCount]float32 {

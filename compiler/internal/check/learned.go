@@ -39,9 +39,10 @@ func (c *checker) learners(routers []*settings.Router) {
 		c.Errorf(&rest[i].Type, "a route can have only one learned router").Helpf("give each a route of its own")
 	}
 	if r := routers[first]; len(rest) == 0 {
-		c.Warnf(&r.Type, "this is the last router, so a message that it is not sure of is dead-lettered").Helpf("add a fallback router")
 		if r.Shadow || r.Audit > 0 {
 			c.Refuse("needs a fallback router, to decide in its place", &r.Shadow, &r.Audit)
+			return
 		}
+		c.Warnf(&r.Type, "this is the last router, so a message that it is not sure of is dead-lettered").Helpf("add a fallback router")
 	}
 }

@@ -11,8 +11,7 @@ func (p *planner) observability() (items []Item) {
 	if otel := &s.Observability.OTel; otel.Endpoint != "" {
 		items = append(items, Item{"Tracing", p.tracing(otel)})
 	}
-	// Several relays can share a process, so none takes the default port there.
-	serves := !s.Server.Admin.Disabled && (p.Library == "" || s.Has(&s.Server.Admin.Listen))
+	serves := p.servesAdmin()
 	if (serves || p.Library != "") && *s.Observability.Metrics.WithDefaults().Prometheus {
 		p.need("admin/prometheus", "observability.metrics.prometheus is not false", diag.Pos{})
 		items = append(items, Item{"Metrics", runtime("admin/prometheus", "New")})
@@ -30,6 +29,12 @@ func (p *planner) observability() (items []Item) {
 	}
 	api.Args = append(api.Args, call(runtime("admin", "ShowSpec"), list(Name{Name: "string"}, texts(s.Show()))))
 	return append(items, Item{"Admin", api})
+}
+
+// servesAdmin is false for a library that names no address, since several relays can share its process.
+func (p *planner) servesAdmin() bool {
+	admin := &p.Spec.Server.Admin
+	return !admin.Disabled && (p.Library == "" || p.Spec.Has(&admin.Listen))
 }
 
 func (p *planner) tracing(otel *settings.OTel) Node {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/diag"
@@ -46,6 +47,9 @@ func (p *planner) wire() {
 func (p *planner) dropUnusedSecrets() {
 	used := map[string]bool{}
 	for _, o := range p.Spec.Origins {
+		if strings.HasPrefix(o.Path, "server.admin.") && !p.servesAdmin() {
+			continue
+		}
 		for _, use := range o.Uses {
 			used[use.Name] = used[use.Name] || use.Secret
 		}

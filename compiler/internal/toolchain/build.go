@@ -11,7 +11,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"debug/buildinfo"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"go/version"
 	"io"
@@ -22,6 +24,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/mod/semver"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/plan"
 )
@@ -51,7 +55,26 @@ func (b Build) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return b.command(ctx, nil, "build", "-v", "-ldflags=-s", "-o", output)
+	if err := b.command(ctx, nil, "build", "-v", "-ldflags=-s", "-o", output); err != nil {
+		return err
+	}
+	return b.checkRaised(output)
+}
+
+// checkRaised removes a binary that links a lower version than build.require asks for, as a replace line can make it.
+func (b Build) checkRaised(binary string) error {
+	info, err := buildinfo.ReadFile(binary)
+	if err != nil { // there is none in a device such as /dev/null
+		return nil
+	}
+	for _, r := range b.Raised {
+		for _, dep := range info.Deps {
+			if linked := cmp.Or(dep.Replace, dep); dep.Path == r.Path && linked.Path == r.Path && semver.Compare(linked.Version, r.Version.Version) < 0 {
+				return SpecError{errors.Join(fmt.Errorf("%v: the spec asks for %v, and go.mod replaces that with %s", r.At, r.Version, linked.Version), os.Remove(binary))}
+			}
+		}
+	}
+	return nil
 }
 
 // Fingerprint returns what changes whenever the binary would.
@@ -151,6 +174,10 @@ func (b Build) watch(cmd *exec.Cmd) error {
 		if module, ok := strings.CutPrefix(step, "go: downloading "); ok {
 			uncached = append(uncached, module)
 		}
+		if pkg, ok := strings.CutPrefix(step, "go: finding module for package "); ok && b.Module != nil {
+			// Go would take its latest version, which nobody has pinned or scanned.
+			return SpecError{errors.Join(fmt.Errorf("no module in %s has the package %s; run go mod tidy", filepath.Join(b.Module.Dir, "go.mod"), pkg), stop(cmd))}
+		}
 		if !progressLine.MatchString(step) {
 			output.WriteString(line)
 		} else if b.Progress != nil {
@@ -161,6 +188,13 @@ func (b Build) watch(cmd *exec.Cmd) error {
 		return b.explain(err, strings.TrimSpace(output.String()), uncached)
 	}
 	return nil
+}
+
+// stop ends a running command.
+func stop(cmd *exec.Cmd) error {
+	err := cmd.Cancel()
+	_ = cmd.Wait() // it was killed
+	return err
 }
 
 // A SpecError is a mistake in a spec that only a build can find.

@@ -142,3 +142,9 @@ func LibraryIn(dir string) string {
 	}
 	return file.Name.Name
 }
+
+// IsStandalone reports whether the compiler wrote a standalone package in dir.
+func IsStandalone(dir string) bool {
+	ours, _ := written(dir) // what cannot be read is reported by the update
+	return ours[manifest]
+}

@@ -81,7 +81,7 @@ func (b Build) extendModule(ctx context.Context, env []string, modFile string) e
 	known := map[string]bool{b.Module.Path: true}
 	for _, pkg := range b.Imports {
 		if way, err := filepath.Rel(b.Module.Dir, pkg.Dir); err == nil && !known[pkg.Module] && b.Module.Requires[pkg.Module] == "" {
-			mod = fmt.Appendf(mod, "\nreplace %s => %s\n", pkg.Module, modfile.AutoQuote("./"+filepath.ToSlash(way)))
+			mod = fmt.Appendf(mod, "\nrequire %s %s\nreplace %[1]s => %[3]s\n", pkg.Module, lowestVersion(pkg.Module), modfile.AutoQuote("./"+filepath.ToSlash(way)))
 			known[pkg.Module] = true
 		}
 	}
@@ -100,6 +100,12 @@ func (b Build) extendModule(ctx context.Context, env []string, modFile string) e
 		return err
 	}
 	return b.lock(filepath.Join(dir, "go.sum"), sum, locked)
+}
+
+// lowestVersion returns a version for a module that a folder replaces.
+func lowestVersion(path string) string {
+	_, major, _ := module.SplitPathVersion(path)
+	return module.ZeroPseudoVersion(module.PathMajorPrefix(major))
 }
 
 func readIfThere(path string) ([]byte, error) {
