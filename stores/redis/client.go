@@ -29,13 +29,14 @@ type client struct {
 	breaker   *breaker.Breaker
 	log       *slog.Logger
 
-	turns   chan struct{} // one for each request in flight, so that none waits for a connection within its timeout
-	answers atomic.Uint64
-	failure atomic.Pointer[error] // that of the latest try, or nil
-	used    atomic.Bool           // since the watcher last looked
-	opened  bool                  // the log has said so; guarded by the breaker
-	stop    context.CancelFunc
-	watcher sync.WaitGroup
+	gatherer gatherer
+	turns    chan struct{} // one for each request in flight, so that none waits for a connection within its timeout
+	answers  atomic.Uint64
+	failure  atomic.Pointer[error] // that of the latest try, or nil
+	used     atomic.Bool           // since the watcher last looked
+	opened   bool                  // the log has said so; guarded by the breaker
+	stop     context.CancelFunc
+	watcher  sync.WaitGroup
 }
 
 func newClient(s settings.Redis, log *slog.Logger) (*client, error) {
@@ -66,6 +67,11 @@ const (
 
 // do runs a command. A nil reply is no error.
 func (c *client) do(ctx context.Context, r repetition, args ...any) (reply any, err error) {
+	if r == repeatable {
+		if reply, ok := c.pipelined(ctx, args); ok {
+			return reply, nil
+		}
+	}
 	conn := c.acquire()
 	defer conn.release()
 	return c.doOn(ctx, conn.server, r, args...)
@@ -81,9 +87,14 @@ func (c *client) doOn(ctx context.Context, s server, r repetition, args ...any) 
 
 // eval runs a script, and sends its text only to a server that lacks it.
 func (c *client) eval(ctx context.Context, r repetition, s script, keys []any, args ...any) (reply any, err error) {
+	command := slices.Concat([]any{"evalsha", s.hash, len(keys)}, keys, args)
+	if r == repeatable {
+		if reply, ok := c.pipelined(ctx, command); ok {
+			return reply, nil
+		}
+	}
 	conn := c.acquire()
 	defer conn.release()
-	command := slices.Concat([]any{"evalsha", s.hash, len(keys)}, keys, args)
 	err = c.attempt(ctx, r, func(ctx context.Context) (err error) {
 		if reply, err = send(ctx, conn.server, command); refusedWith(err, "NOSCRIPT") {
 			command[0], command[1] = "eval", s.text

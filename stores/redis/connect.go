@@ -17,6 +17,7 @@ import (
 // A server is a single Redis, or a cluster as a whole.
 type server interface {
 	Process(context.Context, goredis.Cmder) error
+	Pipeline() goredis.Pipeliner
 	Close() error
 }
 

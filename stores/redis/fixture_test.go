@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -86,5 +87,14 @@ func TestRecordsWithRoutersOpenWhole(t *testing.T) {
 		again, err := encode(want)
 		testkit.Must(t, err)
 		equal(t, string(again), strings.TrimSpace(entry))
+	}
+}
+
+func BenchmarkDecodeWindow(b *testing.B) {
+	text, err := os.ReadFile("testdata/v1-routers.ndjson")
+	testkit.Must(b, err)
+	window := slices.Repeat(slices.Collect(strings.Lines(string(text))), 5)
+	for b.Loop() {
+		decode(window)
 	}
 }

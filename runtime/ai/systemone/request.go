@@ -36,7 +36,7 @@ func (c *client) encode(q *model.Question) []byte {
 func roomFor(q *model.Question) int {
 	size := 384 + len(q.System)
 	for _, t := range q.Turns {
-		size += 32 + len(t.Content)*9/8
+		size += 32 + len(t.Content)*5/4
 	}
 	for _, c := range q.Candidates {
 		if size += 8 + len(c.Name) + len(c.Description); q.Multi {
