@@ -65,8 +65,12 @@ func TestARoutersDailyCostIsShared(t *testing.T) {
 func TestARoutersHangingModelIsPassedOver(t *testing.T) {
 	p := start(t)
 	p.first.Script(modeltest.Reply{Hang: true})
-	for range 6 {
+	const tickets = 30
+	for range tickets {
 		equal(t, p.ask("hanging", ""), "200 ")
 	}
 	p.AwaitLog("the model is passed over")
+	if asked := len(p.first.Requests()); asked > tickets/2 {
+		t.Errorf("%d tickets waited for the model", asked)
+	}
 }

@@ -14,7 +14,7 @@ import (
 // A pattern is one kind of personal data.
 type pattern struct {
 	kind string
-	// needs has the characters of which every match holds at least one.
+	// needs has the characters of which every match holds one before its first space.
 	needs string
 	// match returns the length of the match at p, or 0.
 	match func(p place) int
@@ -60,9 +60,7 @@ func (s *Scrubber) Text(text string) string {
 // field scrubs the text of a named field. The name can tell a phone number from an order number.
 func (s *Scrubber) field(name, text string) string {
 	for _, p := range s.patterns {
-		if strings.ContainsAny(text, p.needs) {
-			text = p.replace(name, text)
-		}
+		text = p.replace(name, text)
 	}
 	return text
 }
@@ -70,21 +68,32 @@ func (s *Scrubber) field(name, text string) string {
 // replace tries p wherever no word is under way.
 func (p pattern) replace(name, text string) string {
 	var out []byte
-	copied, inWord := 0, false
-	for i, r := range text {
-		if i < copied {
-			continue
+	copied, needed, inWord := 0, -1, false
+	for i := 0; i < len(text); {
+		if i > needed { // go on to the next word that has a needed character
+			distance := strings.IndexAny(text[i:], p.needs)
+			if distance < 0 {
+				break
+			}
+			needed = i + distance
+			if space := strings.LastIndexByte(text[i:needed], ' '); space >= 0 {
+				i, inWord = i+space+1, false
+			}
 		}
-		if !inWord && r != ' ' {
+		if !inWord {
 			if n := p.match(place{name, text[:i], text[i:]}); n > 0 {
 				out = append(out, text[copied:i]...)
 				out = append(out, "["+p.kind+"]"...)
-				copied = i + n
+				i += n
+				copied, inWord = i, true
+				continue
 			}
 		}
+		r, width := utf8.DecodeRuneInString(text[i:])
 		// Quoted text and broken JSON have escapes such as \n, whose letter starts no word.
 		escape := i > 0 && text[i-1] == '\\' && strings.ContainsRune("nrt", r)
 		inWord = isWord(r) && !escape
+		i += width
 	}
 	if out == nil {
 		return text
