@@ -1,0 +1,3 @@
+module example.com/step
+
+go 1.26.0
