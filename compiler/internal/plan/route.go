@@ -50,7 +50,7 @@ func (p *planner) router(route *settings.Route, r *settings.Router) Node {
 		router = p.learned(route, r)
 	case "sticky":
 		p.keepsHistory(r.History)
-		router = call(p.link("router", "Sticky", r), p.arguments(r.History))
+		router = call(p.link("router/sticky", "Router", r), p.arguments(r.History))
 	case "rules":
 		constructor := "FirstMatch"
 		if r.Match == "all" {
