@@ -9,6 +9,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/secretref"
 	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -46,6 +47,7 @@ type Config struct {
 	DeadLetter   DeadLetter
 	// Stores starts with the default one.
 	Stores []Store
+	Tables []Table
 
 	Defaults settings.Policy
 	Server   settings.Server
@@ -78,6 +80,12 @@ type Source struct {
 type Store struct {
 	Name string
 	Open stores.Opener
+}
+
+// A Table holds the rows that lookup steps find.
+type Table interface {
+	// Open loads the rows, at start or on reload. Steps see them once commit is called.
+	Open(*host.Relay) (commit func(), err error)
 }
 
 // A Destination is where messages can go.

@@ -142,6 +142,13 @@ func (r *relay) work() int {
 
 // openRoutes opens all that comes after intake.
 func (r *relay) openRoutes() error {
+	for _, t := range r.config.Tables {
+		commit, err := t.Open(r.Relay)
+		if err != nil {
+			return err
+		}
+		commit()
+	}
 	c := &r.config
 	if c.Tracing != nil {
 		if err := c.Tracing.Open(r.Part("server", "traces")); err != nil {

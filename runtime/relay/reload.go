@@ -121,6 +121,13 @@ func (r *reloader) prepareClients(next Config, changes *[]change) error {
 			abandon: func() { client.closed(e.driver.Close) },
 		})
 	}
+	for _, t := range next.Tables {
+		commit, err := t.Open(r.Relay)
+		if err != nil {
+			return err
+		}
+		*changes = append(*changes, change{commit: commit})
+	}
 	for i, s := range r.stores {
 		if running, ok := s.Store.(renewable); ok {
 			store, err := r.openStore(next.Stores[i])

@@ -475,6 +475,14 @@ func (s Logs) WithDefaults() Logs {
 }
 
 // WithDefaults returns s with the default of each key that is not set.
+func (s Lookup) WithDefaults() Lookup {
+	if s.OnMissing == "" {
+		s.OnMissing = "fail"
+	}
+	return s
+}
+
+// WithDefaults returns s with the default of each key that is not set.
 func (s MQTTClient) WithDefaults() MQTTClient {
 	if s.ProtocolVersion == "" {
 		s.ProtocolVersion = "5"
@@ -902,6 +910,14 @@ func (s SystemOneServer) WithDefaults() SystemOneServer {
 // WithDefaults returns s with the default of each key that is not set.
 func (s TCP) WithDefaults() TCP {
 	s.SocketOutput = s.SocketOutput.WithDefaults()
+	return s
+}
+
+// WithDefaults returns s with the default of each key that is not set.
+func (s Table) WithDefaults() Table {
+	if s.Timeout == 0 {
+		s.Timeout = 5 * time.Second
+	}
 	return s
 }
 

@@ -25,7 +25,7 @@
 //
 // The tags "enum", "min" and "max" limit its values. The tag "is" gives a
 // format (name, token, credential, address, host, path, file, jsonpath, url followed by its
-// schemes), what a name refers to (source, destination, store, model), or where a
+// schemes), what a name refers to (source, destination, store, table, model), or where a
 // template's output lands (body, header, url, key). An embedded struct lends its keys.
 package settings
 

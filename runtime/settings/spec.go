@@ -22,6 +22,8 @@ type Spec struct {
 	// Where history, caches, budgets and dedupe keys are kept. The first is the
 	// default. With none, that is the relay's memory.
 	Stores []Store `key:"stores"`
+	// The files and queries in which the transform lookup finds rows.
+	Tables []Table `key:"tables"`
 	// The models of ai routers.
 	Models Models `key:"models"`
 	// Where those models are served.

@@ -24,6 +24,8 @@ type Transform struct {
 	Validate *SchemaCheck `key:"validate"`
 	// Put the answer of an HTTP call into the body.
 	Enrich *Enrich `key:"enrich"`
+	// Put a row of a table into the body.
+	Lookup *Lookup `key:"lookup"`
 	// Call a Go function of your own, as in ./pricing.Apply. Its package is named as a plugin's is.
 	Go string `key:"go,fixed"`
 }

@@ -50,7 +50,7 @@ func (b *bench) aiTest(ctx context.Context, o *order.AITest) error {
 		answers = newTape()
 		ask = answers.record
 	}
-	r, err := b.open(needs, noEndpoints, memoryStores, pastTheSteps)
+	r, err := b.open(needs, noEndpoints, noTables, memoryStores, pastTheSteps)
 	if err != nil {
 		return err
 	}

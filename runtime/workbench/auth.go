@@ -72,7 +72,7 @@ func (b *bench) checksAuth(t *testCase) (bool, error) {
 	if guardsOf(&b.config, t.Source) == nil {
 		return false, nil
 	}
-	r, err := b.openForTest(relay.OfflineOptions{Needs: relay.NeedsNothing}, t, true, noEndpoints, memoryStores)
+	r, err := b.openForTest(relay.OfflineOptions{Needs: relay.NeedsNothing}, t, true, noEndpoints, noTables, memoryStores)
 	if err != nil {
 		return false, err
 	}

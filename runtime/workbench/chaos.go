@@ -49,7 +49,7 @@ func (b *bench) chaos(ctx context.Context, o *order.Chaos) error {
 	if err != nil {
 		return err
 	}
-	r, err := b.open(relay.NeedsNothing, memoryStores, func(c *relay.Config) {
+	r, err := b.open(relay.NeedsNothing, memoryStores, noQueries, func(c *relay.Config) {
 		faulty := fault.New(settings.FaultOutput{Fault: o.Fault})
 		for _, e := range endpointsOf(c) {
 			if *e.driver = standIn(func(*message.Message) error { return nil }); e.owner == to {

@@ -70,7 +70,7 @@ func (b *bench) doctor(ctx context.Context, o *order.Doctor) error {
 		for i := range c.Destinations {
 			c.Destinations[i].Members = slices.Clone(c.Destinations[i].Members)
 		}
-	}, noEndpoints, memoryStores)
+	}, noEndpoints, noTables, memoryStores)
 	if err != nil {
 		return cli.WithStatus(cli.ExitNo, err)
 	}
@@ -107,6 +107,9 @@ func (b *bench) doctor(ctx context.Context, o *order.Doctor) error {
 	}
 	for _, s := range parts.Stores {
 		e.check(ctx, "store", s.Name, func(ctx context.Context) (string, error) { return read(ctx, r.Part("store", s.Name), s) })
+	}
+	for _, t := range tablesOf(&parts) {
+		e.check(ctx, "table", t.Settings.Name, func(ctx context.Context) (string, error) { return checkTable(ctx, t) })
 	}
 	if admin := parts.Admin; admin != nil {
 		e.check(ctx, "server", "admin", func(context.Context) (string, error) {
@@ -193,7 +196,7 @@ func (e *exam) ask(ctx context.Context, m model.Model, q *model.Question) (strin
 }
 
 func (b *bench) showFindings(r relay.OfflineRelay, all []finding) error {
-	kinds := []string{"source", "destination", "store", "model", "server"}
+	kinds := []string{"source", "destination", "store", "table", "model", "server"}
 	slices.SortFunc(all, func(x, y finding) int {
 		return cmp.Or(slices.Index(kinds, x.Kind)-slices.Index(kinds, y.Kind), strings.Compare(x.Name, y.Name))
 	})

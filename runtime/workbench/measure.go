@@ -42,7 +42,7 @@ func (b *bench) measure(ctx context.Context, o *order.Bench) error {
 	options := relay.OfflineOptions{Needs: relay.NeedsNothing, Log: slog.DiscardHandler, Intercept: func(ctx context.Context) context.Context {
 		return model.WithEnrichInterceptor(ctx, func(string) ([]byte, error) { return []byte("{}"), nil })
 	}}
-	r, err := b.openWith(options, memoryStores, noWaits, noModels, labelSteps, counts.standIns)
+	r, err := b.openWith(options, memoryStores, noWaits, noQueries, noModels, labelSteps, counts.standIns)
 	if err != nil {
 		return err
 	}

@@ -69,7 +69,7 @@ func usesModel(r relay.Route) bool {
 
 // inspect fills in b.config, for a command that must know the spec before it opens the relay in earnest.
 func (b *bench) inspect() error {
-	r, err := b.open(relay.NeedsNothing, noEndpoints, memoryStores)
+	r, err := b.open(relay.NeedsNothing, noEndpoints, noTables, memoryStores)
 	if err != nil {
 		return err
 	}

@@ -120,7 +120,7 @@ func (b *bench) runTest(ctx context.Context, routes []relay.Route, t *testCase) 
 	if err != nil {
 		return testResult{}, err
 	}
-	r, err := b.openForTest(o, t, checksAuth, memoryStores, noWaits, run.standIns)
+	r, err := b.openForTest(o, t, checksAuth, memoryStores, noWaits, run.tables, run.standIns)
 	if errors.Is(err, relay.ErrEnvironment) {
 		err = t.at.Errorf("%v\nto test without the model, add decide: {%s: [DESTINATION]}", err, routes[undecided].Settings.Name)
 	}

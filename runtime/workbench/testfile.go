@@ -20,6 +20,7 @@ type testFile struct {
 	Tests   []testCase                 `json:"tests"`
 	Decide  map[string][]string        `json:"decide"`
 	Enrich  []enrichment               `json:"enrich"`
+	Tables  givenRows                  `json:"tables"`
 	Secrets map[string]yamljson.Scalar `json:"secrets"`
 }
 
@@ -33,6 +34,7 @@ type testCase struct {
 	Down    []string                   `json:"down"`
 	Decide  map[string][]string        `json:"decide"`
 	Enrich  []enrichment               `json:"enrich"`
+	Tables  givenRows                  `json:"tables"`
 	Secrets map[string]yamljson.Scalar `json:"secrets"`
 	Auth    *bool                      `json:"auth"`
 	After   []earlierMessage           `json:"after"`
@@ -103,7 +105,7 @@ func (p *proofreader) known(at yamljson.Place, kind string, names ...string) {
 	}
 }
 
-// loadTests returns the tests of a file, each with the file's decide, secrets and enrich added to its own.
+// loadTests returns the tests of a file, each with the file's decide, secrets, tables and enrich added to its own.
 func (b *bench) loadTests(path string) ([]testCase, error) {
 	var file testFile
 	root, err := yamljson.Load(path, &file)
@@ -116,6 +118,9 @@ func (b *bench) loadTests(path string) ([]testCase, error) {
 	}}
 	for _, r := range b.config.Routes {
 		p.names["route"] = append(p.names["route"], r.Settings.Name)
+	}
+	for _, t := range tablesOf(&b.config) {
+		p.names["table"] = append(p.names["table"], t.Settings.Name)
 	}
 	if b.Test != nil {
 		p.names["secret"] = slices.Clone(b.Test.UnusedSecrets)
@@ -131,6 +136,7 @@ func (b *bench) loadTests(path string) ([]testCase, error) {
 	}
 	p.answers(root, file.Decide, file.Enrich)
 	p.known(root.Key("secrets"), "secret", slices.Sorted(maps.Keys(file.Secrets))...)
+	p.known(root.Key("tables"), "table", slices.Sorted(maps.Keys(file.Tables))...)
 	seen := map[yamljson.Scalar]bool{}
 	for i := range file.Tests {
 		t := &file.Tests[i]
@@ -143,6 +149,11 @@ func (b *bench) loadTests(path string) ([]testCase, error) {
 		}
 		seen[t.Name] = true
 		p.test(t)
+		p.known(t.at.Key("tables"), "table", slices.Sorted(maps.Keys(t.Tables))...)
+		tables := givenRows{}
+		maps.Copy(tables, file.Tables)
+		maps.Copy(tables, t.Tables)
+		t.Tables = tables
 		decide := map[string][]string{}
 		maps.Copy(decide, file.Decide)
 		maps.Copy(decide, t.Decide)

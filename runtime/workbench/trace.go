@@ -66,7 +66,7 @@ func (b *bench) trace(ctx context.Context, o *order.Trace) error {
 	if slices.ContainsFunc(b.config.Routes, usesModel) {
 		options.Needs = relay.NeedsModels
 	}
-	r, err := b.openWith(options, memoryStores, noWaits, t.standIns)
+	r, err := b.openWith(options, memoryStores, noWaits, noQueries, t.standIns)
 	if err != nil {
 		return err
 	}

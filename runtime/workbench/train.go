@@ -91,7 +91,7 @@ func (b *bench) examplesOf(ctx context.Context, set *caseSet, route relay.Route)
 		text = learner.TextOf(m)
 		return router.Decision{}, nil
 	}}
-	r, err := b.open(relay.NeedsNothing, noEndpoints, memoryStores, func(c *relay.Config) {
+	r, err := b.open(relay.NeedsNothing, noEndpoints, noTables, memoryStores, func(c *relay.Config) {
 		for i := range c.Routes {
 			c.Routes[i].Routers = []router.Router{read}
 		}

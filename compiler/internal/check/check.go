@@ -28,7 +28,7 @@ type names struct {
 // Spec reports all that it finds to diags. It accepts a spec that did not load cleanly.
 func Spec(s *spec.Spec, diags *diag.List) {
 	c := &checker{Checker: catalog.Checker{Spec: s, Diags: diags}, declared: map[string]*names{}, members: map[string]diag.Pos{}, fellBackTo: map[string]bool{}, entered: map[string]bool{}}
-	for _, kind := range []string{"source", "destination", "route", "store", "secret", "plugin"} {
+	for _, kind := range []string{"source", "destination", "route", "store", "table", "secret", "plugin"} {
 		c.declared[kind] = &names{at: map[string]diag.Pos{}}
 	}
 	for _, o := range s.Origins {
@@ -94,6 +94,10 @@ func (c *checker) value(o *spec.Origin) {
 		c.sign(*v)
 	case **settings.Enrich:
 		c.enrich(*v)
+	case *settings.Table:
+		c.table(v)
+	case **settings.Lookup:
+		c.into(&(*v).Into)
 	case *settings.Egress:
 		c.egress(v)
 	case *settings.OTel:

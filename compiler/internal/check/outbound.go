@@ -40,9 +40,7 @@ func (c *checker) sign(s *settings.Sign) {
 }
 
 func (c *checker) enrich(e *settings.Enrich) {
-	if e.Into != "" && slices.Contains(strings.Split(e.Into, "."), "") {
-		c.Errorf(&e.Into, "into has an empty key").Helpf("write keys joined by dots, as in meta.customer")
-	}
+	c.into(&e.Into)
 	if e.Method == http.MethodPost {
 		c.Refuse("cannot be used with POST, whose answer depends on the body", &e.Cache)
 	}

@@ -148,6 +148,7 @@ var libraries = map[string][]string{
 	"ai/generative/openai":      {"github.com/firebase/genkit/go"},
 	"/stores/redis":             {"github.com/redis/go-redis/v9"},
 	"disk":                      {"go.etcd.io/bbolt"},
+	"driver/postgres":           {"github.com/jackc/pgx/v5"},
 	"transform/enrich":          {"net/http"},
 	"auth/jwt":                  {"github.com/golang-jwt/jwt/v5"},
 	"secrets/vault":             {"net/http"},

@@ -103,6 +103,8 @@ func (p *planner) transform(t *settings.Transform) Node {
 		return p.validate(t.Validate)
 	case t.Enrich != nil:
 		return p.enrich(t.Enrich)
+	case t.Lookup != nil:
+		return p.lookupStep(t.Lookup)
 	case t.Go != "":
 		return p.goStep(&t.Go)
 	}

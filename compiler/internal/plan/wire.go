@@ -22,6 +22,7 @@ func (p *planner) wire() {
 		Item{"Routes", list(runtime("relay", "Route"), each(s.Routes, p.route))},
 		Item{"DeadLetter", p.deadLetter(s.DeadLetter)},
 		Item{"Stores", p.stores()},
+		Item{"Tables", p.tables()},
 		Item{"Defaults", p.literal(&s.Defaults)},
 		Item{"Server", p.literal(&s.Server)},
 		Item{"Buffer", p.literal(&s.Buffer)},

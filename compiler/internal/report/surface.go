@@ -149,7 +149,7 @@ func (s *Surface) value(o *spec.Origin) {
 		}
 	case k.Name == "path" && k.Is == "file":
 		s.Files = append(s.Files, File{Path: o.Text, Written: o.Kind != "source", Cause: causeOf(o)})
-	case k.Name == "command":
+	case k.Name == "command", k.Name == "file" && o.Kind == "table":
 		s.Files = append(s.Files, File{Path: o.Text, Cause: causeOf(o)})
 	case strings.HasSuffix(k.Name, "_file"):
 		s.Files = append(s.Files, File{Path: o.Text, Credential: true, Cause: causeOf(o)})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -61,7 +62,7 @@ func (r reader) work() (total time.Duration) {
 		if r.Buffer.Type == "disk" && d.Waits(r.Defaults, r.DeadLetter != nil) && !r.holds(d) {
 			own = max(own, d.Deadline) // the message is on disk, so it is not handed back
 		}
-		own += d.DeliverAfter + enriching(d.Transforms)
+		own += d.DeliverAfter + calling(r.Spec, d.Transforms)
 		if d.Batch != nil {
 			own += d.Batch.MaxWait
 		}
@@ -74,13 +75,17 @@ func (r reader) work() (total time.Duration) {
 			slowest = max(slowest, own)
 		}
 	}
-	return total + enriching(r.route.Transforms) + slowest
+	return total + calling(r.Spec, r.route.Transforms) + slowest
 }
 
-func enriching(steps []settings.Transform) (total time.Duration) {
+// calling returns how long steps may wait for other systems.
+func calling(s *spec.Spec, steps []settings.Transform) (total time.Duration) {
 	for _, t := range steps {
 		if t.Enrich != nil {
 			total += t.Enrich.Timeout
+		}
+		if table := s.QueryOf(t.Lookup); table != nil {
+			total += table.WithDefaults().Timeout
 		}
 	}
 	return total

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/answers"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
@@ -27,17 +28,14 @@ import (
 
 const maxAnswer = 1 << 20
 
-var (
-	errNotObject = errors.New("the body is not a JSON object")
-	errNotJSON   = errors.New("the answer is not JSON")
-)
+var errNotJSON = errors.New("the answer is not JSON")
 
 // Step makes one call for each message, unless its answer is cached.
 func Step(s settings.Enrich, options ...httpclient.Option) transform.Step {
 	s = s.WithDefaults()
 	e := &enricher{settings: s, path: strings.Split(s.Into, "."), timeout: s.Timeout}
 	if s.Cache > 0 && s.Method != http.MethodPost {
-		e.cache = &cache{ttl: s.Cache, answers: map[string]cached{}}
+		e.cache = answers.NewCache(s.Cache)
 	}
 	h := (&host.Relay{Logger: slog.New(slog.DiscardHandler), Masker: new(secret.Masker)}).Part("transform", "enrich")
 	open := sync.OnceValue(func() (err error) {
@@ -61,16 +59,16 @@ type enricher struct {
 	settings settings.Enrich
 	path     []string
 	timeout  time.Duration
-	cache    *cache // nil if there is none
+	cache    *answers.Cache // nil if there is none
 
 	client  *httpclient.Client
 	skipped *host.LogSummary
 }
 
 func (e *enricher) apply(ctx context.Context, m *message.Message) error {
-	doc := m.JSON(nil)
-	if !doc.Valid() || doc.Root().Kind() != value.KindObject {
-		return errNotObject
+	root, err := transform.Object(m)
+	if err != nil {
+		return err
 	}
 	r, err := e.request(m)
 	if err != nil {
@@ -84,15 +82,7 @@ func (e *enricher) apply(ctx context.Context, m *message.Message) error {
 		e.skipped.Log("id", strings.Clone(m.ID()), "into", e.settings.Into, "error", err)
 		return nil
 	}
-	enriched, err := put(doc.Root(), e.path, 0, answer)
-	if err != nil {
-		return err
-	}
-	body, err := m.Render(func(dst []byte, _ *message.Message) ([]byte, error) { return value.Append(dst, enriched) })
-	if err == nil {
-		m.SetBody(body)
-	}
-	return err
+	return transform.Put(m, root, e.path, answer)
 }
 
 func (e *enricher) request(m *message.Message) (*httpclient.Request, error) {
@@ -112,13 +102,13 @@ func (e *enricher) answer(ctx context.Context, r *httpclient.Request) (value.Val
 		return parse(e.call(ctx, r))
 	}
 	key := cacheKey(r)
-	if answer, ok := e.cache.get(key); ok {
+	if answer, ok := e.cache.Get(key); ok {
 		return answer, nil
 	}
 	text, err := e.call(ctx, r)
 	answer, err := parse(text, err)
 	if err == nil {
-		e.cache.put(key, answer, cap(text))
+		e.cache.Put(key, answer, cap(text))
 	}
 	return answer, err
 }
@@ -175,15 +165,11 @@ func parse(text []byte, err error) (value.Value, error) {
 	return answer, nil
 }
 
-// put returns parent, which is what stands at path[:depth], with leaf at the rest of path.
-func put(parent value.Value, path []string, depth int, leaf value.Value) (value.Value, error) {
-	if depth == len(path) {
-		return leaf, nil
+// cacheKey joins what an answer depends on with line breaks, which no URL or header holds.
+func cacheKey(r *httpclient.Request) string {
+	parts := []string{r.Target}
+	for _, f := range r.Header {
+		parts = append(parts, f.Name, f.Value)
 	}
-	if kind := parent.Kind(); kind != value.KindObject && kind != value.KindNull {
-		return value.Null, fmt.Errorf("into: %s is not an object", strings.Join(path[:depth], "."))
-	}
-	child, _ := parent.Get(path[depth])
-	child, err := put(child, path, depth+1, leaf)
-	return value.Object(append(slices.Clip(parent.Members()), value.Member{Key: path[depth], Value: child})), err
+	return strings.Join(parts, "\n")
 }

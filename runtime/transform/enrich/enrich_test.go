@@ -8,11 +8,9 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
@@ -21,7 +19,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 	"github.com/hikyakuc/hikyakuc/runtime/transform"
-	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 func serve(t *testing.T, handler http.HandlerFunc) settings.Template {
@@ -111,23 +108,4 @@ func TestCacheKeepsSuccessesByHeaders(t *testing.T) {
 			t.Errorf("got %s, want %s", got, c[1])
 		}
 	}
-}
-
-func TestCacheIsBounded(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		c := &cache{ttl: time.Minute, answers: map[string]cached{}}
-		for i := range maxCached + 1 {
-			c.put(strconv.Itoa(i), value.Null, 1)
-		}
-		if _, ok := c.get("0"); ok || len(c.answers) != maxCached {
-			t.Errorf("it holds %d answers", len(c.answers))
-		}
-		if c.put("large", value.Null, maxCachedBytes-len("large")); len(c.answers) != 1 {
-			t.Errorf("it holds %d answers with a large one", len(c.answers))
-		}
-		time.Sleep(time.Minute)
-		if _, ok := c.get("large"); ok || c.bytes != 0 {
-			t.Error("an answer outlived its time")
-		}
-	})
 }

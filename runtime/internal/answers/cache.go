@@ -1,11 +1,10 @@
-package enrich
+// Package answers keeps in memory what a service has said, for the steps that ask one.
+package answers
 
 import (
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
@@ -14,8 +13,8 @@ const (
 	maxCachedBytes = 64 << 20
 )
 
-// A cache keeps answers for one length of time, so the oldest is the first to expire, and the first to make room.
-type cache struct {
+// A Cache keeps answers for one length of time, so the oldest is the first to expire, and the first to make room.
+type Cache struct {
 	ttl time.Duration
 
 	mu      sync.Mutex
@@ -30,16 +29,11 @@ type cached struct {
 	expires time.Time
 }
 
-// cacheKey joins what an answer depends on with line breaks, which no URL or header holds.
-func cacheKey(r *httpclient.Request) string {
-	parts := []string{r.Target}
-	for _, f := range r.Header {
-		parts = append(parts, f.Name, f.Value)
-	}
-	return strings.Join(parts, "\n")
-}
+// NewCache returns a cache that keeps each answer for ttl.
+func NewCache(ttl time.Duration) *Cache { return &Cache{ttl: ttl, answers: map[string]cached{}} }
 
-func (c *cache) get(key string) (value.Value, bool) {
+// Get returns the answer for key, unless it has expired.
+func (c *Cache) Get(key string) (value.Value, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.trim()
@@ -47,7 +41,8 @@ func (c *cache) get(key string) (value.Value, bool) {
 	return entry.answer, ok
 }
 
-func (c *cache) put(key string, answer value.Value, size int) {
+// Put keeps key and answer, which holds size bytes.
+func (c *Cache) Put(key string, answer value.Value, size int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if _, ok := c.answers[key]; ok { // from a call that ran beside this one
@@ -58,7 +53,7 @@ func (c *cache) put(key string, answer value.Value, size int) {
 	c.trim()
 }
 
-func (c *cache) trim() {
+func (c *Cache) trim() {
 	for now := time.Now(); len(c.order) > 0; c.order[0], c.order = "", c.order[1:] {
 		oldest := c.answers[c.order[0]]
 		if len(c.order) <= maxCached && c.bytes <= maxCachedBytes && now.Before(oldest.expires) {
