@@ -90,8 +90,11 @@ func keyOf(row value.Value, column string) (string, error) {
 		}
 		return "", fmt.Errorf("has no column %q, only %.40q", column, columns)
 	}
-	text := string(key.AppendText(nil))
-	if text == "" || key.Kind() != value.KindString && key.Kind() != value.KindNumber {
+	text := key.Text()
+	if key.Kind() == value.KindNumber {
+		text, _ = key.Digits()
+	}
+	if text == "" {
 		return "", fmt.Errorf("has no text or number in %s", column)
 	}
 	return text, nil

@@ -35,12 +35,12 @@ func (r reader) orderOf(s *settings.Source) Verdict {
 		return Verdict{false, fmt.Sprintf("has no ordering, and %q sends by deliver_at", r.destinations[scheduled].Name)}
 	case catalog.OrdersByKey(s):
 		return Verdict{true, "keeps the order of each of its broker's keys, and none for messages without one"}
-	case readsLines(s) && r.Buffer.Type != "disk" && !slices.ContainsFunc(r.destinations, mayReorderLines):
+	case readsLines(s) && r.Buffer.Type != "disk" && !slices.ContainsFunc(r.destinations, r.mayReorderLines):
 		return Verdict{true, "writes its lines in the order read"}
 	}
 	return Verdict{false, "has no ordering, so its messages may overtake each other"}
 }
 
-func mayReorderLines(d *settings.Destination) bool {
-	return !isStream(d) || d.DeliverAfter > 0 || d.Batch != nil || d.RateLimit != nil || enriching(d.Transforms) > 0
+func (r reader) mayReorderLines(d *settings.Destination) bool {
+	return !isStream(d) || d.DeliverAfter > 0 || d.Batch != nil || d.RateLimit != nil || calling(r.Spec, d.Transforms) > 0
 }
