@@ -41,7 +41,7 @@ func offTopic(t testing.TB) (examples []Example) {
 func shares(m *Model, examples []Example) (decided, right float64) {
 	threshold, ok := m.Threshold(0.97)
 	for _, e := range examples {
-		if g := m.Classify(e.Text); ok && g.Familiar && g.Confidence >= threshold.Confidence {
+		if g := m.Classify(e.Text); ok && threshold.Passes(g) {
 			if decided++; m.Labels[g.Label] == e.Label {
 				right++
 			}

@@ -44,7 +44,7 @@ func trained(t testing.TB, examples []Example) *Model {
 // decision returns the label that a model is sure of, or "".
 func decision(m *Model, text string) string {
 	threshold, ok := m.Threshold(0.97)
-	if g := m.Classify(text); ok && g.Familiar && g.Confidence >= threshold.Confidence {
+	if g := m.Classify(text); ok && threshold.Passes(g) {
 		return m.Labels[g.Label]
 	}
 	return ""
@@ -79,13 +79,9 @@ func TestFewExamplesSupportNoPrecision(t *testing.T) {
 	if _, ok := trained(t, append(all[:10:10], all[len(all)-10:]...)).Threshold(0.97); ok {
 		t.Error("20 examples support 0.97")
 	}
-	// Repeats, even with other numbers, are no evidence.
-	var repeats []Example
-	for i := range 200 {
-		repeats = append(repeats, Example{Text: fmt.Sprint("invoice ", i), Label: "a"}, Example{Text: fmt.Sprint("parcel ", i), Label: "b"})
-	}
-	if _, ok := trained(t, repeats).Threshold(0.97); ok {
-		t.Error("two texts support 0.97")
+	// Repeats, even with other numbers, are no evidence about other texts.
+	if threshold, _ := trained(t, alarms(200)).Threshold(0.97); threshold.Confidence <= 1 {
+		t.Error("three texts support 0.97 for all")
 	}
 	random, noise := rand.New(rand.NewPCG(1, 1)), english()
 	for i := range noise {
@@ -93,6 +89,35 @@ func TestFewExamplesSupportNoPrecision(t *testing.T) {
 	}
 	if _, ok := trained(t, noise).Threshold(0.97); ok {
 		t.Error("random labels support 0.97")
+	}
+}
+
+func alarms(n int) (examples []Example) {
+	for i := range n {
+		for _, code := range []string{"E101", "E102", "E205"} {
+			examples = append(examples, Example{Text: fmt.Sprintf("Device %d reports error %s", i, code), Label: code})
+		}
+	}
+	return examples
+}
+
+func TestASentenceThatMachinesRepeatIsDecided(t *testing.T) {
+	examples := append(alarms(60), Example{"Device 7 reports error E205", "E101", Corrected})
+	m, err := Parse(trained(t, examples).Bytes())
+	testkit.Must(t, err)
+	for text, want := range map[string]string{"device 90210 reports error E102": "E102", "Device 1 reports error E999": "", "Device 300 reports error E205": "", "12 34": ""} {
+		if got := decision(m, text); got != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestIdsAndNamesDoNotMakeATextStrange(t *testing.T) {
+	m := trained(t, english())
+	for _, tail := range []string{"order 48213977", "550e8400-e29b-41d4-a716-446655440000", "Wojciechowski"} {
+		if got := decision(m, "Hello, my parcel is late again, "+tail); got != "shipping" {
+			t.Errorf("with %q: got %q", tail, got)
+		}
 	}
 }
 

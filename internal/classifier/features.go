@@ -19,9 +19,20 @@ const (
 // features are hashes, whose lowest bit is their kind. They may repeat.
 type features struct {
 	hashes []uint32
+	pieces []piece
+	// shapes are hashes of the text without its numbers, and without all words that hold a digit.
+	shapes [2]uint64
 
 	word, lastWord uint64
+	digit, letter  bool      // whether the word has one
 	runs           [4]uint64 // of the last one to four characters, as far as the word goes
+}
+
+// A piece is the features of one word.
+type piece struct {
+	end int // in hashes
+	// code says that the word holds a digit, as ids and amounts do.
+	code bool
 }
 
 const (
@@ -39,16 +50,16 @@ func (f *features) add(hash uint64, kind uint32) { f.hashes = append(f.hashes, u
 
 // extract replaces the features with those of text.
 func (f *features) extract(text string) {
-	*f = features{hashes: f.hashes[:0]}
+	*f = features{hashes: f.hashes[:0], pieces: f.pieces[:0]}
 	for _, r := range text[:min(len(text), MaxText)] {
 		switch r = fold(r); {
 		case r == ' ':
-			f.endWord()
 			f.endRun()
+			f.endWord()
 		case r >= 0x0e00 && standsAlone(r):
 			f.endWord()
 			f.addCharacter(r, 3)
-			f.word = mix(wordSeed, uint64(r))
+			f.word, f.letter = mix(wordSeed, uint64(r)), true
 			f.endWord()
 		default:
 			f.addCharacter(r, 5)
@@ -56,10 +67,12 @@ func (f *features) extract(text string) {
 				f.word = wordSeed
 			}
 			f.word = mix(f.word, uint64(r))
+			digit := '0' <= r && r <= '9'
+			f.digit, f.letter = f.digit || digit, f.letter || !digit
 		}
 	}
-	f.endWord()
 	f.endRun()
+	f.endWord()
 }
 
 func (f *features) addCharacter(r rune, longest int) {
@@ -92,7 +105,14 @@ func (f *features) endWord() {
 	if f.lastWord != 0 {
 		f.add(mix(f.lastWord, f.word>>1), wordKind)
 	}
-	f.word, f.lastWord = 0, f.word
+	if f.letter {
+		f.shapes[0] = mix(f.shapes[0], f.word)
+	}
+	if !f.digit {
+		f.shapes[1] = mix(f.shapes[1], f.word)
+	}
+	f.pieces = append(f.pieces, piece{len(f.hashes), f.digit})
+	f.word, f.lastWord, f.digit, f.letter = 0, f.word, false, false
 }
 
 // fold returns a character in lower case and normal width, or a space for one that parts words.

@@ -16,7 +16,7 @@ import (
 //	header
 //	the labels, each ended by a line feed
 //	a float32 of bias for each label
-//	the points of the curve, the features in the order of their hashes, and their weights
+//	the points of the curve, the repeats, the features in the order of their hashes, and their weights
 //	a CRC-32 of all before it
 const (
 	// Magic starts every file of weights. Its NUL tells git that the file is not text.
@@ -27,9 +27,9 @@ const (
 )
 
 type header struct {
-	LabelBytes, Points, Features, Weights, Examples uint32
-	Scale, Unseen, MinFamiliarity                   float32
-	Odds                                            [signCount]float32
+	LabelBytes, Points, Repeats, Features, Weights, Examples uint32
+	Scale, Unseen, MinFamiliarity, MinScore                  float32
+	Odds                                                     [signCount]float32
 }
 
 type storedPoint struct {
@@ -62,9 +62,9 @@ func (m *Model) Bytes() []byte {
 	for i, w := range m.weights {
 		weights[i] = uint32(w.label)<<16 | uint32(uint16(w.value))
 	}
-	h := header{uint32(len(labels)), uint32(len(points)), uint32(len(known)), uint32(len(weights)), uint32(m.Examples), m.scale, m.unseen, m.minFamiliarity, m.odds}
+	h := header{uint32(len(labels)), uint32(len(points)), uint32(len(m.repeats)), uint32(len(known)), uint32(len(weights)), uint32(m.Examples), m.scale, m.unseen, m.minFamiliarity, m.minScore, m.odds}
 	file := append([]byte(Magic), version)
-	for _, part := range []any{h, []byte(labels), m.bias, points, known, weights} {
+	for _, part := range []any{h, []byte(labels), m.bias, points, m.repeats, known, weights} {
 		file, _ = binary.Append(file, binary.LittleEndian, part) // each has a fixed size
 	}
 	return binary.LittleEndian.AppendUint32(file, crc32.ChecksumIEEE(file))
@@ -106,12 +106,13 @@ func readAll[T any](r *bytes.Reader, n uint32, err *error) []T {
 func decode(r *bytes.Reader) (*Model, error) {
 	var h header
 	err := binary.Read(r, binary.LittleEndian, &h)
-	m := &Model{Examples: int(h.Examples), scale: h.Scale, unseen: h.Unseen, minFamiliarity: h.MinFamiliarity, odds: h.Odds}
+	m := &Model{Examples: int(h.Examples), scale: h.Scale, unseen: h.Unseen, minFamiliarity: h.MinFamiliarity, minScore: h.MinScore, odds: h.Odds}
 	m.Labels = strings.Split(strings.TrimSuffix(string(readAll[byte](r, h.LabelBytes, &err)), "\n"), "\n")
 	m.bias = readAll[float32](r, uint32(len(m.Labels)), &err)
 	for _, p := range readAll[storedPoint](r, h.Points, &err) {
 		m.Curve = append(m.Curve, Point{p.Confidence, int(p.Decided), int(p.Right)})
 	}
+	m.repeats = readAll[repeat](r, h.Repeats, &err)
 	var next uint32
 	for _, f := range readAll[storedFeature](r, h.Features, &err) {
 		m.known = append(m.known, feature{f.Hash, float32(f.Rarity) / rarityUnit, next, next + uint32(f.Weights)})

@@ -24,11 +24,12 @@ type Model struct {
 	scale float32   // of every weight
 	// unseen is the rarity of a feature that no example has.
 	unseen float32
-	// minFamiliarity parts the texts that are like the examples from the rest.
-	minFamiliarity float32
+	// minFamiliarity and minScore part the texts that are like the examples from the rest.
+	minFamiliarity, minScore float32
 	// odds weigh the signs of a guess into the log-odds that it is right.
 	odds [signCount]float32
 
+	repeats []repeat  // in the order of their shapes
 	known   []feature // in the order of their hashes
 	weights []weight
 	slots   []feature // known, as a hash table
@@ -59,6 +60,8 @@ type Guess struct {
 	Confidence float32
 	// Familiar says that the text is like the examples.
 	Familiar bool
+	// Repeat says that many examples differ from the text only in their numbers. The confidence is then how far those agree.
+	Repeat bool
 
 	signs signs
 }
@@ -69,8 +72,8 @@ type signs [signCount]float32
 const (
 	constant    = iota
 	lead        // of the best score over the second
-	best        // the best score
-	familiarity // the share of the text's weight that speaks for the label
+	best        // the best score, less what a common label gets for being so
+	familiarity // the share of the text that the examples have too
 	signCount
 )
 
@@ -124,31 +127,47 @@ func (m *Model) Classify(text string) Guess {
 		}
 	}
 	g.signs[lead] = g.signs[best] - second
-	g.signs[familiarity] = known[charKind] / (known[charKind] + unknown[charKind])
+	g.signs[best] -= max(m.bias[g.Label], 0)
+	g.signs[familiarity] = known[charKind] / max(known[charKind]+unknown[charKind], 1)
+	if r, ok := m.repeatOf(s.shapes); ok && int(r.Label) == g.Label {
+		return r.guess()
+	}
 	return m.judge(g)
 }
+
+// mostStrange bounds the unknown features that one word counts for, so that a long name does not outweigh the text.
+const mostStrange = 6
 
 // score adds up the weights of each distinct feature. It returns the squared lengths of what is known and what is not.
 func (m *Model) score(s *scratch) (known, unknown [kinds]float32) {
 	clear(s.scores[wordKind])
 	clear(s.scores[charKind])
 	s.found = s.found[:0]
-	for _, hash := range s.hashes {
-		slot, kind := m.slotOf(hash), hash&1
-		f := &m.slots[slot]
-		if f.rarity == 0 {
-			unknown[kind] += float32(m.unseen * m.unseen)
-			continue
+	start := 0
+	for _, p := range s.pieces {
+		var strange [kinds]int
+		for _, hash := range s.hashes[start:p.end] {
+			slot, kind := m.slotOf(hash), hash&1
+			f := &m.slots[slot]
+			if f.rarity == 0 {
+				strange[kind]++
+				continue
+			}
+			if s.seen[slot/64]>>(slot%64)&1 != 0 {
+				continue
+			}
+			s.seen[slot/64] |= 1 << (slot % 64)
+			s.found = append(s.found, slot)
+			known[kind] += float32(f.rarity * f.rarity)
+			scores, rarity := s.scores[kind], f.rarity
+			for _, w := range m.weights[f.from:f.to] {
+				scores[w.label] += float32(rarity * float32(w.value))
+			}
 		}
-		if s.seen[slot/64]>>(slot%64)&1 != 0 {
-			continue
-		}
-		s.seen[slot/64] |= 1 << (slot % 64)
-		s.found = append(s.found, slot)
-		known[kind] += float32(f.rarity * f.rarity)
-		scores, rarity := s.scores[kind], f.rarity
-		for _, w := range m.weights[f.from:f.to] {
-			scores[w.label] += float32(rarity * float32(w.value))
+		if start = p.end; !p.code { // a new id says nothing of the subject
+			for kind, n := range strange {
+				unknown[kind] += float32(float32(min(n, mostStrange)) * float32(m.unseen*m.unseen))
+			}
 		}
 	}
 	for _, slot := range s.found {
@@ -160,7 +179,7 @@ func (m *Model) score(s *scratch) (known, unknown [kinds]float32) {
 // judge fills in what a guess's signs say.
 func (m *Model) judge(g Guess) Guess {
 	g.Confidence = float32(logistic(m.odds, g.signs))
-	g.Familiar = g.signs[constant] != 0 && g.signs[familiarity] >= m.minFamiliarity
+	g.Familiar = g.signs[constant] != 0 && g.signs[familiarity] >= m.minFamiliarity && g.signs[best] >= m.minScore
 	return g
 }
 
@@ -172,18 +191,43 @@ func logistic(odds [signCount]float32, s signs) float64 {
 	return 1 / (1 + math.Exp(-float64(sum)))
 }
 
-// Threshold returns the point of the curve that decides most and supports a precision. It reports false if none does.
-func (m *Model) Threshold(precision float64) (Point, bool) {
+// A Threshold tells the guesses that keep a precision from the rest.
+type Threshold struct {
+	// Confidence is what a guess needs, unless it is a repeat. It is over 1 if the held-out examples do not support the precision.
+	Confidence float32
+	Precision  float32
+}
+
+// Passes reports whether g is sure enough.
+func (t Threshold) Passes(g Guess) bool {
+	if g.Repeat {
+		return g.Confidence >= t.Precision
+	}
+	return g.Familiar && g.Confidence >= t.Confidence
+}
+
+// Threshold returns the lowest that supports a precision. It reports false if no guess can pass.
+func (m *Model) Threshold(precision float64) (Threshold, bool) {
+	t := Threshold{2, float32(precision)}
 	for i, p := range slices.Backward(m.Curve) {
 		if lowerBound(p.Right, p.Decided) < precision {
 			continue
 		}
 		if i+1 == len(m.Curve) { // no example was less sure, so below that only the estimate can tell
-			p.Confidence = min(p.Confidence, float32(precision))
+			p.Confidence = min(p.Confidence, t.Precision)
 		}
-		return p, true
+		t.Confidence = max(p.Confidence, min(0.5, t.Precision)) // never a guess that is more likely wrong
+		return t, true
 	}
-	return Point{}, false
+	return t, slices.ContainsFunc(m.repeats, func(r repeat) bool { return t.Passes(r.guess()) })
+}
+
+// BestPrecision returns the highest precision that the held-out examples support.
+func (m *Model) BestPrecision() (precision float64) {
+	for _, p := range m.Curve {
+		precision = max(precision, lowerBound(p.Right, p.Decided))
+	}
+	return precision
 }
 
 // lowerBound is Wilson's bound on a share, one standard error below it. So few examples support no high precision.

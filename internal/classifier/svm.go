@@ -25,6 +25,7 @@ const (
 
 // A sample is an example with its distinct features.
 type sample struct {
+	shape uint64
 	Example
 	label  int
 	hashes []uint32

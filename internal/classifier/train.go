@@ -4,18 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 const (
 	folds     = 5
 	maxLabels = 1000
-	// strangeShare of the held-out examples count as unlike the rest. That is the price of passing on what is off topic.
+	// Of the held-out examples that were guessed right, these shares count as unlike the rest, for their
+	// words and for their low score. That is the price of passing on what is off topic.
 	strangeShare = 0.02
+	weakShare    = 0.04
 	curvePoints  = 500
 )
 
@@ -44,6 +44,7 @@ func (r Rank) weight() float64 {
 
 // A Trial is the guess for an example of a model that was trained without it and its repeats.
 type Trial struct {
+	Text  string
 	Label int
 	Guess Guess
 }
@@ -59,16 +60,24 @@ func Train(examples []Example) (*Model, []Trial, error) {
 	}
 	var trials []Trial
 	for fold := range folds {
-		rest := slices.DeleteFunc(slices.Clone(samples), func(s sample) bool { return foldOf(s.Text) == fold })
+		rest := slices.DeleteFunc(slices.Clone(samples), func(s sample) bool { return s.fold() == fold })
 		without := fit(rest, labels)
+		tried := map[[2]uint64]bool{} // a repeat is no new evidence
 		for _, s := range samples {
-			if foldOf(s.Text) == fold {
-				trials = append(trials, Trial{s.label, without.Classify(s.Text)})
+			if kind := [2]uint64{s.shape, uint64(s.label)}; s.fold() == fold && !tried[kind] {
+				tried[kind] = true
+				trials = append(trials, Trial{s.Text, s.label, without.Classify(s.Text)})
 			}
 		}
 	}
 	m := fit(samples, labels)
 	m.calibrate(trials)
+	m.repeats = repeatsOf(examples, labels)
+	for i, t := range trials {
+		if g := m.Classify(t.Text); g.Repeat {
+			trials[i].Guess = g
+		}
+	}
 	return m, trials, nil
 }
 
@@ -94,7 +103,7 @@ func samplesOf(examples []Example) (samples []sample, labels []string) {
 		hashes := slices.Clip(slices.Compact(slices.Sorted(slices.Values(f.hashes))))
 		for _, label := range slices.Sorted(maps.Keys(votes)) {
 			if votes[label] == most {
-				samples, labels = append(samples, sample{Example: Example{text, label, rank}, hashes: hashes}), append(labels, label)
+				samples, labels = append(samples, sample{Example: Example{text, label, rank}, hashes: hashes, shape: f.shapes[1]}), append(labels, label)
 			}
 		}
 	}
@@ -105,22 +114,30 @@ func samplesOf(examples []Example) (samples []sample, labels []string) {
 	return samples, labels
 }
 
-// foldOf is the same for texts that differ only in their numbers.
-func foldOf(text string) int {
-	hash := fnv.New32a()
-	fmt.Fprint(hash, strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || unicode.IsDigit(r) }))
-	return int(hash.Sum32() >> 8 % folds)
+// fold is the same for texts that differ only in their numbers.
+func (s *sample) fold() int { return int(s.shape >> 8 % folds) }
+
+// quantile returns the value of a sign that a share of the right trials fall below.
+func quantile(trials []Trial, sign int, share float64) float32 {
+	var values []float32
+	for _, t := range trials {
+		if t.Guess.Label == t.Label && t.Guess.signs[constant] != 0 {
+			values = append(values, t.Guess.signs[sign])
+		}
+	}
+	if len(values) == 0 {
+		return 0
+	}
+	slices.Sort(values)
+	return values[int(share*float64(len(values)))]
 }
 
 // calibrate learns from trials how to judge a guess, judges them, and draws the curve.
 func (m *Model) calibrate(trials []Trial) {
 	m.Examples, m.odds = len(trials), fitOdds(trials)
-	shares := make([]float32, len(trials))
-	for i, t := range trials {
-		shares[i] = t.Guess.signs[familiarity]
-	}
-	slices.Sort(shares)
-	m.minFamiliarity = min(shares[int(strangeShare*float64(len(shares)))], maxMinFamiliarity)
+	// A few odd examples must not open the gate to everything.
+	m.minFamiliarity = min(max(quantile(trials, familiarity, strangeShare), quantile(trials, familiarity, 0.5)/2), maxMinFamiliarity)
+	m.minScore = min(quantile(trials, best, weakShare), maxMinScore)
 	for i := range trials {
 		trials[i].Guess = m.judge(trials[i].Guess)
 	}
@@ -139,8 +156,11 @@ func (m *Model) calibrate(trials []Trial) {
 	}
 }
 
-// maxMinFamiliarity leaves room for a new name or number, even if the examples are all made of the same few words.
-const maxMinFamiliarity = 0.6
+// These leave room for a new name or phrase, even if the examples are all made of the same few words.
+const (
+	maxMinFamiliarity = 0.7
+	maxMinScore       = 0.6
+)
 
 // fitOdds is a logistic regression of being right on the signs. It leans toward trusting the lead, which decides where no trial is wrong.
 func fitOdds(trials []Trial) [signCount]float32 {

@@ -9,7 +9,7 @@ import (
 // spaces and dashes include those that word processors and banks' pages put inside numbers.
 const (
 	spaces = " \u00a0\u2009\u202f"
-	dashes = "-\u2010\u2011\u2013"
+	dashes = "-\u2010\u2011\u2013\u2212\u30fc"
 )
 
 // A number is groups of digits.

@@ -7,7 +7,9 @@ import (
 
 var (
 	phoneCues = []string{"phone", "phones", "telephone", "tel", "mobile", "cell", "cellphone", "fax", "call", "whatsapp", "msisdn", "telefon", "téléphone", "teléfono"}
-	otherCues = []string{"order", "invoice", "ticket", "ref", "reference", "tracking", "id", "sku", "isbn", "serial", "imei", "account", "case"}
+	// unspacedCues are of scripts in which words touch.
+	unspacedCues = []string{"電話", "携帯", "电话", "手机", "手機", "전화", "휴대폰"}
+	otherCues    = []string{"order", "invoice", "ticket", "ref", "reference", "tracking", "id", "sku", "isbn", "serial", "imei", "account", "case"}
 )
 
 // phone matches a number that has a country code, is grouped like a national one, or follows a word such as "phone".
@@ -58,7 +60,9 @@ func isLocal(p place, n *number, count int) bool {
 	if strings.HasSuffix(p.before, "#") || strings.HasSuffix(p.before, "-") {
 		shaped = shaped && p.follows(3, phoneCues...)
 	}
-	if !shaped && !p.follows(4, phoneCues...) {
+	near := p.before[max(0, len(p.before)-24):]
+	cued := slices.ContainsFunc(unspacedCues, func(cue string) bool { return strings.Contains(near, cue) }) || strings.Contains(strings.ToLower(near), "my number")
+	if !shaped && !cued && !p.follows(4, phoneCues...) {
 		return false
 	}
 	if p.follows(1, "number", "no", "nr") {

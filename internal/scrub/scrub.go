@@ -66,7 +66,9 @@ func (s *Scrubber) field(name, text string) string {
 }
 
 // replace tries p wherever no word is under way.
-func (p pattern) replace(name, text string) string {
+func (p pattern) replace(name, written string) string {
+	text := narrow(written)
+	unread := written // from copied on
 	var out []byte
 	copied, needed, inWord := 0, -1, false
 	for i := 0; i < len(text); {
@@ -82,8 +84,9 @@ func (p pattern) replace(name, text string) string {
 		}
 		if !inWord {
 			if n := p.match(place{name, text[:i], text[i:]}); n > 0 {
-				out = append(out, text[copied:i]...)
-				out = append(out, "["+p.kind+"]"...)
+				before, rest := cutLike(unread, text[copied:i])
+				_, unread = cutLike(rest, text[i:i+n])
+				out = append(append(out, before...), "["+p.kind+"]"...)
 				i += n
 				copied, inWord = i, true
 				continue
@@ -96,9 +99,35 @@ func (p pattern) replace(name, text string) string {
 		i += width
 	}
 	if out == nil {
+		return written
+	}
+	return string(append(out, unread...))
+}
+
+// narrow returns text with the full-width forms of East Asian keyboards as ASCII, character for character.
+func narrow(text string) string {
+	if strings.IndexByte(text, "！"[0]) < 0 {
 		return text
 	}
-	return string(append(out, text[copied:]...))
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r >= '！' && r <= '～':
+			return r - '！' + '!'
+		case r == '\u3000':
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+// cutLike cuts text after as many characters as start has.
+func cutLike(text, start string) (before, after string) {
+	end := 0
+	for range start {
+		_, width := utf8.DecodeRuneInString(text[end:])
+		end += width
+	}
+	return text[:end], text[end:]
 }
 
 // A place is a position in the text of a field.

@@ -30,7 +30,11 @@ func TestText(t *testing.T) {
 		"+49 (0)30 901820, 0044 20 7946 0958":            "[phone], [phone]",
 		"call me at 4155550132":                          "call me at [phone]",
 		"my phone number is 555-0132":                    "my phone number is [phone]",
-		"415-555-0132 415-555-0133":                      "[phone] [phone]",
+		"電話は０９０－１２３４－５６７８です！":                            "電話は[phone]です！",
+		"Ａ：４１１１１１１１１１１１１１１１、ｔａｒｏ＠ｅｘａｍｐｌｅ．ｊｐ\xff": "Ａ：[card]、[email]\xff",
+		"電話番号は09012345678です、手机13812345678":       "電話番号は[phone]です、手机[phone]",
+		"my number is 07911123456":  "my number is [phone]",
+		"415-555-0132 415-555-0133": "[phone] [phone]",
 	} {
 		if got := all.Text(text); got != want {
 			t.Errorf("%s\n got %s\nwant %s", text, got, want)

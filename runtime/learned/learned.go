@@ -66,10 +66,10 @@ type learner struct {
 	Config
 	router.Learner
 	model     *classifier.Model
-	threshold float32
+	threshold classifier.Threshold
 	witness   history.Witness
 	// verdicts are made on first use, so that a decision allocates nothing.
-	verdicts []atomic.Pointer[[percents]atomic.Pointer[verdict]] // by outcome and label
+	verdicts []atomic.Pointer[[percents]atomic.Pointer[verdict]] // by outcome, label and whether it is a repeat
 
 	counts         [outcomes]metric.Counter
 	agreed, differ metric.Counter
@@ -93,12 +93,11 @@ func (l *learner) open(h *host.Host) (err error) {
 	if l.model, err = classifier.Parse(l.Config.Weights); err != nil {
 		return fmt.Errorf("weights: %w", err)
 	}
-	point, supported := l.model.Threshold(l.Precision)
-	if l.threshold = point.Confidence; !supported {
-		l.threshold = 2
+	var supported bool
+	if l.threshold, supported = l.model.Threshold(l.Precision); !supported {
 		h.Log.Warn("the learned router decides nothing, since its examples do not support its precision; train it on more", "precision", l.Precision)
 	}
-	l.verdicts = make([]atomic.Pointer[[percents]atomic.Pointer[verdict]], int(outcomes)*len(l.model.Labels))
+	l.verdicts = make([]atomic.Pointer[[percents]atomic.Pointer[verdict]], 2*int(outcomes)*len(l.model.Labels))
 	l.witness = history.NewWitness(h, l.StickyNext)
 	history.SetExplainer(h, l.words)
 	return nil
@@ -127,7 +126,7 @@ func (l *learner) judge(ctx context.Context, m *message.Message, guess classifie
 	switch {
 	case !guess.Familiar:
 		return unfamiliar
-	case guess.Confidence < l.threshold:
+	case !l.threshold.Passes(guess):
 		return unsure
 	}
 	switch claim := l.witness.Claim(ctx, m); {
@@ -142,7 +141,11 @@ func (l *learner) judge(ctx context.Context, m *message.Message, guess classifie
 }
 
 func (l *learner) verdict(o outcome, guess classifier.Guess) *verdict {
-	row := &l.verdicts[int(o)*len(l.model.Labels)+guess.Label]
+	index := 2 * (int(o)*len(l.model.Labels) + guess.Label)
+	if guess.Repeat {
+		index++
+	}
+	row := &l.verdicts[index]
 	if row.Load() == nil {
 		row.CompareAndSwap(nil, new([percents]atomic.Pointer[verdict]))
 	}
@@ -156,7 +159,7 @@ func (l *learner) verdict(o outcome, guess classifier.Guess) *verdict {
 
 func (l *learner) newVerdict(o outcome, guess classifier.Guess, confidence float64) *verdict {
 	name := l.model.Labels[guess.Label]
-	d := &decision.Detail{Engine: "learned", Destinations: []string{}, Why: l.why(o, name, confidence)}
+	d := &decision.Detail{Engine: "learned", Destinations: []string{}, Repeat: guess.Repeat, Why: l.why(o, name, confidence)}
 	if o != unfamiliar {
 		d.Confidence, d.LowConfidence = confidence, o == unsure
 		d.Answers = []stores.Answer{{Candidate: name, P: confidence, Chosen: o == chosen || o == shadowed}}

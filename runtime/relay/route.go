@@ -284,7 +284,11 @@ func (r *route) pick(ctx context.Context, c *choice) ([]string, error) {
 			c.trail = append(c.trail, report.Router{Type: l.Type, Skipped: !asked, To: d.To, CatchAll: catchAll, Err: err, Detail: d.Detail})
 		}
 		if asked && review != nil && !errors.Is(err, router.ErrCondition) {
-			if own := review(c.routed, d.To); len(d.To) == 0 && len(own.To) > 0 {
+			opinion := d.To
+			if d.CatchAll || l.takesAll() || d.Detail != nil && d.Detail.LowConfidence {
+				opinion = nil
+			}
+			if own := review(c.routed, opinion); len(opinion) == 0 && len(own.To) > 0 {
 				if c.explain {
 					c.trail = append(c.trail, report.Router{Type: reviewer.Type, To: own.To, Detail: own.Detail})
 				}

@@ -74,8 +74,8 @@ func (l *Learner) TextOf(m *message.Message) string {
 
 // TextOfState is TextOf for a stored state, which is a body or else text that a template has made of one.
 func (l *Learner) TextOfState(state string) string {
-	if _, isJSON := value.Parse(state); isJSON {
-		return cmp.Or(strings.TrimSpace(l.TextOf(message.New([]byte(state)))), state)
+	if _, isJSON := value.Parse(state); isJSON && strings.ContainsAny(state, "{[") {
+		return strings.TrimSpace(l.TextOf(message.New([]byte(state))))
 	}
 	return state
 }

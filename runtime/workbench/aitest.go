@@ -238,7 +238,7 @@ func (run caseRunner) one(ctx context.Context, c *aiCase) Result {
 
 // pickOf returns what a router would choose if it had no threshold.
 func pickOf(router string, d *decision.Detail) Pick {
-	p := Pick{Router: router, To: []string{}, Confidence: d.Confidence}
+	p := Pick{Router: router, To: []string{}, Confidence: d.Confidence, repeat: d.Repeat}
 	for _, a := range d.Answers {
 		if a.Chosen {
 			p.To = append(p.To, a.Candidate)

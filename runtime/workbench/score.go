@@ -31,6 +31,8 @@ type Pick struct {
 	Router     string   `json:"router"`
 	To         []string `json:"to"`
 	Confidence float64  `json:"confidence"`
+	// repeat says that the confidence is held against the precision itself.
+	repeat bool
 }
 
 // picksOf returns the picks of a type of router, each with whether it is right.

@@ -27,21 +27,24 @@ func (s *Score) sweep(learner *router.Learner) {
 		if learner == nil {
 			break
 		}
-		threshold := 2.0 // which nothing reaches
-		if point, ok := learner.Model().Threshold(precision); ok {
-			threshold = math.Floor(float64(point.Confidence)*100) / 100 // as a pick has its confidence
-		}
-		s.addSweepRow("learned", fmt.Sprint("precision: ", precision), threshold)
+		t, _ := learner.Model().Threshold(precision)
+		threshold := math.Floor(float64(t.Confidence)*100) / 100 // as a pick has its confidence
+		s.addSweepRow("learned", fmt.Sprint("precision: ", precision), threshold, func(p Pick) bool {
+			if p.repeat {
+				return p.Confidence >= precision
+			}
+			return p.Confidence >= threshold
+		})
 	}
 	for _, threshold := range []float64{0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99} {
-		s.addSweepRow("ai", fmt.Sprint("min_confidence: ", threshold), threshold)
+		s.addSweepRow("ai", fmt.Sprint("min_confidence: ", threshold), threshold, func(p Pick) bool { return p.Confidence >= threshold })
 	}
 }
 
-func (s *Score) addSweepRow(router, setting string, threshold float64) {
+func (s *Score) addSweepRow(router, setting string, threshold float64, sure func(Pick) bool) {
 	var reached, decided, correct float64
 	for p, right := range s.picksOf(router) {
-		if reached++; len(p.To) == 0 || p.Confidence < threshold {
+		if reached++; len(p.To) == 0 || !sure(p) {
 			continue
 		}
 		if decided++; right {

@@ -10,9 +10,9 @@ import (
 func TestScoreOfKnownResults(t *testing.T) {
 	ab := []string{"a", "b"}
 	s := newScore("r", []Result{
-		{Expect: ab, Got: []string{"b", "a"}, Router: "ai", Picks: []Pick{{"ai", []string{"b", "a"}, 1}}, Latency: 1},
-		{Expect: ab[:1], Got: ab[1:], Router: "ai", Picks: []Pick{{"ai", ab[1:], 0.8}}, Latency: 2},
-		{Expect: ab[:1], Got: ab[:1], Router: "ai", Picks: []Pick{{"ai", ab[:1], 0.3}}, Latency: 3},
+		{Expect: ab, Got: []string{"b", "a"}, Router: "ai", Picks: []Pick{{Router: "ai", To: []string{"b", "a"}, Confidence: 1}}, Latency: 1},
+		{Expect: ab[:1], Got: ab[1:], Router: "ai", Picks: []Pick{{Router: "ai", To: ab[1:], Confidence: 0.8}}, Latency: 2},
+		{Expect: ab[:1], Got: ab[:1], Router: "ai", Picks: []Pick{{Router: "ai", To: ab[:1], Confidence: 0.3}}, Latency: 3},
 		{Expect: ab[1:], Latency: 4},
 	}, 2, 0)
 	got := fmt.Sprintf("%v %d %.3f %v %v %v %v %v", s.Accuracy, s.FellBack, s.ECE, *s.PerDestination["a"], *s.PerDestination["b"], s.Confusion, s.P50, s.P95)
@@ -25,7 +25,7 @@ func TestScoreOfKnownResults(t *testing.T) {
 }
 
 func TestAModelIsScoredOnItsOwnPick(t *testing.T) {
-	s := newScore("r", []Result{{Expect: []string{"billing"}, Got: []string{"returns"}, Router: "ai", Picks: []Pick{{"ai", []string{"billing"}, 0.88}}}}, 1, 0)
+	s := newScore("r", []Result{{Expect: []string{"billing"}, Got: []string{"returns"}, Router: "ai", Picks: []Pick{{Router: "ai", To: []string{"billing"}, Confidence: 0.88}}}}, 1, 0)
 	if s.Accuracy != 0 || s.Bins[0].Accuracy != 1 {
 		t.Errorf("accuracy is %v, and that of the model %v", s.Accuracy, s.Bins[0].Accuracy)
 	}
@@ -37,7 +37,7 @@ func TestAFallbackEarnsNothingForAModelThatIsDown(t *testing.T) {
 	if err := newScore("r", []Result{down, down}, 1, 0).verdict(); err == nil || !strings.Contains(err.Error(), "no model answered") {
 		t.Errorf("with no answer: %v", err)
 	}
-	answered := Result{Expect: desk, Got: desk, Router: "ai", Picks: []Pick{{"ai", desk, 1}}}
+	answered := Result{Expect: desk, Got: desk, Router: "ai", Picks: []Pick{{Router: "ai", To: desk, Confidence: 1}}}
 	if s := newScore("r", []Result{down, answered}, 1, 0.9); s.Accuracy != 0.5 || s.verdict() == nil {
 		t.Errorf("with one answer of two, accuracy is %v", s.Accuracy)
 	}

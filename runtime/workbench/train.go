@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,7 +30,11 @@ type trainingReport struct {
 	// Wanted is the spec's precision, and Supported says whether the examples bear it out.
 	Wanted    float64 `json:"wanted_precision"`
 	Supported bool    `json:"supported"`
+	// Best is the highest precision that they bear out.
+	Best float64 `json:"best_precision"`
 	decisions
+	// Doubts are the examples that were most surely taken for another destination. Their labels may be wrong.
+	Doubts       []doubt               `json:"doubts"`
 	Destinations map[string]*decisions `json:"destinations"`
 	Confusions   []confusion           `json:"confusions"`
 }
@@ -44,6 +49,22 @@ type decisions struct {
 
 func (t *decisions) close() {
 	t.Decided, t.Precision = t.decided/max(t.examples, 1), t.right/max(t.picked, 1)
+}
+
+type doubt struct {
+	Text     string `json:"text"`
+	Expected string `json:"expected"`
+	Got      string `json:"got"`
+}
+
+func doubtsOf(m *classifier.Model, trials []classifier.Trial, most int) []doubt {
+	wrong := slices.DeleteFunc(slices.Clone(trials), func(t classifier.Trial) bool { return t.Guess.Label == t.Label || !t.Guess.Familiar })
+	slices.SortStableFunc(wrong, func(a, b classifier.Trial) int { return cmp.Compare(b.Guess.Confidence, a.Guess.Confidence) })
+	doubts := []doubt{}
+	for _, t := range wrong[:min(most, len(wrong))] {
+		doubts = append(doubts, doubt{t.Text, m.Labels[t.Label], m.Labels[t.Guess.Label]})
+	}
+	return doubts
 }
 
 type confusion struct {
@@ -131,6 +152,7 @@ func newTrainingReport(m *classifier.Model, trials []classifier.Trial, precision
 	const worst = 10
 	threshold, supported := m.Threshold(precision)
 	r := &trainingReport{Examples: len(trials), Wanted: precision, Supported: supported, Destinations: map[string]*decisions{}, Confusions: []confusion{}}
+	r.Best, r.Doubts = math.Floor(m.BestPrecision()*100)/100, doubtsOf(m, trials, worst)
 	for _, name := range m.Labels {
 		r.Destinations[name] = new(decisions)
 	}
@@ -142,7 +164,7 @@ func newTrainingReport(m *classifier.Model, trials []classifier.Trial, precision
 		}
 		r.examples++
 		r.Destinations[expected].examples++
-		if !supported || !t.Guess.Familiar || t.Guess.Confidence < threshold.Confidence {
+		if !threshold.Passes(t.Guess) {
 			continue
 		}
 		r.decided, r.picked = r.decided+1, r.picked+1
@@ -173,7 +195,7 @@ func (r *trainingReport) write(w io.Writer, colors cli.Palette) {
 	if r.Supported {
 		fmt.Fprintf(w, "Of examples held out, it decides %.1f%%, and %.1f%% of those rightly (precision: %v).\n", 100*r.Decided, 100*r.Precision, r.Wanted)
 	} else {
-		fmt.Fprintln(w, colors.Bad(fmt.Sprintf("It will decide nothing: these examples do not support precision %v. Add more, or lower that.", r.Wanted)))
+		fmt.Fprintln(w, colors.Bad(fmt.Sprintf("It will decide nothing: these examples do not support precision %v, only %v. Add more, mend wrong labels, or lower that.", r.Wanted, r.Best)))
 	}
 	writeSection(w, colors, "Destinations", func(w io.Writer) {
 		fmt.Fprintln(w, "  \texamples\tdecided\tright")
@@ -188,6 +210,11 @@ func (r *trainingReport) write(w io.Writer, colors cli.Palette) {
 	writeSection(w, colors, "Worst confusions, sure or not", func(w io.Writer) {
 		for _, c := range r.Confusions {
 			fmt.Fprintf(w, "  %d\t%s\ttaken for %s\n", c.Count, c.Expected, c.Got)
+		}
+	})
+	writeSection(w, colors, "Labels to check", func(w io.Writer) {
+		for _, d := range r.Doubts {
+			fmt.Fprintf(w, "  %s\treads like %s\t%.70s\n", d.Expected, d.Got, d.Text)
 		}
 	})
 }

@@ -25,6 +25,8 @@ type Detail struct {
 	FollowUp      *float64        `json:"follow_up,omitempty"`
 	HistoryTurns  int             `json:"history_turns,omitempty"`
 
+	// Repeat says that the learned router knows the text, but for its numbers.
+	Repeat bool `json:"-"`
 	// Why is the decision in a sentence.
 	Why string `json:"-"`
 	// System and Turns are what the model was, or would have been, sent.
