@@ -10,7 +10,7 @@ import (
 func (r *Relay) DeadLetterFile(e Environment) (string, error) {
 	if queue := r.plan.Spec.DeadLetter; queue != nil {
 		if file, ok := queue.Driver.(*settings.FileOutput); ok && file.Format != "body" {
-			return r.resolve(file.Path, e)
+			return r.resolve(file.Path.Text, e)
 		}
 	}
 	return "", errors.New("the spec's dead_letter is not a file of envelopes")

@@ -25,7 +25,7 @@ destinations:
   - { name: d10, type: kafka, brokers: ["127.0.0.1:9092"], topic: t, key: user_id }
   - { name: d11, type: kafka, brokers: ["127.0.0.1:9092"], topic: t, key: .json.user_id }
   - { name: d12, type: s3, bucket: logs, compression: gzip }
-  - { name: d13, type: file, path: out.log.gz, compression: gzip }
+  - { name: d13, type: file, path: out.log.gz }
   - { name: d14, type: file, path: out/ }
   - { name: d15, type: http, url: "http://127.0.0.1/x", body: "text={{.json.text}}" }
 routes:

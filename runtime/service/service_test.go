@@ -39,7 +39,7 @@ func judge(_ context.Context, m *plugin.Message) error {
 func program(name string) relay.Program {
 	return relay.Program{Name: name, Secrets: settings.Map[string]{{Name: "NAME", Value: "env:NAME"}}, Describe: func(env *relay.Env) relay.Config {
 		file := func(name string) settings.FileOutput {
-			return settings.FileOutput{Path: filepath.Join(env.Var("FOLDER"), name), LineOutput: settings.LineOutput{Format: "body"}}
+			return settings.FileOutput{Path: settings.Template{Text: filepath.Join(env.Var("FOLDER"), name)}, LineOutput: settings.LineOutput{Format: "body"}}
 		}
 		listener := func(name, address string) relay.Source {
 			return relay.Source{Settings: settings.Source{Name: name}, Driver: httpin.Listen(settings.HTTPListen{Listen: address, Path: "/" + env.Secret("NAME")})}

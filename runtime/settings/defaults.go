@@ -232,12 +232,18 @@ func (s FaultOutput) WithDefaults() FaultOutput {
 // WithDefaults returns s with the default of each key that is not set.
 func (s FileInput) WithDefaults() FileInput {
 	s.LineInput = s.LineInput.WithDefaults()
+	if s.Start == "" {
+		s.Start = "beginning"
+	}
 	return s
 }
 
 // WithDefaults returns s with the default of each key that is not set.
 func (s FileOutput) WithDefaults() FileOutput {
 	s.LineOutput = s.LineOutput.WithDefaults()
+	if s.Compression == "" {
+		s.Compression = "none"
+	}
 	if s.Sync == nil {
 		s.Sync = new(true)
 	}
@@ -554,6 +560,14 @@ func (s ModelRetry) WithDefaults() ModelRetry {
 // WithDefaults returns s with the default of each key that is not set.
 func (s Models) WithDefaults() Models {
 	s.Retry = s.Retry.WithDefaults()
+	return s
+}
+
+// WithDefaults returns s with the default of each key that is not set.
+func (s Multiline) WithDefaults() Multiline {
+	if s.MaxWait == 0 {
+		s.MaxWait = 1 * time.Second
+	}
 	return s
 }
 

@@ -1,18 +1,52 @@
 package settings
 
-// LineInput is a source that reads one message from each line of stdin.
+import (
+	"path/filepath"
+	"time"
+)
+
+// LineInput is a source that reads messages from stdin.
 type LineInput struct {
-	// Whether a line is a body or a whole envelope.
-	Format string `key:"format" enum:"body envelope" default:"body"`
+	// What a message is: a line as its body, a line as its whole envelope, a CSV record, or a JSON value or element of an array.
+	Format string `key:"format" enum:"body envelope csv json" default:"body"`
+	// How format: csv is read.
+	CSV CSV `key:"csv"`
+	// Join lines, such as those of a stack trace, into one message.
+	Multiline *Multiline `key:"multiline"`
 }
 
-// FileInput is a source that reads one message from each line of a file.
+// Multiline says which lines belong together.
+type Multiline struct {
+	// A regular expression. A line that does not match it continues the message before it.
+	Starts string `key:"starts,required,fixed"`
+	// How long a message waits for another line, when there is none to read.
+	MaxWait time.Duration `key:"max_wait" default:"1s"`
+}
+
+// FileInput is a source that reads messages from files.
 type FileInput struct {
-	// The file.
+	// The file, or a glob such as logs/**/*.log. A name that ends in .gz is inflated.
 	Path string `key:"path,required" is:"file"`
+	// Globs of files to leave out. One without a slash is matched against the file's name alone.
+	Exclude []string `key:"exclude"`
 	LineInput
-	// Keep reading as the file grows or is rotated.
+	// Keep reading as files appear, grow or are rotated.
 	Follow bool `key:"follow"`
+	// The file that keeps how far each file has been finished, or none. Default with follow: RELAY.SOURCE.positions, beside the disk buffer or else in the working directory.
+	Positions string `key:"positions" is:"file"`
+	// Where to begin in the files that exist at the very first start.
+	Start string `key:"start" enum:"beginning end" default:"beginning"`
+}
+
+// PositionsFile returns where a source keeps its positions, or "" if it keeps none. buffer is the path of the disk buffer, if any.
+func (f *FileInput) PositionsFile(relay, source, buffer string) string {
+	switch {
+	case f.Positions == "none":
+		return ""
+	case f.Positions != "" || !f.Follow:
+		return f.Positions
+	}
+	return filepath.Join(filepath.Dir(filepath.Clean(buffer)), relay+"."+source+".positions")
 }
 
 // LineOutput is a destination that writes each message as a line of stdout or stderr.
@@ -25,9 +59,11 @@ type LineOutput struct {
 
 // FileOutput is a destination that appends each message to a file as a line.
 type FileOutput struct {
-	// The file. It is created if need be, and so is its folder.
-	Path string `key:"path,required" is:"file"`
+	// The file. It is created if need be, and so is its folder. What a message supplies cannot leave the folder that is written before it.
+	Path Template `key:"path,required" is:"file"`
 	LineOutput
+	// How the file is compressed.
+	Compression string `key:"compression" enum:"none gzip" default:"none"`
 	// A message counts as delivered only once it would survive a power cut.
 	Sync *bool `key:"sync" default:"true"`
 }

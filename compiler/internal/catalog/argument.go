@@ -34,6 +34,10 @@ type (
 	ChatModel struct{ Name *string }
 	// Plugins is the name of the type, and then each of the spec's plugins.
 	Plugins struct{ Type string }
+	// FixedStart is the text with which every rendering of Template begins.
+	FixedStart struct{ Template *settings.Template }
+	// BufferPath is the folder of the disk buffer, or "".
+	BufferPath struct{}
 	// UsesStore adds no argument. It gives the relay a store, which the driver finds when it opens.
 	UsesStore struct{ Cause any }
 )
@@ -47,6 +51,8 @@ func (DescriptorSet) argument() {}
 func (BatchOf) argument()       {}
 func (ChatModel) argument()     {}
 func (Plugins) argument()       {}
+func (FixedStart) argument()    {}
+func (BufferPath) argument()    {}
 func (UsesStore) argument()     {}
 
 // option returns the call of a function that takes the block that asks for it.

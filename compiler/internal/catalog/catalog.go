@@ -30,6 +30,8 @@ type Driver struct {
 	Choose func(settings.Driver) (pkg, library string)
 	// Arguments, if set, returns what Constructor takes after Settings.
 	Arguments func(settings.Driver) []Argument
+	// Refine, if set, returns the driver whose code is linked, where the rest of the spec has a say in that.
+	Refine func(*spec.Spec, settings.Driver, Driver) Driver
 
 	// Host, if set, returns the service that it contacts, or "" if one of its keys names that.
 	// All else that it touches is known from the tags of its keys.

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"strings"
 	"time"
 	_ "time/tzdata" // so that a zone is known wherever the compiler runs
 
@@ -14,11 +13,13 @@ var (
 	lineSources = Table{
 		{
 			Type: "stdin", Settings: keys[settings.LineInput](),
-			Package: "lines", Constructor: "FromStdin",
+			Package: "lines", Constructor: "FromStdin", Refine: widenLines,
+			Check: checks((*Checker).lineInput),
 		},
 		{
 			Type: "file", Settings: keys[settings.FileInput](),
-			Package: "lines", Constructor: "FromFile",
+			Package: "lines", Constructor: "FromFile", Refine: widenLines,
+			Acks:  typed(keepsPositions),
 			Check: checks((*Checker).fileInput),
 		},
 	}
@@ -42,7 +43,8 @@ var (
 		},
 		{
 			Type: "file", Settings: keys[settings.FileOutput](),
-			Package: "lines", Constructor: "ToFile",
+			Package: "lines", Constructor: "ToFile", Refine: widenLines,
+			Check:  checks((*Checker).fileOutput),
 			Stream: true, OncePerBatch: everyKey,
 		},
 		{Type: "group", Settings: keys[settings.Group]()},
@@ -58,13 +60,6 @@ var (
 		},
 	}
 )
-
-func (c *Checker) fileInput(k *settings.FileInput) {
-	if strings.ContainsAny(k.Path, "*?") {
-		c.Errorf(&k.Path, "path is a pattern, and a file source reads one file").
-			Helpf("add a source for each file, or use type: stdin and run `cat %s | relay`", k.Path)
-	}
-}
 
 func (c *Checker) schedule(s *settings.Schedule) {
 	c.Refuse("cannot be used with type schedule, whose messages are all new", &c.sourceOf(s).Dedupe)

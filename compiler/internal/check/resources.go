@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"maps"
 	"net"
 	"path/filepath"
 	"reflect"
@@ -113,9 +114,11 @@ func (c *checker) loops(r *settings.Route, read map[string]*spec.Origin) {
 		if !ok {
 			continue
 		}
-		source := read[filepath.Clean(out.Path)]
-		if i := slices.Index(r.To, d.Name); i >= 0 && source != nil && slices.Contains(r.From, source.Name) {
-			c.Errorf(&r.To[i], "%q appends to the file that %s reads, without end", d.Name, source.Owner())
+		for _, path := range slices.Sorted(maps.Keys(read)) {
+			source := read[path]
+			if i := slices.Index(r.To, d.Name); i >= 0 && slices.Contains(r.From, source.Name) && catalog.Rereads(source, out) {
+				c.Errorf(&r.To[i], "%q appends to the file that %s reads, without end", d.Name, source.Owner())
+			}
 		}
 	}
 }

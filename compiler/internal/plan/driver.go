@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/catalog"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/tmpl"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
@@ -12,6 +13,9 @@ import (
 // driver returns the call of a driver's constructor.
 func (p *planner) driver(table catalog.Table, typ string, keys settings.Driver) Node {
 	row, _ := table.Of(typ, keys)
+	if row.Refine != nil {
+		row = row.Refine(p.Spec, keys, row)
+	}
 	p.Drivers = append(p.Drivers, typ)
 	args := []Node{p.arguments(keys)}
 	if row.Arguments != nil {
@@ -49,6 +53,16 @@ func (p *planner) argument(a catalog.Argument) []Node {
 		return []Node{p.model(a.Name, provider.Package, provider.Chat), orNil(p.literal(&p.Spec.Models.Prices))}
 	case catalog.Plugins:
 		return append([]Node{Const{a.Type}}, p.plugins()...)
+	case catalog.FixedStart:
+		start := *p.Spec.Of(a.Template)
+		start.Text = start.Text[:catalog.FixedLength(start.Text)]
+		start.Uses = translate.Uses(start.Text)
+		return []Node{p.concat(&start)}
+	case catalog.BufferPath:
+		if path := p.Spec.Of(&p.Spec.Buffer.Path); path != nil && p.Spec.Buffer.Type == "disk" {
+			return []Node{p.concat(path)}
+		}
+		return []Node{Const{""}}
 	case catalog.UsesStore:
 		p.needsStore(a.Cause)
 		return nil

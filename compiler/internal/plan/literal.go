@@ -97,7 +97,7 @@ func (p *planner) template(o *spec.Origin) Node {
 	if f := p.function(o.Field); f != nil {
 		return fields(t, Item{"Func", f})
 	}
-	if len(o.Uses) > 0 && o.Key.Is == "url" {
+	if len(o.Uses) > 0 && (o.Key.Is == "url" || o.Key.Is == "file") {
 		return fields(t, Item{"Text", p.deferred(o, reflect.TypeFor[string]())})
 	}
 	return fields(t, Item{"Text", p.concat(o)})

@@ -18,6 +18,8 @@ func placeOf(o *spec.Origin) tmpl.Place {
 		return tmpl.Header
 	case "key":
 		return tmpl.Key
+	case "file":
+		return tmpl.Name
 	}
 	if o.Key.Is == "body" || o.Key.Name == "body" {
 		return bodyPlace(strings.ToLower(declaredType(o.Parent)))

@@ -13,9 +13,9 @@ func (r reader) loses() Verdict {
 	disk := r.Buffer.Type == "disk"
 	for _, s := range r.sources {
 		switch {
-		case follows(s):
-			return Verdict{true, fmt.Sprintf("source %q follows a file, and a restart does not read the unfinished lines of one that was rotated or truncated", s.Name)}
-		case s.Type == "file" || s.Type == "openai":
+		case follows(s) && !acks(s):
+			return Verdict{true, fmt.Sprintf("source %q follows a file without positions, and a restart does not read the unfinished lines of one that was rotated or truncated", s.Name)}
+		case s.Type == "file" && !acks(s) || s.Type == "openai":
 		case !acks(s) && disk:
 			return Verdict{true, fmt.Sprintf("source %q takes no ack, so what it has read and not yet written to disk is gone", s.Name)}
 		case !acks(s):
@@ -97,7 +97,7 @@ func (r reader) otherLosses() []string {
 	for _, s := range r.sources {
 		switch {
 		case follows(s):
-			add("lines of source %q, if its file is truncated or rotated twice before they are read", s.Name)
+			add("lines of source %q, if its file is deleted, or truncated with no copy, before they are read", s.Name)
 		case !canPause(s):
 			add("what source %q misses while it is stopped, disconnected or behind", s.Name)
 		case row(s).Retention != "":

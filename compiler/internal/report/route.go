@@ -168,7 +168,9 @@ func acks(s *settings.Source) bool { return row(s).Acks != nil && row(s).Acks(s.
 func (r reader) repeats() Verdict {
 	why := ""
 	for _, s := range r.sources {
-		if s.Type == "file" {
+		if s.Type == "file" && acks(s) {
+			why = cmp.Or(why, fmt.Sprintf("source %q reads again from its saved positions", s.Name))
+		} else if s.Type == "file" {
 			why = fmt.Sprintf("source %q starts again from its first line", s.Name)
 		} else if acks(s) {
 			why = cmp.Or(why, fmt.Sprintf("source %q is sent again what it had not acknowledged", s.Name))

@@ -95,6 +95,9 @@ func SurfaceOf(p *plan.Plan) *Surface {
 			}
 		}
 	}
+	for i := range p.Spec.Sources {
+		s.positions(p.Spec, &p.Spec.Sources[i])
+	}
 	if admin := &p.Spec.Server.Admin; !admin.Disabled {
 		s.port(admin.Listen, "tcp", Cause{At: causeOf(p.Spec.Of(&admin.Listen)).At, Of: "admin API"}).Admin = true
 	}
@@ -153,6 +156,24 @@ func (s *Surface) value(o *spec.Origin) {
 		s.Files = append(s.Files, File{Path: o.Text, Cause: causeOf(o)})
 	case strings.HasSuffix(k.Name, "_file"):
 		s.Files = append(s.Files, File{Path: o.Text, Credential: true, Cause: causeOf(o)})
+	}
+}
+
+// positions adds the file in which a source keeps how far it has read.
+func (s *Surface) positions(sp *spec.Spec, source *settings.Source) {
+	keys, ok := source.Driver.(*settings.FileInput)
+	if !ok {
+		return
+	}
+	file, buffer := *keys, ""
+	if follow := sp.Of(&keys.Follow); follow != nil && follow.Uses != nil {
+		file.Follow = true
+	}
+	if sp.Buffer.Type == "disk" {
+		buffer = sp.Buffer.Path
+	}
+	if path := file.PositionsFile(sp.Name, source.Name, buffer); path != "" {
+		s.Files = append(s.Files, File{Path: path, Written: true, Cause: causeOf(cmp.Or(sp.Of(&keys.Positions), sp.Of(&keys.Follow)))})
 	}
 }
 

@@ -82,6 +82,6 @@ func IsMap(t reflect.Type) bool { return strings.HasPrefix(t.Name(), "Map[") }
 var RefusedElsewhere = []string{
 	"ack", "after", "auth", "body", "brokers", "bucket", "channel", "compression", "consumer", "content_type", "cron", "durable", "event", "exchange", "failover_urls",
 	"fault", "follow", "format", "frame", "from", "group", "group_id", "headers", "health_check", "hedge", "key", "listen", "members",
-	"method", "oauth2", "password", "path", "prefix", "queue", "respond", "retry", "routing_key", "sasl", "sign", "split", "strategy", "stream",
+	"method", "multiline", "oauth2", "password", "path", "prefix", "queue", "respond", "retry", "routing_key", "sasl", "sign", "split", "strategy", "stream",
 	"subject", "subscription", "timezone", "tls", "to", "token", "topic", "topics", "url", "username",
 }

@@ -37,14 +37,14 @@ func describe(env *relay.Env) relay.Config {
 			{
 				Settings: settings.Destination{Name: "urgent"},
 				Driver: lines.ToFile(settings.FileOutput{
-					Path:       "urgent.jsonl",
+					Path:       settings.Template{Text: "urgent.jsonl"},
 					LineOutput: settings.LineOutput{Format: "body"},
 				}),
 			},
 			{
 				Settings: settings.Destination{Name: "spare"},
 				Driver: lines.ToFile(settings.FileOutput{
-					Path:       "spare.jsonl",
+					Path:       settings.Template{Text: "spare.jsonl"},
 					LineOutput: settings.LineOutput{Format: "body"},
 				}),
 			},
@@ -77,8 +77,11 @@ func describe(env *relay.Env) relay.Config {
 			},
 		},
 		DeadLetter: relay.DeadLetter{
-			Named:  true,
-			Driver: lines.ToFile(settings.FileOutput{Path: "dead.jsonl", LineOutput: settings.LineOutput{Format: "body"}}),
+			Named: true,
+			Driver: lines.ToFile(settings.FileOutput{
+				Path:       settings.Template{Text: "dead.jsonl"},
+				LineOutput: settings.LineOutput{Format: "body"},
+			}),
 		},
 	}
 }

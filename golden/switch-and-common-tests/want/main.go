@@ -32,33 +32,36 @@ func describe(env *relay.Env) relay.Config {
 		Destinations: []relay.Destination{
 			{
 				Settings: settings.Destination{Name: "paid"},
-				Driver:   lines.ToFile(settings.FileOutput{Path: "paid.jsonl", LineOutput: settings.LineOutput{Format: "body"}}),
+				Driver: lines.ToFile(settings.FileOutput{
+					Path:       settings.Template{Text: "paid.jsonl"},
+					LineOutput: settings.LineOutput{Format: "body"},
+				}),
 			},
 			{
 				Settings: settings.Destination{Name: "billing"},
 				Driver: lines.ToFile(settings.FileOutput{
-					Path:       "billing.jsonl",
+					Path:       settings.Template{Text: "billing.jsonl"},
 					LineOutput: settings.LineOutput{Format: "body"},
 				}),
 			},
 			{
 				Settings: settings.Destination{Name: "staff"},
 				Driver: lines.ToFile(settings.FileOutput{
-					Path:       "staff.jsonl",
+					Path:       settings.Template{Text: "staff.jsonl"},
 					LineOutput: settings.LineOutput{Format: "body"},
 				}),
 			},
 			{
 				Settings: settings.Destination{Name: "missing"},
 				Driver: lines.ToFile(settings.FileOutput{
-					Path:       "missing.jsonl",
+					Path:       settings.Template{Text: "missing.jsonl"},
 					LineOutput: settings.LineOutput{Format: "body"},
 				}),
 			},
 			{
 				Settings: settings.Destination{Name: "faults"},
 				Driver: lines.ToFile(settings.FileOutput{
-					Path:       "faults.jsonl",
+					Path:       settings.Template{Text: "faults.jsonl"},
 					LineOutput: settings.LineOutput{Format: "body"},
 				}),
 			},
@@ -114,8 +117,11 @@ func describe(env *relay.Env) relay.Config {
 			},
 		},
 		DeadLetter: relay.DeadLetter{
-			Named:  true,
-			Driver: lines.ToFile(settings.FileOutput{Path: "dead.jsonl", LineOutput: settings.LineOutput{Format: "body"}}),
+			Named: true,
+			Driver: lines.ToFile(settings.FileOutput{
+				Path:       settings.Template{Text: "dead.jsonl"},
+				LineOutput: settings.LineOutput{Format: "body"},
+			}),
 		},
 	}
 }

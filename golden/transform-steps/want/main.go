@@ -42,7 +42,7 @@ func describe(env *relay.Env) relay.Config {
 			{
 				Settings: settings.Destination{Name: "invalid"},
 				Driver: lines.ToFile(settings.FileOutput{
-					Path:       "invalid.jsonl",
+					Path:       settings.Template{Text: "invalid.jsonl"},
 					LineOutput: settings.LineOutput{Format: "body"},
 				}),
 			},

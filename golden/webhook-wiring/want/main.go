@@ -69,7 +69,7 @@ func describe(env *relay.Env) relay.Config {
 		DeadLetter: relay.DeadLetter{
 			Named:    true,
 			Settings: settings.DeadLetter{Fallback: []string{"stderr"}},
-			Driver:   lines.ToFile(settings.FileOutput{Path: "dead.jsonl"}),
+			Driver:   lines.ToFile(settings.FileOutput{Path: settings.Template{Text: "dead.jsonl"}}),
 			Stderr:   lines.ToStderr(settings.LineOutput{}),
 		},
 		Defaults: settings.Policy{

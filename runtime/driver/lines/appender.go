@@ -14,6 +14,8 @@ type appender struct {
 	mode    os.FileMode
 	opened  os.FileInfo // tells whether the path still names file
 
+	compressor Compressor // may be nil
+
 	mu      sync.Mutex
 	waiting *group
 
@@ -51,6 +53,9 @@ func (a *appender) attach(path string) error {
 		return err
 	}
 	info, err := file.Stat()
+	if err == nil && a.compressor != nil && info.Size() > 0 {
+		err = a.compressor.Resume(path)
+	}
 	if err != nil {
 		file.Close()
 		return err
@@ -60,7 +65,7 @@ func (a *appender) attach(path string) error {
 	case !info.Mode().IsRegular():
 	case info.Size() == 0:
 		syncFolder(filepath.Dir(path))
-	default:
+	case a.compressor == nil:
 		a.torn = !endsLine(path, info.Size())
 	}
 	return nil
@@ -141,6 +146,12 @@ func (a *appender) flush(text []byte) (int, error) {
 		if err := a.followPath(); err != nil {
 			return 0, err
 		}
+	}
+	if a.compressor != nil {
+		if err := a.compressor.Append(a.file, text); err != nil {
+			return 0, err
+		}
+		return len(text), nil
 	}
 	if a.torn {
 		if _, err := a.file.WriteString("\n"); err != nil {

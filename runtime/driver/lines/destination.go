@@ -27,8 +27,19 @@ func ToStderr(s settings.LineOutput) driver.Destination {
 }
 
 // ToFile returns a destination that appends to a file.
-func ToFile(s settings.FileOutput) driver.Destination {
-	return &destination{settings: s.LineOutput, path: s.Path, synced: *s.WithDefaults().Sync}
+func ToFile(s settings.FileOutput) driver.Destination { return ToCompressedFile(s, nil) }
+
+// A Compressor writes a file in parts, each of which is whole by itself.
+type Compressor interface {
+	// Resume makes a file that is not empty fit to be appended to.
+	Resume(path string) error
+	// Append adds all of text to file, or none.
+	Append(file *os.File, text []byte) error
+}
+
+// ToCompressedFile returns a destination that appends to a file through c, unless that is nil.
+func ToCompressedFile(s settings.FileOutput, c Compressor) driver.Destination {
+	return &destination{settings: s.LineOutput, path: s.Path.Text, synced: *s.WithDefaults().Sync, out: appender{compressor: c}}
 }
 
 type destination struct {

@@ -26,11 +26,10 @@ type pump struct {
 	log       *slog.Logger
 	subject   string
 	envelopes bool
-	namer     lineNamer // nil if ids are random
+	label func(m *message.Message, number int) // may be nil
 
 	reading sync.Mutex // held across a read, which may block for good
 	reader  reader
-	begun   bool // a line has been read
 
 	mu        sync.Mutex
 	turn      sync.Cond
@@ -108,10 +107,6 @@ func (p *pump) read(ctx context.Context, c *chunk) (ticket int, ok bool) {
 		p.reader.err = ctx.Err()
 	}
 	err := p.reader.next(c)
-	if p.namer != nil && !p.begun && len(c.lines) > 0 {
-		p.begun = true
-		p.namer.begin(c.lines[0].text)
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.stopped {
@@ -137,8 +132,8 @@ func (p *pump) fill(batch *driver.Batch, lines []line) (invalid []error) {
 			m.Subject = p.subject
 			m.Sniff(message.SniffText)
 			m.SetAttribute("line", value.Int(int64(l.number)))
-			if p.namer != nil {
-				p.namer.name(m, l)
+			if p.label != nil {
+				p.label(m, l.number)
 			}
 		} else if m, err := message.ParseWire(l.text); err == nil {
 			batch.Messages = append(batch.Messages, m)

@@ -18,7 +18,24 @@ const (
 	growth = 10
 )
 
-var errUTF16 = errors.New("the input is UTF-16; save it as UTF-8")
+var (
+	errUTF16 = errors.New("the input is UTF-16; set charset: utf-16, or save it as UTF-8")
+	errGzip  = errors.New("the input is gzip; read it from a file whose name ends in .gz, or through zcat")
+)
+
+// CRLineEnds is the warning for input whose lines end in CR alone.
+const CRLineEnds = "the input seems to have CR line ends, and is read as one line; save it with LF or CRLF"
+
+// WarnOfJSON logs a warning if the first line of an input shows that its lines are not its records.
+func WarnOfJSON(log *slog.Logger, first []byte) {
+	first = bytes.TrimSpace(first)
+	rest, isArray := bytes.CutPrefix(first, []byte("["))
+	if rest = bytes.TrimSpace(rest); isArray && (len(rest) == 0 || rest[0] == '{') {
+		log.Warn("the input seems to be a JSON array, and is read by lines; set format: json to get a message for each element")
+	} else if string(first) == "{" {
+		log.Warn("the input seems to be JSON of several lines, and is read by lines; set format: json to get a message for each value")
+	}
+}
 
 // A chunk is whole lines, in memory that is used again for a later chunk.
 type chunk struct {
@@ -57,9 +74,7 @@ func (r *reader) next(c *chunk) error {
 	start, searched := 0, 0
 	for len(c.lines) < chunkLines {
 		if n := bytes.IndexByte(c.buf[searched:], '\n'); n >= 0 {
-			if err := r.add(c, c.buf[start:searched+n]); err != nil {
-				return err
-			}
+			r.add(c, c.buf[start:searched+n])
 			start, searched = searched+n+1, searched+n+1
 			continue
 		}
@@ -71,10 +86,16 @@ func (r *reader) next(c *chunk) error {
 		}
 		c.buf, start = c.buf[:copy(c.buf, c.buf[start:])], 0
 		if len(c.buf) > r.limit+len(value.BOM+"\r") {
+			if r.number == 0 && !r.discarding {
+				WarnOfJSON(r.log, value.TrimBOM(c.buf))
+			}
 			c.buf, r.discarding = c.buf[:0], true
 		}
 		searched = len(c.buf)
 		r.fill(c)
+		if err := r.checkStart(c.buf); err != nil {
+			return err
+		}
 	}
 	r.rest = append(r.rest[:0], c.buf[start:]...)
 	return nil
@@ -90,7 +111,7 @@ func (r *reader) fill(c *chunk) {
 	c.buf = c.buf[:len(c.buf)+n]
 	if read := c.buf[len(c.buf)-n:]; r.number == 0 && !r.warned && bytes.IndexByte(read, '\n') < 0 && bytes.IndexByte(read[:max(n-1, 0)], '\r') >= 0 {
 		r.warned = true
-		r.log.Warn("the input seems to have CR line ends, and is read as one line; save it with LF or CRLF")
+		r.log.Warn(CRLineEnds)
 	}
 }
 
@@ -98,16 +119,28 @@ func (r *reader) fill(c *chunk) {
 func (r *reader) finish(c *chunk, last []byte) error {
 	r.rest = nil
 	if errors.Is(r.err, io.EOF) && (len(last) > 0 || r.discarding) {
-		if err := r.add(c, last); err != nil {
-			return err
-		}
+		r.add(c, last)
 	}
 	return r.err
 }
 
-func (r *reader) add(c *chunk, text []byte) error {
-	if r.number++; r.number == 1 && (bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff"))) {
+// checkStart refuses an input that is no UTF-8 text by its first bytes.
+func (r *reader) checkStart(text []byte) error {
+	if r.number > 0 || r.discarding || len(text) < 2 {
+		return nil
+	}
+	switch string(text[:2]) {
+	case "\xff\xfe", "\xfe\xff":
 		return errUTF16
+	case "\x1f\x8b":
+		return errGzip
+	}
+	return nil
+}
+
+func (r *reader) add(c *chunk, text []byte) {
+	if r.number++; r.number == 1 && !r.discarding {
+		WarnOfJSON(r.log, value.TrimBOM(text))
 	}
 	// Files joined by cat have a byte-order mark at the start of each.
 	text = value.TrimBOM(bytes.TrimSuffix(text, []byte("\r")))
@@ -118,5 +151,4 @@ func (r *reader) add(c *chunk, text []byte) error {
 	case len(text) > 0 && (text[0] == '{' || len(bytes.TrimSpace(text)) > 0):
 		c.lines = append(c.lines, line{r.number, text})
 	}
-	return nil
 }

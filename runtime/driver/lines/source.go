@@ -1,9 +1,9 @@
-// Package lines connects a relay to standard streams and files, one message to a line.
+// Package lines connects a relay to standard streams and single files, one message to a line.
 //
 // A source keeps no position and takes no ack: a line that was read and not
 // delivered when the process was killed is not read again, except that a file
 // starts from its top, with the same ids. A destination appends whole lines, and groups those that
-// are at hand into one write.
+// are at hand into one write. Patterns, positions, formats and gzip belong to package files.
 package lines
 
 import (
@@ -11,54 +11,49 @@ import (
 	"log/slog"
 	"os"
 
+	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/lineid"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 // FromStdin returns a source that reads standard input.
 func FromStdin(s settings.LineInput) driver.Source {
-	return &source{settings: settings.FileInput{LineInput: s}, file: os.Stdin}
+	return &source{format: s.Format, file: os.Stdin}
 }
 
-// FromFile returns a source that reads a file.
+// FromFile returns a source that reads one file to its end.
 func FromFile(s settings.FileInput) driver.Source {
-	var seen map[uint64]int
-	if s.Follow {
-		seen = map[uint64]int{}
-	}
-	return &source{settings: s, newNamer: func(file *os.File) lineNamer { return newNamer(file, seen) }}
+	info, err := os.Stat(s.Path)
+	comesAgain := err == nil && info.Mode().IsRegular() // the lines of a pipe or a device never do
+	id := lineid.Whole(s.Path)
+	return &source{format: s.Format, path: s.Path, label: func(m *message.Message, number int) {
+		m.SetAttribute("file.path", value.String(s.Path))
+		if comesAgain {
+			id.Name(m, number)
+		}
+	}}
 }
 
 type source struct {
-	settings settings.FileInput
-	file     *os.File
-	log      *slog.Logger
-	newNamer func(*os.File) lineNamer // nil for stdin, which then links no hash
+	format string
+	path   string
+	file   *os.File
+	log    *slog.Logger
+	label  func(m *message.Message, number int) // nil for stdin, which then links no hash
 }
 
-func (s *source) Finite() bool { return !s.settings.Follow }
+func (s *source) Finite() bool { return true }
 
 func (s *source) Open(h *driver.Host) (err error) {
 	if s.log = h.Log; s.file == nil {
-		s.file, err = os.Open(s.settings.Path)
+		s.file, err = os.Open(s.path)
 	}
 	return err
 }
 
 func (s *source) Run(ctx context.Context, in driver.Intake) error {
-	for {
-		p := &pump{in: in, log: s.log, subject: s.settings.Path, envelopes: s.settings.Format == "envelope"}
-		if s.newNamer != nil {
-			p.namer = s.newNamer(s.file)
-		}
-		if !s.settings.Follow {
-			return p.run(ctx, s.file)
-		}
-		f := &follower{ctx: ctx, path: s.settings.Path, file: s.file}
-		err := p.run(ctx, f)
-		if s.file.Close(); err != nil || ctx.Err() != nil {
-			return err
-		}
-		s.file = f.successor
-	}
+	p := &pump{in: in, log: s.log, subject: s.path, envelopes: s.format == "envelope", label: s.label}
+	return p.run(ctx, s.file)
 }

@@ -16,7 +16,7 @@ type Batch struct {
 	// Impatient says to refuse a message with [ErrBusy], in place of waiting for room.
 	Impatient bool
 	// InOrder says that streams must get the messages in order, and after those of the
-	// earlier batches with the same subject. Such a batch has no acks, and is never refused.
+	// earlier batches with the same subject. Such a batch is never refused.
 	InOrder bool
 	// Refusal, if set, says why the messages must be dead-lettered and not routed.
 	Refusal *Refusal

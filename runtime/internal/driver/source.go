@@ -61,7 +61,7 @@ type Intake interface {
 	// Messages that live in an arena are free again when it returns.
 	Admit(ctx context.Context, b *Batch) error
 	// Route does ahead what it can of the work of Admit, with no outside effect. So
-	// a source can route several batches in parallel, and admit them in order.
+	// a source can route several batches in parallel, and admit them in order. They can have no acks.
 	Route(b *Batch)
 	// Reserve waits for room to read a large body into, until ctx ends.
 	Reserve(ctx context.Context, bytes int) (release func(), err error)

@@ -76,7 +76,9 @@ func describe(env *relay.Env) relay.Config {
 		DeadLetter: relay.DeadLetter{
 			Named: true,
 			Driver: lines.ToFile(settings.FileOutput{
-				Path: env.File("dead_letter.path", env.VarOr("DEAD_LETTERS", "data/dead.jsonl")),
+				Path: settings.Template{
+					Text: env.File("dead_letter.path", env.VarOr("DEAD_LETTERS", "data/dead.jsonl")),
+				},
 			}),
 		},
 		Defaults: settings.Policy{OnOutage: "wait"},

@@ -25,12 +25,9 @@ type Options = service.Options
 func Run(ctx context.Context, options Options) error {
 	return service.Run(ctx, relay.Program{
 		Name:     "tickets",
-		SpecHash: "e1e87dbaf3a498a72be961d1de7a9e0ccc0c78d1ac6ce36b5106c3521c3b6338",
+		SpecHash: "5b56e06e2a8773b4da782c5753ec017c2f10ae80eff320daa86562bd011e110d",
 		Drivers:  []string{"file", "http"},
-		Secrets: settings.Map[string]{
-			{Name: "INBOUND", Value: "env:INBOUND_TOKEN"},
-			{Name: "ADMIN", Value: "env:ADMIN_TOKEN"},
-		},
+		Secrets:  settings.Map[string]{{Name: "INBOUND", Value: "env:INBOUND_TOKEN"}},
 		Describe: describe,
 	}, options)
 }
@@ -75,7 +72,9 @@ func describe(env *relay.Env) relay.Config {
 		DeadLetter: relay.DeadLetter{
 			Named: true,
 			Driver: lines.ToFile(settings.FileOutput{
-				Path: env.File("dead_letter.path", env.VarOr("DEAD_LETTERS", "data/dead.jsonl")),
+				Path: settings.Template{
+					Text: env.File("dead_letter.path", env.VarOr("DEAD_LETTERS", "data/dead.jsonl")),
+				},
 			}),
 		},
 		Defaults: settings.Policy{OnOutage: "wait"},

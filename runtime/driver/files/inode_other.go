@@ -1,0 +1,7 @@
+//go:build !unix
+
+package files
+
+import "os"
+
+func identityOf(os.FileInfo) identity { return identity{} }
