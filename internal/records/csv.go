@@ -86,6 +86,9 @@ func (c *CSV) begin() error {
 	c.rows = csv.NewReader(io.MultiReader(bytes.NewReader(first), text))
 	c.rows.Comma = cmp.Or(delimiter, likeliestDelimiter(first))
 	c.guessed = delimiter == 0 && !bytes.ContainsRune(first, c.rows.Comma)
+	// A header such as "a, b" shows that the space belongs to the delimiter.
+	spaced := bytes.Count(first, []byte(string(c.rows.Comma)+" "))
+	c.rows.TrimLeadingSpace = c.rows.Comma > ' ' && spaced > 0 && spaced == bytes.Count(first, []byte(string(c.rows.Comma)))
 	c.rows.FieldsPerRecord, c.rows.ReuseRecord = -1, true
 	names := c.settings.Columns
 	if len(names) == 0 {
@@ -238,6 +241,9 @@ func (c *CSV) misfit(fields []string, reason string) error {
 	}
 	if !c.proven && c.headerLine > 0 && named == 1 && len(fields) > 1 {
 		return c.titleError()
+	}
+	if c.headerLine > 0 && len(fields) > named {
+		reason += fmt.Sprintf(" (if line %d is a title and not the header, set csv.skip_rows)", c.headerLine)
 	}
 	return &BadRecord{Line: c.line, Reason: reason}
 }

@@ -56,6 +56,8 @@ func TestCSV(t *testing.T) {
 		{input: "a,b\n1,2", want: "2 " + row},
 		{input: "\ufeff\"a\";b\r\n\r\n;\r\n1;2\r\n", want: "4 " + row},
 		{input: "\n,\na\t b\n1\t2\n", want: "4 " + row},
+		{input: "a, b\n1, \"2\"\n", want: "2 " + row},
+		{input: "By,me\na,b,c\n", want: "bad: line 2 has 3 fields, not 2 (if line 1 is a title"},
 		{input: "sep=|\na|b\n1|2\n", want: "3 " + row},
 		{input: "a,b,\n1,2,\n1,2,3\n", want: "2 " + row + "\nbad: line 3 has a value in column 3"},
 		{input: "a,b\n\"x\n\"\"y\",\n1\n1,2\n", want: `2 {"a":"x\n\"y","b":""}` + "\nbad: line 4 has 1 fields, not 2\n5 " + row},

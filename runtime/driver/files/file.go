@@ -214,6 +214,9 @@ func (r *fileReader) Read(p []byte) (n int, err error) {
 // content. The size cannot tell, as the file may have regrown.
 func (r *fileReader) readPlain(p []byte) (int, error) {
 	f, scratch := r.file, r.source.scratch
+	if end, skips := r.source.ends[f.Name]; skips {
+		p = p[:min(int64(len(p)), max(end-r.offset, 0))]
+	}
 	n, err := f.content.ReadAt(p, r.offset)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return 0, err

@@ -28,7 +28,7 @@ import (
 const (
 	pollInterval = 250 * time.Millisecond
 	// A scan is followed by a pause of scanShare times its length, so that many idle files cost little.
-	scanShare    = 100
+	scanShare    = 150
 	maxScanPause = 10 * time.Second
 	// activeFor is how long after a change a file is polled between scans.
 	activeFor = 10 * time.Second
@@ -69,10 +69,10 @@ type source struct {
 	// mu is held by the goroutine that reads, except while it waits.
 	mu        sync.Mutex
 	state     state
-	positions *positions // nil if none are kept
-	held      int        // open files
-	rescan    bool       // a file is not where or what it was
-	skipping  bool       // start: end is being sought
+	positions *positions       // nil if none are kept
+	held      int              // open files
+	rescan    bool             // a file is not where or what it was
+	ends      map[string]int64 // the sizes at the start, while start: end skips to them
 	troubles  map[string]bool
 	out       outbox
 	scratch   []byte
@@ -106,6 +106,12 @@ func (s *source) Open(h *driver.Host) (err error) {
 	}
 	if s.pattern, err = newPattern(&s.settings, s.state.Files); err != nil {
 		return err
+	}
+	if s.settings.Start == "end" && (s.positions == nil || s.positions.isNew) {
+		s.ends = map[string]int64{}
+		for _, c := range s.list(false) {
+			s.ends[c.name] = c.info.Size()
+		}
 	}
 	return s.checkPath()
 }
@@ -148,16 +154,15 @@ func (s *source) Run(ctx context.Context, in driver.Intake) error {
 // begin finds the files, and where to start in each.
 func (s *source) begin(ctx context.Context) error {
 	s.scan(true)
-	if s.settings.Start == "end" && (s.positions == nil || s.positions.isNew) {
-		s.skipping = true
-		for _, f := range s.state.Files {
+	for _, f := range s.state.Files {
+		if s.ends[f.Name] > 0 {
 			for f.due && ctx.Err() == nil {
 				_ = s.visit(ctx, f) // nothing in it was asked for
 			}
-			f.Finished = f.reached
+			f.Finished, f.due, f.ended = f.reached, !f.broken, false
 		}
-		s.skipping = false
 	}
+	s.ends = nil
 	if s.positions == nil || ctx.Err() != nil {
 		return nil
 	}

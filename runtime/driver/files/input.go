@@ -92,7 +92,7 @@ func (s *source) consume(ctx context.Context, in *input, text io.Reader, from ma
 		}
 		in.reached = from
 		switch r := (record{text, line, from.Records, from}); {
-		case s.skipping:
+		case s.ends != nil:
 		case bad != nil:
 			s.endJoined(ctx, in)
 			s.reject(in, bad)
@@ -105,7 +105,9 @@ func (s *source) consume(ctx context.Context, in *input, text io.Reader, from ma
 	return errPaused
 }
 
-func isBlank(text []byte) bool { return len(text) == 0 || text[0] != '{' && len(bytes.TrimSpace(text)) == 0 }
+func isBlank(text []byte) bool {
+	return len(text) == 0 || text[0] != '{' && len(bytes.TrimSpace(text)) == 0
+}
 
 func (s *source) reject(in *input, bad *records.BadRecord) {
 	reason := "invalid"

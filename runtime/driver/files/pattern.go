@@ -2,6 +2,7 @@ package files
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,12 +44,17 @@ func (p *pattern) folders() []string {
 		return []string{p.folder}
 	}
 	var folders []string
-	matches, _ := doublestar.FilepathGlob(p.folder, doublestar.WithNoFollow()) // the pattern is valid
-	for _, match := range matches {
-		if info, err := os.Stat(match); err == nil && info.IsDir() {
-			folders = append(folders, strings.TrimPrefix(filepath.Clean(match)+string(filepath.Separator), "./"))
+	base, glob := doublestar.SplitPattern(filepath.ToSlash(filepath.Clean(p.folder)))
+	_ = doublestar.GlobWalk(os.DirFS(base), glob, func(match string, entry fs.DirEntry) error { // the glob is valid
+		if entry.Type().IsRegular() {
+			return nil
 		}
-	}
+		folder := filepath.Join(base, match)
+		if info, err := os.Stat(folder); err == nil && info.IsDir() {
+			folders = append(folders, strings.TrimPrefix(folder+string(filepath.Separator), "./"))
+		}
+		return nil
+	}, doublestar.WithNoFollow())
 	slices.Sort(folders)
 	return slices.Compact(folders)
 }

@@ -13,6 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -21,9 +24,11 @@ import (
 // A bench drives a source a scan at a time, in a folder of its own.
 type bench struct {
 	*testing.T
-	keys   settings.FileInput
-	source *source
-	in     *drivertest.Intake
+	keys    settings.FileInput
+	source  *source
+	in      *drivertest.Intake
+	charset encoding.Encoding
+	opened  func() // may be nil
 }
 
 func newBench(t *testing.T, keys settings.FileInput) *bench {
@@ -35,8 +40,11 @@ func newBench(t *testing.T, keys settings.FileInput) *bench {
 
 func (b *bench) start() {
 	b.Helper()
-	s := FromFile(b.keys, nil, "").(*source)
+	s := FromFile(b.keys, b.charset, "").(*source)
 	testkit.Must(b, s.Open(drivertest.Host(b, "in")))
+	if b.opened != nil {
+		b.opened()
+	}
 	b.source, b.in = s, drivertest.NewIntake()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -200,8 +208,9 @@ func TestReusedInodeAndFilesThatBeginAlike(t *testing.T) {
 func TestPositionStaysBeforeWhatIsNotFinished(t *testing.T) {
 	b := newBench(t, settings.FileInput{Path: "app.log", Follow: true, Start: "end"})
 	b.append("app.log", "old\nha")
+	b.opened = func() { b.append("app.log", "lf\ntwo\nthree\n") }
 	b.start()
-	b.append("app.log", "lf\ntwo\nthree\n")
+	b.opened = nil
 	got := b.read()
 	got[0].Ack()
 	got[1].Nack()
@@ -295,5 +304,29 @@ func TestUnusablePositionsStopTheStart(t *testing.T) {
 	for path, want := range map[string]string{"held": "cannot claim", "later": "version 2", "damaged": "is damaged", "later/at": "not a directory"} {
 		err := FromFile(settings.FileInput{Path: "app.log", Positions: path}, nil, "").Open(drivertest.Host(t, "in"))
 		testkit.Contains(t, fmt.Sprint(err), "positions: ", want)
+	}
+}
+
+func TestCharsetYieldsToAByteOrderMark(t *testing.T) {
+	b := newBench(t, settings.FileInput{Path: "*.log", Follow: true})
+	b.charset = charmap.Windows1252
+	b.append("a.log", "Zo\xeb\n")
+	b.append("b.log", "\ufeffZoë\n")
+	b.start()
+	b.want("Zoë", "Zoë")
+}
+
+func BenchmarkIdleScan(b *testing.B) {
+	b.Chdir(b.TempDir())
+	for i := range 10_000 {
+		testkit.Must(b, os.MkdirAll(fmt.Sprint("logs/", i%100), 0o700))
+		testkit.Must(b, os.WriteFile(fmt.Sprintf("logs/%d/%d.log", i%100, i), []byte("line\n"), 0o600))
+	}
+	s := FromFile(settings.FileInput{Path: "logs/**/*.log", Follow: true, Positions: "none"}, nil, "").(*source)
+	testkit.Must(b, s.Open(drivertest.Host(b, "in")))
+	s.scan(true)
+	defer s.release(b.Context())
+	for b.Loop() {
+		s.scan(false)
 	}
 }
