@@ -26,6 +26,7 @@ sources:
   - { name: mqtt, type: mqtt, url: "mqtt://{{env.DOWN}}", topic: in, client_id: reader }
   - { name: amqp, type: amqp, url: "amqp://{{env.DOWN}}", queue: in }
   - { name: redis, type: redis, url: "redis://{{env.DOWN}}", stream: in, group: relay }
+  - { name: postgres, type: postgres, url: "postgres://{{env.DOWN}}/db", table: outbox }
   - name: sqs
     type: sqs
     queue_url: &queue "http://{{env.DOWN}}/123456789012/queue"
@@ -64,6 +65,7 @@ destinations:
   - { name: to-mqtt, type: mqtt, url: "mqtt://{{env.DOWN}}", topic: out }
   - { name: to-amqp, type: amqp, url: "amqp://{{env.DOWN}}", routing_key: out }
   - { name: to-redis, type: redis, url: "redis://{{env.DOWN}}", stream: out }
+  - { name: to-postgres, type: postgres, url: "postgres://{{env.DOWN}}/db", sql: "insert into t values ($1)", args: "[.]" }
   - { name: to-sqs, type: sqs, queue_url: *queue, aws: *aws }
   - { name: to-sns, type: sns, topic: "arn:aws:sns:eu-west-1:123456789012:out", aws: *aws }
   - { name: to-eventbridge, type: eventbridge, event_source: shop, detail_type: order, aws: *aws }
@@ -94,9 +96,9 @@ routes:
         - { type: ai, model: llmfake-decisions/down, candidates: [{ name: to-file, description: Files }, { name: to-fault, description: Faults }] }
         - { type: static, to: [to-stdout] }
   - name: others
-    from: [file, schedule, http, https, ws, wss, sse, openai, grpc, tcp, udp, kafka, nats, jetstream, mqtt, amqp, redis,
+    from: [file, schedule, http, https, ws, wss, sse, openai, grpc, tcp, udp, kafka, nats, jetstream, mqtt, amqp, redis, postgres,
       sqs, sns, eventbridge, s3, pubsub, gcs, servicebus, eventhubs]
     to: [to-group, to-model, to-http, to-https, to-ws, to-wss, to-sse, to-grpc, to-tcp, to-udp, to-smtp, to-kafka, to-nats,
-      to-jetstream, to-mqtt, to-amqp, to-redis, to-sqs, to-sns, to-eventbridge, to-s3, to-pubsub, to-gcs, to-servicebus, to-eventhubs]
+      to-jetstream, to-mqtt, to-amqp, to-redis, to-postgres, to-sqs, to-sns, to-eventbridge, to-s3, to-pubsub, to-gcs, to-servicebus, to-eventhubs]
 
 server: { admin: { disabled: true } }

@@ -657,6 +657,18 @@ func (s Policy) WithDefaults() Policy {
 }
 
 // WithDefaults returns s with the default of each key that is not set.
+func (s PostgresInput) WithDefaults() PostgresInput {
+	if s.Interval == 0 {
+		s.Interval = 250 * time.Millisecond
+	}
+	if s.Prefetch == 0 {
+		s.Prefetch = 500
+	}
+	s.Reconnect = s.Reconnect.WithDefaults()
+	return s
+}
+
+// WithDefaults returns s with the default of each key that is not set.
 func (s PubSubInput) WithDefaults() PubSubInput {
 	if s.Prefetch == 0 {
 		s.Prefetch = 1000

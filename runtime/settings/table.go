@@ -20,7 +20,7 @@ type Table struct {
 	// The PostgreSQL server, as postgres://USER:PASSWORD@HOST/DATABASE.
 	URL string `key:"url" is:"url postgres postgresql"`
 	// A query that gives at most one row for the key $1.
-	SQL string `key:"sql,fixed"`
+	SQL string `key:"sql"`
 	// How long a row that the query has found is kept in memory. Default: it is not.
 	Cache time.Duration `key:"cache"`
 	// The time allowed for the query.

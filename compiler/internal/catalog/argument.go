@@ -24,6 +24,8 @@ type (
 	Nil struct{}
 	// A Splitter is a split.Func, or nil if Program is not jq.
 	Splitter struct{ Program *settings.JQ }
+	// A Program is the message.Render of a jq program with one output.
+	Program struct{ JQ *settings.JQ }
 	// An EgressGuard is the option that holds URL to egress. It is left out unless URL depends on the message.
 	EgressGuard struct{ URL *settings.Template }
 	// A DescriptorSet is the content of the file that Keys name.
@@ -46,6 +48,7 @@ func (Option) argument()        {}
 func (Function) argument()      {}
 func (Nil) argument()           {}
 func (Splitter) argument()      {}
+func (Program) argument()       {}
 func (EgressGuard) argument()   {}
 func (DescriptorSet) argument() {}
 func (BatchOf) argument()       {}

@@ -68,9 +68,9 @@ type Table []Driver
 // The built-in drivers, in the order that docs and help list them.
 var (
 	Sources = slices.Concat(httpSources, lineSources, webSources, socketSources, scheduleSources, grpcSources,
-		kafkaSources, natsSources, mqttSources, amqpSources, redisSources, awsSources, googleSources, azureSources, proxySources)
+		kafkaSources, natsSources, mqttSources, amqpSources, redisSources, postgresSources, awsSources, googleSources, azureSources, proxySources)
 	Destinations = slices.Concat(httpDestinations, localDestinations, webDestinations, socketDestinations, smtpDestinations, grpcDestinations,
-		kafkaDestinations, natsDestinations, mqttDestinations, amqpDestinations, redisDestinations,
+		kafkaDestinations, natsDestinations, mqttDestinations, amqpDestinations, redisDestinations, postgresDestinations,
 		awsDestinations, googleDestinations, azureDestinations, proxyDestinations)
 	Stores = slices.Concat(redisStores, memoryStores)
 )

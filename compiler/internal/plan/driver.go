@@ -42,6 +42,8 @@ func (p *planner) argument(a catalog.Argument) []Node {
 		return []Node{Const{}}
 	case catalog.Splitter:
 		return []Node{orNil(p.splitter(a.Program))}
+	case catalog.Program:
+		return []Node{p.function(a.JQ)}
 	case catalog.EgressGuard:
 		return p.guard(a.URL)
 	case catalog.DescriptorSet:

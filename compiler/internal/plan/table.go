@@ -4,7 +4,7 @@ import "github.com/hikyakuc/hikyakuc/runtime/settings"
 
 func (p *planner) tables() Node {
 	return list(runtime("relay", "Table"), each(p.Spec.Tables, func(t *settings.Table) Node {
-		if t.SQL != "" {
+		if p.Spec.Has(&t.SQL) {
 			return call(p.link("driver/postgres", "Table", &t.SQL), p.arguments(t))
 		}
 		return call(p.link("table", "File", &t.File), p.arguments(t))

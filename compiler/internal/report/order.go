@@ -33,6 +33,8 @@ func (r reader) orderOf(s *settings.Source) Verdict {
 		return Verdict{true, "sends one message at a time for each partition, connection or the like"}
 	case scheduled >= 0:
 		return Verdict{false, fmt.Sprintf("has no ordering, and %q sends by deliver_at", r.destinations[scheduled].Name)}
+	case catalog.OrdersByKey(s) && s.Type == "postgres":
+		return Verdict{true, "keeps the order of its table at each destination"}
 	case catalog.OrdersByKey(s):
 		return Verdict{true, "keeps the order of each of its broker's keys, and none for messages without one"}
 	case readsLines(s) && r.Buffer.Type != "disk" && !slices.ContainsFunc(r.destinations, r.mayReorderLines):
