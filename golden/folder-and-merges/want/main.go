@@ -35,11 +35,17 @@ func describe(env *relay.Env) relay.Config {
 			},
 			{
 				Settings: settings.Destination{Name: "odd"},
-				Driver:   lines.ToFile(settings.FileOutput{Path: "odd.jsonl", LineOutput: settings.LineOutput{Format: "body"}}),
+				Driver: lines.ToFile(settings.FileOutput{
+					Path:       settings.Template{Text: "odd.jsonl"},
+					LineOutput: settings.LineOutput{Format: "body"},
+				}),
 			},
 			{
 				Settings: settings.Destination{Name: "big"},
-				Driver:   lines.ToFile(settings.FileOutput{Path: "big.jsonl", LineOutput: settings.LineOutput{Format: "body"}}),
+				Driver: lines.ToFile(settings.FileOutput{
+					Path:       settings.Template{Text: "big.jsonl"},
+					LineOutput: settings.LineOutput{Format: "body"},
+				}),
 			},
 		},
 		Routes: []relay.Route{
