@@ -9,6 +9,7 @@ package message
 import (
 	"bytes"
 	"slices"
+	"strconv"
 	"time"
 	"unicode/utf8"
 
@@ -37,6 +38,7 @@ type Message struct {
 
 	id          string
 	ulid        ulid // the id, unless one was set
+	part        int  // one more than an index that the id has yet to get
 	contentType string
 	sniff       Sniff
 	noBody      bool
@@ -77,11 +79,14 @@ func (m *Message) ID() string {
 	if m.id == "" {
 		m.id = m.ulid.String()
 	}
+	if m.part > 0 {
+		m.id, m.part = m.id+"-"+strconv.Itoa(m.part-1), 0
+	}
 	return m.id
 }
 
 // SetID replaces the ULID with the sender's own id.
-func (m *Message) SetID(id string) { m.id = id }
+func (m *Message) SetID(id string) { m.id, m.part = id, 0 }
 
 // SetULID replaces the ULID with one that has these bits.
 func (m *Message) SetULID(high, low uint64) { m.id, m.ulid = "", ulid{high, low} }
@@ -192,6 +197,23 @@ func (m *Message) Copy() *Message {
 	c := m.arena.newMessage()
 	*c = *m
 	return c
+}
+
+// Part returns the message that is one part of m, and lives as long. It borrows body.
+// Its id and its idempotency key are those of m, and then its index.
+func (m *Message) Part(index int, body []byte) *Message {
+	m.ID()
+	p := m.arena.newMessage()
+	*p = *m
+	if p.arena == nil { // a part that waits must not keep the others alive
+		body = bytes.Clone(body)
+	}
+	p.part, p.body, p.doc, p.noBody, p.bodyChanged, p.asked = index+1, body, nil, false, true, 0
+	p.SetAttribute("split.index", value.Int(int64(index)))
+	if key, _ := m.Attributes.Get("idempotency_key"); key.Text() != "" {
+		p.SetAttribute("idempotency_key", value.String(key.Text()+"-"+strconv.Itoa(index)))
+	}
+	return p
 }
 
 // Borrowed reports whether m lives in an [Arena].

@@ -52,6 +52,8 @@ func routedOf(b *driver.Batch) *routed {
 type entryPoint struct {
 	// route, if set, is the only one that sees it.
 	route string
+	// stage, if set, is where in that route a part joins.
+	stage *route
 	// destination, if set, gets it at once, as if the route had sent it there.
 	destination   *destination
 	beforeSecrets bool
@@ -215,6 +217,8 @@ func (s *source) route(out *routed, next *routedMessage, at *entryPoint) {
 	switch {
 	case at.destination != nil:
 		out.deliveries = append(out.deliveries, s.relay.sendDirectly(next, at))
+	case at.stage != nil:
+		out.deliveries = at.stage.start(next.work, out.deliveries, m, next.observers.reportOn(at.stage))
 	case s.takeKey(&next.admission):
 		out.deliveries = s.plan(&next.admission, out.deliveries, m, at.route)
 	default:
@@ -232,12 +236,7 @@ func (s *source) plan(a *admission, deliveries []delivery, m *message.Message, o
 		if only != "" && r.name != only {
 			continue
 		}
-		rep := a.observers.reportOn(r)
-		if r.waits && !r.turnsAway(m) {
-			deliveries = append(deliveries, delivery{Item: send.Item{Message: m}, route: r, to: r.queue, report: rep})
-		} else {
-			deliveries = r.plan(a.work, deliveries, m, rep)
-		}
+		deliveries = r.start(a.work, deliveries, m, a.observers.reportOn(r))
 	}
 	var absent []*route
 	if only != "" { // as in a replay, whose other routes ran long ago
@@ -275,7 +274,9 @@ func (s *source) enter(ctx context.Context, out *routed) (err error) {
 			out.finishing = inflight{admission: next.admission}
 			out.finishing.begin(deliveries)
 		default:
-			err = s.enterOne(ctx, next, deliveries)
+			if err = s.enterOne(ctx, next, deliveries); err == nil {
+				next.awaitBulks(ctx, deliveries)
+			}
 		}
 		if err != nil && next.ack != nil {
 			*out.refused = append(*out.refused, next.ack)

@@ -41,6 +41,8 @@ type Provider struct {
 // A Config is a relay's parts, not yet opened. The compiler has checked that
 // every name in it refers to something.
 type Config struct {
+	// Splits is set if a route or a destination has a split.
+	Splits       func(*relay, *route, *route, transform.Split) splitter
 	Sources      []Source
 	Destinations []Destination
 	Routes       []Route

@@ -181,6 +181,9 @@ func (l *deadLetters) record(d *delivery, m *message.Message, explain func(error
 	r.text("at", time.Now().UTC().Format(time.RFC3339Nano))
 	r.text("relay", l.host.RelayName)
 	r.text("route", d.route.name)
+	if d.route.id != d.route.name {
+		r.text("stage", d.route.id)
+	}
 	r.text("reason", d.reason())
 	r.text("error", explain(d.cause()))
 	if d.destination() == nil {

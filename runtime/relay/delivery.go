@@ -70,7 +70,11 @@ type delivery struct {
 	routed []delivery
 	// records, on the first delivery of a route, write its history.
 	records []func([]decision.Delivery)
-	report  *report.Route
+	// decision is the same for the deliveries of one record.
+	decision uint32
+	// bulk is set if its message has too many parts to route at once.
+	bulk   *bulk
+	report *report.Route
 }
 
 // destination is nil unless d goes to one.
@@ -117,6 +121,8 @@ func (d *delivery) interruption() driver.Outcome {
 	switch {
 	case d.Hop.Outcome == send.Waiting:
 		return driver.Outcome{Status: driver.Failed, Waiting: true, Err: fmt.Errorf("waiting for %s, which is in an outage: %w", d.to.name, d.Hop.Err)}
+	case errors.Is(d.Hop.Err, errPart):
+		return driver.Outcome{Status: driver.Failed, Err: d.Hop.Err}
 	case errors.Is(d.Hop.Err, errUnwritten):
 		return driver.Outcome{Status: driver.Failed, Err: errUnwritten}
 	}
@@ -170,7 +176,12 @@ func (r *relay) adopt(deliveries []delivery) (size int64) {
 		if d.to != nil && d.to.dueAt != nil && !d.over {
 			d.to.findDue(d)
 		}
-		size += d.size
+		if size += d.size; d.route.hasParts {
+			size += partBytes
+		}
+		if d.bulk != nil { // its parts are in the memory of its source
+			d.bulk.whole, d.bulk.parts = nil, nil
+		}
 	}
 	return size
 }

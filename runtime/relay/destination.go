@@ -60,7 +60,7 @@ func (r *relay) newDestination(config Destination, clients []*send.Client) *dest
 	s = s.WithDefaults()
 	h := r.Part("destination", s.Name)
 	d := &destination{
-		Destination: send.New(h, s, config.Transforms, clients...),
+		Destination: send.New(h, s, afterSplits(config.Transforms), clients...),
 		host:        h,
 		dropped:     h.Metrics.Counter(metric.Dropped, s.Name),
 		drops:       h.Warnings("best-effort delivery dropped", 10*time.Second),

@@ -179,7 +179,7 @@ func (s *recordScratch) add(d *delivery, t int64) {
 	d.since, d.storedDue = t, d.due
 	a := segment.Append{Log: d.to.disk.log, Record: segment.Record{
 		Key: d.key, Order: d.order, At: t, Due: d.due,
-		Route: d.route.name, BeforeSecrets: d.received != nil, Done: d.done, Payload: payloads[start:],
+		Route: d.route.id, BeforeSecrets: d.received != nil, Done: d.done, Payload: payloads[start:],
 	}}
 	if !d.spills {
 		a.Taken = &d.position

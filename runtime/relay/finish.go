@@ -41,6 +41,9 @@ func (r *relay) finish(d *delivery) {
 	if d.parent != nil {
 		d.parent.end(d)
 	}
+	if d.bulk != nil {
+		d.bulk.end()
+	}
 	r.active.Add(-1)
 }
 

@@ -101,17 +101,20 @@ func (d *delivery) meets(r *route) bool {
 
 // identify gives a suffix to each of a message's deliveries that has a rival among
 // them, or may have one in the absent routes, whose deliveries are not at hand.
-func identify(deliveries []delivery, absent []*route) {
+func identify(deliveries []delivery, absent []*route) { identifyAmong(deliveries, absent, false) }
+
+// identifyAmong looks either at the deliveries of a whole message, or at those of one part, whose key is its own.
+func identifyAmong(deliveries []delivery, absent []*route, ofPart bool) {
 	if len(deliveries) < 2 && len(absent) == 0 {
 		return
 	}
 	for i := range deliveries {
 		d := &deliveries[i]
 		to := d.destination()
-		if to == nil || !to.Keyed() {
+		if to == nil || d.route.hasParts != ofPart || !to.Keyed() {
 			continue
 		}
-		shared := slices.ContainsFunc(absent, func(r *route) bool { return r.name != d.route.name && d.meets(r) })
+		shared := slices.ContainsFunc(absent, func(r *route) bool { return r.id != d.route.id && d.meets(r) })
 		for j := range deliveries {
 			shared = shared || j != i && d.sharesReceiver(&deliveries[j])
 		}

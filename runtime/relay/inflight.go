@@ -200,7 +200,7 @@ func (f *inflight) sumUp() driver.Outcome {
 	case f.failure.Status == driver.Failed:
 		return f.failure
 	case d != nil:
-		return driver.Outcome{Status: driver.DeadLettered, Err: d.cause(), Invalid: d.reason() == "schema", Reply: f.reply}
+		return driver.Outcome{Status: driver.DeadLettered, Err: d.cause(), Invalid: d.reason() == "schema" && !d.route.hasParts, Reply: f.reply}
 	}
 	return driver.Outcome{Status: f.status, Accepted: f.held, Reply: f.reply}
 }
@@ -295,7 +295,7 @@ func recordHistory(ended []*delivery, comesAgain bool) {
 		}
 		var summaries []decision.Delivery
 		for _, d := range inRank(ended) {
-			if d.route == first.route && d.destination() != nil {
+			if d.decision == first.decision && d.destination() != nil {
 				summaries = append(summaries, d.summary())
 			}
 		}

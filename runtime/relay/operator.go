@@ -49,20 +49,34 @@ func (o operator) DryRun(ctx context.Context, from, only string, m *message.Mess
 	rep := newReport(m, routes)
 	status := driver.Unrouted
 	for i, r := range routes {
-		choice := choice{explain: true}
-		r.decide(decision.DryRun(ctx), m, &choice)
-		describeChoice(rep.Routes[i], &choice)
-		if status = max(status, driver.Filtered); choice.err != nil {
-			rep.Routes[i].Error = driver.Explain(choice.err)
-			status = driver.DeadLettered
-		}
-		for _, name := range choice.to {
-			status = max(status, driver.Delivered)
-			rep.Routes[i].Plans = append(rep.Routes[i].Plans, describePlan(o.byName[name]))
-		}
+		status = max(status, r.dryRun(decision.DryRun(ctx), m, rep.Routes[i]))
+		rep.Routes[i].Fold()
 	}
 	rep.Status = status.String()
 	return rep, nil
+}
+
+// dryRun fills in what r would do with m.
+func (r *route) dryRun(ctx context.Context, m *message.Message, rep *report.Route) driver.Status {
+	c := choice{explain: true}
+	r.decide(ctx, m, &c)
+	if describeChoice(rep, &c); c.err != nil {
+		rep.Error = driver.Explain(c.err)
+		return driver.DeadLettered
+	}
+	if c.parts != nil {
+		return r.splitter.dryRun(ctx, &c, rep)
+	}
+	status := driver.Filtered
+	for _, name := range c.to {
+		if head := r.headOf(r.destinations[name]); head != nil {
+			status = max(status, head.dryRun(ctx, c.routed, rep.Part()))
+			continue
+		}
+		status = max(status, driver.Delivered)
+		rep.Plans = append(rep.Plans, describePlan(r.destinations[name]))
+	}
+	return status
 }
 
 func (o operator) Route(ctx context.Context, from, only string, m *message.Message) (*report.Message, error) {
@@ -151,13 +165,24 @@ func (o operator) Replay(ctx context.Context, letter *message.Message, destinati
 	m, route := letter.Clone(), field("route").Text()
 	m.KeySuffix = field("key_suffix").Text()
 	m.Attributes = slices.DeleteFunc(slices.Clone(m.Attributes), func(a value.Member) bool { return a.Key == "dlq" })
+	stage := field("stage").Text()
 	if destination = cmp.Or(destination, field("destination").Text()); destination != "" {
-		return o.send(ctx, destination, m, entryPoint{route: route, beforeSecrets: field("before_secrets").Bool()})
+		return o.send(ctx, destination, m, entryPoint{route: cmp.Or(stage, route), beforeSecrets: field("before_secrets").Bool()})
 	}
 	if record.Kind() != value.KindObject {
 		return nil, errors.New("it has no attribute dlq to say where it belongs; name a destination")
 	}
-	return o.Route(ctx, m.Source, route, m)
+	s, _, err := o.find(m.Source, route)
+	if err != nil {
+		return nil, err
+	}
+	at := entryPoint{route: route}
+	if stage != "" {
+		if at.stage = o.table.Load().byName[stage]; at.stage == nil {
+			return nil, fmt.Errorf("it is a part of a message, and route %q no longer splits there; name a destination", route)
+		}
+	}
+	return o.admit(ctx, s, m, at)
 }
 
 func (o operator) Watch(source string, see func(host.TailEvent)) (stop func(), err error) {

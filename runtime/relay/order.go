@@ -37,9 +37,13 @@ func (s *source) findKey(a *admission, m *message.Message) {
 func (s *source) planOrder() {
 	writers := map[int]*destination{} // by sink
 	for _, r := range s.routes() {
-		s.routesWait = s.routesWait || r.waits
-		s.keepsHistory = s.keepsHistory || r.recorders != nil
-		s.streamsWait = s.streamsWait || r.waits && r.feedsStream()
+		for _, stage := range r.stages {
+			// After a crash, nothing else would keep later messages behind the parts of a stored one.
+			waits := stage.waits || stage.splitter != nil && s.relay.disk != nil
+			s.routesWait = s.routesWait || waits
+			s.keepsHistory = s.keepsHistory || stage.recorders != nil
+			s.streamsWait = s.streamsWait || waits && r.feedsStream()
+		}
 		for _, d := range r.mayPick {
 			// On disk, two destinations write to one stream from two queues.
 			if other := writers[d.sink]; d.sink != 0 && other != nil && other != d && s.relay.disk != nil {

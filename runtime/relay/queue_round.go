@@ -2,6 +2,7 @@ package relay
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -104,7 +105,9 @@ func (q *queue) runRound(r *round) {
 		r.reset()
 		return
 	default:
-		cutShort = q.send(r)
+		if cutShort = q.send(r); first.isBulk() {
+			first.route.splitter.feed(first)
+		}
 	}
 	for _, d := range r.deliveries {
 		r.verdicts = append(r.verdicts, q.judge(d, cutShort))
@@ -179,7 +182,7 @@ func sharedContext(deliveries []*delivery) (_ context.Context, release func()) {
 // judge says whether d, whose round is over, needs another.
 func (q *queue) judge(d *delivery, cutShort bool) send.Verdict {
 	switch {
-	case d.Hop.Outcome.Succeeded() || q.sender == nil:
+	case d.Hop.Outcome.Succeeded() || q.sender == nil || errors.Is(d.Hop.Err, errPart):
 		return send.Over
 	case d.Hop.Outcome == send.Cancelled && cutShort && d.work.Err() == nil:
 		return send.Again
@@ -270,6 +273,9 @@ func (r *relay) sendAtOnce(out *routed) {
 	}
 	for i := range out.deliveries {
 		d := &out.deliveries[i]
+		if d.bulk != nil { // no later line may overtake its parts
+			break
+		}
 		if !d.writesStream() {
 			continue
 		}

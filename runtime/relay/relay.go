@@ -181,7 +181,7 @@ func (r *relay) openPipeline() error {
 	}
 	r.addDestinations(clients)
 	r.addDeadLetters(clients[""])
-	table, err := r.openTable(r.config.Routes)
+	table, err := r.openTable(&r.config)
 	if err != nil {
 		return err
 	}

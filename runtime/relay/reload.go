@@ -141,7 +141,7 @@ func (r *reloader) prepareClients(next Config, changes *[]change) error {
 }
 
 func (r *reloader) prepareRoutes(next Config, changes *[]change) error {
-	table, err := r.openTable(next.Routes)
+	table, err := r.openTable(&next)
 	if err != nil {
 		return err
 	}
@@ -151,7 +151,7 @@ func (r *reloader) prepareRoutes(next Config, changes *[]change) error {
 			s.findRoutes()
 		}
 		for i, d := range r.destinations {
-			d.SetTransforms(next.Destinations[i].Transforms)
+			d.SetTransforms(afterSplits(next.Destinations[i].Transforms))
 		}
 	}})
 	return nil

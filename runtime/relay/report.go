@@ -77,6 +77,9 @@ func describeOutcome(rep *report.Message, deliveries []*delivery, o driver.Outco
 			d.report.Error = explain(d.cause())
 		}
 	}
+	for _, route := range rep.Routes {
+		route.Fold()
+	}
 }
 
 func describeDelivery(to *destination, it *send.Item, explain func(error) string) report.Delivery {

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/transform"
@@ -21,6 +23,7 @@ var errNoRoute = errors.New("no router picked a destination")
 
 // A route turns a message into deliveries. It is safe for concurrent use.
 type route struct {
+	stage
 	name         string
 	index        int
 	host         *host.Host
@@ -55,7 +58,7 @@ func (l *link) takesAll() bool { return l.To != nil && l.When == nil }
 
 func newRoute(h *host.Host, c Route, destinations map[string]*destination) (*route, error) {
 	r := &route{
-		name: h.Name, host: h, timer: newRouteTimer(h), destinations: destinations, filter: c.Filter, onFilterError: c.Settings.OnFilterError,
+		stage: stage{id: h.Name}, name: h.Name, host: h, timer: newRouteTimer(h), destinations: destinations, filter: c.Filter, onFilterError: c.Settings.OnFilterError,
 		steps:        transform.NewList(h, "route", c.Transforms, c.Settings.OnFilterError),
 		filterErrors: h.Metrics.Counter(metric.FilterErrors, "route", h.Name),
 		invalid:      metric.Lazy(h.Metrics, metric.SchemaInvalid, h.Name),
@@ -113,6 +116,7 @@ type choice struct {
 	routed *message.Message
 	public *message.Message // what routed was before the secret steps, if it came to any
 	to     []string         // empty if it was filtered out or failed
+	parts  transform.Parts  // in place of to, if it is split
 	err    error
 
 	explain bool // keep the trail
@@ -140,9 +144,16 @@ func (r *route) plan(ctx context.Context, deliveries []delivery, m *message.Mess
 	if c.err != nil {
 		return append(deliveries, delivery{route: r, received: m, fault: c.err, report: rep})
 	}
+	if c.parts != nil {
+		return r.splitter.plan(ctx, deliveries, m, &c, rep)
+	}
 	first := len(deliveries)
 	for _, name := range c.to {
 		to := r.destinations[name]
+		if head := r.headOf(to); head != nil {
+			deliveries = head.start(ctx, deliveries, c.routed, rep.Part())
+			continue
+		}
 		if to.shadow != nil && !to.shadow.takes(c.routed) {
 			continue
 		}
@@ -157,7 +168,18 @@ func (r *route) plan(ctx context.Context, deliveries []delivery, m *message.Mess
 	if r.recorders != nil && len(deliveries) > first && c.trail != nil {
 		r.remember(deliveries[first:], &c, start)
 	}
+	if r.hasParts {
+		identifyAmong(deliveries[first:], r.rivals, true)
+	}
 	return deliveries
+}
+
+// start is plan, unless the route does I/O. Then the one delivery is to its own queue.
+func (r *route) start(ctx context.Context, deliveries []delivery, m *message.Message, rep *report.Route) []delivery {
+	if r.waits && !r.turnsAway(m) {
+		return append(deliveries, delivery{Item: send.Item{Message: m}, route: r, to: r.queue, report: rep})
+	}
+	return r.plan(ctx, deliveries, m, rep)
 }
 
 // resume runs the steps that use a secret, which d's message was stored without.
@@ -168,6 +190,9 @@ func (r *route) resume(ctx context.Context, d *delivery) error {
 	d.Message = d.received.Clone()
 	return r.secretSteps.Apply(ctx, d.Message)
 }
+
+// decisions numbers those that are recorded.
+var decisions atomic.Uint32
 
 // remember arranges for deliveries to be recorded in the route's history.
 func (r *route) remember(deliveries []delivery, c *choice, start time.Time) {
@@ -181,13 +206,14 @@ func (r *route) remember(deliveries []delivery, c *choice, start time.Time) {
 			first.records = append(first.records, record)
 		}
 	}
+	number := decisions.Add(1)
 	for i := range deliveries {
 		d := &deliveries[i]
 		if !d.writesStream() { // so that whoever finds it misrouted can say so
 			d.Message = d.Message.Copy()
 			d.Message.SetHeader("X-Hikyaku-Message-Id", d.Message.ID())
 		}
-		d.awaited = first.records != nil
+		d.awaited, d.decision = first.records != nil, number
 	}
 }
 
@@ -213,7 +239,7 @@ func (r *route) decide(ctx context.Context, m *message.Message, c *choice) {
 			return
 		}
 	}
-	if c.routed = m; err != nil || !r.steps.Empty() || r.secretSteps != nil || r.waits || r.edits {
+	if c.routed = m; err != nil || !r.steps.Empty() || r.secretSteps != nil || r.waits || r.edits || r.splitter != nil {
 		c.routed = m.Copy()
 	}
 	if err != nil {
@@ -226,9 +252,12 @@ func (r *route) decide(ctx context.Context, m *message.Message, c *choice) {
 		c.public = c.routed.Copy()
 		err = r.secretSteps.Apply(ctx, c.routed)
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		c.to, c.err = r.divert(c, err)
-	} else {
+	case r.splitter != nil:
+		c.parts, c.err = r.splitter.parts(c.routed)
+	default:
 		c.to, c.err = r.pick(ctx, c)
 	}
 }

@@ -16,26 +16,27 @@ import (
 // A table is the routes, which a reload may replace.
 type table struct {
 	bySource    map[string][]*route // in spec order
-	byName      map[string]*route
+	byName      map[string]*route   // and each later stage by its id
 	modelChecks []func() error
 }
 
 // openTable keeps the queues of the table that it is to replace, if any.
-func (r *relay) openTable(routes []Route) (*table, error) {
+func (r *relay) openTable(c *Config) (*table, error) {
 	t, old := &table{bySource: map[string][]*route{}, byName: map[string]*route{}}, r.table.Load()
-	for i, config := range routes {
+	for i, config := range c.Routes {
 		h := r.Part("route", config.Settings.Name)
-		rt, err := newRoute(h, config, r.byName)
+		rt, err := r.newStages(h, config, c.Destinations)
 		if err != nil {
 			return nil, fmt.Errorf("route %q: %w", h.Name, err)
 		}
-		rt.index = i
-		if old != nil {
-			rt.queue = old.byName[rt.name].queue
-		} else {
-			r.addQueues(h, rt)
+		for _, stage := range rt.stages {
+			stage.index, t.byName[stage.id] = i, stage
+			if old != nil {
+				stage.queue = old.byName[stage.id].queue
+			} else {
+				r.addQueues(h, stage)
+			}
 		}
-		t.byName[rt.name] = rt
 		t.modelChecks = append(t.modelChecks, h.ModelChecks...)
 		for _, from := range config.Settings.From {
 			if !slices.Contains(t.bySource[from], rt) {
@@ -43,17 +44,20 @@ func (r *relay) openTable(routes []Route) (*table, error) {
 			}
 		}
 	}
+	for _, routes := range t.bySource {
+		findRivals(routes)
+	}
 	return t, nil
 }
 
-// addQueues gives rt a queue if it does I/O, or if the disk may have messages for it.
+// addQueues gives rt a queue if it does I/O or splits, or if the disk may have messages for it.
 func (r *relay) addQueues(h *host.Host, rt *route) {
 	for _, d := range rt.mayPick {
 		if d.Required {
 			r.buffer.notePicked(d.queue)
 		}
 	}
-	if !rt.waits && r.disk == nil {
+	if !rt.waits && rt.splitter == nil && r.disk == nil {
 		return
 	}
 	defaults := r.config.Defaults
@@ -61,14 +65,14 @@ func (r *relay) addQueues(h *host.Host, rt *route) {
 	sender := send.NewRoute(h, defaults, r.server.Workers, runRoute)
 	sender.HasDeadLetter = r.hasDeadLetter()
 	r.script.watch(sender)
-	rt.queue = r.newQueue("route "+rt.name, sender)
+	rt.queue = r.newQueue("route "+rt.id, sender)
 	rt.queue.routes = true
-	r.attachLog(rt.queue, segment.InRoute+"."+rt.name)
+	r.attachLog(rt.queue, segment.InRoute+"."+rt.id)
 }
 
 // routeNamed returns a route that does nothing if the spec no longer has the name.
 func (r *relay) routeNamed(name string) *route {
-	return cmp.Or(r.table.Load().byName[name], &route{name: name})
+	return cmp.Or(r.table.Load().byName[name], &route{stage: stage{id: name}, name: name})
 }
 
 // routingKey is the key of the delivery in the context of its route's attempt.

@@ -13,8 +13,10 @@ type BucketInput struct {
 	// The limit for each request but a download, which ends only if it stalls.
 	Timeout time.Duration `key:"timeout" default:"10s"`
 	// Makes several messages of an object: lines, for one of each line that is
-	// not blank, or a jq program such as .items[], for one of each output.
+	// not blank, csv, for each record, or a jq program such as .items[], for each output.
 	Split JQ `key:"split"`
+	// How split: csv reads an object.
+	CSV CSV `key:"csv,wired"`
 	// What becomes of an object once all of its messages are final. It must be set.
 	After string `key:"after" enum:"keep delete move"`
 	// With after: move, what is put in front of the object's whole name.
@@ -22,9 +24,6 @@ type BucketInput struct {
 	// With after: keep, the store that remembers what has been read. Default: the first.
 	StateStore string `key:"state_store,fixed" is:"store"`
 }
-
-// SplitLines is the value of [BucketInput.Split] that is no jq program.
-const SplitLines JQ = "lines"
 
 // BucketOutput holds the keys of a destination that writes objects.
 type BucketOutput struct {

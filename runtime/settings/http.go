@@ -38,8 +38,10 @@ type HTTPPoll struct {
 	Timeout time.Duration `key:"timeout" default:"10s"`
 	// How a failed request is repeated within a poll.
 	Retry Retry `key:"retry" default:"attempts=3 backoff=1s"`
-	// Makes a message of each output of this program, such as .items[].
+	// Makes several messages of an answer: lines, csv, or a jq program such as .items[].
 	Split JQ `key:"split,wired"`
+	// How split: csv reads an answer.
+	CSV CSV `key:"csv,wired"`
 	// The authorities to trust, and a certificate to present.
 	TLS *TLS `key:"tls,wired"`
 	// Sends a bearer token from the client credentials grant.

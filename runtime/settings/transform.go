@@ -10,6 +10,13 @@ type Transform struct {
 	JQ JQ `key:"jq"`
 	// Replace the body with this text.
 	Template Template `key:"template" is:"body"`
+	// Make several messages of one: lines, for each line that is not blank; csv, for each
+	// record; or a jq program such as .events[], for each output. Later steps get each part.
+	Split JQ `key:"split"`
+	// How split: csv reads the body.
+	CSV CSV `key:"csv"`
+	// Keep values for later steps, or remove them.
+	Attributes *AttributeOps `key:"attributes"`
 	// Edit headers.
 	Headers *HeaderOps `key:"headers"`
 	// Convert the body.
@@ -36,6 +43,8 @@ type Enrich struct {
 	URL Template `key:"url,required" is:"url http https"`
 	// POST sends the body.
 	Method string `key:"method" enum:"GET POST" default:"GET"`
+	// What POST sends in place of the message's body. It is JSON, unless headers has a Content-Type.
+	Body Template `key:"body" is:"body"`
 	// Headers to send.
 	Headers Map[Template] `key:"headers" is:"header"`
 	// Where the answer goes: a key, or several joined by dots.
@@ -57,6 +66,20 @@ type HeaderOps struct {
 	// Headers to delete, in any case.
 	Remove []string `key:"remove"`
 }
+
+// AttributeOps edits attributes: remove first, then set.
+type AttributeOps struct {
+	// Attributes to replace, each with text.
+	Set Map[Template] `key:"set"`
+	// Attributes to delete.
+	Remove []string `key:"remove"`
+}
+
+// The values of split that are no jq program.
+const (
+	SplitLines JQ = "lines"
+	SplitCSV   JQ = "csv"
+)
 
 // SchemaCheck holds a body to a JSON Schema, which is built into the relay.
 type SchemaCheck struct {

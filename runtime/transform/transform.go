@@ -24,6 +24,8 @@ import (
 type Step struct {
 	// Apply edits m.
 	Apply func(ctx context.Context, m *message.Message) error
+	// Split, if set, stands in place of Apply. The steps that follow get each part.
+	Split Split
 	// Waits marks a step that does I/O.
 	Waits bool
 	// Attach, if set, lends the step its route's or destination's host, before any Apply.

@@ -131,6 +131,14 @@ func pastTheSteps(c *relay.Config) {
 		}
 		for _, steps := range [][]transform.Step{r.Transforms, r.SecretTransforms} {
 			for j, step := range steps {
+				if step.Split != nil {
+					steps[j].Split = func(m *message.Message) (transform.Parts, error) {
+						if m.Protocol != routedProtocol {
+							return step.Split(m)
+						}
+						return func(yield func([]byte, error) bool) { yield(m.Body(), nil) }, nil
+					}
+				}
 				steps[j].Apply = func(ctx context.Context, m *message.Message) error {
 					if m.Protocol != routedProtocol {
 						return step.Apply(ctx, m)

@@ -22,10 +22,13 @@ type (
 	}
 	// Nil stands for something that the spec does not ask for.
 	Nil struct{}
-	// A Splitter is a split.Func, or nil if Program is not jq.
-	Splitter struct{ Program *settings.JQ }
 	// A Program is the message.Render of a jq program with one output.
 	Program struct{ JQ *settings.JQ }
+	// A Splitter is a transform.Split, or nil if Program is not set.
+	Splitter struct {
+		Program *settings.JQ
+		CSV     *settings.CSV
+	}
 	// An EgressGuard is the option that holds URL to egress. It is left out unless URL depends on the message.
 	EgressGuard struct{ URL *settings.Template }
 	// A DescriptorSet is the content of the file that Keys name.

@@ -10,7 +10,7 @@ import (
 )
 
 func bucketInputArguments(k *settings.BucketInput) []Argument {
-	arguments := []Argument{Splitter{&k.Split}}
+	arguments := []Argument{Splitter{&k.Split, &k.CSV}}
 	if k.After == "keep" || translate.Uses(k.After) != nil {
 		arguments = append(arguments, UsesStore{&k.After})
 	}

@@ -50,7 +50,7 @@ var (
 func httpListenArguments(k *settings.HTTPListen) []Argument { return guards(k.TLS, k.Auth) }
 
 func httpPollArguments(k *settings.HTTPPoll) []Argument {
-	return append([]Argument{Splitter{&k.Split}}, credentialOptions(k.TLS, k.OAuth2)...)
+	return append([]Argument{Splitter{&k.Split, &k.CSV}}, credentialOptions(k.TLS, k.OAuth2)...)
 }
 
 // httpArguments returns options in the order that a request passes them, so a signature covers the compressed bytes.

@@ -78,6 +78,8 @@ func (c *checker) value(o *spec.Origin) {
 		c.onlyShadows(v)
 	case *settings.Transform:
 		c.transform(v)
+	case *settings.CSV:
+		c.splitFormat(o, v)
 	case *settings.Store:
 		c.pluggedStore(v)
 	case *settings.Plugin:

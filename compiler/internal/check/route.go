@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"net/http"
 	"reflect"
 	"slices"
 
@@ -23,12 +24,13 @@ func (c *checker) route(r *settings.Route) {
 		c.chain(r.Router.Chain())
 		c.learners(r.Router.Chain())
 	}
-	for i := c.PublicSteps(r); i < len(r.Transforms); i++ {
+	for i := c.PublicSteps(r.Transforms); i < len(r.Transforms); i++ {
 		if o := cmp.Or(c.Of(&r.Transforms[i].Redact), c.Of(&r.Transforms[i].Scrub)); o != nil {
 			o.Report(c.Diags, diag.Warning, o.KeyAt, "dead letters will not be redacted, as they are stored before the first step that uses a secret").
 				Helpf("move %s above that step", o.Key.Name)
 		}
 	}
+	c.splitRoute(r)
 	if c.Has(&r.OnFilterError) && !c.filters(r) {
 		c.Ignored("where neither the route nor its destinations have a filter", &r.OnFilterError)
 	}
@@ -135,7 +137,7 @@ func (c *checker) router(r *settings.Router, depth int) {
 
 func (c *checker) transform(t *settings.Transform) {
 	var operations []*spec.Origin
-	for _, field := range []any{&t.Filter, &t.JQ, &t.Template, &t.Headers, &t.Codec, &t.Redact, &t.Scrub, &t.Validate, &t.Enrich, &t.Lookup, &t.Go} {
+	for _, field := range []any{&t.Filter, &t.JQ, &t.Template, &t.Split, &t.Headers, &t.Attributes, &t.Codec, &t.Redact, &t.Scrub, &t.Validate, &t.Enrich, &t.Lookup, &t.Go} {
 		if o := c.Of(field); o != nil && (o.Invalid || o.Text != "" || !isText(field)) {
 			operations = append(operations, o)
 		}
@@ -144,12 +146,15 @@ func (c *checker) transform(t *settings.Transform) {
 	switch {
 	case len(operations) == 0:
 		if o := c.Of(&t.ContentType); (o == nil || o.Text == "" && !o.Invalid) && !c.Of(t).Misspelt {
-			c.Errorf(t, "a transform needs an operation").Helpf("choose from filter, jq, template, headers, codec, content_type, redact, scrub, validate, enrich, lookup, go")
+			c.Errorf(t, "a transform needs an operation").Helpf("choose from filter, jq, template, split, headers, attributes, codec, content_type, redact, scrub, validate, enrich, lookup, go")
 		}
 	case len(operations) > 1:
 		c.Refuse("cannot share a step with "+operations[0].Key.Name+"; give each its own item in the list", operations[1].Field)
 	case t.JQ == "" && !t.Template.IsSet():
 		c.Refuse("cannot be set beside "+operations[0].Key.Name+"; give it a step of its own", &t.ContentType)
+	}
+	if e := t.Enrich; e != nil && e.Method != http.MethodPost && (!c.Has(&e.Method) || c.Known(&e.Method)) {
+		c.Refuse("needs method: POST", &e.Body)
 	}
 	c.notEmpty(&t.Redact, len(t.Redact))
 	c.notEmpty(&t.Scrub, len(t.Scrub))

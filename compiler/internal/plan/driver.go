@@ -41,7 +41,7 @@ func (p *planner) argument(a catalog.Argument) []Node {
 	case catalog.Nil:
 		return []Node{Const{}}
 	case catalog.Splitter:
-		return []Node{orNil(p.splitter(a.Program))}
+		return []Node{orNil(p.splitter(a.Program, a.CSV))}
 	case catalog.Program:
 		return []Node{p.function(a.JQ)}
 	case catalog.EgressGuard:
@@ -72,7 +72,13 @@ func (p *planner) argument(a catalog.Argument) []Node {
 	panic(fmt.Sprintf("plan: no code for the argument %T", a))
 }
 
-func (p *planner) splitter(program *settings.JQ) Node {
+func (p *planner) splitter(program *settings.JQ, csv *settings.CSV) Node {
+	switch *program {
+	case settings.SplitLines:
+		return call(p.link("transform", "SplitLines", program))
+	case settings.SplitCSV:
+		return call(p.link("transform", "SplitCSV", program), p.arguments(csv))
+	}
 	function := p.function(program)
 	if function == nil {
 		return nil

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"path/filepath"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -52,7 +51,7 @@ func (p *planner) translate(o *spec.Origin) {
 	case *settings.CEL:
 		e.Language = CEL
 	case *settings.JQ:
-		if splitsLines(o) {
+		if namesFormat(o) {
 			return
 		}
 		e.Language, translator, helpers = JQ, jq.Translate, "expr/jq"
@@ -164,7 +163,7 @@ func (p *planner) readSchema(check *settings.SchemaCheck) (documents []validate.
 	return documents
 }
 
-// splitsLines reports whether o is the key split of a bucket, with the one value that is not jq.
-func splitsLines(o *spec.Origin) bool {
-	return o.Key.Holder == reflect.TypeFor[settings.BucketInput]() && o.Text == string(settings.SplitLines)
+// namesFormat reports whether o is a key split, with a value that is not jq.
+func namesFormat(o *spec.Origin) bool {
+	return o.Key.Name == "split" && (o.Text == string(settings.SplitLines) || o.Text == string(settings.SplitCSV))
 }

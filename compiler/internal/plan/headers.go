@@ -77,7 +77,7 @@ func (p *planner) sourceSettings(s *settings.Source) Node {
 	read := p.headersOf(onTheWay...)
 	var query Node
 	for _, e := range p.expressionsIn(onTheWay...) {
-		text := e.Origin.Text
+		text := e.Origin.Text + e.Linked
 		read = append(read, headersRead(text)...)
 		// A condition copies nothing, so it may search all the headers.
 		if e.Language == CEL && strings.Contains(namedInCEL.ReplaceAllString(text, ""), "msg.headers") {

@@ -34,7 +34,7 @@ func (p *planner) value(v reflect.Value) Node {
 		return p.object(v)
 	case o == nil:
 		return nil
-	case splitsLines(o):
+	case namesFormat(o):
 		return Const{o.Text}
 	case t == reflect.TypeFor[settings.JQ](): // it has become a function
 		return nil

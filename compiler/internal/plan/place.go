@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"reflect"
 	"strings"
 
@@ -22,7 +23,11 @@ func placeOf(o *spec.Origin) tmpl.Place {
 		return tmpl.Name
 	}
 	if o.Key.Is == "body" || o.Key.Name == "body" {
-		return bodyPlace(strings.ToLower(declaredType(o.Parent)))
+		contentType := declaredType(o.Parent)
+		if o.Key.Holder == reflect.TypeFor[settings.Enrich]() {
+			contentType = cmp.Or(contentType, "application/json")
+		}
+		return bodyPlace(strings.ToLower(contentType))
 	}
 	driver := ""
 	if typ := o.Parent.Child("type"); typ != nil {

@@ -74,7 +74,7 @@ func (p *planner) follow(schema *jsonschema.Schema, steps []settings.Transform) 
 }
 
 func replacesBody(operation *spec.Origin) bool {
-	return !slices.Contains([]string{"filter", "headers", "content_type", "redact", "scrub"}, operation.Key.Name)
+	return !slices.Contains([]string{"filter", "headers", "attributes", "content_type", "redact", "scrub"}, operation.Key.Name)
 }
 
 func (p *planner) checkFields(schema *jsonschema.Schema, within *spec.Origin) {

@@ -15,7 +15,7 @@ func (p *planner) route(r *settings.Route) Node {
 	for _, router := range r.Router.Chain() {
 		routers = append(routers, p.router(r, router))
 	}
-	public := p.Spec.PublicSteps(r)
+	public := p.Spec.PublicSteps(r.Transforms)
 	return fields(nil,
 		Item{"Settings", p.literal(r)},
 		Item{"Filter", p.condition("Filter", &r.Filter)},
@@ -67,6 +67,16 @@ func (p *planner) router(route *settings.Route, r *settings.Router) Node {
 	return router
 }
 
+// splits returns what a relay needs if any step is a split.
+func (p *planner) splits() Node {
+	for _, o := range p.Spec.Origins {
+		if t, ok := o.Field.(*settings.Transform); ok && t.Split != "" {
+			return runtime("relay", "Splits")
+		}
+	}
+	return nil
+}
+
 var codecs = map[string]string{
 	"json": "JSON", "text": "Text", "base64_encode": "Base64Encode", "base64_decode": "Base64Decode",
 	"form_to_json": "FormToJSON", "cloudevents": "CloudEvents",
@@ -88,6 +98,10 @@ func (p *planner) transform(t *settings.Transform) Node {
 		return call(p.link("transform", "JQ", &t.JQ), p.function(&t.JQ), contentType)
 	case t.Template.IsSet():
 		return call(p.link("transform", "Template", &t.Template), p.render(&t.Template), contentType)
+	case t.Split != "":
+		return call(Name{Of: p.splitter(&t.Split, &t.CSV), Name: "Step"})
+	case t.Attributes != nil:
+		return call(p.link("transform", "Attributes", &t.Attributes), orNil(p.literal(&t.Attributes.Remove)), p.headerValues(t.Attributes.Set))
 	case t.Headers != nil:
 		return call(p.link("transform", "Headers", &t.Headers),
 			orNil(p.literal(&t.Headers.Remove)), p.headerValues(t.Headers.Set), p.headerValues(t.Headers.Add))
@@ -113,7 +127,9 @@ func (p *planner) transform(t *settings.Transform) Node {
 
 // followsReshape reports whether jq, a template or Go may have run before t, in its own list or in a route to its destination.
 func (p *planner) followsReshape(t *settings.Transform) bool {
-	reshapes := func(t settings.Transform) bool { return t.JQ != "" || t.Template.IsSet() || t.Go != "" }
+	reshapes := func(t settings.Transform) bool {
+		return t.JQ != "" || t.Split != "" || t.Template.IsSet() || t.Go != ""
+	}
 	o := p.Spec.Of(t)
 	steps := *o.Parent.Field.(*[]settings.Transform)
 	if slices.ContainsFunc(steps[:slices.Index(o.Parent.Children, o)], reshapes) {

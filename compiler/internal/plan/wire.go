@@ -20,6 +20,7 @@ func (p *planner) wire() {
 		Item{"Sources", list(runtime("relay", "Source"), each(s.Sources, p.source))},
 		Item{"Destinations", list(runtime("relay", "Destination"), each(s.Destinations, p.destination))},
 		Item{"Routes", list(runtime("relay", "Route"), each(s.Routes, p.route))},
+		Item{"Splits", p.splits()},
 		Item{"DeadLetter", p.deadLetter(s.DeadLetter)},
 		Item{"Stores", p.stores()},
 		Item{"Tables", p.tables()},

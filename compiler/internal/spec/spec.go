@@ -116,18 +116,18 @@ func (o *Origin) Child(key string) *Origin {
 	return nil
 }
 
-// PublicSteps returns how many of a route's transforms come before the first
+// PublicSteps returns how many transforms come before the first
 // that may put a credential in the message.
-func (s *Spec) PublicSteps(r *settings.Route) int {
-	for i := range r.Transforms {
-		t := &r.Transforms[i]
-		for _, field := range []any{&t.JQ, &t.Template, &t.Headers, &t.ContentType} {
+func (s *Spec) PublicSteps(steps []settings.Transform) int {
+	for i := range steps {
+		t := &steps[i]
+		for _, field := range []any{&t.JQ, &t.Template, &t.Headers, &t.Attributes, &t.Split, &t.ContentType} {
 			if o := s.Of(field); o != nil && s.usesCredential(o) {
 				return i
 			}
 		}
 	}
-	return len(r.Transforms)
+	return len(steps)
 }
 
 // Destination returns the destination with a name, or nil.

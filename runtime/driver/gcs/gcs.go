@@ -40,7 +40,7 @@ const (
 )
 
 // Source returns one that polls a bucket. The splitter is nil unless the key split is a jq program.
-func Source(keys settings.GCSInput, splitter transform.Splitter) driver.Source {
+func Source(keys settings.GCSInput, splitter transform.Split) driver.Source {
 	return bucket.Source(bucket.Input{
 		Keys: keys.BucketInput, JQ: splitter,
 		Open: func(h *driver.Host) (bucket.Reader, error) {

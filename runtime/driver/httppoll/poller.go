@@ -20,7 +20,7 @@ import (
 // A poller is the part of a source that a reload replaces.
 type poller struct {
 	settings settings.HTTPPoll
-	split    transform.Splitter
+	split    transform.Split
 	options  []httpclient.Option
 
 	client  *httpclient.Client
@@ -98,7 +98,7 @@ func (p *poller) attempt(ctx context.Context, seen validators, limit int) (*driv
 
 func (p *poller) messages(reply *driver.Reply) (iter.Seq[*message.Message], error) {
 	if p.split != nil {
-		return p.split(reply.Body)
+		return p.split.Messages(reply.Body)
 	}
 	m := message.New(reply.Body)
 	m.SetContentType(reply.Header.Get("Content-Type"))

@@ -21,7 +21,7 @@ import (
 )
 
 // New returns the source. With a nil splitter, each answer is one message.
-func New(s settings.HTTPPoll, splitter transform.Splitter, options ...httpclient.Option) driver.Source {
+func New(s settings.HTTPPoll, splitter transform.Split, options ...httpclient.Option) driver.Source {
 	return &source{first: &poller{settings: s.WithDefaults(), split: splitter, options: options}}
 }
 

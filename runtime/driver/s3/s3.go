@@ -20,7 +20,7 @@ import (
 const service amazon.Service = "s3"
 
 // Source returns one that polls a bucket. The splitter is nil unless the key split is a jq program.
-func Source(keys settings.S3Input, splitter transform.Splitter) driver.Source {
+func Source(keys settings.S3Input, splitter transform.Split) driver.Source {
 	return bucket.Source(bucket.Input{
 		Keys: keys.BucketInput, JQ: splitter, Retry: keys.Retry, Stall: 5 * time.Minute,
 		Open: func(h *driver.Host) (bucket.Reader, error) {

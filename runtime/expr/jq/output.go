@@ -77,7 +77,8 @@ func (r *Run) Close(bracket byte) {
 func (r *Run) End() {
 	switch {
 	case r.All:
-		r.Comma()
+		r.out = append(r.out, '\n')
+		r.checkOutput()
 	case r.kept > r.start:
 		panic(abort{errSecondOutput})
 	}

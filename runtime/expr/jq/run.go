@@ -53,7 +53,7 @@ type Filter = func(in value.Value, yield Yield) error
 
 // A Run is one run of a program on one message. The zero Run is ready for [Run.Do].
 type Run struct {
-	// All writes every output, as one array, where a second would be an error.
+	// All writes a line for each output, where a second would be an error.
 	All bool
 	// Private keeps values even out of the detail of the error that Do returns.
 	Private bool
@@ -82,16 +82,15 @@ func (r *Run) Do(dst, body []byte, doc *value.Doc, program func() error) ([]byte
 	if !doc.Valid() && len(body) > 0 {
 		return dst, errNotJSON
 	}
-	if r.out = dst; r.All {
-		r.out = append(dst, '[')
-	}
-	r.start, r.kept = len(r.out), len(r.out)
+	return r.DoWithoutInput(dst, body, program)
+}
+
+// DoWithoutInput is Do for a program that does not read its input, so that any body will do.
+func (r *Run) DoWithoutInput(dst, body []byte, program func() error) ([]byte, error) {
+	r.out, r.start, r.kept = dst, len(dst), len(dst)
 	r.rescans = 2*value.LazyDepth*int64(len(body)) + 1<<16
 	if err := r.guard(program); err != nil {
 		return dst, err
-	}
-	if r.All {
-		return value.Close(r.out[:r.kept], ']'), nil
 	}
 	return r.out[:r.kept], nil
 }

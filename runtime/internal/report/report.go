@@ -1,7 +1,12 @@
 // Package report describes what a relay did with one message.
 package report
 
-import "github.com/hikyakuc/hikyakuc/runtime/internal/decision"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/decision"
+)
 
 // A Message is the report on one message.
 type Message struct {
@@ -26,6 +31,42 @@ type Route struct {
 	Plans []Plan `json:"plans,omitempty"`
 	// Routers are those that were tried, in order.
 	Routers []Router `json:"-"`
+	// Parts counts those into which the message was split. The rest then sums them up.
+	Parts int `json:"parts,omitempty"`
+
+	parts []*Route
+}
+
+// Part returns the report on one part, or on a destination's split. Each may be filled in by another goroutine. It is nil if r is.
+func (r *Route) Part() *Route {
+	if r == nil {
+		return nil
+	}
+	r.parts = append(r.parts, new(Route))
+	return r.parts[len(r.parts)-1]
+}
+
+// Fold takes the reports on the parts into r, once they are complete.
+func (r *Route) Fold() {
+	for _, part := range r.parts {
+		part.Fold()
+		r.Parts += part.Parts
+		r.Filtered, r.DeadLettered = r.Filtered && part.Filtered, r.DeadLettered || part.DeadLettered
+		r.Error, r.FilterError = cmp.Or(r.Error, part.Error), cmp.Or(r.FilterError, part.FilterError)
+		r.Deliveries, r.Plans, r.Shadowed = append(r.Deliveries, part.Deliveries...), append(r.Plans, part.Plans...), append(r.Shadowed, part.Shadowed...)
+		switch {
+		case part.Decision == nil:
+		case r.Decision == nil:
+			r.Decision, r.Routers = part.Decision, part.Routers
+		default:
+			for _, name := range part.Decision.Destinations {
+				if !slices.Contains(r.Decision.Destinations, name) {
+					r.Decision.Destinations = append(slices.Clip(r.Decision.Destinations), name)
+				}
+			}
+		}
+	}
+	r.parts = nil
 }
 
 // A Router is the part that one router of a chain had.

@@ -91,6 +91,12 @@ func (e *enricher) request(m *message.Message) (*httpclient.Request, error) {
 	if e.settings.Method == http.MethodPost {
 		header, body = header.Add("Content-Type", message.TypeJSON), bytes.Clone(m.Body()) // a call that timed out may still be reading it
 	}
+	if e.settings.Body.IsSet() {
+		var err error
+		if body, err = e.settings.Body.Append(nil, m); err != nil {
+			return nil, err
+		}
+	}
 	return e.client.Request(m, header, body)
 }
 

@@ -61,9 +61,12 @@ func (g *generator) function(all bool) (setup, body []jen.Code) {
 		}
 	}).statements
 	program := g.closure(nil, func() {
+		if g.messageFields != nil {
+			s = s.bind(g.message, held(g.define("fields", rt("Message").Call(append([]jen.Code{jen.Id("msg")}, literals(g.messageFields)...)...))))
+		}
 		g.stream(g.root, operand{code: jen.Id("doc").Dot("Root").Call(), rooted: true}, s, func() { g.add(run("End")) })
 	})
-	g.excuseUnused(jen.Block(setup...).Add(program))
+	mentions := g.excuseUnused(jen.Block(setup...).Add(program))
 
 	var options []jen.Code
 	if all {
@@ -71,6 +74,12 @@ func (g *generator) function(all bool) (setup, body []jen.Code) {
 	}
 	if len(g.refs) > 0 {
 		options = append(options, jen.Id("Private").Op(":").True())
+	}
+	if mentions["doc"] == 0 {
+		return setup, []jen.Code{
+			jen.Id("run").Op(":=").Add(rt("Run").Values(options...)),
+			jen.Return(run("DoWithoutInput", jen.Id("dst"), jen.Id("msg").Dot("Body").Call(), program)),
+		}
 	}
 	return setup, []jen.Code{
 		jen.List(jen.Id("run"), jen.Id("doc")).Op(":=").List(rt("Run").Values(options...), g.unit.Doc()),

@@ -24,7 +24,7 @@ const (
 // or nothing if it has none. A second output fails it, and so does an error after the first.
 func Translate(req translate.Request) translate.Result { return translateProgram(req, false) }
 
-// TranslateAll is [Translate] for a function that appends every output, as one array.
+// TranslateAll is [Translate] for a function that appends a line for each output.
 func TranslateAll(req translate.Request) translate.Result { return translateProgram(req, true) }
 
 func translateProgram(req translate.Request, all bool) translate.Result {
@@ -98,6 +98,9 @@ func interpret(req translate.Request, prog *program, all, hasRefs bool) (setup, 
 	compiled := jen.Qual(interpreterPackage, "MustCompile").Call(args...)
 	if fields := src.fields(); len(fields) > 0 {
 		compiled.Dot("Reading").Call(jen.Lit(strings.Join(fields[:min(len(fields), 4)], ", ")))
+	}
+	if prog.messageFields != nil {
+		compiled.Dot("WithMessage").Call(literals(prog.messageFields)...)
 	}
 	name, method := "program", "One"
 	if all {

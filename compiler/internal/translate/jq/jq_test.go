@@ -50,7 +50,7 @@ func TestManualSuite(t *testing.T) {
 			t.Fatal(err)
 		}
 		answer := oracle(c.Program, string(c.Input))
-		if !sameJSON(answer.Output, c.Outputs) {
+		if !sameJSON([]byte("["+strings.ReplaceAll(strings.TrimSpace(string(answer.Output)), "\n", ",")+"]"), c.Outputs) {
 			t.Logf("gojq differs from the manual: %s", c.Program)
 			continue
 		}
@@ -104,7 +104,11 @@ func TestBehaviour(t *testing.T) {
 
 		// Input and output.
 		{program: `[.]`, want: `[null]`},
-		{program: `1`, body: `{"a":`, fails: "not JSON"},
+		{program: `.a`, body: `{"a":`, fails: "not JSON"},
+		{program: `{n: ($msg.bodyText | tonumber), json: $msg.json}`, body: `21.5`, want: `{"json":21.5,"n":21.5}`},
+		{program: `$msg | [.bodyText, .json, (keys | length)]`, body: `warm`, want: `["warm",null,10]`},
+		{program: `.a as $msg | $msg.b`, body: `{"a":{"b":1}}`, want: `1`},
+		{program: `[(builtins | type), $msg.bodyText]`, body: `7`, want: `["array","7"]`, interpreted: true},
 		{program: `builtins`, body: ` `, fails: "not JSON", interpreted: true},
 		{program: `first(.[])`, body: `{"b":1,"a":2}`, want: `2`},
 		{program: `.[] | {a: .}`, body: `[1]`, want: `{"a":1}`},

@@ -16,12 +16,15 @@ const maxProblems = 100
 
 // A program is a lowered query.
 type program struct {
-	src      *source
-	root     node
-	refs     []*variable // by slot
-	counts   counter
-	needs    translate.Needs
-	problems []translate.Problem
+	src  *source
+	root node
+	refs []*variable // by slot
+	// message is $msg, and messageFields what is read of it. They are nil if nothing is.
+	message       *variable
+	messageFields []string
+	counts        counter
+	needs         translate.Needs
+	problems      []translate.Problem
 	traits
 
 	modules []*module
@@ -48,10 +51,11 @@ type lowerer struct {
 	uses        map[string]int // how often each name has been met in the current source
 	queryPlaces map[*gojq.Query]string
 
-	definitions []*definition
-	called      *[]*definition // by what is being lowered
-	opened      []int          // the files of the modules being read
-	incomplete  bool           // a module could not be read, so names cannot be resolved
+	messageReads int // of $msg
+	definitions  []*definition
+	called       *[]*definition // by what is being lowered
+	opened       []int          // the files of the modules being read
+	incomplete   bool           // a module could not be read, so names cannot be resolved
 }
 
 func lower(src *source, query *gojq.Query, req translate.Request) *program {
@@ -63,6 +67,8 @@ func lower(src *source, query *gojq.Query, req translate.Request) *program {
 		v := &variable{s.Name}
 		l.refs, l.scope = append(l.refs, v), append(l.scope, name{text: interpreter.Variable(i), variable: v})
 	}
+	l.message = &variable{messageVariable}
+	l.scope = append(l.scope, name{text: messageVariable, variable: l.message})
 	if l.importAll(query.Imports); l.incomplete {
 		return &l.program
 	}
@@ -73,6 +79,7 @@ func lower(src *source, query *gojq.Query, req translate.Request) *program {
 	l.called = new([]*definition)
 	root := l.query(query)
 	l.root = l.link(root, *l.called)
+	l.findMessageFields()
 	l.counts = newCounter(l.functions)
 	return &l.program
 }

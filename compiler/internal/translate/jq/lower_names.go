@@ -74,6 +74,9 @@ func (l *lowerer) call(called string, args ...node) node {
 	defer func() { l.uses[key]++ }()
 	switch n, _ := l.lookup(key); {
 	case n.variable != nil:
+		if n.variable == l.message {
+			l.messageReads++
+		}
 		return &read{variable: n.variable}
 	case n.parameter != nil:
 		n.parameter.called = true

@@ -236,8 +236,8 @@ func (w *writer) valueClosure(params []jen.Code, body func() jen.Code) *jen.Stat
 	return jen.Func().Params(params...).Params(val("Value"), jen.Error()).Block(b.statements...)
 }
 
-// excuseUnused satisfies Go's rule that every local of code is read.
-func (w *writer) excuseUnused(code jen.Code) {
+// excuseUnused satisfies Go's rule that every local of code is read. It returns how often each name stands there.
+func (w *writer) excuseUnused(code jen.Code) map[string]int {
 	f := jen.NewFile("main")
 	f.NoFormat = true
 	f.Add(code)
@@ -256,6 +256,7 @@ func (w *writer) excuseUnused(code jen.Code) {
 			l.excuse()
 		}
 	}
+	return mentions
 }
 
 // valueCode returns the expression that builds v.

@@ -115,7 +115,7 @@ func (g *reading) whole(ctx context.Context) error {
 	}
 	var part Part
 	if jq := g.download.remote.JQ; jq != nil {
-		items, err := jq(g.body)
+		items, err := jq.Messages(g.body)
 		if err == nil {
 			return g.items(ctx, items)
 		}

@@ -27,7 +27,7 @@ const (
 type Input struct {
 	Keys settings.BucketInput
 	// JQ is the compiled form of Keys.Split, if that is a program.
-	JQ transform.Splitter
+	JQ transform.Split
 	// Retry is for each request. Every bucket has the defaults of s3's key.
 	Retry settings.Retry
 	// Stall is how long a download may make no progress, if that is longer than Keys.Timeout.

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math/big"
+	"slices"
 	"strconv"
 	"time"
 
@@ -30,6 +31,8 @@ type Program struct {
 	code  *gojq.Code
 	refs  []any
 	reads string
+	// fields are those of $msg that it reads.
+	fields []string
 }
 
 // Compile compiles source, in which [Variable](i) stands for refs[i]. modules are the
@@ -44,7 +47,7 @@ func Compile(source string, modules []string, refs ...value.Value) (*Program, er
 	for i, ref := range refs {
 		names, p.refs = append(names, Variable(i)), append(p.refs, ref.Any())
 	}
-	p.code, err = gojq.Compile(query, gojq.WithVariables(names), gojq.WithModuleLoader(&loader{modules}))
+	p.code, err = gojq.Compile(query, gojq.WithVariables(append(names, "$msg")), gojq.WithModuleLoader(&loader{modules}))
 	return p, err
 }
 
@@ -75,12 +78,18 @@ func (p *Program) Reading(fields string) *Program {
 	return p
 }
 
+// WithMessage names the fields of $msg that the program reads. It returns p.
+func (p *Program) WithMessage(fields ...string) *Program {
+	p.fields = fields
+	return p
+}
+
 // One is a [message.Render] that appends the output, if there is one, and fails on a second.
 func (p *Program) One(dst []byte, m *message.Message) ([]byte, error) {
 	return p.render(dst, m, false)
 }
 
-// All is a [message.Render] that appends every output, as one array.
+// All is a [message.Render] that appends a line for each output.
 func (p *Program) All(dst []byte, m *message.Message) ([]byte, error) {
 	return p.render(dst, m, true)
 }
@@ -91,7 +100,8 @@ func (p *Program) render(dst []byte, m *message.Message, all bool) ([]byte, erro
 		input := run.Decode(m.Body(), doc)
 		ctx, cancel := context.WithTimeout(context.Background(), timeLimit)
 		defer cancel()
-		for outputs := p.code.RunWithContext(ctx, input, p.refs...); ; {
+		variables := append(slices.Clip(p.refs), jq.Message(m, p.fields...).Any())
+		for outputs := p.code.RunWithContext(ctx, input, variables...); ; {
 			output, ok := outputs.Next()
 			if !ok {
 				return nil
