@@ -4,6 +4,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 	"syscall"
@@ -81,6 +82,39 @@ func TestOutboxToKafkaWithTwoReplicas(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestMailEvents(t *testing.T) {
+	server := pgtest.Start(t)
+	db := server.NewDatabase(t, example(t, "mail-events/schema.sql"))
+	p := rig.Build(t, example(t, "mail-events/hikyaku.yaml")+noAdmin).Start(t, rig.Options{
+		Env: rig.Env{"DATABASE_URL": db.URL, "WEBHOOK_TOKEN": "a-token", "LISTEN": "127.0.0.1:0"},
+	})
+	post := func(events ...string) int {
+		return rig.Post(t, p.URL("provider")+"/events", "["+strings.Join(events, ",")+"]", "Authorization", "Bearer a-token").Code
+	}
+	event := func(id, kind, at string) string {
+		return fmt.Sprintf(`{"id":%q,"email":"o'hara@example.com","event":%q,"timestamp":%s}`, id, kind, at)
+	}
+	const rows = "select id, email, extract(epoch from at)::int from mail_failures order by id"
+
+	code := post(event("a", "bounce", "1"), event("b", "open", "2"), event("c", "bounce", `"noon"`), event("d", "dropped", "4"))
+	if got := db.Query(rows); code/100 != 2 || got != "a|o'hara@example.com|1\nd|o'hara@example.com|4" {
+		t.Errorf("the answer is %d, and the table has\n%s", code, got)
+	}
+	server.Kill()
+	again := []string{event("a", "bounce", "1"), event("e", "spamreport", "5")}
+	if code := post(again...); code != http.StatusServiceUnavailable {
+		t.Errorf("with the server down, the answer is %d", code)
+	}
+	server.Resume()
+	testkit.Eventually(t, "the array to be taken", func() bool { return post(again...)/100 == 2 })
+	db.Await("select string_agg(id, '' order by id) from mail_failures", "ade")
+	refused := rig.Lines(p.Read("refused.jsonl"))
+	if len(refused) != 1 {
+		t.Fatalf("the dead letters are %q", refused)
+	}
+	testkit.Contains(t, refused[0], "22P02", "invalid input syntax for type double precision", "noon")
 }
 
 func TestTables(t *testing.T) {
