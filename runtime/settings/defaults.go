@@ -640,6 +640,14 @@ func (s Ordering) WithDefaults() Ordering {
 }
 
 // WithDefaults returns s with the default of each key that is not set.
+func (s Parse) WithDefaults() Parse {
+	if s.OnError == "" {
+		s.OnError = "fail"
+	}
+	return s
+}
+
+// WithDefaults returns s with the default of each key that is not set.
 func (s PluggedSource) WithDefaults() PluggedSource {
 	s.Reconnect = s.Reconnect.WithDefaults()
 	return s

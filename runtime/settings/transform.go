@@ -21,6 +21,8 @@ type Transform struct {
 	Headers *HeaderOps `key:"headers"`
 	// Convert the body.
 	Codec string `key:"codec,fixed" enum:"json text base64_encode base64_decode form_to_json cloudevents"`
+	// Make a JSON object of a text body.
+	Parse *Parse `key:"parse"`
 	// The new content type: alone, or for the output of jq or template.
 	ContentType string `key:"content_type"`
 	// Replace the values at these JSONPaths with "[redacted]".

@@ -94,6 +94,8 @@ func (c *checker) value(o *spec.Origin) {
 		c.oauth2(*v)
 	case **settings.Sign:
 		c.sign(*v)
+	case **settings.Parse:
+		c.parse(*v)
 	case **settings.Enrich:
 		c.enrich(*v)
 	case *settings.Table:

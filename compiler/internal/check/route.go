@@ -137,7 +137,7 @@ func (c *checker) router(r *settings.Router, depth int) {
 
 func (c *checker) transform(t *settings.Transform) {
 	var operations []*spec.Origin
-	for _, field := range []any{&t.Filter, &t.JQ, &t.Template, &t.Split, &t.Headers, &t.Attributes, &t.Codec, &t.Redact, &t.Scrub, &t.Validate, &t.Enrich, &t.Lookup, &t.Go} {
+	for _, field := range []any{&t.Filter, &t.JQ, &t.Template, &t.Split, &t.Headers, &t.Attributes, &t.Codec, &t.Parse, &t.Redact, &t.Scrub, &t.Validate, &t.Enrich, &t.Lookup, &t.Go} {
 		if o := c.Of(field); o != nil && (o.Invalid || o.Text != "" || !isText(field)) {
 			operations = append(operations, o)
 		}
@@ -146,7 +146,7 @@ func (c *checker) transform(t *settings.Transform) {
 	switch {
 	case len(operations) == 0:
 		if o := c.Of(&t.ContentType); (o == nil || o.Text == "" && !o.Invalid) && !c.Of(t).Misspelt {
-			c.Errorf(t, "a transform needs an operation").Helpf("choose from filter, jq, template, split, headers, attributes, codec, content_type, redact, scrub, validate, enrich, lookup, go")
+			c.Errorf(t, "a transform needs an operation").Helpf("choose from filter, jq, template, split, headers, attributes, codec, parse, content_type, redact, scrub, validate, enrich, lookup, go")
 		}
 	case len(operations) > 1:
 		c.Refuse("cannot share a step with "+operations[0].Key.Name+"; give each its own item in the list", operations[1].Field)

@@ -90,6 +90,9 @@ func New(s *spec.Spec, options Options, diags *diag.List) *Plan {
 	for _, o := range s.Origins {
 		p.read(o)
 		p.translate(o)
+		if step, ok := o.Field.(**settings.Parse); ok {
+			p.compilePattern(*step)
+		}
 	}
 	p.checkReads()
 	p.checkBatches()

@@ -105,6 +105,8 @@ func (p *planner) transform(t *settings.Transform) Node {
 	case t.Headers != nil:
 		return call(p.link("transform", "Headers", &t.Headers),
 			orNil(p.literal(&t.Headers.Remove)), p.headerValues(t.Headers.Set), p.headerValues(t.Headers.Add))
+	case t.Parse != nil:
+		return p.parse(t.Parse)
 	case t.Codec != "":
 		return call(p.link("transform", codecs[t.Codec], &t.Codec))
 	case t.Redact != nil && p.followsReshape(t):
@@ -125,10 +127,10 @@ func (p *planner) transform(t *settings.Transform) Node {
 	return call(p.link("transform", "ContentType", &t.ContentType), contentType)
 }
 
-// followsReshape reports whether jq, a template or Go may have run before t, in its own list or in a route to its destination.
+// followsReshape reports whether jq, a template, parse or Go may have run before t, in its own list or in a route to its destination.
 func (p *planner) followsReshape(t *settings.Transform) bool {
 	reshapes := func(t settings.Transform) bool {
-		return t.JQ != "" || t.Split != "" || t.Template.IsSet() || t.Go != ""
+		return t.JQ != "" || t.Split != "" || t.Template.IsSet() || t.Parse != nil || t.Go != ""
 	}
 	o := p.Spec.Of(t)
 	steps := *o.Parent.Field.(*[]settings.Transform)

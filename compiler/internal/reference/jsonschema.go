@@ -133,6 +133,11 @@ func (g schemaWriter) properties(keys []spec.Key) (properties object, required [
 			file := object{"file": object{"type": "string", "description": "The file that holds the text."}}
 			schema = object{"anyOf": []object{schema, {"type": "object", "properties": file, "required": []string{"file"}, "additionalProperties": false}}}
 		}
+		if k.Field.Type == reflect.TypeFor[*settings.Parse]() {
+			keys := spec.Keys(k.Field.Type.Elem())
+			format := keys[slices.IndexFunc(keys, func(k spec.Key) bool { return k.Name == "format" })]
+			schema = object{"anyOf": []object{schema, {"enum": format.Enum}}}
+		}
 		if k.Required && !g.partial {
 			required = append(required, k.Name)
 		} else {

@@ -27,6 +27,9 @@ func (d *decoder) child(parent *Origin, k Key, step string, keyAt diag.Pos, n *n
 		d.diags.Errorf(n.at, "%s would be the text %q, not what that file holds", k.Name, n.text).Helpf("write %s: {file: %s}", k.Name, n.text)
 		n = &node{at: n.at, tag: reported}
 	}
+	if v.Type() == reflect.TypeFor[*settings.Parse]() && n.kind == scalarNode && n.tag != reported { // short for {format: NAME}
+		n = &node{kind: mapping, at: n.at, entries: []entry{{key: &node{kind: scalarNode, at: n.at, text: "format"}, value: n}}}
+	}
 	o := &Origin{
 		Field: v.Addr().Interface(), Key: k, Path: strings.TrimPrefix(parent.Path+step, "."), Parent: parent,
 		Kind: parent.Kind, Name: parent.Name, At: n.at, KeyAt: keyAt, node: n,

@@ -16,6 +16,9 @@ routes:
       - content_type: text/csv
       - redact: [$.a]
       - scrub: [email]
+      - parse: { regex: "(?P<n>.*)", types: { n: number }, on_error: skip }
+      - parse: { grok: "%{INT:n}" }
+      - parse: { format: logfmt }
       - validate: { schema: {}, on_invalid: { to: [disk] } }
     to: [out]
   - name: routers
