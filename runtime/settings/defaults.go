@@ -179,6 +179,12 @@ func (s Destination) WithDefaults() Destination {
 }
 
 // WithDefaults returns s with the default of each key that is not set.
+func (s Elasticsearch) WithDefaults() Elasticsearch {
+	s.setDependentDefaults()
+	return s
+}
+
+// WithDefaults returns s with the default of each key that is not set.
 func (s Enrich) WithDefaults() Enrich {
 	if s.Method == "" {
 		s.Method = "GET"

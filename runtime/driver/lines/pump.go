@@ -26,7 +26,7 @@ type pump struct {
 	log       *slog.Logger
 	subject   string
 	envelopes bool
-	label func(m *message.Message, number int) // may be nil
+	label     func(m *message.Message, number int) // may be nil
 
 	reading sync.Mutex // held across a read, which may block for good
 	reader  reader

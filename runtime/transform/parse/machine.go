@@ -11,20 +11,20 @@ type Op uint8
 
 // Take, Greedy and Lazy consume from Min to Max characters of Class.
 const (
-	Match     Op = iota // ends the match
-	Literal             // consumes Text
-	Take                // takes all that it can, and never gives any back
-	Greedy              // takes all that it can, and then fewer
-	Lazy                // takes as few as it can, and then more
-	Either              // goes on, and if that fails, goes to N
-	Jump                // goes to N
-	Save                // sets span N
-	TextStart           // \A
-	TextEnd             // \z
-	LineStart           // (?m:^)
-	LineEnd             // (?m:$)
-	WordEdge            // \b
-	NoWordEdge          // \B
+	Match      Op = iota // ends the match
+	Literal              // consumes Text
+	Take                 // takes all that it can, and never gives any back
+	Greedy               // takes all that it can, and then fewer
+	Lazy                 // takes as few as it can, and then more
+	Either               // goes on, and if that fails, goes to N
+	Jump                 // goes to N
+	Save                 // sets span N
+	TextStart            // \A
+	TextEnd              // \z
+	LineStart            // (?m:^)
+	LineEnd              // (?m:$)
+	WordEdge             // \b
+	NoWordEdge           // \B
 )
 
 // An Instruction is one step of a match. A set of bytes is written as pairs, each the first and last of a range.
