@@ -66,6 +66,9 @@ destinations:
   - { name: to-amqp, type: amqp, url: "amqp://{{env.DOWN}}", routing_key: out }
   - { name: to-redis, type: redis, url: "redis://{{env.DOWN}}", stream: out }
   - { name: to-postgres, type: postgres, url: "postgres://{{env.DOWN}}/db", sql: "insert into t values ($1)", args: "[.]" }
+  - { name: to-elasticsearch, type: elasticsearch, url: "http://{{env.DOWN}}", index: out }
+  - { name: to-opensearch, type: opensearch, url: "http://{{env.DOWN}}", index: out }
+  - { name: to-influxdb, type: influxdb, url: "http://{{env.DOWN}}", database: out }
   - { name: to-sqs, type: sqs, queue_url: *queue, aws: *aws }
   - { name: to-sns, type: sns, topic: "arn:aws:sns:eu-west-1:123456789012:out", aws: *aws }
   - { name: to-eventbridge, type: eventbridge, event_source: shop, detail_type: order, aws: *aws }
@@ -99,6 +102,7 @@ routes:
     from: [file, schedule, http, https, ws, wss, sse, openai, grpc, tcp, udp, kafka, nats, jetstream, mqtt, amqp, redis, postgres,
       sqs, sns, eventbridge, s3, pubsub, gcs, servicebus, eventhubs]
     to: [to-group, to-model, to-http, to-https, to-ws, to-wss, to-sse, to-grpc, to-tcp, to-udp, to-smtp, to-kafka, to-nats,
-      to-jetstream, to-mqtt, to-amqp, to-redis, to-postgres, to-sqs, to-sns, to-eventbridge, to-s3, to-pubsub, to-gcs, to-servicebus, to-eventhubs]
+      to-jetstream, to-mqtt, to-amqp, to-redis, to-postgres, to-sqs, to-sns, to-eventbridge, to-s3, to-pubsub, to-gcs, to-servicebus, to-eventhubs,
+      to-elasticsearch, to-opensearch, to-influxdb]
 
 server: { admin: { disabled: true } }

@@ -22,7 +22,7 @@ type (
 	}
 	// Nil stands for something that the spec does not ask for.
 	Nil struct{}
-	// A Program is the message.Render of a jq program with one output.
+	// A Program is the message.Render of a jq program with one output, or nil if JQ is not set.
 	Program struct{ JQ *settings.JQ }
 	// A Splitter is a transform.Split, or nil if Program is not set.
 	Splitter struct {

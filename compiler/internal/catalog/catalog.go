@@ -70,7 +70,7 @@ var (
 	Sources = slices.Concat(httpSources, lineSources, webSources, socketSources, scheduleSources, grpcSources,
 		kafkaSources, natsSources, mqttSources, amqpSources, redisSources, postgresSources, awsSources, googleSources, azureSources, proxySources)
 	Destinations = slices.Concat(httpDestinations, localDestinations, webDestinations, socketDestinations, smtpDestinations, grpcDestinations,
-		kafkaDestinations, natsDestinations, mqttDestinations, amqpDestinations, redisDestinations, postgresDestinations,
+		kafkaDestinations, natsDestinations, mqttDestinations, amqpDestinations, redisDestinations, postgresDestinations, searchDestinations,
 		awsDestinations, googleDestinations, azureDestinations, proxyDestinations)
 	Stores = slices.Concat(redisStores, memoryStores)
 )

@@ -43,7 +43,7 @@ func (p *planner) argument(a catalog.Argument) []Node {
 	case catalog.Splitter:
 		return []Node{orNil(p.splitter(a.Program, a.CSV))}
 	case catalog.Program:
-		return []Node{p.function(a.JQ)}
+		return []Node{orNil(p.function(a.JQ))}
 	case catalog.EgressGuard:
 		return p.guard(a.URL)
 	case catalog.DescriptorSet:
