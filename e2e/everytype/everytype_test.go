@@ -56,7 +56,7 @@ func TestRelayStartsAndStopsWithEveryServiceDown(t *testing.T) {
 	down := hangUp(t)
 	relay := rig.Build(t, spec).Start(t, rig.Options{
 		Env:   rig.Env{"DOWN": down, "KEY": "not-a-real-key", "AWS_EC2_METADATA_DISABLED": "true", "GCE_METADATA_HOST": down},
-		Files: map[string]string{"in.jsonl": ""},
+		Files: map[string]string{"in.jsonl": "", "sites.csv": "id,town\n7,Lyon\n"},
 		Stdin: `{"id": 7, "card": "4242"}` + "\n",
 	})
 	if got := relay.AwaitOutput(1); got[0] != "7 [redacted]" {

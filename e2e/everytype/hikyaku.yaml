@@ -7,6 +7,9 @@ stores:
   - { name: memory, type: memory }
   - { name: redis, type: redis, addr: "{{env.DOWN}}" }
 
+tables:
+  - { name: sites, file: sites.csv, key: id }
+
 sources:
   - { name: stdin, type: stdin }
   - { name: file, type: file, path: in.jsonl, follow: true }
@@ -85,6 +88,7 @@ routes:
       - filter: has(msg.json.id)
       - validate: { schema: { type: object } }
       - enrich: { url: "http://{{env.DOWN}}", into: customer, on_error: skip }
+      - lookup: { table: sites, key: "{{.json.id}}", into: site }
       - jq: "{id, card}"
       - redact: [$.card]
       - codec: json
