@@ -88,6 +88,10 @@ func (v Value) eachItem(yield func(Value) bool) {
 			}
 		}
 	case formRawArray:
+		if text := v.text(); vectors && len(text) > longArray && len(text) <= maxVectorBytes {
+			eachLongItem(text, yield)
+			return
+		}
 		for c := open(v.text()); c.more(); {
 			if !yield(ofToken(c.token())) {
 				return

@@ -151,3 +151,27 @@ func skipLevels(s string, depth int) int {
 }
 
 var nesting = [256]int8{'{': 1, '[': 1, '}': -1, ']': -1}
+
+// longArray is where one lexer for all the items of an array begins to pay.
+const longArray = 8 * longContainer
+
+// eachLongItem yields the items of an array that is known to be valid.
+//
+//go:noinline
+func eachLongItem(array string, yield func(Value) bool) {
+	l := lexer{text: array}
+	for start, depth := 1, 0; ; {
+		l.slide(l.n)
+		for k, c := range l.tokens[:l.n] {
+			if depth += int(nesting[c]); depth > 1 || depth == 1 && c != ',' {
+				continue
+			}
+			end := l.place(k)
+			item := strings.TrimRight(array[skipSpace(array, start):end], " \t\r\n")
+			if item != "" && !yield(ofToken(item)) || depth == 0 {
+				return
+			}
+			start = end + 1
+		}
+	}
+}

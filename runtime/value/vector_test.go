@@ -117,3 +117,22 @@ func TestLongViewsAgreeWithEncodingJSON(t *testing.T) {
 		checkBody(t, []byte(`{"z":`+randomJSON(rng, 0)+`,"a":[`+randomJSON(rng, 0)+","+randomJSON(rng, 0)+"]}"))
 	}
 }
+
+func TestTheItemsOfALongArray(t *testing.T) {
+	items := []string{`"a,]\"["`, `{"b":[1,{"c":"}"}],"d":2}`, `[[],[ ]]`, `-1.5e3`, `null`, `""`}
+	for _, count := range []int{0, 1, 400} {
+		want := slices.Repeat(items, count)
+		array, ok := Parse("[" + strings.Repeat(" ", longArray) + strings.Join(want, " ,\r\n\t") + "\n]")
+		var got []string
+		for item := range array.Items() {
+			text, _ := Append(nil, item)
+			got = append(got, string(text))
+		}
+		for i := range want {
+			want[i] = strings.Replace(want[i], "[ ]", "[]", 1)
+		}
+		if !ok || !slices.Equal(got, want) {
+			t.Errorf("%d times: got %.200q", count, got)
+		}
+	}
+}

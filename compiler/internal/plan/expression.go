@@ -56,7 +56,10 @@ func (p *planner) translate(o *spec.Origin) {
 		}
 		e.Language, translator, helpers = JQ, jq.Translate, "expr/jq"
 		if o.Key.Name == "split" {
-			translator = jq.TranslateAll
+			translator = jq.TranslateParts
+			if o.Kind == "source" { // whose dedupe may go by the bytes of an item, however its server orders the keys
+				translator = jq.TranslateAll
+			}
 		}
 	case *settings.Template:
 		place := placeOf(o)

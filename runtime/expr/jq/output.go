@@ -24,6 +24,13 @@ func (r *Run) Write(v value.Value) { r.write(v, 0) }
 func (r *Run) write(v value.Value, depth int) {
 	raw, isView := v.Raw()
 	switch {
+	case isView && r.Verbatim && Iterable(v):
+		if strings.IndexByte(raw, '\n') < 0 && strings.IndexByte(raw, '\r') < 0 {
+			r.out = append(r.out, raw...)
+		} else {
+			r.out = value.AppendCompact(r.out, raw)
+		}
+		r.spend(len(raw) + stepWork)
 	case isView || !Iterable(v):
 		before := len(r.out)
 		out, err := value.Append(r.out, v)

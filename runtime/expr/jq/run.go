@@ -55,6 +55,8 @@ type Filter = func(in value.Value, yield Yield) error
 type Run struct {
 	// All writes a line for each output, where a second would be an error.
 	All bool
+	// Verbatim writes an object or array of the body as its sender did, on one line, and not with its keys in order.
+	Verbatim bool
 	// Private keeps values even out of the detail of the error that Do returns.
 	Private bool
 	// Reads names fields that the program reads, for an error that has no path of its own.

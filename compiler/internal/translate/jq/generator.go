@@ -53,7 +53,7 @@ func newGenerator(p *program, unit *translate.Unit, name string) *generator {
 }
 
 // function returns the statements that run once and those that run for each message.
-func (g *generator) function(all bool) (setup, body []jen.Code) {
+func (g *generator) function(out output) (setup, body []jen.Code) {
 	var s *scope
 	setup = g.nested(func() {
 		for i, v := range g.refs {
@@ -69,8 +69,11 @@ func (g *generator) function(all bool) (setup, body []jen.Code) {
 	mentions := g.excuseUnused(jen.Block(setup...).Add(program))
 
 	var options []jen.Code
-	if all {
+	if out.all {
 		options = append(options, jen.Id("All").Op(":").True())
+	}
+	if out.verbatim {
+		options = append(options, jen.Id("Verbatim").Op(":").True())
 	}
 	if len(g.refs) > 0 {
 		options = append(options, jen.Id("Private").Op(":").True())

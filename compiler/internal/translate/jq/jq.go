@@ -22,12 +22,22 @@ const (
 
 // Translate declares a message.Render that appends the program's output as JSON,
 // or nothing if it has none. A second output fails it, and so does an error after the first.
-func Translate(req translate.Request) translate.Result { return translateProgram(req, false) }
+func Translate(req translate.Request) translate.Result { return translateProgram(req, output{}) }
 
 // TranslateAll is [Translate] for a function that appends a line for each output.
-func TranslateAll(req translate.Request) translate.Result { return translateProgram(req, true) }
+func TranslateAll(req translate.Request) translate.Result {
+	return translateProgram(req, output{all: true})
+}
 
-func translateProgram(req translate.Request, all bool) translate.Result {
+// TranslateParts is [TranslateAll] for a split, which may leave what it takes from the body as it was written.
+func TranslateParts(req translate.Request) translate.Result {
+	return translateProgram(req, output{all: true, verbatim: true})
+}
+
+// An output is how a function writes what its program gives.
+type output struct{ all, verbatim bool }
+
+func translateProgram(req translate.Request, out output) translate.Result {
 	src := newSource(req.Text)
 	query, problem := src.parse()
 	if problem != nil {
@@ -49,7 +59,7 @@ func translateProgram(req translate.Request, all bool) translate.Result {
 		result.Problems = append(result.Problems, *problem)
 		return result
 	}
-	if !all && generates(prog.root) {
+	if !out.all && generates(prog.root) {
 		result.Problems = append(result.Problems, translate.Problem{
 			At: src.whole(), Warning: true, Message: "this can give several outputs, and a second fails the step",
 			Help: "take one with first(...), or collect them with [...]",
@@ -60,7 +70,7 @@ func translateProgram(req translate.Request, all bool) translate.Result {
 	var trial *generator
 	for trial == nil || trial.outdated {
 		trial = newGenerator(prog, new(translate.Unit), req.Func)
-		trial.function(all)
+		trial.function(out)
 	}
 	for _, keys := range trial.reads {
 		result.Reads = append(result.Reads, translate.Read{Keys: keys, At: src.findKeys(keys)})
@@ -71,10 +81,10 @@ func translateProgram(req translate.Request, all bool) translate.Result {
 
 	var setup, body []jen.Code
 	if result.Interpreted != "" {
-		setup, body, result.Decls = interpret(req, prog, all, len(result.Refs) > 0)
+		setup, body, result.Decls = interpret(req, prog, out.all, len(result.Refs) > 0)
 	} else {
 		g := newGenerator(prog, req.Unit, req.Func)
-		setup, body = g.function(all)
+		setup, body = g.function(out)
 		result.Decls = g.decls
 	}
 	result.Func = translate.Declare(req.Func, translate.RenderSignature(), result.Refs, setup, body)
