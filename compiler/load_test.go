@@ -77,7 +77,9 @@ func FuzzLoad(f *testing.F) {
 	for _, path := range specFiles(f) {
 		text, err := os.ReadFile(path)
 		testkit.Must(f, err)
-		f.Add(text)
+		if !strings.Contains(string(text), "- go: ") { // the type checker lacks the user's packages
+			f.Add(text)
+		}
 	}
 	typeCheck := typeChecker(f)
 	f.Fuzz(func(t *testing.T, text []byte) {

@@ -40,13 +40,17 @@ func TestSpecHasEveryType(t *testing.T) {
 			t.Errorf("the schema lists no type of %s", def)
 		}
 		for _, typ := range types {
+			if string(typ) == `"learned"` { // it needs a file, and links no library
+				continue
+			}
 			if !regexp.MustCompile(`type: ` + strings.Trim(string(typ), `"`) + `\b`).MatchString(section(key)) {
 				t.Errorf("%s lack the type %s", key, typ)
 			}
 		}
 	}
 	for step := range schema.Defs["Transform"].Properties {
-		if !strings.Contains(section("routes"), "- "+step+":") {
+		// csv is a key of split, and go needs a package.
+		if step != "csv" && step != "go" && !strings.Contains(section("routes"), "- "+step+":") {
 			t.Errorf("routes lack the transform %s", step)
 		}
 	}

@@ -89,11 +89,15 @@ routes:
       - validate: { schema: { type: object } }
       - enrich: { url: "http://{{env.DOWN}}", into: customer, on_error: skip }
       - lookup: { table: sites, key: "{{.json.id}}", into: site }
+      - attributes: { set: { kind: order } }
+      - split: "."
+      - scrub: [email]
       - jq: "{id, card}"
       - redact: [$.card]
       - codec: json
       - headers: { set: { X-Kind: order } }
       - template: "{{.json.id}} {{.json.card}}"
+      - parse: { regex: "^(?P<never>x)$", on_error: skip }
       - content_type: text/plain
     router:
       type: rules

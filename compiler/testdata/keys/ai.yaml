@@ -21,7 +21,7 @@ routes:
       multi: false
       min_confidence: 0.5
       min_margin: 0.1
-      input: { max_bytes: 1KiB, redact: [$.a], headers: [A] }
+      input: { max_bytes: 1KiB, redact: [$.a], scrub: [email], headers: [A] }
       timeout: 1s
       cache: { key: "{{.id}}", ttl: 1m, size: 1, store: local }
       on_low_confidence: [out]
