@@ -9,6 +9,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 // ErrUndecided marks a refusal that is no fault of the caller, who should try again.
@@ -24,6 +25,16 @@ type Request struct {
 	Host, Target, Query string
 	// Secure is set if it came over TLS.
 	Secure bool
+	// Claims is the JSON object of a verified token, or "". [Guard.Strip] sets it.
+	Claims string
+}
+
+// SetClaims gives m the attribute jwt.claims, unless claims is empty.
+func SetClaims(m *message.Message, claims string) {
+	if claims != "" {
+		object, _ := value.Parse(claims)
+		m.SetAttribute("jwt.claims", object)
+	}
 }
 
 // Bearer returns the token in the Authorization header, or "".
@@ -51,6 +62,8 @@ type Guarded interface{ Guards() []Option }
 // lets everyone in.
 type Guard struct {
 	Checks []Check
+	// Claims, if set, reads the token of a request that has passed the checks.
+	Claims func(Request) string
 	// KeyHeader and KeyParameter, if set, name where a credential travels.
 	KeyHeader, KeyParameter string
 	// SignatureHeader is set if the spec chose where a signature travels.
@@ -109,8 +122,11 @@ func (p Pending) Verify(body []byte) error {
 	return nil
 }
 
-// Strip removes from r the credentials whose place the spec chose.
+// Strip is for a request that has passed. It notes its claims, and removes the credentials whose place the spec chose.
 func (g *Guard) Strip(r *Request) {
+	if g.Claims != nil {
+		r.Claims = g.Claims(*r)
+	}
 	if g.KeyHeader != "" {
 		r.Header = r.Header.Without(g.KeyHeader)
 	}

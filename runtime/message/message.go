@@ -43,8 +43,10 @@ type Message struct {
 	sniff       Sniff
 	noBody      bool
 	bodyChanged bool
+	decoded     bool
 	asked, held uint32 // a bit for each test that is recalled
 	body        []byte
+	encoded     *encoded   // set if the body was decoded only to be looked at
 	doc         *value.Doc // shared by copies that have the same body
 	arena       *Arena     // set while the message lives in borrowed memory
 }
@@ -112,6 +114,9 @@ func (m *Message) Size() int64 {
 	if m.Sent != nil {
 		n += len(m.Sent.Key) + m.Sent.Properties.size()
 	}
+	if m.encoded != nil {
+		n += len(m.encoded.body)
+	}
 	for _, a := range m.Attributes {
 		text, _ := a.Value.Raw()
 		if a.Value.Kind() == value.KindString {
@@ -126,7 +131,7 @@ func (m *Message) Size() int64 {
 func (m *Message) SetBody(body []byte) {
 	m.ContentType()
 	m.bodyChanged = m.bodyChanged || !bytes.Equal(m.body, body)
-	m.body, m.doc, m.noBody = body, nil, false
+	m.body, m.encoded, m.doc, m.noBody = body, nil, nil, false
 }
 
 // BodyChanged reports whether the body is no longer the one that was received.

@@ -32,6 +32,8 @@ type routedMessage struct {
 	admission
 	message *message.Message
 	end     int // the index after its last delivery
+	// unreadable, if set, says why its body cannot be decoded.
+	unreadable error
 }
 
 // Reset makes a routed batch the scratch space of a [driver.Batch].
@@ -146,8 +148,12 @@ func (s *source) admissionOf(ctx context.Context, b *driver.Batch, at *entryPoin
 
 // receive appends m to out, with no deliveries yet.
 func (s *source) receive(out *routed, common *admission, m *message.Message, ack driver.Ack) *routedMessage {
+	var unreadable error
+	if decode := s.settings.Decode; decode != nil {
+		unreadable = decode(m, common.patience != reported) // what an operator sends is UTF-8 already
+	}
 	s.stamp(m)
-	out.messages = append(out.messages, routedMessage{admission: *common, message: m, end: len(out.deliveries)})
+	out.messages = append(out.messages, routedMessage{admission: *common, message: m, end: len(out.deliveries), unreadable: unreadable})
 	next := &out.messages[len(out.messages)-1]
 	next.ack = ack
 	if s.waitsForReply {
@@ -171,7 +177,7 @@ func (s *source) refuse(out *routed, next *routedMessage, why *driver.Refusal) {
 // checkRepeat takes the dedupe key of the last message of out. It returns that
 // message, or nil and a shorter out if it is a repeat or cannot be checked.
 func (s *source) checkRepeat(ctx context.Context, out *routed, next *routedMessage, at *entryPoint) (*routedMessage, error) {
-	if s.dedupe == nil || at.report != nil && !at.dedupe {
+	if s.dedupe == nil || next.unreadable != nil || at.report != nil && !at.dedupe {
 		return next, nil
 	}
 	last := *next
@@ -219,6 +225,9 @@ func (s *source) route(out *routed, next *routedMessage, at *entryPoint) {
 		out.deliveries = append(out.deliveries, s.relay.sendDirectly(next, at))
 	case at.stage != nil:
 		out.deliveries = at.stage.start(next.work, out.deliveries, m, next.observers.reportOn(at.stage))
+	case next.unreadable != nil:
+		next.order, next.key, next.onDisk, next.accepts = segment.Unordered, 0, false, false
+		out.deliveries = append(out.deliveries, delivery{route: &route{}, received: m, fault: &driver.Refusal{Reason: "invalid", Err: next.unreadable}})
 	case s.takeKey(&next.admission):
 		out.deliveries = s.plan(&next.admission, out.deliveries, m, at.route)
 	default:

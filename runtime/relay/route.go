@@ -163,7 +163,7 @@ func (r *route) plan(ctx context.Context, deliveries []delivery, m *message.Mess
 		deliveries = append(deliveries, delivery{})
 		d := &deliveries[len(deliveries)-1]
 		d.route, d.to, d.isShadow, d.report = r, to.queue, to.shadow != nil, rep
-		d.Message, d.received, d.OnFilterError = c.routed, c.public, r.onFilterError
+		d.Message, d.received, d.OnFilterError = c.routed.AsReceived(), c.public, r.onFilterError
 	}
 	if r.recorders != nil && len(deliveries) > first && c.trail != nil {
 		r.remember(deliveries[first:], &c, start)

@@ -34,5 +34,7 @@ type BucketOutput struct {
 	Key Template `key:"key"`
 	// The type of each object. Default: the message's, or application/x-ndjson for a batch.
 	ContentType string `key:"content_type"`
+	// How each object is compressed. With gzip, a default name ends in .gz, and the default type is application/gzip.
+	Compression string `key:"compression" enum:"none gzip" default:"none"`
 	Payload
 }

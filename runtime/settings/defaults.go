@@ -93,6 +93,14 @@ func (s BucketInput) WithDefaults() BucketInput {
 }
 
 // WithDefaults returns s with the default of each key that is not set.
+func (s BucketOutput) WithDefaults() BucketOutput {
+	if s.Compression == "" {
+		s.Compression = "none"
+	}
+	return s
+}
+
+// WithDefaults returns s with the default of each key that is not set.
 func (s Buffer) WithDefaults() Buffer {
 	if s.Type == "" {
 		s.Type = "memory"
@@ -270,6 +278,12 @@ func (s Framing) WithDefaults() Framing {
 // WithDefaults returns s with the default of each key that is not set.
 func (s GCSInput) WithDefaults() GCSInput {
 	s.BucketInput = s.BucketInput.WithDefaults()
+	return s
+}
+
+// WithDefaults returns s with the default of each key that is not set.
+func (s GCSOutput) WithDefaults() GCSOutput {
+	s.BucketOutput = s.BucketOutput.WithDefaults()
 	return s
 }
 
@@ -817,6 +831,12 @@ func (s Router) WithDefaults() Router {
 func (s S3Input) WithDefaults() S3Input {
 	s.BucketInput = s.BucketInput.WithDefaults()
 	s.Retry = s.Retry.Inherit(Retry{Attempts: 3, Backoff: 1 * time.Second})
+	return s
+}
+
+// WithDefaults returns s with the default of each key that is not set.
+func (s S3Output) WithDefaults() S3Output {
+	s.BucketOutput = s.BucketOutput.WithDefaults()
 	return s
 }
 

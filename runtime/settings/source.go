@@ -1,6 +1,10 @@
 package settings
 
-import "time"
+import (
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+)
 
 // Source holds the keys that every type of source has.
 type Source struct {
@@ -13,6 +17,8 @@ type Source struct {
 	Mode string `key:"mode,fixed,wired" enum:"listen poll subscribe"`
 	// The largest message accepted. Default: 10MiB, but 1MiB for mqtt and 4MiB for openai.
 	MaxBodyBytes Size `key:"max_body_bytes"`
+	// The encoding of bodies that declare none, by its WHATWG name, such as windows-1252 or shift_jis. They become UTF-8.
+	Charset string `key:"charset,fixed,wired"`
 	// The message's id, such as {{.json.id}}. If it is empty, fails or is over 256
 	// bytes, the usual id applies.
 	ID Template `key:"id" is:"key"`
@@ -28,6 +34,8 @@ type Source struct {
 
 	Driver Driver
 	Kept   KeptCredentials
+	// Decode is nil if bodies are only forwarded, or if the driver decodes them.
+	Decode message.Decoder
 }
 
 // The defaults of [Source.MaxBodyBytes].

@@ -26,6 +26,8 @@ type WSSubscribe struct {
 	URL string `key:"url,required" is:"url ws wss"`
 	// Servers to try in turn when a connection fails.
 	FailoverURLs []string `key:"failover_urls" is:"url ws wss"`
+	// Text messages to send, in order, each time that a connection opens, such as a request to subscribe.
+	OnConnect []string `key:"on_connect"`
 	// How to connect again.
 	Reconnect Reconnect `key:"reconnect"`
 	WebClient

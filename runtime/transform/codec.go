@@ -5,10 +5,8 @@ import (
 	"cmp"
 	"encoding/base64"
 	"errors"
-	"net/url"
 	"time"
 
-	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
@@ -20,7 +18,7 @@ func JSON() Step {
 	return rewrite("codec json", message.TypeJSON, func(dst []byte, m *message.Message) ([]byte, error) {
 		doc := m.JSON(nil)
 		if !doc.Valid() && len(m.Body()) > 0 {
-			return dst, errNotJSON
+			return dst, doc.Fault(errNotJSON)
 		}
 		return value.Append(dst, doc.Root())
 	})
@@ -43,31 +41,9 @@ func Base64Decode() Step {
 	})
 }
 
-// FormToJSON turns a URL-encoded form into an object of strings, with an array
-// for a name that repeats.
-func FormToJSON() Step {
-	return rewrite("codec form_to_json", message.TypeJSON, func(dst []byte, m *message.Message) ([]byte, error) {
-		form, err := url.ParseQuery(m.BodyText())
-		if err != nil {
-			return dst, secret.NewDetailed("the body is not a URL-encoded form", err.Error())
-		}
-		members := make([]value.Member, 0, len(form))
-		for name, texts := range form {
-			members = append(members, value.Member{Key: name, Value: formValue(texts)})
-		}
-		return value.Append(dst, value.Object(members))
-	})
-}
-
-func formValue(texts []string) value.Value {
-	if len(texts) == 1 {
-		return value.String(texts[0])
-	}
-	items := make([]value.Value, len(texts))
-	for i, text := range texts {
-		items[i] = value.String(text)
-	}
-	return value.Array(items)
+// FormToJSON makes the body the JSON that convert gives, which is in a package of its own for the size of its parser.
+func FormToJSON(convert message.Render) Step {
+	return rewrite("codec form_to_json", message.TypeJSON, convert)
 }
 
 // CloudEvents wraps the message in a structured CloudEvents 1.0 envelope.

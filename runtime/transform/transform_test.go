@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/transform/form"
 )
 
 var errBroken = errors.New("broken")
@@ -45,7 +46,7 @@ func TestStepsThatReplaceTheBody(t *testing.T) {
 		{Text(), "x", "x", message.TypeText},
 		{Base64Encode(), "a", "YQ==", message.TypeText},
 		{Base64Decode(), " YQ==\n", "a", message.TypeBinary},
-		{FormToJSON(), "b=1&a=x+y%21&b=2&c", `{"a":"x y!","b":["1","2"],"c":""}`, message.TypeJSON},
+		{FormToJSON(form.ToJSON), "b=1&a=x+y%21&b=2&c", `{"a":"x y!","b":["1","2"],"c":""}`, message.TypeJSON},
 		{CloudEvents(), `{"n": 20200219}`, `{"data":{"n":20200219},` + envelope, "application/cloudevents+json"},
 		{CloudEvents(), "a", `{"data_base64":"YQ==",` + envelope, "application/cloudevents+json"},
 	} {
@@ -73,7 +74,7 @@ func TestAFailedStepChangesNothing(t *testing.T) {
 		"header X-A: the val":  Headers(nil, []HeaderValue{{"x-a", writes("1\r\nX: 2")}}, nil),
 		"codec json: the body": JSON(),
 		"codec base64_decode":  Base64Decode(),
-		"codec form_to_json":   FormToJSON(),
+		"codec form_to_json":   FormToJSON(form.ToJSON),
 	} {
 		m := sample("%zz")
 		before, _ := message.AppendWire(nil, m)

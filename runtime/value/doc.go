@@ -1,6 +1,9 @@
 package value
 
-import "slices"
+import (
+	"errors"
+	"slices"
+)
 
 // A Doc is a scanned body. The zero Doc is ready for [Doc.Scan]; after it, a
 // Doc is safe for concurrent reading.
@@ -135,4 +138,33 @@ func Parse(text string) (Value, bool) {
 		return Null, false
 	}
 	return ofToken(text[start:end]), true
+}
+
+// ErrSeveral is the complaint of what needs one JSON value, and is given several.
+var ErrSeveral = errors.New("the body is several JSON values, as in NDJSON; put the step split: lines first, to make a message of each")
+
+// Several reports whether the body begins with two objects or arrays, one after the other.
+func (d *Doc) Several() bool {
+	if d.Valid() {
+		return false
+	}
+	at := 0
+	for range 2 {
+		at = skipSpace(d.text, at)
+		if first := byteAt(d.text, at); first != '{' && first != '[' {
+			return false
+		}
+		if at = scanValue(d.text, at, 0); at == invalid {
+			return false
+		}
+	}
+	return true
+}
+
+// Fault returns [ErrSeveral] if that is why the body is not valid, or else other.
+func (d *Doc) Fault(other error) error {
+	if d.Several() {
+		return ErrSeveral
+	}
+	return other
 }

@@ -57,6 +57,9 @@ var readsID = regexp.MustCompile(`\.id\b|Idempotency-Key`)
 func (c *Checker) bucketOutput(keys settings.Driver, b *settings.BucketOutput) {
 	c.bucketName(&b.Bucket)
 	c.nativeBatch(keys)
+	if strings.HasSuffix(b.Key.Text, ".gz") && !c.Has(&b.Compression) {
+		c.Warnf(&b.Key, "key ends in .gz, and the object is not compressed").Helpf("add compression: gzip")
+	}
 	if key := c.Of(&b.Key); key != nil && !key.Invalid && key.Text != "" && !readsID.MatchString(key.Text) {
 		key.Report(c.Diags, diag.Warning, key.At, "key lacks .id, so two messages may get one name, and only one can be kept").
 			Helpf(`end it with "{{.id}}.json"`)

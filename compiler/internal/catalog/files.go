@@ -19,6 +19,9 @@ const filesLibraries = "github.com/bmatcuk/doublestar/v4 golang.org/x/text"
 // needsFiles reports whether keys ask for more than package lines does. So may any that comes from the environment.
 func needsFiles(s *spec.Spec, keys settings.Driver) bool {
 	varies := func(field any) bool { return s.Of(field) != nil && s.Of(field).Uses != nil }
+	if source := sourceWith(s, keys); source != nil && source.Charset != "" {
+		return true
+	}
 	switch k := keys.(type) {
 	case *settings.LineInput:
 		return k.Format == "csv" || k.Format == "json" || varies(&k.Format) || k.Multiline != nil
@@ -29,6 +32,16 @@ func needsFiles(s *spec.Spec, keys settings.Driver) bool {
 		return !tmpl.Literal(k.Path.Text) || k.Compression == "gzip" || varies(&k.Compression)
 	}
 	return false
+}
+
+// sourceWith returns nil if keys are a destination's.
+func sourceWith(s *spec.Spec, keys settings.Driver) *settings.Source {
+	for i := range s.Sources {
+		if s.Sources[i].Driver == keys {
+			return &s.Sources[i]
+		}
+	}
+	return nil
 }
 
 // widenLines is [Driver.Refine] for the drivers of package lines.
@@ -42,9 +55,9 @@ func widenLines(s *spec.Spec, keys settings.Driver, d Driver) Driver {
 		case *settings.FileOutput:
 			return []Argument{FixedStart{&k.Path}}
 		case *settings.FileInput:
-			return []Argument{Nil{}, BufferPath{}}
+			return []Argument{Encoding{sourceWith(s, keys)}, BufferPath{}}
 		}
-		return []Argument{Nil{}}
+		return []Argument{Encoding{sourceWith(s, keys)}}
 	}
 	return d
 }

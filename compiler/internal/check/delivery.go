@@ -15,6 +15,7 @@ func (c *checker) source(s *settings.Source) {
 	if !known {
 		return
 	}
+	c.Charset(s)
 	kind := strings.TrimSpace(s.Type + " " + row.Mode)
 	_, asks := s.Driver.(*settings.OpenAIListen)
 	if asks {

@@ -38,6 +38,8 @@ func (p *planner) argument(a catalog.Argument) []Node {
 		return []Node{option}
 	case catalog.Function:
 		return []Node{p.link(a.Package, a.Name, a.Cause)}
+	case catalog.Encoding:
+		return []Node{orNil(p.encoding(a.Source))}
 	case catalog.Nil:
 		return []Node{Const{}}
 	case catalog.Splitter:

@@ -60,6 +60,9 @@ func (p *planner) reached(r *settings.Route) (all []*settings.Destination) {
 // sourceSettings returns the keys of s, with the credentials that it must keep of its peers.
 func (p *planner) sourceSettings(s *settings.Source) Node {
 	keys := p.literal(s).(Composite)
+	if decoder := p.decoder(s); decoder != nil {
+		keys.Items = append(keys.Items, Item{"Decode", decoder})
+	}
 	row, _ := catalog.Sources.Of(s.Type, s.Driver)
 	_, getsMetadata := s.Driver.(*settings.GRPCSubscribe)
 	if row.Mode != "listen" && !getsMetadata {

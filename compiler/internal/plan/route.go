@@ -79,7 +79,7 @@ func (p *planner) splits() Node {
 
 var codecs = map[string]string{
 	"json": "JSON", "text": "Text", "base64_encode": "Base64Encode", "base64_decode": "Base64Decode",
-	"form_to_json": "FormToJSON", "cloudevents": "CloudEvents",
+	"cloudevents": "CloudEvents",
 }
 
 func (p *planner) transforms(steps []settings.Transform) Node {
@@ -107,6 +107,8 @@ func (p *planner) transform(t *settings.Transform) Node {
 			orNil(p.literal(&t.Headers.Remove)), p.headerValues(t.Headers.Set), p.headerValues(t.Headers.Add))
 	case t.Parse != nil:
 		return p.parse(t.Parse)
+	case t.Codec == "form_to_json":
+		return call(p.link("transform", "FormToJSON", &t.Codec), p.link("transform/form", "ToJSON", &t.Codec))
 	case t.Codec != "":
 		return call(p.link("transform", codecs[t.Codec], &t.Codec))
 	case t.Redact != nil && p.followsReshape(t):

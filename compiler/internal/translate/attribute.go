@@ -6,7 +6,7 @@ import (
 )
 
 // attributeGroups are the words before the dot in the names of the relay's own attributes.
-var attributeGroups = strings.Fields(`ai amqp auth batch delivery eventbridge eventhubs file gcs grpc http jetstream kafka mqtt nats notify
+var attributeGroups = strings.Fields(`ai amqp auth batch delivery eventbridge eventhubs file gcs grpc http jetstream jwt kafka mqtt nats notify
 	openai postgres pubsub redis s3 schedule schema servicebus sns sqs sse tcp transform udp ws`)
 
 // brokerGroups are those whose attributes Benthos spells with an underscore, as in kafka_key.

@@ -7,6 +7,6 @@ sources:
   - {name: kept, type: gcs, bucket: drops, split: ".items[]", after: keep, state_store: state}
 destinations:
   - {name: topic, type: pubsub, topic: "orders-{{.subject}}", key: "{{.json.customer}}", body: "{{.json.id}}", headers: {kind: order}, gcp: {project: shop}}
-  - {name: archive, type: gcs, bucket: archive, key: "orders/{{.id}}", content_type: text/plain, body: "{{.id}}", headers: {X-A: b}, gcp: {endpoint: "http://localhost:4443/storage/v1/"}}
+  - {name: archive, type: gcs, bucket: archive, key: "orders/{{.id}}", compression: gzip, content_type: text/plain, body: "{{.id}}", headers: {X-A: b}, gcp: {endpoint: "http://localhost:4443/storage/v1/"}}
 routes:
   - {name: all, from: [feed, moved, kept], to: [topic, archive]}

@@ -6,6 +6,7 @@ sources:
     type: wss
     url: wss://feed.example.com/prices
     failover_urls: [wss://backup.example.com/prices]
+    on_connect: ['{"op":"subscribe"}']
     headers: {Sec-WebSocket-Protocol: v2}
     tls: {ca_file: ca.pem}
     reconnect: {backoff: 1s, max_backoff: 1m, jitter: equal, max_attempts: 10}

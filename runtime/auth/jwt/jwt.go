@@ -4,6 +4,7 @@ package jwt
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -29,6 +30,10 @@ func New(s settings.JWTAuth) auth.Option {
 		keys := sync.OnceValue(func() *keySet { return keysAt(h, s.JWKSURL) })
 		if !g.ChecksOnly {
 			keys() // starts the first fetch
+		}
+		g.Claims = func(r auth.Request) string {
+			payload, _ := parser.DecodeSegment(strings.Split(r.Bearer(), ".")[1]) // the check has parsed it
+			return string(payload)
 		}
 		g.Checks = append(g.Checks, func(r auth.Request) (auth.BodyCheck, error) {
 			token := r.Bearer()

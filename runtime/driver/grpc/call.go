@@ -18,6 +18,7 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/hikyakuc/hikyakuc/internal/protoset"
+	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -190,6 +191,7 @@ func (c *call) message(request *dynamicpb.Message, n int) (*message.Message, err
 	if contentType != "" {
 		m.SetContentType(contentType)
 	}
+	auth.SetClaims(m, c.claims)
 	if id = cmp.Or(id, c.header.Get("Idempotency-Key")); len(id) > 256 {
 		id = ""
 	}

@@ -183,6 +183,7 @@ type admitted struct {
 	conn             *connlimit.Conn
 	fullMethod, peer string
 	header           message.Header // without credentials
+	claims           string
 }
 
 // A watch of our health would not end by itself, and so would hold up a shutdown.
@@ -214,5 +215,5 @@ func (l *listener) authorize(service any, stream rpc.ServerStream, info *rpc.Str
 		return status.Error(codes.Unauthenticated, "unauthorized")
 	}
 	g.Strip(&r)
-	return handler(service, &admitted{stream, conn, info.FullMethod, r.RemoteAddr, l.reception.Header(r.Header)})
+	return handler(service, &admitted{stream, conn, info.FullMethod, r.RemoteAddr, l.reception.Header(r.Header), r.Claims})
 }

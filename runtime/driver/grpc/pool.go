@@ -17,6 +17,9 @@ import (
 // streamWait is how long a call waits for a stream of a connection that is up, before it takes another.
 const streamWait = 100 * time.Millisecond
 
+// maxAge is the age past which a connection gets no more calls, so that they follow a name that moves.
+const maxAge = 5 * time.Minute
+
 // errCrowded says that a connection has no stream to spare.
 var errCrowded = errors.New("the connection has no free stream")
 
@@ -35,6 +38,7 @@ type link struct {
 	calls, streams int // those that have taken it, and those of them that have begun
 	room           int // for calls, as far as is known
 	retired        bool
+	opened         time.Time
 }
 
 // use runs call on a connection, and on another if it returns [errCrowded].
@@ -66,7 +70,7 @@ func (p *pool) take(room int) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &link{ClientConn: conn, calls: 1, room: room}
+	l := &link{ClientConn: conn, calls: 1, room: room, opened: time.Now()}
 	p.links = append(p.links, l)
 	return l, nil
 }
@@ -74,7 +78,7 @@ func (p *pool) take(room int) (*link, error) {
 func (p *pool) give(l *link, retire bool) (room int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if retire {
+	if retire || time.Since(l.opened) > maxAge {
 		l.retired = true
 		p.links = slices.DeleteFunc(p.links, func(other *link) bool { return other == l })
 	}

@@ -42,6 +42,7 @@ var (
 type conn struct {
 	stream    net.Conn // the socket, or TLS on it
 	socket    net.Conn
+	opened    time.Time
 	ended     error         // what ended the wait for an answer; read it once answers is closed
 	questions chan question // each goes in before its request is written
 	answers   chan answer   // closed after the socket is
@@ -70,7 +71,7 @@ func (a answer) succeeded() bool {
 
 func newConn(stream, socket net.Conn) *conn {
 	c := &conn{
-		stream: stream, socket: socket, reader: bufio.NewReader(stream),
+		stream: stream, socket: socket, opened: time.Now(), reader: bufio.NewReader(stream),
 		questions: make(chan question, 1), answers: make(chan answer, 1),
 	}
 	go c.listen()

@@ -140,9 +140,10 @@ func (t *transport) take() *conn {
 }
 
 func (t *transport) put(c *conn) {
+	old := time.Since(c.opened) > httpclient.MaxConnectionAge
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.closed {
+	if t.closed || old {
 		c.retire()
 		return
 	}

@@ -193,6 +193,7 @@ func (l *listener) describe(m *message.Message, r *request) {
 		value.Member{Key: "http.path", Value: value.String(r.Path)},
 		value.Member{Key: "remote_addr", Value: value.String(r.RemoteAddr)},
 	)
+	auth.SetClaims(m, r.Claims)
 	if query := l.reception.Query(r.Query); query != "" {
 		m.SetAttribute("http.query", value.String(query))
 	}

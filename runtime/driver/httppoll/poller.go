@@ -96,9 +96,13 @@ func (p *poller) attempt(ctx context.Context, seen validators, limit int) (*driv
 	}
 }
 
-func (p *poller) messages(reply *driver.Reply) (iter.Seq[*message.Message], error) {
+func (p *poller) messages(reply *driver.Reply, decode message.Decoder) (iter.Seq[*message.Message], error) {
 	if p.split != nil {
-		return p.split.Messages(reply.Body)
+		text, err := decode.Text(reply.Body, reply.Header.Get("Content-Type"))
+		if err != nil {
+			return nil, err
+		}
+		return p.split.Messages(text)
 	}
 	m := message.New(reply.Body)
 	m.SetContentType(reply.Header.Get("Content-Type"))

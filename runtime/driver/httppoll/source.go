@@ -92,12 +92,15 @@ func (s *source) poll(ctx context.Context, p *poller, in driver.Intake) error {
 	if err != nil || reply.Status == 204 || reply.Status == 304 {
 		return err
 	}
-	messages, err := p.messages(reply)
+	messages, err := p.messages(reply, in.Settings().Decode)
 	if err != nil {
 		in.Reject("invalid", false, err)
 		return err
 	}
 	for m := range messages {
+		if p.split != nil {
+			m.MarkDecoded()
+		}
 		m.Subject = p.subject
 		m.SetAttribute("url", value.String(p.subject))
 		// An answer in hand is passed on even during shutdown: the server may not give it twice.

@@ -68,3 +68,5 @@ func TestUnchangedAnswerIsFetchedUntilItIsSafe(t *testing.T) {
 		}
 	}
 }
+
+func (*intake) Settings() *settings.Source { return new(settings.Source) }

@@ -100,7 +100,7 @@ func (s *source) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // serve answers a request, or returns why it is refused.
 func (s *source) serve(w http.ResponseWriter, r *http.Request) *problem {
-	header, p := s.admit(r)
+	from, p := s.admit(r)
 	if p != nil {
 		return p
 	}
@@ -109,7 +109,7 @@ func (s *source) serve(w http.ResponseWriter, r *http.Request) *problem {
 		s.listModels(w)
 		return nil
 	case endpoint == "chat/completions" && r.Method == http.MethodPost:
-		return s.complete(w, r, header)
+		return s.complete(w, r, from)
 	case endpoint == "models":
 		w.Header().Set("Allow", http.MethodGet)
 	case endpoint == "chat/completions":
@@ -120,8 +120,8 @@ func (s *source) serve(w http.ResponseWriter, r *http.Request) *problem {
 	return &problem{status: 405, code: "method_not_allowed", text: "the method must be " + w.Header().Get("Allow")}
 }
 
-// admit returns the header of r without its credentials.
-func (s *source) admit(r *http.Request) (message.Header, *problem) {
+// admit returns r without its credentials.
+func (s *source) admit(r *http.Request) (*auth.Request, *problem) {
 	g, request := s.guard.Load(), httpport.RequestOf(r)
 	switch _, err := g.Admit(request); { // the compiler allows no check of a body here
 	case errors.Is(err, auth.ErrUndecided):
@@ -132,7 +132,8 @@ func (s *source) admit(r *http.Request) (message.Header, *problem) {
 		return nil, &problem{status: 401, code: "invalid_api_key", text: "the API key is missing or wrong"}
 	}
 	g.Strip(&request)
-	return s.reception.Header(request.Header).Without("Openai-Organization").Without("Openai-Project"), nil
+	request.Header = s.reception.Header(request.Header).Without("Openai-Organization").Without("Openai-Project")
+	return &request, nil
 }
 
 func (s *source) listModels(w http.ResponseWriter) {
@@ -143,11 +144,11 @@ func (s *source) listModels(w http.ResponseWriter) {
 	respond(w, http.StatusOK, message.TypeJSON, append(value.Close(list, ']'), '}'))
 }
 
-func (s *source) complete(w http.ResponseWriter, r *http.Request, header message.Header) *problem {
+func (s *source) complete(w http.ResponseWriter, r *http.Request, from *auth.Request) *problem {
 	ctx, leave := context.WithTimeout(r.Context(), s.settings.Timeout)
 	defer leave()
 	c := newCaller(ctx, w, s.host)
-	if p := s.offer(c, r, header); p != nil {
+	if p := s.offer(c, r, from); p != nil {
 		return p
 	}
 	c.wait()
@@ -155,7 +156,7 @@ func (s *source) complete(w http.ResponseWriter, r *http.Request, header message
 }
 
 // offer reads a request, and hands it to the relay with c as its ack.
-func (s *source) offer(c *caller, r *http.Request, header message.Header) *problem {
+func (s *source) offer(c *caller, r *http.Request, from *auth.Request) *problem {
 	limit := s.in.MaxBodyBytes(settings.OpenAIBodyLimit)
 	claim := driver.Claim{Space: driver.SpaceInBuffer(s.host, s.in), Patience: roomWait}
 	defer claim.Release()
@@ -176,13 +177,14 @@ func (s *source) offer(c *caller, r *http.Request, header message.Header) *probl
 	}
 	c.streams, c.wantsUsage = at(request, "stream").Bool(), at(request, "stream_options", "include_usage").Bool()
 	m := message.New(body)
-	m.Subject, m.Header = strings.Clone(at(request, "model").Text()), header
+	m.Subject, m.Header = strings.Clone(at(request, "model").Text()), from.Header
+	auth.SetClaims(m, from.Claims)
 	m.SetContentType(message.TypeJSON)
 	m.SetAttribute("openai.model", value.String(m.Subject))
 	m.SetAttribute("openai.stream", value.Bool(c.streams))
 	m.SetAttribute("openai.endpoint", value.String("chat.completions"))
 	m.SetAttribute("remote_addr", value.String(r.RemoteAddr))
-	if key := header.Get("Idempotency-Key"); key != "" && len(key) <= maxIDBytes {
+	if key := from.Header.Get("Idempotency-Key"); key != "" && len(key) <= maxIDBytes {
 		m.SetID(key)
 		m.SetAttribute("idempotency_key", value.String(key))
 	}

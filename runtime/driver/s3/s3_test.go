@@ -171,7 +171,7 @@ func TestGzip(t *testing.T) {
 		splitter   transform.Splitter
 		want, left []string
 	}{
-		"":      {nil, []string{"a.gz:" + list, "declared:[1,2]", "long:" + long}, []string{"declared-cut", "declared-long"}},
+		"":      {nil, []string{"a.gz:[1,2]", "declared:[1,2]", "long:" + long}, []string{"declared-cut", "declared-long"}},
 		".[]":   {each, []string{"a.gz:1", "a.gz:2", "declared:1", "declared:2"}, []string{"declared-cut", "declared-long", "long"}},
 		"lines": {nil, []string{"a.gz:[1,2]", "declared:[1,2]", "declared-cut:one", "declared-long:" + strings.Repeat("x", 101), "long:" + strings.Repeat("x", 101)}, []string{"declared-cut"}},
 	} {

@@ -37,7 +37,7 @@ type decoder struct {
 	framing
 	in    *bufio.Reader
 	limit int
-	// datagram says that the end of the input ends a line.
+	// datagram says that the input is all at hand, and so no frame is large.
 	datagram bool
 	// claim, if set, gets room for a large frame, until ctx ends.
 	claim *driver.Claim
@@ -70,7 +70,7 @@ func (d *decoder) next() ([]byte, error) {
 			continue
 		case raw && ended:
 			return frame, nil
-		case err != nil && (!ended || !d.datagram):
+		case err != nil && !ended: // an orderly close ends a line, and a reset does not
 			return nil, errCutShort
 		}
 		if frame = bytes.TrimSuffix(bytes.TrimSuffix(frame, []byte("\n")), []byte("\r")); size > d.limit+2 || len(frame) > d.limit {

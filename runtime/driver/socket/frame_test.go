@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/iotest"
 )
@@ -28,7 +29,7 @@ func TestDecoder(t *testing.T) {
 		datagram    bool
 		input, want string
 	}{
-		{"newline", false, "a\r\n\n" + full + "\r\n" + full + "x\n" + full + full + "\nb\nc", "a " + full + " LARGE LARGE b SHORT"},
+		{"newline", false, "a\r\n\n" + full + "\r\n" + full + "x\n" + full + full + "\nb\nc", "a " + full + " LARGE LARGE b c"},
 		{"newline", true, "a\nb", "a b"},
 		{"length", false, "\x01a\x00\x02b\n\x05c", "a b\n SHORT"},
 		{"length", true, "\x15" + full + "x\x01a", "LARGE"},
@@ -39,6 +40,13 @@ func TestDecoder(t *testing.T) {
 		if got := strings.Join(frames(c.frame, c.datagram, c.input), " "); got != c.want {
 			t.Errorf("%s %q: got %q, want %q", c.frame, c.input, got, c.want)
 		}
+	}
+}
+
+func TestResetEndsNoLine(t *testing.T) {
+	in := io.MultiReader(strings.NewReader("a\nb"), iotest.ErrReader(syscall.ECONNRESET))
+	if got := strings.Join(framesFrom(in, "newline", false), " "); got != "a SHORT" {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -46,8 +46,8 @@ func isStream(header string) bool {
 // Listen returns a source that reads the streams that are posted to it.
 func Listen(s settings.WebListen, options ...auth.Option) driver.Source {
 	l := &web.Listener{Settings: s, Options: options}
-	l.Serve = func(ctx context.Context, w http.ResponseWriter, r *http.Request, header message.Header) {
-		if code := receive(ctx, l, w, r, header); code != http.StatusOK {
+	l.Serve = func(ctx context.Context, w http.ResponseWriter, r *http.Request, caller auth.Request) {
+		if code := receive(ctx, l, w, r, caller); code != http.StatusOK {
 			if code == http.StatusServiceUnavailable {
 				w.Header().Set("Retry-After", "5")
 			}
@@ -57,7 +57,7 @@ func Listen(s settings.WebListen, options ...auth.Option) driver.Source {
 	return l
 }
 
-func receive(ctx context.Context, l *web.Listener, w http.ResponseWriter, r *http.Request, header message.Header) (code int) {
+func receive(ctx context.Context, l *web.Listener, w http.ResponseWriter, r *http.Request, caller auth.Request) (code int) {
 	if r.Method != http.MethodPost {
 		w.Header().Set("Allow", http.MethodPost)
 		return http.StatusMethodNotAllowed
@@ -67,12 +67,13 @@ func receive(ctx context.Context, l *web.Listener, w http.ResponseWriter, r *htt
 	}
 	body := &postedBody{ctx, r.Body, http.NewResponseController(w)}
 	defer context.AfterFunc(ctx, func() { _ = body.conn.SetReadDeadline(time.Now()) })() // it fails only once closed
-	header = header.Without("Content-Type").Without("Content-Length")
+	header := caller.Header.Without("Content-Type").Without("Content-Length")
 	p := parser{in: bufio.NewReader(body), limit: l.Intake.MaxBodyBytes(settings.BodyLimit), ctx: ctx}
 	p.claim.Space = driver.SpaceInBuffer(l.Host, l.Intake)
 	events := newTally()
 	err := p.each(r.URL.Path, func(m *message.Message) {
 		m.Header = header
+		auth.SetClaims(m, caller.Claims)
 		m.SetAttribute("remote_addr", value.String(r.RemoteAddr))
 		events.submit(l.Host, l.Intake, m)
 	}, func() bool { return false })

@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -37,16 +38,17 @@ const (
 // Listen returns a source that takes connections. It refuses a page of another site.
 func Listen(s settings.WebListen, options ...auth.Option) driver.Source {
 	l := &web.Listener{Settings: s, Options: options}
-	l.Serve = func(ctx context.Context, w http.ResponseWriter, r *http.Request, header message.Header) {
+	l.Serve = func(ctx context.Context, w http.ResponseWriter, r *http.Request, caller auth.Request) {
 		conn, err := websocket.Accept(strictWriter{w}, r, nil)
 		if err != nil {
 			l.Intake.Reject("invalid", false, err)
 			return
 		}
-		header = slices.DeleteFunc(header, func(f message.Field) bool { return strings.HasPrefix(f.Name, "Sec-Websocket-Key") })
+		header := slices.DeleteFunc(caller.Header, func(f message.Field) bool { return strings.HasPrefix(f.Name, "Sec-Websocket-Key") })
 		_ = read(ctx, l.Host, conn, l.Intake, func(m *message.Message) { // a peer may leave in any way
 			m.Subject, m.Header = r.URL.Path, header
 			m.SetAttribute("remote_addr", value.String(r.RemoteAddr))
+			auth.SetClaims(m, caller.Claims)
 			subscribe.Keep(l.Host, l.Intake, m)
 		})
 	}
@@ -55,11 +57,12 @@ func Listen(s settings.WebListen, options ...auth.Option) driver.Source {
 
 // Subscribe returns a source that connects to a server.
 func Subscribe(s settings.WSSubscribe) driver.Source {
-	return subscribe.New(&consumer{settings: s.WebClient}, s.Reconnect, append([]string{s.URL}, s.FailoverURLs...)...)
+	return subscribe.New(&consumer{settings: s.WebClient, opening: s.OnConnect}, s.Reconnect, append([]string{s.URL}, s.FailoverURLs...)...)
 }
 
 type consumer struct {
 	settings settings.WebClient
+	opening  []string
 	client   *web.Client
 	host     *driver.Host
 }
@@ -83,6 +86,10 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 	if err != nil {
 		return err
 	}
+	if err := c.greet(ctx, conn); err != nil {
+		_ = conn.CloseNow() // it has failed already
+		return err
+	}
 	s.Connected()
 	path, shown := web.Path(s.URL), value.String(mapping.Shown(s.URL))
 	return read(ctx, c.host, conn, s.Intake, func(m *message.Message) {
@@ -90,6 +97,18 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 		m.SetAttribute("url", shown)
 		_ = s.Submit(ctx, m, nil) // reading ends with ctx too
 	})
+}
+
+// greet sends the opening messages.
+func (c *consumer) greet(ctx context.Context, conn *websocket.Conn) error {
+	ctx, cancel := context.WithTimeout(ctx, pongWait)
+	defer cancel()
+	for _, text := range c.opening {
+		if err := conn.Write(ctx, websocket.MessageText, []byte(text)); err != nil {
+			return fmt.Errorf("on_connect: %w", err)
+		}
+	}
+	return nil
 }
 
 // dial answers every ping, unless mayPong is set and says otherwise.

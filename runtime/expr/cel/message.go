@@ -18,6 +18,9 @@ func At(doc *value.Doc, path value.Path) Value {
 	if v, ok := doc.At(path); ok {
 		return Value{json: v}
 	}
+	if doc.Several() {
+		return fail(value.ErrSeveral.Error())
+	}
 	_, keys := doc.Nearest(path)
 	return missing(keys[0])
 }
@@ -26,6 +29,8 @@ func At(doc *value.Doc, path value.Path) Value {
 func HasAt(doc *value.Doc, path value.Path) Value {
 	v, keys := doc.Nearest(path)
 	switch {
+	case len(keys) > 0 && doc.Several():
+		return fail(value.ErrSeveral.Error())
 	case len(keys) > 1:
 		return missing(keys[0])
 	case len(keys) == 1 && v.Kind() == value.KindArray:

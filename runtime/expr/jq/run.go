@@ -82,7 +82,7 @@ type abort struct{ err error }
 // Do runs program, and returns dst with its output. doc is the scan of body.
 func (r *Run) Do(dst, body []byte, doc *value.Doc, program func() error) ([]byte, error) {
 	if !doc.Valid() && len(body) > 0 {
-		return dst, errNotJSON
+		return dst, doc.Fault(errNotJSON)
 	}
 	return r.DoWithoutInput(dst, body, program)
 }

@@ -30,7 +30,7 @@ func At(doc *value.Doc, path value.Path) (value.Value, error) {
 	case len(rest) == 0:
 		return v, nil
 	case v.Kind() == value.KindObject, doc.Root().Kind() == value.KindNull:
-		return value.Null, nil
+		return value.Null, doc.Fault(nil)
 	}
 	return value.Null, noField(v, rest[0])
 }

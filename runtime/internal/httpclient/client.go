@@ -27,6 +27,10 @@ import (
 
 const maxDetail = 512
 
+// MaxConnectionAge is the age past which a connection is closed once its request
+// has been answered. The next one looks the name up again, and so follows a host that moves.
+const MaxConnectionAge = 5 * time.Minute
+
 // ErrTooLarge says that a successful answer was over the request's limit.
 var ErrTooLarge = errors.New("the answer is over the limit")
 

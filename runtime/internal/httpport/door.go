@@ -48,14 +48,14 @@ func (d *Door) Renew(g *auth.Guard) (commit func(), err error) {
 	}, err
 }
 
-// Admit returns the header of r without the key that the guard reads, or answers r and returns why.
-func (d *Door) Admit(w http.ResponseWriter, r *http.Request) (message.Header, error) {
+// Admit returns r without the key that the guard reads, or answers r and returns why.
+func (d *Door) Admit(w http.ResponseWriter, r *http.Request) (auth.Request, error) {
 	g, request := d.guard.Load(), RequestOf(r)
 	_, err := g.Admit(request) // the compiler allows no check of a body here
 	switch {
 	case err == nil:
 		g.Strip(&request)
-		return request.Header, nil
+		return request, nil
 	case errors.Is(err, auth.ErrUndecided):
 		Refuse(w, http.StatusServiceUnavailable)
 	default:
@@ -63,7 +63,7 @@ func (d *Door) Admit(w http.ResponseWriter, r *http.Request) (message.Header, er
 		w.Header().Set("Www-Authenticate", "Bearer")
 		Refuse(w, http.StatusUnauthorized)
 	}
-	return nil, err
+	return auth.Request{}, err
 }
 
 // Refuse answers in plain text, and does not wait for a body that may never end.

@@ -1,10 +1,13 @@
 package bucket
 
 import (
+	"bytes"
 	"cmp"
+	"compress/gzip"
 	"context"
 	"net/url"
 	"slices"
+	"sync"
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -65,8 +68,25 @@ func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Rep
 	if u.Name == "" {
 		u.Name = d.name(m, ".json")
 	}
+	return d.write(ctx, u)
+}
+
+// write gives the same bytes for the same upload, so that a store can tell a repeat.
+// It sets no Content-Encoding, for which some clients would inflate a download and keep its name.
+func (d *destination) write(ctx context.Context, u *Upload) (*driver.Reply, error) {
+	if d.out.Keys.Compression == "gzip" {
+		var packed bytes.Buffer
+		w := compressors.Get().(*gzip.Writer)
+		w.Reset(&packed)
+		_, _ = w.Write(u.Body) // a buffer cannot fail
+		_ = w.Close()
+		compressors.Put(w)
+		u.Body, u.Type = packed.Bytes(), cmp.Or(d.out.Keys.ContentType, "application/gzip")
+	}
 	return d.client.Write(ctx, u)
 }
+
+var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
 func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, errs []error) {
 	for _, members := range d.objectsOf(msgs) {
@@ -151,7 +171,7 @@ func (d *destination) writeLines(ctx context.Context, msgs []*message.Message, e
 	u.Name = cmp.Or(u.Name, d.name(first, "-"+mapping.ShortHash(ids)+".ndjson"))
 	u.Body, u.Type = lines, cmp.Or(d.out.Keys.ContentType, driver.TypeNDJSON)
 	u.Metadata = slices.DeleteFunc(u.Metadata, func(f message.Field) bool { return !d.carrier.Sets(f.Name) })
-	reply, err := d.client.Write(ctx, u)
+	reply, err := d.write(ctx, u)
 	for i := range errs {
 		errs[i] = cmp.Or(errs[i], err)
 	}
@@ -194,6 +214,9 @@ func (d *destination) metadata(m *message.Message, header message.Header) messag
 
 // name returns a default name. A sender may choose the id, but no folder with it.
 func (d *destination) name(m *message.Message, ending string) string {
+	if d.out.Keys.Compression == "gzip" {
+		ending += ".gz"
+	}
 	return d.host.RelayName + m.ReceivedAt.UTC().Format("/2006/01/02/") + url.PathEscape(m.IdempotencyKey()) + ending
 }
 

@@ -11,14 +11,14 @@ import (
 
 const gzipStart = "\x1f\x8b"
 
-// inflateBody undoes gzip if that is the object's encoding, or if it is to be
-// split. Otherwise an object such as backup.gz is meant to travel as it is.
+// inflateBody undoes gzip if the object's name or encoding says so, or if it is to be split.
 func (g *reading) inflateBody() error {
 	content := g.download.content
-	if content.Encoding != "gzip" && g.download.remote.JQ == nil || !bytes.HasPrefix(g.body, []byte(gzipStart)) {
+	named := strings.HasSuffix(g.download.object.Name, ".gz")
+	if !named && content.Encoding != "gzip" && g.download.remote.JQ == nil || !bytes.HasPrefix(g.body, []byte(gzipStart)) {
 		return nil
 	}
-	if strings.HasSuffix(content.Type, "gzip") {
+	if strings.HasSuffix(content.Type, "gzip") || named && strings.HasSuffix(content.Type, "/octet-stream") {
 		content.Type = ""
 	}
 	limit := g.source.limit

@@ -115,7 +115,11 @@ func (g *reading) whole(ctx context.Context) error {
 	}
 	var part Part
 	if jq := g.download.remote.JQ; jq != nil {
-		items, err := jq.Messages(g.body)
+		text, err := g.decode(g.body)
+		if err != nil {
+			return err
+		}
+		items, err := jq.Messages(text)
 		if err == nil {
 			return g.items(ctx, items)
 		}
@@ -127,6 +131,15 @@ func (g *reading) whole(ctx context.Context) error {
 		m.SetContentType(contentType)
 	}
 	return g.submit(ctx, m)
+}
+
+// decode returns text of the object as UTF-8.
+func (g *reading) decode(text []byte) ([]byte, error) {
+	text, err := g.source.in.Settings().Decode.Text(text, g.download.content.Type)
+	if err != nil {
+		return nil, flaw{"invalid", err}
+	}
+	return text, nil
 }
 
 func (g *reading) items(ctx context.Context, items iter.Seq[*message.Message]) error {
@@ -171,6 +184,10 @@ func (g *reading) lines(ctx context.Context) error {
 			m.SetID(m.ID() + "." + strconv.Itoa(piece))
 			g.bury(m)
 		} else if text = trimLine(text); len(bytes.TrimSpace(text)) > 0 {
+			text, err := g.decode(text)
+			if err != nil {
+				return err
+			}
 			if err := g.submit(ctx, g.message(text, part)); err != nil {
 				return err
 			}
@@ -202,6 +219,9 @@ func (g *reading) message(body []byte, p Part) *message.Message {
 	id, attributes := d.remote.client.Describe(d.object, p)
 	m := mapping.Incoming(body, d.object.Name, slices.Clone(d.content.Metadata), d.object.Name, attributes...)
 	m.SetID(id)
+	if p.Line > 0 || p.Item > 0 {
+		m.MarkDecoded()
+	}
 	m.Sent = new(message.Sent)
 	return m
 }

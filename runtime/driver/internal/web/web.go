@@ -15,7 +15,6 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/forward"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/httpport"
-	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -26,8 +25,8 @@ const patience = 30 * time.Second
 type Listener struct {
 	Settings settings.WebListen
 	Options  []auth.Option
-	// Serve takes a request that has passed the guard, until ctx ends. header is that of its messages.
-	Serve func(ctx context.Context, w http.ResponseWriter, r *http.Request, header message.Header)
+	// Serve takes a request that has passed the guard, until ctx ends. caller has the header and the claims of its messages.
+	Serve func(ctx context.Context, w http.ResponseWriter, r *http.Request, caller auth.Request)
 
 	// Host and Intake are set before the first call of Serve.
 	Host   *driver.Host
@@ -75,11 +74,12 @@ func (l *Listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	<-l.running
 	l.streams.Add(1)
 	defer l.streams.Done()
-	if header, err := l.door.Admit(w, r); err != nil {
+	if caller, err := l.door.Admit(w, r); err != nil {
 		l.Intake.Reject("unauthorized", false, err)
 	} else {
 		httpport.ConnOf(r).Stream()
-		l.Serve(l.ctx, w, r, l.reception.Header(header))
+		caller.Header = l.reception.Header(caller.Header)
+		l.Serve(l.ctx, w, r, caller)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/connlimit"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -32,6 +33,7 @@ type Pool struct {
 type line struct {
 	http.Transport
 	scheme, host string
+	opened       time.Time
 	socket       atomic.Pointer[net.Conn] // the latest
 }
 
@@ -53,7 +55,7 @@ func (p *Pool) dial(ctx context.Context, network, address string) (net.Conn, err
 }
 
 func (p *Pool) newLine(scheme, host string) *line {
-	l := &line{scheme: scheme, host: host, Transport: http.Transport{
+	l := &line{scheme: scheme, host: host, opened: time.Now(), Transport: http.Transport{
 		TLSClientConfig:     p.network.TLS.Clone(),
 		TLSHandshakeTimeout: httpclient.HandshakeTimeout,
 		ForceAttemptHTTP2:   true,
@@ -126,6 +128,10 @@ func (p *Pool) take(scheme, host string) *line {
 }
 
 func (p *Pool) put(l *line) {
+	if time.Since(l.opened) > httpclient.MaxConnectionAge {
+		go l.close()
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.idle = append(p.idle, l); len(p.idle) > p.maxIdle {

@@ -1,0 +1,21 @@
+package httpfast
+
+import (
+	"net"
+	"testing"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/httpclient"
+)
+
+func TestOldConnectionIsNotUsedAgain(t *testing.T) {
+	ours, theirs := net.Pipe()
+	defer theirs.Close()
+	pool, c := new(transport), newConn(ours, ours)
+	if pool.put(c); pool.take() != c {
+		t.Fatal("a new connection was not kept")
+	}
+	c.opened = c.opened.Add(-httpclient.MaxConnectionAge - 1)
+	if pool.put(c); pool.take() != nil {
+		t.Error("an old connection was kept")
+	}
+}
