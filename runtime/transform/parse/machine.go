@@ -62,6 +62,10 @@ type byteSet [256]bool
 type instruction struct {
 	Instruction
 	class, next *byteSet
+	// plain marks a Take that has no Max, a Min of 0 or 1, and nothing to give up on.
+	plain bool
+	// stop is the one byte that is not in the class, or -1.
+	stop int
 }
 
 // A machine finds the same match as package regexp, a run of characters at a time.
@@ -91,7 +95,12 @@ func newMachine(program []Instruction, bounded bool) *machine {
 		if in.Max == 0 {
 			in.Max = math.MaxInt
 		}
-		m.program = append(m.program, instruction{in, setOf(in.Class), setOf(in.Next)})
+		ready := instruction{Instruction: in, class: setOf(in.Class), next: setOf(in.Next), stop: -1}
+		ready.plain = in.Op == Take && in.Max == math.MaxInt && in.Min <= 1 && !in.Partial
+		if c := in.Class; len(c) == 4 && c[0] == 0 && c[1]+2 == c[2] && c[3] == 0xff {
+			ready.stop = int(c[1]) + 1
+		}
+		m.program = append(m.program, ready)
 	}
 	return m
 }
@@ -102,13 +111,16 @@ func (m *machine) search(text string, spans []int) outcome {
 	if m.bounded {
 		work = workForAnyText + workForEachByte*min(len(text), math.MaxInt/(2*workForEachByte))
 	}
-	var room [64]choice
+	var room []choice
+	if m.bounded { // or it makes no choices
+		room = make([]choice, 0, 64)
+	}
 	for start := 0; ; {
 		for i := range spans {
 			spans[i] = -1
 		}
 		var found outcome
-		found, work = m.run(text, start, spans, room[:0], work)
+		found, work = m.run(text, start, spans, room, work)
 		if found != failed || start == len(text) || m.program[0].Op == TextStart {
 			return found
 		}
@@ -128,10 +140,15 @@ func (m *machine) run(text string, at int, spans []int, choices []choice, work i
 		case Match:
 			return matched, work
 		case Literal:
-			if ok = strings.HasPrefix(text[at:], in.Text); ok {
+			if ok = at < len(text) && text[at] == in.Text[0] && (len(in.Text) == 1 || strings.HasPrefix(text[at:], in.Text)); ok {
 				at += len(in.Text)
 			}
 		case Take, Greedy, Lazy:
+			if in.plain {
+				length := in.span(text[at:])
+				at, work, ok = at+length, work-length, length >= in.Min
+				break
+			}
 			least, count := in.scan(text, at, in.Min)
 			end := least
 			if ok = count == in.Min; ok && in.Op != Lazy && in.Max > in.Min {
@@ -196,18 +213,31 @@ func (m *machine) run(text string, at int, spans []int, choices []choice, work i
 
 // scan passes over at most limit characters of the class. It counts them only if there is a limit.
 func (in *instruction) scan(text string, at, limit int) (end, count int) {
-	class := in.class
 	if limit > len(text) && limit > in.Min {
-		for at < len(text) && class[text[at]] {
-			at++
-		}
-		return at, 0
+		return at + in.span(text[at:]), 0
 	}
-	for ; count < limit && at < len(text) && class[text[at]]; count++ {
+	for ; count < limit && at < len(text) && in.class[text[at]]; count++ {
 		_, width := utf8.DecodeRuneInString(text[at:])
 		at += width
 	}
 	return at, count
+}
+
+// span returns how many bytes at the start of text are of the class.
+func (in *instruction) span(text string) int {
+	if in.stop >= 0 {
+		if n := strings.IndexByte(text, byte(in.stop)); n >= 0 {
+			return n
+		}
+		return len(text)
+	}
+	class := in.class
+	for n := range len(text) {
+		if !class[text[n]] {
+			return n
+		}
+	}
+	return len(text)
 }
 
 func (in *instruction) mayGoOn(text string, at int) bool { return at == len(text) || in.next[text[at]] }

@@ -2,6 +2,7 @@ package parse
 
 import (
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -27,13 +28,15 @@ type Field struct {
 	Type   Type
 	Groups []int
 	Fields []Field
+
+	key string // Name as JSON, and a colon
 }
 
 var errNoMatch = errors.New("the body does not match the pattern")
 
 // Regex returns the parser for p. It leaves out the fields that took no part in a match.
 func Regex(p Pattern) Parser {
-	match := p.Matcher()
+	match, fields := p.Matcher(), withKeys(p.Fields)
 	pool := &sync.Pool{New: func() any { return new(make([]int, 2*p.Groups)) }}
 	return func(dst []byte, text string) ([]byte, error) {
 		spans := pool.Get().(*[]int)
@@ -41,8 +44,17 @@ func Regex(p Pattern) Parser {
 		if !match(text, *spans) {
 			return dst, errNoMatch
 		}
-		return appendObject(dst, p.Fields, text, *spans)
+		return appendObject(dst, fields, text, *spans)
 	}
+}
+
+func withKeys(fields []Field) []Field {
+	fields = slices.Clone(fields)
+	for i := range fields {
+		f := &fields[i]
+		f.key, f.Fields = string(value.AppendString(nil, f.Name))+":", withKeys(f.Fields)
+	}
+	return fields
 }
 
 // Matcher returns what matches p.
@@ -66,7 +78,7 @@ func appendObject(dst []byte, fields []Field, text string, spans []int) (_ []byt
 		f := &fields[i]
 		if f.Fields != nil {
 			before := len(dst)
-			dst = append(value.AppendString(dst, f.Name), ':')
+			dst = append(dst, f.key...)
 			start := len(dst)
 			if dst, err = appendObject(dst, f.Fields, text, spans); len(dst) == start+len("{}") {
 				dst = dst[:before]
@@ -76,7 +88,7 @@ func appendObject(dst []byte, fields []Field, text string, spans []int) (_ []byt
 		}
 		for _, group := range f.Groups {
 			if from := spans[2*group]; from >= 0 {
-				dst, err = AppendField(dst, f.Name, text[from:spans[2*group+1]], f.Type)
+				dst, err = appendValue(append(dst, f.key...), f.Name, text[from:spans[2*group+1]], f.Type)
 				break
 			}
 		}
