@@ -9,6 +9,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
+	"github.com/hikyakuc/hikyakuc/runtime/transform"
 	"github.com/hikyakuc/hikyakuc/stores/redis"
 )
 
@@ -29,7 +30,7 @@ func describe(env *relay.Env) relay.Config {
 				Settings: settings.Source{Name: "in", Type: "gcs"},
 				Driver: gcs.Source(settings.GCSInput{
 					BucketInput: settings.BucketInput{Bucket: "drops", Prefix: "logs/", Split: "lines", After: "keep"},
-				}, nil),
+				}, transform.SplitLines()),
 			},
 		},
 		Destinations: []relay.Destination{

@@ -31,7 +31,7 @@ func describe(env *relay.Env) relay.Config {
 				Settings: settings.Source{Name: "in", Type: "s3"},
 				Driver: s3.Source(settings.S3Input{
 					BucketInput: settings.BucketInput{Bucket: "drops", Prefix: "logs/", Split: "lines", After: "keep"},
-				}, nil),
+				}, transform.SplitLines()),
 			},
 			{
 				Settings: settings.Source{Name: "lists", Type: "s3"},

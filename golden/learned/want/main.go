@@ -18,8 +18,8 @@ var triageWeights []byte
 
 func main() {
 	relay.Main(relay.Program{
-		Name:     "learned",
-		SpecHash: "d4c0f6ad6ee760fcb7f4af9d48fc8626ad29203c945fd081b1f7d37b135a7e15",
+		Name:     "sorter",
+		SpecHash: "2d839757782ff7e072a999da18e7017062c41224143fd7d3d0d511f349e05e6f",
 		Drivers:  []string{"stderr", "stdin", "stdout"},
 		Describe: describe,
 	})
