@@ -101,6 +101,9 @@ func (s *source) claim(f *file, c *candidate) bool {
 		return false
 	}
 	if !f.isUnchanged(c.info) {
+		if f.content == nil && f.Missed != 0 && c.original == f.Path { // findCopies knows whether another file fits it better
+			return false
+		}
 		// An inode is used again once its file is closed and deleted, and a few bytes prove little.
 		isLikely := f.content != nil || f.Name == c.name && f.Missed == 0 ||
 			c.original == f.Path || c.path == "" || f.Head.Length == sampleBytes
@@ -143,9 +146,22 @@ func (s *source) findCopies(candidates []*candidate) {
 			lost[f.Path] = append(lost[f.Path], f)
 		}
 	}
+	// A file that held only a banner seems to go on in every other. So a copy goes to the file of which
+	// it holds the most, and rotations from before the very first start are tried last, the newest first.
+	var recent, old []*candidate
+	for _, c := range candidates {
+		if c.original != "" && c.info.ModTime().UnixNano() < s.state.Began {
+			old = append(old, c)
+		} else {
+			recent = append(recent, c)
+		}
+	}
+	slices.Reverse(old)
 	for _, isCopy := range []func(*file, *candidate) bool{s.isWholeCopy, s.isEarlyCopy} {
-		for _, c := range candidates {
-			for _, f := range slices.Concat(lost[c.original], lost[c.name]) {
+		for _, c := range slices.Concat(recent, old) {
+			rivals := slices.Concat(lost[c.original], lost[c.name])
+			slices.SortStableFunc(rivals, byClaim)
+			for _, f := range rivals {
 				if !c.taken && !f.found && isCopy(f, c) {
 					s.move(f, c)
 				}
@@ -153,6 +169,11 @@ func (s *source) findCopies(candidates []*candidate) {
 			c.close()
 		}
 	}
+}
+
+// byClaim puts first the file of which the most is known, and then one that has only just gone.
+func byClaim(a, b *file) int {
+	return cmp.Or(cmp.Compare(b.Tail.end(), a.Tail.end()), cmp.Compare(min(a.Missed, 1), min(b.Missed, 1)))
 }
 
 func (s *source) isWholeCopy(f *file, c *candidate) bool {

@@ -330,3 +330,42 @@ func BenchmarkIdleScan(b *testing.B) {
 		s.scan(false)
 	}
 }
+
+// A file that held only a banner is the beginning of every other.
+func TestACopyGoesToTheFileThatItWasMadeOf(t *testing.T) {
+	copyTruncate := func(b *bench, text string) {
+		time.Sleep(12 * time.Millisecond) // for a later time of modification
+		b.append("app.log.1", text)
+		testkit.Must(b, os.WriteFile("app.log", []byte("new\n"), 0o600))
+	}
+	for name, reusesInode := range map[string]bool{"deleted": false, "inode reused": true} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t, settings.FileInput{Path: "app.log", Follow: true})
+			b.append("app.log", "banner\n")
+			b.start()
+			b.want("banner")
+			testkit.Must(t, os.Mkdir("away", 0o700))
+			testkit.Must(t, os.Rename("app.log", "away/old"))
+			b.append("app.log", "banner\none\n")
+			b.want("banner", "one")
+			b.stop()
+			b.start()
+			if reusesInode {
+				testkit.Must(t, os.Truncate("away/old", 0))
+				testkit.Must(t, os.Rename("away/old", "app.log.1"))
+			}
+			copyTruncate(b, "banner\none\ntwo\n")
+			b.want("two", "new")
+		})
+	}
+	t.Run("older than the first start", func(t *testing.T) {
+		b := newBench(t, settings.FileInput{Path: "app.log", Follow: true})
+		b.append("app.log.2", "banner\nold\n")
+		testkit.Must(t, os.Chtimes("app.log.2", time.Time{}, time.Now().Add(-time.Hour)))
+		b.append("app.log", "banner\n")
+		b.start()
+		b.want("banner")
+		copyTruncate(b, "banner\none\n")
+		b.want("one", "new")
+	})
+}
