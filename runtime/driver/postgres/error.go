@@ -12,14 +12,17 @@ import (
 )
 
 // dataStates begin the SQLSTATEs that are about one row: too many rows for a subquery, a bad value, a
-// constraint, a view's check option, a value too large for an index, and an exception that a function raised.
-var dataStates = []string{"21", "22", "23", "44", "54000", "P0"}
+// constraint, a view's check option, a value too large for an index or nested too deeply, and an exception that a function raised.
+var dataStates = []string{"21", "22", "23", "44", "54000", "54001", "P0"}
 
 // isBadData reports whether the server refuses the parameters, and would take others.
 func isBadData(err error) bool {
 	e, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {
 		return false
+	}
+	if e.Code == "42601" || e.Code == "XX000" { // as text search and some extensions call a value that they cannot parse
+		return strings.Contains(e.Where, "portal parameter $") || strings.HasPrefix(e.File, "tsquery") || strings.HasPrefix(e.File, "tsvector")
 	}
 	// Row security shares its state with a missing privilege.
 	return e.Routine == "ExecWithCheckOptions" || slices.ContainsFunc(dataStates, func(s string) bool { return strings.HasPrefix(e.Code, s) })

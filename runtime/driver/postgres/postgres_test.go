@@ -61,7 +61,7 @@ func TestOnOneServer(t *testing.T) {
 	server := pgtest.Start(t)
 	for name, test := range map[string]func(*testing.T, *pgtest.Server){
 		"values": values, "bad rows": badRows, "faults of the server": serverFaults, "passwords": passwords,
-		"late commits and updates": lateCommits, "a failed row": failedRow, "unfit tables": unfitTables, "lookups": lookups,
+		"late commits and updates": lateCommits, "a failed row": failedRow, "a refused row": refusedRow, "unfit tables": unfitTables, "lookups": lookups,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server) })
 	}
@@ -115,6 +115,12 @@ func badRows(t *testing.T, server *pgtest.Server) {
 	testkit.Contains(t, driver.Explain(errs[1]), `invalid input syntax for type integer: "private"`)
 	db.Exec("alter table t alter n type bigint")
 	testkit.Must(t, send(`[3000000000]`)[0])
+	for _, sql := range []string{"select $1::tsquery", "select to_tsquery('simple', $1)"} {
+		errs = sender(t, db.URL, sql)(`["a"]`, `["private & & b"]`)
+		testkit.Must(t, errs[0])
+		drivertest.WantError(t, errs[1], "permanent [postgres:42601]")
+		want(t, errs[1].Error(), "the server refused the values (SQLSTATE 42601)")
+	}
 }
 
 func serverFaults(t *testing.T, server *pgtest.Server) {
@@ -187,6 +193,39 @@ func failedRow(t *testing.T, server *pgtest.Server) {
 		want(t, a.BodyText(), body)
 	}
 	db.Await("select count(*) from outbox", "0")
+}
+
+// busyOnce refuses the first batch that it is given.
+type busyOnce struct {
+	driver.Intake
+	refused bool
+}
+
+func (in *busyOnce) Admit(ctx context.Context, b *driver.Batch) error {
+	if in.refused {
+		return in.Intake.Admit(ctx, b)
+	}
+	in.refused = true
+	b.Reset()
+	return driver.ErrBusy
+}
+
+// refusing is a source whose first message is refused.
+type refusing struct{ driver.Source }
+
+func (r refusing) Run(ctx context.Context, in driver.Intake) error {
+	return r.Source.Run(ctx, &busyOnce{Intake: in})
+}
+
+func refusedRow(t *testing.T, server *pgtest.Server) {
+	db := server.NewDatabase(t, "create table outbox (id int primary key); insert into outbox values (1), (2)")
+	in := drivertest.NewIntake()
+	drivertest.Start(t, refusing{source(db)}, in)
+	for _, body := range []string{`{"id":1}`, `{"id":2}`} {
+		a := in.Next(t)
+		a.Ack()
+		want(t, a.BodyText(), body)
+	}
 }
 
 func unfitTables(t *testing.T, server *pgtest.Server) {

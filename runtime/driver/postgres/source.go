@@ -166,12 +166,16 @@ func (r *reader) read(ctx context.Context) (again bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	isRefused := false
 	for i, f := range flights {
-		if r.session.Submit(ctx, msgs[i], f) == nil {
-			r.begin(f)
+		if isRefused = r.session.Submit(ctx, msgs[i], f) != nil; isRefused {
+			break // the rows behind it must not overtake it
 		}
+		r.begin(f)
 	}
 	switch {
+	case isRefused:
+		return false, nil
 	case len(msgs) == room:
 		r.lookAhead = max(r.lookAhead/2, 1)
 		return true, nil
