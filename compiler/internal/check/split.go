@@ -23,7 +23,7 @@ func lastSplit(steps []settings.Transform) int {
 
 // splitFormat checks a key csv that stands beside a split.
 func (c *checker) splitFormat(o *spec.Origin, csv *settings.CSV) {
-	if o.Key.Holder == reflect.TypeFor[settings.LineInput]() { // beside format
+	if holder := o.Key.Holder; holder == reflect.TypeFor[settings.LineInput]() || holder == reflect.TypeFor[settings.Table]() { // beside format
 		return
 	}
 	if i := slices.IndexFunc(o.Parent.Children, isSplitKey); i < 0 || o.Parent.Children[i].Text != string(settings.SplitCSV) {
