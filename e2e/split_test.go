@@ -149,10 +149,11 @@ func TestSplitFormats(t *testing.T) {
 	equal(t, "lines, split again", sorted(post("ndjson", "\ufeff[1,2]\r\n\n[3]", 200, "delivered", 3)), []string{"1", "2", "3"})
 	equal(t, "no part", post("ndjson", "[]\n", 200, "filtered", 0), []string{})
 
-	sheet := "Sales\r\nname;note\r\nA;\"two\nlines\"\r\nB;1;2\r\nC;\r\n"
+	sheet := "Sales\r\nname;note\r\nA;\"two\nlines\"\r\nB;\"1\n1\";2\r\nC;\r\n"
 	equal(t, "records", sorted(post("sheet", sheet, 202, "dead_lettered", 2)), []string{`{"name":"A","note":"two\nlines"}`, `{"name":"C","note":""}`})
 	letter := only(t, envelopes(t, p.Read("dead.jsonl")))
-	contains(t, "the bad record", letter.text()+letter.Attributes.DLQ.Error, "B;1;2", "line 5")
+	contains(t, "the bad record", letter.text()+letter.Attributes.DLQ.Error, "B;\"1\n1\";2", "line 5")
+	contains(t, "its replay", rig.Post(t, p.Admin()+"/v1/dlq/replay", p.Read("dead.jsonl")).Body, "could not be read")
 
 	order := `{"items":["a","b"],"order":7}`
 	equal(t, "the other destination", post("orders", order, 200, "delivered", 1), []string{order})

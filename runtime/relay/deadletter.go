@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -183,6 +184,9 @@ func (l *deadLetters) record(d *delivery, m *message.Message, explain func(error
 	r.text("route", d.route.name)
 	if d.route.id != d.route.name {
 		r.text("stage", d.route.id)
+	}
+	if _, ok := errors.AsType[unparsed](d.fault); ok {
+		r.set("unparsed", value.Bool(true))
 	}
 	r.text("reason", d.reason())
 	r.text("error", explain(d.cause()))

@@ -159,6 +159,9 @@ func (o operator) Replay(ctx context.Context, letter *message.Message, destinati
 	if field("version").Float() > deadLetterVersion {
 		return nil, errors.New("it was written by a newer release")
 	}
+	if field("unparsed").Bool() && letter.JSON(nil).Root().Kind() != value.KindObject {
+		return nil, errors.New("it is a record that could not be read; make its body the JSON object that it should have been")
+	}
 	if field("redacted").Bool() {
 		o.Logger.Warn("a dead letter from a standard stream is replayed without the values that were hidden in it", "id", letter.ID())
 	}

@@ -26,6 +26,11 @@ const (
 
 var errPart = errors.New("a part of the message has failed")
 
+// unparsed is the fault of a part that is still the text which could not be read.
+type unparsed struct{ error }
+
+func (e unparsed) Unwrap() error { return e.error }
+
 // A splitter is the end of a stage. It is an interface so that only a relay that splits has the code.
 type splitter interface {
 	parts(*message.Message) (transform.Parts, error)
@@ -102,8 +107,9 @@ func (e *stageEnd) planPart(ctx context.Context, deliveries []delivery, part *me
 		whole.Parts++
 	}
 	if fault != nil {
+		part.Header = part.Header.Without("Content-Type")
 		part.Sniff(message.SniffAny)
-		return append(deliveries, delivery{route: e.to, received: part, fault: fault, report: rep})
+		return append(deliveries, delivery{route: e.to, received: part, fault: unparsed{fault}, report: rep})
 	}
 	return e.to.start(ctx, deliveries, part, rep)
 }

@@ -4,13 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"math"
 
 	"github.com/hikyakuc/hikyakuc/internal/records"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-// SplitCSV makes a JSON message of each record. A bad record fails alone, and keeps its line as its body.
+// SplitCSV makes a JSON message of each record. A bad record fails alone, and keeps its lines as its body.
 func SplitCSV(s settings.CSV) Split {
 	return func(m *message.Message) (Parts, error) {
 		text := m.Body()
@@ -20,26 +21,23 @@ func SplitCSV(s settings.CSV) Split {
 		}
 		relabel(m, message.TypeJSON)
 		return func(yield func([]byte, error) bool) {
-			rows, unread, at := read(), text, 1
+			rows, lines := read(), lineCutter{text, 1}
+			var bad error // of the last record, which ends where the next begins
 			for {
 				record, line, err := rows.Next()
 				if errors.Is(err, io.EOF) {
+					line = math.MaxInt
+				}
+				if before := lines.upTo(line); bad != nil && !yield(bytes.TrimRight(before, "\r\n"), failed("split", bad)) {
 					return
 				}
-				if err == nil {
-					if !yield(bytes.Clone(record), nil) {
-						return
-					}
-					continue
-				}
-				for ; at < line; at++ {
-					_, unread, _ = bytes.Cut(unread, []byte("\n"))
-				}
-				if isFinal(err) { // nothing after it can be told apart
-					yield(unread, failed("split", err))
+				switch bad = err; {
+				case errors.Is(err, io.EOF):
 					return
-				}
-				if first, _, _ := bytes.Cut(unread, []byte("\n")); !yield(first, failed("split", err)) {
+				case isFinal(err): // nothing after it can be told apart
+					yield(lines.unread, failed("split", err))
+					return
+				case err == nil && !yield(bytes.Clone(record), nil):
 					return
 				}
 			}
@@ -50,4 +48,18 @@ func SplitCSV(s settings.CSV) Split {
 func isFinal(err error) bool {
 	_, alone := errors.AsType[*records.BadRecord](err)
 	return err != nil && !alone
+}
+
+type lineCutter struct {
+	unread []byte
+	line   int // the first of those
+}
+
+// upTo takes the lines before the one with a number.
+func (c *lineCutter) upTo(line int) []byte {
+	start := c.unread
+	for ; c.line < line && len(c.unread) > 0; c.line++ {
+		_, c.unread, _ = bytes.Cut(c.unread, []byte("\n"))
+	}
+	return start[:len(start)-len(c.unread)]
 }

@@ -31,7 +31,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/transform"
 )
 
-func input(b *gcptest.Bucket, keys settings.BucketInput, splitter transform.Splitter) driver.Source {
+func input(b *gcptest.Bucket, keys settings.BucketInput, splitter transform.Split) driver.Source {
 	keys.Bucket, keys.Interval = gcptest.BucketName, cmp.Or(keys.Interval, 10*time.Millisecond)
 	keys.After = cmp.Or(keys.After, "delete")
 	return Source(settings.GCSInput{BucketInput: keys, GCP: settings.GCP{Endpoint: b.URL + "/storage/v1/"}}, splitter)

@@ -32,7 +32,7 @@ func output(t *testing.T, b *awstest.Bucket, keys settings.BucketOutput, batch *
 	return Destination(settings.S3Output{BucketOutput: keys, AWS: awstest.Keys(t, b.URL)}, batch)
 }
 
-func start(t *testing.T, keys settings.S3Input, splitter transform.Splitter, limit settings.Size) (*drivertest.Intake, func()) {
+func start(t *testing.T, keys settings.S3Input, splitter transform.Split, limit settings.Size) (*drivertest.Intake, func()) {
 	in := drivertest.NewIntake()
 	in.Source.MaxBodyBytes = limit
 	return in, drivertest.Start(t, Source(keys, splitter), in)
@@ -168,7 +168,7 @@ func TestGzip(t *testing.T) {
 	each := transform.SplitJQ(func(dst []byte, m *message.Message) ([]byte, error) { return append(dst, m.Body()...), nil })
 	list, long := zipped("[1,2]"), zipped(strings.Repeat("x", 101))
 	for how, c := range map[settings.JQ]struct {
-		splitter   transform.Splitter
+		splitter   transform.Split
 		want, left []string
 	}{
 		"":      {nil, []string{"a.gz:[1,2]", "declared:[1,2]", "long:" + long}, []string{"declared-cut", "declared-long"}},
