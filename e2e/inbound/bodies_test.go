@@ -3,6 +3,7 @@ package inbound
 import (
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -24,6 +25,7 @@ sources:
   - { name: form, type: http, listen: "127.0.0.1:0", path: /form }
   - { name: jwt, type: http, listen: "127.0.0.1:0", path: /jwt, auth: &jwt { jwt: { jwks_url: "{{env.JWKS}}", issuer: login, audience: door } } }
   - { name: socket, type: ws, listen: "127.0.0.1:0", path: /socket, auth: *jwt }
+  - { name: rpc, type: grpc, listen: "localhost:0", auth: *jwt }
   - { name: feed, type: ws, url: "{{env.FEED}}", on_connect: ["hello {{env.KEY}}", '{"op":"subscribe"}'], reconnect: { backoff: 10ms } }
   - { name: poll, type: http, url: "{{env.POLL}}", interval: 1h, split: ".[]", charset: koi8-r }
   - { name: file, type: file, path: in.txt, format: body, follow: true, positions: none, charset: windows-1250 }
@@ -35,7 +37,7 @@ routes:
   - { name: filter, from: [filter], filter: 'msg.json.s == "é"', to: [api] }
   - { name: forward, from: [forward], to: [api] }
   - { name: form, from: [form], transforms: [codec: form_to_json], to: [api] }
-  - { name: claims, from: [jwt, socket], filter: 'msg.attributes["jwt.claims"].sub == "ann"', to: [api] }
+  - { name: claims, from: [jwt, socket, rpc], filter: 'msg.attributes["jwt.claims"].sub == "ann"', to: [api] }
   - { name: print, from: [feed, poll, file], to: [out] }
 dead_letter: { type: file, path: dead.jsonl }
 server: { admin: { disabled: true } }
@@ -109,6 +111,15 @@ func TestBodiesAsTheyCome(t *testing.T) {
 			if d.AwaitOutput(n); n > 1000 {
 				t.Fatalf("no line is %s", line)
 			}
+		}
+	}
+
+	grpcurl := testkit.Need(t, "grpcurl", "grpcurl from conda-forge")
+	for token, want := range map[string]string{ann: "delivered", login.token(jwt.MapClaims{"sub": "bob"}): "filtered"} {
+		out, _ := exec.CommandContext(t.Context(), grpcurl, "-plaintext", "-H", "authorization: Bearer "+token, "-d", `{"body":"aGk="}`,
+			strings.TrimPrefix(d.URL("rpc"), "http://"), "hikyaku.relay.v1.Relay/Send").CombinedOutput() // its text has the status
+		if !strings.Contains(string(out), want) {
+			t.Errorf("gRPC answered %s, want %s", out, want)
 		}
 	}
 }

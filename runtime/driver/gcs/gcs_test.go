@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
+	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"maps"
@@ -77,7 +78,7 @@ func TestObjectsRead(t *testing.T) {
 	b.PutWith(fakestorage.ObjectAttrs{Name: "in/c", Generation: 8, ContentType: "text/csv", ContentEncoding: "gzip"}, zipped)
 	b.Put("in/folder/", "")
 	b.Put("other", "x")
-	each := transform.SplitJQ(func(dst []byte, m *message.Message) ([]byte, error) { return append(dst, m.Body()...), nil })
+	each := transform.SplitJQ(elements)
 	in, stop := start(t, input(b, settings.BucketInput{Prefix: "in/", Split: ".[]"}, each))
 	hash := func(name string) string { return mapping.ShortHash([]byte("data/" + name)) }
 	for _, want := range []string{
@@ -274,4 +275,14 @@ func TestCredentials(t *testing.T) {
 	if found, err := google.Credentials(settings.GCP{}); err != nil || string(found.JSON()) != key {
 		t.Errorf("the default credentials are not those of the variable: %v", err)
 	}
+}
+
+// elements stands for the jq program .[], on an array of numbers.
+func elements(dst []byte, m *message.Message) ([]byte, error) {
+	var numbers []int
+	err := json.Unmarshal(m.Body(), &numbers)
+	for _, n := range numbers {
+		dst = fmt.Appendln(dst, n)
+	}
+	return dst, err
 }

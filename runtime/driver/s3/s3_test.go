@@ -3,6 +3,7 @@ package s3
 import (
 	"cmp"
 	"compress/gzip"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit/awstest"
+	"github.com/hikyakuc/hikyakuc/runtime/charset"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -146,7 +148,7 @@ func TestJQAndOversize(t *testing.T) {
 	b.Put("a", "[1,2]")
 	b.Put("b", "no")
 	b.Put("c", "[1,2,3,4,5,6,7]")
-	each := transform.SplitJQ(func(dst []byte, m *message.Message) ([]byte, error) { return append(dst, m.Body()...), nil })
+	each := transform.SplitJQ(elements)
 	in, stop := start(t, input(t, b, settings.BucketInput{Split: ".[]"}), each, 10)
 	equal(t, take(t, in, 3, "s3.item"), "1:1", "2:2", "<nil>:no")
 	g.quiet(t, in)
@@ -165,7 +167,7 @@ func zipped(text string) string {
 }
 
 func TestGzip(t *testing.T) {
-	each := transform.SplitJQ(func(dst []byte, m *message.Message) ([]byte, error) { return append(dst, m.Body()...), nil })
+	each := transform.SplitJQ(elements)
 	list, long := zipped("[1,2]"), zipped(strings.Repeat("x", 101))
 	for how, c := range map[settings.JQ]struct {
 		splitter   transform.Split
@@ -288,4 +290,27 @@ func TestHangUpIsNotTheEndOfAnObject(t *testing.T) {
 	equal(t, b.Names(), "a")
 	mended.Store(true)
 	equal(t, take(t, in, 1, "s3.key"), "a:last")
+}
+
+// elements stands for the jq program .[], on an array of numbers.
+func elements(dst []byte, m *message.Message) ([]byte, error) {
+	var numbers []int
+	err := json.Unmarshal(m.Body(), &numbers)
+	for _, n := range numbers {
+		dst = fmt.Appendln(dst, n)
+	}
+	return dst, err
+}
+
+func TestLinesInACharset(t *testing.T) {
+	b, in := awstest.NewBucket(t, nil), drivertest.NewIntake()
+	b.Put("a.gz", zipped("caf\xe9\r\n\x80\n"))
+	in.Source.Decode = charset.Assuming("windows-1252", nil)
+	drivertest.Start(t, Source(input(t, b, settings.BucketInput{Split: "lines"}), nil), in)
+	for _, want := range []string{"café", "€"} {
+		a := in.Next(t)
+		if a.Ack(); a.BodyText() != want || !a.IsDecoded() {
+			t.Errorf("got %q, want %q, marked as decoded", a.Body(), want)
+		}
+	}
 }
