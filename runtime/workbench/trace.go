@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,6 +43,22 @@ func (t *tracer) note(id, subject, text string) {
 }
 
 const separator = "\n(and)\n"
+
+const samplePrefix = "sample-"
+
+// sampleOf returns the id of the sample that a message came from. For a part, it also returns its index in each split, as "[2][0]".
+func sampleOf(id string) (sample, part string) {
+	line, indexes, isPart := strings.Cut(strings.TrimPrefix(id, samplePrefix), "-")
+	if !isPart {
+		return id, ""
+	}
+	return samplePrefix + line, "[" + strings.ReplaceAll(indexes, "-", "][") + "]"
+}
+
+var specLine = regexp.MustCompile(` \([^()]+:\d+\)$`)
+
+// failure words an error without its place in the spec, since a step that only moved is no change.
+func failure(text string) string { return "failed: " + specLine.ReplaceAllString(text, "") }
 
 func (b *bench) trace(ctx context.Context, o *order.Trace) error {
 	input, err := io.ReadAll(os.Stdin)
@@ -105,7 +122,7 @@ func (b *bench) sampleOn(line []byte, n int, o *order.Trace) (m *message.Message
 		setType(m, "")
 		m.ReceivedAt = o.Now
 	}
-	m.SetID(fmt.Sprint("sample-", n))
+	m.SetID(fmt.Sprint(samplePrefix, n))
 	if source := cmp.Or(o.Source, m.Source); source != "" {
 		return m, []string{source}, nil
 	}
@@ -121,7 +138,7 @@ func (t *tracer) route(ctx context.Context, r relay.OfflineRelay, source string,
 	t.note("", "outcome from "+source, rep.Status)
 	for _, route := range rep.Routes {
 		if route.Error != "" {
-			t.note("", "route "+route.Route, "failed: "+route.Error)
+			t.note("", "route "+route.Route, failure(route.Error))
 		} else if route.Decision != nil {
 			t.note("", "route "+route.Route, "to "+strings.Join(setOf(route.Decision.Destinations), ", "))
 		}
@@ -144,9 +161,10 @@ func (t *tracer) standIns(c *relay.Config) {
 			if e.owner == "" || e.owner == deadLetter {
 				return nil
 			}
+			sample, part := sampleOf(m.ID())
 			for name, k := range keys[e.owner] {
 				for subject, text := range render(k, m) {
-					t.note(m.ID(), name+" "+subject, text)
+					t.note(sample, name+part+" "+subject, text)
 				}
 			}
 			return nil
@@ -187,7 +205,7 @@ func renderKeys(parts map[string]string, key string, v reflect.Value, m *message
 	switch x := v.Interface().(type) {
 	case settings.Template:
 		if text, err := x.Render(m); err != nil {
-			parts[key] = "failed: " + err.Error()
+			parts[key] = failure(err.Error())
 		} else if x.IsSet() {
 			parts[key] = strings.Clone(text)
 		}
