@@ -209,6 +209,7 @@ func TestDiffListsChangesAndNewNeeds(t *testing.T) {
 	p := newTryProject(t, "")
 	p.write("new.yaml", strings.NewReplacer(
 		"msg.json.id > 1", "msg.json.id > 2", `X-Id: "`, `X-Id: "n`, `"env:TRY_KEY"`, `"env:TRY_KEY", MORE: "env:MORE"`,
+		`X-Key: "{{secrets.KEY}}"`, `X-Key: "{{secrets.KEY}}{{secrets.MORE}}"`,
 		"127.0.0.1:1/", "127.0.0.1:2/", "127.0.0.1:0", "127.0.0.1:9191",
 	).Replace(trySpec))
 	p.write("in.jsonl", "{\"id\":1,\"n\":1}\r\n\n{\"id\":2,\"n\":1}\n{\"id\":3,\"n\":1}")
