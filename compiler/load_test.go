@@ -21,7 +21,7 @@ import (
 // typeChecker returns a function that finds what the Go compiler would refuse in
 // a relay on a 32-bit machine, in far less time than a build takes.
 func typeChecker(t testing.TB) func(*Relay) error {
-	out, err := exec.Command("go", "list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}", "../runtime/...", "../stores/...").Output()
+	out, err := exec.Command("go", "list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}", "../runtime/...", "../stores/...", "golang.org/x/text/encoding/...").Output()
 	testkit.Must(t, err)
 	exports := map[string]string{}
 	for line := range strings.Lines(string(out)) {

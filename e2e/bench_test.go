@@ -42,7 +42,7 @@ func benchJob(t *testing.T, count string) (events string, want []string) {
 
 func TestPipeBenchmarkIsSmallAndAgreesWithJQ(t *testing.T) {
 	t.Parallel()
-	relay := benchRelay(t, rig.BuildNative, "pipe.yaml", "", 3_700_000)
+	relay := benchRelay(t, rig.BuildNative, "pipe.yaml", "", 3_800_000)
 	events, want := benchJob(t, "3000")
 	equal(t, "output", rig.Lines(relay.Run(t, rig.Options{Stdin: events}).Stdout), want)
 

@@ -65,7 +65,7 @@ func (r *route) dryRun(ctx context.Context, m *message.Message, rep *report.Rout
 		return driver.DeadLettered
 	}
 	if c.parts != nil {
-		return r.splitter.dryRun(ctx, &c, rep)
+		return r.splitter.dryRun(ctx, c, rep)
 	}
 	status := driver.Filtered
 	for _, name := range c.to {

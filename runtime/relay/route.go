@@ -145,7 +145,7 @@ func (r *route) plan(ctx context.Context, deliveries []delivery, m *message.Mess
 		return append(deliveries, delivery{route: r, received: m, fault: c.err, report: rep})
 	}
 	if c.parts != nil {
-		return r.splitter.plan(ctx, deliveries, m, &c, rep)
+		return r.splitter.plan(ctx, deliveries, m, c, rep)
 	}
 	first := len(deliveries)
 	for _, name := range c.to {

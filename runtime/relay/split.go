@@ -35,10 +35,10 @@ func (e unparsed) Unwrap() error { return e.error }
 type splitter interface {
 	parts(*message.Message) (transform.Parts, error)
 	// plan appends the deliveries of the parts in c, which were made of m.
-	plan(ctx context.Context, deliveries []delivery, m *message.Message, c *choice, rep *report.Route) []delivery
+	plan(ctx context.Context, deliveries []delivery, m *message.Message, c choice, rep *report.Route) []delivery
 	// feed sends the parts of a bulk, and gives it its outcome once they are final.
 	feed(*delivery)
-	dryRun(context.Context, *choice, *report.Route) driver.Status
+	dryRun(context.Context, choice, *report.Route) driver.Status
 }
 
 // Splits is [Config.Splits].
@@ -82,7 +82,7 @@ func (a *admission) awaitBulks(ctx context.Context, deliveries []delivery) {
 
 func (e *stageEnd) parts(m *message.Message) (transform.Parts, error) { return e.split(m) }
 
-func (e *stageEnd) plan(ctx context.Context, deliveries []delivery, m *message.Message, c *choice, rep *report.Route) []delivery {
+func (e *stageEnd) plan(ctx context.Context, deliveries []delivery, m *message.Message, c choice, rep *report.Route) []delivery {
 	type part struct {
 		body []byte
 		err  error
@@ -114,7 +114,7 @@ func (e *stageEnd) planPart(ctx context.Context, deliveries []delivery, part *me
 	return e.to.start(ctx, deliveries, part, rep)
 }
 
-func (e *stageEnd) dryRun(ctx context.Context, c *choice, whole *report.Route) driver.Status {
+func (e *stageEnd) dryRun(ctx context.Context, c choice, whole *report.Route) driver.Status {
 	status := driver.Filtered
 	for body, err := range c.parts {
 		if rep := whole.Part(); err != nil {
