@@ -17,7 +17,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-// A Feature adds routes to the part of the API that needs the token.
+// A Feature adds routes to the API. They need the token, unless they are [Public].
 type Feature func(h *driver.Host, mux *http.ServeMux)
 
 // New returns the API, not yet serving.

@@ -14,20 +14,28 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 )
 
+// Public marks a handler that needs no token. It must tell nothing of the relay or its messages.
+type Public struct{ http.Handler }
+
 // guard lets through the callers that have the token or, if there is none, that are on this machine.
+// The token is never a cookie, so a browser does not add it to another site's requests.
 func (a *api) guard(h *driver.Host, mux *http.ServeMux) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		handler, pattern := mux.Handler(r)
+		_, public := handler.(Public)
 		switch token := *a.token.Load(); {
+		case public:
+			mux.ServeHTTP(w, r)
 		case token != "" && !hasToken(r, token):
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			writeError(w, h, http.StatusUnauthorized, errors.New("unauthorized"))
 		case token == "" && !local(r):
 			writeError(w, h, http.StatusForbidden, errors.New("without server.admin.token, this route answers only direct callers on this machine"))
+		case pattern == "":
+			refuse(w, h, r, methods(mux, r))
 		default:
-			if _, pattern := mux.Handler(r); pattern == "" {
-				refuse(w, h, r, methods(mux, r))
-				return
-			}
 			mux.ServeHTTP(w, r)
 		}
 	})
@@ -59,18 +67,29 @@ func hasToken(r *http.Request, token string) bool {
 	return subtle.ConstantTimeCompare(a[:], b[:]) == 1 && ok
 }
 
-// local reports whether r comes from loopback and names it, and came through no proxy or web page there.
+// local reports whether r comes from loopback and names it, and came through no proxy or foreign page there.
+// The test of the name stops a site that points its own name at loopback.
 func local(r *http.Request) bool {
 	for name := range r.Header {
-		if name == "Origin" || strings.HasPrefix(name, "X-Forwarded-") || hop.KindOf(name) == hop.Steering {
+		if strings.HasPrefix(name, "X-Forwarded-") || hop.KindOf(name) == hop.Steering {
 			return false
 		}
 	}
-	if site := r.Header.Get("Sec-Fetch-Site"); site != "" && site != "none" {
+	if fromForeignPage(r) {
 		return false
 	}
 	peer, err := netip.ParseAddrPort(r.RemoteAddr)
 	return err == nil && peer.Addr().IsLoopback() && namesLoopback(r.Host)
+}
+
+// fromForeignPage reports whether a browser sent r for a page that this port did not serve.
+// A page on another port of this machine is foreign too.
+func fromForeignPage(r *http.Request) bool {
+	if origins, sent := r.Header["Origin"]; sent && origins[0] != "http://"+r.Host {
+		return true
+	}
+	site := r.Header.Get("Sec-Fetch-Site")
+	return site != "" && site != "none" && site != "same-origin"
 }
 
 func namesLoopback(authority string) bool {

@@ -27,6 +27,31 @@ func TestWithoutATokenOnlyDirectLocalCallersPass(t *testing.T) {
 	}
 }
 
+func TestWithoutATokenOnlyThePortsOwnPagePasses(t *testing.T) {
+	for _, c := range []struct {
+		host, origin, site string
+		want               bool
+	}{
+		{"localhost:9090", "", "same-origin", true},
+		{"localhost:9090", "http://localhost:9090", "same-origin", true},
+		{"localhost:9090", "http://localhost:9090", "", true},
+		{"localhost:9090", "", "same-site", false},
+		{"localhost:9090", "", "cross-site", false},
+		{"localhost:9090", "null", "", false},
+		{"localhost:9090", "http://localhost:3000", "", false},
+		{"localhost:9090", "http://localhost:3000", "same-origin", false},
+		{"rebound.example:9090", "http://rebound.example:9090", "same-origin", false},
+	} {
+		r := &http.Request{RemoteAddr: "127.0.0.1:1", Host: c.host, Header: http.Header{"Sec-Fetch-Site": {c.site}}}
+		if c.origin != "" {
+			r.Header.Set("Origin", c.origin)
+		}
+		if got := local(r); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}
+
 func TestAWrongMethodIsToldFromAWrongPath(t *testing.T) {
 	mux := http.NewServeMux()
 	mux.Handle("POST /reload", http.NotFoundHandler())
