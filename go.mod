@@ -68,6 +68,8 @@ require (
 	google.golang.org/protobuf v1.36.12
 )
 
+require github.com/standard-webhooks/standard-webhooks/libraries v1.3.0
+
 require (
 	cel.dev/expr v0.25.3 // indirect
 	cloud.google.com/go v0.123.0 // indirect

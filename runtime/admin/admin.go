@@ -54,6 +54,11 @@ func (a *api) Open(h *driver.Host) error {
 	}
 	mux.Handle("GET /metrics", metrics)
 	guarded := http.NewServeMux()
+	pauses, err := restorePauses(h)
+	if err != nil {
+		return err
+	}
+	pauses.addRoutes(guarded)
 	for _, add := range a.features {
 		add(h, guarded)
 	}

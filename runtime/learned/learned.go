@@ -87,10 +87,10 @@ func (l *learner) open(h *host.Host) (err error) {
 		l.counts[o] = h.Metrics.Counter(metric.LearnedDecisions, h.Name, name)
 	}
 	l.agreed, l.differ = h.Metrics.Counter(metric.LearnedAudits, h.Name, "agree"), h.Metrics.Counter(metric.LearnedAudits, h.Name, "disagree")
-	if len(l.Config.Weights) == 0 {
+	if len(l.Weights) == 0 {
 		return nil
 	}
-	if l.model, err = classifier.Parse(l.Config.Weights); err != nil {
+	if l.model, err = classifier.Parse(l.Weights); err != nil {
 		return fmt.Errorf("weights: %w", err)
 	}
 	var supported bool

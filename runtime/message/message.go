@@ -35,6 +35,8 @@ type Message struct {
 	Sent       *Sent     // nil unless a broker gave the message
 	// KeySuffix tells this delivery from the message's others to the same receiver. The relay sets it.
 	KeySuffix string
+	// Row is that of the destination's table, during an attempt. It is never stored.
+	Row *value.Value
 
 	id          string
 	ulid        ulid // the id, unless one was set

@@ -50,7 +50,7 @@ type Config struct {
 type Message = message.Message
 
 // Drop is what the function of a go step returns to filter its message out.
-var Drop = transform.ErrDrop //nolint:revive,staticcheck // like fs.SkipDir, it is an answer and not a failure
+var Drop = transform.ErrDrop //nolint:staticcheck // like fs.SkipDir, it is an answer and not a failure
 
 // A Source brings messages in.
 type Source interface {

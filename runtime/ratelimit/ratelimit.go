@@ -42,6 +42,8 @@ func (b *tokenBucket) Delay() time.Duration {
 	return time.Duration(math.Ceil(lacking / float64(b.Limit()) * float64(time.Second)))
 }
 
+func (b *tokenBucket) IsFull() bool { return b.Tokens() >= float64(b.Burst()) }
+
 func (b *tokenBucket) Wait(ctx context.Context) error {
 	token := b.Reserve()
 	wait := token.Delay()

@@ -320,6 +320,9 @@ func (s *source) enterOne(ctx context.Context, next *routedMessage, deliveries [
 	f.size = s.relay.adopt(deliveries)
 	if err := s.relay.buffer.admit(ctx, f, deliveries); err != nil {
 		next.withdraw(err)
+		for i := range deliveries {
+			deliveries[i].leaveLane()
+		}
 		return err
 	}
 	f.begin(deliveries)

@@ -43,7 +43,8 @@ type buffer struct {
 	// inMemory and onDisk are the limits for the two kinds of message.
 	inMemory, onDisk amount
 	// picked are the queues that routes may send to.
-	picked []*queue
+	picked   []*queue
+	hasLanes bool
 
 	mu       sync.Mutex // never held while logging, which can block: shutdown needs it
 	used     amount     // its bytes are those in memory
@@ -120,6 +121,9 @@ func (b *buffer) tryAdmit(f *inflight, deliveries []delivery, forced bool) <-cha
 			return b.freed.Next()
 		}
 	}
+	if b.hasLanes && !forced && overflowsLane(f, deliveries, limit) {
+		return b.freed.Next()
+	}
 	if f.onDisk && !forced && b.overflowsMemory(f, deliveries) {
 		return b.freed.Next()
 	}
@@ -179,8 +183,8 @@ func (b *buffer) takesOthersShare(f *inflight, deliveries []delivery, left, limi
 	}
 	for i := range deliveries {
 		d := &deliveries[i]
-		other := func(i int) (amount, bool) { return loadOf(b.picked[i], f), b.picked[i] != d.to }
-		if d.takesRoom() && d.required() && len(b.picked) > 0 && exceeds(loadOf(d.to, f), len(b.picked), other) {
+		other := func(i int) (amount, bool) { return loadOf(b.picked[i], f), b.picked[i] != d.to.whole() }
+		if d.takesRoom() && d.required() && len(b.picked) > 0 && exceeds(loadOf(d.to.whole(), f), len(b.picked), other) {
 			return true
 		}
 	}
@@ -249,8 +253,14 @@ func (b *buffer) countDeliveries(deliveries []delivery) {
 	for i := range deliveries {
 		if d := &deliveries[i]; d.takesRoom() {
 			d.countedIn, d.countedBytes = d.to, d.size
-			d.to.load = d.to.load.plus(amount{1, d.size})
+			d.to.addLoad(amount{1, d.size})
 		}
+	}
+}
+
+func (q *queue) addLoad(a amount) {
+	if q.load = q.load.plus(a); q.lane != nil {
+		q.whole().addLoad(a)
 	}
 }
 
@@ -276,7 +286,7 @@ func (b *buffer) release(f *inflight, d *delivery, last bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if d != nil && d.countedIn != nil {
-		d.countedIn.load = d.countedIn.load.minus(amount{1, d.countedBytes})
+		d.countedIn.addLoad(amount{-1, -d.countedBytes})
 	}
 	if last {
 		b.used = b.used.minus(f.memory())

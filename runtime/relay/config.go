@@ -95,6 +95,8 @@ type Destination struct {
 	Settings   settings.Destination
 	Transforms []transform.Step
 	Features   []Feature
+	// Concurrency, if set, is the default in place of server.workers.
+	Concurrency int
 	// A group has members in place of a driver.
 	Driver  driver.Destination
 	Members []Member

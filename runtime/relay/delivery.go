@@ -173,6 +173,9 @@ func (r *relay) adopt(deliveries []delivery) (size int64) {
 			d.received = d.received.Clone()
 			d.size += d.received.Size()
 		}
+		if d.to != nil && d.to.lanes != nil && !d.over {
+			d.to.lanes.assign(d)
+		}
 		if d.to != nil && d.to.dueAt != nil && !d.over {
 			d.to.findDue(d)
 		}

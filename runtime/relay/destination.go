@@ -16,10 +16,11 @@ import (
 // A destination is a [send.Destination] with its queue.
 type destination struct {
 	*send.Destination
-	host   *host.Host
-	queue  *queue
-	sink   int     // from 1, the same for all that write straight to one stream; else 0
-	shadow *shadow // nil unless it is one
+	host       *host.Host
+	queue      *queue
+	sink       int                 // from 1, the same for all that write straight to one stream; else 0
+	shadow     *shadow             // nil unless it is one
+	newLimiter func() send.Limiter // set if it has a rate limit
 	// Both are of its whole chain.
 	receivers []settings.Receiver
 	private   redactions
@@ -43,7 +44,7 @@ func (r *relay) addDestinations(clients map[string][]*send.Client) {
 			d.private = append(d.private, redactionsOf(configs[hop.Name].Transforms)...)
 		}
 		d.queue.mergeByItself()
-		waitsForNothing := d.Limiter == nil && d.Pack == nil && d.queue.dueAt == nil
+		waitsForNothing := d.Limiter == nil && d.Pack == nil && d.queue.dueAt == nil && d.queue.lanes == nil
 		if name := d.Sink(); name != "" && waitsForNothing && d.shadow == nil {
 			sinks[name] = cmp.Or(sinks[name], len(sinks)+1)
 			d.sink = sinks[name]
@@ -56,7 +57,7 @@ func (r *relay) newDestination(config Destination, clients []*send.Client) *dest
 	s.OnOutage = r.onOutage(&s)
 	s.Timeout = cmp.Or(s.Timeout, r.config.Defaults.Timeout, defaultTimeout(config))
 	s.Policy = s.Inherit(r.config.Defaults)
-	s.Concurrency = cmp.Or(s.Concurrency, r.server.Workers)
+	s.Concurrency = cmp.Or(s.Concurrency, config.Concurrency, r.server.Workers)
 	s = s.WithDefaults()
 	h := r.Part("destination", s.Name)
 	d := &destination{
@@ -80,7 +81,7 @@ func (r *relay) newDestination(config Destination, clients []*send.Client) *dest
 	}
 	if disk := &d.queue.disk; d.Waits && r.disk != nil {
 		disk.holds, disk.explicitHold, disk.maxAge = true, s.Hold != nil, s.Hold.Limit(r.hasDeadLetter())
-		h.Metrics.GaugeFunc(metric.Held, func() float64 { return float64(disk.detached.Load()) }, s.Name)
+		h.Metrics.GaugeFunc(metric.Held, d.queue.held, s.Name)
 	}
 	r.attachLog(d.queue, segment.ToDestination+"."+s.Name)
 	return d
@@ -116,5 +117,5 @@ func (to *destination) noteBestEffort(d *delivery) {
 
 // isStreamBusy reports whether any destination has lines queued for the stream that this one writes to.
 func (to *destination) isStreamBusy() bool {
-	return slices.ContainsFunc(to.queue.relay.destinations, func(d *destination) bool { return d.sink == to.sink && d.queue.length.Load() > 0 })
+	return slices.ContainsFunc(to.queue.relay.destinations, func(d *destination) bool { return d.sink == to.sink && (d.queue.length.Load() > 0 || d.Paused.Load()) })
 }

@@ -27,6 +27,7 @@ func retryPause(n int) time.Duration { return backoff.Wait(n, 5*time.Second, tim
 // openDisk comes before the queues are made.
 func (r *relay) openDisk() (err error) {
 	s, h := r.config.Buffer.WithDefaults(), r.Part("server", "buffer")
+	r.BufferPath = s.Path
 	r.diskFaults = h.Warnings("the buffer cannot be written", 10*time.Second)
 	report := func(err error) { h.Log.Error("the buffer has a fault", "error", r.explainDisk(err)) }
 	if r.disk, err = r.config.Disk(s.Path, segment.Options{Sync: *s.Sync, Report: report}, h.Log); err != nil {
@@ -181,7 +182,9 @@ func (s *recordScratch) add(d *delivery, t int64) {
 		Key: d.key, Order: d.order, At: t, Due: d.due,
 		Route: d.route.id, BeforeSecrets: d.received != nil, Done: d.done, Payload: payloads[start:],
 	}}
-	if !d.spills {
+	if lane := d.to.lane; lane != nil { // which keeps the positions of its own records
+		a.Log, a.Taken = lane.log.Log, &d.position
+	} else if !d.spills {
 		a.Taken = &d.position
 	}
 	s.appends = append(s.appends, a)
@@ -200,6 +203,9 @@ func (r *relay) written(f *inflight, deliveries []delivery, h *handover, t int64
 		}
 		d.handover = nil
 		h.left.Add(-1)
+		if lane := d.to.lane; lane != nil {
+			lane.log.note(d)
+		}
 		if d.patience != noWait || d.to.disk.explicitHold {
 			d.patience = keptBySource
 		}

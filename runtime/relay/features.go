@@ -23,7 +23,8 @@ func Group(s settings.Group) Feature { return func(d *destination) { d.Group(s) 
 // RateLimit limits how often a destination is sent to.
 func RateLimit(s settings.RateLimit, newLimiter func(*driver.Host, settings.RateLimit) send.Limiter) Feature {
 	return func(d *destination) {
-		d.Limiter = newLimiter(d.host, s)
+		d.newLimiter = func() send.Limiter { return newLimiter(d.host, s) }
+		d.Limiter = d.newLimiter()
 		d.queue.disk.longBacklog = int(min(math.Ceil(s.PerSecond*longWait.Seconds())+float64(s.Burst), float64(window/2)))
 	}
 }
@@ -60,7 +61,7 @@ func Delay(s settings.Delay) Feature {
 
 // NoWaits undoes the features before it that make a message wait. It is for commands that try a spec out.
 func NoWaits(d *destination) {
-	d.Limiter, d.Pack, d.queue.dueAt = nil, nil, nil
+	d.Limiter, d.newLimiter, d.Pack, d.queue.dueAt = nil, nil, nil, nil
 	d.queue.batching = batching{maxMessages: 1, number: 1}
 }
 

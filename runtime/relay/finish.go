@@ -33,6 +33,7 @@ func (r *relay) finish(d *delivery) {
 	}
 	if d.to != nil {
 		d.to.release(d)
+		d.leaveLane()
 	}
 	if r.disk != nil && (d.parent == nil || !d.parent.keepsEnded()) {
 		// It shares an array with its siblings, which may wait for days.

@@ -138,13 +138,21 @@ func (r *relay) sendDirectly(next *routedMessage, at *entryPoint) delivery {
 		d.received = next.message
 		err = d.route.resume(next.work, &d)
 	}
+	if err == nil && d.to.lanes != nil {
+		d.over = false
+		d.to.lanes.assign(&d)
+		err, d.over = d.Hop.Err, true
+	}
 	switch {
 	case errors.Is(err, transform.ErrDrop):
 		d.Hop = send.Hop{Destination: d.to.name, Outcome: send.Filtered}
 	case err != nil:
 		at.destination.FailStep(&d.Item, err)
+	case d.to.sender.Paused.Load():
+		d.Hop = send.Hop{Destination: d.to.name, Outcome: send.Waiting, Err: send.ErrPaused}
+		return d
 	default:
-		at.destination.Deliver(next.work, &send.Round{Items: []*send.Item{&d.Item}})
+		d.to.sender.Deliver(next.work, &send.Round{Items: []*send.Item{&d.Item}})
 	}
 	d.to.judge(&d, false)
 	return d

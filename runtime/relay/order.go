@@ -95,7 +95,9 @@ func (s *source) isCatchingUp() bool {
 // stopped. It comes before anything is sent or routed.
 func (r *relay) reclaimKeys() {
 	for _, q := range r.queues {
-		if q.disk.log != nil && q.sender != nil && q.disk.longBacklog == 0 {
+		if q.disk.log != nil && q.lanes != nil {
+			q.lanes.recover()
+		} else if q.disk.log != nil && q.sender != nil && q.disk.longBacklog == 0 {
 			q.reclaimKeys()
 		}
 	}

@@ -37,6 +37,9 @@ type queue struct {
 	destination *destination
 	routes      bool // its messages have yet to be routed
 	maxRounds   int
+	// A destination with per has lanes, and nothing waits in its own queue. Each lane has a queue.
+	lanes lanes
+	lane  *lane
 
 	dueAt func(*message.Message) (time.Time, error) // set if it delays
 	// dueVaries says that a later message may be due earlier.
@@ -73,6 +76,7 @@ type queued struct {
 	// since is when it began to wait, due when it may be sent, and expires when its deadline passes.
 	since, due, expires int64
 	pausing             bool // it is due after a round that failed
+	keepsLane           bool
 }
 
 // A keyState exists while a delivery with the key is in the queue.
@@ -86,6 +90,12 @@ type keyState struct {
 }
 
 func (r *relay) newQueue(name string, sender *send.Destination) *queue {
+	q := r.unlistedQueue(name, sender)
+	r.queues = append(r.queues, q)
+	return q
+}
+
+func (r *relay) unlistedQueue(name string, sender *send.Destination) *queue {
 	q := &queue{relay: r, name: name, sender: sender, maxRounds: math.MaxInt, keys: map[uint64]*keyState{}, wakeAt: never}
 	q.batching.maxMessages, q.batching.number, q.outage.sweepAt = 1, 1, never
 	q.kickLater = q.kick
@@ -97,7 +107,6 @@ func (r *relay) newQueue(name string, sender *send.Destination) *queue {
 			q.kick()
 		}
 	}
-	r.queues = append(r.queues, q)
 	return q
 }
 
@@ -116,7 +125,10 @@ func (q *queue) push(d *delivery) {
 // The methods that take the time need the lock.
 
 func (q *queue) insert(d *delivery, t int64) {
-	q.length.Add(1)
+	if q.length.Add(1) == 1 && q.lane != nil {
+		q.lane.progressAt = t
+	}
+	q.followPause(t)
 	q.arrivals++
 	d.inQueue, d.arrival = true, q.arrivals
 	if d.since == 0 {
@@ -155,7 +167,7 @@ func (q *queue) schedule(d *delivery, t int64) {
 
 func (q *queue) makeReady(d *delivery, t int64) {
 	d.pausing = false
-	if d.expires == 0 && q.sender != nil && q.sender.Deadline() > 0 {
+	if d.expires == 0 && q.sender != nil && q.sender.Deadline() > 0 && !q.outage.paused {
 		d.expires = t + int64(q.sender.Deadline())
 	}
 	if q.outage.active {
@@ -175,7 +187,7 @@ func (q *queue) evicts(d *delivery, t int64) bool {
 		q.abandon(d, send.Cancelled)
 	case stopping && hasSender && (q.outage.active || d.pausing || q.returnedToSource && d.key != 0):
 		q.abandon(d, send.Cancelled)
-	case !q.outage.active || delayed || d.retries > 0 && d.due > t || !q.expire(d, t):
+	case !q.outage.active || q.outage.paused || delayed || d.retries > 0 && d.due > t || !q.expire(d, t):
 		return false
 	}
 	q.returnedToSource = q.returnedToSource || stopping && d.patience == keptBySource
@@ -280,6 +292,7 @@ func (q *queue) kick() {
 
 // recall is for when the relay stops, or a source no longer wants some of its messages delivered.
 func (q *queue) recall() {
+	q.eachLane((*queue).recall)
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	t := now()
@@ -289,6 +302,7 @@ func (q *queue) recall() {
 
 // close is for a queue that is empty.
 func (q *queue) close() {
+	q.eachLane((*queue).close)
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.wakeAt = math.MinInt64 // so that nothing sets the timer again

@@ -162,6 +162,7 @@ func (q *queue) lineUp(deliveries []*delivery) (firsts []*delivery) {
 
 // hurry sends the open batch soon, since no more input can come.
 func (q *queue) hurry() {
+	q.eachLane((*queue).hurry)
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	t := now()

@@ -25,6 +25,14 @@ const (
 // A queue has up to window stored deliveries in memory, and takes more by refillSize. Tests make both small.
 var window, refillSize = 4096, 256
 
+// limits returns how many stored deliveries q has in memory, how many it takes at once, and how many bytes of their messages it keeps.
+func (q *queue) limits() (inMemory, refill int, cached int64) {
+	if l := q.lane; l != nil {
+		return 3 * l.concurrency, l.concurrency, laneCachedBytes
+	}
+	return window, refillSize, maxCachedBytes
+}
+
 // diskState is what a queue adds with a disk buffer. Each required delivery then
 // has a record. The oldest are in memory too, and the rest are taken from the log as room is made.
 //
@@ -84,6 +92,7 @@ func (q *queue) expect(d *delivery, t int64) {
 	defer q.mu.Unlock()
 	// One that is left in the log lets go of its source's key. The buffer bounds those that hold one.
 	keepsKey := d.holdsKey && d.parent.hasKey && q.countsBacklog()
+	window, _, _ := q.limits()
 	d.spills = d.isFarOff(t) || q.disk.inMemory >= window && !keepsKey || q.isBehind(t)
 	if !d.spills {
 		q.disk.inMemory++
@@ -111,7 +120,8 @@ func (q *queue) unexpect(d *delivery, t int64) {
 // mayRefill is false while a delivery is expected, since those in the log came after it.
 func (q *queue) mayRefill() bool {
 	s := &q.disk
-	return s.log != nil && s.expected == 0 && s.inMemory+refillSize <= window && q.relay.isFeeding()
+	window, refillSize, _ := q.limits()
+	return s.log != nil && q.lanes == nil && s.expected == 0 && s.inMemory+refillSize <= window && q.relay.isFeeding()
 }
 
 func (q *queue) nextRefillAt(t int64) int64 {
@@ -129,6 +139,7 @@ func (q *queue) refill(t int64) {
 	if q.nextRefillAt(t) > t {
 		return
 	}
+	_, refillSize, _ := q.limits()
 	for _, d := range q.take(refillSize, t) {
 		q.insert(d, t)
 	}
@@ -156,11 +167,14 @@ func (q *queue) take(limit int, t int64) []*delivery {
 func (q *queue) keep(d *delivery, t int64) {
 	s := &q.disk
 	waitsLong := d.due > t+int64(longWait) || s.longBacklog > 0 && int(q.length.Load()) > s.longBacklog
-	if waitsLong || s.holding.Load() && s.detached.Load() > 0 {
+	if q.outage.paused {
+		q.beginHolding()
+	}
+	if waitsLong || q.outage.paused || q.lane.isStalled(t) || s.holding.Load() && s.detached.Load() > 0 {
 		q.hold(d)
 	}
 	d.size = d.position.Size()
-	if d.Message != nil && s.cachedBytes+d.size <= maxCachedBytes {
+	if _, _, limit := q.limits(); d.Message != nil && s.cachedBytes+d.size <= limit {
 		d.cached = true
 		s.cachedBytes += d.size
 	} else {
@@ -202,7 +216,7 @@ func (q *queue) hold(d *delivery) {
 
 // holdAll detaches the deliveries that an outage finds in the queue.
 func (q *queue) holdAll() {
-	if !q.disk.holds {
+	if !q.disk.holds && (!q.outage.paused || q.disk.log == nil) {
 		return
 	}
 	q.beginHolding()
@@ -261,7 +275,7 @@ func (q *queue) forget(d *delivery) (finished bool) {
 	defer q.mu.Unlock()
 	q.uncache(d)
 	q.disk.inMemory--
-	if q.disk.inMemory+refillSize == window || q.disk.inMemory == 0 {
+	if window, refillSize, _ := q.limits(); q.disk.inMemory+refillSize == window || q.disk.inMemory == 0 {
 		q.advance(now())
 	}
 	return finished

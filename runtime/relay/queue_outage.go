@@ -20,6 +20,7 @@ const (
 // one delivery at a time. Those in ready go first, so that a bad message delays no other for long.
 type outageState struct {
 	active    bool
+	paused    bool // it is active, whatever the destination does, and has no probes
 	impatient fifo // do not wait for the time of the next probe
 	tried     fifo // take turns
 
@@ -33,7 +34,12 @@ type outageState struct {
 // awaitProbe places a delivery that has become ready in an outage.
 func (q *queue) awaitProbe(d *delivery, t int64) {
 	o := &q.outage
-	if d.patience <= keptByCaller {
+	switch {
+	case d.patience <= keptByCaller && o.paused:
+		d.Hop = send.Hop{Destination: q.name, Outcome: send.Waiting, Err: send.ErrPaused}
+		q.leaving.push(d)
+		return
+	case d.patience <= keptByCaller:
 		o.impatient.push(d)
 		return
 	}
@@ -46,6 +52,8 @@ func (q *queue) awaitProbe(d *delivery, t int64) {
 
 func (q *queue) nextProbeAt() int64 {
 	switch o := &q.outage; {
+	case o.paused:
+		return never
 	case o.impatient.length > 0 && (o.probe == nil || o.impatient.head.patience < keptByCaller):
 		return 0
 	case o.probe != nil || q.ready.length+o.tried.length == 0:
@@ -115,13 +123,37 @@ func (q *queue) beginOutage(t int64) {
 	q.outage.sweepAt = t
 }
 
+// followPause begins or ends a pause, as the sender says.
+func (q *queue) followPause(t int64) {
+	o := &q.outage
+	if o.paused == (q.sender != nil && q.sender.Paused.Load()) {
+		return
+	}
+	if o.paused = !o.paused; !o.paused {
+		o.probeAt, o.sweepAt = t, t
+		return
+	}
+	if !o.active {
+		q.beginOutage(t)
+	}
+	for o.impatient.length > 0 {
+		q.awaitProbe(o.impatient.pop(), t)
+	}
+	for _, list := range [...]*fifo{&o.tried, &q.ready} {
+		for d := range list.all() {
+			d.expires = 0 // the time of a pause does not count
+		}
+	}
+	q.holdAll()
+}
+
 // followOutage ends the outage if the destination has answered, and otherwise evicts what has expired.
 func (q *queue) followOutage(t int64) {
 	o := &q.outage
-	if !o.active {
+	if q.followPause(t); !o.active {
 		return
 	}
-	if q.sender.InOutage() {
+	if o.paused || q.sender.InOutage() {
 		if o.sweepAt <= t {
 			o.sweepAt = never
 			q.sweep(t)
@@ -186,7 +218,11 @@ func (q *queue) isTooOld(d *delivery, t int64) bool {
 }
 
 // oldestWait returns the age in seconds of the delivery that has waited longest because of an outage.
-func (q *queue) oldestWait() float64 {
+func (q *queue) oldestWait() (seconds float64) {
+	if q.lanes != nil {
+		q.eachLane(func(lane *queue) { seconds = max(seconds, lane.oldestWait()) })
+		return seconds
+	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	t := now()

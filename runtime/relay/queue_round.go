@@ -196,6 +196,14 @@ func (q *queue) judge(d *delivery, cutShort bool) send.Verdict {
 	case d.Message == nil:
 		return send.Over
 	}
+	if q.lane != nil && isGone(d.Hop) {
+		q.lane.set.pauseGone(q.lane)
+		if d.patience > keptByCaller {
+			return send.Again
+		}
+		d.Hop.Outcome = send.Waiting
+		return send.Over
+	}
 	verdict := q.sender.Review(&d.Item, d.Ordered && q.isAlone())
 	held := q.disk.explicitHold && d.position.IsSet()
 	switch {
@@ -234,10 +242,13 @@ func (q *queue) endRound(r *round, verdicts []send.Verdict) {
 		waits = waits || verdict == send.Wait
 	}
 	q.noteRound(r, waits, t)
+	if q.lane != nil {
+		q.lane.noteRound(r, t)
+	}
 	if again != nil {
 		q.putBack(again, waits, t)
 	}
-	if again != nil || q.maxRounds == 1 && q.sender != nil {
+	if again != nil || q.maxRounds == 1 && q.sender != nil || q.lane != nil {
 		q.advance(t)
 	}
 }

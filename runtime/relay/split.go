@@ -42,7 +42,7 @@ type splitter interface {
 }
 
 // Splits is [Config.Splits].
-func Splits(r *relay, from, to *route, split transform.Split) splitter { //nolint:revive // only generated code names it
+func Splits(r *relay, from, to *route, split transform.Split) splitter {
 	return &stageEnd{r, from, to, split}
 }
 

@@ -668,6 +668,14 @@ func (s Parse) WithDefaults() Parse {
 }
 
 // WithDefaults returns s with the default of each key that is not set.
+func (s Per) WithDefaults() Per {
+	if s.Concurrency == 0 {
+		s.Concurrency = 8
+	}
+	return s
+}
+
+// WithDefaults returns s with the default of each key that is not set.
 func (s PluggedSource) WithDefaults() PluggedSource {
 	s.Reconnect = s.Reconnect.WithDefaults()
 	return s

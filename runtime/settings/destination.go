@@ -33,11 +33,13 @@ type Destination struct {
 	// Names or globs of a listener's headers to pass on although they would be
 	// kept back, in requests and in replies.
 	ForwardHeaders []string `key:"forward_headers,fixed"`
-	// How many sends may be in flight. Default: server.workers.
+	// How many sends may be in flight. Default: server.workers, or with per, 2048.
 	Concurrency int `key:"concurrency"`
 	// Steps applied to this destination's copy of a message.
 	Transforms []Transform `key:"transforms,wired"`
 	Delay      `key:",wired"`
+	// Gives each customer a breaker, retry budget, rate limit and backlog of its own.
+	Per *Per `key:"per,wired"`
 	// Limits how often it is sent to.
 	RateLimit *RateLimit `key:"rate_limit,wired"`
 	// Sends messages in batches.
@@ -59,6 +61,19 @@ func (d *Destination) IsRequired() bool { return (d.Required == nil || *d.Requir
 func (d *Destination) Waits(defaults Policy, hasDeadLetter bool) bool {
 	choice := cmp.Or(d.OnOutage, defaults.OnOutage)
 	return d.IsRequired() && (d.Hold != nil || choice == "wait" || choice == "" && !hasDeadLetter)
+}
+
+// PerConcurrency is the default concurrency of a destination with per. Each customer that hangs takes one.
+const PerConcurrency = 2048
+
+// Per divides a destination among customers.
+type Per struct {
+	// Whose a message is. It sees the message as the route left it.
+	Key Template `key:"key,required"`
+	// The table in which that key has a row. The destination's templates read it as .row.
+	Table string `key:"table,fixed" is:"table"`
+	// How many sends may be in flight for one key.
+	Concurrency int `key:"concurrency" default:"8" max:"1024"`
 }
 
 // Delay says when a message is due at a destination.

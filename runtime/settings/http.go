@@ -68,8 +68,10 @@ type OAuth2 struct {
 
 // Sign adds an HMAC of the bytes sent to each request.
 type Sign struct {
-	// The key that the receiver also has.
-	Secret string `key:"secret,required"`
+	// The key that the receiver also has. Beside per.table, it may be a template of .row.
+	Secret Template `key:"secret,required"`
+	// With the scheme standard, a key that is being replaced. Requests carry a signature for each.
+	PreviousSecret Template `key:"previous_secret"`
 	// With standard, requests follow Standard Webhooks and the keys below do not apply.
 	Scheme string `key:"scheme" enum:"hmac standard" default:"hmac"`
 	// The header for the signature.

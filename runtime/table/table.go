@@ -56,6 +56,24 @@ func (t *Table) Open(h *host.Relay) (commit func(), err error) {
 	}, nil
 }
 
+// Finder returns what finds the rows of a destination's keys.
+func Finder(name string) func(context.Context, *host.Relay, string) (value.Value, error) {
+	return func(ctx context.Context, h *host.Relay, key string) (value.Value, error) {
+		row, found, err := (*current(h, name).Load()).Find(ctx, key)
+		if err == nil && !found {
+			err = noRow(key)
+		}
+		if err != nil {
+			return row, fmt.Errorf("table %s: %w", name, err)
+		}
+		return row, nil
+	}
+}
+
+func noRow(key string) error {
+	return secret.NewDetailed("no row has the key", fmt.Sprintf("no row has the key %.200q", key))
+}
+
 // Lookup returns the step for a table in memory.
 func Lookup(s settings.Lookup) transform.Step {
 	l := &lookup{settings: s.WithDefaults(), path: strings.Split(s.Into, ".")}
@@ -103,5 +121,5 @@ func (l *lookup) apply(ctx context.Context, m *message.Message) error {
 	case l.settings.OnMissing == "drop":
 		return transform.ErrDrop
 	}
-	return secret.NewDetailed("no row has the key", fmt.Sprintf("no row has the key %.200q", key))
+	return noRow(key)
 }

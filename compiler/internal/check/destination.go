@@ -25,6 +25,7 @@ func (c *checker) destination(d *settings.Destination) {
 	c.features(d)
 	c.redactedFallbacks(d)
 	c.splitDestination(d)
+	c.per(d)
 	for i := range d.Transforms {
 		if v := d.Transforms[i].Validate; v != nil {
 			c.Refuse("is for a route's validate; on a destination, use fallback", &v.OnInvalid)

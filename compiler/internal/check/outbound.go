@@ -34,7 +34,12 @@ func (c *checker) oauth2(s *settings.OAuth2) {
 func (c *checker) sign(s *settings.Sign) {
 	if s.Scheme == "standard" {
 		c.Ignored("with scheme: standard", &s.Header, &s.Algo, &s.Prefix, &s.Encoding, &s.TimestampHeader)
-	} else if strings.EqualFold(s.TimestampHeader, s.WithDefaults().Header) {
+		return
+	}
+	if !c.Has(&s.Scheme) || c.Known(&s.Scheme) {
+		c.Refuse("needs scheme: standard, whose header can hold several signatures", &s.PreviousSecret)
+	}
+	if strings.EqualFold(s.TimestampHeader, s.WithDefaults().Header) {
 		c.Errorf(&s.TimestampHeader, "timestamp_header cannot be the header of the signature")
 	}
 }

@@ -35,7 +35,7 @@ func (c *checker) table(t *settings.Table) {
 	}
 	looksUp := func(o *spec.Origin) bool { return o.Key.Is == "table" && o.Text == t.Name }
 	if t.Name != "" && !slices.ContainsFunc(c.Origins, looksUp) {
-		c.Warnf(&t.Name, "no lookup uses it")
+		c.Warnf(&t.Name, "no lookup or per uses it")
 	}
 }
 

@@ -28,7 +28,7 @@ func (p *planner) engine(pkg string, keys settings.Driver) string {
 	default:
 		return pkg
 	}
-	if p.Options.StandardHTTP {
+	if p.StandardHTTP {
 		e.Standard = "--http=std asks for it"
 	}
 	if p.Engines = append(p.Engines, e); e.Standard != "" {

@@ -84,6 +84,7 @@ func (p *planner) translate(o *spec.Origin) {
 	if route, ok := o.Parent.Field.(*settings.Route); ok && o.Field == &route.Filter {
 		request.Common = p.common
 	}
+	request.HasRow = seesRow(o)
 	e.Result = translator(request)
 	for _, problem := range e.Problems {
 		severity := diag.Error
@@ -169,4 +170,14 @@ func (p *planner) readSchema(check *settings.SchemaCheck) (documents []validate.
 // namesFormat reports whether o is a key split, with a value that is not jq.
 func namesFormat(o *spec.Origin) bool {
 	return o.Key.Name == "split" && (o.Text == string(settings.SplitLines) || o.Text == string(settings.SplitCSV))
+}
+
+// seesRow reports whether o is evaluated in an attempt of a destination that has a table.
+func seesRow(o *spec.Origin) bool {
+	for ; o.Parent != nil; o = o.Parent {
+		if d, ok := o.Parent.Field.(*settings.Destination); ok {
+			return d.Per != nil && d.Per.Table != "" && o.Key.Name != "per" && o.Key.Name != "deliver_at"
+		}
+	}
+	return false
 }

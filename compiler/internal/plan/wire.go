@@ -112,10 +112,20 @@ func (p *planner) destination(d *settings.Destination) Node {
 	if d.RateLimit != nil {
 		features = append(features, call(runtime("relay", "RateLimit"), p.arguments(d.RateLimit), p.link("ratelimit", "New", d.RateLimit, "golang.org/x/time/rate")))
 	}
+	var concurrency Node
+	if d.Per != nil {
+		concurrency = Const{settings.PerConcurrency}
+		var finder Node = Const{}
+		if d.Per.Table != "" {
+			finder = call(p.link("table", "Finder", &d.Per.Table), Const{d.Per.Table})
+		}
+		features = append(features, call(runtime("relay", "Per"), p.arguments(d.Per), finder))
+	}
 	return fields(nil,
 		Item{"Settings", p.destinationSettings(d)},
 		Item{"Transforms", p.transforms(d.Transforms)},
 		Item{"Features", list(runtime("relay", "Feature"), features)},
+		Item{"Concurrency", concurrency},
 		endpoints,
 	)
 }

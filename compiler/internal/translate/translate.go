@@ -28,6 +28,8 @@ type Request struct {
 	Unit *Unit
 	// Common is set for the filter of a route.
 	Common *Common
+	// HasRow says that a template may read .row.
+	HasRow bool
 	// NoFold leaves constant subexpressions to run time, so that tests reach the runtime.
 	NoFold bool
 	// Place, if set, returns FILE:LINE for an offset in Text.

@@ -27,7 +27,7 @@ func newPattern(s *settings.FileInput, known []*file) (pattern, error) {
 	if p.folder, p.name = filepath.Split(s.Path); p.name == "**" {
 		p.folder, p.name = s.Path+"/", "*"
 	}
-	if !p.literal && !(doublestar.ValidatePathPattern(p.folder) && doublestar.ValidatePathPattern(p.name)) {
+	if !p.literal && (!doublestar.ValidatePathPattern(p.folder) || !doublestar.ValidatePathPattern(p.name)) {
 		return p, fmt.Errorf("path %s is neither a file nor a valid glob", s.Path)
 	}
 	for _, glob := range p.exclude {

@@ -69,7 +69,9 @@ func (b *bench) read() (arrivals []drivertest.Arrival) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for range 3 {
-		for s.scan(false); s.readDue(context.Background()); {
+		s.scan(false)
+		for more := true; more; {
+			more = s.readDue(context.Background())
 		}
 	}
 	for len(b.in.Arrivals) > 0 {

@@ -97,6 +97,14 @@ func Attribute(m *message.Message, name string) value.Value {
 	return v
 }
 
+// Row returns .row, which is null outside an attempt.
+func Row(m *message.Message) value.Value {
+	if m.Row == nil {
+		return value.Null
+	}
+	return *m.Row
+}
+
 // Envelope returns all that a template sees of m, whose scanned body is doc,
 // with receivedAt written in timeLayout.
 func Envelope(m *message.Message, doc *value.Doc, timeLayout string) value.Value {

@@ -55,6 +55,10 @@ type Relay struct {
 	// Notify, if set, is told of events. It does not block.
 	Notify func(Event)
 
+	// PauseStore is set by a journal. BufferPath is the folder of the disk buffer, if there is one.
+	PauseStore PauseStore
+	BufferPath string
+
 	// Store returns the store with a name, or the default one for "".
 	Store func(name string) stores.Store
 	// Declared reports whether a destination has the name.

@@ -30,6 +30,40 @@ type Operator interface {
 	// Reload reads secrets, variables and certificates again. Its error wraps
 	// [ErrNotReloaded], unless the relay is starting or stopping.
 	Reload() error
+	// Pause stops or resumes the sends of a destination, or of one of its keys.
+	Pause(p Pause, on bool) error
+	// Pauses returns those in force.
+	Pauses() []Pause
+	// Backlogs says how each destination is doing.
+	Backlogs() []Backlog
+}
+
+// ErrNoDestination marks a name that the spec lacks.
+var ErrNoDestination = errors.New("there is no destination")
+
+// A Pause is of a whole destination, or with a key, of one of its customers.
+type Pause struct {
+	Destination string `json:"destination"`
+	Key         string `json:"key,omitempty"`
+}
+
+// A PauseStore keeps pauses for all replicas.
+type PauseStore interface {
+	Pauses(context.Context) ([]Pause, error)
+	SetPause(ctx context.Context, p Pause, on bool) error
+}
+
+// A Backlog is what waits for a destination, or for one of its keys.
+type Backlog struct {
+	Name string `json:"name,omitempty"`
+	Key  string `json:"key,omitempty"`
+	// State is ok, failing or paused.
+	State      string  `json:"state"`
+	Messages   int     `json:"backlog"`
+	OldestWait float64 `json:"oldest_wait_seconds"`
+	Error      string  `json:"error,omitempty"`
+	// Keys are those that are failing or paused.
+	Keys []Backlog `json:"keys,omitempty"`
 }
 
 // A TailEvent says that a message has come in, or with a report, that it is finished.

@@ -81,7 +81,12 @@ func (d *Destination) attempt(ctx context.Context, p *Round, e *Endpoint, items 
 				it.sent.SetAttribute("delivery.attempt", value.Int(int64(n)))
 			}
 		}
-		verdict := d.send(ctx, p, e, items, n)
+		var verdict breaker.Verdict
+		if d.customer == nil {
+			verdict = d.send(ctx, p, e, items, n)
+		} else {
+			verdict = d.turns.send(ctx, d, p, e, items, n)
+		}
 		if !p.Probe {
 			p.report(e.breaker, permit, verdict, items)
 		} else if verdict == breaker.Passed {

@@ -23,6 +23,9 @@ import (
 // ErrDeadline is the error of a delivery that has run out of time.
 var ErrDeadline = errors.New("the deadline passed")
 
+// ErrPaused is the error of a delivery that meets a pause.
+var ErrPaused = errors.New("it is paused")
+
 // A Destination is one or more endpoints, with transforms and a policy. It is
 // safe for concurrent use once linked.
 type Destination struct {
@@ -31,12 +34,16 @@ type Destination struct {
 	Endpoints []*Endpoint
 	// Waits says that its on_outage is wait. HasDeadLetter says that the spec names a dead_letter.
 	Waits, HasDeadLetter bool
+	// Paused keeps it from serving as a fallback. Its own queue is the relay's to stop.
+	Paused atomic.Bool
 	Hooks
 
+	turns     turns
+	customer  Customer // set if it is one customer's part of a destination
 	host      *host.Host
 	tracer    host.Tracer
 	policy    settings.Policy
-	steps     atomic.Pointer[transform.List]
+	steps     *atomic.Pointer[transform.List]
 	keyHeader string // empty if messages go unstamped
 	streams   bool   // every endpoint is a stream
 	fallback  []string
@@ -64,6 +71,7 @@ func New(h *host.Host, s settings.Destination, transforms []transform.Step, clie
 		tracer:    h.Tracer,
 		policy:    s.Policy,
 		streams:   true,
+		steps:     new(atomic.Pointer[transform.List]),
 		fallback:  s.Fallback,
 		slots:     &slots{free: s.Concurrency},
 		budget:    newBudget(h, s.RetryBudget),
@@ -71,9 +79,7 @@ func New(h *host.Host, s settings.Destination, transforms []transform.Step, clie
 		shortages: h.Warnings("the relay lacks something for an attempt, and will try again", 10*time.Second),
 		Waits:     s.IsRequired() && s.OnOutage == "wait",
 	}
-	d.outage.epoch = time.Now()
-	d.outage.passBegan.Store(neverPassed)
-	d.outage.passEnded.Store(neverPassed)
+	d.outage.begin()
 	for _, c := range clients {
 		e := newEndpoint(h, s.CircuitBreaker, c)
 		if d.Endpoints, d.streams = append(d.Endpoints, e), d.streams && e.sink != ""; !e.bodyOnly {
@@ -191,7 +197,11 @@ func (d *Destination) Deliver(ctx context.Context, p *Round) {
 func (d *Destination) walk(ctx context.Context, p *Round) {
 	p.open = append(p.open[:0], p.Items...)
 	for i, hop := range d.chain {
-		hop.try(ctx, p)
+		if i > 0 && hop.Paused.Load() {
+			hop.refusePaused(p.open)
+		} else {
+			hop.try(ctx, p)
+		}
 		p.open = slices.DeleteFunc(p.open, func(it *Item) bool { return it.Hop.Outcome.Succeeded() })
 		if len(p.open) == 0 || i+1 == len(d.chain) || p.open[0].Hop.Outcome == Cancelled || driver.IsFinal(p.open[0].Hop.Err) {
 			return
@@ -207,6 +217,13 @@ func (d *Destination) walk(ctx context.Context, p *Round) {
 			it.Earlier = append(it.Earlier, it.Hop)
 		}
 	}
+}
+
+func (d *Destination) refusePaused(items []*Item) {
+	for _, it := range items {
+		it.Hop = Hop{Destination: d.Name}
+	}
+	refuse(items, BreakerOpen, ErrPaused)
 }
 
 func (d *Destination) countFallback(next *Destination, reason Outcome) {
@@ -233,7 +250,7 @@ func (d *Destination) try(ctx context.Context, p *Round) {
 			p.live = append(p.live, it)
 		case errors.Is(err, transform.ErrDrop):
 			it.Hop.Outcome = Filtered
-		case ctx.Err() != nil && transforms.Waits(): // the step is not to blame
+		case ctx.Err() != nil && (transforms.Waits() || d.customer != nil): // the step is not to blame
 			interrupt(ctx, []*Item{it})
 		default:
 			d.FailStep(it, err)
@@ -274,6 +291,14 @@ func (d *Destination) prepare(ctx context.Context, p *Round, it *Item, transform
 	it.sent = it.Message
 	if d.public && it.Public != nil {
 		it.sent = it.Public
+	}
+	if d.customer != nil {
+		row, err := d.customer.Row(ctx)
+		if err != nil {
+			return err
+		}
+		it.sent = it.sent.Copy()
+		it.sent.Row = row
 	}
 	if transforms.Empty() && d.keyHeader == "" {
 		return nil

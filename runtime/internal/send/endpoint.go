@@ -30,7 +30,7 @@ type Endpoint struct {
 	merges, keepsOrder bool
 	borrows            bool // its driver is a [driver.Borrower]
 	breaker            *breaker.Breaker
-	timeouts           timeouts
+	timeouts           *timeouts
 
 	succeeded metric.Counter
 	failed    [driver.Permanent + 1]metric.Counter
@@ -42,7 +42,7 @@ func newEndpoint(h *host.Host, s settings.CircuitBreaker, c *Client) *Endpoint {
 	e := &Endpoint{
 		Client:    c,
 		host:      h,
-		timeouts:  timeouts{parent: h.Work},
+		timeouts:  &timeouts{parent: h.Work},
 		succeeded: h.Metrics.Counter(metric.Attempts, h.Name, name, "ok"),
 		duration:  h.Metrics.Histogram(metric.Duration, h.Name, name),
 	}

@@ -27,6 +27,8 @@ type Hooks struct {
 type Limiter interface {
 	// Delay returns how long an attempt would now wait.
 	Delay() time.Duration
+	// IsFull reports whether a new one would allow no more.
+	IsFull() bool
 	// Wait returns when an attempt may be made. Unless ctx has ended, its error
 	// says that this would be after the deadline.
 	Wait(ctx context.Context) error

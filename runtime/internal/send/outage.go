@@ -92,6 +92,12 @@ type outage struct {
 	since, reminded  time.Time
 }
 
+func (o *outage) begin() {
+	o.epoch = time.Now()
+	o.passBegan.Store(neverPassed)
+	o.passEnded.Store(neverPassed)
+}
+
 func (o *outage) time(n *atomic.Int64) time.Time { return o.epoch.Add(time.Duration(n.Load())) }
 
 func (o *outage) passed(began, ended time.Time) {
@@ -258,7 +264,7 @@ func (d *Destination) noteOutage(it *Item) {
 	o.mu.Unlock()
 
 	id, why := strings.Clone(it.Message.ID()), d.host.Masker.Mask(it.Hop.Err.Error())
-	if due && d.Waits {
+	if due && d.Waits && d.customer == nil {
 		d.host.Log.Warn("waiting for "+d.subject()+" to recover", "since", since.UTC().Format(time.RFC3339), "id", id, "error", why)
 	}
 	if begins {
@@ -282,7 +288,7 @@ func (d *Destination) notify(e host.Event) {
 	} else {
 		e.Destination = d.Name
 	}
-	if d.host.Notify != nil {
+	if d.host.Notify != nil && d.customer == nil {
 		d.host.Notify(e)
 	}
 }
@@ -305,7 +311,7 @@ func (d *Destination) endOutage(roundBegan time.Time) {
 	if !ends {
 		return
 	}
-	if d.Waits {
+	if d.Waits && d.customer == nil {
 		d.host.Log.Info(d.subject()+" has recovered", "after", time.Since(since).Round(time.Millisecond))
 	}
 	d.notify(host.Event{Kind: "recovered", Optional: true})

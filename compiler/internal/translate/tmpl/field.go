@@ -58,6 +58,13 @@ func (t *translator) fields(op operand, names []string, at translate.Span, c inv
 			call.name = name
 			op = t.method(op, call, nameAt)
 		case kindMessage:
+			if name == "row" {
+				if !t.req.HasRow {
+					return t.mistake(nameAt, "", ".row is only for the templates of a destination with per.table, and not for per.key")
+				}
+				op = t.computed(kindValue, helper("Row", jen.Id("msg")))
+				continue
+			}
 			var ok bool
 			if op, ok = messageField(name); !ok {
 				return t.mistake(nameAt, suggest(name, messageFields, "a field of the body is written .json."+name),

@@ -1,0 +1,206 @@
+package admin
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+)
+
+const (
+	pausesVersion = 1
+	pausePeriod   = time.Second
+	pauseTimeout  = 3 * time.Second
+)
+
+// A pauseFile is in the folder of the disk buffer.
+type pauseFile struct {
+	Version int          `json:"version"`
+	Pauses  []host.Pause `json:"pauses"`
+}
+
+type pauseSet map[host.Pause]bool
+
+func setOf(pauses []host.Pause) pauseSet {
+	set := pauseSet{}
+	for _, p := range pauses {
+		set[p] = true
+	}
+	return set
+}
+
+// changesFrom returns the pauses that s has begun, as true, and those that it has ended.
+func (s pauseSet) changesFrom(old pauseSet) pauseSet {
+	changes := pauseSet{}
+	for _, set := range []pauseSet{s, old} {
+		for p := range set {
+			if s[p] != old[p] {
+				changes[p] = s[p]
+			}
+		}
+	}
+	return changes
+}
+
+// pauses keeps the relay's pauses, the journal's and the file's alike.
+type pauses struct {
+	host   *driver.Host
+	faults *host.LogSummary
+
+	mu sync.Mutex
+	// shared is what the relay and the journal last agreed on, and filed is what the file has.
+	shared, filed pauseSet
+}
+
+// restorePauses comes before anything is sent.
+func restorePauses(h *driver.Host) (*pauses, error) {
+	p := &pauses{host: h, faults: h.Warnings("pauses cannot be stored or read, and will be tried again", time.Minute)}
+	var file pauseFile
+	if h.BufferPath != "" {
+		text, err := os.ReadFile(p.path())
+		if err == nil {
+			err = json.Unmarshal(text, &file)
+		}
+		if err == nil && file.Version > pausesVersion {
+			err = errors.New("it was written by a newer release")
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%s: %w", p.path(), err)
+		}
+	}
+	p.filed = setOf(file.Pauses)
+	p.apply(p.filed)
+	p.shared = setOf(h.Control.Pauses())
+	if h.BufferPath == "" && h.PauseStore == nil {
+		return p, nil
+	}
+	p.settleOrLog(h.Work)
+	h.OnClose(p.settleOrLog)
+	go func() {
+		for ticks := time.Tick(pausePeriod); ; {
+			select {
+			case <-ticks:
+				p.settleOrLog(h.Ending)
+			case <-h.Ending.Done():
+				return
+			}
+		}
+	}()
+	return p, nil
+}
+
+func (p *pauses) path() string { return filepath.Join(p.host.BufferPath, "pauses.json") }
+
+func (p *pauses) apply(changes pauseSet) {
+	for pause, on := range changes {
+		_ = p.host.Control.Pause(pause, on) // its destination may have left the spec
+	}
+}
+
+func (p *pauses) settleOrLog(ctx context.Context) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := p.settle(ctx); err != nil && ctx.Err() == nil {
+		p.faults.Log("error", err)
+	}
+}
+
+// settle stores what has changed here, and takes over what other replicas have changed. It needs the lock.
+func (p *pauses) settle(ctx context.Context) error { return errors.Join(p.share(ctx), p.file()) }
+
+func (p *pauses) share(ctx context.Context) error {
+	store := p.host.PauseStore
+	if store == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, pauseTimeout)
+	defer cancel()
+	own := setOf(p.host.Control.Pauses())
+	for pause, on := range own.changesFrom(p.shared) {
+		if err := store.SetPause(ctx, pause, on); err != nil {
+			return err
+		}
+	}
+	p.shared = own
+	stored, err := store.Pauses(ctx)
+	if err != nil {
+		return err
+	}
+	for pause, on := range setOf(stored).changesFrom(own) {
+		if p.host.Control.Pause(pause, on) != nil { // another release of the spec has that destination
+			continue
+		}
+		if p.shared[pause] = on; !on {
+			delete(p.shared, pause)
+		}
+	}
+	return nil
+}
+
+func (p *pauses) file() error {
+	all := p.host.Control.Pauses()
+	if p.host.BufferPath == "" || len(setOf(all).changesFrom(p.filed)) == 0 {
+		return nil
+	}
+	text, _ := json.Marshal(pauseFile{pausesVersion, all}) // it has only text
+	partial, err := os.OpenFile(p.path()+".partial", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = partial.Write(text)
+	if err = errors.Join(err, partial.Sync(), partial.Close()); err == nil {
+		err = os.Rename(partial.Name(), p.path())
+	}
+	if err == nil {
+		p.filed = setOf(all)
+	}
+	return err
+}
+
+func (p *pauses) addRoutes(mux *http.ServeMux) {
+	mux.HandleFunc("GET /v1/destinations", func(w http.ResponseWriter, _ *http.Request) {
+		writeJSON(w, p.host, http.StatusOK, map[string][]host.Backlog{"destinations": p.host.Control.Backlogs()})
+	})
+	mux.HandleFunc("POST /v1/destinations/{name}/pause", func(w http.ResponseWriter, r *http.Request) { p.set(w, r, true) })
+	mux.HandleFunc("POST /v1/destinations/{name}/resume", func(w http.ResponseWriter, r *http.Request) { p.set(w, r, false) })
+}
+
+func (p *pauses) set(w http.ResponseWriter, r *http.Request, on bool) {
+	h, query := p.host, r.URL.Query()
+	pause := host.Pause{Destination: r.PathValue("name"), Key: query.Get("key")}
+	if query.Has("key") && pause.Key == "" {
+		writeError(w, h, http.StatusBadRequest, errors.New("key is empty; leave it out to act on the whole destination"))
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch err := h.Control.Pause(pause, on); {
+	case errors.Is(err, host.ErrNoDestination):
+		writeError(w, h, http.StatusNotFound, err)
+		return
+	case err != nil:
+		writeError(w, h, http.StatusBadRequest, err)
+		return
+	}
+	h.Log.Info("an operator has paused or resumed a destination", "destination", pause.Destination, "key", pause.Key, "paused", on)
+	if err := p.settle(r.Context()); err != nil {
+		writeError(w, h, http.StatusServiceUnavailable, fmt.Errorf("it holds for this replica, and will be stored when that works again: %w", err))
+		return
+	}
+	inForce := h.Control.Pauses()
+	writeJSON(w, h, http.StatusOK, struct {
+		host.Pause
+		Paused bool `json:"paused"`
+		Stored bool `json:"stored"`
+	}{pause, on || slices.Contains(inForce, host.Pause{Destination: pause.Destination}), h.BufferPath != "" || h.PauseStore != nil})
+}

@@ -1,0 +1,116 @@
+package send
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/hikyakuc/hikyakuc/internal/breaker"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
+)
+
+// A Customer is one key of a destination with per.
+type Customer interface {
+	// Row returns the key's row as it is now, or nil if the destination has no table.
+	Row(context.Context) (*value.Value, error)
+}
+
+// turns is an interface so that only a relay with per has the code.
+type turns interface {
+	send(ctx context.Context, d *Destination, p *Round, e *Endpoint, items []*Item, n int) breaker.Verdict
+}
+
+// A Shared is a destination's concurrency, for which its customers take turns. Those whose
+// last attempt failed get at most half, so that any number of them leave room for the rest.
+type Shared struct {
+	whole        *Destination
+	all, failing slots
+}
+
+// Share prepares d, which has one endpoint, to be divided.
+func (d *Destination) Share() *Shared {
+	return &Shared{whole: d, all: slots{free: d.slots.free}, failing: slots{free: max(d.slots.free/2, 1)}}
+}
+
+// Part returns the destination of one customer. It shares the client, the steps and the metrics of the whole.
+func (s *Shared) Part(key string, c Customer, concurrency int) *Destination {
+	w, e := s.whole, s.whole.Endpoints[0]
+	d := &Destination{
+		Name: w.Name, Required: w.Required, Waits: w.Waits, HasDeadLetter: w.HasDeadLetter, Hooks: Hooks{Pack: w.Pack},
+		turns: s, customer: c, host: w.host, tracer: w.tracer, policy: w.policy, steps: w.steps, keyHeader: w.keyHeader, forward: w.forward,
+		slots: &slots{free: concurrency}, budget: newBudget(w.host, w.policy.RetryBudget), failures: w.failures, shortages: w.shortages,
+	}
+	if d.budget != nil {
+		d.budget.prefix += ":" + key
+	}
+	d.outage.begin()
+	d.chain = slices.Concat([]*Destination{d}, w.chain[1:])
+	d.Endpoints = []*Endpoint{{
+		Client: e.Client, host: e.host, batches: e.batches, merges: e.merges, keepsOrder: e.keepsOrder, borrows: e.borrows,
+		breaker: breaker.New(w.policy.CircuitBreaker, func(breaker.State) {}), timeouts: e.timeouts,
+		succeeded: e.succeeded, failed: e.failed, duration: e.duration,
+	}}
+	return d
+}
+
+func (s *Shared) send(ctx context.Context, d *Destination, p *Round, e *Endpoint, items []*Item, n int) breaker.Verdict {
+	if d.Failing() {
+		if !s.failing.take(ctx) {
+			setErrors(items, ErrCancelled)
+			return breaker.Abandoned
+		}
+		defer s.failing.release()
+	}
+	if !s.all.take(ctx) {
+		setErrors(items, ErrCancelled)
+		return breaker.Abandoned
+	}
+	defer s.all.release()
+	row := items[0].sent.Row
+	if n > 1 || row == nil {
+		if fresh, err := d.customer.Row(ctx); err == nil {
+			row = fresh
+		}
+	}
+	for _, it := range items {
+		it.sent.Row = row
+	}
+	verdict := d.send(ctx, p, e, items, n)
+	for _, it := range items {
+		if it.Hop.Err != nil && row != nil && !errors.Is(it.Hop.Err, driver.ErrUnwanted) {
+			it.Hop.Err = withoutRow(it.Hop.Err, *row)
+		}
+	}
+	return verdict
+}
+
+// withoutRow returns an error that quotes none of the row's longer texts, such as a URL with a token in it.
+func withoutRow(err error, row value.Value) error {
+	const shortest = 12
+	failure := *driver.Classify(err)
+	text, detail := failure.Err.Error(), secret.DetailOf(failure.Err)
+	quoted := false
+	for column, v := range row.All() {
+		if own := v.Text(); len(own) >= shortest && strings.Contains(text+detail+failure.Detail, own) {
+			hide := strings.NewReplacer(own, "[row."+column+"]").Replace
+			text, detail, failure.Detail, quoted = hide(text), hide(detail), hide(failure.Detail), true
+		}
+	}
+	if !quoted {
+		return err
+	}
+	failure.Err = hidden{secret.NewDetailed(text, detail), failure.Err}
+	return &failure
+}
+
+// hidden has another text than its cause, and is still of its kind.
+type hidden struct {
+	error
+	cause error
+}
+
+func (e hidden) Unwrap() error        { return e.error }
+func (e hidden) Is(target error) bool { return errors.Is(e.cause, target) }
