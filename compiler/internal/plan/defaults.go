@@ -17,6 +17,9 @@ func (p *planner) resolveDefaults() {
 		d := &s.Destinations[i]
 		d.Timeout = cmp.Or(d.Timeout, s.Defaults.Timeout, driverTimeout(&d.Endpoint))
 		d.Policy = d.Inherit(s.Defaults)
+		if d.Per != nil {
+			d.Concurrency = cmp.Or(d.Concurrency, settings.PerConcurrency)
+		}
 		d.Concurrency = cmp.Or(d.Concurrency, s.Server.WithDefaults().Workers)
 	}
 	setDefaults(reflect.ValueOf(&s.Spec))
