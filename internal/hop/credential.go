@@ -2,6 +2,7 @@ package hop
 
 import (
 	"bytes"
+	"iter"
 	"path"
 	"strconv"
 	"strings"
@@ -54,6 +55,21 @@ func WithoutCredentials(query string, keep func(name string) bool) string {
 		}
 	}
 	return strings.Join(kept, "&")
+}
+
+// Parameters yields the decoded names and values of a query. Bytes that are not UTF-8 become U+FFFD.
+func Parameters(query string) iter.Seq2[string, string] {
+	decode := func(text string) string {
+		return strings.ToValidUTF8(unescape(strings.ReplaceAll(text, "+", " ")), "\uFFFD")
+	}
+	return func(yield func(name, text string) bool) {
+		for pair := range strings.SplitSeq(query, "&") {
+			name, text, _ := strings.Cut(pair, "=")
+			if pair != "" && !yield(decode(name), decode(text)) {
+				return
+			}
+		}
+	}
 }
 
 // unescape undoes percent-encoding. net/url would add to the size of every relay.

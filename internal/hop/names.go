@@ -19,6 +19,7 @@ var (
 		x-hub-signature x-hub-signature-256 stripe-signature
 		x-slack-signature x-slack-request-timestamp x-slack-retry-num x-slack-retry-reason
 		x-shopify-topic x-shopify-hmac-sha256 x-shopify-shop-domain x-shopify-webhook-id x-shopify-event-id x-shopify-triggered-at x-shopify-api-version
+		x-zm-signature x-zm-request-timestamp x-zm-trackingid
 		x-twilio-signature i-twilio-idempotency-token
 		webhook-id webhook-timestamp webhook-signature svix-id svix-timestamp svix-signature
 		x-gitlab-event x-gitlab-event-uuid x-gitlab-webhook-uuid x-gitea-event x-gitea-delivery x-gitea-signature

@@ -62,6 +62,10 @@ type Guarded interface{ Guards() []Option }
 // lets everyone in.
 type Guard struct {
 	Checks []Check
+	// Signatures is how many of Checks, at their end, are of a signature.
+	Signatures int
+	// Unsigned are the rules that come before the method and the signature are checked, and Signed those that come after.
+	Unsigned, Signed Rules
 	// Claims, if set, reads the token of a request that has passed the checks.
 	Claims func(Request) string
 	// KeyHeader and KeyParameter, if set, name where a credential travels.
@@ -107,6 +111,13 @@ func (g *Guard) Admit(r Request) (pending Pending, _ error) {
 		}
 	}
 	return pending, nil
+}
+
+// AdmitsUnsigned reports whether r passes every check but those of a signature.
+func (g *Guard) AdmitsUnsigned(r Request) bool {
+	others := Guard{Checks: g.Checks[:len(g.Checks)-g.Signatures]}
+	pending, err := others.Admit(r)
+	return err == nil && len(pending) == 0
 }
 
 // Pending is what remains to be checked of a request.

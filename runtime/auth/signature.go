@@ -37,6 +37,7 @@ func (s scheme) option(secret, previous string) Option {
 		if err != nil {
 			return fmt.Errorf("auth: %s: %w", s.name, err)
 		}
+		g.Signatures++
 		g.Checks = append(g.Checks, func(r Request) (BodyCheck, error) {
 			c, err := s.read(r)
 			if err != nil {

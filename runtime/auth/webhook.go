@@ -19,7 +19,7 @@ func Webhook(s settings.WebhookAuth) Option {
 	within := tolerance(s.WithDefaults().Tolerance)
 	provider := scheme{name: s.Provider, hash: sha256.New}
 	switch s.Provider {
-	case "github":
+	case "github", "meta":
 		provider = ofBody(s.Provider, "X-Hub-Signature-256", hex.DecodeString, func(text string) string { return strings.TrimPrefix(text, "sha256=") })
 	case "shopify":
 		provider = ofBody(s.Provider, "X-Shopify-Hmac-Sha256", base64.StdEncoding.DecodeString, strings.TrimSpace)
@@ -27,6 +27,8 @@ func Webhook(s settings.WebhookAuth) Option {
 		provider.read = within.stripe
 	case "slack":
 		provider.read = within.slack
+	case "zoom":
+		provider.read = within.zoom
 	case "standard":
 		provider.read, provider.key = within.standard, standardKey
 	case "twilio":
@@ -72,8 +74,16 @@ func (t tolerance) stripe(r Request) (claim, error) {
 }
 
 func (t tolerance) slack(r Request) (claim, error) {
-	const header = "X-Slack-Signature"
-	stamp := r.Header.Get("X-Slack-Request-Timestamp")
+	return t.v0(r, "X-Slack-Signature", "X-Slack-Request-Timestamp")
+}
+
+func (t tolerance) zoom(r Request) (claim, error) {
+	return t.v0(r, "X-Zm-Signature", "X-Zm-Request-Timestamp")
+}
+
+// v0 reads the scheme that Slack and Zoom share.
+func (t tolerance) v0(r Request, header, stampHeader string) (claim, error) {
+	stamp := r.Header.Get(stampHeader)
 	c, err := claimOf(header, "v0:"+stamp+":", hex.DecodeString, strings.TrimPrefix(r.Header.Get(header), "v0="))
 	return c, t.check(stamp, err)
 }

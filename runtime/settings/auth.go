@@ -1,6 +1,9 @@
 package settings
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Auth says who may call a listener. Every method that is set must pass.
 type Auth struct {
@@ -18,6 +21,8 @@ type Auth struct {
 	HMAC *HMACAuth `key:"hmac"`
 	// Demand the signature that a known sender of webhooks makes.
 	Webhook *WebhookAuth `key:"webhook"`
+	// Demand the signature of Amazon SNS, and confirm its subscriptions.
+	SNS *SNSAuth `key:"sns"`
 }
 
 // BearerAuth demands "Authorization: Bearer TOKEN".
@@ -67,13 +72,34 @@ type HMACAuth struct {
 // WebhookAuth demands a signature in the scheme of a known sender.
 type WebhookAuth struct {
 	// The sender, or standard for any that follows Standard Webhooks.
-	Provider string `key:"provider,required,fixed" enum:"github stripe slack shopify twilio standard"`
+	Provider string `key:"provider,required,fixed" enum:"github stripe slack shopify twilio meta zoom standard"`
 	// The signing secret, as the sender shows it. Twilio's is the auth token.
 	Secret string `key:"secret,required"`
 	// A secret that passes too, while the sender moves to the new one. Empty means none.
 	PreviousSecret string `key:"previous_secret"`
-	// For stripe, slack and standard: how far the signed time may be from now.
+	// For stripe, slack, zoom and standard: how far the signed time may be from now.
 	Tolerance time.Duration `key:"tolerance" default:"5m"`
 	// For twilio: the URL that it calls, if a proxy changes that on the way.
 	URL string `key:"url" is:"url https http"`
+	// For meta: the token that it must show when it verifies the endpoint.
+	VerifyToken string `key:"verify_token" is:"credential"`
+}
+
+// SNSAuth demands a message that Amazon SNS has signed.
+type SNSAuth struct {
+	// The ARNs of the topics that may send. SNS signs for anyone's topic, so others are refused.
+	Topics []string `key:"topics,required"`
+}
+
+// SNSEndpoint returns the host that serves a topic, and whether arn is that of a topic.
+func SNSEndpoint(arn string) (host string, ok bool) {
+	parts := strings.Split(arn, ":")
+	if len(parts) != 6 || parts[0] != "arn" || parts[2] != "sns" || parts[3] == "" || strings.Contains(arn, "*") {
+		return "", false
+	}
+	host = "sns." + parts[3] + ".amazonaws.com"
+	if parts[1] == "aws-cn" {
+		host += ".cn"
+	}
+	return host, true
 }

@@ -770,6 +770,14 @@ func (s RedisInput) WithDefaults() RedisInput {
 }
 
 // WithDefaults returns s with the default of each key that is not set.
+func (s Reply) WithDefaults() Reply {
+	if s.Status == 0 {
+		s.Status = 200
+	}
+	return s
+}
+
+// WithDefaults returns s with the default of each key that is not set.
 func (s Respond) WithDefaults() Respond {
 	if s.Timeout == 0 {
 		s.Timeout = 30 * time.Second

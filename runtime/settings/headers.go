@@ -7,6 +7,8 @@ type KeptCredentials struct {
 	Headers []string
 	// Query is set if an expression reads the query.
 	Query bool
+	// Parameters are those of the query that expressions name.
+	Parameters []string
 }
 
 // HeaderUse is no key. It is what the compiler knows about the headers that a destination is given.

@@ -12,6 +12,26 @@ type HTTPListen struct {
 	TLS *TLS `key:"tls,wired"`
 	// What a caller must prove.
 	Auth *Auth `key:"auth,wired"`
+	// Rules that answer requests. The first whose when holds is used.
+	Reply []Reply `key:"reply,wired"`
+}
+
+// Reply is a rule by which a listener answers a request itself.
+type Reply struct {
+	// Which requests it answers. One that fails counts as false. Default: all.
+	When CEL `key:"when,wired"`
+	// The status of the answer.
+	Status int `key:"status,fixed" min:"200" max:"599" default:"200"`
+	// The body of the answer.
+	Body Template `key:"body" is:"body"`
+	// The type of that body, which decides how values are escaped in it. Default: plain text.
+	ContentType string `key:"content_type,fixed"`
+	// The headers of the answer.
+	Headers Map[Template] `key:"headers" is:"header"`
+	// The request is also a message, and this answer replaces only one of success.
+	Deliver bool `key:"deliver,fixed"`
+	// The rule is tried before the method and the signature are checked.
+	Unsigned bool `key:"unsigned,fixed"`
 }
 
 func (HTTPListen) driver() {}

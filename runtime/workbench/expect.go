@@ -33,6 +33,7 @@ func (t *trial) judge(rep *report.Message) {
 	if e.Status == "" && rep.Status == unauthorized {
 		t.failf(at, "the listener refused it: %s", rep.Error)
 	}
+	t.judgeReply(rep.Status)
 	t.sameSet(at.Key("to"), "to", e.To, to)
 	t.sameSet(at.Key("shadowed"), "shadowed", e.Shadowed, shadowed)
 	t.sameSet(at.Key("failed"), "failed", e.Failed, failed)
@@ -80,7 +81,7 @@ func (t *trial) sameSet(at yamljson.Place, key string, want, got []string) {
 func (t *trial) judgeRoute(at yamljson.Place, name string, rep *report.Message) {
 	i := slices.IndexFunc(rep.Routes, func(r *report.Route) bool { return r.Route == name })
 	switch {
-	case rep.Status == unauthorized || rep.Status == "duplicate":
+	case rep.Status == unauthorized || rep.Status == replied || rep.Status == "duplicate":
 		t.failf(at, "route %s was not reached: %s", name, rep.Status)
 		return
 	case i < 0:

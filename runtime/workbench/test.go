@@ -120,14 +120,18 @@ func (b *bench) runTest(ctx context.Context, routes []relay.Route, t *testCase) 
 	if err != nil {
 		return testResult{}, err
 	}
-	r, err := b.openForTest(o, t, checksAuth, memoryStores, noWaits, run.tables, run.standIns)
+	replies, err := b.hasReplies(t)
+	if err != nil {
+		return testResult{}, err
+	}
+	r, err := b.openForTest(o, t, checksAuth || replies, memoryStores, noWaits, run.tables, run.standIns)
 	if errors.Is(err, relay.ErrEnvironment) {
 		err = t.at.Errorf("%v\nto test without the model, add decide: {%s: [DESTINATION]}", err, routes[undecided].Settings.Name)
 	}
 	if err != nil {
 		return testResult{}, err
 	}
-	rep, err := b.sendAll(ctx, r, run, checksAuth)
+	rep, err := b.sendAll(ctx, r, run, checksAuth, replies)
 	if err = cmp.Or(err, r.Close()); err != nil { // closing waits for shadows
 		return testResult{}, err
 	}
@@ -156,25 +160,32 @@ func (b *bench) openForTest(o relay.OfflineOptions, t *testCase, checksAuth bool
 }
 
 // sendAll sends the earlier messages of a test and then its own, and returns the report on that.
-func (b *bench) sendAll(ctx context.Context, r relay.OfflineRelay, t *trial, checksAuth bool) (_ *report.Message, err error) {
+func (b *bench) sendAll(ctx context.Context, r relay.OfflineRelay, t *trial, checksAuth, replies bool) (_ *report.Message, err error) {
 	g := new(auth.Guard)
-	if checksAuth {
+	if checksAuth || replies {
 		if g, err = b.openGuard(r, t.testCase); err != nil {
 			return nil, err
 		}
 	}
+	if !checksAuth {
+		g = &auth.Guard{Unsigned: g.Unsigned, Signed: g.Signed}
+	}
 	send := func(m *message.Message, id string, g *auth.Guard) (*report.Message, error) {
 		m.SetID(id)
-		m.Protocol = "test"
+		m.Source, m.Protocol = t.Source, "test"
 		if t.Expect.Golden != "" {
 			m.ReceivedAt = goldenTime
 		}
 		b.fillSecrets(m)
-		switch refusal := admit(g, m); {
+		response, refusal := answer(g, m)
+		t.response = response
+		switch {
 		case errors.Is(refusal, auth.ErrUndecided):
 			return nil, t.at.Errorf("%v\nto test without the issuer's keys, add auth: false", refusal)
 		case refusal != nil:
 			return &report.Message{ID: id, Source: t.Source, Status: unauthorized, Error: refusal.Error(), Routes: []*report.Route{}}, nil
+		case response != nil && !response.Deliver:
+			return &report.Message{ID: id, Source: t.Source, Status: replied, Routes: []*report.Route{}}, nil
 		}
 		return r.Receive(ctx, t.Source, m)
 	}

@@ -67,6 +67,7 @@ type expectation struct {
 	Failed       []string                       `json:"failed"`
 	Routes       map[string]routeExpectation    `json:"routes"`
 	Delivered    map[string]deliveryExpectation `json:"delivered"`
+	Reply        *replyExpectation              `json:"reply"`
 	Golden       string                         `json:"golden"`
 	FilterErrors bool                           `json:"filter_errors"`
 }
@@ -114,7 +115,7 @@ func (b *bench) loadTests(path string) ([]testCase, error) {
 	}
 	p := &proofreader{names: map[string][]string{
 		"source": b.sources(), "destination": b.destinations(), "endpoint": b.destinations(),
-		"status": {"delivered", "filtered", "unrouted", "dead_lettered", "waiting", "failed", "duplicate", unauthorized},
+		"status": {"delivered", "filtered", "unrouted", "dead_lettered", "waiting", "failed", "duplicate", unauthorized, replied},
 	}}
 	for _, r := range b.config.Routes {
 		p.names["route"] = append(p.names["route"], r.Settings.Name)

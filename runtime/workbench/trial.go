@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/hikyakuc/hikyakuc/internal/yamljson"
+	"github.com/hikyakuc/hikyakuc/runtime/auth"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 	"github.com/hikyakuc/hikyakuc/runtime/router"
@@ -25,6 +26,7 @@ type trial struct {
 	shadows      []string
 	filterErrors []string
 	failures     []string
+	response     *auth.Response // of the listener itself
 }
 
 func (t *trial) failf(at yamljson.Place, format string, args ...any) {

@@ -31,6 +31,8 @@ type (
 	}
 	// An EgressGuard is the option that holds URL to egress. It is left out unless URL depends on the message.
 	EgressGuard struct{ URL *settings.Template }
+	// Replies are the options by which a listener answers requests itself: its provider's handshake, then its rules.
+	Replies struct{ Keys *settings.HTTPListen }
 	// A DescriptorSet is the content of the file that Keys name.
 	DescriptorSet struct{ Keys *settings.Descriptors }
 	// BatchOf is the *settings.Batch of the destination that has Keys, or nil.
@@ -49,6 +51,7 @@ type (
 
 func (Option) argument()        {}
 func (Function) argument()      {}
+func (Replies) argument()       {}
 func (Nil) argument()           {}
 func (Splitter) argument()      {}
 func (Program) argument()       {}
@@ -91,6 +94,9 @@ func guards(tls *settings.TLS, a *settings.Auth) (options []Argument) {
 	}
 	if a.Webhook != nil {
 		options = append(options, option("auth", "Webhook", a.Webhook))
+	}
+	if a.SNS != nil {
+		options = append(options, option("auth/sns", "New", a.SNS))
 	}
 	return options
 }

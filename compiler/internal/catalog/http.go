@@ -47,7 +47,9 @@ var (
 	}
 )
 
-func httpListenArguments(k *settings.HTTPListen) []Argument { return guards(k.TLS, k.Auth) }
+func httpListenArguments(k *settings.HTTPListen) []Argument {
+	return append(guards(k.TLS, k.Auth), Replies{k})
+}
 
 func httpPollArguments(k *settings.HTTPPoll) []Argument {
 	return append([]Argument{Splitter{&k.Split, &k.CSV}}, credentialOptions(k.TLS, k.OAuth2)...)
@@ -79,6 +81,10 @@ func credentialOptions(tls *settings.TLS, oauth2 *settings.OAuth2) (options []Ar
 func (c *Checker) httpListen(k *settings.HTTPListen) {
 	s := c.sourceOf(k)
 	c.tlsServer(s, &k.TLS, s.Type == "https")
+	c.replies(k.Reply)
+	if k.Auth != nil && k.Auth.Webhook != nil {
+		c.verifyToken(s, k)
+	}
 }
 
 func (c *Checker) httpPoll(k *settings.HTTPPoll) {

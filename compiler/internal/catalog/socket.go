@@ -60,7 +60,7 @@ func (c *Checker) socketListen(l *settings.SocketListen) {
 	c.framing(&l.Framing)
 	c.tlsServer(s, &l.TLS, false)
 	if a := l.Auth; a != nil {
-		c.Refuse("cannot be used with type "+s.Type+", which has only ip_allow", &a.Bearer, &a.APIKey, &a.JWT, &a.HMAC, &a.Webhook, &a.TrustedProxies)
+		c.Refuse("cannot be used with type "+s.Type+", which has only ip_allow", &a.Bearer, &a.APIKey, &a.JWT, &a.HMAC, &a.Webhook, &a.SNS, &a.TrustedProxies)
 	}
 }
 

@@ -34,6 +34,6 @@ func (c *Checker) tlsClient(t *settings.TLS) {
 
 func (c *Checker) unsigned(a *settings.Auth) {
 	if a != nil {
-		c.Refuse("signs one body, and so is only for type http", &a.HMAC, &a.Webhook)
+		c.Refuse("signs one body, and so is only for type http", &a.HMAC, &a.Webhook, &a.SNS)
 	}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func (c *checker) auth(a *settings.Auth) {
-	methods := []any{&a.Bearer, &a.APIKey, &a.JWT, &a.HMAC, &a.Webhook}
+	methods := []any{&a.Bearer, &a.APIKey, &a.JWT, &a.HMAC, &a.Webhook, &a.SNS}
 	if o := c.Of(&a.IPAllow); o != nil && !o.Invalid && len(a.IPAllow) == 0 {
 		o.Errorf(c.Diags, "ip_allow must not be empty").Helpf("list who may connect, or remove the key to allow any address")
 	} else if o == nil && !c.Of(a).Misspelt {
@@ -20,6 +20,9 @@ func (c *checker) auth(a *settings.Auth) {
 	if a.JWT != nil && !c.Has(&a.JWT.Audience) && !c.Of(&a.JWT).Misspelt {
 		c.Errorf(&a.JWT, "jwt needs audience, or the issuer's tokens for any other service would pass").
 			Helpf(`add audience: NAME, with this service's name at the issuer; audience: "*" takes any`)
+	}
+	if a.SNS != nil {
+		c.snsTopics(a.SNS)
 	}
 	if a.Bearer != nil {
 		c.Refuse("cannot be set beside bearer, as both read the Authorization header", &a.JWT)
@@ -34,11 +37,20 @@ func (c *checker) auth(a *settings.Auth) {
 	}
 }
 
+func (c *checker) snsTopics(s *settings.SNSAuth) {
+	for i, topic := range s.Topics {
+		o := c.Of(&s.Topics[i])
+		if _, ok := settings.SNSEndpoint(topic); !ok && o != nil && !o.Invalid && o.Uses == nil {
+			o.Errorf(c.Diags, "topics: %q is not the ARN of a topic", topic).Helpf("write arn:aws:sns:REGION:ACCOUNT:NAME")
+		}
+	}
+}
+
 func (c *checker) webhook(w *settings.WebhookAuth) {
 	if w.Provider == "" { // already reported
 		return
 	}
-	if timed := []string{"stripe", "slack", "standard"}; !slices.Contains(timed, w.Provider) {
+	if timed := []string{"stripe", "slack", "zoom", "standard"}; !slices.Contains(timed, w.Provider) {
 		c.Refuse("is only for the providers that sign a time: "+strings.Join(timed, ", "), &w.Tolerance)
 	}
 	if w.Provider != "twilio" {

@@ -48,6 +48,8 @@ func (p *planner) argument(a catalog.Argument) []Node {
 		return []Node{orNil(p.function(a.JQ))}
 	case catalog.EgressGuard:
 		return p.guard(a.URL)
+	case catalog.Replies:
+		return p.replies(a.Keys)
 	case catalog.DescriptorSet:
 		return []Node{Const{string(p.descriptors[a.Keys])}}
 	case catalog.BatchOf:

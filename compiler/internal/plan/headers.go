@@ -16,6 +16,10 @@ import (
 var (
 	// quotedOrSelected finds what may be a header's name: a string, or a field of the headers.
 	quotedOrSelected = regexp.MustCompile("[\"'`]([\\w.-]+)[\"'`](:?)|headers\\.\\??(\\w+)")
+	// queryField finds the field query of the message, and not one of the body.
+	queryField = regexp.MustCompile(`(\bmsg|\$\w*|[^\w\]])\.\??query\b|(\bmsg\[|index\s+[.$]\s+)["']query["']`)
+	// quotedOrParameter finds what may be a parameter's name: a string, or a field of the query.
+	quotedOrParameter = regexp.MustCompile("[\"'`]([\\w.\\[\\]-]+)[\"'`](:?)|query\\.\\??(\\w+)")
 	// namedInCEL finds a use of the headers that names one.
 	namedInCEL = regexp.MustCompile(`headers(\.\??\w+\b([^(]|$)|\[\??\s*["'][\w.-]+["']\s*\])|["'][\w.-]+["']\s+in\s+msg\.headers`)
 	word       = regexp.MustCompile(`[\w-]+`)
@@ -30,6 +34,20 @@ func headersRead(text string) (names []string) {
 	for _, m := range quotedOrSelected.FindAllStringSubmatch(text, -1) {
 		if isKey := m[2] != ""; !isKey { // of an object that the expression writes
 			names = append(names, message.CanonicalName(m[1]+m[3]))
+		}
+	}
+	return names
+}
+
+// parametersRead returns the credentials that an expression may read from the field query.
+// As with headers, one that takes the whole field names none.
+func parametersRead(text string) (names []string) {
+	if !queryField.MatchString(text) {
+		return nil
+	}
+	for _, m := range quotedOrParameter.FindAllStringSubmatch(text, -1) {
+		if name, isKey := m[1]+m[3], m[2] != ""; !isKey && hop.CredentialParameter(name) {
+			names = append(names, name)
 		}
 	}
 	return names
@@ -79,9 +97,11 @@ func (p *planner) sourceSettings(s *settings.Source) Node {
 	}
 	read := p.headersOf(onTheWay...)
 	var query Node
+	var parameters []string
 	for _, e := range p.expressionsIn(onTheWay...) {
 		text := e.Origin.Text + e.Linked
 		read = append(read, headersRead(text)...)
+		parameters = append(parameters, parametersRead(text)...)
 		// A condition copies nothing, so it may search all the headers.
 		if e.Language == CEL && strings.Contains(namedInCEL.ReplaceAllString(text, ""), "msg.headers") {
 			forwarded = append(forwarded, "*")
@@ -91,7 +111,7 @@ func (p *planner) sourceSettings(s *settings.Source) Node {
 		}
 	}
 	read = slices.DeleteFunc(read, func(name string) bool { return hop.KindOf(name) != hop.Credential })
-	return with(keys, "Kept", "KeptCredentials", Item{"Headers", names(append(read, forwarded...))}, Item{"Query", query})
+	return with(keys, "Kept", "KeptCredentials", Item{"Headers", names(append(read, forwarded...))}, Item{"Query", query}, Item{"Parameters", names(parameters)})
 }
 
 // destinationSettings returns the keys of d, with what is known of its headers.
@@ -123,6 +143,7 @@ func (p *planner) destinationSettings(d *settings.Destination) Node {
 	}
 	for _, e := range p.expressionsIn(own...) {
 		use.Reads = append(use.Reads, headersRead(e.Origin.Text)...)
+		use.Parameters = append(use.Parameters, parametersRead(e.Origin.Text)...)
 		if readsQuery(e.Origin.Text) {
 			words := word.FindAllString(e.Origin.Text, -1)
 			use.Parameters = append(use.Parameters, slices.DeleteFunc(words, func(w string) bool { return !hop.CredentialParameter(w) })...)

@@ -154,6 +154,7 @@ var libraries = map[string][]string{
 	"driver/postgres":           {"github.com/jackc/pgx/v5"},
 	"transform/enrich":          {"net/http"},
 	"auth/jwt":                  {"github.com/golang-jwt/jwt/v5"},
+	"auth/sns":                  {"net/http"},
 	"secrets/vault":             {"net/http"},
 	"tracing":                   {"go.opentelemetry.io/otel"},
 	"driver/entra":              {"github.com/Azure/azure-sdk-for-go/sdk/azidentity"},

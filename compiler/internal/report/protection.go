@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -108,7 +109,42 @@ func demands(listener *spec.Origin) (auth, signing string) {
 	if provider := child(listener, "auth", "webhook", "provider"); provider != nil {
 		methods, signatures = append(methods, "webhook"), append(signatures, "checks a "+provider.Text+" signature")
 	}
-	return listOrNone(methods), listOrNone(signatures)
+	if topics := child(listener, "auth", "sns", "topics"); topics != nil {
+		var names []string
+		for _, topic := range topics.Children {
+			names = append(names, topic.Text)
+		}
+		methods, signatures = append(methods, "sns"), append(signatures, "checks an SNS signature for "+strings.Join(names, " "))
+	}
+	return listOrNone(methods), listOrNone(signatures) + replies(listener)
+}
+
+// replies says which requests a listener answers itself, as those may skip its signature or its routes.
+func replies(listener *spec.Origin) (text string) {
+	source, ok := listener.Field.(*settings.Source)
+	if !ok {
+		return ""
+	}
+	if catalog.AnswersHandshake(source) {
+		text = "; answers its handshake"
+	}
+	k, ok := source.Driver.(*settings.HTTPListen)
+	if !ok {
+		return text
+	}
+	for _, r := range k.Reply {
+		fate := "without delivering"
+		if r.Unsigned {
+			fate = "unsigned"
+		} else if r.Deliver {
+			fate = "after delivering"
+		}
+		text += fmt.Sprintf("; replies %d %s", r.WithDefaults().Status, fate)
+		if r.When != "" {
+			text += " when " + strings.Join(strings.Fields(string(r.When)), " ")
+		}
+	}
+	return text
 }
 
 func signing(sign *spec.Origin) string {

@@ -150,6 +150,9 @@ func (s *Surface) value(o *spec.Origin) {
 			host := spec.Authority(url)
 			s.Hosts = append(s.Hosts, Host{host, !tmpl.Literal(host), causeOf(o)})
 		}
+	case strings.Contains(o.Path, ".auth.sns.topics"):
+		host, _ := settings.SNSEndpoint(o.Text)
+		s.Hosts = append(s.Hosts, Host{Host: cmp.Or(host, "sns.REGION.amazonaws.com"), Cause: causeOf(o)})
 	case k.Name == "path" && k.Is == "file":
 		s.Files = append(s.Files, File{Path: o.Text, Written: o.Kind != "source", Cause: causeOf(o)})
 	case k.Name == "command", k.Name == "file" && o.Kind == "table":

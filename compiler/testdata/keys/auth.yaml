@@ -19,5 +19,14 @@ sources:
       api_key: { keys: [a], header: X-Key, query: key }
       jwt: { jwks_url: "https://127.0.0.1/keys", issuer: a, audience: b, algorithms: [EdDSA] }
       webhook: { provider: twilio, secret: a, url: "https://127.0.0.1/sms" }
+  - name: answering
+    type: http
+    listen: "127.0.0.2:0"
+    auth:
+      webhook: { provider: meta, secret: a, verify_token: b }
+      sns: { topics: ["arn:aws:sns:eu-west-1:123456789012:orders"] }
+    reply:
+      - { when: '"ping" in msg.query', unsigned: true, body: "{{.query.ping}}" }
+      - { deliver: true, status: 202, content_type: text/xml, body: "<Response/>", headers: { X-Id: "{{.id}}" } }
 destinations: [{ name: out, type: stdout }]
-routes: [{ name: all, from: [signed, known], to: [out] }]
+routes: [{ name: all, from: [signed, known, answering], to: [out] }]

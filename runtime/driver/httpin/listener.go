@@ -39,9 +39,10 @@ type listener struct {
 	methods  []string
 	options  []auth.Option
 
-	host      *driver.Host
-	guard     atomic.Pointer[auth.Guard]
-	strangers *host.LogSummary
+	host          *driver.Host
+	guard         atomic.Pointer[auth.Guard]
+	strangers     *host.LogSummary
+	failedReplies *host.LogSummary
 
 	in        driver.Intake
 	limit     int
@@ -60,6 +61,7 @@ func newListener(s settings.HTTPListen, options []auth.Option) *listener {
 
 func (l *listener) open(h *driver.Host) error {
 	l.host, l.strangers = h, h.Warnings("request is unauthorized", time.Minute)
+	l.failedReplies = h.Warnings("a reply could not be made", time.Minute)
 	g, err := auth.Open(h, l.options...)
 	l.guard.Store(g)
 	return err
@@ -74,7 +76,11 @@ var errMethod = errors.New("the method is not allowed")
 
 // screen refuses what serve would refuse without reading the body.
 func (l *listener) screen(r *request) (a answer, refused bool) {
-	_, err := l.admit(r, l.guard.Load())
+	g := l.guard.Load()
+	if l.triesUnsigned(r, g) {
+		return a, false
+	}
+	_, err := l.admit(r, g)
 	if _, denied := errors.AsType[denial](err); err == nil || denied && r.Length < 0 {
 		return a, false
 	}
@@ -82,12 +88,18 @@ func (l *listener) screen(r *request) (a answer, refused bool) {
 }
 
 func (l *listener) serve(r *request) answer {
+	g := l.guard.Load()
+	if l.triesUnsigned(r, g) {
+		if a, answered := l.answerUnsigned(r, g); answered {
+			return a
+		}
+	}
 	rd := reading{Claim: driver.Claim{Space: l.space, Patience: reserveWait}, limit: l.limit}
 	if 0 <= r.Length && r.Length <= borrowedBody && !isGzip(r) {
 		rd.arena = arenas.Get().(*message.Arena)
 	}
 	defer rd.release()
-	body, err := l.receive(r, &rd)
+	body, err := l.receive(r, g, &rd)
 	if err != nil {
 		return l.refuse(r, err)
 	}
@@ -96,8 +108,24 @@ func (l *listener) serve(r *request) answer {
 	}
 	m := rd.newMessage(body)
 	l.describe(m, r)
+	if len(g.Signed) == 0 {
+		return l.deliver(m, &rd)
+	}
+	response := l.respond(g.Signed, r, m)
+	if response != nil && !response.Deliver {
+		return answerOf(response)
+	}
+	a := l.deliver(m, &rd)
+	if response == nil || response.Err != nil || a.Code >= 300 {
+		return a
+	}
+	return answerOf(response)
+}
+
+// deliver hands m to the relay, and answers with what became of it.
+func (l *listener) deliver(m *message.Message, rd *reading) answer {
 	id, w := m.ID(), newWaiter()
-	err = l.offer(m, w, rd.Holds())
+	err := l.offer(m, w, rd.Holds())
 	if rd.release(); errors.Is(err, driver.ErrBusy) {
 		return busy(id, err)
 	} else if err != nil {
@@ -140,8 +168,7 @@ func (l *listener) admit(r *request, g *auth.Guard) (auth.Pending, error) {
 
 // receive returns the decoded body of a request that passes the guard. Size is
 // judged first, and yet no memory is spent on a caller whose headers fail.
-func (l *listener) receive(r *request, rd *reading) ([]byte, error) {
-	g := l.guard.Load()
+func (l *listener) receive(r *request, g *auth.Guard, rd *reading) ([]byte, error) {
 	pending, err := l.admit(r, g)
 	if err != nil {
 		if _, denied := errors.AsType[denial](err); denied && r.Length < 0 && rd.overflows(r.Body) {

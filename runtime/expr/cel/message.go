@@ -56,6 +56,9 @@ func HasHeader(msg *message.Message, name string) bool {
 	return ok
 }
 
+// Query is msg.query.
+func Query(msg *message.Message) Value { return Value{json: msg.Query()} }
+
 // Attributes is msg.attributes.
 func Attributes(msg *message.Message) Value { return Value{json: msg.Attributes.Value()} }
 
@@ -83,6 +86,7 @@ func Envelope(msg *message.Message, doc *value.Doc) Value {
 		String("id"), String(msg.ID()),
 		String("json"), Body(doc),
 		String("protocol"), String(msg.Protocol),
+		String("query"), Query(msg),
 		String("receivedAt"), Timestamp(msg.ReceivedAt),
 		String("source"), String(msg.Source),
 		String("subject"), String(msg.Subject),

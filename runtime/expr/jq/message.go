@@ -9,7 +9,7 @@ import (
 
 // MessageFields returns the fields of $msg, in order.
 func MessageFields() []string {
-	return []string{"attributes", "bodyText", "contentType", "headers", "id", "json", "protocol", "receivedAt", "source", "subject"}
+	return []string{"attributes", "bodyText", "contentType", "headers", "id", "json", "protocol", "query", "receivedAt", "source", "subject"}
 }
 
 // Message returns $msg with some of its fields, which are in order.
@@ -37,6 +37,8 @@ func messageField(m *message.Message, field string) value.Value {
 		return m.JSON(nil).Root()
 	case "protocol":
 		return value.String(m.Protocol)
+	case "query":
+		return m.Query()
 	case "receivedAt":
 		return value.String(m.ReceivedAt.Format(time.RFC3339Nano))
 	case "source":

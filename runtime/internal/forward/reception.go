@@ -56,5 +56,5 @@ func (r *Reception) Query(query string) string {
 	if query == "" || r.kept.Query {
 		return query
 	}
-	return hop.WithoutCredentials(query, func(string) bool { return false })
+	return hop.WithoutCredentials(query, func(name string) bool { return slices.Contains(r.kept.Parameters, name) })
 }

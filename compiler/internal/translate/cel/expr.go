@@ -141,6 +141,8 @@ func (g *generator) field(name string) operand {
 		return g.charged("Read", operand{expr: msg.Dot("BodyText").Call(), typ: goString})
 	case "json":
 		return g.charged("Read", operand{expr: helper("Body", g.doc(1))})
+	case "query":
+		return g.charged("Built", operand{expr: helper("Query", msg)})
 	case "headers", "attributes":
 		return g.charged("Built", operand{expr: helper(lookups[name]+"s", msg)})
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 var messageFields = []string{
-	"attributes", "bodyText", "contentType", "headers", "id", "json", "protocol", "receivedAt", "source", "subject",
+	"attributes", "bodyText", "contentType", "headers", "id", "json", "protocol", "query", "receivedAt", "source", "subject",
 }
 
 var typeNames = []string{
@@ -108,6 +108,9 @@ func (t *tree) inspectChain(e ast.Expr, keys []string) {
 		t.inspectAttribute(keys[1:], t.extent(e), isPresenceTest(e))
 	case keys[0] == "headers" && len(keys) == 2:
 		t.inspectHeader(keys[1], t.keySpan(e, 0))
+	case keys[0] == "query" && len(keys) == 2:
+	case keys[0] == "query":
+		t.futile(t.keySpan(e, len(keys)-3), "a query parameter is a string, and has no fields", fmt.Sprintf("write msg.query[%q]", strings.Join(keys[1:], ".")))
 	case keys[0] == "bodyText":
 		t.futile(t.keySpan(e, len(keys)-2), "msg.bodyText has no fields", "fields of the body are under msg.json, and its length is size(msg.bodyText)")
 	case keys[0] == "headers":

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/dave/jennifer/jen"
 
@@ -26,6 +27,10 @@ func (l *lowerer) findMessageFields() {
 		named = append(named, use[1])
 	}
 	l.messageFields = slices.DeleteFunc(jq.MessageFields(), func(field string) bool { return !slices.Contains(named, field) && !slices.Contains(named, "") })
+	// A program that copies all of $msg gets the query once, in the attributes.
+	if !strings.Contains(l.src.text+l.linked, "query") {
+		l.messageFields = slices.DeleteFunc(l.messageFields, func(field string) bool { return field == "query" })
+	}
 	var selected []token
 	for i, t := range l.src.tokens {
 		if t.text == messageVariable && l.src.tokenText(i-1) == "as" {

@@ -12,7 +12,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
-var messageFields = strings.Fields("id source protocol subject headers contentType bodyText json attributes receivedAt")
+var messageFields = strings.Fields("id source protocol subject headers query contentType bodyText json attributes receivedAt")
 
 func messageField(name string) (operand, bool) {
 	msg := jen.Id("msg")
@@ -27,6 +27,8 @@ func messageField(name string) (operand, bool) {
 		return operand{kind: kindTime, code: msg.Dot("ReceivedAt"), settled: true}, true
 	case "headers":
 		return operand{kind: kindHeaders}, true
+	case "query":
+		return operand{kind: kindValue, code: msg.Dot("Query").Call()}, true
 	case "attributes":
 		return operand{kind: kindAttributes}, true
 	case "json":
