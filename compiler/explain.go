@@ -75,7 +75,7 @@ func (r *Relay) Graph(format string, deadLetters bool) ([]byte, error) {
 // DeployOptions name the image or the binary to run. The defaults follow the relay's name.
 type DeployOptions = deploy.Options
 
-// Deploy writes a file that runs r, for kubernetes, systemd or compose.
+// Deploy writes a file that runs r, for kubernetes, systemd or compose, or that watches it, for prometheus or grafana.
 func (r *Relay) Deploy(w io.Writer, format string, o DeployOptions) error {
 	if !slices.Contains(deploy.Formats, format) {
 		return fmt.Errorf("there is no deployment format %q", format)

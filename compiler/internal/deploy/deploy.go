@@ -1,4 +1,4 @@
-// Package deploy makes what runs a relay somewhere: its OCI image, and the files that start it.
+// Package deploy makes what runs a relay somewhere: its OCI image, and the files that start and watch it.
 //
 // Nothing of the building machine goes into an image: no clock, owner, file mode or
 // certificate. So the same binary and base give the same digest.
@@ -26,7 +26,7 @@ import (
 )
 
 // Formats lists what can be written.
-var Formats = []string{"kubernetes", "systemd", "compose"}
+var Formats = []string{"kubernetes", "systemd", "compose", "prometheus", "grafana"}
 
 // stopMargin is added to the relay's own grace period, so that the relay ends first.
 const stopMargin = 5 * time.Second
@@ -40,6 +40,8 @@ type Options struct {
 	Image, Binary string
 	// Namespace is for Kubernetes, and has no default.
 	Namespace string
+	// Selector is for Prometheus and Grafana: the label matchers that find this relay's metrics.
+	Selector string
 }
 
 // A deployment is what the templates see.
@@ -103,12 +105,25 @@ type file struct{ Key, Base, Path, Source string }
 
 // Write writes the file of one of [Formats].
 func Write(w io.Writer, p *plan.Plan, format string, o Options) error {
+	if o.Namespace != "" && (format != "kubernetes" || !dnsLabel.MatchString(o.Namespace)) {
+		return errors.New("a namespace is for kubernetes, and must be at most 63 lower-case letters, digits and hyphens")
+	}
+	if format == "prometheus" || format == "grafana" {
+		m, err := monitor(p, o.Selector)
+		if err != nil {
+			return err
+		}
+		if format == "grafana" {
+			return m.writeDashboard(w)
+		}
+		return m.writeAlerts(w)
+	}
+	if o.Selector != "" {
+		return errors.New("a selector is for prometheus and grafana")
+	}
 	d, err := describe(p, format != "systemd")
 	if err != nil {
 		return err
-	}
-	if o.Namespace != "" && (format != "kubernetes" || !dnsLabel.MatchString(o.Namespace)) {
-		return errors.New("a namespace is for kubernetes, and must be at most 63 lower-case letters, digits and hyphens")
 	}
 	d.Namespace = o.Namespace
 	d.Image, d.Binary = cmp.Or(o.Image, d.Name+":latest"), cmp.Or(o.Binary, "/usr/local/bin/"+d.Name)
