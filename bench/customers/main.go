@@ -145,7 +145,7 @@ func start(binary, dir, url string) (relay *exec.Cmd, address string, _ error) {
 
 // load posts the events at a steady rate, and returns how many were refused.
 func load(url string) (refused int) {
-	client := http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256}}
+	client := http.Client{Transport: &http.Transport{MaxConnsPerHost: 64, MaxIdleConnsPerHost: 64}}
 	var posts sync.WaitGroup
 	var mu sync.Mutex
 	began := time.Now()

@@ -15,7 +15,7 @@ import (
 //
 // A burst can fill the buffer before the next retuning gets to run, so a soft
 // limit a little above the buffer's stands behind it. That limit rises with
-// what is in use, or the collector would never rest. What a memory store holds
+// what is in use, and most with pointers and stacks, or the collector would never rest. What a memory store holds
 // is many small objects, so it gets as much room again.
 func tuneGC(bufferBytes int64, storedBytes func() int64) {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
@@ -36,7 +36,7 @@ func tuneGC(bufferBytes int64, storedBytes func() int64) {
 		scanned := live + int64(samples[3].Value.Uint64()) // what Go takes the percentage of
 		debug.SetGCPercent(int(min(max(100*max(headroom, 3*pointers)/(scanned+1), 25), 400)))
 		stored := storedBytes()
-		debug.SetMemoryLimit(max(floor+stored, live+live/8+stacks+3*headroom/2) + stored)
+		debug.SetMemoryLimit(max(floor+stored, live+max(live/8, pointers)+3*stacks/2+3*headroom/2) + stored)
 		runtime.AddCleanup(new(*byte), retune, struct{}{}) // runs after the next collection
 	}
 	runtime.AddCleanup(new(*byte), retune, struct{}{})
