@@ -68,7 +68,19 @@ require (
 	google.golang.org/protobuf v1.36.12
 )
 
-require github.com/standard-webhooks/standard-webhooks/libraries v1.3.0
+require (
+	github.com/standard-webhooks/standard-webhooks/libraries v1.3.0
+	modernc.org/sqlite v1.63.0
+)
+
+require (
+	github.com/dustin/go-humanize v1.1.0 // indirect
+	github.com/ncruces/go-strftime v1.1.0 // indirect
+	github.com/remyoudompheng/bigfft v0.0.0-20230129092748-24d4a6f8daec // indirect
+	modernc.org/libc v1.80.1 // indirect
+	modernc.org/mathutil v1.7.1 // indirect
+	modernc.org/memory v1.12.1 // indirect
+)
 
 require (
 	cel.dev/expr v0.25.3 // indirect

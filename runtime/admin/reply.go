@@ -32,3 +32,6 @@ func writeJSON(w http.ResponseWriter, h *host.Host, code int, v any) {
 func writeError(w http.ResponseWriter, h *host.Host, code int, err error) {
 	writeJSON(w, h, code, map[string]string{"error": err.Error()})
 }
+
+// WriteJSON answers with v, masked, for the features in other packages.
+func WriteJSON(w http.ResponseWriter, h *host.Host, code int, v any) { writeJSON(w, h, code, v) }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/event"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -61,6 +62,8 @@ type entryPoint struct {
 	beforeSecrets bool
 	// dedupe says that an operator's message is checked like any other.
 	dedupe bool
+	// resent, if set, is the entry of a message that the journal sends again.
+	resent *event.Entry
 	// report gets what became of it.
 	report func(*report.Message)
 }
@@ -206,6 +209,9 @@ func (s *source) checkRepeat(ctx context.Context, out *routed, next *routedMessa
 
 func (s *source) dropRepeat(repeat *routedMessage, at *entryPoint) {
 	s.acked[driver.Filtered].Add(1)
+	if j := s.relay.journal; j != nil {
+		j.repeated(repeat.message)
+	}
 	if repeat.ack != nil {
 		repeat.ack.Settle(driver.Outcome{Status: driver.Filtered, Duplicate: true})
 	}

@@ -64,6 +64,8 @@ type Config struct {
 	Tracing Tracing
 	// Disk, if set, opens the buffer.
 	Disk func(path string, o segment.Options, log *slog.Logger) (segment.Store, error)
+	// Journal, if set, records what happens to each message.
+	Journal recorder
 	// Notifier, if set, sends alerts.
 	Notifier Notifier
 }
@@ -124,7 +126,7 @@ type Route struct {
 
 // DeadLetter is where messages are kept that cannot be delivered.
 type DeadLetter struct {
-	// Named is set if the spec has a dead_letter. Otherwise the driver writes to stderr.
+	// Named is set if the spec has a dead_letter or a journal. Without the former, the driver writes to stderr.
 	Named    bool
 	Settings settings.DeadLetter
 	Driver   driver.Destination

@@ -115,7 +115,9 @@ func (l *deadLetters) start(d *delivery) {
 		_, letter.span = l.host.Tracer.Start(d.work, "dead_letter", "id", m.ID(), "reason", d.reason(), "route", d.route.name, "destination", d.destinationName())
 	}
 	l.relay.active.Add(1)
-	l.queue.push(letter)
+	if j := l.relay.journal; j == nil || !j.keep(letter) {
+		l.queue.push(letter)
+	}
 }
 
 // written notes how a letter has ended, and returns the delivery that it is for.
@@ -150,16 +152,9 @@ func (l *deadLetters) announce(id string, d *delivery) {
 // letter returns m with the attribute dlq. Secrets are masked in all but the
 // body, which is the sender's and stays whole.
 func (l *deadLetters) letter(d *delivery, m *message.Message, record object) *message.Message {
-	masker := l.host.Masker
 	m = m.Clone()
 	m.SetAttribute("dlq", value.Object(record))
-	m.Attributes = masker.MaskValue(m.Attributes.Value()).Members()
-	m.Subject, m.Header = masker.Mask(m.Subject), slices.Clone(m.Header)
-	for i, f := range m.Header {
-		if masked := masker.Mask(f.Value); masked != f.Value {
-			m.Header[i] = message.Field{Name: f.Name, Value: masked, Wire: &message.Wire{Name: f.Spelling(), Caller: f.FromCaller()}}
-		}
-	}
+	m.MaskEnvelope(l.host.Masker)
 	m.KeySuffix = l.suffix(d, m)
 	return m
 }

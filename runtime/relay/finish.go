@@ -25,6 +25,9 @@ func (r *relay) finish(d *delivery) {
 	if to := d.destination(); to != nil && !to.Required {
 		to.noteBestEffort(d)
 	}
+	if r.journal != nil {
+		r.journal.end(d)
+	}
 	if r.script != nil {
 		r.script.noteEnd(d)
 	}

@@ -88,7 +88,7 @@ func (f *inflight) begin(deliveries []delivery) {
 	if !f.uncounted {
 		s.received.Add(1)
 	}
-	f.observers.admitted()
+	f.observers.admitted(deliveries)
 	f.awaited, f.keyHolders, f.running, f.status = 1, 1, 1, driver.Filtered
 	f.add(deliveries)
 	switch {
@@ -110,6 +110,9 @@ func (f *inflight) add(deliveries []delivery) {
 		return
 	}
 	f.source.relay.active.Add(int64(len(deliveries)))
+	if j := f.source.relay.journal; j != nil {
+		j.begin(f, deliveries)
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for i := range deliveries {

@@ -28,6 +28,7 @@ func OpenOffline(p Program, o OfflineOptions) (OfflineRelay, error) {
 		return nil, fmt.Errorf("%w:\n%w", ErrEnvironment, masker.MaskError(errors.Join(env.problems...)))
 	}
 	c.Metrics, c.Admin, c.Tracing, c.Disk, c.Notifier, c.Server.Readiness.Models = nil, nil, nil, nil, nil, false
+	c.Journal = nil
 	c.Logs.Level, c.Logs.Format = o.LogLevel, "text"
 	log := host.NewLogger(c.Logs, masker)
 	if o.Log != nil {

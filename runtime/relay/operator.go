@@ -143,6 +143,9 @@ func (r *relay) sendDirectly(next *routedMessage, at *entryPoint) delivery {
 		d.to.lanes.assign(&d)
 		err, d.over = d.Hop.Err, true
 	}
+	if r.journal != nil {
+		r.journal.direct(&d, next.observers)
+	}
 	switch {
 	case errors.Is(err, transform.ErrDrop):
 		d.Hop = send.Hop{Destination: d.to.name, Outcome: send.Filtered}
@@ -159,6 +162,10 @@ func (r *relay) sendDirectly(next *routedMessage, at *entryPoint) delivery {
 }
 
 func (o operator) Replay(ctx context.Context, letter *message.Message, destination string) (*report.Message, error) {
+	return o.replay(ctx, letter, destination, entryPoint{})
+}
+
+func (o operator) replay(ctx context.Context, letter *message.Message, destination string, at entryPoint) (*report.Message, error) {
 	record, _ := letter.Attributes.Get("dlq")
 	field := func(key string) value.Value {
 		v, _ := message.Attributes(record.Members()).Get(key)
@@ -175,10 +182,11 @@ func (o operator) Replay(ctx context.Context, letter *message.Message, destinati
 	}
 	m, route := letter.Clone(), field("route").Text()
 	m.KeySuffix = field("key_suffix").Text()
-	m.Attributes = slices.DeleteFunc(slices.Clone(m.Attributes), func(a value.Member) bool { return a.Key == "dlq" })
+	m.RemoveDeadLetterRecord()
 	stage := field("stage").Text()
 	if destination = cmp.Or(destination, field("destination").Text()); destination != "" {
-		return o.send(ctx, destination, m, entryPoint{route: cmp.Or(stage, route), beforeSecrets: field("before_secrets").Bool()})
+		at.route, at.beforeSecrets = cmp.Or(stage, route), field("before_secrets").Bool()
+		return o.send(ctx, destination, m, at)
 	}
 	if record.Kind() != value.KindObject {
 		return nil, errors.New("it has no attribute dlq to say where it belongs; name a destination")
@@ -187,7 +195,7 @@ func (o operator) Replay(ctx context.Context, letter *message.Message, destinati
 	if err != nil {
 		return nil, err
 	}
-	at := entryPoint{route: route}
+	at.route = route
 	if stage != "" {
 		if at.stage = o.table.Load().byName[stage]; at.stage == nil {
 			return nil, fmt.Errorf("it is a part of a message, and route %q no longer splits there; name a destination", route)

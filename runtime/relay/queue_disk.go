@@ -328,6 +328,9 @@ func (q *queue) read(d *delivery) bool {
 	if record.BeforeSecrets {
 		d.received = d.Message
 	}
+	if j := q.relay.journal; j != nil {
+		j.resume(d)
+	}
 	return true
 }
 

@@ -46,6 +46,7 @@ type relay struct {
 	leases      sync.Map                     // of sources, by context
 	shadows     shadows
 	tail        tail
+	journal     recorder  // may be nil
 	script      *script   // nil unless all its sources come to an end
 	reloads     *reloader // nil if it is offline
 	// inUse is held for reading by what an operator asks, and for good once the relay closes.
@@ -164,6 +165,11 @@ func (r *relay) openRoutes() error {
 	}
 	if c.Disk != nil {
 		if err := r.openDisk(); err != nil {
+			return err
+		}
+	}
+	if r.journal = c.Journal; r.journal != nil {
+		if err := r.journal.open(r); err != nil {
 			return err
 		}
 	}

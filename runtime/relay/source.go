@@ -136,6 +136,9 @@ func (s *source) Reserve(ctx context.Context, bytes int) (func(), error) {
 
 func (s *source) Reject(reason string, lost bool, err error) {
 	s.host.Metrics.Counter(metric.Rejected, s.name, reason).Add(1)
+	if j := s.relay.journal; j != nil {
+		j.refused(s.name, reason, err)
+	}
 	if lost {
 		s.relay.lost.Add(1)
 		s.host.Log.Error("input rejected", "reason", reason, "error", err)

@@ -185,7 +185,7 @@ func (f *feeding) start(d *delivery, deliveries []delivery) {
 		onDisk: d.position.IsSet() && p.onDisk, uncounted: true, recovered: true,
 	}
 	if p.observers != nil {
-		next.observers = &observers{source: p.source}
+		next.observers = &observers{source: p.source, entry: p.observers.entry}
 	}
 	next.assign(deliveries)
 	next.size = r.adopt(deliveries)

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/event"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/report"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -58,22 +59,28 @@ func (t *tail) show(source string, e host.TailEvent) {
 	}
 }
 
-// The observers of a message are the tail, a trace or an operator. Most messages have none, and nil stands for that.
+// The observers of a message are the tail, a trace, the journal or an operator. Most messages have none, and nil stands for that.
 type observers struct {
 	source   *source
 	report   *report.Message
 	envelope []byte // set if it is in the tail
 	span     host.Span
 	operator func(*report.Message)
+
+	entry        *event.Entry     // in the journal
+	received     *message.Message // until the journal has it
+	waitedForKey bool             // so it was routed after its admission
 }
 
-func (r *relay) isObserved(source string) bool { return r.Tracer != nil || r.tail.watches(source) }
+func (r *relay) isObserved(source string) bool {
+	return r.Tracer != nil || r.journal != nil || r.tail.watches(source)
+}
 
 // observe gives a message its observers, if it has any.
 func (s *source) observe(next *routedMessage, at *entryPoint) {
 	r := s.relay
 	tailed := at.destination == nil && r.tail.watches(s.name)
-	if !tailed && r.Tracer == nil && at.report == nil {
+	if !tailed && r.Tracer == nil && r.journal == nil && at.report == nil {
 		return
 	}
 	next.message = next.message.Clone() // they outlive its batch
@@ -89,8 +96,11 @@ func (s *source) observe(next *routedMessage, at *entryPoint) {
 	if tailed {
 		o.envelope, _ = message.AppendWire(nil, redactionsFor(routes).applied(m)) // a message that has none is not shown
 	}
-	if tailed || at.report != nil {
+	if tailed || r.journal != nil || at.report != nil {
 		o.report = newReport(m, routes)
+	}
+	if r.journal != nil {
+		r.journal.observe(next, at)
 	}
 }
 
@@ -108,9 +118,15 @@ func (o *observers) refused(err error) {
 	if o != nil && o.span != nil {
 		o.span.End(err)
 	}
+	if o != nil && o.received != nil {
+		o.source.relay.journal.refused(o.source.name, "busy", err)
+	}
 }
 
-func (o *observers) admitted() {
+func (o *observers) admitted(deliveries []delivery) {
+	if o != nil && o.entry != nil {
+		o.source.relay.journal.admitted(o, deliveries)
+	}
 	if o != nil && o.envelope != nil {
 		o.source.relay.tail.show(o.source.name, host.TailEvent{Envelope: o.envelope})
 	}
@@ -124,8 +140,11 @@ func (o *observers) finished(deliveries []*delivery, outcome driver.Outcome) {
 	if o.span != nil {
 		o.span.End(outcome.Err)
 	}
-	if o.report != nil {
+	if o.envelope != nil || o.operator != nil {
 		describeOutcome(o.report, deliveries, outcome, o.envelope == nil)
+	}
+	if o.entry != nil {
+		o.source.relay.journal.finished(o)
 	}
 	if o.envelope != nil {
 		o.source.relay.tail.show(o.source.name, host.TailEvent{Envelope: o.envelope, Report: o.report})

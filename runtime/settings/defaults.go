@@ -443,6 +443,17 @@ func (s JetStreamInput) WithDefaults() JetStreamInput {
 }
 
 // WithDefaults returns s with the default of each key that is not set.
+func (s Journal) WithDefaults() Journal {
+	if s.MaxBytes == 0 {
+		s.MaxBytes = 1073741824
+	}
+	if s.Bodies == "" {
+		s.Bodies = "all"
+	}
+	return s
+}
+
+// WithDefaults returns s with the default of each key that is not set.
 func (s KafkaInput) WithDefaults() KafkaInput {
 	if s.Start == "" {
 		s.Start = "latest"

@@ -28,8 +28,10 @@ type Spec struct {
 	Models Models `key:"models"`
 	// Where those models are served.
 	Genkit Genkit `key:"genkit"`
-	// Where a message is kept when it cannot be delivered. Default: stderr.
+	// Where a message is kept when it cannot be delivered. Default: the journal, or else stderr.
 	DeadLetter *DeadLetter `key:"dead_letter"`
+	// A record of what happened to each message, which can be searched and resent from.
+	Journal *Journal `key:"journal"`
 	// Which messages go where.
 	Routes []Route `key:"routes,required"`
 	// Where URLs that depend on the message may lead.

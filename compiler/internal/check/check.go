@@ -71,6 +71,8 @@ func (c *checker) value(o *spec.Origin) {
 		c.waitingForModels(v)
 	case **settings.DeadLetter:
 		c.deadLetter(*v)
+	case **settings.Journal:
+		c.journal(*v)
 	case *settings.Retry:
 		c.retry(v)
 	case *settings.Route:

@@ -28,7 +28,9 @@ func Lint(s *spec.Spec, diags *diag.List) {
 		l.destination(&s.Destinations[i], picked[s.Destinations[i].Name])
 	}
 	const keepThem = "set dead_letter to a file or a queue, or give it a fallback"
-	if d := s.DeadLetter; d == nil {
+	if d := s.DeadLetter; s.Journal != nil {
+		return
+	} else if d == nil {
 		l.warn(&s.Name, keepThem, "dead letters go to stderr alone, and are gone if nobody keeps the log")
 	} else if (d.Type == "stdout" || d.Type == "stderr") && len(d.Fallback) == 0 {
 		l.warn(&d.Type, keepThem, "dead letters go to %s alone, and are gone if nobody keeps that", d.Type)
@@ -79,7 +81,7 @@ func (l linter) destination(d *settings.Destination, picked bool) {
 	l.listener(d, "read")
 	row, _ := catalog.Destinations.Of(d.Type, d.Driver)
 	group, isGroup := d.Driver.(*settings.Group)
-	if picked && d.IsRequired() && len(d.Fallback) == 0 && !isGroup && !row.Stream && !d.Waits(l.Defaults, l.DeadLetter != nil) {
+	if picked && d.IsRequired() && len(d.Fallback) == 0 && !isGroup && !row.Stream && !d.Waits(l.Defaults, l.KeepsDeadLetters()) {
 		l.warn(&d.Name, "set on_outage: wait, or add a fallback", "it is required and has no fallback, so an outage dead-letters its messages")
 	}
 	if isGroup && group.HealthCheck == nil && group.Strategy != "failover" {

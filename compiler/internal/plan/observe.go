@@ -24,6 +24,9 @@ func (p *planner) observability() (items []Item) {
 	if p.history != nil {
 		api.Args = append(api.Args, p.link("admin", "History", p.history))
 	}
+	if s.Journal != nil {
+		api.Args = append(api.Args, p.link("admin/events", "Serve", &s.Journal))
+	}
 	if s.Server.Admin.Pprof {
 		api.Args = append(api.Args, p.link("admin/profiles", "Serve", &s.Server.Admin.Pprof))
 	}

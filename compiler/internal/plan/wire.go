@@ -29,6 +29,7 @@ func (p *planner) wire() {
 		Item{"Buffer", p.literal(&s.Buffer)},
 		Item{"Logs", p.literal(&s.Observability.Logs)},
 		Item{"Disk", p.disk()},
+		Item{"Journal", p.journal()},
 		Item{"Notifier", p.notifier()},
 	)
 	p.dropUnusedSecrets()
@@ -158,6 +159,9 @@ func (p *planner) deadLetter(d *settings.DeadLetter) Node {
 		p.Drivers = append(p.Drivers, typ)
 		p.need("driver/"+row.Package, because, diag.Pos{})
 		return call(runtime("driver/"+row.Package, row.Constructor), Composite{Type: typeOf(row.Settings)})
+	}
+	if d == nil && p.Spec.Journal != nil {
+		return fields(relayType("DeadLetter"), Item{"Named", Const{true}}, Item{"Driver", stream("stderr", "the last resort for dead letters")})
 	}
 	if d == nil {
 		return fields(relayType("DeadLetter"), Item{"Driver", stream("stderr", "dead letters go to stderr by default")})

@@ -74,7 +74,11 @@ func GraphOf(p *plan.Plan, deadLetters bool) *Graph {
 		}
 	}
 	if deadLetters {
-		g.addDeadLetters(cmp.Or(s.DeadLetter, &settings.DeadLetter{Endpoint: settings.Endpoint{Type: "stderr"}}), s)
+		fallback := settings.Endpoint{Type: "stderr"}
+		if s.Journal != nil {
+			fallback.Type = "journal"
+		}
+		g.addDeadLetters(cmp.Or(s.DeadLetter, &settings.DeadLetter{Endpoint: fallback}), s)
 	}
 	return g
 }

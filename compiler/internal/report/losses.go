@@ -114,7 +114,7 @@ func (r reader) otherLosses() []string {
 			add("what is sent to %s, %s", e, why)
 		}
 	}
-	if d := r.DeadLetter; d == nil || d.Type == "stderr" || d.Type == "stdout" {
+	if d := r.DeadLetter; !r.KeepsDeadLetters() || d != nil && (d.Type == "stderr" || d.Type == "stdout") {
 		add("dead letters, unless the relay's output is kept")
 	}
 	return losses

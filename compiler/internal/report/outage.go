@@ -28,7 +28,7 @@ func (r reader) outage() Span {
 
 // survived returns how long d and its fallbacks may refuse connections without harm to the messages of s.
 func (r reader) survived(s *settings.Source, d *settings.Destination) Span {
-	hasDeadLetter := r.DeadLetter != nil
+	hasDeadLetter := r.KeepsDeadLetters()
 	switch {
 	case s.Respond != nil || s.Type == "openai":
 		return r.retried(d, fmt.Sprintf("a caller of %q wants a reply, so its request fails after the retries of %q", s.Name, d.Name))
@@ -64,7 +64,7 @@ func (r reader) waited(s *settings.Source, d *settings.Destination) (limit time.
 		if canPause(s) {
 			why += "; past that " + keeper(s)
 		}
-		limit = d.Hold.Limit(r.DeadLetter != nil)
+		limit = d.Hold.Limit(r.KeepsDeadLetters())
 		if d.Hold == nil && d.Deadline > 0 && (limit == 0 || d.Deadline < limit) {
 			return d.Deadline, fmt.Sprintf("the deadline of %q ends the wait with a dead letter; until then, %s", d.Name, why)
 		}
@@ -85,7 +85,7 @@ func (r reader) waited(s *settings.Source, d *settings.Destination) (limit time.
 
 // holds reports whether the senders of the messages that wait for d are told that those are safe on disk.
 func (r reader) holds(d *settings.Destination) bool {
-	return r.Buffer.Type == "disk" && d.Waits(r.Defaults, r.DeadLetter != nil)
+	return r.Buffer.Type == "disk" && d.Waits(r.Defaults, r.KeepsDeadLetters())
 }
 
 // keeper says who has the messages that the relay does not take from s.

@@ -20,7 +20,8 @@ import (
 
 var errURL = errors.New("url is not a PostgreSQL URL; percent-encode any / ? # or % in its password")
 
-func parseURL(text string) (*pgxpool.Config, error) {
+// ParseURL returns errors that never quote the password.
+func ParseURL(text string) (*pgxpool.Config, error) {
 	// With one of those signs in the password, a part of it would be taken for a host or a database, which errors name.
 	u, err := url.Parse(text)
 	if err != nil || u.Fragment != "" || strings.Contains(u.EscapedPath(), "@") || u.Path == "" && strings.Contains(u.RawQuery, "@") {
@@ -53,7 +54,7 @@ func configError(err error, u *url.URL) error {
 
 // openPool connects to nothing until it is used.
 func openPool(text string) (*pgxpool.Pool, error) {
-	config, err := parseURL(text)
+	config, err := ParseURL(text)
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ type consumer struct {
 }
 
 func (c *consumer) Open(h *driver.Host) error {
-	config, err := parseURL(c.settings.URL)
+	config, err := ParseURL(c.settings.URL)
 	if err != nil {
 		return err
 	}

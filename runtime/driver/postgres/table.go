@@ -41,7 +41,7 @@ func loadQuery(s settings.Table) (table.Rows, error) {
 	if s.Cache > 0 {
 		q.cache = answers.NewCache(s.Cache)
 	}
-	_, err := parseURL(s.URL)
+	_, err := ParseURL(s.URL)
 	return q, err
 }
 

@@ -60,7 +60,7 @@ func (d *Destination) attemptPacked(ctx context.Context, p *Round, e *Endpoint, 
 		return
 	}
 	d.stamp(m)
-	packed := &Item{Message: m, sent: m, Hop: Hop{Destination: d.Name}}
+	packed := &Item{Message: m, sent: m, Log: logOf(members), Hop: Hop{Destination: d.Name}}
 	d.attempt(ctx, p, e, []*Item{packed})
 	for _, it := range members {
 		it.join(packed, true)

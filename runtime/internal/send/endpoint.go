@@ -100,6 +100,11 @@ func (e *Endpoint) send(ctx context.Context, p *Round, items []*Item, timeout ti
 	if e.sink == "" && took >= timeout {
 		timeOut(items, timeout)
 	}
+	for _, it := range items {
+		if it.Log != nil {
+			it.Log.Attempted(e.Name, start, took, it.Reply, it.Hop.Err)
+		}
+	}
 	verdict := breaker.Abandoned
 	if ctx.Err() == nil || items[0].Hop.Err == nil || errors.Is(context.Cause(ctx), ErrDeadline) {
 		e.duration.Observe(took.Seconds())

@@ -58,7 +58,7 @@ func (p *Round) fork(items []*Item) *Round {
 	copied := &Round{Probe: p.Probe, pack: p.pack, slot: p.slot}
 	p.slot = nil
 	for _, it := range items {
-		copied.Items = append(copied.Items, &Item{Message: it.Message.Clone(), sent: it.sent.Clone(), Standing: it.Standing, Hop: Hop{Destination: it.Hop.Destination}})
+		copied.Items = append(copied.Items, &Item{Message: it.Message.Clone(), sent: it.sent.Clone(), Standing: it.Standing, Log: it.Log, Hop: Hop{Destination: it.Hop.Destination}})
 	}
 	return copied
 }

@@ -24,6 +24,8 @@ type Item struct {
 	Standing *Standing
 	// Public, if set, goes in place of Message to an endpoint that writes among the logs.
 	Public *message.Message
+	// Log, if set, hears of its attempts.
+	Log AttemptLog
 
 	sent *message.Message // the latest hop's copy
 }

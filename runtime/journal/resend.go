@@ -1,0 +1,184 @@
+package journal
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/internal/backoff"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/event"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+)
+
+const (
+	resendsAtOnce = 32
+	pollPeriod    = time.Second
+	// lease is how long after a replica's death another takes over its resends.
+	lease = 20 * time.Second
+	// postponement is the wait of a resend whose destination is paused or in an outage.
+	postponement = 3 * time.Second
+)
+
+// A resender works off the queued resends, together with those of other replicas.
+type resender struct {
+	*Journal
+	owner int64
+	bell  host.Bell
+}
+
+type resendKey struct{ seq, slot int64 }
+
+type claim struct {
+	resendKey
+	to string
+}
+
+func (r *resender) open(j *Journal) { r.Journal, r.owner, r.bell = j, 1+rand.Int64N(1<<62), host.NewBell() }
+
+// run returns when the relay is ending, and the resends that it has claimed are over.
+func (r *resender) run() {
+	running, ended := map[resendKey]bool{}, make(chan resendKey, resendsAtOnce)
+	tick := time.NewTicker(pollPeriod)
+	defer tick.Stop()
+	ending, renewed := r.host.Ending.Done(), time.Now()
+	for ending != nil || len(running) > 0 {
+		select {
+		case <-ending:
+			ending = nil
+		case key := <-ended:
+			delete(running, key)
+		case <-tick.C:
+		case <-r.bell:
+		}
+		for len(ended) > 0 {
+			delete(running, <-ended)
+		}
+		ctx, cancel := context.WithTimeout(r.host.Work, lease/4)
+		s := r.direct(ctx)
+		if len(running) > 0 && time.Since(renewed) > lease/4 {
+			s.exec(`UPDATE journal_resends SET lease = ? WHERE lease > 0 AND owner = ?`, time.Now().Add(lease).UnixNano(), r.owner)
+			renewed = time.Now()
+		}
+		if ending != nil && len(running) < resendsAtOnce {
+			for _, c := range r.claim(s, resendsAtOnce-len(running)) {
+				if !running[c.resendKey] {
+					running[c.resendKey] = true
+					go func() {
+						r.resend(c)
+						ended <- c.resendKey
+					}()
+				}
+			}
+		}
+		if cancel(); s.err != nil && r.host.Work.Err() == nil {
+			r.faults.Log("error", s.err)
+		}
+	}
+}
+
+// claim takes up to limit resends that nobody holds.
+func (r *resender) claim(s *session, limit int) (claims []claim) {
+	now := time.Now()
+	if !s.row(`SELECT 1 FROM journal_resends WHERE lease < ? LIMIT 1`, []any{now.UnixNano()}, new(int)) {
+		return nil
+	}
+	// The outer condition is tested again on a row that another replica has just taken.
+	var c claim
+	s.each(`UPDATE journal_resends SET owner = ?, lease = ? WHERE lease + 0 < ? AND (seq, slot) IN
+		(SELECT seq, slot FROM journal_resends WHERE lease < ? ORDER BY lease, seq LIMIT ?) RETURNING seq, slot, target`,
+		[]any{r.owner, now.Add(lease).UnixNano(), now.UnixNano(), now.UnixNano(), limit}, func() { claims = append(claims, c) }, &c.seq, &c.slot, &c.to)
+	return claims
+}
+
+func (r *resender) resend(c claim) {
+	var (
+		entry             = &event.Entry{Seq: c.seq, IsResend: true, Stored: true}
+		record            []byte
+		received, written int64
+		found             bool
+	)
+	// A letter that is written after the latest of those now open is the outcome of this resend.
+	loaded := r.persist(func(ctx context.Context) error {
+		s := r.direct(ctx)
+		if c.slot >= 0 {
+			found = s.row(`SELECT e.id, e.source, e.received, l.written, l.message FROM journal_letters l JOIN journal_events e ON e.seq = l.seq WHERE l.seq = ? AND l.slot = ?`,
+				[]any{c.seq, c.slot}, &entry.ID, &entry.Source, &received, &written, &record)
+		} else {
+			found = s.row(`SELECT id, source, received, (SELECT coalesce(max(written), 0) FROM journal_letters l WHERE l.seq = e.seq), message FROM journal_events e WHERE seq = ? AND has_body = 1`,
+				[]any{c.seq}, &entry.ID, &entry.Source, &received, &written, &record)
+		}
+		return s.err
+	})
+	if !loaded {
+		return
+	}
+	if !found { // it has been closed meanwhile
+		r.conclude(c, func(*session) {})
+		return
+	}
+	entry.ReceivedAt = timeOf(received)
+	status := event.Failed
+	m, err := message.ParseRecord(record)
+	if err == nil {
+		status, err = r.relay.Resend(event.Resend{Entry: entry, Message: m, IsLetter: c.slot >= 0, To: c.to})
+	}
+	switch {
+	case err != nil:
+		r.host.Log.Warn("a message cannot be resent", "id", entry.ID, "error", err)
+		r.host.Metrics.Counter(resends, "invalid").Add(1)
+		r.conclude(c, func(s *session) {
+			why := r.clean("it cannot be resent: "+err.Error(), maxTextBytes)
+			s.exec(`UPDATE journal_deliveries SET error = ?, detail = '' WHERE seq = ? AND slot = ?`, why, c.seq, c.slot)
+		})
+	case status == event.Failed:
+		r.persist(func(ctx context.Context) error {
+			s := r.direct(ctx)
+			s.exec(`UPDATE journal_resends SET owner = 0, lease = ? WHERE seq = ? AND slot = ? AND owner = ?`, time.Now().Add(postponement).UnixNano(), c.seq, c.slot, r.owner)
+			return s.err
+		})
+	default:
+		r.host.Metrics.Counter(resends, status.String()).Add(1)
+		r.conclude(c, func(s *session) { r.closeLetters(s, c, status, written) })
+	}
+}
+
+// closeLetters closes the letters that a resend has replaced, which were written no later than a time.
+func (r *resender) closeLetters(s *session, c claim, status event.Status, written int64) {
+	switch {
+	case c.slot == rerouteSlot:
+		s.exec(`DELETE FROM journal_letters WHERE seq = ? AND written <= ?`, c.seq, written)
+		s.exec(`INSERT INTO journal_deliveries VALUES (?, ?, '', '', '', '', ?, '', '', '') ON CONFLICT DO NOTHING`, c.seq, rerouteSlot, int(event.Routed))
+	case c.to == "" || status == event.Delivered:
+		s.exec(`DELETE FROM journal_letters WHERE seq = ? AND slot = ? AND written = ?`, c.seq, c.slot, written)
+	}
+	r.markClosed(s, []int64{c.seq}, event.Resent)
+}
+
+// conclude takes a resend off the queue, together with what work changes.
+func (r *resender) conclude(c claim, work func(*session)) {
+	r.persist(func(ctx context.Context) error {
+		if err := r.flush(ctx); err != nil {
+			return err
+		}
+		return r.update(ctx, func(s *session) {
+			work(s)
+			s.exec(`DELETE FROM journal_resends WHERE seq = ? AND slot = ?`, c.seq, c.slot)
+		})
+	})
+}
+
+// persist repeats work until it succeeds, or the relay gives up.
+func (r *resender) persist(work func(context.Context) error) bool {
+	for {
+		ctx, cancel := context.WithTimeout(r.host.Work, patience)
+		err := work(ctx)
+		if cancel(); err == nil {
+			return true
+		}
+		r.faults.Log("error", err)
+		if backoff.Sleep(r.host.Work, pollPeriod) != nil {
+			return false
+		}
+	}
+}
