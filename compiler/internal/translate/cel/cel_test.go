@@ -21,7 +21,7 @@ var contract = map[string]string{
 	`msg.json.type.startsWith("invoice.") && msg.json.n > 2`:                  "true",
 	`msg.source == "shop" && msg.protocol == "http" && msg.id == "m1"`:        "true",
 	`msg.headers["X-Kind"] == "a" && !("Nope" in msg.headers)`:                "true",
-	`msg.attributes["kafka.offset"] == 9007199254740993 && size(msg) == 10`:   "true",
+	`msg.attributes["kafka.offset"] == 9007199254740993 && size(msg) == 11`:   "true",
 	`msg.receivedAt.getHours("Europe/Paris") == 1`:                            "true",
 	`msg.json.n == 3 && msg.json.n in [3] && 1 < 2.0 && msg.json.n + 1.0 > 3`: "true",
 	`msg.json.n == 1 || 3.0 == msg.json.n || msg.json.n == null`:              "true",
