@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -55,6 +56,7 @@ server: {admin: {disabled: true}}
 
 // A diskRelay can be started again on the same files.
 type diskRelay struct {
+	spec string // if empty, diskSpec
 	*rig.Process
 	t          *testing.T
 	env        rig.Env
@@ -75,7 +77,7 @@ func newDiskRelay(t *testing.T, env rig.Env) *diskRelay {
 
 func (d *diskRelay) start() *diskRelay {
 	d.t.Helper()
-	d.Process = rig.Build(d.t, diskSpec).Start(d.t, rig.Options{Env: d.env})
+	d.Process = rig.Build(d.t, cmp.Or(d.spec, diskSpec)).Start(d.t, rig.Options{Env: d.env})
 	d.url = d.URL("in")
 	return d
 }

@@ -175,6 +175,11 @@ func (s *soaker) settle(sent []int) (accepted, deadLetters int) {
 func TestSoakKills(t *testing.T) {
 	t.Run("healthy destinations", func(t *testing.T) { newSoaker(t, rig.Env{"TIMEOUT": "1m"}).kill(sized(6, 300), false) })
 	t.Run("faulty destinations", func(t *testing.T) { newSoaker(t, rig.Env{"TIMEOUT": "300ms"}).kill(sized(6, 300), true) })
+	t.Run("a lane for each key", func(t *testing.T) {
+		s := newSoaker(t, rig.Env{"TIMEOUT": "300ms"})
+		s.spec = strings.ReplaceAll(diskSpec, "type: http, url:", `type: http, per: {key: "{{.json.k}}", concurrency: 1}, url:`)
+		s.kill(sized(6, 200), true)
+	})
 }
 
 // kill kills the relay at random moments under load. With faults, its destinations also fail, hang and recover.
