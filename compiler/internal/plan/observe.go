@@ -26,6 +26,7 @@ func (p *planner) observability() (items []Item) {
 	}
 	if s.Journal != nil {
 		api.Args = append(api.Args, p.link("admin/events", "Serve", &s.Journal))
+		api.Args = append(api.Args, p.console()...)
 	}
 	if s.Server.Admin.Pprof {
 		api.Args = append(api.Args, p.link("admin/profiles", "Serve", &s.Server.Admin.Pprof))
