@@ -66,6 +66,8 @@ type Guard struct {
 	Signatures int
 	// Unsigned are the rules that come before the method and the signature are checked, and Signed those that come after.
 	Unsigned, Signed Rules
+	// Replier is the listener's own code for those rules, which only it can name. It is nil without them.
+	Replier any
 	// Claims, if set, reads the token of a request that has passed the checks.
 	Claims func(Request) string
 	// KeyHeader and KeyParameter, if set, name where a credential travels.

@@ -17,5 +17,8 @@ func (p *planner) replies(k *settings.HTTPListen) (options []Node) {
 		r := &k.Reply[i]
 		options = append(options, call(p.link("auth", "Reply", r), p.arguments(r), orNil(p.condition("When", &r.When))))
 	}
+	if options != nil || k.Auth != nil && k.Auth.SNS != nil {
+		options = append(options, p.link("driver/httpin", "Replies", k))
+	}
 	return options
 }

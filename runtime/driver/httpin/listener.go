@@ -39,10 +39,9 @@ type listener struct {
 	methods  []string
 	options  []auth.Option
 
-	host          *driver.Host
-	guard         atomic.Pointer[auth.Guard]
-	strangers     *host.LogSummary
-	failedReplies *host.LogSummary
+	host      *driver.Host
+	guard     atomic.Pointer[auth.Guard]
+	strangers *host.LogSummary
 
 	in        driver.Intake
 	limit     int
@@ -61,7 +60,6 @@ func newListener(s settings.HTTPListen, options []auth.Option) *listener {
 
 func (l *listener) open(h *driver.Host) error {
 	l.host, l.strangers = h, h.Warnings("request is unauthorized", time.Minute)
-	l.failedReplies = h.Warnings("a reply could not be made", time.Minute)
 	g, err := auth.Open(h, l.options...)
 	l.guard.Store(g)
 	return err
@@ -77,7 +75,7 @@ var errMethod = errors.New("the method is not allowed")
 // screen refuses what serve would refuse without reading the body.
 func (l *listener) screen(r *request) (a answer, refused bool) {
 	g := l.guard.Load()
-	if l.triesUnsigned(r, g) {
+	if rules, ok := g.Replier.(replier); ok && rules.triesUnsigned(l, r, g) {
 		return a, false
 	}
 	_, err := l.admit(r, g)
@@ -89,8 +87,9 @@ func (l *listener) screen(r *request) (a answer, refused bool) {
 
 func (l *listener) serve(r *request) answer {
 	g := l.guard.Load()
-	if l.triesUnsigned(r, g) {
-		if a, answered := l.answerUnsigned(r, g); answered {
+	rules, replies := g.Replier.(replier)
+	if replies && rules.triesUnsigned(l, r, g) {
+		if a, answered := rules.answerUnsigned(l, r, g); answered {
 			return a
 		}
 	}
@@ -108,18 +107,18 @@ func (l *listener) serve(r *request) answer {
 	}
 	m := rd.newMessage(body)
 	l.describe(m, r)
-	if len(g.Signed) == 0 {
+	if !replies {
 		return l.deliver(m, &rd)
 	}
-	response := l.respond(g.Signed, r, m)
-	if response != nil && !response.Deliver {
-		return answerOf(response)
+	reply, alone := rules.answerSigned(l, r, g, m)
+	if alone {
+		return reply
 	}
 	a := l.deliver(m, &rd)
-	if response == nil || response.Err != nil || a.Code >= 300 {
+	if reply.Code == 0 || a.Code >= 300 {
 		return a
 	}
-	return answerOf(response)
+	return reply
 }
 
 // deliver hands m to the relay, and answers with what became of it.

@@ -4,28 +4,55 @@ import (
 	"bytes"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/auth"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
 // maxUnsignedBody is the most that is read for a caller whose signature has not been looked at.
 const maxUnsignedBody = 64 << 10
 
+// A replier applies the rules of a guard. It is an interface so that a relay without rules links none of this file.
+type replier interface {
+	triesUnsigned(*listener, *request, *auth.Guard) bool
+	answerUnsigned(*listener, *request, *auth.Guard) (_ answer, answered bool)
+	answerSigned(*listener, *request, *auth.Guard, *message.Message) (_ answer, alone bool)
+}
+
+type replies struct{ failures *host.LogSummary }
+
+// Replies makes a listener apply the rules that its other options add.
+func Replies(h *host.Host, g *auth.Guard) error {
+	g.Replier = &replies{h.Warnings("a reply could not be made", time.Minute)}
+	return nil
+}
+
+// answerSigned returns the answer of a rule, and whether the request ends with it. Otherwise
+// the answer, unless it is zero, is to replace one of success.
+func (p *replies) answerSigned(l *listener, r *request, g *auth.Guard, m *message.Message) (_ answer, alone bool) {
+	response := p.respond(l, g.Signed, r, m)
+	if response == nil || response.Deliver && response.Err != nil {
+		return answer{}, false
+	}
+	return answerOf(response), !response.Deliver
+}
+
 // triesUnsigned reports whether an unsigned rule may answer r.
-func (l *listener) triesUnsigned(r *request, g *auth.Guard) bool {
+func (*replies) triesUnsigned(l *listener, r *request, g *auth.Guard) bool {
 	return len(g.Unsigned) > 0 && r.Length <= int64(min(l.limit, maxUnsignedBody)) && g.AdmitsUnsigned(r.Request)
 }
 
 // answerUnsigned returns the answer of an unsigned rule. If there is none, r can still be read from its start.
-func (l *listener) answerUnsigned(r *request, g *auth.Guard) (_ answer, answered bool) {
+func (p *replies) answerUnsigned(l *listener, r *request, g *auth.Guard) (_ answer, answered bool) {
 	limit := min(l.limit, maxUnsignedBody)
 	body, err := io.ReadAll(io.LimitReader(r.Body, int64(limit)+1))
 	if err != nil {
 		return l.refuse(r, err), true
 	}
 	if len(body) > limit {
-		r.Body = &rewound{start: body, rest: r.Body}
+		r.Body = io.MultiReader(bytes.NewReader(body), r.Body)
 		return answer{}, false
 	}
 	r.Body = bytes.NewReader(body)
@@ -34,35 +61,20 @@ func (l *listener) answerUnsigned(r *request, g *auth.Guard) (_ answer, answered
 	g.Strip(&seen.Request)
 	m := message.New(body)
 	l.describe(m, &seen)
-	response := l.respond(g.Unsigned, &seen, m)
+	response := p.respond(l, g.Unsigned, &seen, m)
 	if response == nil {
 		return answer{}, false
 	}
 	return answerOf(response), true
 }
 
-// rewound is a body whose start has been read once. [io.MultiReader] would add to the size of every relay.
-type rewound struct {
-	start []byte
-	rest  io.Reader
-}
-
-func (r *rewound) Read(p []byte) (int, error) {
-	if len(r.start) == 0 {
-		return r.rest.Read(p)
-	}
-	n := copy(p, r.start)
-	r.start = r.start[n:]
-	return n, nil
-}
-
 // respond returns what the first of rules that holds makes of r, or nil.
-func (l *listener) respond(rules auth.Rules, r *request, m *message.Message) *auth.Response {
+func (p *replies) respond(l *listener, rules auth.Rules, r *request, m *message.Message) *auth.Response {
 	source := l.in.Settings()
 	m.Source, m.Protocol = source.Name, source.Type
 	response := rules.Answer(r.Request, m)
 	if response != nil && response.Err != nil {
-		l.failedReplies.Log("error", response.Err)
+		p.failures.Log("error", response.Err)
 	}
 	return response
 }
