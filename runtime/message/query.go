@@ -9,7 +9,8 @@ import (
 )
 
 // Query returns an object with the first value of each parameter in the attribute http.query, decoded.
-func (m *Message) Query() value.Value {
+// It is no method, since the linker would keep that in every relay.
+func Query(m *Message) value.Value {
 	query, _ := m.Attributes.Get("http.query")
 	var members []value.Member
 	seen := map[string]bool{}

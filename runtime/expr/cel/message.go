@@ -57,7 +57,7 @@ func HasHeader(msg *message.Message, name string) bool {
 }
 
 // Query is msg.query.
-func Query(msg *message.Message) Value { return Value{json: msg.Query()} }
+func Query(msg *message.Message) Value { return Value{json: message.Query(msg)} }
 
 // Attributes is msg.attributes.
 func Attributes(msg *message.Message) Value { return Value{json: msg.Attributes.Value()} }

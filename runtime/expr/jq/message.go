@@ -38,7 +38,7 @@ func messageField(m *message.Message, field string) value.Value {
 	case "protocol":
 		return value.String(m.Protocol)
 	case "query":
-		return m.Query()
+		return message.Query(m)
 	case "receivedAt":
 		return value.String(m.ReceivedAt.Format(time.RFC3339Nano))
 	case "source":

@@ -28,7 +28,7 @@ func messageField(name string) (operand, bool) {
 	case "headers":
 		return operand{kind: kindHeaders}, true
 	case "query":
-		return operand{kind: kindValue, code: msg.Dot("Query").Call()}, true
+		return operand{kind: kindValue, code: jen.Qual(translate.MessagePackage, "Query").Call(msg)}, true
 	case "attributes":
 		return operand{kind: kindAttributes}, true
 	case "json":

@@ -136,7 +136,7 @@ func envelope(msg *message.Message) ref.Val {
 		types.String("id"):          types.String(msg.ID()),
 		types.String("json"):        fromJSON(body),
 		types.String("protocol"):    types.String(msg.Protocol),
-		types.String("query"):       fromJSON(msg.Query()),
+		types.String("query"):       fromJSON(message.Query(msg)),
 		types.String("receivedAt"):  types.Timestamp{Time: msg.ReceivedAt},
 		types.String("source"):      types.String(msg.Source),
 		types.String("subject"):     types.String(msg.Subject),
