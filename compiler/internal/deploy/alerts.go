@@ -30,7 +30,7 @@ func (m monitored) alerts() []alert {
 			"A message for {{ $labels.destination }} has waited {{ $value | humanizeDuration }}.",
 		})
 	}
-	if m.DeadLetter != nil {
+	if m.KeepsDeadLetters() {
 		all = append(all,
 			alert{"HikyakuDeadLetters", m.deadLetters("stored") + " > 0", "0m", "warning", "Messages for {{ or $labels.destination \"a route\" }} became dead letters."},
 			alert{"HikyakuDeadLettersNotStored", m.deadLetters("failed") + " > 0", "0m", "critical", "Dead letters for {{ or $labels.destination \"a route\" }} could not be stored."})

@@ -27,7 +27,7 @@ func (m monitored) graphs() []graph {
 	if m.waits() {
 		all = append(all, graph{"Oldest wait", "s", "max by (destination) (" + m.series("oldest_waiting_seconds") + ")", "{{destination}}"})
 	}
-	if m.DeadLetter != nil {
+	if m.KeepsDeadLetters() {
 		all = append(all, graph{"Dead letters in ten minutes", "short", m.deadLetters("stored"), "{{destination}}"})
 	}
 	return all
