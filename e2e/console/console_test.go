@@ -10,6 +10,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
+	"github.com/hikyakuc/hikyakuc/templates"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
@@ -19,7 +20,8 @@ version: 1
 name: payments
 journal: { path: journal.db, keep: 1d }
 server:
-  admin: { listen: "127.0.0.1:0"%s }
+  admin: { listen: "127.0.0.1:0", token: "{{secrets.TOKEN}}" }
+secrets: { TOKEN: "env:TOKEN" }
 sources:
   - { name: stripe, type: http, listen: "127.0.0.1:0", path: /stripe, ack: accepted }
   - { name: tickets, type: http, listen: "127.0.0.1:0", path: /tickets }
@@ -49,8 +51,6 @@ const (
 	longNumber = "12345678901234567891"
 )
 
-var withToken = fmt.Sprintf(spec, `, token: "{{secrets.TOKEN}}"`) + `secrets: { TOKEN: "env:TOKEN" }`
-
 func charge(t *testing.T, relay *rig.Process, id, note string) {
 	t.Helper()
 	body := fmt.Sprintf(`{"type":"charge.succeeded","amount":%s,"note":%q}`, longNumber, note)
@@ -60,7 +60,7 @@ func charge(t *testing.T, relay *rig.Process, id, note string) {
 func TestAnOperatorsDay(t *testing.T) {
 	t.Parallel()
 	ledger := rig.NewSink(t)
-	relay := rig.Build(t, withToken).Start(t, rig.Options{Env: rig.Env{"TOKEN": token, "LEDGER": ledger.URL}})
+	relay := rig.Build(t, spec).Start(t, rig.Options{Env: rig.Env{"TOKEN": token, "LEDGER": ledger.URL}})
 	b := openBrowser(t)
 
 	// A shared link leads through signing in to its view.
@@ -138,6 +138,7 @@ func TestAnOperatorsDay(t *testing.T) {
 	b.sees("1 waiting")
 	b.look("overview")
 	b.press(`[aria-label="Resume ledger"]`, "")
+	b.sees("are healthy")
 	if sent := len(ledger.Await(7)); sent != 7 {
 		t.Errorf("the ledger got %d requests, want 7", sent)
 	}
@@ -158,7 +159,7 @@ func TestAnOperatorsDay(t *testing.T) {
 
 func TestOnlyThePageIsServedWithoutTheToken(t *testing.T) {
 	t.Parallel()
-	relay := rig.Build(t, withToken).Start(t, rig.Options{Env: rig.Env{"TOKEN": token, "LEDGER": rig.NewSink(t).URL}})
+	relay := rig.Build(t, spec).Start(t, rig.Options{Env: rig.Env{"TOKEN": token, "LEDGER": rig.NewSink(t).URL}})
 	page := rig.Get(t, relay.Admin()+"/console")
 	testkit.Contains(t, page.Header.Get("Content-Security-Policy"), "default-src 'none'", "frame-ancestors 'none'")
 	for _, path := range []string{"/v1/pipeline", "/v1/review", "/v1/events", "/v1/dead-letters", "/v1/destinations", "/console/other"} {
@@ -168,9 +169,10 @@ func TestOnlyThePageIsServedWithoutTheToken(t *testing.T) {
 	}
 }
 
-func TestWithoutATokenOnlyTheConsoleCanAct(t *testing.T) {
+func TestTheStarterHasNoTokenAndOnlyItsConsoleCanAct(t *testing.T) {
 	t.Parallel()
-	relay := rig.Build(t, fmt.Sprintf(spec, "")).Start(t, rig.Options{Env: rig.Env{"LEDGER": rig.NewSink(t).URL}})
+	starter := strings.NewReplacer(":8080", ":0", ":9090", ":0").Replace(string(templates.Starter("gateway")["hikyaku.yaml"]))
+	relay := rig.Build(t, starter).Start(t, rig.Options{})
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "another site") }))
 	defer other.Close()
 	isPaused := func() bool { return strings.Contains(rig.Get(t, relay.Admin()+"/v1/destinations").Body, "paused") }
@@ -182,6 +184,13 @@ func TestWithoutATokenOnlyTheConsoleCanAct(t *testing.T) {
 	if isPaused() {
 		t.Fatal("another site paused a destination")
 	}
+
+	rig.Post(t, relay.URL("hooks")+"/hooks", `{"type": "payment.succeeded"}`, "Idempotency-Key", "a/b?c#d")
+	b.visit(relay.Admin() + "/console#/dead-letters")
+	b.press(".group a", "")
+	b.press("tbody a", "a/b?c#d")
+	b.sees("A transform failed", "the payment has no amount")
+	b.look("transform")
 
 	b.visit(relay.Admin())
 	b.press(`[aria-label="Pause ledger"]`, "")

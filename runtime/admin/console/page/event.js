@@ -16,21 +16,24 @@ export function event({ root, id }) {
   // Each arrival keeps its elements, so what the reader has unfolded stays so.
   const arrivals = new Map();
   const layOut = onChange((times) => fill(body, times.map((at, i) => [
-    i > 0 && h("div.title.earlier", h("h2", "Arrived earlier with the same id"), h("span.muted", fullTime(at))),
+    i > 0 && h("div.title.other", h("h2", "Also arrived with this id"), h("span.muted", fullTime(at))),
     arrivals.get(at).element,
   ])));
   const draw = onChange((newest) => {
-    const all = newest ? [newest, ...newest.earlier ?? []] : [];
+    // The arrival that was routed says more than its duplicates, so it comes first.
+    const isDuplicate = (entry) => entry.status === "duplicate";
+    const all = newest ? [newest, ...newest.earlier ?? []].toSorted((a, b) => isDuplicate(a) - isDuplicate(b)) : [];
+    const [main] = all;
     for (const entry of all) {
       if (!arrivals.has(entry.received_at)) arrivals.set(entry.received_at, arrival(entry));
       arrivals.get(entry.received_at).draw(entry);
     }
     layOut(all.map((entry) => entry.received_at));
     const open = all.some((entry) => entry.deliveries.some((d) => d.open));
-    fill(top, !newest ? notFound(id) : [
+    fill(top, !main ? notFound(id) : [
       h("div",
-        h("div.title", h("h1.id", id), badge(newest.status)),
-        h("p.muted", "Received ", timeAgo(newest.received_at), ` · ${fullTime(newest.received_at)}`)),
+        h("div.title", h("h1.id", id), badge(main.status)),
+        h("p.muted", "Received ", timeAgo(main.received_at), ` · ${fullTime(main.received_at)}`, all.length > 1 && ` · ${count(all.length - 1, "other arrival")} below`)),
       h("div.actions", open && letterActions({ ids: [id] }, "event", refresh)),
     ]);
   });
@@ -95,7 +98,6 @@ function decisionNotes({ router, model, confidence, reason, low_confidence: unsu
 
 // outcomes explains the statuses of a delivery that do not explain themselves.
 const outcomes = {
-  accepted: "It is waiting or under way.",
   held: "It waits until the destination takes messages again.",
   filtered: "A filter dropped it.",
   dropped: "It failed, and the destination is not required.",

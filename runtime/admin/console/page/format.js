@@ -36,8 +36,7 @@ export const fullTime = (at) => new Date(at).toLocaleString("en-GB", { dateStyle
 
 export function rate(perSecond) {
   if (perSecond === undefined) return "–";
-  if (perSecond > 0 && perSecond < 1) return `${Math.max(1, Math.round(perSecond * 60))}/min`;
-  return `${number(+perSecond.toFixed(perSecond < 10 ? 1 : 0))}/s`;
+  return `${number(perSecond < 10 ? Number(perSecond.toPrecision(2)) : Math.round(perSecond))}/s`;
 }
 
 // statuses has the label and the tone of each status that needs either.

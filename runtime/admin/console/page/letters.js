@@ -1,7 +1,7 @@
 // Open dead letters, in groups that share a cause.
 
 import { get, post, present } from "./api.js";
-import { count, number } from "./format.js";
+import { ago, count, number } from "./format.js";
 import { action, confirmed, empty, fill, h, heading, href, onChange, timeAgo, toast } from "./ui.js";
 
 // reasons says in words why a message became a dead letter.
@@ -37,7 +37,7 @@ function groupRow({ destination, route, reason, cause, count: letters, oldest, n
     h("strong.count", number(letters)),
     h("div.what",
       h("a.clamp", { href: link, "data-key": link }, cause || why),
-      h("p.muted", why, route && ` · route ${route}`, " · ", letters > 1 && ["first ", timeAgo(oldest), ", last "], timeAgo(newest))),
+      h("p.muted", why, route && ` · route ${route}`, " · ", ago(oldest) !== ago(newest) && ["first ", timeAgo(oldest), ", last "], timeAgo(newest))),
     h("div.actions", letterActions({ filter }, link, refresh)));
 }
 
