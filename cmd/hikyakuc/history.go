@@ -101,6 +101,7 @@ func (h *historyClient) forget() *cobra.Command {
 func (h *historyClient) correct() *cobra.Command {
 	var to []string
 	var note string
+	var resend bool
 	cmd := &cobra.Command{
 		Use:     "correct MESSAGE-ID [SPEC]",
 		Short:   "Say where a message should have gone",
@@ -116,11 +117,15 @@ func (h *historyClient) correct() *cobra.Command {
 			if err == nil {
 				fmt.Printf("corrected %s to %s, for %q on route %s\n", args[0], strings.Join(to, ", "), rec.Key, rec.Route)
 			}
+			if err == nil && resend {
+				err = h.resendCorrected(cmd, args[0], rec.Route, to)
+			}
 			return err
 		},
 	}
 	cmd.Flags().StringSliceVar(&to, "to", nil, "the right `DESTINATION`; may be repeated")
 	cmd.Flags().StringVar(&note, "note", "", "why")
+	cmd.Flags().BoolVar(&resend, "resend", false, "also send it there, from the journal")
 	require(cmd, "to")
 	return cmd
 }

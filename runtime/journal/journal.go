@@ -148,3 +148,12 @@ func (j *Journal) nextSeq() int64 {
 func (j *Journal) NewEntry(m *message.Message) *event.Entry {
 	return &event.Entry{Seq: j.nextSeq(), ID: m.ID(), Source: m.Source, ReceivedAt: m.ReceivedAt}
 }
+
+// Check is part of [event.Journal].
+func (j *Journal) Check(ctx context.Context, _ string) error {
+	db, err := j.database.Open(j.settings)
+	if err != nil {
+		return err
+	}
+	return errors.Join(db.PingContext(ctx), db.Close())
+}

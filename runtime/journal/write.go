@@ -189,7 +189,7 @@ func (j *Journal) store(s *session, rows []*entryRow) (bytes int64) {
 			key := j.clean(d.key, maxTextBytes)
 			deliveries = append(deliveries, row.seq, d.Slot, d.Route, d.Destination, key, storable(d.Part),
 				int64(d.status), j.clean(d.error, maxTextBytes), j.clean(d.detail, maxTextBytes), string(d.attempts))
-			if d.letter != nil {
+			if d.letter != nil && d.status != event.Delivered {
 				record, err := message.AppendRecord(nil, d.letter.Message)
 				s.fail(err)
 				letters = append(letters, row.seq, d.Slot, d.Route, d.Destination, key, d.letter.Reason, j.clean(d.letter.Cause, maxCauseBytes), time.Now().UnixNano(), record)
@@ -229,6 +229,9 @@ func (j *Journal) refresh(s *session, seqs []int64) {
 	for some := range slices.Chunk(seqs, 500) {
 		in := list(some)
 		s.exec(`DELETE FROM journal_deliveries WHERE seq IN ` + in + ` AND NOT EXISTS (SELECT 1 FROM journal_events e WHERE e.seq = journal_deliveries.seq)`)
+		// After a crash, the disk buffer may repeat a delivery that has a letter.
+		s.exec(`DELETE FROM journal_letters WHERE seq IN `+in+` AND EXISTS
+			(SELECT 1 FROM journal_deliveries d WHERE d.seq = journal_letters.seq AND d.slot = journal_letters.slot AND d.status = ?)`, int(event.Delivered))
 		byStatus := map[event.Status][]int64{}
 		var seq int64
 		var was, greatest event.Status

@@ -111,6 +111,9 @@ func (b *bench) doctor(ctx context.Context, o *order.Doctor) error {
 	for _, t := range tablesOf(&parts) {
 		e.check(ctx, "table", t.Settings.Name, func(ctx context.Context) (string, error) { return checkTable(ctx, t) })
 	}
+	if parts.Journal != nil {
+		e.check(ctx, "server", "journal", func(ctx context.Context) (string, error) { return reach(ctx, parts.Journal) })
+	}
 	if admin := parts.Admin; admin != nil {
 		e.check(ctx, "server", "admin", func(context.Context) (string, error) {
 			if err := admin.Open(r.Part("server", "admin")); err != nil {

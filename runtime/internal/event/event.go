@@ -15,6 +15,8 @@ import (
 type Journal interface {
 	// Open does not need a remote database to be up. The host closes the journal.
 	Open(*host.Host, Relay) error
+	// Check reports whether a journal that is not open could be. Its second argument is unused, as in a driver.Checker.
+	Check(context.Context, string) error
 	// NewEntry returns the entry of a message that arrives now.
 	NewEntry(*message.Message) *Entry
 	// Record does not block. It drops the change if too many wait to be written.

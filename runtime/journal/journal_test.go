@@ -1,0 +1,254 @@
+package journal_test
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
+	"github.com/hikyakuc/hikyakuc/internal/testkit/pgtest"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/event"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
+	"github.com/hikyakuc/hikyakuc/runtime/journal"
+	"github.com/hikyakuc/hikyakuc/runtime/journal/postgres"
+	"github.com/hikyakuc/hikyakuc/runtime/journal/sqlite"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
+	"github.com/hikyakuc/hikyakuc/runtime/settings"
+)
+
+// A replica is a journal, and stands in for its relay.
+type replica struct {
+	*journal.Journal
+	t      testing.TB
+	host   *host.Relay
+	close  func()
+	resent chan string
+}
+
+func (r *replica) Redactions(string) []func(*message.Message) { return nil }
+
+func (r *replica) Resend(resend event.Resend) (event.Status, error) {
+	r.resent <- resend.Entry.ID
+	r.Record(event.Change{Entry: resend.Entry, Delivery: ledger, Status: event.Delivered})
+	return event.Delivered, nil
+}
+
+func open(t testing.TB, s settings.Journal) *replica {
+	database := sqlite.Database()
+	if s.Keep = 100 * 365 * 24 * time.Hour; s.URL != "" {
+		database = postgres.Database()
+	}
+	ending, end := context.WithCancel(context.Background())
+	r := &replica{Journal: journal.New(s, database), t: t, resent: make(chan string, 1000)}
+	r.host = &host.Relay{RelayName: "test", Logger: slog.New(slog.DiscardHandler), Registry: metric.Off, Masker: new(secret.Masker), Work: context.Background(), Ending: ending}
+	r.host.Masker.Add("KEY", "hunter2")
+	testkit.Must(t, r.Open(r.host.Part("server", "journal"), r))
+	r.close = sync.OnceFunc(func() {
+		end()
+		r.host.Finish(context.Background())
+	})
+	t.Cleanup(r.close)
+	return r
+}
+
+var ledger = &event.Delivery{Slot: 1, Route: "all", Destination: "ledger"}
+
+func (r *replica) add(id string, status event.Status) *event.Entry {
+	m := message.New([]byte(`{"card":"4242424242","n":1}`))
+	m.SetID(id)
+	m.Source = "in"
+	m.SetHeader("X-Key", "hunter2")
+	e := r.NewEntry(m)
+	r.Record(event.Change{Entry: e, Message: m.Clone(), Status: event.Accepted})
+	c := event.Change{Entry: e, Delivery: ledger, Key: "acme", Status: status, Attempt: &event.Attempt{Status: 400, Answer: "bad\x00 4242424242 hunter2"}}
+	if status == event.DeadLettered {
+		c.Letter = &event.Letter{Message: m, Reason: "delivery", Cause: "status 400"}
+	}
+	r.Record(c)
+	return e
+}
+
+// want checks the ids and statuses that f selects, in pages of two.
+func (r *replica) want(f journal.Filter, want string) {
+	r.t.Helper()
+	testkit.Must(r.t, r.Flush(r.t.Context()))
+	var got []string
+	for cursor := int64(0); ; {
+		page, err := r.List(r.t.Context(), f, cursor, 2)
+		testkit.Must(r.t, err)
+		for _, e := range page.Events {
+			got = append(got, e.ID+":"+e.Status)
+		}
+		if _, err := fmt.Sscan(page.Cursor, &cursor); err != nil {
+			break
+		}
+	}
+	if strings.Join(got, " ") != want {
+		r.t.Errorf("%+v selects %v, want %s", f, got, want)
+	}
+}
+
+func TestJournal(t *testing.T) {
+	cases := map[string]func(*testing.T, settings.Journal){"life": testLife, "replicas": testReplicas, "bodies": testBodies}
+	for name, test := range cases {
+		t.Run("sqlite/"+name, func(t *testing.T) { test(t, settings.Journal{Path: t.TempDir() + "/a b?/journal.db"}) })
+	}
+	t.Run("postgres", func(t *testing.T) {
+		server := pgtest.Start(t)
+		for name, test := range cases {
+			t.Run(name, func(t *testing.T) { test(t, settings.Journal{URL: server.NewDatabase(t, "select 1").URL}) })
+		}
+		r := open(t, settings.Journal{URL: server.NewDatabase(t, "select 1").URL})
+		server.Kill()
+		e := r.add("late", event.Held)
+		if r.Keep(t.Context(), event.Change{Entry: e, Delivery: ledger, Status: event.Failed}) == nil {
+			t.Error("a database that is down kept a change")
+		}
+		server.Resume()
+		testkit.Eventually(t, "a write", func() bool { return r.Flush(t.Context()) == nil })
+		r.want(journal.Filter{}, "late:held")
+	})
+}
+
+func testLife(t *testing.T, s settings.Journal) {
+	s.Redact = []string{"$.card"}
+	r, ctx := open(t, s), t.Context()
+	r.add("a", event.Delivered)
+	r.add("b", event.DeadLettered)
+	held := r.add("c", event.Held)
+	r.add("d", event.DeadLettered)
+	r.want(journal.Filter{Key: "acme", Destination: "ledger"}, "d:dead_lettered c:held b:dead_lettered a:delivered")
+	r.want(journal.Filter{Status: new(event.Held), Destination: "ledger", Source: "in"}, "c:held")
+	r.want(journal.Filter{Since: time.Now().Add(time.Hour)}, "")
+	e, err := r.Show(ctx, "b")
+	testkit.Must(t, err)
+	testkit.Contains(t, string(e.Message), `"card":"[redacted]"`, "‹secret:KEY›")
+	if d := e.Deliveries[0]; !d.Open || d.Attempts[0].Answer != "bad\uFFFD [redacted] ‹secret:KEY›" {
+		t.Errorf("the delivery is %+v", d)
+	}
+	if groups, err := r.DeadLetters(ctx); err != nil || len(groups) != 1 || groups[0].Count != 2 {
+		t.Errorf("the groups are %+v, %v", groups, err)
+	}
+
+	// A part comes back from the disk buffer, and its outcome overtakes the news that it waits.
+	part := &event.Entry{ID: "c-3", ReceivedAt: held.ReceivedAt, IsPart: true}
+	testkit.Must(t, r.Keep(ctx, event.Change{Entry: part, Delivery: ledger, Status: event.Delivered}))
+	r.Record(event.Change{Entry: held, Delivery: ledger, Status: event.Held})
+	r.want(journal.Filter{IDs: []string{"c"}}, "c:delivered")
+
+	repeated := r.add("e", event.DeadLettered)
+	r.want(journal.Filter{IDs: []string{"e"}, Open: true}, "e:dead_lettered")
+	r.Record(event.Change{Entry: repeated, Delivery: ledger, Status: event.Delivered})
+	r.want(journal.Filter{IDs: []string{"e"}, Open: true}, "")
+
+	if n, err := r.Discard(ctx, journal.Filter{IDs: []string{"a", "d"}}, false); n != 1 || err != nil {
+		t.Errorf("discarded %d, %v", n, err)
+	}
+	r.want(journal.Filter{Cause: "status 400"}, "b:dead_lettered")
+	if n, err := r.Erase(ctx, journal.Filter{IDs: []string{"a"}}, false); n != 1 || err != nil {
+		t.Errorf("erased %d, %v", n, err)
+	}
+	testkit.Must(t, r.Prune(ctx, time.Now().AddDate(101, 0, 0)))
+	r.want(journal.Filter{}, "b:dead_lettered")
+	testkit.Must(t, r.SetPause(ctx, host.Pause{Destination: "ledger"}, true))
+	if pauses, err := open(t, s).Pauses(ctx); len(pauses) != 1 || err != nil {
+		t.Errorf("the pauses are %v, %v", pauses, err)
+	}
+}
+
+func testReplicas(t *testing.T, s settings.Journal) {
+	const letters = 100
+	first := open(t, s)
+	for i := range letters {
+		first.add(fmt.Sprint(i), event.DeadLettered)
+	}
+	for _, want := range []int64{letters, 0} {
+		if matched, queued, err := first.Journal.Resend(t.Context(), journal.ResendRequest{}); matched != letters || queued != want || err != nil {
+			t.Fatalf("%d matched, %d queued, %v", matched, queued, err)
+		}
+	}
+	first.close() // before it has sent any
+	a, b := open(t, s), open(t, s)
+	testkit.Must(t, a.host.Start())
+	testkit.Must(t, b.host.Start())
+	testkit.Eventually(t, "the letters to close", func() bool {
+		matched, _, err := a.Journal.Resend(t.Context(), journal.ResendRequest{})
+		return matched == 0 && err == nil
+	})
+	a.want(journal.Filter{Status: new(event.DeadLettered)}, "")
+	a.close()
+	b.close()
+	if n := len(a.resent) + len(b.resent); n != letters {
+		t.Errorf("%d were resent", n)
+	}
+}
+
+func testBodies(t *testing.T, s settings.Journal) {
+	s.Bodies, s.MaxBytes = "failed", 1
+	r := open(t, s)
+	late := r.add("late", event.Held)
+	r.add("dead", event.DeadLettered)
+	r.add("held", event.Held)
+	testkit.Must(t, r.Flush(t.Context()))
+	testkit.Must(t, r.Keep(t.Context(), event.Change{Entry: late, Delivery: ledger, Status: event.Delivered}))
+	for id, want := range map[string]bool{"late": false, "dead": true} {
+		if e, err := r.Show(t.Context(), id); err != nil || e.BodyKept != want || strings.Contains(string(e.Message), "4242424242") != want {
+			t.Errorf("%s has %s, %v", id, e.Message, err)
+		}
+	}
+	testkit.Must(t, r.Prune(t.Context(), time.Now()))
+	r.want(journal.Filter{}, "held:held dead:dead_lettered")
+}
+
+// No command rewrites the fixture.
+func TestVersion1Opens(t *testing.T) {
+	s := settings.Journal{Path: t.TempDir() + "/journal.db"}
+	frozen, err := os.ReadFile("testdata/v1.db")
+	testkit.Must(t, err)
+	testkit.Must(t, os.WriteFile(s.Path, frozen, 0o600))
+	r := open(t, s)
+	r.want(journal.Filter{Key: "acme"}, "b:dead_lettered a:delivered")
+	e, err := r.Show(t.Context(), "b")
+	if err != nil || !strings.Contains(string(e.Message), "4242424242") || !e.Deliveries[0].Open || e.Deliveries[0].Attempts[0].Status != 400 {
+		t.Errorf("the entry is %+v, %v", e, err)
+	}
+	testkit.Must(t, r.Exec(t.Context(), "UPDATE journal_meta SET version = 99"))
+	s.Keep = time.Hour
+	if err := journal.New(s, sqlite.Database()).Open(r.host.Part("server", "journal"), r); err == nil || !strings.Contains(err.Error(), "newer release") {
+		t.Errorf("a newer schema gives %v", err)
+	}
+}
+
+// BenchmarkEntries has one entry in a hundred dead-lettered, and fifty customers.
+func BenchmarkEntries(b *testing.B) {
+	for _, size := range []int{10_000, 1_000_000} {
+		r, ctx := open(b, settings.Journal{Path: b.TempDir() + "/journal.db"}), b.Context()
+		testkit.Must(b, r.Exec(ctx, fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d)
+			INSERT INTO journal_events SELECT i, printf('evt_%%07d', i), 'in', i, CASE i %% 100 WHEN 0 THEN 8 ELSE 4 END, 0, 0, '', '[]', NULL FROM n`, size)))
+		testkit.Must(b, r.Exec(ctx, `INSERT INTO journal_deliveries SELECT seq, 1, 'all', 'ledger', 'c' || (seq % 50), '', status, '', '', '' FROM journal_events`))
+		b.Run(fmt.Sprint("id/", size), func(b *testing.B) {
+			for i := 0; b.Loop(); i++ {
+				_, err := r.Show(ctx, fmt.Sprintf("evt_%07d", 1+i*7919%size))
+				testkit.Must(b, err)
+			}
+		})
+		dead := new(event.DeadLettered)
+		for name, f := range map[string]journal.Filter{
+			"status": {Status: dead, Source: "in"}, "key": {Key: "c7"}, "destination": {Destination: "ledger"}, "both": {Destination: "ledger", Status: dead}, "none": {Source: "other"},
+		} {
+			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
+				for b.Loop() {
+					_, err := r.List(ctx, f, 0, 50)
+					testkit.Must(b, err)
+				}
+			})
+		}
+	}
+}
