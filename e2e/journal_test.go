@@ -47,10 +47,13 @@ func TestJournal(t *testing.T) {
 
 	// A dead letter is durable before the answer, and a resend reaches only its destination, once.
 	answered(t, rig.Post(t, p.URL("in"), `{"id":"e1","tenant":"acme","card":"4242424242"}`), 202, "dead_lettered")
+	shows("/v1/events/e1", `"destination":"audit","status":"delivered"`)
+	answered(t, rig.Post(t, p.URL("in"), `{"id":"e0","tenant":"other"}`), 202, "dead_lettered")
 	p.Kill()
 	p = binary.Start(t, options)
 	p.AwaitMetric("hikyaku_buffer_bytes", 0) // the kill may have left its record
 	failures := len(ledger.Requests())
+	post("/v1/events/discard", `{"ids":["e0"]}`, `"discarded":1`)
 	ledger.Script(rig.Reply{Code: 200})
 	if body := shows("/v1/events/e1", `"open":true`, `"key":"acme"`, `"status":400`, "no such account", `"route":"many","filtered":true`); strings.Contains(body, "4242424242") {
 		t.Errorf("a redacted value is shown: %s", body)

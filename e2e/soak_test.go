@@ -152,9 +152,13 @@ func (s *soaker) settle(sent []int) (accepted, deadLetters int) {
 		testkit.Eventually(s.t, "the backlog to shrink", func() bool { return left() < bytes })
 		time.Sleep(50 * time.Millisecond)
 	}
+	dead := s.journaledLetters()
 	equal(s.t, "exit status", s.Stop().Status, 0)
-	dead := map[serial]bool{}
-	for _, line := range rig.Lines(readFile(s.t, s.env["DEAD"])) {
+	var lines []string
+	if s.spec != journalSoakSpec {
+		lines = rig.Lines(readFile(s.t, s.env["DEAD"]))
+	}
+	for _, line := range lines {
 		var e envelope
 		if json.Unmarshal([]byte(line), &e) == nil { // a kill can tear a line, whose message is then still on disk
 			equal(s.t, "destination of a dead letter", e.Attributes.DLQ.Destination, "a")
@@ -172,7 +176,30 @@ func (s *soaker) settle(sent []int) (accepted, deadLetters int) {
 	return accepted, len(dead)
 }
 
+var journalSoakSpec = strings.Replace(diskSpec, `dead_letter: {type: file, path: "{{env.DEAD}}"}`, `journal: {path: "{{env.DEAD}}.db", keep: 1d}`, 1)
+
+// journaledLetters returns the messages that have an open dead letter in the journal, if there is one.
+func (s *soaker) journaledLetters() map[serial]bool {
+	dead := map[serial]bool{}
+	for cursor := "0"; s.spec == journalSoakSpec && cursor != ""; {
+		page := decode[struct {
+			Events []struct{ ID string }
+			Cursor string
+		}](s.t, rig.Get(s.t, s.Admin()+"/v1/events?open=true&destination=a&limit=1000&cursor="+cursor).Body)
+		for _, e := range page.Events {
+			dead[decode[struct{ Message struct{ Body serial } }](s.t, rig.Get(s.t, s.Admin()+"/v1/events/"+e.ID).Body).Message.Body] = true
+		}
+		cursor = page.Cursor
+	}
+	return dead
+}
+
 func TestSoakKills(t *testing.T) {
+	t.Run("journal", func(t *testing.T) {
+		s := newSoaker(t, rig.Env{"TIMEOUT": "300ms"})
+		s.spec = journalSoakSpec
+		s.kill(sized(6, 300), true)
+	})
 	t.Run("healthy destinations", func(t *testing.T) { newSoaker(t, rig.Env{"TIMEOUT": "1m"}).kill(sized(6, 300), false) })
 	t.Run("faulty destinations", func(t *testing.T) { newSoaker(t, rig.Env{"TIMEOUT": "300ms"}).kill(sized(6, 300), true) })
 	t.Run("a lane for each key", func(t *testing.T) {

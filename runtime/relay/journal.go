@@ -235,6 +235,22 @@ func (t *journaled) Attempted(endpoint string, start time.Time, took time.Durati
 	t.journal.Record(c)
 }
 
+// Packed is part of [send.AttemptLog].
+func (*journaled) Packed(items []*send.Item) send.AttemptLog { return packedLog(items) }
+
+// A packedLog tells each member of a batch of the attempts for it.
+type packedLog []*send.Item
+
+func (packedLog) Packed(items []*send.Item) send.AttemptLog { return packedLog(items) }
+
+func (members packedLog) Attempted(endpoint string, start time.Time, took time.Duration, reply *driver.Reply, err error) {
+	for _, it := range members {
+		if it.Log != nil {
+			it.Log.Attempted(endpoint, start, took, reply, err)
+		}
+	}
+}
+
 // statusOf returns the code of the answer that err stands for, or 0.
 func statusOf(err *driver.Error) (status int) {
 	for _, tag := range err.Tags {

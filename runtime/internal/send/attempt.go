@@ -60,7 +60,13 @@ func (d *Destination) attemptPacked(ctx context.Context, p *Round, e *Endpoint, 
 		return
 	}
 	d.stamp(m)
-	packed := &Item{Message: m, sent: m, Log: logOf(members), Hop: Hop{Destination: d.Name}}
+	packed := &Item{Message: m, sent: m, Hop: Hop{Destination: d.Name}}
+	for _, it := range members {
+		if it.Log != nil {
+			packed.Log = it.Log.Packed(members)
+			break
+		}
+	}
 	d.attempt(ctx, p, e, []*Item{packed})
 	for _, it := range members {
 		it.join(packed, true)
