@@ -34,7 +34,9 @@ type claim struct {
 	to string
 }
 
-func (r *resender) open(j *Journal) { r.Journal, r.owner, r.bell = j, 1+rand.Int64N(1<<62), host.NewBell() }
+func (r *resender) open(j *Journal) {
+	r.Journal, r.owner, r.bell = j, 1+rand.Int64N(1<<62), host.NewBell()
+}
 
 // run returns when the relay is ending, and the resends that it has claimed are over.
 func (r *resender) run() {
