@@ -187,6 +187,7 @@ func TestDeliveriesToOneReceiverHaveTheirOwnKeys(t *testing.T) {
 		equal(t, "length of the usual id", len(answered(t, rig.Post(t, in, body), 200, "delivered")), 26)
 	}
 	equal(t, "a body of three lines in a file", rig.Lines(p.Read("archive.jsonl"))[3], `{"id":""}`)
+	equal(t, "the id that a caller is told", answered(t, rig.Post(t, in, `{"id":"evt_1"}`), 200, "delivered"), "evt_1")
 	info, err := os.Stat(p.Path("archive.jsonl"))
 	testkit.Must(t, err)
 	equal(t, "what others may do with the file", info.Mode().Perm()&0o007, 0)

@@ -161,6 +161,7 @@ func (c *call) receive(n int) (*ticket, error) {
 	} else if err != nil {
 		return nil, status.Error(codes.Unavailable, "the relay is shutting down")
 	}
+	t.id = m.ID() // which the source's template may have changed
 	return t, nil
 }
 

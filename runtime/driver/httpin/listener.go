@@ -125,6 +125,9 @@ func (l *listener) serve(r *request) answer {
 func (l *listener) deliver(m *message.Message, rd *reading) answer {
 	id, w := m.ID(), newWaiter()
 	err := l.offer(m, w, rd.Holds())
+	if given := m.ID(); given != id { // by the source's template
+		id = strings.Clone(given)
+	}
 	if rd.release(); errors.Is(err, driver.ErrBusy) {
 		return busy(id, err)
 	} else if err != nil {
