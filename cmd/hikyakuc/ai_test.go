@@ -31,7 +31,7 @@ func TestAITestScoresCases(t *testing.T) {
 		"cases: []":                                "no cases",
 		"cases: [{body: a, expects: [billing]}]":   `unknown key "expects"`,
 		"cases: [{body: a, expect: [biling]}]":     `"biling", which is no destination`,
-		"cases: [{expect: [billing]}]":             `one of "data" and "body"`,
+		"cases: [{expect: [billing]}]":             `one of "data", "body", "text" and "state"`,
 		"cases: [{body: a, expect: billing}]":      `1:27: "expect" must be a list`,
 		"cases: [{body: a, route: x, expect: []}]": `"x", which is no route`,
 		"cases: []\n---\ncases: []":                "a second document",
@@ -60,8 +60,8 @@ func TestAITestWithTwoRoutesAndNoModel(t *testing.T) {
 		"routes:\n", "routes:\n  - { name: audit, from: [tickets], to: [support] }\n",
 	).Replace(example(t, "ai-triage/hikyaku.yaml")))
 	p.write("cases.yaml", "cases: [{route: triage, body: a, expect: [front-desk]}, {route: audit, body: b, expect: [support]}]")
-	stdout, stderr := p.run(0, hikyakuc, "ai", "test", "--cases", "cases.yaml")
-	p.contains(stdout, "1 of 1 correct")
+	stdout, stderr := p.run(cli.ExitNo, hikyakuc, "ai", "test", "--cases", "cases.yaml")
+	p.contains(stdout, "0 of 1 correct", "no answer from a model")
 	p.contains(stderr, "left out 1 of 2 cases")
 	_, stderr = p.run(cli.ExitInfrastructure, hikyakuc, "ai", "test", "--cases", "cases.yaml", "--record", "answers.jsonl")
 	p.contains(stderr, "no model answered")

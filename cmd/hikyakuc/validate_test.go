@@ -47,7 +47,7 @@ func TestValidateNeedsNoGoAndPassesWarnings(t *testing.T) {
 }
 
 func TestValidateCanCheckSecrets(t *testing.T) {
-	p := newProject(t, pipeSpec+"secrets: { first: 'env:RELAY_FIRST', second: 'file:second.txt' }\n")
+	p := newProject(t, pipeSpec+"    transforms: [{ template: '{{secrets.first}}{{secrets.second}}' }]\nsecrets: { first: 'env:RELAY_FIRST', second: 'file:second.txt' }\n")
 	p.run(0, hikyakuc, "validate")
 	_, stderr := p.run(cli.ExitUsage, hikyakuc, "validate", "--check-secrets")
 	p.contains(stderr, "secret first", "secret second")

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"github.com/hikyakuc/hikyakuc/runtime/charset"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/eventbridge"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/sqs"
@@ -25,7 +26,7 @@ func describe(env *relay.Env) relay.Config {
 	return relay.Config{
 		Sources: []relay.Source{
 			{
-				Settings: settings.Source{Name: "in", Type: "eventbridge"},
+				Settings: settings.Source{Name: "in", Type: "eventbridge", Decode: charset.Declared},
 				Driver:   sqs.Events(settings.SQSInput{QueueURL: "https://sqs.eu-west-1.amazonaws.com/123456789012/in"}),
 			},
 		},

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"github.com/hikyakuc/hikyakuc/runtime/charset"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/eventhubs"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -26,7 +27,7 @@ func describe(env *relay.Env) relay.Config {
 	return relay.Config{
 		Sources: []relay.Source{
 			{
-				Settings: settings.Source{Name: "in", Type: "eventhubs"},
+				Settings: settings.Source{Name: "in", Type: "eventhubs", Decode: charset.Declared},
 				Driver: eventhubs.Source(settings.EventHubsInput{
 					Azure: settings.Azure{
 						ConnectionString: env.NotEmpty("sources[0].azure.connection_string", env.Credential("HUB", env.Var("HUB"))),

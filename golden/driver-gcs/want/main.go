@@ -4,6 +4,7 @@ package main
 
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/batch"
+	"github.com/hikyakuc/hikyakuc/runtime/charset"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/gcs"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
@@ -27,7 +28,7 @@ func describe(env *relay.Env) relay.Config {
 	return relay.Config{
 		Sources: []relay.Source{
 			{
-				Settings: settings.Source{Name: "in", Type: "gcs"},
+				Settings: settings.Source{Name: "in", Type: "gcs", Decode: charset.Declared},
 				Driver: gcs.Source(settings.GCSInput{
 					BucketInput: settings.BucketInput{Bucket: "drops", Prefix: "logs/", Split: "lines", After: "keep"},
 				}, transform.SplitLines()),

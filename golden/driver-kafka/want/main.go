@@ -3,6 +3,7 @@
 package main
 
 import (
+	"github.com/hikyakuc/hikyakuc/runtime/charset"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/kafka"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -25,7 +26,7 @@ func describe(env *relay.Env) relay.Config {
 	return relay.Config{
 		Sources: []relay.Source{
 			{
-				Settings: settings.Source{Name: "in", Type: "kafka"},
+				Settings: settings.Source{Name: "in", Type: "kafka", Decode: charset.Declared},
 				Driver: kafka.Subscribe(settings.KafkaInput{
 					Kafka: settings.Kafka{Brokers: []string{"kafka:9092"}},
 					Topic: "orders",

@@ -4,6 +4,7 @@ package main
 
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/batch"
+	"github.com/hikyakuc/hikyakuc/runtime/charset"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/s3"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -28,13 +29,13 @@ func describe(env *relay.Env) relay.Config {
 	return relay.Config{
 		Sources: []relay.Source{
 			{
-				Settings: settings.Source{Name: "in", Type: "s3"},
+				Settings: settings.Source{Name: "in", Type: "s3", Decode: charset.Declared},
 				Driver: s3.Source(settings.S3Input{
 					BucketInput: settings.BucketInput{Bucket: "drops", Prefix: "logs/", Split: "lines", After: "keep"},
 				}, transform.SplitLines()),
 			},
 			{
-				Settings: settings.Source{Name: "lists", Type: "s3"},
+				Settings: settings.Source{Name: "lists", Type: "s3", Decode: charset.Declared},
 				Driver: s3.Source(settings.S3Input{
 					BucketInput: settings.BucketInput{Bucket: "drops", Prefix: "lists/", After: "delete"},
 				}, transform.SplitJQ(message.At("hikyaku.yaml:6", listsSplit))),

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"github.com/hikyakuc/hikyakuc/runtime/charset"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/servicebus"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -25,7 +26,7 @@ func describe(env *relay.Env) relay.Config {
 	return relay.Config{
 		Sources: []relay.Source{
 			{
-				Settings: settings.Source{Name: "in", Type: "servicebus"},
+				Settings: settings.Source{Name: "in", Type: "servicebus", Decode: charset.Declared},
 				Driver: servicebus.Source(settings.ServiceBusInput{
 					Azure: settings.Azure{
 						ConnectionString: env.NotEmpty("sources[0].azure.connection_string", env.Credential("BUS", env.Var("BUS"))),

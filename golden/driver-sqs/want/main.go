@@ -5,6 +5,7 @@ package main
 import (
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/runtime/charset"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/sqs"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -27,7 +28,7 @@ func describe(env *relay.Env) relay.Config {
 	return relay.Config{
 		Sources: []relay.Source{
 			{
-				Settings: settings.Source{Name: "in", Type: "sqs"},
+				Settings: settings.Source{Name: "in", Type: "sqs", Decode: charset.Declared},
 				Driver: sqs.Source(settings.SQSInput{
 					QueueURL:          "https://sqs.eu-west-1.amazonaws.com/123456789012/in",
 					VisibilityTimeout: 1 * time.Minute,

@@ -5,6 +5,7 @@ package main
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/admin"
 	"github.com/hikyakuc/hikyakuc/runtime/admin/prometheus"
+	"github.com/hikyakuc/hikyakuc/runtime/charset"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/kafka"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/ratelimit"
@@ -37,7 +38,7 @@ func describe(env *relay.Env) relay.Config {
 				}),
 			},
 			{
-				Settings: settings.Source{Name: "enriched", Type: "kafka"},
+				Settings: settings.Source{Name: "enriched", Type: "kafka", Decode: charset.Declared},
 				Driver: kafka.Subscribe(settings.KafkaInput{
 					Kafka: settings.Kafka{Brokers: []string{"kafka"}},
 					Topic: "b",

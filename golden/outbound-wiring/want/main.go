@@ -5,6 +5,7 @@ package main
 import (
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/runtime/charset"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/httpout"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/httppoll"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
@@ -35,7 +36,7 @@ func describe(env *relay.Env) relay.Config {
 	return relay.Config{
 		Sources: []relay.Source{
 			{
-				Settings: settings.Source{Name: "feed", Type: "https"},
+				Settings: settings.Source{Name: "feed", Type: "https", Decode: charset.Declared},
 				Driver:   httppoll.New(settings.HTTPPoll{URL: "https://feed.example.com/orders", Interval: 1 * time.Minute}, transform.SplitJQ(message.At("hikyaku.yaml:7", feedSplit))),
 			},
 		},
@@ -52,7 +53,7 @@ func describe(env *relay.Env) relay.Config {
 					ClientID:     "relay",
 					ClientSecret: env.NotEmpty("destinations[0].oauth2.client_secret", env.Secret("CLIENT")),
 				}), outbound.Sign(settings.Sign{
-					Secret: env.NotEmpty("destinations[0].sign.secret", env.Secret("SIGNING")),
+					Secret: settings.Template{Text: env.Secret("SIGNING")},
 					Scheme: "standard",
 				})),
 			},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/admin"
 	"github.com/hikyakuc/hikyakuc/runtime/admin/prometheus"
+	"github.com/hikyakuc/hikyakuc/runtime/charset"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/httpfast"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
@@ -30,11 +31,16 @@ func describe(env *relay.Env) relay.Config {
 	return relay.Config{
 		Sources: []relay.Source{
 			{
-				Settings: settings.Source{Name: "shop", Type: "http", MaxBodyBytes: 1 << 20},
-				Driver:   httpfast.Listen(settings.HTTPListen{Listen: "127.0.0.1:8080", Path: "/shop"}),
+				Settings: settings.Source{
+					Name:         "shop",
+					Type:         "http",
+					MaxBodyBytes: 1 << 20,
+					Decode:       charset.Declared,
+				},
+				Driver: httpfast.Listen(settings.HTTPListen{Listen: "127.0.0.1:8080", Path: "/shop"}),
 			},
 			{
-				Settings: settings.Source{Name: "till", Type: "http"},
+				Settings: settings.Source{Name: "till", Type: "http", Decode: charset.Declared},
 				Driver:   httpfast.Listen(settings.HTTPListen{Listen: "127.0.0.1:8080", Path: "/till"}),
 			},
 		},

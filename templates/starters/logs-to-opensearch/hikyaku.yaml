@@ -1,3 +1,5 @@
+# yaml-language-server: $schema=hikyaku.schema.json
+#
 # Follows an application's logs through rotations and restarts, joins stack
 # traces, and indexes each entry once, in the index of its day. An entry starts like this:
 #   2026-01-31T12:00:00.123Z ERROR payment failed

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/admin/prometheus"
 	"github.com/hikyakuc/hikyakuc/runtime/auth"
+	"github.com/hikyakuc/hikyakuc/runtime/charset"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/httpfast"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/lines"
 	"github.com/hikyakuc/hikyakuc/runtime/expr/cel"
@@ -37,7 +38,7 @@ func describe(env *relay.Env) relay.Config {
 	return relay.Config{
 		Sources: []relay.Source{
 			{
-				Settings: settings.Source{Name: "forms", Type: "http"},
+				Settings: settings.Source{Name: "forms", Type: "http", Decode: charset.ForRouting},
 				Driver: httpfast.Listen(settings.HTTPListen{
 					Listen: env.Address("sources[0].listen", env.VarOr("LISTEN", "127.0.0.1:8082")),
 				}, auth.Bearer(settings.BearerAuth{
