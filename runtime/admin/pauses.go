@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -27,6 +28,8 @@ const (
 type pauseFile struct {
 	Version int          `json:"version"`
 	Pauses  []host.Pause `json:"pauses"`
+	// Unshared are those of them that no journal has yet. Any other that the journal lacks has been resumed elsewhere.
+	Unshared []host.Pause `json:"unshared,omitempty"`
 }
 
 type pauseSet map[host.Pause]bool
@@ -58,8 +61,8 @@ type pauses struct {
 	faults *host.LogSummary
 
 	mu sync.Mutex
-	// shared is what the relay and the journal last agreed on, and filed is what the file has.
-	shared, filed pauseSet
+	// shared is what the relay and the journal last agreed on, and the others are what the file has.
+	shared, filed, filedUnshared pauseSet
 }
 
 // restorePauses comes before anything is sent.
@@ -78,9 +81,12 @@ func restorePauses(h *driver.Host) (*pauses, error) {
 			return nil, fmt.Errorf("%s: %w", p.path(), err)
 		}
 	}
-	p.filed = setOf(file.Pauses)
+	p.filed, p.filedUnshared = setOf(file.Pauses), setOf(file.Unshared)
 	p.apply(p.filed)
 	p.shared = setOf(h.Control.Pauses())
+	for _, pause := range file.Unshared {
+		delete(p.shared, pause)
+	}
 	if h.BufferPath == "" && h.PauseStore == nil {
 		return p, nil
 	}
@@ -149,10 +155,11 @@ func (p *pauses) share(ctx context.Context) error {
 
 func (p *pauses) file() error {
 	all := p.host.Control.Pauses()
-	if p.host.BufferPath == "" || len(setOf(all).changesFrom(p.filed)) == 0 {
+	unshared := slices.DeleteFunc(slices.Clone(all), func(pause host.Pause) bool { return p.shared[pause] })
+	if p.host.BufferPath == "" || maps.Equal(setOf(all), p.filed) && maps.Equal(setOf(unshared), p.filedUnshared) {
 		return nil
 	}
-	text, _ := json.Marshal(pauseFile{pausesVersion, all}) // it has only text
+	text, _ := json.Marshal(pauseFile{pausesVersion, all, unshared}) // it has only text
 	partial, err := os.OpenFile(p.path()+".partial", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
@@ -162,7 +169,7 @@ func (p *pauses) file() error {
 		err = os.Rename(partial.Name(), p.path())
 	}
 	if err == nil {
-		p.filed = setOf(all)
+		p.filed, p.filedUnshared = setOf(all), setOf(unshared)
 	}
 	return err
 }

@@ -1,0 +1,69 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+)
+
+// pausable is a relay that has only pauses.
+type pausable struct {
+	host.Operator
+	set pauseSet
+}
+
+func (r pausable) Pauses() []host.Pause { return slices.Collect(maps.Keys(r.set)) }
+
+func (r pausable) Pause(p host.Pause, on bool) error {
+	if r.set[p] = on; !on {
+		delete(r.set, p)
+	}
+	return nil
+}
+
+type pauseStore struct {
+	relay pausable
+	err   error
+}
+
+func (s *pauseStore) Pauses(context.Context) ([]host.Pause, error) { return s.relay.Pauses(), s.err }
+
+func (s *pauseStore) SetPause(_ context.Context, p host.Pause, on bool) error {
+	if s.err != nil {
+		return s.err
+	}
+	return s.relay.Pause(p, on)
+}
+
+func TestAPauseThatTheJournalMissedOutlastsARestart(t *testing.T) {
+	dir, pause := t.TempDir(), host.Pause{Destination: "main"}
+	store := &pauseStore{relay: pausable{set: pauseSet{}}, err: errors.New("it is down")}
+	ended, end := context.WithCancel(t.Context())
+	end()
+	start := func() *pauses {
+		h := &host.Host{Log: slog.New(slog.DiscardHandler), Relay: &host.Relay{}}
+		h.BufferPath, h.PauseStore, h.Control, h.Work, h.Ending = dir, store, pausable{set: pauseSet{}}, t.Context(), ended
+		p, err := restorePauses(h)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return p
+	}
+	p := start()
+	p.apply(pauseSet{pause: true})
+	p.settleOrLog(t.Context())
+
+	store.err = nil
+	if got := start().host.Control.Pauses(); len(got) != 1 || !store.relay.set[pause] {
+		t.Errorf("the relay has %v, and the journal %v", got, store.relay.set)
+	}
+	clear(store.relay.set)
+	if got := start().host.Control.Pauses(); len(got) != 0 {
+		t.Errorf("another replica has resumed it, and this one has %v", got)
+	}
+}
