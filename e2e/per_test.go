@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
@@ -180,6 +181,33 @@ func TestAnAnswerOf410PausesItsKey(t *testing.T) {
 	c.operate("/v1/destinations/customers/resume?key=acme")
 	sink.Await(4)
 	equal(t, "sent after it", sink.Bodies()[1:], want)
+}
+
+func TestTheTimeOfAPauseIsNoPartOfADeadline(t *testing.T) {
+	sink := rig.NewSink(t, rig.Reply{Code: http.StatusGone}, rig.Reply{})
+	c := startCustomers(t, strings.Replace(perSpec, "timeout: 1m", "timeout: 2s, deadline: 3s", 1), "acme", sink.URL)
+	c.send("acme", 1, true)
+	c.awaitState(`{"key":"acme","state":"paused"`)
+	time.Sleep(3 * time.Second)
+	c.operate("/v1/destinations/customers/resume?key=acme")
+	sink.Await(2)
+	equal(t, "dead letters", c.deadLetters(), "")
+}
+
+func TestARowReachesNoJournal(t *testing.T) {
+	sink := rig.NewSink(t)
+	sink.Script(rig.Reply{Code: http.StatusBadRequest, Body: "nothing is at " + sink.URL + "/private-token"})
+	spec := strings.Replace(perSpec, "ack: accepted", `ack: accepted, id: "{{.json.tenant}}"`, 1) + `journal: {path: "{{env.DIR}}/journal.db", keep: 1d}`
+	c := startCustomers(t, spec, "acme", sink.URL+"/private-token")
+	c.send("acme", 1, false)
+	var entry string
+	testkit.Eventually(t, "the attempt", func() bool {
+		entry = rig.Get(t, c.Admin()+"/v1/events/acme").Body
+		return strings.Contains(entry, `"answer":"nothing is at`)
+	})
+	if strings.Contains(entry, "private-token") {
+		t.Errorf("a row is quoted: %s", entry)
+	}
 }
 
 func TestACallerIsToldOfAPause(t *testing.T) {

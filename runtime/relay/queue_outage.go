@@ -131,6 +131,7 @@ func (q *queue) followPause(t int64) {
 	}
 	if o.paused = !o.paused; !o.paused {
 		o.probeAt, o.sweepAt = t, t
+		q.liftDeadlines()
 		return
 	}
 	if !o.active {
@@ -139,12 +140,23 @@ func (q *queue) followPause(t int64) {
 	for o.impatient.length > 0 {
 		q.awaitProbe(o.impatient.pop(), t)
 	}
-	for _, list := range [...]*fifo{&o.tried, &q.ready} {
+	q.holdAll()
+}
+
+// liftDeadlines is for the end of a pause, whose time does not count. By then, the rounds that it found in flight have come back too.
+func (q *queue) liftDeadlines() {
+	lists := []*fifo{&q.outage.tried, &q.ready}
+	for _, k := range q.keys {
+		lists = append(lists, &k.waiting)
+	}
+	for _, list := range lists {
 		for d := range list.all() {
-			d.expires = 0 // the time of a pause does not count
+			d.expires = 0
 		}
 	}
-	q.holdAll()
+	for _, d := range q.later {
+		d.expires = 0
+	}
 }
 
 // followOutage ends the outage if the destination has answered, and otherwise evicts what has expired.

@@ -1,6 +1,7 @@
 package send
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -50,7 +51,7 @@ func (s *Shared) Part(key string, c Customer, concurrency int) *Destination {
 	d.chain = slices.Concat([]*Destination{d}, w.chain[1:])
 	d.Endpoints = []*Endpoint{{
 		Client: e.Client, host: e.host, batches: e.batches, merges: e.merges, keepsOrder: e.keepsOrder, borrows: e.borrows,
-		breaker: breaker.New(w.policy.CircuitBreaker, func(breaker.State) {}), timeouts: e.timeouts,
+		breaker: breaker.New(w.policy.CircuitBreaker, func(breaker.State) {}), timeouts: e.timeouts, hide: hideRows,
 		succeeded: e.succeeded, failed: e.failed, duration: e.duration,
 	}}
 	return d
@@ -71,20 +72,25 @@ func (s *Shared) send(ctx context.Context, d *Destination, p *Round, e *Endpoint
 	defer s.all.release()
 	row := items[0].sent.Row
 	if n > 1 || row == nil {
-		if fresh, err := d.customer.Row(ctx); err == nil {
-			row = fresh
+		var err error
+		if row, err = d.customer.Row(ctx); err != nil { // the old row may be one that has been withdrawn
+			setErrors(items, cmp.Or(ServiceFailure(err), driver.Fail(driver.Permanent, err)))
+			return breaker.Abandoned
 		}
 	}
 	for _, it := range items {
 		it.sent.Row = row
 	}
-	verdict := d.send(ctx, p, e, items, n)
+	return d.send(ctx, p, e, items, n)
+}
+
+// hideRows takes the row out of the errors of an attempt.
+func hideRows(items []*Item) {
 	for _, it := range items {
-		if it.Hop.Err != nil && row != nil && !errors.Is(it.Hop.Err, driver.ErrUnwanted) {
-			it.Hop.Err = withoutRow(it.Hop.Err, *row)
+		if it.Hop.Err != nil && it.sent.Row != nil {
+			it.Hop.Err = withoutRow(it.Hop.Err, *it.sent.Row)
 		}
 	}
-	return verdict
 }
 
 // withoutRow returns an error that quotes none of the row's longer texts, such as a URL with a token in it.

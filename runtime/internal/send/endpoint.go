@@ -21,6 +21,8 @@ type Endpoint struct {
 	// Unhealthy and observe belong to the endpoint's group, if it has one. observe hears of each send.
 	Unhealthy atomic.Bool
 	observe   func(took time.Duration, failed bool)
+	// hide, if set, edits the errors of an attempt before a journal, a trace or a log has them.
+	hide func([]*Item)
 
 	host     *host.Host
 	batches  bool   // its driver is a BatchSender
@@ -93,6 +95,9 @@ func (e *Endpoint) send(ctx context.Context, p *Round, items []*Item, timeout ti
 	took := time.Since(start)
 	if errors.Is(items[0].Hop.Err, driver.ErrUnwanted) {
 		return breaker.Abandoned
+	}
+	if e.hide != nil {
+		e.hide(items)
 	}
 	if isShortage(items) {
 		return breaker.Abandoned
