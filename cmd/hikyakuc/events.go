@@ -161,6 +161,10 @@ func (e *eventsClient) selecting(cmd *cobra.Command, more func() map[string]any,
 		request["ids"], request["filter"], request["dry_run"] = *ids, filter(), *dryRun
 		var answer struct{ Matched, Queued, Discarded int }
 		return e.query(cmd, args, http.MethodPost, "/v1/events/"+cmd.Name(), request, &answer, func() {
+			if *dryRun {
+				fmt.Printf("%d matched; this is a dry run, so none was %s\n", answer.Matched, done)
+				return
+			}
 			fmt.Printf("%d matched, %d %s\n", answer.Matched, answer.Queued+answer.Discarded, done)
 		})
 	}

@@ -3,13 +3,10 @@ package send
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
-	"strings"
 
 	"github.com/hikyakuc/hikyakuc/internal/breaker"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
@@ -51,7 +48,7 @@ func (s *Shared) Part(key string, c Customer, concurrency int) *Destination {
 	d.chain = slices.Concat([]*Destination{d}, w.chain[1:])
 	d.Endpoints = []*Endpoint{{
 		Client: e.Client, host: e.host, batches: e.batches, merges: e.merges, keepsOrder: e.keepsOrder, borrows: e.borrows,
-		breaker: breaker.New(w.policy.CircuitBreaker, func(breaker.State) {}), timeouts: e.timeouts, hide: hideRows,
+		breaker: breaker.New(w.policy.CircuitBreaker, func(breaker.State) {}), timeouts: e.timeouts, hide: hideRows, logged: replyWithoutRow,
 		succeeded: e.succeeded, failed: e.failed, duration: e.duration,
 	}}
 	return d
@@ -92,31 +89,3 @@ func hideRows(items []*Item) {
 		}
 	}
 }
-
-// withoutRow returns an error that quotes none of the row's longer texts, such as a URL with a token in it.
-func withoutRow(err error, row value.Value) error {
-	const shortest = 12
-	failure := *driver.Classify(err)
-	text, detail := failure.Err.Error(), secret.DetailOf(failure.Err)
-	quoted := false
-	for column, v := range row.All() {
-		if own := v.Text(); len(own) >= shortest && strings.Contains(text+detail+failure.Detail, own) {
-			hide := strings.NewReplacer(own, "[row."+column+"]").Replace
-			text, detail, failure.Detail, quoted = hide(text), hide(detail), hide(failure.Detail), true
-		}
-	}
-	if !quoted {
-		return err
-	}
-	failure.Err = hidden{secret.NewDetailed(text, detail), failure.Err}
-	return &failure
-}
-
-// hidden has another text than its cause, and is still of its kind.
-type hidden struct {
-	error
-	cause error
-}
-
-func (e hidden) Unwrap() error        { return e.error }
-func (e hidden) Is(target error) bool { return errors.Is(e.cause, target) }

@@ -23,6 +23,8 @@ type Endpoint struct {
 	observe   func(took time.Duration, failed bool)
 	// hide, if set, edits the errors of an attempt before a journal, a trace or a log has them.
 	hide func([]*Item)
+	// logged, if set, returns an item's reply as a journal may keep it.
+	logged func(*Item) *driver.Reply
 
 	host     *host.Host
 	batches  bool   // its driver is a BatchSender
@@ -107,7 +109,11 @@ func (e *Endpoint) send(ctx context.Context, p *Round, items []*Item, timeout ti
 	}
 	for _, it := range items {
 		if it.Log != nil {
-			it.Log.Attempted(e.Name, start, took, it.Reply, it.Hop.Err)
+			reply := it.Reply
+			if e.logged != nil {
+				reply = e.logged(it)
+			}
+			it.Log.Attempted(e.Name, start, took, reply, it.Hop.Err)
 		}
 	}
 	verdict := breaker.Abandoned
