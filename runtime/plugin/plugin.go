@@ -50,7 +50,7 @@ type Config struct {
 type Message = message.Message
 
 // Drop is what the function of a go step returns to filter its message out.
-var Drop = transform.ErrDrop //nolint:staticcheck // like fs.SkipDir, it is an answer and not a failure
+var Drop = transform.ErrDrop
 
 // A Source brings messages in.
 type Source interface {

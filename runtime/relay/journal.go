@@ -51,7 +51,7 @@ type recorder interface {
 }
 
 // Journal is [Config.Journal]. With keepsLetters, the journal is the dead-letter queue.
-func Journal(j event.Journal, keepsLetters bool) recorder { //nolint:revive // only generated code names it
+func Journal(j event.Journal, keepsLetters bool) recorder {
 	return &journal{Journal: j, keepsLetters: keepsLetters, refusals: map[[2]string]int{}}
 }
 
