@@ -10,6 +10,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/event"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/metric"
+	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
 const (
@@ -61,6 +62,9 @@ func sizeOf(c *event.Change) int64 {
 
 // Record is part of [event.Journal].
 func (j *Journal) Record(c event.Change) {
+	if checkLetter(&c) != nil { // it is only a copy
+		c.Letter = nil
+	}
 	q, size, limit := &j.queue, sizeOf(&c), int64(maxQueuedBytes)
 	if c.Message != nil {
 		limit -= limit / 4
@@ -82,7 +86,20 @@ func (j *Journal) Record(c event.Change) {
 }
 
 // Keep is part of [event.Journal].
-func (j *Journal) Keep(ctx context.Context, c event.Change) error { return j.queue.await(ctx, &c) }
+func (j *Journal) Keep(ctx context.Context, c event.Change) error {
+	if err := checkLetter(&c); err != nil {
+		return err
+	}
+	return j.queue.await(ctx, &c)
+}
+
+// checkLetter finds a dead letter that cannot be encoded, which would fail its whole group.
+func checkLetter(c *event.Change) (err error) {
+	if c.Letter != nil {
+		_, err = message.AppendRecord(nil, c.Letter.Message)
+	}
+	return err
+}
 
 // flush returns when all that has been recorded is written.
 func (j *Journal) flush(ctx context.Context) error { return j.queue.await(ctx, nil) }

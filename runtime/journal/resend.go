@@ -44,6 +44,7 @@ func (r *resender) run() {
 	tick := time.NewTicker(pollPeriod)
 	defer tick.Stop()
 	ending, renewed := r.host.Ending.Done(), time.Now()
+	var failed time.Time
 	for ending != nil || len(running) > 0 {
 		select {
 		case <-ending:
@@ -60,9 +61,12 @@ func (r *resender) run() {
 		s := r.direct(ctx)
 		if len(running) > 0 && time.Since(renewed) > lease/4 {
 			s.exec(`UPDATE journal_resends SET lease = ? WHERE lease > 0 AND owner = ?`, time.Now().Add(lease).UnixNano(), r.owner)
-			renewed = time.Now()
+			if s.err == nil {
+				renewed = time.Now()
+			}
 		}
-		if ending != nil && len(running) < resendsAtOnce {
+		// While the database was away no replica could renew its leases, so they get a moment to do that.
+		if ending != nil && len(running) < resendsAtOnce && time.Since(failed) > lease/4 {
 			for _, c := range r.claim(s, resendsAtOnce-len(running)) {
 				if !running[c.resendKey] {
 					running[c.resendKey] = true
@@ -73,7 +77,11 @@ func (r *resender) run() {
 				}
 			}
 		}
+		if time.Since(failed) <= lease/4 { // which counts from when it answers again
+			s.row(`SELECT 1`, nil, new(int))
+		}
 		if cancel(); s.err != nil && r.host.Work.Err() == nil {
+			failed = time.Now()
 			r.faults.Log("error", s.err)
 		}
 	}
