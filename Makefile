@@ -36,7 +36,7 @@ lint: ## needs golangci-lint
 	cd examples/plugin/maildrop && $(GO) vet ./... && golangci-lint run
 	cd examples/monorepo && $(GO) vet ./... && golangci-lint run
 
-golden: ## rewrite runtime/settings/defaults.go, golden/*/want, docs/keys.md and what the examples have generated; review the diff
+golden: ## rewrite runtime/settings/defaults.go, golden/*/want, docs/reference/keys.md and what the examples have generated; review the diff
 	$(GO) generate ./runtime/settings
 	$(MAKE) build
 	PATH="$(CURDIR)/bin:$$PATH" $(GO) generate ./examples/generate

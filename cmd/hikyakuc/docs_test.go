@@ -29,7 +29,7 @@ var (
 // pages returns the text of each page of the manual, by its path.
 func pages(t *testing.T) map[string]string {
 	texts := map[string]string{}
-	for _, pattern := range []string{"../../*.md", "../../docs/*.md"} {
+	for _, pattern := range []string{"../../*.md", "../../docs/*.md", "../../docs/*/*.md"} {
 		paths, _ := filepath.Glob(pattern) // the patterns are well formed
 		if len(paths) == 0 {
 			t.Fatalf("nothing matches %s", pattern)
@@ -146,8 +146,8 @@ func TestLinksInTheDocsResolve(t *testing.T) {
 				t.Errorf("%s: %s leads nowhere", path, l[0][1:])
 			}
 		}
-		if name := filepath.Base(path); name != "README.md" && !strings.Contains(texts["../../README.md"], name+")") {
-			t.Errorf("the README does not list %s", name)
+		if name, ok := strings.CutPrefix(path, "../../docs/"); ok && name != "README.md" && !strings.Contains(texts["../../docs/README.md"], "("+name+")") {
+			t.Errorf("the index does not list %s", name)
 		}
 	}
 }

@@ -5,11 +5,11 @@ import (
 	"testing"
 )
 
-// newMonorepo returns a project with the files that docs/monorepo.md shows.
+// newMonorepo returns a project with the files that docs/guides/monorepo.md shows.
 func newMonorepo(t *testing.T) *project {
 	p := &project{T: t, dir: t.TempDir()}
 	p.write("go.mod", "module example.com/team\n")
-	for _, block := range codeBlock.FindAllStringSubmatch(pages(t)["../../docs/monorepo.md"], -1) {
+	for _, block := range codeBlock.FindAllStringSubmatch(pages(t)["../../docs/guides/monorepo.md"], -1) {
 		if strings.HasSuffix(block[1], " file") {
 			p.write(strings.Fields(block[2])[1], block[2])
 		}

@@ -52,7 +52,7 @@ func TestAIWalkthrough(t *testing.T) {
 	t.Parallel()
 	testkit.Need(t, "curl", "curl")
 	ports := strings.NewReplacer("127.0.0.1:8080", rig.FreeAddress(t), "127.0.0.1:9090", rig.FreeAddress(t))
-	newProject(t, ports.Replace(example(t, "ai-triage/hikyaku.yaml"))).walk("../../docs/ai.md", ports)
+	newProject(t, ports.Replace(example(t, "ai-triage/hikyaku.yaml"))).walk("../../docs/guides/ai.md", ports)
 }
 
 func TestLearningWalkthrough(t *testing.T) {
@@ -64,5 +64,5 @@ func TestLearningWalkthrough(t *testing.T) {
 	for _, name := range []string{"shared.yaml", "model.yaml", "learned.yaml", "shadow.yaml", "send"} {
 		p.write(name, ports.Replace(example(t, "ai-triage/learning/"+name)))
 	}
-	p.walk("../../docs/learning.md", ports)
+	p.walk("../../docs/guides/learning.md", ports)
 }

@@ -100,7 +100,7 @@ func TestEveryMetricHasItsLabels(t *testing.T) {
 		name, _, _ := strings.Cut(series, "{")
 		got[name] = strings.Join(labels, " ")
 	}
-	manual, err := os.ReadFile("../../docs/operations.md")
+	manual, err := os.ReadFile("../../docs/reference/operations.md")
 	testkit.Must(t, err)
 	for name, want := range families {
 		if labels, ok := got["hikyaku_"+name]; !ok || labels != want {

@@ -1,6 +1,6 @@
 # Sends each support ticket to a team, and remembers where each customer's went.
 # The model is llmfake, a stand-in that counts shared words, so this runs with no
-# key and no server. docs/ai.md walks through it.
+# key and no server. docs/guides/ai.md walks through it.
 version: 1
 name: ai-triage
 

@@ -1,5 +1,5 @@
 # One OpenAI endpoint in front of several models. They are llmfake, a stand-in that
-# repeats what it is told, so this runs with no key and no server. docs/proxy.md
+# repeats what it is told, so this runs with no key and no server. docs/guides/proxy.md
 # walks through it.
 version: 1
 name: llm-proxy

@@ -10,7 +10,7 @@ import (
 )
 
 func TestTestsAndCasesInTheDocsLoad(t *testing.T) {
-	pages, _ := filepath.Glob("../../docs/*.md") // the pattern is well formed
+	pages, _ := filepath.Glob("../../docs/*/*.md") // the pattern is well formed
 	block, found := regexp.MustCompile("(?s)```yaml\n((tests|cases):.*?)```"), 0
 	for _, page := range pages {
 		text, err := os.ReadFile(page)

@@ -3,7 +3,7 @@
 //
 // Opening needs no live server. Each try of a request is bounded by the timeout,
 // and a circuit breaker fails requests at once while the server is down. The
-// keys and the record format are described in docs/stores.md.
+// keys and the record format are described in docs/reference/stores.md.
 package redis
 
 import (

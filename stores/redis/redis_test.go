@@ -174,10 +174,10 @@ func TestRefusedSettings(t *testing.T) {
 }
 
 func TestManualHasTheTestedACL(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/stores.md")
+	manual, err := os.ReadFile("../../docs/reference/stores.md")
 	testkit.Must(t, err)
 	if !strings.Contains(string(manual), redistest.Rules+"\n") {
-		t.Error("docs/stores.md lacks " + redistest.Rules)
+		t.Error("docs/reference/stores.md lacks " + redistest.Rules)
 	}
 }
 

@@ -1,4 +1,4 @@
-# What the three stages of docs/learning.md have in common.
+# What the three stages of docs/guides/learning.md have in common.
 version: 1
 name: ai-triage
 

@@ -2,7 +2,7 @@
 // Sentinel, or as a Cluster. Without the program a test is skipped, or fails if
 // HIKYAKUC_REQUIRE_TOOLS is set.
 //
-// Every server has a user that may do only what docs/stores.md says a relay needs.
+// Every server has a user that may do only what docs/reference/stores.md says a relay needs.
 package redistest
 
 import (

@@ -2,7 +2,7 @@
 //
 // A template is parsed, then followed once to learn where in the output each
 // action lands, then written as a function that appends to a buffer. What that
-// function calls is in runtime/expr/tmpl. docs/templates.md has the language.
+// function calls is in runtime/expr/tmpl. docs/reference/templates.md has the language.
 package tmpl
 
 import (
