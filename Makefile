@@ -56,16 +56,20 @@ cross: ## build a relay for every platform; minutes from cold
 	$(GO) test ./cmd/hikyakuc -run CrossBuilds -count 1 -timeout 30m -cross
 
 VERSION = $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' internal/version/version.go)
-PLATFORM ?= $(shell $(GO) env GOHOSTOS)/$(shell $(GO) env GOHOSTARCH)
-RELEASE = hikyakuc-$(VERSION)-$(subst /,-,$(PLATFORM))
+PLATFORM ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
-dist: ## an archive of the compiler and its docs, in dist/; PLATFORM=os/arch is for another machine
-	rm -rf dist/$(RELEASE) && mkdir -p dist/$(RELEASE)
-	GOOS=$(firstword $(subst /, ,$(PLATFORM))) GOARCH=$(word 2,$(subst /, ,$(PLATFORM))) \
-		$(GO) build -buildvcs=false -ldflags=-s -o dist/$(RELEASE)/ ./cmd/hikyakuc
-	cp -R README.md CONTRIBUTING.md docs $(wildcard LICENSE*) dist/$(RELEASE)
-	tar -czf dist/$(RELEASE).tar.gz -C dist $(RELEASE)
-	rm -r dist/$(RELEASE)
+dist: ## archives of the compiler, its docs and its libraries' licences, with checksums, in dist/; PLATFORM=os/arch makes one
+	rm -rf dist && mkdir dist
+	set -e; for platform in $(PLATFORM); do \
+		os=$${platform%/*} arch=$${platform#*/}; name=hikyakuc-$(VERSION)-$$os-$$arch; \
+		GOOS=$$os GOARCH=$$arch $(GO) build -buildvcs=false -ldflags=-s -o dist/$$name/ ./cmd/hikyakuc; \
+		$(GO) run ./internal/notices/print $$os $$arch ./cmd/hikyakuc > dist/$$name/NOTICES; \
+		cp -R README.md CHANGELOG.md CONTRIBUTING.md docs $(wildcard LICENSE*) dist/$$name; \
+		if [ $$os = windows ]; then (cd dist && zip -qr $$name.zip $$name); else tar -czf dist/$$name.tar.gz -C dist $$name; fi; \
+		rm -r dist/$$name; \
+	done
+	cd dist && $(SHA256) hikyakuc-* > SHA256SUMS
 
 clean:
 	rm -rf bin dist

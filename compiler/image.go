@@ -13,6 +13,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/deploy"
+	"github.com/hikyakuc/hikyakuc/compiler/internal/emit"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/report"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/toolchain"
 )
@@ -96,12 +97,26 @@ func (i *Image) Build(ctx context.Context, progress func(step string)) error {
 		if t.Binary, err = os.ReadFile(path); err != nil {
 			return err
 		}
+		if t.Notices, err = i.relay.notices(ctx, t.Platform.String()); err != nil {
+			return fmt.Errorf("the licences of what is linked: %w", err)
+		}
 	}
 	if i.artifact, err = i.packer.Pack(i.targets); err != nil {
 		return err
 	}
 	i.digest, err = i.artifact.Digest()
 	return err
+}
+
+func (r *Relay) notices(ctx context.Context, platform string) ([]byte, error) {
+	build, err := r.build(emit.Relay, nil)
+	if err == nil {
+		build.Platform, err = toolchain.ParsePlatform(platform)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return build.Notices(ctx)
 }
 
 // Reference returns NAME:TAG@DIGEST.

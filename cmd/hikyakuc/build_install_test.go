@@ -6,6 +6,7 @@ import (
 	"debug/buildinfo"
 	"flag"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -37,8 +38,10 @@ func TestInstalledFromTheArchive(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "")
 	p.checkout("checkout")
-	p.run(0, testkit.Need(t, "make", "make"), "-C", "checkout", "dist")
+	p.run(0, testkit.Need(t, "make", "make"), "-C", "checkout", "dist", "PLATFORM="+runtime.GOOS+"/"+runtime.GOARCH)
+	p.run(0, "sh", "-c", "cd checkout/dist && { sha256sum -c SHA256SUMS || shasum -a 256 -c SHA256SUMS; }")
 	p.run(0, "sh", "-c", "mkdir opt && tar -xzf checkout/dist/hikyakuc-*.tar.gz -C opt --strip-components 1 && rm -r checkout")
+	p.contains(p.read("opt/NOTICES"), "github.com/spf13/cobra v", "Apache License")
 	p.buildsAlone(p.path("opt/hikyakuc"))
 }
 

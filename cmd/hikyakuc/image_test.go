@@ -121,6 +121,7 @@ func runsInItsOwnRoot(p *project) {
 	sink, admin := rig.NewTLSSink(p), rig.FreeAddress(p)
 	cert, err := os.ReadFile(sink.CertFile)
 	p.must(err)
+	p.contains(p.read("bundle/rootfs/NOTICES"), "github.com/prometheus/client_golang v", "Apache License")
 	const roots = "bundle/rootfs/etc/ssl/certs/ca-certificates.crt"
 	p.write(roots, p.read(roots)+string(cert))
 	contained := func(args ...string) *exec.Cmd {

@@ -32,6 +32,8 @@ type Relay struct {
 type Target struct {
 	Platform v1.Platform
 	Binary   []byte
+	// Notices are the licence texts of what it links.
+	Notices []byte
 	// Base is nil for an empty one.
 	Base *Base
 }
@@ -79,8 +81,12 @@ func (r Relay) image(t Target) (v1.Image, error) {
 		labels["org.opencontainers.image.base.name"] = t.Base.name
 		labels["org.opencontainers.image.base.digest"] = t.Base.digest.String()
 	}
+	own := tree{report.Binary: {mode: 0o755, data: t.Binary}}
+	if t.Notices != nil {
+		own["/NOTICES"] = entry{mode: 0o644, data: t.Notices}
+	}
 	// The binary is apart, so that a registry keeps the rest once for all relays.
-	for _, files := range []tree{system(r.Surface.Volumes(), t.Base == nil), {report.Binary: {mode: 0o755, data: t.Binary}}} {
+	for _, files := range []tree{system(r.Surface.Volumes(), t.Base == nil), own} {
 		layer, err := files.layer()
 		if err != nil {
 			return nil, err
