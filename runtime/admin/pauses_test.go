@@ -5,9 +5,11 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
+	"os"
 	"slices"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 )
 
@@ -65,5 +67,19 @@ func TestAPauseThatTheJournalMissedOutlastsARestart(t *testing.T) {
 	clear(store.relay.set)
 	if got := start().host.Control.Pauses(); len(got) != 0 {
 		t.Errorf("another replica has resumed it, and this one has %v", got)
+	}
+}
+
+// No command rewrites this file.
+func TestPausesOfVersion1Open(t *testing.T) {
+	ended, end := context.WithCancel(t.Context())
+	end()
+	relay, h := pausable{set: pauseSet{}}, &host.Host{Log: slog.New(slog.DiscardHandler), Relay: &host.Relay{}}
+	h.BufferPath, h.Control, h.Work, h.Ending = t.TempDir(), relay, t.Context(), ended
+	testkit.Must(t, os.CopyFS(h.BufferPath, os.DirFS("testdata/v1")))
+	_, err := restorePauses(h)
+	testkit.Must(t, err)
+	if want := (pauseSet{{Destination: "ledger"}: true, {Destination: "customers", Key: "acme"}: true}); !maps.Equal(relay.set, want) {
+		t.Errorf("got %v", relay.set)
 	}
 }
