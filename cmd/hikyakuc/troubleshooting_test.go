@@ -85,6 +85,9 @@ func loggedMessage(node ast.Node) ast.Expr {
 	if !ok || len(call.Args) == 0 {
 		return nil
 	}
+	if method, ok := call.Fun.(*ast.SelectorExpr); ok && lastName(method.X) == "status" {
+		return nil // gRPC's status.Error logs nothing
+	}
 	function := lastName(call.Fun)
 	if slices.Contains([]string{"Warn", "Error", "Warnings"}, function) {
 		return call.Args[0]
