@@ -77,6 +77,9 @@ func TestWalkthroughsFromAnEmptyFolder(t *testing.T) {
 		"guides/outages":       {"curl"},
 		"guides/deploy":        nil,
 		"guides/switching":     nil,
+		"guides/testing":       nil,
+		"guides/explain":       nil,
+		"guides/journal":       {"curl"},
 	} {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
