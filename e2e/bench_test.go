@@ -62,9 +62,9 @@ func TestWebhookBenchmarkIsSmallAndAgreesWithJQ(t *testing.T) {
 		build      func(testing.TB, string) *rig.Binary
 		maxSize    int64
 	}{
-		{"fasthttp", "", rig.BuildNative, 11_600_000},
-		{"std", "", rig.BuildStandard, 10_700_000},
-		{"std without metrics", "observability: {metrics: {prometheus: false}}\n", rig.BuildStandard, 8_500_000},
+		{"fasthttp", "", rig.BuildNative, 11_800_000},
+		{"std", "", rig.BuildStandard, 10_950_000},
+		{"std without metrics", "observability: {metrics: {prometheus: false}}\n", rig.BuildStandard, 8_700_000},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()

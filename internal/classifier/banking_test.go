@@ -86,8 +86,8 @@ func TestBanking77(t *testing.T) {
 		testkit.Must(t, err)
 		decided, right := shares(m, c.test)
 		strayed, _ := shares(m, offTopic(t))
-		t.Logf("%s: decides %.3f with %.3f right, and passes on %.2f of what is off topic, in %d bytes", c.name, decided, right, 1-strayed, len(m.Bytes()))
-		if decided < c.decides || right < 0.965 || strayed > 0.3 || len(m.Bytes()) > 5e6 {
+		t.Logf("%s: decides %.3f with %.3f right, and passes on %.2f of what is off topic, in %d bytes", c.name, decided, right, 1-strayed, len(m.Encode()))
+		if decided < c.decides || right < 0.965 || strayed > 0.3 || len(m.Encode()) > 5e6 {
 			t.Errorf("%s falls short", c.name)
 		}
 	}

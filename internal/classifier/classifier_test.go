@@ -103,7 +103,7 @@ func alarms(n int) (examples []Example) {
 
 func TestASentenceThatMachinesRepeatIsDecided(t *testing.T) {
 	examples := append(alarms(60), Example{"Device 7 reports error E205", "E101", Corrected})
-	m, err := Parse(trained(t, examples).Bytes())
+	m, err := Parse(trained(t, examples).Encode())
 	testkit.Must(t, err)
 	for text, want := range map[string]string{"device 90210 reports error E102": "E102", "Device 1 reports error E999": "", "Device 300 reports error E205": "", "12 34": ""} {
 		if got := decision(m, text); got != want {
@@ -133,9 +133,9 @@ func TestACorrectionOutranksAModel(t *testing.T) {
 func TestTheFileIsStableAndHoldsNoText(t *testing.T) {
 	examples := english()
 	m := trained(t, examples)
-	file := m.Bytes()
+	file := m.Encode()
 	slices.Reverse(examples)
-	if !bytes.Equal(file, trained(t, examples).Bytes()) || bytes.Contains(file, []byte("parcel")) {
+	if !bytes.Equal(file, trained(t, examples).Encode()) || bytes.Contains(file, []byte("parcel")) {
 		t.Error("the file depends on the order of examples, or holds their text")
 	}
 	read, err := Parse(file)
@@ -162,7 +162,7 @@ func TestVersion1Opens(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	file := trained(f, english()).Bytes()
+	file := trained(f, english()).Encode()
 	f.Add(file[len(Magic)+1:], "my parcel")
 	f.Fuzz(func(_ *testing.T, data []byte, text string) {
 		if m, err := decode(bytes.NewReader(data)); err == nil {

@@ -47,8 +47,8 @@ const rarityUnit = 1024
 
 var errDamaged = errors.New("it is damaged")
 
-// Bytes returns the model as a file.
-func (m *Model) Bytes() []byte {
+// Encode returns the model as a file.
+func (m *Model) Encode() []byte {
 	labels := strings.Join(m.Labels, "\n") + "\n"
 	points := make([]storedPoint, len(m.Curve))
 	for i, p := range m.Curve {

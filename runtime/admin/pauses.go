@@ -16,6 +16,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
 const (
@@ -30,6 +31,25 @@ type pauseFile struct {
 	Pauses  []host.Pause `json:"pauses"`
 	// Unshared are those of them that no journal has yet. Any other that the journal lacks has been resumed elsewhere.
 	Unshared []host.Pause `json:"unshared,omitempty"`
+}
+
+// parsePauses does without encoding/json's decoder, which would add to every relay that has the admin API.
+func parsePauses(text string) (file pauseFile, _ error) {
+	root, _ := value.Parse(text)
+	field := func(of value.Value, key string) value.Value {
+		v, _ := of.Get(key)
+		return v
+	}
+	list := func(key string) (pauses []host.Pause) {
+		for p := range field(root, key).Items() {
+			pauses = append(pauses, host.Pause{Destination: field(p, "destination").Text(), Key: field(p, "key").Text()})
+		}
+		return pauses
+	}
+	if field(root, "version").Kind() != value.KindNumber {
+		return file, errors.New("it is damaged; remove it to start with no pause")
+	}
+	return pauseFile{int(field(root, "version").Float()), list("pauses"), list("unshared")}, nil
 }
 
 type pauseSet map[host.Pause]bool
@@ -72,7 +92,7 @@ func restorePauses(h *driver.Host) (*pauses, error) {
 	if h.BufferPath != "" {
 		text, err := os.ReadFile(p.path())
 		if err == nil {
-			err = json.Unmarshal(text, &file)
+			file, err = parsePauses(string(text))
 		}
 		if err == nil && file.Version > pausesVersion {
 			err = errors.New("it was written by a newer release")

@@ -131,11 +131,12 @@ func (r *route) plan(ctx context.Context, deliveries []delivery, m *message.Mess
 	if r.recorders != nil {
 		start = time.Now()
 	}
-	if weight := r.timer.sample(); weight == 0 {
-		r.decide(ctx, m, &c)
-	} else {
-		began := time.Now()
-		r.decide(ctx, m, &c)
+	var began time.Time
+	weight := r.timer.sample()
+	if weight > 0 {
+		began = time.Now()
+	}
+	if r.decide(ctx, m, &c); weight > 0 {
 		r.timer.add(time.Since(began), weight)
 	}
 	if rep != nil {

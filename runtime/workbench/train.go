@@ -95,7 +95,7 @@ func (b *bench) train(ctx context.Context, o *order.Train) error {
 	if err != nil {
 		return err
 	}
-	file := model.Bytes()
+	file := model.Encode()
 	if err := replaceWeights(o.Files[name], file); err != nil {
 		return err
 	}
