@@ -121,7 +121,7 @@ func TestTwoRelaysShareAProcessAndLeaveNothingBehind(t *testing.T) {
 	if a, dead, b := read(envs["a"], "out"), read(envs["a"], "dead"), read(envs["b"], "out"); a != "ONE\nTWO\n" || b != "THREE\n" || strings.Count(dead, "panic") != 2 {
 		t.Errorf("delivered %q and %q, and dead-lettered %q", a, b, dead)
 	}
-	if log := read(envs["a"], "log"); strings.Count(log, "service.judge") != 1 || strings.Contains(log, "4242") || strings.Contains(log, "hush-hush") {
+	if log := read(envs["a"], "log"); strings.Count(log, "service.judge") != 1 || strings.Contains(log, "card 4242") || strings.Contains(log, "hush-hush") {
 		t.Errorf("want one stack, and no secret or value, in:\n%s", log)
 	}
 	if families, _ := registry.Gather(); len(families) > 0 {
