@@ -165,9 +165,10 @@ func TestAPauseKeepsOrderThroughRestarts(t *testing.T) {
 			c.start()
 			equal(t, "sent in the pause", len(acme.Requests()), 0)
 			c.operate("/v1/destinations/customers/resume" + key)
-			acme.Await(len(want))
 			other.Await(1)
-			equal(t, "sent after it", acme.Bodies(), want)
+			// The kill may repeat a message, but not behind a later one.
+			testkit.Eventually(t, "the backlog", func() bool { return len(slices.Compact(acme.Bodies())) >= len(want) })
+			equal(t, "sent after it", slices.Compact(acme.Bodies()), want)
 		})
 	}
 }

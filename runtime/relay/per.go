@@ -92,8 +92,9 @@ func (c *customers) lane(key string) *lane {
 	}
 	q := whole.relay.unlistedQueue(whole.name, sender)
 	q.lane, q.destination, q.maxRounds, q.dueAt = l, c.to, 1, whole.dueAt
-	q.batching = whole.batching
-	q.batching.inWindow = slices.Clone(q.batching.inWindow)
+	own, b := &q.batching, &whole.batching // whose open batch is for its own lock
+	own.maxMessages, own.maxBytes, own.maxWait, own.takesRuns = b.maxMessages, b.maxBytes, b.maxWait, b.takesRuns
+	own.sizes, own.windows, own.inWindow = b.sizes, b.windows, make([]int, len(b.windows))
 	if whole.disk.log != nil {
 		l.log.Log = whole.disk.log
 		q.disk.log, q.disk.longBacklog = &l.log, 2*l.concurrency
