@@ -21,7 +21,7 @@ import (
 
 const (
 	ourModule    = "github.com/hikyakuc/hikyakuc"
-	pinnedTool   = ourModule + "/cmd/hikyakuc@v0.1.0"
+	pinnedTool   = ourModule + "/cmd/hikyakuc@v0.2.0"
 	library      = "golang.org/x/time" // which a rate limit links
 	patchVersion = "v0.99.0"
 	patchMark    = "this is the patched library"
@@ -44,7 +44,7 @@ func newTeam(t *testing.T) team {
 		"GODEBUG=goindex=0", // Go indexes a cached module by its path, and ours has new files under the same tag
 	}
 	p.checkout("origin")
-	p.sh("cd origin && git init -q && git add . && git commit -qm All && git tag v0.1.0")
+	p.sh("cd origin && git init -q && git add . && git commit -qm All && git tag v0.2.0")
 	return p
 }
 

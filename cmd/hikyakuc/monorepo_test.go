@@ -124,7 +124,7 @@ func (p team) isPatched(binary, module string) {
 func (p team) shipsPatched(compiler, spec, version string) {
 	p.Helper()
 	p.sh(compiler + " image " + spec + " -o bin/image.tar --sbom bin/sbom.json")
-	p.contains(p.read("bin/sbom.json"), "pkg:golang/"+library+"@"+strings.ReplaceAll(version, "+", "%2B"), "pkg:golang/"+ourModule+"@v0.1.0")
+	p.contains(p.read("bin/sbom.json"), "pkg:golang/"+library+"@"+strings.ReplaceAll(version, "+", "%2B"), "pkg:golang/"+ourModule+"@v0.2.0")
 	img, err := tarball.ImageFromPath(p.path("bin/image.tar"), nil)
 	p.must(err)
 	config, err := img.ConfigFile()

@@ -5,7 +5,7 @@ go 1.26.0
 tool github.com/hikyakuc/hikyakuc/cmd/hikyakuc
 
 require (
-	github.com/hikyakuc/hikyakuc v0.1.0
+	github.com/hikyakuc/hikyakuc v0.2.0
 	github.com/prometheus/client_golang v1.25.0
 )
 

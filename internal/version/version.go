@@ -3,4 +3,4 @@
 package version
 
 // Version is the release of the compiler, and of every relay that it builds.
-const Version = "0.1.0"
+const Version = "0.2.0"
