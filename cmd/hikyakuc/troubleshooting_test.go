@@ -12,21 +12,22 @@ import (
 	"testing"
 )
 
-// Each warning and error that a relay logs with a constant text has an entry on the troubleshooting page.
+// Each warning and error that a relay logs says what to do, and has an entry on the troubleshooting page.
 func TestLogLinesInTheDocsAreExplained(t *testing.T) {
 	page := pages(t)["../../docs/guides/troubleshooting.md"]
 	files := token.NewFileSet()
-	sources := relaySources(t, files)
-	constants := stringConstants(sources)
 	found := 0
-	for _, source := range sources {
+	for _, source := range relaySources(t, files) {
 		for node := range ast.Preorder(source) {
-			text := constantText(loggedMessage(node), constants)
-			if text == "" {
+			message, hasHelp := logCall(node)
+			if _, passedOn := message.(*ast.Ident); message == nil || passedOn {
 				continue
 			}
 			found++
-			if !strings.Contains(page, "`"+text+"`") {
+			if !hasHelp {
+				t.Errorf("%s: the log line has no help", files.Position(node.Pos()))
+			}
+			if text := literal(message); text != "" && !strings.Contains(page, "`"+text+"`") {
 				t.Errorf("%s: troubleshooting.md does not explain %q", files.Position(node.Pos()), text)
 			}
 		}
@@ -59,44 +60,28 @@ func relaySources(t *testing.T, files *token.FileSet) (sources []*ast.File) {
 	return sources
 }
 
-// stringConstants returns the texts of the packages' constants, by their names without the package.
-func stringConstants(sources []*ast.File) map[string]string {
-	constants := map[string]string{}
-	for _, source := range sources {
-		for _, declaration := range source.Decls {
-			group, ok := declaration.(*ast.GenDecl)
-			if !ok || group.Tok != token.CONST {
-				continue
-			}
-			for _, spec := range group.Specs {
-				constant := spec.(*ast.ValueSpec)
-				for i, value := range constant.Values {
-					constants[constant.Names[i].Name] = constantText(value, nil)
-				}
-			}
-		}
-	}
-	return constants
-}
-
-// loggedMessage returns the message of a call that logs a warning or an error, and nil for any other node.
-func loggedMessage(node ast.Node) ast.Expr {
+// logCall returns the message of a call that logs a warning or an error, and nil for any other node.
+func logCall(node ast.Node) (message ast.Expr, hasHelp bool) {
 	call, ok := node.(*ast.CallExpr)
 	if !ok || len(call.Args) == 0 {
-		return nil
+		return nil, false
 	}
-	if method, ok := call.Fun.(*ast.SelectorExpr); ok && lastName(method.X) == "status" {
-		return nil // gRPC's status.Error logs nothing
+	if method, ok := call.Fun.(*ast.SelectorExpr); ok && slices.Contains([]string{"status", "http", "service"}, lastName(method.X)) {
+		return nil, false // their Error logs nothing
 	}
-	function := lastName(call.Fun)
-	if slices.Contains([]string{"Warn", "Error", "Warnings"}, function) {
-		return call.Args[0]
-	}
+	hasHelp = slices.ContainsFunc(call.Args, func(e ast.Expr) bool { return literal(e) == "help" })
 	hasLevel := slices.Contains([]string{"LevelWarn", "LevelError"}, lastName(call.Args[0]))
-	if len(call.Args) > 1 && (function == "Summarise" || hasLevel) {
-		return call.Args[1]
+	switch function := lastName(call.Fun); {
+	case function == "Warnings":
+		return call.Args[0], true
+	case function == "Summarise":
+		return call.Args[1], true
+	case function == "Warn" || function == "Error":
+		return call.Args[0], hasHelp
+	case hasLevel && len(call.Args) > 1:
+		return call.Args[1], hasHelp
 	}
-	return nil
+	return nil, false
 }
 
 // lastName returns b for both b and a.b.
@@ -110,11 +95,11 @@ func lastName(e ast.Expr) string {
 	return ""
 }
 
-// constantText returns the text of a string literal or of one of constants, or else "".
-func constantText(e ast.Expr, constants map[string]string) string {
-	if literal, ok := e.(*ast.BasicLit); ok && literal.Kind == token.STRING {
-		text, _ := strconv.Unquote(literal.Value) // it has been parsed
+// literal returns the text of a string literal, and "" for any other expression.
+func literal(e ast.Expr) string {
+	if quoted, ok := e.(*ast.BasicLit); ok && quoted.Kind == token.STRING {
+		text, _ := strconv.Unquote(quoted.Value) // it has been parsed
 		return text
 	}
-	return constants[lastName(e)]
+	return ""
 }

@@ -87,7 +87,8 @@ type pauses struct {
 
 // restorePauses comes before anything is sent.
 func restorePauses(h *driver.Host) (*pauses, error) {
-	p := &pauses{host: h, faults: h.Warnings("pauses cannot be stored or read, and will be tried again", time.Minute)}
+	p := &pauses{host: h, faults: h.Warnings("pauses cannot be stored or read, and will be tried again",
+		"mend the journal's database or the buffer's volume", time.Minute)}
 	var file pauseFile
 	if h.BufferPath != "" {
 		text, err := os.ReadFile(p.path())

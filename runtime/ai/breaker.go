@@ -82,5 +82,6 @@ func (b *breaker) report(trial bool, err error) {
 
 func (b *breaker) open(wait time.Duration) {
 	b.rest, b.until = firstRest, time.Now().Add(wait)
-	b.log.Warn("the model is passed over until it answers a trial", "reason", string(b.cause.Reason), "next_trial_in", wait.String())
+	b.log.Warn("the model is passed over until it answers a trial", "reason", string(b.cause.Reason), "next_trial_in", wait.String(),
+		"help", "mend what the reason names; the relay tries the model again by itself")
 }

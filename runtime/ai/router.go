@@ -70,7 +70,8 @@ func Router(c Config) router.Router {
 }
 
 func (r *aiRouter) open(h *host.Host) (err error) {
-	r.host, r.failures = h, h.Warnings("ai router failed, and the next router decides", 10*time.Second)
+	r.host, r.failures = h, h.Warnings("ai router failed, and the next router decides",
+		"check the model's key, name and quota with hikyakuc doctor", 10*time.Second)
 	if r.view, err = newView(r.Settings); err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func (rules Rules) Answer(r Request, m *message.Message) *Response {
 func Reply(s settings.Reply, when message.Condition) Option {
 	s = s.WithDefaults()
 	return func(h *host.Host, g *Guard) error {
-		failures := h.Warnings("the condition of a reply failed, and counts as false", time.Minute)
+		failures := h.Warnings("the condition of a reply failed, and counts as false", "guard a field that may be missing with has(...)", time.Minute)
 		rule := func(_ Request, m *message.Message) *Response {
 			if when != nil {
 				holds, err := when(m)

@@ -50,7 +50,8 @@ type terms struct {
 func (d *deduper) Open(h *driver.Host, disk segment.Store, polled bool) (err error) {
 	d.prefix = "dedupe:" + h.Name + ":"
 	d.deduped = h.Metrics.Counter(metric.Deduped, h.Name)
-	d.failures = h.Warnings("message was not checked for being a duplicate", 10*time.Second)
+	d.failures = h.Warnings("message was not checked for being a duplicate",
+		"correct the template of the dedupe key, or mend its store", 10*time.Second)
 	t := terms{h.Store(d.settings.Store), d.settings.WithDefaults().TTL, polled}
 	if store, ok := t.store.(memoryStore); ok {
 		d.keys, err = openLocal(t, disk, "dedupe."+h.Name, store.MaxBytes())

@@ -39,7 +39,8 @@ func openRemote(t terms, h *driver.Host, failures *host.LogSummary) *remote {
 	r.owed.store, r.owed.ctx = t.store, h.Work
 	h.OnClose(func(context.Context) {
 		if n := r.owed.close(); n > 0 {
-			h.Log.Warn("dedupe keys could not be stored, so repeats of their messages will pass", "keys", n)
+			h.Log.Warn("dedupe keys could not be stored, so repeats of their messages will pass", "keys", n,
+				"help", "mend Redis, and expect some duplicates")
 		}
 	})
 	return r

@@ -68,7 +68,8 @@ func upgrade(path string, o segment.Options, log *slog.Logger) error {
 	case err != nil || info.IsDir(): // another process has just imported it
 		return err
 	case info.Size() == 0:
-		log.Warn("the buffer's file is empty; if it was cut short, its messages are gone", "path", path)
+		log.Warn("the buffer's file is empty; if it was cut short, its messages are gone", "path", path,
+			"help", "if it held messages, restore a backup to another path and run hikyakuc buffer export")
 		return os.Remove(path)
 	}
 	log.Info("importing a buffer of an earlier format", "path", path, "bytes", info.Size())

@@ -84,7 +84,7 @@ func (j *Journal) Open(h *host.Host, r event.Relay) (err error) {
 		return errors.New("journal: keep must be more than 0")
 	}
 	j.host, j.relay = h, r
-	j.faults = h.Warnings("the journal cannot be used", 10*time.Second)
+	j.faults = h.Warnings("the journal cannot be used", "mend the journal's database; deliveries go on", 10*time.Second)
 	j.replica.Store(rand.Int64N(1 << replicaBits))
 	if j.db, err = j.database.Open(j.settings); err != nil {
 		return fmt.Errorf("journal: %w", err)
@@ -112,12 +112,13 @@ func (j *Journal) Open(h *host.Host, r event.Relay) (err error) {
 	h.OnClose(func(ctx context.Context) {
 		resending.Wait()
 		if err := j.flush(ctx); err != nil {
-			h.Log.Error("the journal lacks its last entries", "error", err)
+			h.Log.Error("the journal lacks its last entries", "error", err,
+				"help", "check the database, and ask the receiver before you resend entries that still show as accepted")
 		}
 		stop()
 		background.Wait()
 		if err := j.db.Close(); err != nil {
-			h.Log.Warn("closing failed", "error", err)
+			h.Log.Warn("closing failed", "error", err, "help", "if the error names a file, check its volume and its last lines")
 		}
 	})
 	return nil

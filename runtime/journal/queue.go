@@ -43,7 +43,7 @@ type waiter struct {
 
 func (q *queue) open(h *host.Host) {
 	q.bell, q.dropped = host.NewBell(), h.Metrics.Counter(droppedEntries)
-	q.drops = h.Warnings("the journal is behind, and drops entries", 10*time.Second)
+	q.drops = h.Warnings("the journal is behind, and drops entries", "mend the journal's database, or write less with bodies: failed", 10*time.Second)
 }
 
 func sizeOf(c *event.Change) int64 {

@@ -135,7 +135,8 @@ func (r *resender) resend(c claim) {
 	}
 	switch {
 	case err != nil:
-		r.host.Log.Warn("a message cannot be resent", "id", entry.ID, "error", err)
+		r.host.Log.Warn("a message cannot be resent", "id", entry.ID, "error", err,
+			"help", "if its destination has gone, resend with --to; if it failed before it was routed, without")
 		r.host.Metrics.Counter(resends, "invalid").Add(1)
 		r.conclude(c, func(s *session) {
 			why := r.clean("it cannot be resent: "+err.Error(), maxTextBytes)

@@ -95,7 +95,8 @@ func (l *learner) open(h *host.Host) (err error) {
 	}
 	var supported bool
 	if l.threshold, supported = l.model.Threshold(l.Precision); !supported {
-		h.Log.Warn("the learned router decides nothing, since its examples do not support its precision; train it on more", "precision", l.Precision)
+		h.Log.Warn("the learned router decides nothing, since its examples do not support its precision", "precision", l.Precision,
+			"help", "train it on more")
 	}
 	l.verdicts = make([]atomic.Pointer[[percents]atomic.Pointer[verdict]], 2*int(outcomes)*len(l.model.Labels))
 	l.witness = history.NewWitness(h, l.StickyNext)

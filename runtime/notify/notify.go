@@ -68,7 +68,7 @@ type period struct {
 
 func (n *notifier) Open(h *host.Host, destination func(string) *send.Destination) {
 	ctx, cancel := context.WithCancel(context.Background())
-	n.host, n.destination, n.ctx, n.failures = h, destination, ctx, h.Warnings("alert was not sent", 10*time.Second)
+	n.host, n.destination, n.ctx, n.failures = h, destination, ctx, h.Warnings("alert was not sent", "mend the alert's destination", 10*time.Second)
 	h.Notify = n.observe
 	h.OnClose(func(closing context.Context) {
 		closing, stop := context.WithTimeout(closing, flushLimit)

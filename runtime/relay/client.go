@@ -94,7 +94,7 @@ func (c client) open(drv driver.Destination) error {
 // closed closes a driver that is not in use.
 func (c client) closed(closeDriver func() error) {
 	if err := closeDriver(); err != nil {
-		c.host.Log.Warn("closing failed", "error", err)
+		c.host.Log.Warn("closing failed", "error", err, "help", "if the error names a file, check its volume and its last lines")
 	}
 }
 

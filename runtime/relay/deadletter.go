@@ -55,7 +55,8 @@ func (r *relay) addDeadLetters(own []*send.Client) {
 	h := r.Part("destination", own[0].Name)
 	q := r.newQueue(h.Name, send.NewDeadLetters(h, s.Retry, r.server.Workers, keepers))
 	q.mergeByItself()
-	r.deadLetters = &deadLetters{relay: r, host: h, queue: q, stored: h.Warnings("message dead-lettered", 10*time.Second)}
+	r.deadLetters = &deadLetters{relay: r, host: h, queue: q, stored: h.Warnings("message dead-lettered",
+		"read the dead letter, mend the cause, and replay it", 10*time.Second)}
 }
 
 // write starts the dead letter of d, which is finished again when that is.

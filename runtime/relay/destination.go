@@ -64,7 +64,7 @@ func (r *relay) newDestination(config Destination, clients []*send.Client) *dest
 		Destination: send.New(h, s, afterSplits(config.Transforms), clients...),
 		host:        h,
 		dropped:     h.Metrics.Counter(metric.Dropped, s.Name),
-		drops:       h.Warnings("best-effort delivery dropped", 10*time.Second),
+		drops:       h.Warnings("best-effort delivery dropped", "if the destination needs every message, make it required", 10*time.Second),
 	}
 	d.HasDeadLetter = r.hasDeadLetter()
 	d.queue = r.newQueue(s.Name, d.Destination)

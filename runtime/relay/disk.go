@@ -28,8 +28,11 @@ func retryPause(n int) time.Duration { return backoff.Wait(n, 5*time.Second, tim
 func (r *relay) openDisk() (err error) {
 	s, h := r.config.Buffer.WithDefaults(), r.Part("server", "buffer")
 	r.BufferPath = s.Path
-	r.diskFaults = h.Warnings("the buffer cannot be written", 10*time.Second)
-	report := func(err error) { h.Log.Error("the buffer has a fault", "error", r.explainDisk(err)) }
+	r.diskFaults = h.Warnings("the buffer cannot be written", "free space on the buffer's volume, or enlarge it", 10*time.Second)
+	report := func(err error) {
+		h.Log.Error("the buffer has a fault", "error", r.explainDisk(err),
+			"help", "check the disk; send a message that was set aside again from its origin")
+	}
 	if r.disk, err = r.config.Disk(s.Path, segment.Options{Sync: *s.Sync, Report: report}, h.Log); err != nil {
 		return r.explainDisk(err)
 	}

@@ -178,7 +178,8 @@ func (o operator) replay(ctx context.Context, letter *message.Message, destinati
 		return nil, errors.New("it is a record that could not be read; make its body the JSON object that it should have been")
 	}
 	if field("redacted").Bool() {
-		o.Logger.Warn("a dead letter from a standard stream is replayed without the values that were hidden in it", "id", letter.ID())
+		o.Logger.Warn("a dead letter from a standard stream is replayed without the values that were hidden in it", "id", letter.ID(),
+			"help", "if the receiver needs them, send the original; a file as dead_letter keeps letters whole")
 	}
 	m, route := letter.Clone(), field("route").Text()
 	m.KeySuffix = field("key_suffix").Text()
@@ -215,7 +216,7 @@ func (o operator) Watch(source string, see func(host.TailEvent)) (stop func(), e
 
 func (o operator) Reload() error {
 	if o.reloads == nil || !o.enter() {
-		o.Logger.Warn("reload skipped", "error", errNotRunning)
+		o.Logger.Warn("reload skipped", "error", errNotRunning, "help", "reload again once the relay runs")
 		return errNotRunning
 	}
 	defer o.inUse.RUnlock()

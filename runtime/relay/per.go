@@ -33,7 +33,8 @@ func Per(s settings.Per, find RowFinder) Feature {
 	return func(d *destination) {
 		d.queue.lanes = &customers{
 			settings: s.WithDefaults(), find: find, to: d, shared: d.Share(), byKey: map[string]*lane{},
-			gone: d.host.Warnings("a receiver answered 410, so its key is paused until it is resumed", 10*time.Second),
+			gone: d.host.Warnings("a receiver answered 410, so its key is paused until it is resumed",
+				"correct the customer's URL, then run hikyakuc resume with --key", 10*time.Second),
 		}
 		d.queue.relay.buffer.hasLanes = true
 	}

@@ -101,7 +101,7 @@ func (r *relay) failWith(err error) {
 // are finished, and returns its exit status.
 func (r *relay) serve() int {
 	if err := r.start(); err != nil {
-		r.Logger.Error("relay cannot start", "error", err)
+		r.Logger.Error("relay cannot start", "error", err, "help", "mend what the error names, and start the relay again")
 		return exitInfrastructure
 	}
 	return r.work()

@@ -49,7 +49,8 @@ func (r *reloader) reload() error {
 	defer r.mu.Unlock()
 	outcome, err := r.attempt()
 	if r.Registry.Counter(metric.Reloads, outcome).Add(1); err != nil {
-		r.Logger.Error("reload refused; the old values stay", "outcome", outcome, "error", err)
+		r.Logger.Error("reload refused; the old values stay", "outcome", outcome, "error", err,
+			"help", "correct the value and reload; if the outcome is needs_restart, restart the relay")
 		return fmt.Errorf("%w: %w", host.ErrNotReloaded, r.Masker.MaskError(err))
 	}
 	r.Logger.Info("reloaded")

@@ -139,18 +139,21 @@ func (s *script) report() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	log := s.relay.Logger
-	log.Error("the relay gave up", "error", s.why)
+	log.Error("the relay gave up", "error", s.why, "help", "mend the destination; the next lines say where to go on from")
 	for _, source := range s.relay.sources {
 		first, ok := s.firstOf(source.name)
 		switch {
 		case !ok:
 		case first.line == 0:
-			log.Error("a message and perhaps later ones were not sent", "source", source.name, "id", first.id)
+			log.Error("a message and perhaps later ones were not sent", "source", source.name, "id", first.id,
+				"help", "send the input again from this id")
 		default:
-			log.Error(fmt.Sprintf("line %d is the first that was not sent", first.line), "source", source.name, "line", first.line)
+			log.Error(fmt.Sprintf("line %d is the first that was not sent", first.line), "source", source.name, "line", first.line,
+				"help", "send the input again from this line")
 		}
 	}
 	if s.relay.config.Disk != nil {
-		log.Error("what was read and not sent stays in the disk buffer, and is sent at the next start")
+		log.Error("what was read and not sent stays in the disk buffer, and is sent at the next start",
+			"help", "start the relay again once the destination works")
 	}
 }

@@ -35,7 +35,8 @@ func (r *relay) supervise(serve func() int, signals <-chan os.Signal) int {
 	case <-signals:
 	case <-time.After(r.server.ShutdownGrace - margin):
 	}
-	r.say(slog.LevelWarn, "cancelling unfinished deliveries", "messages", r.buffer.depth())
+	r.say(slog.LevelWarn, "cancelling unfinished deliveries", "messages", r.buffer.depth(),
+		"help", "if this happens at each stop, raise server.shutdown_grace")
 	r.cancelWork()
 	time.AfterFunc(margin*7/10, r.cancelAll)
 	select {
@@ -44,7 +45,8 @@ func (r *relay) supervise(serve func() int, signals <-chan os.Signal) int {
 	case <-time.After(margin * 8 / 10):
 	}
 	r.logFailure(r.say)
-	r.say(slog.LevelError, "the grace period ended with messages unfinished", "messages", r.buffer.depth())
+	r.say(slog.LevelError, "the grace period ended with messages unfinished", "messages", r.buffer.depth(),
+		"help", "check what blocks a write, such as the reader of stdout; a disk buffer keeps such messages")
 	return exitIncomplete
 }
 
@@ -68,14 +70,14 @@ func (r *relay) log(level slog.Level, msg string, args ...any) {
 func (r *relay) logFailure(log func(slog.Level, string, ...any)) (failed bool) {
 	err := context.Cause(r.failure)
 	if err != nil {
-		log(slog.LevelError, "relay failed", "error", err)
+		log(slog.LevelError, "relay failed", "error", err, "help", "mend what the error names, and start the relay again")
 	}
 	return err != nil
 }
 
 func (r *relay) exitStatus(closing error) int {
 	if r.FlushLogs(); closing != nil {
-		r.Logger.Error("closing failed", "error", closing)
+		r.Logger.Error("closing failed", "error", closing, "help", "if the error names a file, check its volume and its last lines")
 	}
 	lost, printed := r.lost.Load(), r.deadLetters.printed.Load()
 	switch {
@@ -85,10 +87,11 @@ func (r *relay) exitStatus(closing error) int {
 		r.script.report()
 		return exitIncomplete
 	case lost > 0:
-		r.Logger.Error("some input did not get through; see the errors above", "count", lost)
+		r.Logger.Error("some input did not get through; see the errors above", "count", lost,
+			"help", "mend what those errors name, and send that input again")
 		return exitIncomplete
 	case printed > 0 && !r.draining.Load():
-		r.Logger.Error("some messages were dead-lettered to stderr; name a dead_letter to keep them", "count", printed)
+		r.Logger.Error("some messages were dead-lettered to stderr", "count", printed, "help", "name a dead_letter to keep them")
 		return exitIncomplete
 	}
 	r.Logger.Info("relay stopped")

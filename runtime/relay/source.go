@@ -49,7 +49,7 @@ func (r *relay) newSource(h *host.Host, c Source) *source {
 		name: h.Name, relay: r, host: h, settings: c.Settings, driver: c.Driver, dedupe: c.Dedupe,
 		received:     h.Metrics.Counter(metric.Received, h.Name),
 		backpressure: h.Metrics.Counter(metric.Backpressure, h.Name),
-		nacks:        h.Warnings("message failed, and is left to its sender", 10*time.Second),
+		nacks:        h.Warnings("message failed, and is left to its sender", "mend what the error names; the sender must retry", 10*time.Second),
 	}
 	for status := range s.acked {
 		s.acked[status] = h.Metrics.Counter(metric.Acked, h.Name, driver.Status(status).String())
@@ -120,7 +120,8 @@ func (s *source) reportFailure(id string, o driver.Outcome, heard bool) {
 	case s.relay.script.hasGivenUp(): // the log will say where
 	case !heard:
 		s.relay.lost.Add(1)
-		s.host.Log.Error("message lost: it was neither delivered nor dead-lettered", "id", id, "error", o.Err)
+		s.host.Log.Error("message lost: it was neither delivered nor dead-lettered", "id", id, "error", o.Err,
+			"help", "send it again from its origin, and add a dead_letter.fallback or a disk buffer")
 	case !o.Waiting && !s.relay.isStopping.Load():
 		s.nacks.Log("id", id, "error", o.Err)
 	}
@@ -141,7 +142,7 @@ func (s *source) Reject(reason string, lost bool, err error) {
 	}
 	if lost {
 		s.relay.lost.Add(1)
-		s.host.Log.Error("input rejected", "reason", reason, "error", err)
+		s.host.Log.Error("input rejected", "reason", reason, "error", err, "help", "mend what the error names, and send that input again")
 	} else {
 		s.host.Log.Debug("input rejected", "reason", reason, "error", err)
 	}

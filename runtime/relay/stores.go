@@ -40,7 +40,7 @@ func (r *relay) addStore(name string, store stores.Store) {
 	}
 	h := r.Part("store", name)
 	evictions := h.Metrics.Counter(metric.Evictions, name)
-	warnings := h.Warnings("the memory store is full and drops keys before their ttl; raise its max_bytes under stores, or use redis", time.Minute)
+	warnings := h.Warnings("the memory store is full and drops keys before their ttl", "raise its max_bytes under stores, or use redis", time.Minute)
 	local.OnEviction(func(maxBytes int) {
 		evictions.Add(1)
 		warnings.Log("max_bytes", maxBytes)

@@ -34,7 +34,7 @@ type collector struct {
 }
 
 func (c *collector) open(h *driver.Host, url string) {
-	c.url, c.failures = url, h.Warnings("spans were not exported", time.Minute)
+	c.url, c.failures = url, h.Warnings("spans were not exported", "check observability.otel and the collector", time.Minute)
 	c.client.Timeout, c.client.Transport = 10*time.Second, nethttp.NewPool(httpclient.Network{})
 	// A redirect would take the headers to another host.
 	c.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }

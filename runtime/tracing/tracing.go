@@ -76,7 +76,7 @@ func (t *tracing) Open(h *driver.Host) error {
 		ctx, cancel := context.WithTimeout(ctx, flushPatience)
 		defer cancel()
 		if err := provider.Shutdown(ctx); err != nil {
-			h.Log.Warn("the last spans were not exported", "error", err)
+			h.Log.Warn("the last spans were not exported", "error", err, "help", "check observability.otel and the collector")
 		}
 	})
 	return nil

@@ -32,7 +32,7 @@ func NewList(h *host.Host, scope string, steps []Step, onFilterError string) *Li
 	return &List{
 		steps: steps, onFilterError: onFilterError, host: h,
 		filterErrors: h.Metrics.Counter(metric.FilterErrors, scope, h.Name),
-		warnings:     h.Warnings("filter could not be evaluated", time.Minute),
+		warnings:     h.Warnings("filter could not be evaluated", "guard a field that may be missing with has(...)", time.Minute),
 	}
 }
 

@@ -63,7 +63,7 @@ func (c *client) logBreaker(state breaker.State) {
 	switch {
 	case state == breaker.Open && !c.opened:
 		c.opened = true
-		c.log.Warn("store is down", "error", c.openError().Error())
+		c.log.Warn("store is down", "error", c.openError().Error(), "help", "mend Redis; if it is only far away, raise the store's timeout")
 	case state == breaker.Closed:
 		c.opened = false
 		c.log.Info("store is up again")

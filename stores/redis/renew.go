@@ -67,7 +67,7 @@ func (s *store) Renew(next stores.Store) {
 	donor.stop()
 	donor.watcher.Wait()
 	if donor.names != s.names {
-		s.log.Warn("only a restart can change key_prefix")
+		s.log.Warn("only a restart can change key_prefix", "help", "restart the relay to use the new prefix")
 	}
 	conn := donor.current.Load()
 	conn.warmUp(s.names.value("health"))

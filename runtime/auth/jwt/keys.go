@@ -109,7 +109,7 @@ func (k *keySet) update() {
 	k.fetching = nil
 	k.mu.Unlock()
 	if err != nil {
-		k.host.Log.Warn("cannot fetch the keys at jwks_url", "error", err)
+		k.host.Log.Warn("cannot fetch the keys at jwks_url", "error", err, "help", "check the URL and the network")
 	}
 }
 

@@ -45,7 +45,7 @@ func (d *destination) Keys() settings.Driver { return &d.keys }
 
 func (d *destination) Open(h *driver.Host) error {
 	d.unroutable = metric.Lazy(h.Metrics, metric.Unroutable, h.Name)
-	d.warnings = h.Warnings("the broker dropped a message that no queue is bound to take", 10*time.Second)
+	d.warnings = h.Warnings("the broker dropped a message that no queue is bound to take", "bind a queue, or correct routing_key", 10*time.Second)
 	d.carrier = mapping.NewCarrier(h, &d.keys.Payload, mapping.Protocol{Sources: []string{"amqp"}, Spellings: []string{"traceparent", "tracestate"}})
 	if err := d.dialer.open(h); err != nil {
 		return err

@@ -45,7 +45,8 @@ func (r *reader) start(ctx context.Context) {
 	go func() {
 		err := r.read(ctx, after)
 		if azure.Is(err, "stolen", "ownershiplost") {
-			r.host.Log.Warn("another reader has taken the partition", "partition", r.partition)
+			r.host.Log.Warn("another reader has taken the partition", "partition", r.partition,
+				"help", "unless a replica has just started, give the relay a consumer group of its own")
 		} else if ctx.Err() == nil {
 			r.fail(err)
 		}

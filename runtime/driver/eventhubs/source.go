@@ -53,7 +53,7 @@ type ownerOf string
 
 func (c *consumer) Open(h *driver.Host) (err error) {
 	c.host, c.owner = h, host.Shared(h.Relay, ownerOf(h.Name), rand.Text)
-	c.failures = h.Warnings("a checkpoint was not stored, so events may come again", time.Minute)
+	c.failures = h.Warnings("a checkpoint was not stored, so events may come again", "mend the store of the checkpoints", time.Minute)
 	c.hub, err = openHub(c.keys.Azure, c.keys.Topic, c.login)
 	return err
 }
@@ -208,10 +208,12 @@ func (m *member) position(partition string, old record, e extent, pastEnd bool) 
 	case old.Version == 0:
 		return m.origin.start(partition, e)
 	case pastEnd && old.Sequence != beginning:
-		m.host.Log.Warn("the checkpoint is past the end, as in a hub that was made anew, so the partition is read from its start", "partition", partition)
+		m.host.Log.Warn("the checkpoint is past the end, as in a hub that was made anew, so the partition is read from its start", "partition", partition,
+			"help", "unless you made the hub anew, check that the source names the right one")
 		return beginning
 	case old.Sequence != beginning && old.Sequence+1 < e.first:
-		m.host.Log.Warn("events expired before they were read", "partition", partition, "count", e.first-old.Sequence-1)
+		m.host.Log.Warn("events expired before they were read", "partition", partition, "count", e.first-old.Sequence-1,
+			"help", "lengthen the hub's retention")
 	}
 	return old.Sequence
 }

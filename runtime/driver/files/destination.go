@@ -169,7 +169,7 @@ func (d *destination) closeIdle() {
 			return
 		}
 		if err := d.writers[oldest].Close(); err != nil {
-			d.host.Log.Warn("closing a file failed", "error", err)
+			d.host.Log.Warn("closing a file failed", "error", err, "help", "check the file's volume and its last lines")
 		}
 		delete(d.writers, oldest)
 	}

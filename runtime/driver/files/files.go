@@ -128,7 +128,8 @@ func (s *source) checkPath() error {
 		err = fmt.Errorf("path %s: %w", s.settings.Path, os.ErrNotExist)
 	}
 	if s.settings.Follow && errors.Is(err, os.ErrNotExist) {
-		s.host.Log.Warn("no file has this path yet", "path", s.settings.Path)
+		s.host.Log.Warn("no file has this path yet", "path", s.settings.Path,
+			"help", "if the file exists, check the path, the working directory and the mount")
 		return nil
 	}
 	return err

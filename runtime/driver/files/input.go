@@ -166,7 +166,7 @@ func (r *lineReader) warn(first []byte, isOnly bool) {
 		lines.WarnOfJSON(r.source.host.Log, first)
 	}
 	if isOnly && bytes.IndexByte(first, '\r') >= 0 {
-		r.source.host.Log.Warn(lines.CRLineEnds)
+		lines.WarnOfCR(r.source.host.Log)
 	}
 }
 

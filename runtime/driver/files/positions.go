@@ -129,7 +129,8 @@ func (p *positions) write(s *state) error {
 func (p *positions) keepSaving(s *source) {
 	var ctx context.Context
 	ctx, p.stop = context.WithCancel(context.Background())
-	failures := s.host.Warnings("positions cannot be saved, so a restart would repeat lines", time.Minute)
+	failures := s.host.Warnings("positions cannot be saved, so a restart would repeat lines",
+		"free space, or correct the permissions of the folder for positions", time.Minute)
 	go func() {
 		for pause := minSavePause; ; {
 			select {

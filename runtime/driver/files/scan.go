@@ -311,7 +311,8 @@ func (s *source) forgets(f *file) bool {
 	if f.Missed == 0 {
 		f.Missed = time.Now().UnixNano()
 		if f.content == nil && !f.Exhausted && s.readsLines() && max(f.Size, f.Tail.end()) > f.reached.Offset {
-			s.host.Log.Warn("a file has gone before all of it was read, and no copy was found", "path", f.Path, "lines", f.reached.Records)
+			s.host.Log.Warn("a file has gone before all of it was read, and no copy was found", "path", f.Path, "lines", f.reached.Records,
+				"help", "keep rotated files in the same folder, and for longer")
 		}
 	}
 	missed := time.Since(time.Unix(0, f.Missed))

@@ -47,7 +47,8 @@ func (d *destination) Open(h *driver.Host) error {
 	d.leftOut = h.Metrics.Counter(metric.HeadersLeftOut, h.Name)
 	if h.WantReply {
 		d.replyRoom = driver.SpaceForReplies(h)
-		d.noReply = h.Warnings("a message was delivered, but its reply was not passed on", time.Minute)
+		d.noReply = h.Warnings("a message was delivered, but its reply was not passed on",
+			"do not send it again; have the receiver answer with less", time.Minute)
 	}
 	d.pool.connect = func() (*rpc.ClientConn, error) { return d.connect(d.settings.URL) }
 	return d.open()

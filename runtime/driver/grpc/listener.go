@@ -68,7 +68,7 @@ type listener struct {
 func (*listener) Listens() {}
 
 func (l *listener) Open(h *driver.Host) (err error) {
-	l.host, l.strangers = h, h.Warnings("call is unauthorized", time.Minute)
+	l.host, l.strangers = h, h.Warnings("call is unauthorized", "if the caller is yours, correct its credential", time.Minute)
 	if l.set, err = protoset.Parse([]byte(l.descriptors)); err != nil {
 		return err
 	}

@@ -93,7 +93,7 @@ func (c *subscriber) follow(ctx context.Context, conn *rpc.ClientConn, s *subscr
 		if len(body) > s.Limit() {
 			err := errors.New("it is larger than max_body_bytes as JSON")
 			s.Intake.Reject("too_large", false, err)
-			c.host.Log.Warn("response skipped", "error", err)
+			c.host.Log.Warn("response skipped", "error", err, "help", "raise max_body_bytes")
 			continue
 		}
 		m := mapping.Incoming(body, c.path, header, c.path, mapping.Text("grpc.method", c.path), mapping.Text("grpc.url", shown))

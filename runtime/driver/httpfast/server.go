@@ -113,7 +113,7 @@ func (s *server) answer(ctx *fasthttp.RequestCtx) {
 }
 
 func (s *server) panicked(ctx *fasthttp.RequestCtx, v any) (code int) {
-	s.port.Log.Error("panic while answering a request", slog.Any("panic", v))
+	s.port.Log.Error("panic while answering a request", slog.Any("panic", v), "help", "report this as a bug")
 	ctx.Conn().(*caller).answer(ctx, plain(http.StatusInternalServerError))
 	return http.StatusInternalServerError
 }

@@ -59,7 +59,7 @@ func newListener(s settings.HTTPListen, options []auth.Option) *listener {
 }
 
 func (l *listener) open(h *driver.Host) error {
-	l.host, l.strangers = h, h.Warnings("request is unauthorized", time.Minute)
+	l.host, l.strangers = h, h.Warnings("request is unauthorized", "if the caller is yours, correct its credential", time.Minute)
 	g, err := auth.Open(h, l.options...)
 	l.guard.Store(g)
 	return err

@@ -25,7 +25,7 @@ type replies struct{ failures *host.LogSummary }
 
 // Replies makes a listener apply the rules that its other options add.
 func Replies(h *host.Host, g *auth.Guard) error {
-	g.Replier = &replies{h.Warnings("a reply could not be made", time.Minute)}
+	g.Replier = &replies{h.Warnings("a reply could not be made", "correct the rule's template, or narrow its condition", time.Minute)}
 	return nil
 }
 

@@ -59,7 +59,8 @@ func (d *destination) Open(h *driver.Host) (err error) {
 	}
 	if h.WantReply {
 		d.replyLimit, d.replyRoom = maxReply, driver.SpaceForReplies(h)
-		d.noReply = h.Warnings("a message was delivered, but its reply was not passed on", time.Minute)
+		d.noReply = h.Warnings("a message was delivered, but its reply was not passed on",
+			"do not send it again; have the receiver answer with less", time.Minute)
 	}
 	keys := httpclient.Keys{Method: d.settings.Method, URL: d.settings.URL, Headers: d.settings.Headers}
 	d.client, err = httpclient.Open(h, nethttp.Engine, keys, d.options)

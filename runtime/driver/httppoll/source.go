@@ -41,7 +41,7 @@ type source struct {
 type validators struct{ url, etag, modified string }
 
 func (s *source) Open(h *driver.Host) error {
-	s.host, s.failures = h, h.Warnings("poll failed", time.Minute)
+	s.host, s.failures = h, h.Warnings("poll failed", "if this goes on, mend what the error names", time.Minute)
 	s.current.Store(s.first)
 	return s.first.open(h)
 }

@@ -43,7 +43,8 @@ func (c *consumer) Open(h *driver.Host) (err error) {
 			return fmt.Errorf("topic %w", err)
 		}
 	}
-	c.warnings = h.Warnings("the consumer group had a fault, so some messages may come late or again", 10*time.Second)
+	c.warnings = h.Warnings("the consumer group had a fault, so some messages may come late or again",
+		"if this goes on, check the brokers and the group", 10*time.Second)
 	c.options, err = options(h, &c.settings.Kafka)
 	return err
 }

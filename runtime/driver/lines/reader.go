@@ -23,17 +23,19 @@ var (
 	errGzip  = errors.New("the input is gzip; read it from a file whose name ends in .gz, or through zcat")
 )
 
-// CRLineEnds is the warning for input whose lines end in CR alone.
-const CRLineEnds = "the input seems to have CR line ends, and is read as one line; save it with LF or CRLF"
+// WarnOfCR logs that the lines of the input end in CR alone.
+func WarnOfCR(log *slog.Logger) {
+	log.Warn("the input seems to have CR line ends, and is read as one line", "help", "save it with LF or CRLF")
+}
 
 // WarnOfJSON logs a warning if the first line of an input shows that its lines are not its records.
 func WarnOfJSON(log *slog.Logger, first []byte) {
 	first = bytes.TrimSpace(first)
 	rest, isArray := bytes.CutPrefix(first, []byte("["))
 	if rest = bytes.TrimSpace(rest); isArray && (len(rest) == 0 || rest[0] == '{') {
-		log.Warn("the input seems to be a JSON array, and is read by lines; set format: json to get a message for each element")
+		log.Warn("the input seems to be a JSON array, and is read by lines", "help", "set format: json to get a message for each element")
 	} else if string(first) == "{" {
-		log.Warn("the input seems to be JSON of several lines, and is read by lines; set format: json to get a message for each value")
+		log.Warn("the input seems to be JSON of several lines, and is read by lines", "help", "set format: json to get a message for each value")
 	}
 }
 
@@ -111,7 +113,7 @@ func (r *reader) fill(c *chunk) {
 	c.buf = c.buf[:len(c.buf)+n]
 	if read := c.buf[len(c.buf)-n:]; r.number == 0 && !r.warned && bytes.IndexByte(read, '\n') < 0 && bytes.IndexByte(read[:max(n-1, 0)], '\r') >= 0 {
 		r.warned = true
-		r.log.Warn(CRLineEnds)
+		WarnOfCR(r.log)
 	}
 }
 

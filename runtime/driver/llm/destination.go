@@ -46,7 +46,8 @@ func (d *destination) Open(h *driver.Host) error {
 	if d.priced {
 		d.cost = h.Metrics.Counter(metric.ModelCost, h.Name, d.model.Name())
 	}
-	d.ignored = h.Warnings("keys of a request did not reach the model", 10*time.Minute)
+	d.ignored = h.Warnings("keys of a request did not reach the model",
+		"if they matter, route this caller to a model that takes them", 10*time.Minute)
 	return nil
 }
 

@@ -59,7 +59,8 @@ func (*source) WaitsForReply() {}
 func (*source) Listens() {}
 
 func (s *source) Open(h *driver.Host) error {
-	s.host, s.strangers, s.running = h, h.Warnings("request is unauthorized", time.Minute), make(chan struct{})
+	s.host, s.strangers, s.running = h, h.Warnings("request is unauthorized",
+		"if the caller is yours, correct its credential", time.Minute), make(chan struct{})
 	g, err := auth.Open(h, s.options...)
 	if err == nil {
 		s.guard.Store(g)

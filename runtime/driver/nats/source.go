@@ -46,7 +46,8 @@ func (c *consumer) Open(h *driver.Host) (err error) {
 	if err := brokername.Filter(c.settings.Subject); err != nil {
 		return fmt.Errorf("subject %w", err)
 	}
-	c.host, c.drops = h, h.Warnings("dropped a message, as more were waiting than prefetch or 64MiB allows", 10*time.Second)
+	c.host, c.drops = h, h.Warnings("dropped a message, as more were waiting than prefetch or 64MiB allows",
+		"use jetstream, or raise prefetch for short bursts", 10*time.Second)
 	c.dialer, err = natsconn.NewDialer(h, &c.settings.NATS)
 	return err
 }

@@ -48,7 +48,8 @@ func (c *consumer) Open(h *driver.Host) (err error) {
 	if c.keys.Queue == "" && (c.keys.Topic == "" || c.keys.Subscription == "") {
 		return errors.New("the name of the queue, topic or subscription is empty")
 	}
-	c.host, c.failures = h, h.Warnings("a lock was not kept or not settled, so its messages may come again", time.Minute)
+	c.host, c.failures = h, h.Warnings("a lock was not kept or not settled, so its messages may come again",
+		"if this goes on, check the network and lengthen the entity's lock duration", time.Minute)
 	c.account, err = openAccount(c.keys.Azure, c.login)
 	return err
 }

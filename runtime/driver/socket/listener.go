@@ -29,7 +29,7 @@ type Listener struct {
 }
 
 func (l *Listener) open(h *driver.Host) (err error) {
-	l.host, l.faults = h, h.Warnings("input was dropped", 10*time.Second)
+	l.host, l.faults = h, h.Warnings("input was dropped", "check the sender's framing, max_body_bytes and the buffer's bounds", 10*time.Second)
 	if l.framing, err = newFraming(l.Settings.Framing); err != nil {
 		return err
 	}

@@ -34,7 +34,8 @@ type leases struct {
 }
 
 func newLeases(h *driver.Host, q *queue) *leases {
-	l := &leases{host: h, queue: q, failures: h.Warnings("the queue was not told of a message, which may come again", time.Minute)}
+	l := &leases{host: h, queue: q, failures: h.Warnings("the queue was not told of a message, which may come again",
+		"check that the relay may call DeleteMessage and ChangeMessageVisibility", time.Minute)}
 	l.deletes.send = func(changes []change) { l.tell(changes, l.delete) }
 	l.returns.send = func(changes []change) { l.tell(changes, l.hide) }
 	return l

@@ -61,8 +61,8 @@ func (hub *hub) serve(h *driver.Host, d *destination) (err error) {
 	hub.mu.Lock()
 	defer hub.mu.Unlock()
 	hub.cutOff = h.Metrics.Counter(metric.SlowReaders, h.Name)
-	hub.slow = h.Warnings("a client fell 16MiB behind, and was cut off", time.Minute)
-	hub.gaps = h.Warnings("a client resumed from an event that is not kept, and may have missed some", time.Minute)
+	hub.slow = h.Warnings("a client fell 16MiB behind, and was cut off", "have it connect again with Last-Event-ID, and read faster", time.Minute)
+	hub.gaps = h.Warnings("a client resumed from an event that is not kept, and may have missed some", "raise the destination's replay", time.Minute)
 	if hub.door, err = httpport.OpenDoor(h, d.settings.WebListen, d.guard, hub); err != nil {
 		return fmt.Errorf("destination %q: %w", h.Name, err)
 	}

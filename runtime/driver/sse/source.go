@@ -174,7 +174,7 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 		_ = s.Submit(ctx, m, nil) // reading ends with ctx too
 	}, func() bool {
 		s.Intake.Reject("too_large", false, errTooLarge)
-		c.log.Warn("event skipped", "id", p.id, "error", errTooLarge)
+		c.log.Warn("event skipped", "id", p.id, "error", errTooLarge, "help", "raise max_body_bytes")
 		return true
 	})
 	*c.lastID, s.Backoff = p.id, cmp.Or(p.retry, s.Backoff)

@@ -41,7 +41,8 @@ func (l *Limit) Listen(h *host.Host, address string) (net.Listener, error) {
 		return nil, err
 	}
 	h.Hold(bound)
-	full := host.Summarise(h.Log.Warn, "connections are at their limit, so idle ones are closed; raise the limit on open files to take more", time.Minute)
+	full := host.Summarise(h.Log.Warn, "connections are at their limit, so idle ones are closed",
+		"raise the limit on open files to take more", time.Minute)
 	return &listener{Listener: bound, limit: l, full: full}, nil
 }
 

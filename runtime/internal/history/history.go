@@ -69,8 +69,9 @@ func (h *History) Open(route *host.Host) {
 	h.failedReads = route.Metrics.Counter(metric.HistoryReads, route.Name, "error")
 	h.readErrors = route.Metrics.Counter(metric.HistoryErrors, "read")
 	h.corrections = route.Metrics.Counter(metric.Feedback, route.Name)
-	h.failures = route.Warnings("history could not be read", 10*time.Second)
-	h.strayNames = route.Warnings("X-Hikyaku-Reroute names no destination, and is ignored", 10*time.Second)
+	h.failures = route.Warnings("history could not be read", "mend the history's store", 10*time.Second)
+	h.strayNames = route.Warnings("X-Hikyaku-Reroute names no destination, and is ignored",
+		"have the receiver send the name of a destination in the spec", 10*time.Second)
 	h.route.add(h)
 }
 

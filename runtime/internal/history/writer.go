@@ -44,7 +44,7 @@ type writer struct {
 type writerKey struct{ stores.Store }
 
 func writerOf(h *host.Host, store stores.Store) *writer {
-	failures := h.Warnings("history record was not stored", 10*time.Second)
+	failures := h.Warnings("history record was not stored", "mend the history's store", 10*time.Second)
 	created := false
 	w := host.Shared(h.Relay, writerKey{store}, func() *writer {
 		created = true

@@ -96,8 +96,9 @@ func Shared[K comparable, V any](r *Relay, key K, create func() V) V {
 }
 
 // Warnings returns a summary of a warning that may repeat, flushed when the relay ends.
-func (h *Host) Warnings(msg string, period time.Duration) *LogSummary {
-	s := Summarise(h.Log.Warn, msg, period)
+// help tells the operator what to do about it.
+func (h *Host) Warnings(msg, help string, period time.Duration) *LogSummary {
+	s := Summarise(h.Log.Warn, msg, help, period)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.summaries = append(h.summaries, s)

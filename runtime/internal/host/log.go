@@ -37,6 +37,7 @@ func NewLogger(s settings.Logs, masker *secret.Masker) *slog.Logger {
 type LogSummary struct {
 	write  func(msg string, args ...any)
 	msg    string
+	help   string
 	period time.Duration
 
 	mu      sync.Mutex
@@ -45,9 +46,9 @@ type LogSummary struct {
 	last    []any
 }
 
-// Summarise returns a LogSummary that logs msg through write, such as a logger's Warn.
-func Summarise(write func(msg string, args ...any), msg string, period time.Duration) *LogSummary {
-	return &LogSummary{write: write, msg: msg, period: period}
+// Summarise returns a LogSummary that logs msg and its help through write, such as a logger's Warn.
+func Summarise(write func(msg string, args ...any), msg, help string, period time.Duration) *LogSummary {
+	return &LogSummary{write: write, msg: msg, help: help, period: period}
 }
 
 // Log notes an event. It keeps args, so they must not be views of a body.
@@ -58,7 +59,7 @@ func (s *LogSummary) Log(args ...any) {
 		s.repeats, s.last = s.repeats+1, args
 		return
 	}
-	s.write(s.msg, args...)
+	s.write(s.msg, append(args, "help", s.help)...)
 	s.timer = time.AfterFunc(s.period, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -81,7 +82,7 @@ func (s *LogSummary) flush() bool {
 	if s.repeats == 0 {
 		return false
 	}
-	s.write(s.msg, append(s.last, "repeats", s.repeats)...)
+	s.write(s.msg, append(s.last, "repeats", s.repeats, "help", s.help)...)
 	s.repeats, s.last = 0, nil
 	return true
 }

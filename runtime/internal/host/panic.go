@@ -37,7 +37,8 @@ func (p *Panics) Report(log *slog.Logger, recovered any) error {
 		text += ": " + fault.Error()
 	}
 	if !repeated {
-		log.Error("a panic failed a message; this stack is logged only once", "error", text, "stack", string(debug.Stack()))
+		log.Error("a panic failed a message; this stack is logged only once", "error", text, "stack", string(debug.Stack()),
+			"help", "if the stack points at your own Go code, fix that; otherwise report a bug")
 	}
 	return secret.NewDetailed(text, fmt.Sprint("panic: ", recovered))
 }

@@ -33,7 +33,7 @@ type Door struct {
 
 // OpenDoor is [Open] for the keys of such a path.
 func OpenDoor(h *host.Host, s settings.WebListen, g *auth.Guard, handler http.Handler) (_ *Door, err error) {
-	d := &Door{host: h, strangers: h.Warnings("request is unauthorized", time.Minute)}
+	d := &Door{host: h, strangers: h.Warnings("request is unauthorized", "if the caller is yours, correct its credential", time.Minute)}
 	d.guard.Store(g)
 	d.Port, err = Open(h, s.Listen, s.WithDefaults().Path, g, handler)
 	return d, err

@@ -65,19 +65,20 @@ type Destination struct {
 // must be set, and so must its concurrency.
 func New(h *host.Host, s settings.Destination, transforms []transform.Step, clients ...*Client) *Destination {
 	d := &Destination{
-		Name:      s.Name,
-		Required:  s.IsRequired(),
-		host:      h,
-		tracer:    h.Tracer,
-		policy:    s.Policy,
-		streams:   true,
-		steps:     new(atomic.Pointer[transform.List]),
-		fallback:  s.Fallback,
-		slots:     &slots{free: s.Concurrency},
-		budget:    newBudget(h, s.RetryBudget),
-		failures:  h.Warnings("attempt failed", 10*time.Second),
-		shortages: h.Warnings("the relay lacks something for an attempt, and will try again", 10*time.Second),
-		Waits:     s.IsRequired() && s.OnOutage == "wait",
+		Name:     s.Name,
+		Required: s.IsRequired(),
+		host:     h,
+		tracer:   h.Tracer,
+		policy:   s.Policy,
+		streams:  true,
+		steps:    new(atomic.Pointer[transform.List]),
+		fallback: s.Fallback,
+		slots:    &slots{free: s.Concurrency},
+		budget:   newBudget(h, s.RetryBudget),
+		failures: h.Warnings("attempt failed", "if this goes on, mend what the error names", 10*time.Second),
+		shortages: h.Warnings("the relay lacks something for an attempt, and will try again",
+			"raise the limit on open files, or lower concurrency", 10*time.Second),
+		Waits: s.IsRequired() && s.OnOutage == "wait",
 	}
 	d.outage.begin()
 	for _, c := range clients {

@@ -65,7 +65,8 @@ func newEndpoint(h *host.Host, s settings.CircuitBreaker, c *Client) *Endpoint {
 	}
 	e.breaker = breaker.New(s, func(state breaker.State) {
 		h.Metrics.Gauge(metric.BreakerState, name).Set(float64(state))
-		h.Log.Warn("circuit breaker changed", "endpoint", name, "state", state.String())
+		h.Log.Warn("circuit breaker changed", "endpoint", name, "state", state.String(),
+			"help", "if it stays open, mend the cause of the failed attempts")
 		if h.Notify != nil && state != breaker.HalfOpen {
 			h.Notify(host.Event{Kind: "circuit_" + state.String(), Destination: h.Name, Endpoint: name, Optional: state == breaker.Closed})
 		}

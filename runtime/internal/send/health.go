@@ -44,7 +44,7 @@ func watch(h *host.Host, e *Endpoint, s settings.HealthCheck) {
 				contrary = 0
 				e.Unhealthy.Store(true)
 				healthy.Set(0)
-				h.Log.Warn("member is unhealthy", "endpoint", e.Name, "error", err)
+				h.Log.Warn("member is unhealthy", "endpoint", e.Name, "error", err, "help", "check that server, and health_check.path")
 			}
 			select {
 			case <-ticks.C:

@@ -265,7 +265,8 @@ func (d *Destination) noteOutage(it *Item) {
 
 	id, why := strings.Clone(it.Message.ID()), d.host.Masker.Mask(it.Hop.Err.Error())
 	if due && d.Waits && d.customer == nil {
-		d.host.Log.Warn("waiting for "+d.subject()+" to recover", "since", since.UTC().Format(time.RFC3339), "id", id, "error", why)
+		d.host.Log.Warn("waiting for "+d.subject()+" to recover", "since", since.UTC().Format(time.RFC3339), "id", id, "error", why,
+			"help", "mend what the error names; the messages wait, and go on by themselves")
 	}
 	if begins {
 		d.notify(host.Event{Kind: "outage", Error: why, MessageID: id, Optional: !d.Waits})

@@ -39,7 +39,8 @@ func Step(s settings.Enrich, options ...httpclient.Option) transform.Step {
 	}
 	h := (&host.Relay{Logger: slog.New(slog.DiscardHandler), Masker: new(secret.Masker)}).Part("transform", "enrich")
 	open := sync.OnceValue(func() (err error) {
-		e.skipped = h.Warnings("enrich failed, and the message went on without its answer", time.Minute)
+		e.skipped = h.Warnings("enrich failed, and the message went on without its answer",
+			"mend the service; if messages need the answer, remove on_error", time.Minute)
 		e.client, err = httpclient.Open(h, nethttp.Engine, httpclient.Keys{Method: s.Method, URL: s.URL, Headers: s.Headers, Fetches: true}, options)
 		return err
 	})

@@ -93,7 +93,8 @@ func (g *reading) run(ctx context.Context) {
 	if f, ok := errors.AsType[flaw](g.err); ok {
 		g.flawed = true
 		s.in.Reject(f.reason, false, f)
-		s.host.Log.Warn("an object cannot be read, and is left where it is", "object", o.Name, "error", f)
+		s.host.Log.Warn("an object cannot be read, and is left where it is", "object", o.Name, "error", f,
+			"help", "raise max_body_bytes, use split: lines, or replace the object")
 	} else if g.err != nil && !g.failed.Swap(true) {
 		s.report(ctx, "reading "+o.Name, g.err)
 	}
@@ -124,7 +125,8 @@ func (g *reading) whole(ctx context.Context) error {
 			return g.items(ctx, items)
 		}
 		part.SplitError = err
-		g.source.host.Log.Warn("an object cannot be split, and is sent whole", "object", g.download.object.Name, "error", err)
+		g.source.host.Log.Warn("an object cannot be split, and is sent whole", "object", g.download.object.Name, "error", err,
+			"help", "correct the source's split, or the object")
 	}
 	m := g.message(g.body, part)
 	if contentType := g.download.content.Type; contentType != "" {

@@ -62,7 +62,7 @@ type source struct {
 }
 
 func (s *source) Open(h *driver.Host) error {
-	s.host, s.failures = h, h.Warnings("poll failed", time.Minute)
+	s.host, s.failures = h, h.Warnings("poll failed", "if this goes on, mend what the error names", time.Minute)
 	return s.remote.Load().open(h)
 }
 

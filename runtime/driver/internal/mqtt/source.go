@@ -46,7 +46,8 @@ type consumer struct {
 func (c *consumer) DefaultLimit() int { return settings.MQTTBodyLimit }
 
 func (c *consumer) Open(h *driver.Host) error {
-	c.dropped, c.filters = h.Warnings("message dropped", 10*time.Second), slices.Clone(c.keys.Topics)
+	c.dropped, c.filters = h.Warnings("message dropped",
+		"use qos 1; remove at the broker a subscription that the spec no longer has", 10*time.Second), slices.Clone(c.keys.Topics)
 	if len(c.filters) == 0 {
 		c.filters = []string{c.keys.Topic}
 	}

@@ -78,7 +78,7 @@ type target struct {
 }
 
 func (s *source) Open(h *driver.Host) error {
-	s.host, s.warnings = h, h.Warnings("connection failed", 10*time.Second)
+	s.host, s.warnings = h, h.Warnings("connection failed", "check the address, TLS and login with hikyakuc doctor", 10*time.Second)
 	return s.target.Load().consumer.Open(h)
 }
 
@@ -112,7 +112,8 @@ func (s *source) Run(ctx context.Context, in driver.Intake) error {
 		err := session.run(ctx, t.consumer)
 		if ctx.Err() != nil {
 			if err != nil && !errors.Is(err, context.Canceled) {
-				s.host.Log.Warn("the connection did not end cleanly, so some messages may come again", "error", err)
+				s.host.Log.Warn("the connection did not end cleanly, so some messages may come again", "error", err,
+					"help", "have receivers drop repeats by their idempotency key")
 			}
 			return nil
 		}

@@ -119,7 +119,7 @@ func (p *process) retire(l *life) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.closed {
-		p.log.Warn("the plugin has ended")
+		p.log.Warn("the plugin has ended", "help", "read the plugin's own lines above; the relay starts it again")
 	}
 	if time.Since(l.born) > relaunchLimit {
 		p.deaths = 0
