@@ -18,9 +18,9 @@ func RunInProcess(p Program, signals <-chan os.Signal, log *slog.Logger) int {
 	return r.run(signals)
 }
 
-// UseSmallWindow has queues keep only a few stored deliveries in memory, until the test ends.
+// UseSmallWindow has queues keep only a few stored deliveries in memory, and splits feed a few parts at a time, until the test ends.
 func UseSmallWindow(t *testing.T) {
 	usualWindow, usualRefill := window, refillSize
-	window, refillSize = 4, 2
-	t.Cleanup(func() { window, refillSize = usualWindow, usualRefill })
+	window, refillSize, partsAtOnce = 4, 2, 2
+	t.Cleanup(func() { window, refillSize, partsAtOnce = usualWindow, usualRefill, maxPartsAtOnce })
 }

@@ -43,7 +43,7 @@ func (l *ledger) lettered() string {
 	defer l.mu.Unlock()
 	var numbers []int
 	for _, m := range l.traffic {
-		if l.letters[delivery{m, "all", "out"}] || l.letters[delivery{m, "all", ""}] {
+		if l.letters[delivery{m, unsplit, "all", "out"}] || l.letters[delivery{m, unsplit, "all", ""}] {
 			numbers = append(numbers, m.number)
 		}
 	}

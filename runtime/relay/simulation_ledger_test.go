@@ -34,12 +34,26 @@ type ledger struct {
 // A delivery with no destination stands for all of its route's, and with no route either, for all.
 type delivery struct {
 	message            *sent
+	part               int
 	route, destination string
+}
+
+// unsplit is the part of a message that is not split. In a dead letter, it stands for all the parts.
+const unsplit = -1
+
+func partOf(m *message.Message) int {
+	index, isPart := m.Attributes.Get("split.index")
+	if !isPart {
+		return unsplit
+	}
+	n, _ := index.Int()
+	return int(n)
 }
 
 // An arrival is a message on a route at a driver, which may be a fallback's.
 type arrival struct {
 	message   *sent
+	part      int
 	route, at string
 }
 
@@ -74,7 +88,11 @@ func (l *ledger) checkWhole(got *message.Message) {
 		}
 		return text
 	}
-	if want := l.sent(got).message(); describe(got) != describe(want) {
+	want := l.sent(got).message()
+	if part := partOf(got); part != unsplit {
+		want = want.Part(part, want.Body())
+	}
+	if describe(got) != describe(want) {
 		l.t.Errorf("a message was altered:\n got %s\nwant %s", describe(got), describe(want))
 	}
 }
@@ -84,8 +102,14 @@ func (l *ledger) checkWhole(got *message.Message) {
 func (l *ledger) owed(m *sent) (all []delivery) {
 	for _, r := range l.Routes {
 		for _, to := range r.To {
-			if r.takes(m) && !l.destination(to).BestEffort {
-				all = append(all, delivery{m, r.Name, to})
+			if !r.takes(m) || l.destination(to).BestEffort {
+				continue
+			}
+			if r.Parts == 0 {
+				all = append(all, delivery{m, unsplit, r.Name, to})
+			}
+			for part := range r.Parts {
+				all = append(all, delivery{m, part, r.Name, to})
 			}
 		}
 	}
@@ -93,8 +117,11 @@ func (l *ledger) owed(m *sent) (all []delivery) {
 }
 
 func (l *ledger) isOver(d delivery) bool {
-	arrived := func(hop *destinationSpec) bool { return l.arrivals[arrival{d.message, d.route, hop.Name}] != nil }
-	return l.letters[d] || l.letters[delivery{d.message, d.route, ""}] || l.letters[delivery{d.message, "", ""}] || slices.ContainsFunc(l.chain(d.destination), arrived)
+	arrived := func(hop *destinationSpec) bool {
+		return l.arrivals[arrival{d.message, d.part, d.route, hop.Name}] != nil
+	}
+	letters := []delivery{d, {d.message, d.part, d.route, ""}, {d.message, unsplit, d.route, ""}, {d.message, unsplit, "", ""}}
+	return slices.ContainsFunc(letters, func(letter delivery) bool { return l.letters[letter] }) || slices.ContainsFunc(l.chain(d.destination), arrived)
 }
 
 func (l *ledger) unfinished(m *sent) []delivery { return slices.DeleteFunc(l.owed(m), l.isOver) }
@@ -148,7 +175,7 @@ func (l *ledger) received(at *destinationSpec, got *message.Message) {
 	l.checkWhole(got)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	a, key := arrival{l.sent(got), got.Header.Get("Route"), at.Name}, got.Header.Get("Idempotency-Key")
+	a, key := arrival{l.sent(got), partOf(got), got.Header.Get("Route"), at.Name}, got.Header.Get("Idempotency-Key")
 	if l.arrivals[a] == nil {
 		l.arrivals[a] = map[string]bool{}
 	}
@@ -159,26 +186,28 @@ func (l *ledger) received(at *destinationSpec, got *message.Message) {
 	}
 	for other, keys := range l.arrivals {
 		shared := slices.ContainsFunc(l.ways(other.route, l.destination(other.at)), func(to string) bool { return slices.Contains(ways, to) })
-		sameDelivery := other.message == a.message && other.route == a.route && shared
+		sameDelivery := other.message == a.message && other.part == a.part && other.route == a.route && shared
 		if keys[key] && !sameDelivery && l.destination(other.at).Address == at.Address {
 			l.t.Errorf("%+v and %+v have one key, %s", a, other, key)
 		}
 	}
 	if len(ways) == 1 && a.message.source.Ordered && !l.destination(ways[0]).BestEffort {
-		l.checkOrder(delivery{a.message, a.route, ways[0]})
+		l.checkOrder(delivery{a.message, a.part, a.route, ways[0]})
 	}
 }
 
 func (l *ledger) checkOrder(d delivery) {
-	for _, earlier := range l.traffic[:d.message.number] {
+	for _, earlier := range l.traffic[:d.message.number+1] {
 		if earlier.source != d.message.source || earlier.key != d.message.key || l.forfeit[earlier] || l.givenUp(earlier) {
 			continue
 		}
 		if to := l.destination(d.destination); earlier.flaw != sound && (to.Batches || to.Merges || to.Stream) { // it may fail in the same call
 			continue
 		}
-		if slices.Contains(l.unfinished(earlier), delivery{earlier, d.route, d.destination}) {
-			l.t.Errorf("message %d overtook %d on %s to %s", d.message.number, earlier.number, d.route, d.destination)
+		for _, left := range l.unfinished(earlier) {
+			if left.route == d.route && left.destination == d.destination && (earlier != d.message || left.part < d.part) {
+				l.t.Errorf("message %d.%d overtook %d.%d on %s to %s", d.message.number, d.part, earlier.number, left.part, d.route, d.destination)
+			}
 		}
 	}
 }
@@ -197,7 +226,7 @@ func (l *ledger) deadLettered(line []byte, stopping bool) {
 		l.checkWhole(letter.Message)
 		m := l.sent(letter.Message)
 		l.mu.Lock()
-		l.letters[delivery{m, letter.Route, letter.Destination}] = true
+		l.letters[delivery{m, partOf(letter.Message), letter.Route, letter.Destination}] = true
 		l.mu.Unlock()
 		// A line has no sender to go back to at a stop.
 		if m.flaw == sound && (m.source.Kind != lines || !stopping) && (letter.Destination == "" || l.mustWait(letter.Destination)) {

@@ -57,6 +57,9 @@ type routeSpec struct {
 	DoesIO     bool
 	// Its step's service is down from the start until then.
 	ServiceBack time.Duration
+	// It splits a message into so many parts, unless that is 0. The split follows its step, or precedes it.
+	Parts       int
+	SplitsFirst bool
 }
 
 type destinationSpec struct {
@@ -67,6 +70,15 @@ type destinationSpec struct {
 	PerSecond                          float64
 	Delay, Deadline                    time.Duration
 	Outages                            []outage
+	// PerKey gives each ordering key a lane.
+	PerKey bool
+	Pauses []pause
+}
+
+// A pause is of one lane, or with no key, of the destination.
+type pause struct {
+	From, Until time.Duration
+	Key         string
 }
 
 // An outage has the status that all requests get, or one of these.
@@ -128,7 +140,29 @@ func randomScenario(dice *rand.Rand) *scenario {
 		s.Routes = append(s.Routes, r)
 	}
 	s.traffic = randomTraffic(dice, s)
+	for i := range s.Destinations {
+		addLanesAndPause(dice, s, &s.Destinations[i])
+	}
+	for i := range s.Routes {
+		if r := &s.Routes[i]; oneIn(4) {
+			r.Parts, r.SplitsFirst = pick(dice, 1, 2, 5), oneIn(2)
+		}
+	}
 	return s
+}
+
+func addLanesAndPause(dice *rand.Rand, s *scenario, d *destinationSpec) {
+	isFallback := slices.ContainsFunc(s.Destinations, func(other destinationSpec) bool { return other.Fallback == d.Name })
+	d.PerKey = !d.Stream && !isFallback && dice.IntN(4) == 0
+	if dice.IntN(5) > 0 {
+		return
+	}
+	p := pause{From: randomTime(dice, troubled)}
+	p.Until = p.From + randomTime(dice, pick(dice, time.Second, time.Minute, 10*time.Minute))
+	if d.PerKey {
+		p.Key = pick(dice, "", "0", "1")
+	}
+	d.Pauses = []pause{p}
 }
 
 func pick[T any](dice *rand.Rand, choices ...T) T { return choices[dice.IntN(len(choices))] }
@@ -212,6 +246,7 @@ func (r *routeSpec) takes(m *sent) bool {
 func (p *process) config() relay.Config {
 	c := relay.Config{
 		Buffer:     settings.Buffer{Size: p.BufferSize},
+		Splits:     relay.Splits,
 		DeadLetter: relay.DeadLetter{Named: p.HasDeadLetter, Driver: deadLetterQueue{p}},
 		Stores:     []relay.Store{{Name: "memory", Open: memory.Opener(settings.MemoryStore{})}},
 	}
@@ -233,12 +268,13 @@ func (p *process) config() relay.Config {
 	return c
 }
 
+func header(name string) settings.Template {
+	return settings.Template{Func: func(dst []byte, m *message.Message) ([]byte, error) {
+		return append(dst, m.Header.Get(name)...), nil
+	}}
+}
+
 func (p *process) sourceConfig(s *sourceSpec) relay.Source {
-	header := func(name string) settings.Template {
-		return settings.Template{Func: func(dst []byte, m *message.Message) ([]byte, error) {
-			return append(dst, m.Header.Get(name)...), nil
-		}}
-	}
 	c := relay.Source{Settings: settings.Source{Name: s.Name, Type: s.Kind}, Driver: &sender{process: p, spec: s}}
 	if s.Accepted {
 		c.Settings.Ack = "accepted"
@@ -281,6 +317,9 @@ func (p *process) destinationConfig(d *destinationSpec) relay.Destination {
 	if d.PerSecond > 0 {
 		c.Features = append(c.Features, relay.RateLimit(settings.RateLimit{PerSecond: d.PerSecond}, ratelimit.New))
 	}
+	if d.PerKey {
+		c.Features = append(c.Features, relay.Per(settings.Per{Key: header("Orderingkey")}, nil))
+	}
 	return c
 }
 
@@ -300,10 +339,27 @@ func (p *process) routeConfig(r *routeSpec) relay.Route {
 		m.SetHeader("Route", r.Name)
 		return nil
 	}
+	copies := func(m *message.Message) (transform.Parts, error) {
+		body := m.Body()
+		return func(yield func([]byte, error) bool) {
+			for range r.Parts {
+				if !yield(body, nil) {
+					return
+				}
+			}
+		}, nil
+	}
+	steps := []transform.Step{{Apply: step, Waits: r.DoesIO}}
+	if r.Parts > 0 {
+		steps = append(steps, transform.Step{Split: copies})
+	}
+	if r.SplitsFirst {
+		slices.Reverse(steps)
+	}
 	return relay.Route{
 		Settings:   settings.Route{Name: r.Name, From: r.From},
 		Filter:     func(m *message.Message) (bool, error) { return r.takes(p.ledger.sent(m)), nil },
-		Transforms: []transform.Step{{Apply: step, Waits: r.DoesIO}},
+		Transforms: steps,
 		Routers:    []router.Router{router.Static(r.To...)},
 	}
 }

@@ -20,11 +20,12 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
 )
 
 // TestSimulation runs random relays on a fake clock, through random traffic,
-// failures, reloads, stops and power cuts. It knows a relay only as senders and
+// failures, pauses, reloads, stops and power cuts. It knows a relay only as senders and
 // receivers do, and holds it to the guarantees in the ledger.
 //
 // A seed fixes the spec, the traffic and the faults; goroutines may still
@@ -113,7 +114,8 @@ type process struct {
 	// dead says that its power is cut. It is still wound down, but nothing that it does is seen.
 	dead     atomic.Bool
 	stopping atomic.Bool
-	sending  sync.Map // destination → *atomic.Int32
+	timers   []*time.Timer // of pauses
+	sending  sync.Map      // destination → *atomic.Int32
 }
 
 // start runs the relay on what the last one left on disk.
@@ -129,7 +131,32 @@ func (w *world) start(buffer files) *process {
 		p.status <- relay.RunInProcess(program, p.signals, slog.New(slog.NewTextHandler(&w.log, nil)))
 	}()
 	synctest.Wait()
+	for _, d := range w.Destinations {
+		for _, span := range d.Pauses {
+			p.schedulePause(host.Pause{Destination: d.Name, Key: span.Key}, span)
+		}
+	}
 	return p
+}
+
+// schedulePause acts as an operator, who pauses each new process too.
+func (p *process) schedulePause(what host.Pause, span pause) {
+	now := time.Since(p.began)
+	if now >= span.Until {
+		return
+	}
+	set := func(on bool) {
+		if err := p.host.Load().Control.Pause(what, on); err != nil {
+			p.t.Error(err)
+		}
+	}
+	p.timers = append(p.timers, time.AfterFunc(span.From-now, func() { set(true) }), time.AfterFunc(span.Until-now, func() { set(false) }))
+}
+
+func (p *process) cancelPauses() {
+	for _, timer := range p.timers {
+		timer.Stop()
+	}
 }
 
 func (p *process) reload() {
@@ -157,6 +184,7 @@ func (f files) hold(text []byte) bool {
 }
 
 func (p *process) stop() (buffer files) {
+	p.cancelPauses()
 	p.stopping.Store(true)
 	p.signals <- syscall.SIGTERM
 	if status := <-p.status; status != 0 {
@@ -167,6 +195,7 @@ func (p *process) stop() (buffer files) {
 
 func (p *process) cutPower() (buffer files) {
 	synctest.Wait()
+	p.cancelPauses()
 	p.dead.Store(true)
 	buffer = p.disk()
 	p.ledger.powerCut()

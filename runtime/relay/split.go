@@ -18,11 +18,14 @@ import (
 // waits in its route's queue, and feeds its parts into the buffer in runs, as there is room.
 
 const (
-	partsAtOnce = 256
-	runsAtOnce  = 32
+	maxPartsAtOnce = 256
+	runsAtOnce     = 32
 	// partBytes is about what a part's delivery takes beside its message.
 	partBytes = 1 << 10
 )
+
+// partsAtOnce is lowered by tests.
+var partsAtOnce = maxPartsAtOnce
 
 var errPart = errors.New("a part of the message has failed")
 
@@ -87,7 +90,7 @@ func (e *stageEnd) plan(ctx context.Context, deliveries []delivery, m *message.M
 		body []byte
 		err  error
 	}
-	few := make([]part, 0, partsAtOnce)
+	few := make([]part, 0, maxPartsAtOnce)
 	for body, err := range c.parts {
 		if len(few) == partsAtOnce {
 			b := &bulk{whole: c.routed, parts: c.parts, done: make(chan struct{})}
