@@ -59,13 +59,14 @@ VERSION = $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' internal/version/ver
 PLATFORM ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
-dist: ## archives of the compiler, its docs and its libraries' licences, with checksums, in dist/; PLATFORM=os/arch makes one
+dist: ## archives of the compiler, its docs, its examples and its libraries' licences, with checksums, in dist/; PLATFORM=os/arch makes one
 	rm -rf dist && mkdir dist
 	set -e; for platform in $(PLATFORM); do \
 		os=$${platform%/*} arch=$${platform#*/}; name=hikyakuc-$(VERSION)-$$os-$$arch; \
 		GOOS=$$os GOARCH=$$arch $(GO) build -buildvcs=false -ldflags=-s -o dist/$$name/ ./cmd/hikyakuc; \
 		$(GO) run ./internal/notices/print $$os $$arch ./cmd/hikyakuc > dist/$$name/NOTICES; \
 		cp -R README.md CHANGELOG.md CONTRIBUTING.md docs $(wildcard LICENSE*) dist/$$name; \
+		git ls-files -z examples | xargs -0 tar -cf - | tar -xf - -C dist/$$name; \
 		if [ $$os = windows ]; then (cd dist && zip -qr $$name.zip $$name); else tar -czf dist/$$name.tar.gz -C dist $$name; fi; \
 		rm -r dist/$$name; \
 	done

@@ -254,6 +254,14 @@ func TestOrderingHoldsOneKeyAndNoOther(t *testing.T) {
 	equal(t, "order", f.a.Bodies(), want)
 }
 
+func TestAnOrderingKeyThatFailsIsReported(t *testing.T) {
+	f := startFeatures(t, nil)
+	f.accept("/a", `[{"k":"x"}]`)
+	f.a.Await(1)
+	f.Stop()
+	testkit.Contains(t, f.Log(), "ordering.key failed")
+}
+
 func TestAlertsAreMerged(t *testing.T) {
 	f := startFeatures(t, nil)
 	f.b.Script(rig.Reply{Code: 503})

@@ -93,3 +93,11 @@ func TestJournal(t *testing.T) {
 	equal(t, "exit status", p.Stop().Status, 0)
 	equal(t, "requests", []int{len(ledger.Requests()), len(parts.Requests())}, []int{failures + 1, 5})
 }
+
+func TestAJournalDoesNotEndTheWaitInAnOutage(t *testing.T) {
+	t.Parallel()
+	ledger, others := rig.NewSink(t, rig.Reply{Code: 503}, rig.Reply{Code: 503}, rig.Reply{}), rig.NewSink(t)
+	p := rig.Build(t, journalSpec).Start(t, rig.Options{Env: rig.Env{"DIR": t.TempDir(), "LEDGER": ledger.URL, "AUDIT": others.URL, "PARTS": others.URL}})
+	answered(t, rig.Post(t, p.URL("in"), `{"id":"e1","tenant":"acme"}`), 202, "accepted")
+	ledger.Await(3)
+}

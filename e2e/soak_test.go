@@ -176,7 +176,10 @@ func (s *soaker) settle(sent []int) (accepted, deadLetters int) {
 	return accepted, len(dead)
 }
 
-var journalSoakSpec = strings.Replace(diskSpec, `dead_letter: {type: file, path: "{{env.DEAD}}"}`, `journal: {path: "{{env.DEAD}}.db", keep: 1d}`, 1)
+var journalSoakSpec = strings.NewReplacer(
+	`dead_letter: {type: file, path: "{{env.DEAD}}"}`, `journal: {path: "{{env.DEAD}}.db", keep: 1d}`,
+	`url: "{{env.A}}"`, `url: "{{env.A}}", on_outage: dead_letter`,
+).Replace(diskSpec)
 
 // journaledLetters returns the messages that have an open dead letter in the journal, if there is one.
 func (s *soaker) journaledLetters() map[serial]bool {

@@ -78,7 +78,7 @@ func (q *deadLetters) list() *cobra.Command {
 			if err := q.locate(args); err != nil {
 				return err
 			}
-			return q.print()
+			return q.print(q.Each)
 		},
 	}
 	q.sinceFlag(cmd)
@@ -86,15 +86,15 @@ func (q *deadLetters) list() *cobra.Command {
 	return cmd
 }
 
-func (q *deadLetters) print() error {
+func (q *deadLetters) print(each func(func(dlq.Letter) error) error) error {
 	if q.asJSON {
-		return q.Each(func(l dlq.Letter) error {
+		return each(func(l dlq.Letter) error {
 			_, err := fmt.Printf("%s\n", l.Wire)
 			return infrastructure(err)
 		})
 	}
 	table, rows := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0), 0
-	err := q.Each(func(l dlq.Letter) error {
+	err := each(func(l dlq.Letter) error {
 		if rows++; rows == 1 {
 			fmt.Fprintln(table, "ID\tAT\tROUTE\tDESTINATION\tREASON\tATTEMPTS\tERROR")
 		}
@@ -151,7 +151,7 @@ func (q *deadLetters) replay() *cobra.Command {
 			return err
 		case dryRun:
 			defer fmt.Fprintln(os.Stderr, "dry run: nothing was sent")
-			return q.print()
+			return q.print(q.Distinct)
 		case !cmd.Flag("admin").Changed && admin.token != "":
 			return errors.New("--token needs --admin, the relay to replay in")
 		case !cmd.Flag("admin").Changed:

@@ -86,6 +86,9 @@ func TestReplayOffline(t *testing.T) {
 	if got := sink.Bodies(); !slices.Equal(got, []string{"new", "old", "new"}) || len(rig.Lines(p.read("dead.jsonl"))) != 3 {
 		t.Errorf("sent %q, and left:\n%s", got, p.read("dead.jsonl"))
 	}
+	p.write("twice.jsonl", strings.Repeat(rig.Lines(p.read("dead.jsonl"))[2]+"\n", 2))
+	_, log = p.run(0, hikyakuc, "dlq", "replay", "--dry-run", "--path", "twice.jsonl")
+	p.contains(log, "1 dead letter\n")
 }
 
 func TestClientsOfARunningRelay(t *testing.T) {

@@ -100,6 +100,31 @@ func TestLintFailsOnlyIfStrict(t *testing.T) {
 	p.run(0, hikyakuc, "lint", "--strict")
 }
 
+func TestLintOfAnAIRouter(t *testing.T) {
+	const spec = `version: 1
+name: triage
+sources: [{ name: in, type: stdin }]
+destinations: [{ name: billing, type: stdout }, { name: tech, type: stderr }]
+routes:
+  - name: triage
+    from: [in]
+    router:
+      type: ai
+      model: llmfake-decisions/clef
+      candidates: [{ name: billing, description: Invoices }, { name: tech, description: Errors }]
+      min_confidence: 0.6
+      history: { key: "{{.json.customer}}", ttl: 7d }
+`
+	const unsure, forgetful = "when the model is unsure", "kept in memory"
+	p := newProject(t, spec)
+	_, stderr := p.run(0, hikyakuc, "lint")
+	p.contains(stderr, unsure, forgetful)
+	p.write("hikyaku.yaml", spec+"      fallback: [{ type: static, to: [tech] }]\nstores: [{ name: shared, type: redis, url: 'redis://127.0.0.1' }]\n")
+	if _, stderr = p.run(0, hikyakuc, "lint"); strings.Contains(stderr, unsure) || strings.Contains(stderr, forgetful) {
+		t.Error(stderr)
+	}
+}
+
 const twoRoutesSpec = `version: 1
 name: two
 sources: [{ name: in, type: http, listen: ":8080" }]

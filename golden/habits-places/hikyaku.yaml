@@ -30,6 +30,7 @@ destinations:
   - { name: d9, type: http, url: "http://127.0.0.1/x", buffer: {type: disk} }
   - { name: d10, type: http, url: "http://127.0.0.1/x", depends_on: [in] }
   - { name: d11, type: http, url: "http://127.0.0.1/x", enabled: false }
+  - { name: d13, type: http, url: "http://127.0.0.1/x", egress: {allow: [127.0.0.1]}, dead_letter: {type: stderr} }
   - { name: d12, type: s3, bucket: logs, prefix: "app/" }
 routes:
   - { name: all, from: [s1, s2, s3, s4, s5, s6], to: [out] }

@@ -3,6 +3,7 @@ name: split-mistakes
 secrets: { TOKEN: "env://TOKEN" }
 sources:
   - { name: in, type: stdin }
+  - { name: batches, type: http, listen: "127.0.0.1:8080", ordering: { key: "{{.json.device}}" } }
 destinations:
   - { name: first, type: stdout, fallback: [second] }
   - { name: second, type: stderr, transforms: [{ split: lines }] }
@@ -22,3 +23,4 @@ routes:
     transforms:
       - headers: { set: { Authorization: "{{secrets.TOKEN}}" } }
       - split: ".[]"
+  - { name: readings, from: [batches], to: [first], transforms: [{ split: ".[]" }] }

@@ -77,19 +77,25 @@ func (s Selection) open() (io.ReadCloser, error) {
 	return file, nil
 }
 
-// Replay gives each letter to send, once however often it has failed, and prints the results. It ends in [cli.ExitNo]
-// unless all were delivered. An error of send stops it.
-func (s Selection) Replay(colors cli.Palette, asJSON bool, send func(Letter) (Result, error)) error {
-	var tried, delivered int
+// Distinct is [Selection.Each] without the copies that failed replays have appended.
+func (s Selection) Distinct(fn func(Letter) error) error {
 	seen := map[[sha256.Size]byte]bool{}
-	err := s.Each(func(letter Letter) error {
-		// A replay that fails appends the letter again.
+	return s.Each(func(letter Letter) error {
 		m := letter.Message
 		same := sha256.Sum256(fmt.Appendf(nil, "%q%q%q%q%d", m.ID(), m.Source, letter.Route, letter.Destination, m.ReceivedAt.UnixNano()))
 		if seen[same] {
 			return nil
 		}
 		seen[same] = true
+		return fn(letter)
+	})
+}
+
+// Replay gives each letter to send, once however often it has failed, and prints the results. It ends in [cli.ExitNo]
+// unless all were delivered. An error of send stops it.
+func (s Selection) Replay(colors cli.Palette, asJSON bool, send func(Letter) (Result, error)) error {
+	var tried, delivered int
+	err := s.Distinct(func(letter Letter) error {
 		r, err := send(letter)
 		if err != nil {
 			fmt.Fprintf(os.Stderr, "%s:%d: the replay stopped here\n", s.Path, letter.Line)

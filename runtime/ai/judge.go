@@ -44,6 +44,8 @@ func (r *aiRouter) judgeChoice(a *model.Answer, d *decision.Detail) {
 		d.Why = fmt.Sprintf("%s leads with p=%.2f, below min_confidence %v", winner.Candidate, winner.P, s.MinConfidence)
 	case !r.Generative && s.MinMargin > 0 && winner.Margin < s.MinMargin:
 		d.Why = fmt.Sprintf("%s leads by %.2f, below min_margin %v", winner.Candidate, winner.Margin, s.MinMargin)
+	case !r.Generative && s.MinConfidence > 0 && winner.Margin == 0:
+		d.Why = fmt.Sprintf("%s ties with another candidate, at p=%.2f", winner.Candidate, winner.P)
 	default:
 		winner.Chosen = true
 		d.Why = fmt.Sprintf("it leads by %.2f, with p=%.2f", winner.Margin, winner.P)

@@ -126,7 +126,7 @@ type Route struct {
 
 // DeadLetter is where messages are kept that cannot be delivered.
 type DeadLetter struct {
-	// Named is set if the spec has a dead_letter or a journal. Without the former, the driver writes to stderr.
+	// Named is set if the spec has a dead_letter. Without one, the driver writes to stderr.
 	Named    bool
 	Settings settings.DeadLetter
 	Driver   driver.Destination

@@ -98,7 +98,7 @@ func defaultTimeout(d Destination) (longest time.Duration) {
 }
 
 func (r *relay) onOutage(d *settings.Destination) string {
-	if d.Waits(r.config.Defaults, r.hasDeadLetter()) {
+	if d.Waits(r.config.Defaults, r.config.DeadLetter.Named) {
 		return "wait"
 	}
 	return "dead_letter"

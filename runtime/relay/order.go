@@ -2,6 +2,7 @@ package relay
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -28,7 +29,9 @@ func (s *source) findKey(a *admission, m *message.Message) {
 	if ordering.Key.IsSet() {
 		key, err = ordering.Key.Render(m)
 	}
-	if err == nil && key != "" {
+	if err != nil {
+		s.unordered.Log("id", strings.Clone(m.ID()), "error", driver.Loggable(s.host.Log, err))
+	} else if key != "" {
 		a.order, a.key = segment.ByTemplate, segment.ByTemplate.Key(s.name, key)
 	}
 }

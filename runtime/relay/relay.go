@@ -86,7 +86,8 @@ func newRelay(name string, c Config, log *slog.Logger, masker *secret.Masker) *r
 	return r
 }
 
-func (r *relay) hasDeadLetter() bool { return r.config.DeadLetter.Named }
+// hasDeadLetter reports whether dead letters have a place other than the log.
+func (r *relay) hasDeadLetter() bool { return r.config.DeadLetter.Named || r.config.Journal != nil }
 
 // failWith stops the relay. A script whose output has closed has only given up.
 func (r *relay) failWith(err error) {

@@ -41,7 +41,7 @@ type source struct {
 
 	received, backpressure metric.Counter
 	acked                  [driver.Failed + 1]metric.Counter
-	nacks                  *host.LogSummary
+	nacks, unordered       *host.LogSummary
 }
 
 func (r *relay) newSource(h *host.Host, c Source) *source {
@@ -50,6 +50,8 @@ func (r *relay) newSource(h *host.Host, c Source) *source {
 		received:     h.Metrics.Counter(metric.Received, h.Name),
 		backpressure: h.Metrics.Counter(metric.Backpressure, h.Name),
 		nacks:        h.Warnings("message failed, and is left to its sender", "mend what the error names; the sender must retry", 10*time.Second),
+		unordered: h.Warnings("ordering.key failed, so the message is not ordered",
+			"correct the key, which is read before any transform or split", time.Minute),
 	}
 	for status := range s.acked {
 		s.acked[status] = h.Metrics.Counter(metric.Acked, h.Name, driver.Status(status).String())

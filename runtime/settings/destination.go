@@ -57,10 +57,10 @@ type Destination struct {
 // IsRequired reports whether a failure at d is dead-lettered.
 func (d *Destination) IsRequired() bool { return (d.Required == nil || *d.Required) && !d.Shadow }
 
-// Waits reports whether d's deliveries wait out an outage.
-func (d *Destination) Waits(defaults Policy, hasDeadLetter bool) bool {
+// Waits reports whether d's deliveries wait out an outage. A journal does not count as a dead_letter here.
+func (d *Destination) Waits(defaults Policy, namesDeadLetter bool) bool {
 	choice := cmp.Or(d.OnOutage, defaults.OnOutage)
-	return d.IsRequired() && (d.Hold != nil || choice == "wait" || choice == "" && !hasDeadLetter)
+	return d.IsRequired() && (d.Hold != nil || choice == "wait" || choice == "" && !namesDeadLetter)
 }
 
 // PerConcurrency is the default concurrency of a destination with per. Each customer that hangs takes one.

@@ -28,11 +28,11 @@ func Lint(s *spec.Spec, diags *diag.List) {
 		l.destination(&s.Destinations[i], picked[s.Destinations[i].Name])
 	}
 	const keepThem = "set dead_letter to a file or a queue, or give it a fallback"
-	if d := s.DeadLetter; s.Journal != nil {
-		return
-	} else if d == nil {
+	switch d := s.DeadLetter; {
+	case s.Journal != nil:
+	case d == nil:
 		l.warn(&s.Name, keepThem, "dead letters go to stderr alone, and are gone if nobody keeps the log")
-	} else if (d.Type == "stdout" || d.Type == "stderr") && len(d.Fallback) == 0 {
+	case (d.Type == "stdout" || d.Type == "stderr") && len(d.Fallback) == 0:
 		l.warn(&d.Type, keepThem, "dead letters go to %s alone, and are gone if nobody keeps that", d.Type)
 	}
 }
@@ -81,7 +81,7 @@ func (l linter) destination(d *settings.Destination, picked bool) {
 	l.listener(d, "read")
 	row, _ := catalog.Destinations.Of(d.Type, d.Driver)
 	group, isGroup := d.Driver.(*settings.Group)
-	if picked && d.IsRequired() && len(d.Fallback) == 0 && !isGroup && !row.Stream && !d.Waits(l.Defaults, l.KeepsDeadLetters()) {
+	if picked && d.IsRequired() && len(d.Fallback) == 0 && !isGroup && !row.Stream && !d.Waits(l.Defaults, l.DeadLetter != nil) {
 		l.warn(&d.Name, "set on_outage: wait, or add a fallback", "it is required and has no fallback, so an outage dead-letters its messages")
 	}
 	if isGroup && group.HealthCheck == nil && group.Strategy != "failover" {
@@ -116,16 +116,25 @@ func (l linter) route(r *settings.Route) {
 		if router.When != "" && i+1 == len(chain) {
 			l.warn(&router.When, "add a fallback router", "this is the last router, so a message that when turns away is dead-lettered")
 		}
+		if router.History != nil && l.isInMemory(router.History.Store) {
+			l.warn(&router.History.Key, "add a store of type redis", "history and corrections are kept in memory, which a restart empties")
+		}
 		if router.Type != "ai" {
 			continue
 		}
-		if l.ai(router); len(chain) == 1 {
+		if l.ai(router, i+1 == len(chain)); len(chain) == 1 {
 			l.warn(&router.Type, "add a fallback router", "a message is not routed while no model answers")
 		}
 	}
 }
 
-func (l linter) ai(r *settings.Router) {
+// isInMemory takes the name of a store, or none for the first.
+func (l linter) isInMemory(store string) bool {
+	i := slices.IndexFunc(l.Stores, func(s settings.Store) bool { return store == "" || s.Name == store })
+	return i < 0 || l.Stores[i].Type == "memory"
+}
+
+func (l linter) ai(r *settings.Router, isLast bool) {
 	models := catalog.ModelChain(&r.AI, &l.Models)
 	for _, name := range models {
 		if r.Engine != "generative" && (strings.Contains(*name, "latest") || strings.Contains(*name, "/~")) {
@@ -139,7 +148,7 @@ func (l linter) ai(r *settings.Router) {
 	case o != nil && o.Uses != nil:
 	case r.MinConfidence == 0:
 		l.warn(&r.Type, "set min_confidence", "the model is followed however unsure it is")
-	case len(r.OnLowConfidence) == 0 && !l.Has(&r.FallbackOnLowConfidence):
-		l.warn(&r.MinConfidence, "set on_low_confidence or fallback_on_low_confidence", "the spec does not say where a message goes when the model is unsure")
+	case len(r.OnLowConfidence) == 0 && isLast:
+		l.warn(&r.MinConfidence, "set on_low_confidence, or add a fallback router", "the spec does not say where a message goes when the model is unsure")
 	}
 }

@@ -2,7 +2,9 @@ package check
 
 import (
 	"reflect"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/spec"
 	"github.com/hikyakuc/hikyakuc/internal/records"
@@ -36,7 +38,31 @@ func (c *checker) splitFormat(o *spec.Origin, csv *settings.CSV) {
 
 func isSplitKey(o *spec.Origin) bool { return o.Key.Name == "split" }
 
+// readsField finds a field of the body in a template.
+var readsField = regexp.MustCompile(`\.json\.\w+`)
+
+// orderBeforeSplit reports an ordering key that names a field of a body which the route takes for a list of records.
+func (c *checker) orderBeforeSplit(r *settings.Route) {
+	if len(r.Transforms) == 0 {
+		return
+	}
+	if split := r.Transforms[0].Split; split != settings.SplitCSV && !strings.HasPrefix(string(split), ".[]") {
+		return
+	}
+	for i := range c.Sources {
+		s := &c.Sources[i]
+		if !slices.Contains(r.From, s.Name) || !s.Ordering.IsOn() || !c.Has(&s.Ordering.Key) {
+			continue
+		}
+		if field := readsField.FindString(c.Of(&s.Ordering.Key).Text); field != "" {
+			c.Warnf(&s.Ordering.Key, "the key is read before route %q splits the message, and a list has no %s", r.Name, field).
+				Helpf("key by what the whole message has, such as {{.subject}}; its parts keep their order")
+		}
+	}
+}
+
 func (c *checker) splitRoute(r *settings.Route) {
+	c.orderBeforeSplit(r)
 	public := c.PublicSteps(r.Transforms)
 	if i := lastSplit(r.Transforms); i >= public {
 		c.Errorf(&r.Transforms[public], secretBeforeSplit).Helpf("move it below the split")

@@ -226,7 +226,7 @@ func (d *deployment) addFiles(files []report.File, contained bool) {
 			d.allowWrites(f)
 		case f.Written && known:
 		case f.Written:
-			d.note("the path %+q of %s comes from the environment; keep it in a folder that is writable here", f.Path, f.Of)
+			d.note("the path %+q of %s is known only when the relay runs; keep it in a folder that is writable here", f.Path, f.Of)
 		case !f.Credential || !known || !contained:
 			d.note("%s reads %+q; make that file readable to the relay", f.Of, f.Path)
 		default:

@@ -41,7 +41,7 @@ func (m monitored) series(metric string, more ...string) string {
 
 // waits reports whether any destination waits out an outage, without which oldest_waiting_seconds is absent.
 func (m monitored) waits() bool {
-	return slices.ContainsFunc(m.Destinations, func(d settings.Destination) bool { return d.Waits(m.Defaults, m.KeepsDeadLetters()) })
+	return slices.ContainsFunc(m.Destinations, func(d settings.Destination) bool { return d.Waits(m.Defaults, m.DeadLetter != nil) })
 }
 
 // bufferUse returns the PromQL for the share of the buffer that is in use. A buffer in memory reports only its count.

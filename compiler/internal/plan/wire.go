@@ -161,7 +161,7 @@ func (p *planner) deadLetter(d *settings.DeadLetter) Node {
 		return call(runtime("driver/"+row.Package, row.Constructor), Composite{Type: typeOf(row.Settings)})
 	}
 	if d == nil && p.Spec.Journal != nil {
-		return fields(relayType("DeadLetter"), Item{"Named", Const{true}}, Item{"Driver", stream("stderr", "the last resort for dead letters")})
+		return fields(relayType("DeadLetter"), Item{"Driver", stream("stderr", "the last resort for dead letters")})
 	}
 	if d == nil {
 		return fields(relayType("DeadLetter"), Item{"Driver", stream("stderr", "dead letters go to stderr by default")})

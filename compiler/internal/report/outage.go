@@ -28,11 +28,10 @@ func (r reader) outage() Span {
 
 // survived returns how long d and its fallbacks may refuse connections without harm to the messages of s.
 func (r reader) survived(s *settings.Source, d *settings.Destination) Span {
-	hasDeadLetter := r.KeepsDeadLetters()
 	switch {
 	case s.Respond != nil || s.Type == "openai":
 		return r.retried(d, fmt.Sprintf("a caller of %q wants a reply, so its request fails after the retries of %q", s.Name, d.Name))
-	case !d.Waits(r.Defaults, hasDeadLetter):
+	case !d.Waits(r.Defaults, r.DeadLetter != nil):
 		return r.retried(d, fmt.Sprintf("on_outage is dead_letter, so messages get only the retries of %q", d.Name))
 	case !slices.ContainsFunc(r.Chain(d), connectIsOutage):
 		return r.retried(d, fmt.Sprintf("never_on lists connect, so messages get only the retries of %q", d.Name))
@@ -42,7 +41,7 @@ func (r reader) survived(s *settings.Source, d *settings.Destination) Span {
 	if r.isScript() && (limit == 0 || limit > settings.ScriptPatience) {
 		return span(settings.ScriptPatience, "the relay reads only stdin or whole files, so it then exits 1 and names the first line not sent")
 	}
-	if hasDeadLetter && (s.Ordering.IsOn() || catalog.OrdersByKey(s)) {
+	if r.KeepsDeadLetters() && (s.Ordering.IsOn() || catalog.OrdersByKey(s)) {
 		why += fmt.Sprintf("; a message that holds up its key is dead-lettered after %s of failures other than 429, 503 or a failed connect", brief(settings.BlockingLimit))
 	}
 	switch {
@@ -85,7 +84,7 @@ func (r reader) waited(s *settings.Source, d *settings.Destination) (limit time.
 
 // holds reports whether the senders of the messages that wait for d are told that those are safe on disk.
 func (r reader) holds(d *settings.Destination) bool {
-	return r.Buffer.Type == "disk" && d.Waits(r.Defaults, r.KeepsDeadLetters())
+	return r.Buffer.Type == "disk" && d.Waits(r.Defaults, r.DeadLetter != nil)
 }
 
 // keeper says who has the messages that the relay does not take from s.

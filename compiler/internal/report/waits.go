@@ -59,7 +59,7 @@ func (r reader) work() (total time.Duration) {
 	for _, d := range r.destinations {
 		waits, attempts := r.tries(d)
 		own := waits + attempts
-		if r.Buffer.Type == "disk" && d.Waits(r.Defaults, r.KeepsDeadLetters()) && !r.holds(d) {
+		if r.Buffer.Type == "disk" && d.Waits(r.Defaults, r.DeadLetter != nil) && !r.holds(d) {
 			own = max(own, d.Deadline) // the message is on disk, so it is not handed back
 		}
 		own += d.DeliverAfter + calling(r.Spec, d.Transforms)

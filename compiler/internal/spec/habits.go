@@ -41,6 +41,8 @@ var keyAdvice = map[string]string{
 	"auth/destination":         credentialsAdvice,
 	"basic_auth/destination":   credentialsAdvice,
 	"content_type/destination": "set the header Content-Type, or add the step content_type to transforms",
+	"egress/destination":       "egress belongs at the top of the spec, and holds for all destinations",
+	"dead_letter/destination":  "the relay has one dead_letter, at the top of the spec",
 	"buffer/destination":       "the relay has one buffer, at the top of the spec",
 	"enabled/destination":      "to switch a destination off, take it out of its routes",
 

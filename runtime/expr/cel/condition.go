@@ -15,7 +15,7 @@ func Filter(place string, holds message.Condition, fields ...string) message.Con
 	return func(m *message.Message) (bool, error) {
 		ok, err := holds(m)
 		if err != nil {
-			return false, message.Locate(place, &conditionError{err, fields})
+			return false, message.Locate(place, newConditionError(err, fields, m))
 		}
 		return ok, nil
 	}
@@ -26,15 +26,20 @@ func When(place string, holds message.Condition, fields ...string) message.Condi
 	return func(m *message.Message) (bool, error) {
 		ok, err := holds(m)
 		if _, missing := err.(*missingKeyError); err != nil && !missing { //nolint:errorlint // it is not wrapped yet
-			return false, message.Locate(place, &conditionError{err, fields})
+			return false, message.Locate(place, newConditionError(err, fields, m))
 		}
 		return ok && err == nil, nil
 	}
 }
 
 type conditionError struct {
-	err    error
-	fields []string
+	err     error
+	fields  []string
+	notJSON bool // the body
+}
+
+func newConditionError(err error, fields []string, m *message.Message) *conditionError {
+	return &conditionError{err, fields, len(m.Body()) > 0 && !m.JSON(nil).Valid()}
 }
 
 func (e *conditionError) Unwrap() error { return e.err }
@@ -42,7 +47,11 @@ func (e *conditionError) Unwrap() error { return e.err }
 func (e *conditionError) Error() string {
 	const most = 4
 	if missing, ok := errors.AsType[*missingKeyError](e.err); ok && missing.key != "" {
-		return fmt.Sprintf("%v; if it may be absent, write %s && ...", e.err, presenceTest(missing.key, e.fields))
+		test := presenceTest(missing.key, e.fields)
+		if e.notJSON && strings.Contains(test, "msg.json") {
+			return fmt.Sprintf("%v, since the body is not JSON; have the sender send JSON, or convert the body and then use a filter step", e.err)
+		}
+		return fmt.Sprintf("%v; if it may be absent, write %s && ...", e.err, test)
 	}
 	switch {
 	case len(e.fields) > most:
