@@ -65,8 +65,7 @@ dist: ## archives of the compiler, its docs, its examples and its libraries' lic
 		os=$${platform%/*} arch=$${platform#*/}; name=hikyakuc-$(VERSION)-$$os-$$arch; \
 		GOOS=$$os GOARCH=$$arch $(GO) build -buildvcs=false -ldflags=-s -o dist/$$name/ ./cmd/hikyakuc; \
 		$(GO) run ./internal/notices/print $$os $$arch ./cmd/hikyakuc > dist/$$name/NOTICES; \
-		cp -R README.md CHANGELOG.md CONTRIBUTING.md docs $(wildcard LICENSE*) dist/$$name; \
-		git ls-files -z examples | xargs -0 tar -cf - | tar -xf - -C dist/$$name; \
+		cp -R README.md CHANGELOG.md CONTRIBUTING.md docs examples $(wildcard LICENSE*) dist/$$name; \
 		if [ $$os = windows ]; then (cd dist && zip -qr $$name.zip $$name); else tar -czf dist/$$name.tar.gz -C dist $$name; fi; \
 		rm -r dist/$$name; \
 	done

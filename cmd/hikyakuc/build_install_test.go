@@ -19,7 +19,7 @@ import (
 func (p *project) checkout(dir string) {
 	p.must(os.Mkdir(p.path(dir), 0o755))
 	args := []string{"-R"}
-	for name := range strings.FieldsSeq("Makefile README.md CHANGELOG.md CONTRIBUTING.md go.mod go.sum embed.go cmd compiler docs internal runtime stores templates") {
+	for name := range strings.FieldsSeq("Makefile README.md CHANGELOG.md CONTRIBUTING.md go.mod go.sum embed.go cmd compiler docs examples internal runtime stores templates") {
 		args = append(args, p.source(name))
 	}
 	p.run(0, "cp", append(args, dir)...)
