@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bytes"
 	"compress/gzip"
 	"fmt"
 	"io"
@@ -29,14 +28,6 @@ routes:
 server: {admin: {disabled: true}}
 `
 
-func gzipOf(text string) string {
-	var out bytes.Buffer
-	w := gzip.NewWriter(&out)
-	_, _ = w.Write([]byte(text)) // a buffer takes all
-	_ = w.Close()
-	return out.String()
-}
-
 func TestFormatsOfFiles(t *testing.T) {
 	t.Parallel()
 	const want = "{\"n\":\"0\"}\n{\"n\":\"2\"}\n"
@@ -45,9 +36,9 @@ func TestFormatsOfFiles(t *testing.T) {
 		return rig.Build(t, formatsSpec).Run(t, rig.Options{Env: env, Files: map[string]string{"in/" + name: text}, Stdin: stdin})
 	}
 	for _, c := range [][3]string{
-		{"a.gz", "body", gzipOf(want)},
+		{"a.gz", "body", testkit.Gzip(want)},
 		{"a.json", "json", "[\n{\"n\": \"0\"},\n{\"n\": \"2\"}\n]"},
-		{"a.csv.gz", "csv", gzipOf("\ufeffn\r\n0\r\n\r\n2")},
+		{"a.csv.gz", "csv", testkit.Gzip("\ufeffn\r\n0\r\n\r\n2")},
 	} {
 		r := run(c[0], c[1], c[2], "\n")
 		equal(t, c[0], r.Stdout, want)
@@ -59,7 +50,7 @@ func TestFormatsOfFiles(t *testing.T) {
 	}
 	equal(t, "joined lines", run("empty", "body", "", "a\n b\nc").Stdout, "\"a\\n b\"\nc\n")
 	for cause, r := range map[string]rig.Result{
-		"in/a.gz: its gzip is damaged": run("a.gz", "body", gzipOf(want)[:20], "\n"),
+		"in/a.gz: its gzip is damaged": run("a.gz", "body", testkit.Gzip(want)[:20], "\n"),
 		"line 1 looks like a title":    run("a.csv", "csv", "Report\nn,m\n1,2\n", "\n"),
 		"would leave the folder out":   run("a", "body", `{"n":"../x"}`, "\n"),
 	} {
@@ -70,7 +61,7 @@ func TestFormatsOfFiles(t *testing.T) {
 
 func TestWrappedInputIsNamedByAPlainPipe(t *testing.T) {
 	t.Parallel()
-	r := rig.Build(t, pipeSpec).Run(t, pipe(gzipOf("{}\n"), nil))
+	r := rig.Build(t, pipeSpec).Run(t, pipe(testkit.Gzip("{}\n"), nil))
 	equal(t, "output", r.Stdout, "")
 	contains(t, "the log", r.Stderr, "the input is gzip")
 	for _, array := range []string{"[\n{}\n]\n", "[{},{}]"} {

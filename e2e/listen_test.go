@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"bytes"
-	"compress/gzip"
 	"io"
 	"net/http"
 	"slices"
@@ -14,19 +12,10 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
-func gzipped(t *testing.T, text string) string {
-	var b bytes.Buffer
-	w := gzip.NewWriter(&b)
-	_, err := io.WriteString(w, text)
-	testkit.Must(t, err)
-	testkit.Must(t, w.Close())
-	return b.String()
-}
-
 func TestListenerRefusesWhatCannotBecomeAMessage(t *testing.T) {
 	t.Parallel()
 	g := startGateway(t, nil)
-	large, whole := strings.Repeat("x", 1025), gzipped(t, "some text")
+	large, whole := strings.Repeat("x", 1025), testkit.Gzip("some text")
 	for _, c := range []struct {
 		name, method, encoding string
 		body                   io.Reader
@@ -36,7 +25,7 @@ func TestListenerRefusesWhatCannotBecomeAMessage(t *testing.T) {
 		{"wrong method", "DELETE", "", nil, 405, "method_not_allowed"},
 		{"too large", "POST", "", strings.NewReader(large), 413, "too_large"},
 		{"too large, in chunks", "POST", "", io.MultiReader(strings.NewReader(large)), 413, "too_large"},
-		{"too large once inflated", "POST", "gzip", strings.NewReader(gzipped(t, large)), 413, "too_large"},
+		{"too large once inflated", "POST", "gzip", strings.NewReader(testkit.Gzip(large)), 413, "too_large"},
 		{"not gzip", "POST", "gzip", strings.NewReader("plain"), 400, "bad_request"},
 		{"gzip cut short", "POST", "gzip", strings.NewReader(whole[:len(whole)-6]), 400, "bad_request"},
 		{"other encoding", "POST", "br", strings.NewReader("x"), 400, "bad_request"},
@@ -105,7 +94,7 @@ func TestSharedPortPicksTheExactPathThenTheLongest(t *testing.T) {
 func TestRequestBecomesAnEnvelope(t *testing.T) {
 	t.Parallel()
 	g := startGateway(t, nil)
-	a := g.post("/print/x?a=1%202", gzipped(t, `{"n":1}`), "Content-Encoding", "gzip", "Content-Type", "text/odd",
+	a := g.post("/print/x?a=1%202", testkit.Gzip(`{"n":1}`), "Content-Encoding", "gzip", "Content-Type", "text/odd",
 		"Idempotency-Key", "key-1", "x-tag", "a", "x-tag", "b", "Authorization", "Bearer x", "Cookie", "a=b", "X-Api-Key", "k")
 	equal(t, "id", answered(t, a, 200, "delivered"), "key-1")
 	e := decode[envelope](t, g.AwaitOutput(1)[0])

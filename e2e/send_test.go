@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
@@ -15,7 +16,7 @@ func TestCredentialsAndHopHeadersStayBehind(t *testing.T) {
 	t.Parallel()
 	g := startGateway(t, nil)
 	const body = "{ \"b\" : 1.50,\n\"a\":\"<\" }"
-	id := answered(t, g.post("/main", gzipped(t, body),
+	id := answered(t, g.post("/main", testkit.Gzip(body),
 		"Content-Encoding", "gzip", "Content-Type", "application/json", "User-Agent", "shop/1", "X-Signature", "abc", "Content-Md5", "AA==",
 		"Authorization", "Bearer theirs", "Proxy-Authorization", "x", "Cookie", "a=b", "X-Api-Key", "k", "Api-Key", "k",
 		"Connection", "X-Hop", "X-Hop", "1", "Keep-Alive", "timeout=5", "Te", "trailers", "Accept-Encoding", "br",

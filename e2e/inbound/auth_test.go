@@ -24,7 +24,7 @@ func TestSignatureIsOfTheBytesReceived(t *testing.T) {
 		equal(t, "reason given", answered(t, wrong, 401, "unauthorized"), "")
 		equal(t, "challenge", wrong.Header.Get("WWW-Authenticate"), "Bearer")
 	}
-	packed := gzipped(t, "text")
+	packed := testkit.Gzip("text")
 	answered(t, d.post("/signed", packed, "Content-Encoding", "gzip", "X-Signature", signature(hookSecret, "text")), 401, "unauthorized")
 	answered(t, d.post("/signed", packed, "Content-Encoding", "gzip", "X-Signature", signature(hookSecret, packed)), 200, "delivered")
 	answered(t, d.post("/signed", "not gzip", "Content-Encoding", "gzip"), 401, "unauthorized")
@@ -75,7 +75,7 @@ func TestCredentialsGoNoFurther(t *testing.T) {
 	d := start(t)
 	d.api.Script(rig.Reply{Code: 400})
 	headers := append([]string{"Cookie", "a=sesame", "Proxy-Authorization", "sesame", "Connection", "X-Hop", "X-Hop", "sesame", "Content-Encoding", "gzip"}, credentials...)
-	answered(t, d.post("/keyed?a=1&key=sesame", gzipped(t, "text"), headers...), 202, "dead_lettered")
+	answered(t, d.post("/keyed?a=1&key=sesame", testkit.Gzip("text"), headers...), 202, "dead_lettered")
 	answered(t, d.post("/keyed?key=sesame&b=2", "text", credentials[:4]...), 202, "dead_lettered")
 	answered(t, d.post("/keyed?key=sesame!", "text", credentials[:4]...), 401, "unauthorized")
 

@@ -2,7 +2,6 @@ package inbound
 
 import (
 	"bufio"
-	"compress/gzip"
 	"fmt"
 	"io"
 	"net"
@@ -17,15 +16,6 @@ import (
 )
 
 const maxBody = 10 << 20
-
-func gzipped(t *testing.T, text string) string {
-	var b strings.Builder
-	w := gzip.NewWriter(&b)
-	_, err := io.WriteString(w, text)
-	testkit.Must(t, err)
-	testkit.Must(t, w.Close())
-	return b.String()
-}
 
 // dial sends the start of a request, and leaves the connection open.
 func (d *door) dial(start string) net.Conn {
@@ -113,7 +103,7 @@ func TestOversizedRequestsAreRefusedInBoundedMemory(t *testing.T) {
 func TestCompressionBombsCostNoMemory(t *testing.T) {
 	t.Parallel()
 	d := start(t)
-	bomb := strings.Repeat(gzipped(t, strings.Repeat("0", 1<<20)), 50)
+	bomb := strings.Repeat(testkit.Gzip(strings.Repeat("0", 1<<20)), 50)
 	equal(t, "refused", d.crowd(40, "/open", func() io.Reader { return strings.NewReader(bomb) }, "Content-Encoding", "gzip")[413], 40)
 	d.staysWell(64)
 }
@@ -137,7 +127,7 @@ func TestBodiesAroundEachThresholdArriveWhole(t *testing.T) {
 	}
 	for _, size := range []int{0, 64 << 10, 64<<10 + 1, 64<<10 + 2, 128<<10 + 1, 400 << 10} {
 		text := numbers.String()[:size]
-		for encoding, sent := range map[string]string{"": text, "gzip": gzipped(t, text)} {
+		for encoding, sent := range map[string]string{"": text, "gzip": testkit.Gzip(text)} {
 			for _, body := range []io.Reader{strings.NewReader(sent), chunked(sent)} {
 				a, err := rig.Do(http.MethodPost, d.url+"/open", body, "Content-Encoding", encoding)
 				testkit.Must(t, err)

@@ -3,9 +3,11 @@
 package testkit
 
 import (
+	"compress/gzip"
 	"net"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -66,4 +68,27 @@ func FreePort(t testing.TB) int {
 	Must(t, err)
 	defer l.Close()
 	return l.Addr().(*net.TCPAddr).Port
+}
+
+// Number returns the value of an environment variable such as HIKYAKUC_SEED, or fallback if it is not set.
+func Number(t testing.TB, variable string, fallback uint64) uint64 {
+	t.Helper()
+	text := os.Getenv(variable)
+	if text == "" {
+		return fallback
+	}
+	n, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		t.Fatalf("%s: %v", variable, err)
+	}
+	return n
+}
+
+// Gzip returns text compressed.
+func Gzip(text string) string {
+	var out strings.Builder
+	w := gzip.NewWriter(&out)
+	_, _ = w.Write([]byte(text)) // a builder takes all
+	_ = w.Close()
+	return out.String()
 }

@@ -44,9 +44,9 @@ func TestPathStaysInItsFolderAndFewFilesStayOpen(t *testing.T) {
 func TestGzipIsWholeAfterACrash(t *testing.T) {
 	t.Chdir(t.TempDir())
 	keys := settings.FileOutput{Path: settings.Template{Text: "out.gz"}, LineOutput: bodies, Compression: "gzip"}
-	torn := gzipped("never acknowledged\n")
+	torn := testkit.Gzip("never acknowledged\n")
 	for _, cut := range []int{0, 1, 12, len(torn) - 1} {
-		testkit.Must(t, os.WriteFile("out.gz", []byte(gzipped("one\n")+torn[:cut]), 0o600))
+		testkit.Must(t, os.WriteFile("out.gz", []byte(testkit.Gzip("one\n")+torn[:cut]), 0o600))
 		members.whole = nil
 		_, err := drivertest.Open(t, ToFile(keys, "")).Send(t.Context(), message.New([]byte("two")))
 		testkit.Must(t, err)

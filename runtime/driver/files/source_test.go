@@ -1,8 +1,6 @@
 package files
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
 	"fmt"
 	"os"
@@ -113,14 +111,6 @@ func (b *bench) age() {
 		f.seenAt = f.seenAt.Add(-settleTime)
 		f.retryAt = time.Now()
 	}
-}
-
-func gzipped(text string) string {
-	var out bytes.Buffer
-	w := gzip.NewWriter(&out)
-	_, _ = w.Write([]byte(text))
-	_ = w.Close()
-	return out.String()
 }
 
 func TestLogrotate(t *testing.T) {
@@ -275,7 +265,7 @@ func TestRecordsAreFollowedAndResumed(t *testing.T) {
 
 func TestGzipThatIsStillBeingWritten(t *testing.T) {
 	b := newBench(t, settings.FileInput{Path: "*.gz", Follow: true})
-	whole := gzipped("one\n") + gzipped("two\nthree")
+	whole := testkit.Gzip("one\n") + testkit.Gzip("two\nthree")
 	b.append("a.gz", whole[:len(whole)-20])
 	b.start()
 	b.want("one")

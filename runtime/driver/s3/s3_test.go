@@ -2,7 +2,6 @@ package s3
 
 import (
 	"cmp"
-	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -14,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/awstest"
 	"github.com/hikyakuc/hikyakuc/runtime/charset"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/drivertest"
@@ -158,17 +158,9 @@ func TestJQAndOversize(t *testing.T) {
 	equal(t, b.Names(), "c")
 }
 
-func zipped(text string) string {
-	var out strings.Builder
-	w := gzip.NewWriter(&out)
-	_, _ = w.Write([]byte(text)) // to memory
-	_ = w.Close()
-	return out.String()
-}
-
 func TestGzip(t *testing.T) {
 	each := transform.SplitJQ(elements)
-	list, long := zipped("[1,2]"), zipped(strings.Repeat("x", 101))
+	list, long := testkit.Gzip("[1,2]"), testkit.Gzip(strings.Repeat("x", 101))
 	for how, c := range map[settings.JQ]struct {
 		splitter   transform.Split
 		want, left []string
@@ -184,7 +176,7 @@ func TestGzip(t *testing.T) {
 				}
 				return false
 			}}
-			b, cut := awstest.NewBucket(t, g.wrap), zipped("one\ntw")
+			b, cut := awstest.NewBucket(t, g.wrap), testkit.Gzip("one\ntw")
 			for name, content := range map[string]string{"a.gz": list, "declared": list, "declared-cut": cut[:len(cut)-4], "declared-long": long, "long": long} {
 				b.Put(name, content)
 			}
@@ -304,7 +296,7 @@ func elements(dst []byte, m *message.Message) ([]byte, error) {
 
 func TestLinesInACharset(t *testing.T) {
 	b, in := awstest.NewBucket(t, nil), drivertest.NewIntake()
-	b.Put("a.gz", zipped("caf\xe9\r\n\x80\n"))
+	b.Put("a.gz", testkit.Gzip("caf\xe9\r\n\x80\n"))
 	in.Source.Decode = charset.Assuming("windows-1252", nil)
 	drivertest.Start(t, Source(input(t, b, settings.BucketInput{Split: "lines"}), nil), in)
 	for _, want := range []string{"café", "€"} {

@@ -3,12 +3,12 @@ package cel
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/runtime/expr/cel/interpreter"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
@@ -178,24 +178,12 @@ func (d dice) body() string {
 	return "{" + strings.Join(members, ",") + "}"
 }
 
-func setting(t *testing.T, name string, standard uint64) uint64 {
-	text := os.Getenv(name)
-	if text == "" {
-		return standard
-	}
-	n, err := strconv.ParseUint(text, 10, 64)
-	if err != nil {
-		t.Fatalf("%s: %v", name, err)
-	}
-	return n
-}
-
 // TestAgreesWithInterpreter builds one program for each of HIKYAKUC_ROUNDS
 // seeds, starting at HIKYAKUC_SEED.
 func TestAgreesWithInterpreter(t *testing.T) {
 	t.Parallel()
-	first := setting(t, "HIKYAKUC_SEED", 1)
-	for round := range setting(t, "HIKYAKUC_ROUNDS", 1) {
+	first := testkit.Number(t, "HIKYAKUC_SEED", 1)
+	for round := range testkit.Number(t, "HIKYAKUC_ROUNDS", 1) {
 		t.Run(fmt.Sprint("seed ", first+round), func(t *testing.T) { agree(t, dice{rand.New(rand.NewPCG(first+round, 0))}) })
 	}
 }

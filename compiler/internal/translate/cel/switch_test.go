@@ -10,6 +10,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate"
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/translatetest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
 
@@ -129,8 +130,8 @@ func knownRosters() []roster {
 
 func TestSwitchesAndSharedTestsChangeNoAnswer(t *testing.T) {
 	t.Parallel()
-	d, rosters := dice{rand.New(rand.NewPCG(setting(t, "HIKYAKUC_SEED", 1), 0))}, knownRosters()
-	for range 20 * setting(t, "HIKYAKUC_ROUNDS", 1) {
+	d, rosters := dice{rand.New(rand.NewPCG(testkit.Number(t, "HIKYAKUC_SEED", 1), 0))}, knownRosters()
+	for range 20 * testkit.Number(t, "HIKYAKUC_ROUNDS", 1) {
 		rosters = append(rosters, d.roster())
 	}
 	var p translatetest.Program

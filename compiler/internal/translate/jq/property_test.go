@@ -2,14 +2,13 @@ package jq
 
 import (
 	"math/rand/v2"
-	"os"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/translatetest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/runtime/expr/jq"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 )
@@ -132,18 +131,6 @@ func randomBody(r *rand.Rand) string {
 	return `{"c":` + randomJSON(r, 2) + `,"a":` + randomJSON(r, 3) + `,"b":` + randomJSON(r, 2) + "}"
 }
 
-func setting(t *testing.T, name string, fallback uint64) uint64 {
-	text := os.Getenv(name)
-	if text == "" {
-		return fallback
-	}
-	n, err := strconv.ParseUint(text, 10, 64)
-	if err != nil {
-		t.Fatalf("%s: %v", name, err)
-	}
-	return n
-}
-
 // cutPreview matches a fault of gojq: when a deletion fails on a value from which
 // it has already deleted something, the message breaks off at that place.
 var cutPreview = regexp.MustCompile(`delpaths\(.* but got: (array|object) \([^()]*[\[,:]\)`)
@@ -207,14 +194,14 @@ func TestBuiltinsAgreeWithInterpreter(t *testing.T) {
 	for calls := range slices.Chunk(directCalls(), 4) {
 		programs = append(programs, ".a | [try ("+strings.Join(calls, ") catch .], [try (")+") catch .] | tojson")
 	}
-	agree(t, rand.New(rand.NewPCG(setting(t, "HIKYAKUC_SEED", 1), 0)), programs, 400*int(setting(t, "HIKYAKUC_ROUNDS", 1)))
+	agree(t, rand.New(rand.NewPCG(testkit.Number(t, "HIKYAKUC_SEED", 1), 0)), programs, 400*int(testkit.Number(t, "HIKYAKUC_ROUNDS", 1)))
 }
 
 func TestProgramsAgreeWithInterpreter(t *testing.T) {
 	t.Parallel()
 	calls := directCalls()
-	for round := range setting(t, "HIKYAKUC_ROUNDS", 1) {
-		r := rand.New(rand.NewPCG(setting(t, "HIKYAKUC_SEED", 1), round))
+	for round := range testkit.Number(t, "HIKYAKUC_ROUNDS", 1) {
+		r := rand.New(rand.NewPCG(testkit.Number(t, "HIKYAKUC_SEED", 1), round))
 		programs := make([]string, 250)
 		for i := range programs {
 			frame := pick(r, []string{"Q", ".a | Q", "try Q catch .", "try (.a | Q) catch ."})

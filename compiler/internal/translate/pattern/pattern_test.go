@@ -2,12 +2,11 @@ package pattern
 
 import (
 	"math/rand/v2"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/runtime/transform/parse"
 	"github.com/hikyakuc/hikyakuc/runtime/transform/parse/fallback"
 )
@@ -62,8 +61,7 @@ func expression(r *rand.Rand, depth int) (text string) {
 }
 
 func TestProgramsAgreeWithRegexp(t *testing.T) {
-	seed, _ := strconv.ParseUint(os.Getenv("HIKYAKUC_SEED"), 10, 64)
-	r := rand.New(rand.NewPCG(seed, 1))
+	r := rand.New(rand.NewPCG(testkit.Number(t, "HIKYAKUC_SEED", 0), 1))
 	pieces := []string{"a", "a", "a", "b", "b", "A", "k", " ", "1", "\n", "é", "\u212a", "\xff", "\xc3", "\xa9"}
 	own := 0
 	for range 10000 {

@@ -3,29 +3,21 @@ package tmpl
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/hikyakuc/hikyakuc/compiler/internal/translate/translatetest"
+	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
-func setting(name string, otherwise int) int {
-	if n, err := strconv.Atoi(os.Getenv(name)); err == nil {
-		return n
-	}
-	return otherwise
-}
-
 // Each round builds one program. HIKYAKUC_SEED and HIKYAKUC_ROUNDS run others.
 func TestAgreesWithTextTemplate(t *testing.T) {
 	t.Parallel()
-	first := setting("HIKYAKUC_SEED", 1)
-	for seed := first; seed < first+setting("HIKYAKUC_ROUNDS", 1); seed++ {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { compareRound(t, uint64(seed)) })
+	first := testkit.Number(t, "HIKYAKUC_SEED", 1)
+	for seed := first; seed < first+testkit.Number(t, "HIKYAKUC_ROUNDS", 1); seed++ {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { compareRound(t, seed) })
 	}
 }
 
@@ -69,7 +61,7 @@ func compareRound(t *testing.T, seed uint64) {
 // Whatever an action gives, a JSON body keeps the members that its template wrote.
 func TestActionIsOneJSONValue(t *testing.T) {
 	t.Parallel()
-	g := generator{Rand: rand.New(rand.NewPCG(uint64(setting("HIKYAKUC_SEED", 1)), 1))}
+	g := generator{Rand: rand.New(rand.NewPCG(testkit.Number(t, "HIKYAKUC_SEED", 1), 1))}
 	var p translatetest.Program
 	var texts []string
 	for range 60 {
