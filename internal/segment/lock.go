@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 )
@@ -45,18 +44,6 @@ func lockFolder(dir string, flag int) (*os.File, error) {
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
-}
-
-// SyncFolder makes the names of a folder's files durable.
-func SyncFolder(dir string) error {
-	if runtime.GOOS == "windows" { // which has no such call
-		return nil
-	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }
 
 // Lock creates a file, and keeps other processes from locking it until it is closed.

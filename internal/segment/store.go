@@ -16,6 +16,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/hikyakuc/hikyakuc/internal/durable"
 )
 
 // A Store is the logs of one folder. It and they are safe for concurrent use.
@@ -134,7 +136,7 @@ func Open(dir string, o Options) (Store, error) {
 		dir: dir, options: o, lock: lock, logs: map[string]*log{}, next: new(group),
 		wake: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{}),
 	}
-	if err := errors.Join(s.recover(), SyncFolder(dir), SyncFolder(filepath.Dir(dir))); err != nil {
+	if err := errors.Join(s.recover(), durable.SyncFolder(dir), durable.SyncFolder(filepath.Dir(dir))); err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
 	go s.run()

@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"github.com/hikyakuc/hikyakuc/internal/durable"
 )
 
 // keptSize is how large the last segment of an idle log may stay when all of it is finished.
@@ -58,7 +60,7 @@ func (w *writer) dropFinished(keep int64) bool {
 	}
 	// A segment that came back after a power cut would repeat its records out of order.
 	if len(dropped) > 0 && w.options.Sync {
-		w.report(SyncFolder(w.dir))
+		w.report(durable.SyncFolder(w.dir))
 	}
 	return len(dropped) > 0
 }

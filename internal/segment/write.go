@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"slices"
 	"time"
+
+	"github.com/hikyakuc/hikyakuc/internal/durable"
 )
 
 const (
@@ -263,7 +265,7 @@ func (w *writer) create(path string, contents []byte) (*os.File, error) {
 		return nil, errors.Join(err, os.Remove(path+temporary))
 	}
 	if w.options.Sync {
-		if err := SyncFolder(w.dir); err != nil {
+		if err := durable.SyncFolder(w.dir); err != nil {
 			return nil, err
 		}
 	}

@@ -30,7 +30,7 @@ func Webhook(s settings.WebhookAuth) Option {
 	case "zoom":
 		provider.read = within.zoom
 	case "standard":
-		provider.read, provider.key = within.standard, standardKey
+		provider.read, provider.key = within.standard, StandardKey
 	case "twilio":
 		provider.read, provider.hash = twilio(s.URL).read, sha1.New
 	default:
@@ -107,7 +107,8 @@ func (t tolerance) standard(r Request) (claim, error) {
 	return c, t.check(stamp, err)
 }
 
-func standardKey(secret string) ([]byte, error) {
+// StandardKey decodes a secret of Standard Webhooks.
+func StandardKey(secret string) ([]byte, error) {
 	key, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.TrimPrefix(secret, "whsec_"), "="))
 	if err != nil || len(key) == 0 {
 		return nil, errors.New("a secret must be base64, with or without whsec_ before it")

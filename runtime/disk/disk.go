@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/hikyakuc/hikyakuc/internal/durable"
 	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/internal/spool"
 )
@@ -111,11 +112,11 @@ func finishImport(path string) error {
 			"Move the newer buffer away, start the relay, and then export and replay that one", path+imported)
 	}
 	if !exists(path) {
-		if err := errors.Join(segment.SyncFolder(parent), os.Rename(path+importing, path)); err != nil {
+		if err := errors.Join(durable.SyncFolder(parent), os.Rename(path+importing, path)); err != nil {
 			return err
 		}
 	}
-	if err := segment.SyncFolder(parent); err != nil {
+	if err := durable.SyncFolder(parent); err != nil {
 		return err
 	}
 	return os.Remove(path + imported)
@@ -189,5 +190,5 @@ func (i *importer) setAside(frame []byte) error {
 		return err
 	}
 	_, err = file.Write(frame)
-	return errors.Join(err, file.Close(), segment.SyncFolder(i.folder))
+	return errors.Join(err, file.Close(), durable.SyncFolder(i.folder))
 }

@@ -99,8 +99,8 @@ func keysOf(secret settings.Template, read func(string) (*auth.MACKey, error)) (
 }
 
 func standardKey(secret string) (*auth.MACKey, error) {
-	raw, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.TrimPrefix(strings.TrimSpace(secret), "whsec_"), "="))
-	if err != nil || len(raw) == 0 {
+	raw, err := auth.StandardKey(strings.TrimSpace(secret))
+	if err != nil {
 		return nil, errors.New("the scheme standard needs a secret in base64, which may follow whsec_")
 	}
 	return auth.NewMACKey(sha256.New, raw), nil

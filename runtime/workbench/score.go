@@ -112,9 +112,7 @@ func newScore(route string, results []Result, bins int, minAccuracy float64) *Sc
 	return s
 }
 
-func set(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
-
-func label(names []string) string { return cmp.Or(strings.Join(set(names), "+"), "(none)") }
+func label(names []string) string { return cmp.Or(strings.Join(setOf(names), "+"), "(none)") }
 
 func (s *Score) count(r *Result) {
 	expected, got := label(r.Expect), label(r.Got)
@@ -135,7 +133,7 @@ func (s *Score) count(r *Result) {
 		s.Confusion[expected] = map[string]int{}
 	}
 	s.Confusion[expected][got]++
-	for _, name := range set(slices.Concat(r.Expect, r.Got)) {
+	for _, name := range setOf(slices.Concat(r.Expect, r.Got)) {
 		c := cmp.Or(s.PerDestination[name], new(Counts))
 		switch s.PerDestination[name] = c; {
 		case !slices.Contains(r.Got, name):

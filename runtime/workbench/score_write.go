@@ -98,7 +98,7 @@ func (s *Score) confusion(w io.Writer) {
 	for _, r := range s.Results {
 		columns = append(columns, label(r.Got))
 	}
-	columns = set(columns)
+	columns = setOf(columns)
 	fmt.Fprintln(w, "  \t"+strings.Join(columns, "\t"))
 	for _, expected := range slices.Sorted(maps.Keys(s.Confusion)) {
 		fmt.Fprint(w, "  ", expected)

@@ -3,7 +3,6 @@ package workbench
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/internal/classifier"
 	"github.com/hikyakuc/hikyakuc/internal/cli"
+	"github.com/hikyakuc/hikyakuc/internal/durable"
 	"github.com/hikyakuc/hikyakuc/internal/order"
 	"github.com/hikyakuc/hikyakuc/runtime/message"
 	"github.com/hikyakuc/hikyakuc/runtime/relay"
@@ -140,10 +140,9 @@ func replaceWeights(path string, file []byte) error {
 	if old, err := os.ReadFile(path); err == nil && len(old) > 0 && !strings.HasPrefix(string(old), classifier.Magic) {
 		return fmt.Errorf("%s is not a file of weights, so it is left as it is; remove it, or name another", path)
 	}
-	partial := path + ".partial"
-	err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(partial, file, 0o644))
+	err := os.MkdirAll(filepath.Dir(path), 0o755)
 	if err == nil {
-		err = os.Rename(partial, path)
+		err = durable.Replace(path, path+".partial", file, 0o644)
 	}
 	return cli.WithStatus(cli.ExitInfrastructure, err)
 }

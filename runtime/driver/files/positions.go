@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/durable"
 	"github.com/hikyakuc/hikyakuc/internal/segment"
 )
 
@@ -108,21 +109,11 @@ func (p *positions) owns(name string) bool {
 
 // write replaces the file, so that a crash leaves the old one or the new.
 func (p *positions) write(s *state) error {
-	file, err := os.OpenFile(p.path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	text, err := json.Marshal(s)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(json.NewEncoder(file).Encode(s), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), p.path); err != nil {
-		return err
-	}
-	if folder, err := os.Open(filepath.Dir(p.path)); err == nil {
-		_ = folder.Sync() // not every system can
-		folder.Close()
-	}
-	return nil
+	return durable.Replace(p.path, p.path+".new", append(text, '\n'), 0o600)
 }
 
 // keepSaving saves what is finished until the relay closes, which may be long after the last read.

@@ -21,6 +21,7 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/tlsconf"
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/mapping"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -61,21 +62,14 @@ func mechanism(s *settings.SASL) sasl.Mechanism {
 	return plain.Auth{User: s.Username, Pass: s.Password}.AsMechanism()
 }
 
-// A doubt is raised when it is time to ask whether the cluster is still there.
+// A probeSignal rings when it is time to ask whether the cluster is still there.
 // The client would otherwise retry in silence, and one dead broker is no outage.
-type doubt chan struct{}
-
-func (d doubt) raise() {
-	select {
-	case d <- struct{}{}:
-	default:
-	}
-}
+type probeSignal struct{ host.Bell }
 
 // OnBrokerConnect implements [kgo.HookBrokerConnect]. Its error covers TLS and SASL too.
-func (d doubt) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
+func (s probeSignal) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
 	if err != nil {
-		d.raise()
+		s.Ring()
 	}
 }
 

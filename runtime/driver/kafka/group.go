@@ -23,12 +23,12 @@ const (
 // A member is one client's part in a consumer group.
 type member struct {
 	*consumer
-	client  *kgo.Client
-	session *subscribe.Session
-	reading context.Context
-	stop    context.CancelCauseFunc // ends reading
-	doubt   doubt
-	joined  atomic.Bool
+	client   *kgo.Client
+	session  *subscribe.Session
+	reading  context.Context
+	stop     context.CancelCauseFunc // ends reading
+	probeDue probeSignal
+	joined   atomic.Bool
 
 	// committing is held through a commit, so that none lands after its partition has gone to another member.
 	committing sync.Mutex
@@ -98,7 +98,7 @@ func (m *member) options() []kgo.Opt {
 		kgo.OnPartitionsRevoked(m.revoked),
 		kgo.OnPartitionsLost(m.lost),
 		kgo.AdjustFetchOffsetsFn(m.begin),
-		kgo.WithHooks(m.doubt, m),
+		kgo.WithHooks(m.probeDue, m),
 	}
 }
 
@@ -129,7 +129,7 @@ func (m *member) assigned(_ context.Context, _ *kgo.Client, topics map[string][]
 
 func (m *member) ready() {
 	if !m.joined.Swap(true) {
-		m.doubt.raise()
+		m.probeDue.Ring()
 	}
 }
 

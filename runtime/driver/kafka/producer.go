@@ -11,6 +11,7 @@ import (
 
 	"github.com/hikyakuc/hikyakuc/runtime/driver/internal/connection"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 )
 
 // shortThrottle is the longest pause for a quota that is waited out within an attempt.
@@ -39,8 +40,8 @@ func newLine(options []kgo.Opt) *line {
 }
 
 func (l *line) dial(ctx context.Context) (_ *producer, err error) {
-	p, doubted := new(producer), make(doubt, 1)
-	if p.Client, err = kgo.NewClient(append(slices.Clip(l.options), kgo.WithHooks(doubted, p))...); err != nil {
+	p, probeDue := new(producer), probeSignal{host.NewBell()}
+	if p.Client, err = kgo.NewClient(append(slices.Clip(l.options), kgo.WithHooks(probeDue, p))...); err != nil {
 		return nil, err
 	}
 	p.life, p.end = context.WithCancelCause(context.Background())
@@ -53,7 +54,7 @@ func (l *line) dial(ctx context.Context) (_ *producer, err error) {
 			select {
 			case <-p.life.Done():
 				return
-			case <-doubted:
+			case <-probeDue.Bell:
 				if err := ping(p.life, p.Client); err != nil {
 					p.end(err)
 					l.Drop(p)

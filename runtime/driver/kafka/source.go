@@ -90,7 +90,7 @@ func (c *consumer) inspect(ctx context.Context, client *kgo.Client) error {
 func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 	reading, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	m := &member{consumer: c, session: s, reading: reading, stop: stop, doubt: make(doubt, 1), partitions: map[partitionID]*partition{}}
+	m := &member{consumer: c, session: s, reading: reading, stop: stop, probeDue: probeSignal{host.NewBell()}, partitions: map[partitionID]*partition{}}
 	life, kill := context.WithCancel(context.Background())
 	defer kill()
 	client, err := kgo.NewClient(slices.Concat(c.options, m.options(), []kgo.Opt{kgo.WithContext(life)})...)
@@ -122,7 +122,7 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 // watch keeps the source's health up to date.
 func (m *member) watch() {
 	for failures := 0; ; {
-		doubted, pause := m.doubt, 15*time.Second
+		probeDue, pause := m.probeDue.Bell, 15*time.Second
 		switch err := m.inspect(m.reading, m.client); {
 		case m.reading.Err() != nil:
 			return
@@ -131,14 +131,14 @@ func (m *member) watch() {
 		case err != nil:
 			m.session.Trouble(err)
 			failures++
-			doubted, pause = nil, m.session.Delay(failures)
+			probeDue, pause = nil, m.session.Delay(failures)
 		default:
 			if failures = 0; m.joined.Load() {
 				m.session.Connected()
 			}
 		}
 		select {
-		case <-doubted:
+		case <-probeDue:
 		case <-time.After(pause):
 		case <-m.reading.Done():
 			return

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"github.com/hikyakuc/hikyakuc/internal/durable"
 )
 
 // An appender writes whole lines to a file. Lines that arrive during one write
@@ -64,7 +66,7 @@ func (a *appender) attach(path string) error {
 	switch {
 	case !info.Mode().IsRegular():
 	case info.Size() == 0:
-		syncFolder(filepath.Dir(path))
+		_ = durable.SyncFolder(filepath.Dir(path)) // not every file system can
 	case a.compressor == nil:
 		a.torn = !endsLine(path, info.Size())
 	}
@@ -87,14 +89,6 @@ func (a *appender) followPath() error {
 		return err
 	}
 	return old.Close()
-}
-
-// syncFolder makes a new file's name durable, on the systems that can.
-func syncFolder(path string) {
-	if folder, err := os.Open(path); err == nil {
-		_ = folder.Sync()
-		folder.Close()
-	}
 }
 
 // endsLine reports false only if it can see that a crash left half a line.

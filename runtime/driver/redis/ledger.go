@@ -9,6 +9,7 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
@@ -17,7 +18,7 @@ import (
 type ledger struct {
 	client       *goredis.Client
 	keys         *settings.RedisInput
-	freed, acked chan struct{} // each holds a token if there may be news
+	freed, acked host.Bell // rung if there may be news
 
 	mu    sync.Mutex
 	held  map[string]struct{}
@@ -25,14 +26,7 @@ type ledger struct {
 }
 
 func newLedger(client *goredis.Client, keys *settings.RedisInput) *ledger {
-	return &ledger{client: client, keys: keys, freed: make(chan struct{}, 1), acked: make(chan struct{}, 1), held: map[string]struct{}{}}
-}
-
-func wake(news chan<- struct{}) {
-	select {
-	case news <- struct{}{}:
-	default:
-	}
+	return &ledger{client: client, keys: keys, freed: host.NewBell(), acked: host.NewBell(), held: map[string]struct{}{}}
 }
 
 // room waits until more entries may be read, and returns how many.
@@ -73,7 +67,7 @@ func (l *ledger) release(ids ...string) {
 	for _, id := range ids {
 		delete(l.held, id)
 	}
-	wake(l.freed)
+	l.freed.Ring()
 }
 
 // settle leaves an entry that is not final pending, to be claimed after ack_wait.
@@ -85,7 +79,7 @@ func (l *ledger) settle(id string, final bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.final = append(l.final, id)
-	wake(l.acked)
+	l.acked.Ring()
 }
 
 // giveBack lets other consumers claim entries at once.

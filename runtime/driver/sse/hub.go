@@ -49,8 +49,8 @@ type event struct {
 
 type client struct {
 	conn    net.Conn
-	wake    chan struct{} // closed when no more events will come
-	written atomic.Int64  // the end of the last event that it took
+	wake    host.Bell    // closed when no more events will come
+	written atomic.Int64 // the end of the last event that it took
 }
 
 func (hub *hub) publish(id, text string) {
@@ -67,10 +67,7 @@ func (hub *hub) publish(id, text string) {
 			hub.cut(c)
 			continue
 		}
-		select {
-		case c.wake <- struct{}{}:
-		default:
-		}
+		c.wake.Ring()
 	}
 }
 
@@ -137,7 +134,7 @@ func (hub *hub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(conn, head) // the client may have left
 		return
 	}
-	c := &client{conn: conn, wake: make(chan struct{}, 1)}
+	c := &client{conn: conn, wake: host.NewBell()}
 	after := hub.join(c, r.Header.Get("Last-Event-Id"))
 	if after == nil {
 		return

@@ -1,6 +1,10 @@
 package mqtt
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+)
 
 // The bounds on waiting messages, past which those of QoS 0 are dropped. The broker bounds the others.
 const (
@@ -11,14 +15,14 @@ const (
 // An inbox takes messages from the client without blocking, so that pings are
 // answered while the relay has no room.
 type inbox struct {
-	ready chan struct{} // holds a token if something may be waiting
+	ready host.Bell // rung if something may be waiting
 
 	mu      sync.Mutex
 	packets []*Packet
 	bytes   int
 }
 
-func newInbox() *inbox { return &inbox{ready: make(chan struct{}, 1)} }
+func newInbox() *inbox { return &inbox{ready: host.NewBell()} }
 
 // put reports whether there was room.
 func (b *inbox) put(p *Packet) bool {
@@ -28,10 +32,7 @@ func (b *inbox) put(p *Packet) bool {
 		return false
 	}
 	b.packets, b.bytes = append(b.packets, p), b.bytes+len(p.Payload)
-	select {
-	case b.ready <- struct{}{}:
-	default:
-	}
+	b.ready.Ring()
 	return true
 }
 
