@@ -52,7 +52,7 @@ type offlineRelay struct{ operator }
 // markHeaders takes the headers of a message for a listener as its caller's, as the running relay would.
 func markHeaders(s *source, m *message.Message) {
 	if _, listens := s.driver.(driver.Listener); listens {
-		m.Header = forward.NewReception(s.host, &s.settings).Header(slices.Clone(m.Header))
+		m.Header = forward.NewCredentialFilter(s.host, &s.settings).Header(slices.Clone(m.Header))
 	}
 }
 

@@ -37,9 +37,9 @@ func (b *bench) aiTest(ctx context.Context, o *order.AITest) error {
 		return err
 	}
 	needs, ask := relay.NeedsModels, askModel
-	var answers *tape
+	var answers *recording
 	if o.Replay != "" {
-		if answers, err = loadTape(o.Replay); err != nil {
+		if answers, err = loadRecording(o.Replay); err != nil {
 			return err
 		}
 		ask, needs = answers.replay, relay.NeedsNothing
@@ -47,7 +47,7 @@ func (b *bench) aiTest(ctx context.Context, o *order.AITest) error {
 		if err := canRecord(o.Record); err != nil {
 			return err
 		}
-		answers = newTape()
+		answers = newRecording()
 		ask = answers.record
 	}
 	r, err := b.open(needs, noEndpoints, noTables, memoryStores, pastTheSteps)

@@ -28,8 +28,8 @@ type finding struct {
 	Detail string `json:"detail"`
 }
 
-// An exam runs checks side by side.
-type exam struct {
+// A checker runs checks side by side.
+type checker struct {
 	*order.Doctor
 	mu       sync.Mutex
 	findings []finding
@@ -37,7 +37,7 @@ type exam struct {
 }
 
 // check starts probe, and gives up on it at the timeout even if it pays its context no heed.
-func (e *exam) check(ctx context.Context, kind, name string, probe func(context.Context) (string, error)) {
+func (e *checker) check(ctx context.Context, kind, name string, probe func(context.Context) (string, error)) {
 	e.running.Go(func() {
 		ctx, cancel := context.WithTimeout(ctx, e.Timeout)
 		defer cancel()
@@ -60,9 +60,36 @@ func (e *exam) check(ctx context.Context, kind, name string, probe func(context.
 	})
 }
 
+// checkSource returns once the source is open, as the next may share its port. Only the end of the process closes it.
+func (e *checker) checkSource(ctx context.Context, h *driver.Host, drv driver.Source) {
+	opened := make(chan struct{})
+	e.check(ctx, "source", h.Name, func(ctx context.Context) (string, error) {
+		err := drv.Open(h)
+		close(opened)
+		if err != nil {
+			return "", err
+		}
+		return reach(ctx, drv)
+	})
+	select {
+	case <-opened:
+	case <-time.After(e.Timeout):
+	}
+}
+
+func (e *checker) checkDestination(ctx context.Context, h *driver.Host, drv driver.Destination) {
+	e.check(ctx, "destination", h.Name, func(ctx context.Context) (string, error) {
+		if err := drv.Open(h); err != nil {
+			return "", err
+		}
+		defer drv.Close()
+		return reach(ctx, drv)
+	})
+}
+
 // doctor opens each part by itself, on a relay of stand-ins, so that one fault hides no other.
 func (b *bench) doctor(ctx context.Context, o *order.Doctor) error {
-	e := &exam{Doctor: o}
+	e := &checker{Doctor: o}
 	var parts relay.Config
 	r, err := b.openWith(relay.OfflineOptions{Intercept: e.interceptModels}, func(c *relay.Config) {
 		parts = *c
@@ -75,20 +102,7 @@ func (b *bench) doctor(ctx context.Context, o *order.Doctor) error {
 		return cli.WithStatus(cli.ExitNo, err)
 	}
 	for _, s := range parts.Sources {
-		h := r.Part("source", s.Settings.Name)
-		// In turn, as sources may share a port. Only the end of the process closes them.
-		opened := make(chan struct{})
-		e.check(ctx, "source", h.Name, func(ctx context.Context) (string, error) {
-			err := s.Driver.Open(h)
-			if close(opened); err != nil {
-				return "", err
-			}
-			return reach(ctx, s.Driver)
-		})
-		select {
-		case <-opened:
-		case <-time.After(o.Timeout):
-		}
+		e.checkSource(ctx, r.Part("source", s.Settings.Name), s.Driver)
 	}
 	for _, end := range endpointsOf(&parts) {
 		if end.owner == "" {
@@ -96,14 +110,7 @@ func (b *bench) doctor(ctx context.Context, o *order.Doctor) error {
 		}
 		h := r.Part("destination", end.name)
 		h.DeadLetters = end.owner == deadLetter
-		e.check(ctx, "destination", end.name, func(ctx context.Context) (string, error) {
-			drv := *end.driver
-			if err := drv.Open(h); err != nil {
-				return "", err
-			}
-			defer drv.Close()
-			return reach(ctx, drv)
-		})
+		e.checkDestination(ctx, h, *end.driver)
 	}
 	for _, s := range parts.Stores {
 		e.check(ctx, "store", s.Name, func(ctx context.Context) (string, error) { return read(ctx, r.Part("store", s.Name), s) })
@@ -172,7 +179,7 @@ func findModels(r relay.OfflineRelay, routes []relay.Route) error {
 	return nil
 }
 
-func (e *exam) interceptModels(work context.Context) context.Context {
+func (e *checker) interceptModels(work context.Context) context.Context {
 	var seen sync.Map
 	return model.WithInterceptor(work, func(_ context.Context, m model.Model, q *model.Question) (*model.Answer, error) {
 		if _, again := seen.LoadOrStore(m.Name(), true); !again {
@@ -187,7 +194,7 @@ type lister interface {
 	Listed(context.Context, settings.SystemOneServer) error
 }
 
-func (e *exam) ask(ctx context.Context, m model.Model, q *model.Question) (string, error) {
+func (e *checker) ask(ctx context.Context, m model.Model, q *model.Question) (string, error) {
 	provider, _, _ := strings.Cut(m.Name(), "/")
 	if l, ok := m.(lister); ok && e.Servers[provider].ModelsPath != "" {
 		if err := l.Listed(ctx, e.Servers[provider]); err != nil {

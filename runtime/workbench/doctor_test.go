@@ -11,7 +11,7 @@ import (
 )
 
 func TestFindingHasWhatTheServiceSaid(t *testing.T) {
-	e := &exam{Doctor: &order.Doctor{Timeout: time.Minute}}
+	e := &checker{Doctor: &order.Doctor{Timeout: time.Minute}}
 	e.check(t.Context(), "source", "drops", func(context.Context) (string, error) {
 		return "", &driver.Error{Err: errors.New("status 403"), Detail: "no storage.objects.list access"}
 	})

@@ -116,8 +116,9 @@ func label(names []string) string { return cmp.Or(strings.Join(setOf(names), "+"
 
 func (s *Score) count(r *Result) {
 	expected, got := label(r.Expect), label(r.Got)
-	share := cmp.Or(s.Routers[cmp.Or(r.Router, "none")], new(Share))
-	s.Routers[cmp.Or(r.Router, "none")] = share
+	router := cmp.Or(r.Router, "none")
+	share := cmp.Or(s.Routers[router], new(Share))
+	s.Routers[router] = share
 	share.Decided++
 	if r.Correct = expected == got && !r.Unanswered; r.Correct {
 		s.Correct++

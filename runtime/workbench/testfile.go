@@ -88,17 +88,17 @@ type deliveryExpectation struct {
 	Attributes  map[string]json.RawMessage `json:"attributes"`
 }
 
-// A proofreader holds a test file against the names in the spec.
-type proofreader struct {
+// A validator checks a test file against the names in the spec.
+type validator struct {
 	names map[string][]string // by kind
 	errs  []error
 }
 
-func (p *proofreader) errorf(at yamljson.Place, format string, args ...any) {
+func (p *validator) errorf(at yamljson.Place, format string, args ...any) {
 	p.errs = append(p.errs, at.Errorf(format, args...))
 }
 
-func (p *proofreader) known(at yamljson.Place, kind string, names ...string) {
+func (p *validator) known(at yamljson.Place, kind string, names ...string) {
 	for _, name := range names {
 		if !slices.Contains(p.names[kind], name) {
 			p.errorf(at.Item(name), "unknown %s %q; choose from %s", kind, name, strings.Join(p.names[kind], ", "))
@@ -113,7 +113,7 @@ func (b *bench) loadTests(path string) ([]testCase, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &proofreader{names: map[string][]string{
+	p := &validator{names: map[string][]string{
 		"source": b.sources(), "destination": b.destinations(), "endpoint": b.destinations(),
 		"status": {"delivered", "filtered", "unrouted", "dead_lettered", "waiting", "failed", "duplicate", unauthorized, replied},
 	}}
@@ -166,7 +166,7 @@ func (b *bench) loadTests(path string) ([]testCase, error) {
 	return file.Tests, errors.Join(p.errs...)
 }
 
-func (p *proofreader) answers(at yamljson.Place, decide map[string][]string, enrich []enrichment) {
+func (p *validator) answers(at yamljson.Place, decide map[string][]string, enrich []enrichment) {
 	for _, route := range slices.Sorted(maps.Keys(decide)) {
 		p.known(at.Key("decide"), "route", route)
 		p.known(at.Key("decide", route), "destination", decide[route]...)
@@ -178,7 +178,7 @@ func (p *proofreader) answers(at yamljson.Place, decide map[string][]string, enr
 	}
 }
 
-func (p *proofreader) test(t *testCase) {
+func (p *validator) test(t *testCase) {
 	if t.Name == "" || t.Source == "" {
 		p.errorf(t.at, `a test needs "name" and "source"`)
 	} else {
@@ -211,7 +211,7 @@ func (p *proofreader) test(t *testCase) {
 	}
 }
 
-func (p *proofreader) readBody(t *testCase) {
+func (p *validator) readBody(t *testCase) {
 	if t.Body != nil {
 		p.errorf(t.at.Key("file"), `give "body" or "file", not both`)
 	}

@@ -34,7 +34,7 @@ type trainingReport struct {
 	Best float64 `json:"best_precision"`
 	decisions
 	// Doubts are the examples that were most surely taken for another destination. Their labels may be wrong.
-	Doubts       []doubt               `json:"doubts"`
+	Doubts       []doubtfulLabel       `json:"doubts"`
 	Destinations map[string]*decisions `json:"destinations"`
 	Confusions   []confusion           `json:"confusions"`
 }
@@ -51,18 +51,18 @@ func (t *decisions) close() {
 	t.Decided, t.Precision = t.decided/max(t.examples, 1), t.right/max(t.picked, 1)
 }
 
-type doubt struct {
+type doubtfulLabel struct {
 	Text     string `json:"text"`
 	Expected string `json:"expected"`
 	Got      string `json:"got"`
 }
 
-func doubtsOf(m *classifier.Model, trials []classifier.Trial, most int) []doubt {
+func doubtsOf(m *classifier.Model, trials []classifier.Trial, most int) []doubtfulLabel {
 	wrong := slices.DeleteFunc(slices.Clone(trials), func(t classifier.Trial) bool { return t.Guess.Label == t.Label || !t.Guess.Familiar })
 	slices.SortStableFunc(wrong, func(a, b classifier.Trial) int { return cmp.Compare(b.Guess.Confidence, a.Guess.Confidence) })
-	doubts := []doubt{}
+	doubts := []doubtfulLabel{}
 	for _, t := range wrong[:min(most, len(wrong))] {
-		doubts = append(doubts, doubt{t.Text, m.Labels[t.Label], m.Labels[t.Guess.Label]})
+		doubts = append(doubts, doubtfulLabel{t.Text, m.Labels[t.Label], m.Labels[t.Guess.Label]})
 	}
 	return doubts
 }

@@ -105,14 +105,14 @@ func (c *client) eval(ctx context.Context, r repetition, s script, keys []any, a
 	return reply, err
 }
 
-// unrepeated is a command that go-redis may redirect but not retry, as it would on a cluster.
-type unrepeated struct{ *goredis.Cmd }
+// noRetryCmd is a command that go-redis may redirect but not retry, as it would on a cluster.
+type noRetryCmd struct{ *goredis.Cmd }
 
-func (unrepeated) NoRetry() bool { return true }
+func (noRetryCmd) NoRetry() bool { return true }
 
 func send(ctx context.Context, s server, args []any) (any, error) {
 	cmd := goredis.NewCmd(ctx, args...)
-	if err := s.Process(ctx, unrepeated{cmd}); err != nil && !errors.Is(err, goredis.Nil) {
+	if err := s.Process(ctx, noRetryCmd{cmd}); err != nil && !errors.Is(err, goredis.Nil) {
 		return nil, err
 	}
 	return cmd.Val(), nil

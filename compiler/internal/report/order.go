@@ -15,7 +15,8 @@ func (r reader) order() Verdict {
 	var reasons []string
 	for _, s := range r.sources {
 		own := r.orderOf(s)
-		all.Yes, reasons = all.Yes && own.Yes, append(reasons, fmt.Sprintf("source %q %s", s.Name, own.Why))
+		all.Yes = all.Yes && own.Yes
+		reasons = append(reasons, fmt.Sprintf("source %q %s", s.Name, own.Why))
 	}
 	if all.Yes {
 		reasons = append(reasons, "a message that is dead-lettered or refused loses its place")

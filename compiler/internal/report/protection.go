@@ -104,17 +104,20 @@ func demands(listener *spec.Origin) (auth, signing string) {
 		}
 	}
 	if header := child(listener, "auth", "hmac", "header"); header != nil {
-		methods, signatures = append(methods, "hmac"), append(signatures, "checks an HMAC in "+header.Text)
+		methods = append(methods, "hmac")
+		signatures = append(signatures, "checks an HMAC in "+header.Text)
 	}
 	if provider := child(listener, "auth", "webhook", "provider"); provider != nil {
-		methods, signatures = append(methods, "webhook"), append(signatures, "checks a "+provider.Text+" signature")
+		methods = append(methods, "webhook")
+		signatures = append(signatures, "checks a "+provider.Text+" signature")
 	}
 	if topics := child(listener, "auth", "sns", "topics"); topics != nil {
 		var names []string
 		for _, topic := range topics.Children {
 			names = append(names, topic.Text)
 		}
-		methods, signatures = append(methods, "sns"), append(signatures, "checks an SNS signature for "+strings.Join(names, " "))
+		methods = append(methods, "sns")
+		signatures = append(signatures, "checks an SNS signature for "+strings.Join(names, " "))
 	}
 	return listOrNone(methods), listOrNone(signatures) + replies(listener)
 }

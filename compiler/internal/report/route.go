@@ -99,36 +99,36 @@ func readRoute(s *spec.Spec, route *settings.Route) reader {
 	return r
 }
 
-// A holdup is the slowest route of a source. A caller is answered when all its routes have finished.
-type holdup struct {
+// A slowestRoute decides how long the callers of a source wait, since they are answered when all its routes have finished.
+type slowestRoute struct {
 	route *settings.Route
 	work  time.Duration
 }
 
 func describeRoutes(s *spec.Spec) []Route {
-	readers, holdups := make([]reader, len(s.Routes)), map[*settings.Source]holdup{}
+	readers, slowest := make([]reader, len(s.Routes)), map[*settings.Source]slowestRoute{}
 	for i := range s.Routes {
 		readers[i] = readRoute(s, &s.Routes[i])
-		own := holdup{&s.Routes[i], readers[i].work()}
+		own := slowestRoute{&s.Routes[i], readers[i].work()}
 		for _, source := range readers[i].sources {
-			if own.work > holdups[source].work {
-				holdups[source] = own
+			if own.work > slowest[source].work {
+				slowest[source] = own
 			}
 		}
 	}
 	routes := make([]Route, len(readers))
 	for i, r := range readers {
-		routes[i] = r.describe(holdups)
+		routes[i] = r.describe(slowest)
 	}
 	return routes
 }
 
-func (r reader) describe(holdups map[*settings.Source]holdup) Route {
+func (r reader) describe(slowest map[*settings.Source]slowestRoute) Route {
 	out := Route{Name: r.route.Name, At: r.Of(r.route).At.String(), From: r.route.From}
 	for _, d := range r.destinations {
 		out.To = append(out.To, d.Name)
 	}
-	out.CrashLoses, out.CrashRepeats, out.Outage, out.CallerWait = r.loses(), r.repeats(), r.outage(), r.callerWait(holdups)
+	out.CrashLoses, out.CrashRepeats, out.Outage, out.CallerWait = r.loses(), r.repeats(), r.outage(), r.callerWait(slowest)
 	out.OtherLosses, out.Order = r.otherLosses(), r.order()
 	if r.dependsOnEnvironment() {
 		for _, why := range []*string{&out.CrashLoses.Why, &out.Outage.Why, &out.CallerWait.Why} {

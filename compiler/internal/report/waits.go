@@ -91,7 +91,7 @@ func calling(s *spec.Spec, steps []settings.Transform) (total time.Duration) {
 	return total
 }
 
-func (r reader) callerWait(holdups map[*settings.Source]holdup) Span {
+func (r reader) callerWait(slowest map[*settings.Source]slowestRoute) Span {
 	longest := Span{Why: "no source keeps a caller waiting"}
 	for _, s := range r.sources {
 		limit, answer := s.CallerWait(), "503 pending"
@@ -108,7 +108,7 @@ func (r reader) callerWait(holdups map[*settings.Source]holdup) Span {
 		wait := span(limit, fmt.Sprintf("a caller of %q is then answered %s", s.Name, answer))
 		if s.Ack == "accepted" {
 			wait = span(0, fmt.Sprintf("a caller of %q is answered once the message is in the buffer", s.Name))
-		} else if slowest := holdups[s]; slowest.work < limit {
+		} else if slowest := slowest[s]; slowest.work < limit {
 			attempts := "every attempt"
 			if slowest.work > r.work() {
 				attempts += fmt.Sprintf(" of route %q, which the caller also waits for,", slowest.route.Name)

@@ -28,14 +28,8 @@ var (
 	timePattern       = regexp.MustCompile(`%[YmdFH](?:[^0-9A-Za-z]|$)`)
 )
 
-// foreignSyntax reports the first thing in a scalar of a type that looks as if
-// it will be replaced, and would stay as written.
-func (d *decoder) foreignSyntax(o *Origin, t reflect.Type) bool {
-	if strings.HasPrefix(o.Path, "secrets") { // where ${NAME} is ours
-		return false
-	}
-	isTemplate, isOptions := t == reflect.TypeFor[settings.Template](), t == reflect.TypeFor[settings.JSON]()
-	isProgram := t == reflect.TypeFor[settings.CEL]() || t == reflect.TypeFor[settings.JQ]()
+// withoutActions returns the text of o with # in place of its references, and of a template's actions.
+func withoutActions(o *Origin, isTemplate bool) string {
 	text := o.Text
 	for _, use := range o.Uses {
 		text = text[:use.At.From] + strings.Repeat("#", use.At.To-use.At.From) + text[use.At.To:]
@@ -48,6 +42,18 @@ func (d *decoder) foreignSyntax(o *Origin, t reflect.Type) bool {
 			return strings.Repeat("#", len(action))
 		})
 	}
+	return text
+}
+
+// foreignSyntax reports the first thing in a scalar of a type that looks as if
+// it will be replaced, and would stay as written.
+func (d *decoder) foreignSyntax(o *Origin, t reflect.Type) bool {
+	if strings.HasPrefix(o.Path, "secrets") { // where ${NAME} is ours
+		return false
+	}
+	isTemplate, isOptions := t == reflect.TypeFor[settings.Template](), t == reflect.TypeFor[settings.JSON]()
+	isProgram := t == reflect.TypeFor[settings.CEL]() || t == reflect.TypeFor[settings.JQ]()
+	text := withoutActions(o, isTemplate)
 	report := func(at []int, fault, help string) bool {
 		problem := o.Report(d.diags, diag.Error, o.Within(translate.Span{From: at[0], To: at[1]}), "%s", fault)
 		problem.Help = help

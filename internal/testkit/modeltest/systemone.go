@@ -15,17 +15,17 @@ func NewServer(t testing.TB, script ...Reply) *Server { return start(t, decide, 
 // A Turn is one entry of a state with history.
 type Turn struct{ Role, Content string }
 
-type inquiry struct {
+type decisionRequest struct {
 	Model     string
 	State     json.RawMessage
 	Questions map[string]struct {
 		Type     string
 		Criteria json.RawMessage
 	}
-	Input *inquiry // Cloudflare's wrapper
+	Input *decisionRequest // Cloudflare's wrapper
 }
 
-func (r Request) inquiry() (in inquiry) {
+func (r Request) decisionRequest() (in decisionRequest) {
 	if json.Unmarshal([]byte(r.Body), &in) == nil && in.Input != nil {
 		in.State, in.Questions = in.Input.State, in.Input.Questions
 	}
@@ -34,13 +34,13 @@ func (r Request) inquiry() (in inquiry) {
 
 // Asks reports whether a System One request has a question with the id.
 func (r Request) Asks(id string) bool {
-	_, ok := r.inquiry().Questions[id]
+	_, ok := r.decisionRequest().Questions[id]
 	return ok
 }
 
 // Turns returns the state of a System One request. A lone state is one user turn.
 func (r Request) Turns() (turns []Turn) {
-	state := r.inquiry().State
+	state := r.decisionRequest().State
 	if json.Unmarshal(state, &turns) == nil && len(turns) > 0 && turns[0].Role != "" {
 		return turns
 	}
@@ -50,7 +50,7 @@ func (r Request) Turns() (turns []Turn) {
 }
 
 func decide(r Request, reply Reply) (any, error) {
-	in := r.inquiry()
+	in := r.decisionRequest()
 	if in.Model == "" || in.State == nil || len(in.Questions) == 0 {
 		return nil, errors.New("model, state and questions are required")
 	}

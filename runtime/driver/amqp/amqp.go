@@ -82,7 +82,7 @@ func (d *dialer) dial(ctx context.Context, address string) (*amqpConn, error) {
 	}
 	config := amqp091.Config{
 		TLSClientConfig: d.tls.Clone(), Properties: amqp091.NewConnectionProperties(),
-		Dial: func(string, string) (net.Conn, error) { return brittle{c.socket}, nil },
+		Dial: func(string, string) (net.Conn, error) { return closingConn{c.socket}, nil },
 	}
 	config.Properties.SetClientConnectionName(d.name)
 	if len(uri.AuthMechanism) == 0 || d.keys.Username != "" || d.keys.Password != "" {
@@ -104,14 +104,14 @@ func (d *dialer) dial(ctx context.Context, address string) (*amqpConn, error) {
 	return c, nil
 }
 
-// brittle closes a socket when a read fails, as after missed heartbeats. The
+// A closingConn closes a socket when a read fails, as after missed heartbeats. The
 // client would first wait for a write that may be blocked for good.
-type brittle struct{ net.Conn }
+type closingConn struct{ net.Conn }
 
-func (b brittle) Read(p []byte) (int, error) {
-	n, err := b.Conn.Read(p)
+func (c closingConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
 	if err != nil {
-		b.Close()
+		c.Close()
 	}
 	return n, err
 }

@@ -202,7 +202,7 @@ func (sub *subscription) giveBack(consumer string, unsent []uint64) error {
 func (c *consumer) hand(ctx context.Context, s *subscribe.Session, d *amqp091.Delivery) error {
 	channel, tag := d.Acknowledger, d.DeliveryTag
 	c.held.Add(1)
-	err := s.Insist(ctx, incoming(d, c.keys.Queue), subscribe.SettleFunc(func(final bool) {
+	err := s.SubmitWithRetry(ctx, incoming(d, c.keys.Queue), subscribe.SettleFunc(func(final bool) {
 		if c.held.Add(-1); final {
 			_ = channel.Ack(tag, false)
 		}

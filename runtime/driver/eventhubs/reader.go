@@ -88,7 +88,7 @@ func (r *reader) read(ctx context.Context, after int64) error {
 		}
 		r.inFlight.Add(1)
 		p := &pending{r, r.order.Add(after)}
-		if err := r.session.Insist(r.lease.Reading, r.incoming(event), p); err != nil {
+		if err := r.session.SubmitWithRetry(r.lease.Reading, r.incoming(event), p); err != nil {
 			p.Settle(false)
 			return err
 		}

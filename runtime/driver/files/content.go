@@ -73,17 +73,17 @@ func (c *content) read(offset int64, n int) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(text, int64(n)))
 }
 
-// A likeness is how a file compares with a sample.
-type likeness uint8
+// A comparison says whether a file still holds a sample.
+type comparison uint8
 
 const (
-	differs likeness = iota
+	differs comparison = iota
 	endsBefore
 	holds
 )
 
 // compare returns how c compares with the first sample that it does not hold.
-func (c *content) compare(samples ...sample) (likeness, error) {
+func (c *content) compare(samples ...sample) (comparison, error) {
 	for _, s := range samples {
 		switch text, err := c.read(s.At, s.Length); {
 		case err != nil:

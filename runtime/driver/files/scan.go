@@ -74,7 +74,7 @@ func inOrder(a, b *candidate) int {
 }
 
 // compare opens c if need be. If it cannot be read, it is left for a later scan.
-func (s *source) compare(c *candidate, samples ...sample) (l likeness) {
+func (s *source) compare(c *candidate, samples ...sample) (l comparison) {
 	var err error
 	if c.content == nil {
 		c.content, err = openContent(c.name, identityOf(c.info).inode)

@@ -179,7 +179,7 @@ func (c *call) message(request *dynamicpb.Message, n int) (*message.Message, err
 			}
 			return true
 		})
-		header = c.listener.reception.Header(slices.Clone(header))
+		header = c.listener.credentials.Header(slices.Clone(header))
 	} else {
 		var err error
 		if body, err = c.listener.set.JSON(request); err != nil {

@@ -57,12 +57,12 @@ type listener struct {
 	socket    net.Listener
 	strangers *host.LogSummary
 
-	in        driver.Intake
-	reception *forward.Reception
-	replier   *forward.Policy // of the destination in respond, if any
-	patience  time.Duration   // for an outcome
-	late      chan struct{}   // closed after stopWait
-	watching  context.Context // ends once those who watch our health have heard that we stop
+	in          driver.Intake
+	credentials *forward.CredentialFilter
+	replier     *forward.Policy // of the destination in respond, if any
+	patience    time.Duration   // for an outcome
+	late        chan struct{}   // closed after stopWait
+	watching    context.Context // ends once those who watch our health have heard that we stop
 }
 
 func (*listener) Listens() {}
@@ -89,7 +89,7 @@ func (l *listener) Reload(next driver.Source) (func(), error) {
 
 func (l *listener) Run(ctx context.Context, in driver.Intake) error {
 	l.in, l.patience = in, in.Settings().CallerWait()
-	l.reception = forward.NewReception(l.host, in.Settings())
+	l.credentials = forward.NewCredentialFilter(l.host, in.Settings())
 	if respond := in.Settings().Respond; respond != nil {
 		l.replier = forward.Of(l.host.Relay, respond.From)
 	}
@@ -215,5 +215,5 @@ func (l *listener) authorize(service any, stream rpc.ServerStream, info *rpc.Str
 		return status.Error(codes.Unauthenticated, "unauthorized")
 	}
 	g.Strip(&r)
-	return handler(service, &admitted{stream, conn, info.FullMethod, r.RemoteAddr, l.reception.Header(r.Header), r.Claims})
+	return handler(service, &admitted{stream, conn, info.FullMethod, r.RemoteAddr, l.credentials.Header(r.Header), r.Claims})
 }

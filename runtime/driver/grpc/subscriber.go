@@ -29,7 +29,7 @@ type subscriber struct {
 	md   metadata.MD
 	host *driver.Host
 
-	reception *forward.Reception // made at the first call
+	credentials *forward.CredentialFilter // made at the first call
 }
 
 func (c *subscriber) Open(h *driver.Host) error {
@@ -81,10 +81,10 @@ func (c *subscriber) follow(ctx context.Context, conn *rpc.ClientConn, s *subscr
 	_, _ = stream.SendMsg(request), stream.CloseSend() // the first read has the error
 	s.Connected()
 	md, _ := stream.Header()
-	if c.reception == nil {
-		c.reception = forward.NewReception(c.host, s.Intake.Settings())
+	if c.credentials == nil {
+		c.credentials = forward.NewCredentialFilter(c.host, s.Intake.Settings())
 	}
-	header, shown := c.reception.Header(headerOf(md)), mapping.Shown(s.URL)
+	header, shown := c.credentials.Header(headerOf(md)), mapping.Shown(s.URL)
 	for {
 		body, err := known.receive(stream)
 		if err != nil {

@@ -45,15 +45,15 @@ func newServer(p *httpport.Port) httpport.Server {
 		NoDefaultContentType:         true,
 		LazyRequestTime:              true,
 		SecureErrorLogMessage:        true,
-		Logger:                       quiet{},
+		Logger:                       silentLogger{},
 	}
 	return s
 }
 
-// quiet drops the library's complaints about callers, which can quote their headers.
-type quiet struct{}
+// silentLogger drops the library's complaints about callers, which can quote their headers.
+type silentLogger struct{}
 
-func (quiet) Printf(string, ...any) {}
+func (silentLogger) Printf(string, ...any) {}
 
 // Adapt implements [httpport.Adapter].
 func (*server) Adapt(socket net.Conn) net.Conn { return direct(socket) }

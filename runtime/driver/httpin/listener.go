@@ -43,11 +43,11 @@ type listener struct {
 	guard     atomic.Pointer[auth.Guard]
 	strangers *host.LogSummary
 
-	in        driver.Intake
-	limit     int
-	promise   promise
-	space     driver.BodySpace
-	reception *forward.Reception
+	in          driver.Intake
+	limit       int
+	promise     promise
+	space       driver.BodySpace
+	credentials *forward.CredentialFilter
 }
 
 func newListener(s settings.HTTPListen, options []auth.Option) *listener {
@@ -67,7 +67,7 @@ func (l *listener) open(h *driver.Host) error {
 
 func (l *listener) attach(in driver.Intake) {
 	l.in, l.limit, l.promise = in, in.MaxBodyBytes(settings.BodyLimit), promiseOf(l.host, in.Settings())
-	l.reception, l.space = forward.NewReception(l.host, in.Settings()), driver.SpaceInBuffer(l.host, in)
+	l.credentials, l.space = forward.NewCredentialFilter(l.host, in.Settings()), driver.SpaceInBuffer(l.host, in)
 }
 
 var errMethod = errors.New("the method is not allowed")
@@ -215,7 +215,7 @@ func (l *listener) refuse(r *request, err error) answer {
 
 func (l *listener) describe(m *message.Message, r *request) {
 	m.Subject = r.Path
-	m.Header = l.reception.Header(r.Header)
+	m.Header = l.credentials.Header(r.Header)
 	m.SetContentType(m.Header.Get("Content-Type"))
 	m.SetAttributes(
 		value.Member{Key: "http.method", Value: value.String(r.Method)},
@@ -223,7 +223,7 @@ func (l *listener) describe(m *message.Message, r *request) {
 		value.Member{Key: "remote_addr", Value: value.String(r.RemoteAddr)},
 	)
 	auth.SetClaims(m, r.Claims)
-	if query := l.reception.Query(r.Query); query != "" {
+	if query := l.credentials.Query(r.Query); query != "" {
 		m.SetAttribute("http.query", value.String(query))
 	}
 	if key := m.Header.Get("Idempotency-Key"); key != "" && len(key) <= maxIDBytes {

@@ -29,7 +29,7 @@ func (e *entry) Settle(final bool) {
 		e.end(final)
 		return
 	}
-	p.session.Insistent(p.lease.Reading, incoming(record, p.name), subscribe.SettleFunc(e.end)).Settle(false)
+	p.session.RetryOnFailure(p.lease.Reading, incoming(record, p.name), subscribe.SettleFunc(e.end)).Settle(false)
 }
 
 func (e *entry) end(final bool) {

@@ -36,7 +36,7 @@ func newCaller(ctx context.Context, w http.ResponseWriter, h *driver.Host) *call
 }
 
 func (c *caller) Attend(ctx context.Context, destination string) context.Context {
-	return context.WithValue(ctx, seatKey{}, seat{c, destination})
+	return context.WithValue(ctx, callerRefKey{}, callerRef{c, destination})
 }
 
 func (c *caller) Hear(r driver.Result) {

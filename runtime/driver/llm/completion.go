@@ -19,13 +19,13 @@ type completion struct {
 }
 
 type choice struct {
-	Index        int     `json:"index"`
-	Message      *said   `json:"message,omitempty"`
-	Delta        *delta  `json:"delta,omitempty"`
-	FinishReason *string `json:"finish_reason"`
+	Index        int               `json:"index"`
+	Message      *assistantMessage `json:"message,omitempty"`
+	Delta        *delta            `json:"delta,omitempty"`
+	FinishReason *string           `json:"finish_reason"`
 }
 
-type said struct {
+type assistantMessage struct {
 	Role         string     `json:"role"`
 	Content      *string    `json:"content"`
 	Refusal      string     `json:"refusal,omitempty"`

@@ -62,8 +62,8 @@ func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Rep
 	}
 	d.fill(r)
 	c := &completion{ID: "chatcmpl-" + m.ID(), Object: "chat.completion", Created: time.Now().Unix(), Model: d.model.Name()}
-	if s, ok := ctx.Value(seatKey{}).(seat); ok {
-		err = d.answer(ctx, &turn{seat: s, ended: make(chan struct{})}, r, c)
+	if s, ok := ctx.Value(callerRefKey{}).(callerRef); ok {
+		err = d.answer(ctx, &turn{callerRef: s, ended: make(chan struct{})}, r, c)
 	} else if err = d.complete(ctx, r, c, nil); err != nil {
 		err = d.classify(err)
 	}
@@ -182,7 +182,7 @@ func (d *destination) count(inputTokens, outputTokens int) {
 }
 
 func choiceOf(index int, a *chat.Answer, r *chat.Request) choice {
-	m, finish := &said{Role: chat.Assistant}, a.Finish
+	m, finish := &assistantMessage{Role: chat.Assistant}, a.Finish
 	if a.Text != "" || a.Calls == nil {
 		m.Content = &a.Text
 	}

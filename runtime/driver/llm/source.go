@@ -45,13 +45,13 @@ type source struct {
 	settings settings.OpenAIListen
 	options  []auth.Option
 
-	host      *driver.Host
-	port      *httpport.Port
-	guard     atomic.Pointer[auth.Guard]
-	strangers *host.LogSummary
-	in        driver.Intake
-	reception *forward.Reception
-	running   chan struct{} // another part may start the port before this one runs
+	host        *driver.Host
+	port        *httpport.Port
+	guard       atomic.Pointer[auth.Guard]
+	strangers   *host.LogSummary
+	in          driver.Intake
+	credentials *forward.CredentialFilter
+	running     chan struct{} // another part may start the port before this one runs
 }
 
 func (*source) WaitsForReply() {}
@@ -82,7 +82,7 @@ func (s *source) Reload(next driver.Source) (func(), error) {
 }
 
 func (s *source) Run(ctx context.Context, in driver.Intake) error {
-	s.in, s.reception = in, forward.NewReception(s.host, in.Settings())
+	s.in, s.credentials = in, forward.NewCredentialFilter(s.host, in.Settings())
 	close(s.running)
 	return s.port.Run(ctx)
 }
@@ -133,7 +133,7 @@ func (s *source) admit(r *http.Request) (*auth.Request, *problem) {
 		return nil, &problem{status: 401, code: "invalid_api_key", text: "the API key is missing or wrong"}
 	}
 	g.Strip(&request)
-	request.Header = s.reception.Header(request.Header).Without("Openai-Organization").Without("Openai-Project")
+	request.Header = s.credentials.Header(request.Header).Without("Openai-Organization").Without("Openai-Project")
 	return &request, nil
 }
 

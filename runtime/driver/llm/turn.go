@@ -7,17 +7,17 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 )
 
-// A seat is a caller, as the attempts for one destination and its fallbacks see it.
-type seat struct {
+// A callerRef is a caller, as the attempts for one destination and its fallbacks see it.
+type callerRef struct {
 	*caller
 	destination string
 }
 
-type seatKey struct{}
+type callerRefKey struct{}
 
 // A turn is one attempt's chance to write a caller's stream. The first to write keeps it.
 type turn struct {
-	seat
+	callerRef
 	ended chan struct{}
 	whole bool // all of its answer has gone out
 }

@@ -49,13 +49,13 @@ func (l *leases) flush() {
 
 // A lease is the hold on one message.
 type lease struct {
-	*haul
+	*leaseGroup
 	receipt  *string
 	receives int
 }
 
-// A haul is the leases of one receive, which are renewed together.
-type haul struct {
+// A leaseGroup is the leases of one receive, which are renewed together.
+type leaseGroup struct {
 	owner      *leases
 	visibility time.Duration
 
@@ -68,18 +68,18 @@ func (l *leases) hold(messages []types.Message, visibility time.Duration) []*lea
 	if len(messages) == 0 {
 		return nil
 	}
-	h := &haul{owner: l, visibility: visibility}
+	h := &leaseGroup{owner: l, visibility: visibility}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, m := range messages {
 		receives, _ := strconv.Atoi(m.Attributes["ApproximateReceiveCount"])
-		h.members = append(h.members, &lease{haul: h, receipt: m.ReceiptHandle, receives: max(receives, 1)})
+		h.members = append(h.members, &lease{leaseGroup: h, receipt: m.ReceiptHandle, receives: max(receives, 1)})
 	}
 	h.renewal = time.AfterFunc(visibility/2, h.renew)
 	return slices.Clone(h.members)
 }
 
-func (h *haul) renew() {
+func (h *leaseGroup) renew() {
 	var changes []change
 	h.mu.Lock()
 	for _, l := range h.members {

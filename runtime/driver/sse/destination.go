@@ -63,11 +63,11 @@ func (hub *hub) serve(h *driver.Host, d *destination) (err error) {
 	hub.cutOff = h.Metrics.Counter(metric.SlowReaders, h.Name)
 	hub.slow = h.Warnings("a client fell 16MiB behind, and was cut off", "have it connect again with Last-Event-ID, and read faster", time.Minute)
 	hub.gaps = h.Warnings("a client resumed from an event that is not kept, and may have missed some", "raise the destination's replay", time.Minute)
-	if hub.door, err = httpport.OpenDoor(h, d.settings.WebListen, d.guard, hub); err != nil {
+	if hub.streamPath, err = httpport.OpenStreamPath(h, d.settings.WebListen, d.guard, hub); err != nil {
 		return fmt.Errorf("destination %q: %w", h.Name, err)
 	}
 	go func() {
-		if err := hub.door.Run(h.Ending); err != nil {
+		if err := hub.streamPath.Run(h.Ending); err != nil {
 			h.Fail(fmt.Errorf("destination %q: %w", h.Name, err))
 		}
 	}()
@@ -78,9 +78,9 @@ func (d *destination) Close() error {
 	hub := d.hub
 	hub.mu.Lock()
 	hub.users = slices.DeleteFunc(hub.users, func(other *destination) bool { return other == d })
-	if len(hub.users) > 0 && hub.door != nil {
+	if len(hub.users) > 0 && hub.streamPath != nil {
 		defer hub.mu.Unlock()
-		commit, err := hub.door.Renew(hub.users[0].guard)
+		commit, err := hub.streamPath.Renew(hub.users[0].guard)
 		if err == nil {
 			commit()
 		}

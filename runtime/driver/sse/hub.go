@@ -28,7 +28,7 @@ const (
 // A hub is the clients and the latest events, which outlive a reload.
 type hub struct {
 	keep       int
-	door       *httpport.Door // nil in a relay that is offline
+	streamPath *httpport.StreamPath // nil in a relay that is offline
 	streams    sync.WaitGroup
 	cutOff     metric.Counter
 	slow, gaps *host.LogSummary
@@ -98,19 +98,19 @@ func (hub *hub) join(c *client, lastID string) *event {
 	return after
 }
 
-// inService returns the door, and the origins that the spec now allows.
-func (hub *hub) inService() (door *httpport.Door, origins []string) {
+// inService returns the path, and the origins that the spec now allows.
+func (hub *hub) inService() (streamPath *httpport.StreamPath, origins []string) {
 	hub.mu.Lock()
 	defer hub.mu.Unlock()
 	if len(hub.users) > 0 {
 		origins = hub.users[0].settings.AllowOrigins
 	}
-	return hub.door, origins
+	return hub.streamPath, origins
 }
 
 // ServeHTTP takes the connection over, so that it outlasts a listener that stops with the sources.
 func (hub *hub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	door, origins := hub.inService()
+	streamPath, origins := hub.inService()
 	allowed := allowOrigin(w.Header(), r, origins)
 	if r.Method == http.MethodOptions && r.Header.Get("Origin") != "" {
 		answerPreflight(w, r, allowed)
@@ -121,7 +121,7 @@ func (hub *hub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		httpport.Refuse(w, http.StatusMethodNotAllowed)
 		return
 	}
-	if _, err := door.Admit(w, r); err != nil {
+	if _, err := streamPath.Admit(w, r); err != nil {
 		return
 	}
 	head := streamHead(w.Header())

@@ -88,8 +88,8 @@ func (r *Registry) Show(ctx context.Context, route, key string) (*Page, error) {
 	return page, nil
 }
 
-// A thorough store says which records it changed, so that no cached decision outlives them.
-type thorough interface {
+// A changeReporter is a store that says which records it changed, so that no cached decision outlives them.
+type changeReporter interface {
 	Correct(ctx context.Context, msgID string, fb stores.Feedback) ([]stores.CallRecord, error)
 	Purge(ctx context.Context, route, key string) ([]stores.CallRecord, error)
 }
@@ -127,7 +127,7 @@ func (r *Registry) Correct(ctx context.Context, msgID string, fb stores.Feedback
 }
 
 func correct(ctx context.Context, store stores.Store, msgID string, fb stores.Feedback) ([]stores.CallRecord, error) {
-	if t, ok := store.(thorough); ok {
+	if t, ok := store.(changeReporter); ok {
 		return t.Correct(ctx, msgID, fb)
 	}
 	rec, err := store.Feedback(ctx, msgID, fb)
@@ -202,7 +202,7 @@ func (h *History) forget(ctx context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	if t, ok := h.store.(thorough); ok {
+	if t, ok := h.store.(changeReporter); ok {
 		records, err = t.Purge(ctx, route, key)
 	} else {
 		records, err = nil, h.store.Forget(ctx, route, key)

@@ -12,11 +12,11 @@ import (
 // A Client is an open driver, which a reload can replace while it is in use.
 type Client struct {
 	Name    string
-	current atomic.Pointer[tenure]
+	current atomic.Pointer[driverInUse]
 }
 
-// A tenure is one driver's time as a client's. Each call holds it for reading.
-type tenure struct {
+// A driverInUse is a client's driver until a reload swaps it. Each call holds it for reading.
+type driverInUse struct {
 	sync.RWMutex
 	driver driver.Destination
 }
@@ -24,11 +24,11 @@ type tenure struct {
 // NewClient takes over an open driver.
 func NewClient(name string, drv driver.Destination) *Client {
 	c := &Client{Name: name}
-	c.current.Store(&tenure{driver: drv})
+	c.current.Store(&driverInUse{driver: drv})
 	return c
 }
 
-func (c *Client) acquire() *tenure {
+func (c *Client) acquire() *driverInUse {
 	for {
 		if t := c.current.Load(); t.TryRLock() { // it fails only for one that has been replaced
 			return t
@@ -39,7 +39,7 @@ func (c *Client) acquire() *tenure {
 // Replace takes over an open driver of the same type, and returns a function
 // that closes the old one when its calls are over.
 func (c *Client) Replace(drv driver.Destination) (retire func() error) {
-	old := c.current.Swap(&tenure{driver: drv})
+	old := c.current.Swap(&driverInUse{driver: drv})
 	return func() error {
 		for !old.TryLock() { // it is kept for good
 			time.Sleep(50 * time.Millisecond)

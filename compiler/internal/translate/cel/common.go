@@ -27,12 +27,12 @@ func FindCommon(filters []string) *translate.Common {
 }
 
 // identity is the same only for terms that mean the same.
-func identity(e ast.Expr) string { return debug.ToAdornedDebugString(e, distinctions{}) }
+func identity(e ast.Expr) string { return debug.ToAdornedDebugString(e, debugAdorner{}) }
 
-// distinctions are what the debug form leaves out: it writes 1.0 as 1, and a.`b.c` as a.b.c.
-type distinctions struct{}
+// debugAdorner adds what the debug form leaves out: it writes 1.0 as 1, and a.`b.c` as a.b.c.
+type debugAdorner struct{}
 
-func (distinctions) GetMetadata(node any) string {
+func (debugAdorner) GetMetadata(node any) string {
 	switch e, ok := node.(ast.Expr); {
 	case ok && e.Kind() == ast.LiteralKind:
 		return fmt.Sprintf("<%T>", e.AsLiteral())

@@ -24,12 +24,12 @@ func (g *reading) inflateBody() error {
 	limit := g.source.limit
 	body, err := io.ReadAll(io.LimitReader(&inflater{from: bytes.NewReader(g.body)}, int64(limit)+1))
 	if g.body = body; len(body) > limit {
-		return flaw{"too_large", fmt.Errorf("it inflates to more than max_body_bytes (%d)", limit)}
+		return contentError{"too_large", fmt.Errorf("it inflates to more than max_body_bytes (%d)", limit)}
 	}
 	return err
 }
 
-// An inflater reads gzip. An error is a [flaw], unless the download has failed.
+// An inflater reads gzip. An error is a [contentError], unless the download has failed.
 type inflater struct {
 	from    io.Reader
 	failure error // of from
@@ -48,7 +48,7 @@ func (z *inflater) Read(p []byte) (n int, err error) {
 	case z.failure != nil:
 		err = z.failure
 	case !errors.Is(err, io.EOF):
-		err = flaw{"invalid", fmt.Errorf("its gzip is damaged: %w", err)}
+		err = contentError{"invalid", fmt.Errorf("its gzip is damaged: %w", err)}
 	}
 	return n, err
 }

@@ -24,8 +24,8 @@ const maxLetter = 16 << 20
 
 var errFailed = errors.New("an earlier message has failed")
 
-// A flaw is a fault of an object's content, which reading it again would not mend.
-type flaw struct {
+// A contentError is a fault of an object's content, which reading it again would not mend.
+type contentError struct {
 	reason string
 	error
 }
@@ -85,12 +85,12 @@ func (g *reading) run(ctx context.Context) {
 	case g.download.remote.Keys.Split == settings.SplitLines:
 		g.err = g.lines(ctx)
 	case o.Size > int64(s.limit):
-		g.err = flaw{"too_large", fmt.Errorf("it has %d bytes, and max_body_bytes is %d", o.Size, s.limit)}
+		g.err = contentError{"too_large", fmt.Errorf("it has %d bytes, and max_body_bytes is %d", o.Size, s.limit)}
 	default:
 		g.err = g.whole(ctx)
 	}
 	g.body = nil
-	if f, ok := errors.AsType[flaw](g.err); ok {
+	if f, ok := errors.AsType[contentError](g.err); ok {
 		g.flawed = true
 		s.in.Reject(f.reason, false, f)
 		s.host.Log.Warn("an object cannot be read, and is left where it is", "object", o.Name, "error", f,
@@ -139,7 +139,7 @@ func (g *reading) whole(ctx context.Context) error {
 func (g *reading) decode(text []byte) ([]byte, error) {
 	text, err := g.source.in.Settings().Decode.Text(text, g.download.content.Type)
 	if err != nil {
-		return nil, flaw{"invalid", err}
+		return nil, contentError{"invalid", err}
 	}
 	return text, nil
 }
@@ -172,7 +172,7 @@ func (g *reading) lines(ctx context.Context) error {
 	case err != nil && !errors.Is(err, io.EOF):
 		return err
 	case string(start) == "\xff\xfe" || string(start) == "\xfe\xff":
-		return flaw{"invalid", errors.New("it is UTF-16, and split: lines needs UTF-8")}
+		return contentError{"invalid", errors.New("it is UTF-16, and split: lines needs UTF-8")}
 	}
 	for part, piece := (Part{Line: 1}), 0; ; {
 		text, err := readLine(r, g.source.limit+maxLetter)

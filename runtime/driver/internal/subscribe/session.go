@@ -25,7 +25,7 @@ type Session struct {
 	limit     int
 	connected atomic.Pointer[time.Time]
 	fed       atomic.Bool
-	failing   arrears
+	failing   failingCount
 	own       sync.WaitGroup
 	all       *sync.WaitGroup // of every session
 }

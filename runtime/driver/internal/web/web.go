@@ -32,11 +32,11 @@ type Listener struct {
 	Host   *driver.Host
 	Intake driver.Intake
 
-	door      *httpport.Door
-	reception *forward.Reception
-	ctx       context.Context
-	running   chan struct{}  // another part may start the port before this one runs
-	streams   sync.WaitGroup // the port does not wait for a connection that has been taken over
+	streamPath  *httpport.StreamPath
+	credentials *forward.CredentialFilter
+	ctx         context.Context
+	running     chan struct{}  // another part may start the port before this one runs
+	streams     sync.WaitGroup // the port does not wait for a connection that has been taken over
 }
 
 // Listens implements [driver.Listener].
@@ -47,7 +47,7 @@ func (l *Listener) Open(h *driver.Host) error {
 	l.Host, l.running = h, make(chan struct{})
 	g, err := auth.Open(h, l.Options...)
 	if err == nil {
-		l.door, err = httpport.OpenDoor(h, l.Settings, g, l)
+		l.streamPath, err = httpport.OpenStreamPath(h, l.Settings, g, l)
 	}
 	return err
 }
@@ -58,27 +58,27 @@ func (l *Listener) Reload(next driver.Source) (func(), error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.door.Renew(g)
+	return l.streamPath.Renew(g)
 }
 
 // Run implements [driver.Source].
 func (l *Listener) Run(ctx context.Context, in driver.Intake) error {
 	l.ctx, l.Intake = ctx, in
-	l.reception = forward.NewReception(l.Host, in.Settings())
+	l.credentials = forward.NewCredentialFilter(l.Host, in.Settings())
 	close(l.running)
 	defer l.streams.Wait()
-	return l.door.Run(ctx)
+	return l.streamPath.Run(ctx)
 }
 
 func (l *Listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	<-l.running
 	l.streams.Add(1)
 	defer l.streams.Done()
-	if caller, err := l.door.Admit(w, r); err != nil {
+	if caller, err := l.streamPath.Admit(w, r); err != nil {
 		l.Intake.Reject("unauthorized", false, err)
 	} else {
 		httpport.ConnOf(r).Stream()
-		caller.Header = l.reception.Header(caller.Header)
+		caller.Header = l.credentials.Header(caller.Header)
 		l.Serve(l.ctx, w, r, caller)
 	}
 }

@@ -22,14 +22,14 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/plugin"
 )
 
-// A destination opens its handle again in each life of the process.
+// A destination opens its handle again in each instance of the process.
 type destination struct {
 	current connection.Lazy[*handle]
 	batches atomic.Bool
 }
 
 type handle struct {
-	*life
+	*instance
 	name string
 }
 
@@ -113,7 +113,7 @@ func (d *destination) Close() error {
 	return h.release("CloseSink", h.name)
 }
 
-// A source belongs to one life. Its messages are never settled with a later one.
+// A source belongs to one instance. Its messages are never settled with a later one.
 type source struct {
 	handle
 	log      *slog.Logger

@@ -47,7 +47,7 @@ type processKey string
 type process struct {
 	log      *slog.Logger
 	stopping context.Context
-	current  connection.Lazy[*life]
+	current  connection.Lazy[*instance]
 	ending   sync.WaitGroup
 
 	mu        sync.Mutex
@@ -97,7 +97,7 @@ func typeOf[T any](kind *pb.Kind, open func(kind string, c plugin.Config) (T, er
 }
 
 // relaunch starts the program, unless it is too soon after the last time.
-func (p *process) relaunch(ctx context.Context) (*life, error) {
+func (p *process) relaunch(ctx context.Context) (*instance, error) {
 	p.mu.Lock()
 	s, wait, closed := p.settings, time.Until(p.notBefore), p.closed
 	p.mu.Unlock()
@@ -114,8 +114,8 @@ func (p *process) relaunch(ctx context.Context) (*life, error) {
 	return l, err
 }
 
-// retire ends a life, and does not wait for that.
-func (p *process) retire(l *life) {
+// retire ends an instance, and does not wait for that.
+func (p *process) retire(l *instance) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.closed {

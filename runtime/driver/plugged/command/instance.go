@@ -35,8 +35,8 @@ const (
 var inherited = strings.Fields("PATH HOME USER LOGNAME TMPDIR TZ LANG LC_ALL LC_CTYPE LC_MESSAGES SSL_CERT_FILE SSL_CERT_DIR " +
 	"SYSTEMROOT WINDIR COMSPEC PATHEXT TEMP TMP USERPROFILE")
 
-// A life is one run of the program.
-type life struct {
+// An instance is one run of the program.
+type instance struct {
 	client *goplugin.Client
 	conn   *grpc.ClientConn
 	born   time.Time
@@ -44,14 +44,14 @@ type life struct {
 }
 
 // launch starts the program, and kills it if ctx ends before it is ready.
-func launch(ctx context.Context, s settings.Plugin, log *slog.Logger) (*life, error) {
+func launch(ctx context.Context, s settings.Plugin, log *slog.Logger) (*instance, error) {
 	running, kill := context.WithCancel(context.Background())
 	config, err := configure(exec.CommandContext(running, s.Command, s.Args...), s, log)
 	if err != nil {
 		kill()
 		return nil, err
 	}
-	l, ready := &life{client: goplugin.NewClient(config), born: time.Now(), kill: kill}, make(chan error, 1)
+	l, ready := &instance{client: goplugin.NewClient(config), born: time.Now(), kill: kill}, make(chan error, 1)
 	go func() {
 		protocol, err := l.client.Client()
 		if err == nil {
@@ -104,13 +104,13 @@ func configure(cmd *exec.Cmd, s settings.Plugin, log *slog.Logger) (*goplugin.Cl
 }
 
 // ended asks the socket too, since go-plugin sees no exit while a child of the program holds its stderr.
-func (l *life) ended() bool {
+func (l *instance) ended() bool {
 	return l.client.Exited() || l.conn.GetState() == connectivity.TransientFailure
 }
 
 // end asks the program to end, and kills it if it does not. Alone, go-plugin
 // would wait for ever for one that is frozen, and for such a child.
-func (l *life) end() {
+func (l *instance) end() {
 	defer l.kill()
 	over := make(chan struct{})
 	go func() {
@@ -123,24 +123,24 @@ func (l *life) end() {
 	}
 }
 
-func (l *life) invoke(ctx context.Context, method string, request, response any) error {
+func (l *instance) invoke(ctx context.Context, method string, request, response any) error {
 	return l.conn.Invoke(ctx, "/"+pb.Service+"/"+method, request, response, grpc.MaxCallSendMsgSize(pb.MaxBytes), grpc.MaxCallRecvMsgSize(pb.MaxBytes))
 }
 
 // ask is invoke within callLimit.
-func (l *life) ask(ctx context.Context, method string, request, response any) error {
+func (l *instance) ask(ctx context.Context, method string, request, response any) error {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
 	return l.invoke(ctx, method, request, response)
 }
 
-func (l *life) check(ctx context.Context, method, handle string) error {
+func (l *instance) check(ctx context.Context, method, handle string) error {
 	answer := new(pb.HealthResponse)
 	return cmp.Or(l.invoke(ctx, method, &pb.HandleRequest{Handle: handle}, answer), answer.GetError().Err())
 }
 
 // release closes a handle. One that has gone with its process is closed.
-func (l *life) release(method, handle string) error {
+func (l *instance) release(method, handle string) error {
 	answer := new(pb.CloseResponse)
 	if err := l.ask(context.Background(), method, &pb.HandleRequest{Handle: handle}, answer); status.Code(err) == codes.DeadlineExceeded {
 		return err

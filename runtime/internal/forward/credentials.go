@@ -11,22 +11,22 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-// A Reception takes from a listener's requests the credentials that nothing
+// A CredentialFilter takes from a listener's requests the credentials that nothing
 // in the spec reads, so that they are never stored. It is safe for concurrent use.
-type Reception struct {
+type CredentialFilter struct {
 	kept    settings.KeptCredentials
 	dropped notices
 }
 
-// NewReception returns the one for a source.
-func NewReception(h *host.Host, s *settings.Source) *Reception {
-	r := &Reception{kept: s.Kept}
-	r.dropped.open(h, "a caller's credential is kept back; list it in a destination's forward_headers to pass it on")
-	return r
+// NewCredentialFilter returns the one for a source.
+func NewCredentialFilter(h *host.Host, s *settings.Source) *CredentialFilter {
+	c := &CredentialFilter{kept: s.Kept}
+	c.dropped.open(h, "a caller's credential is kept back; list it in a destination's forward_headers to pass it on")
+	return c
 }
 
 // Header returns the fields of a request that belong in its message, marked as the caller's. It reuses header.
-func (r *Reception) Header(header message.Header) message.Header {
+func (c *CredentialFilter) Header(header message.Header) message.Header {
 	header = driver.Received(header)
 	for i, f := range header {
 		if f.Name == "Referer" {
@@ -34,10 +34,10 @@ func (r *Reception) Header(header message.Header) message.Header {
 		}
 	}
 	return slices.DeleteFunc(header, func(f message.Field) bool {
-		if hop.KindOf(f.Name) != hop.Credential || hop.Matches(r.kept.Headers, f.Name) {
+		if hop.KindOf(f.Name) != hop.Credential || hop.Matches(c.kept.Headers, f.Name) {
 			return false
 		}
-		r.dropped.note(f.Name)
+		c.dropped.note(f.Name)
 		return true
 	})
 }
@@ -52,9 +52,9 @@ func withoutCredentialParameters(url string) string {
 }
 
 // Query returns what a message keeps of a request's query.
-func (r *Reception) Query(query string) string {
-	if query == "" || r.kept.Query {
+func (c *CredentialFilter) Query(query string) string {
+	if query == "" || c.kept.Query {
 		return query
 	}
-	return hop.WithoutCredentials(query, func(name string) bool { return slices.Contains(r.kept.Parameters, name) })
+	return hop.WithoutCredentials(query, func(name string) bool { return slices.Contains(c.kept.Parameters, name) })
 }

@@ -17,18 +17,18 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
-const tapeVersion = 1
+const recordingVersion = 1
 
-// A tape holds what models answered. Its file has a line for each question, in
+// A recording holds what models answered. Its file has a line for each question, in
 // an order that suits version control, and no text of a message.
-type tape struct {
-	mu     sync.Mutex
-	takes  map[string]take
-	missed int // questions that a replay had no answer to
+type recording struct {
+	mu      sync.Mutex
+	replies map[string]recordedReply
+	missed  int // questions that a replay had no answer to
 }
 
-// A take is a model's last reply to one question.
-type take struct {
+// A recordedReply is a model's last reply to one question.
+type recordedReply struct {
 	Version int `json:"v"`
 	// Question is a hash of the model's name and all that it was sent.
 	Question string        `json:"question"`
@@ -36,27 +36,27 @@ type take struct {
 	Error    string        `json:"error,omitempty"`
 }
 
-func newTape() *tape { return &tape{takes: map[string]take{}} }
+func newRecording() *recording { return &recording{replies: map[string]recordedReply{}} }
 
-func loadTape(path string) (*tape, error) {
+func loadRecording(path string) (*recording, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	t := newTape()
+	t := newRecording()
 	for lines := json.NewDecoder(bytes.NewReader(value.TrimBOM(text))); lines.More(); {
-		var next take
-		if err := lines.Decode(&next); err != nil || next.Version != tapeVersion {
+		var next recordedReply
+		if err := lines.Decode(&next); err != nil || next.Version != recordingVersion {
 			return nil, fmt.Errorf("%s is not a file that this hikyakuc's --record writes", path)
 		}
-		t.takes[next.Question] = next
+		t.replies[next.Question] = next
 	}
 	return t, nil
 }
 
 // canRecord finds out, before any model is paid, whether path would be a mistake to write.
 func canRecord(path string) error {
-	_, err := loadTape(path)
+	_, err := loadRecording(path)
 	if errors.Is(err, os.ErrNotExist) {
 		_, err = os.Stat(filepath.Dir(path))
 	}
@@ -67,19 +67,19 @@ func canRecord(path string) error {
 }
 
 // allFailed reports whether there were questions, and none has an answer.
-func (t *tape) allFailed() bool {
-	for _, saved := range t.takes {
+func (t *recording) allFailed() bool {
+	for _, saved := range t.replies {
 		if saved.Answer != nil {
 			return false
 		}
 	}
-	return len(t.takes) > 0
+	return len(t.replies) > 0
 }
 
-func (t *tape) save(path string) error {
+func (t *recording) save(path string) error {
 	var text bytes.Buffer
-	for _, question := range slices.Sorted(maps.Keys(t.takes)) {
-		if err := json.NewEncoder(&text).Encode(t.takes[question]); err != nil {
+	for _, question := range slices.Sorted(maps.Keys(t.replies)) {
+		if err := json.NewEncoder(&text).Encode(t.replies[question]); err != nil {
 			return err
 		}
 	}
@@ -91,23 +91,23 @@ func digest(m model.Model, q *model.Question) string {
 	return fmt.Sprintf("%x", sha256.Sum256(append([]byte(m.Name()+"\n"), text...)))[:32]
 }
 
-func (t *tape) record(ctx context.Context, m model.Model, q *model.Question) (*model.Answer, error) {
+func (t *recording) record(ctx context.Context, m model.Model, q *model.Question) (*model.Answer, error) {
 	answer, err := m.Ask(ctx, q)
-	next := take{Version: tapeVersion, Question: digest(m, q), Answer: answer}
+	next := recordedReply{Version: recordingVersion, Question: digest(m, q), Answer: answer}
 	if err != nil { // only its kind: the text may quote a URL with a secret in it
 		next.Answer, next.Error = nil, string(model.Classify(err).Reason)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.takes[next.Question] = next
+	t.replies[next.Question] = next
 	return answer, err
 }
 
-// replay fails in a way that is not retried, since the tape would say the same again.
-func (t *tape) replay(_ context.Context, m model.Model, q *model.Question) (*model.Answer, error) {
+// replay fails in a way that is not retried, since the recording would say the same again.
+func (t *recording) replay(_ context.Context, m model.Model, q *model.Question) (*model.Answer, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	saved, ok := t.takes[digest(m, q)]
+	saved, ok := t.replies[digest(m, q)]
 	if !ok {
 		t.missed++
 	}

@@ -31,7 +31,7 @@ func (o *outage) Admit(_ context.Context, b *driver.Batch) error {
 	return nil
 }
 
-func TestInsistStopsReadingWhileManyFail(t *testing.T) {
+func TestRetryStopsReadingWhileManyFail(t *testing.T) {
 	for size, limit := range map[int]int64{1: maxFailing, 1 << 20: maxFailingBytes >> 20} {
 		synctest.Test(t, func(t *testing.T) {
 			in, body := &outage{Intake: drivertest.NewIntake()}, make([]byte, size)
@@ -44,7 +44,7 @@ func TestInsistStopsReadingWhileManyFail(t *testing.T) {
 				}
 			})
 			go func() {
-				for read.Load() < 2*limit && s.Insist(t.Context(), message.New(body), count) == nil {
+				for read.Load() < 2*limit && s.SubmitWithRetry(t.Context(), message.New(body), count) == nil {
 					read.Add(1)
 				}
 			}()

@@ -23,34 +23,34 @@ func RequestOf(r *http.Request) auth.Request {
 	return auth.Request{RemoteAddr: r.RemoteAddr, Header: header, Host: r.Host, Target: r.RequestURI, Query: r.URL.RawQuery, Secure: r.TLS != nil}
 }
 
-// A Door is one path of a port for requests that begin a stream, with its guard.
-type Door struct {
+// A StreamPath is one path of a port for requests that begin a stream, with its guard.
+type StreamPath struct {
 	*Port
-	host      *host.Host
-	guard     atomic.Pointer[auth.Guard]
-	strangers *host.LogSummary
+	host         *host.Host
+	guard        atomic.Pointer[auth.Guard]
+	unauthorized *host.LogSummary
 }
 
-// OpenDoor is [Open] for the keys of such a path.
-func OpenDoor(h *host.Host, s settings.WebListen, g *auth.Guard, handler http.Handler) (_ *Door, err error) {
-	d := &Door{host: h, strangers: h.Warnings("request is unauthorized", "if the caller is yours, correct its credential", time.Minute)}
-	d.guard.Store(g)
-	d.Port, err = Open(h, s.Listen, s.WithDefaults().Path, g, handler)
-	return d, err
+// OpenStreamPath is [Open] for the keys of such a path.
+func OpenStreamPath(h *host.Host, s settings.WebListen, g *auth.Guard, handler http.Handler) (_ *StreamPath, err error) {
+	p := &StreamPath{host: h, unauthorized: h.Warnings("request is unauthorized", "if the caller is yours, correct its credential", time.Minute)}
+	p.guard.Store(g)
+	p.Port, err = Open(h, s.Listen, s.WithDefaults().Path, g, handler)
+	return p, err
 }
 
 // Renew returns a function that puts g in place, for the streams that begin afterwards.
-func (d *Door) Renew(g *auth.Guard) (commit func(), err error) {
-	renew, err := d.Port.Renew(g)
+func (p *StreamPath) Renew(g *auth.Guard) (commit func(), err error) {
+	renew, err := p.Port.Renew(g)
 	return func() {
-		d.guard.Store(g)
+		p.guard.Store(g)
 		renew()
 	}, err
 }
 
 // Admit returns r without the key that the guard reads, or answers r and returns why.
-func (d *Door) Admit(w http.ResponseWriter, r *http.Request) (auth.Request, error) {
-	g, request := d.guard.Load(), RequestOf(r)
+func (p *StreamPath) Admit(w http.ResponseWriter, r *http.Request) (auth.Request, error) {
+	g, request := p.guard.Load(), RequestOf(r)
 	_, err := g.Admit(request) // the compiler allows no check of a body here
 	switch {
 	case err == nil:
@@ -59,7 +59,7 @@ func (d *Door) Admit(w http.ResponseWriter, r *http.Request) (auth.Request, erro
 	case errors.Is(err, auth.ErrUndecided):
 		Refuse(w, http.StatusServiceUnavailable)
 	default:
-		d.strangers.Log("remote_addr", r.RemoteAddr, "reason", err)
+		p.unauthorized.Log("remote_addr", r.RemoteAddr, "reason", err)
 		w.Header().Set("Www-Authenticate", "Bearer")
 		Refuse(w, http.StatusUnauthorized)
 	}
