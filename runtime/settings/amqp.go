@@ -23,7 +23,7 @@ type AMQPInput struct {
 	Declare bool `key:"declare"`
 	// An exchange to bind the queue to. Needs declare.
 	Exchange string `key:"exchange"`
-	// The key of that binding.
+	// The routing key with which the queue is bound to exchange.
 	RoutingKey string `key:"routing_key" default:"#"`
 	// How many messages may be unacknowledged.
 	Prefetch int `key:"prefetch" max:"65535" default:"64"`
@@ -34,7 +34,8 @@ type AMQPInput struct {
 // AMQPOutput is a destination that publishes to an AMQP 0-9-1 exchange.
 type AMQPOutput struct {
 	AMQPClient
-	// Default: the exchange that takes a queue's name as the routing key.
+	// The exchange to publish to. Without it, the broker's default exchange is used, and routing_key names the
+	// queue.
 	Exchange string `key:"exchange"`
 	// The routing key, of at most 255 bytes. Default: the one that the message came with from an amqp source.
 	RoutingKey Template `key:"routing_key"`
@@ -42,7 +43,8 @@ type AMQPOutput struct {
 	Declare bool `key:"declare"`
 	// Have the broker write messages to disk.
 	Persistent *bool `key:"persistent" default:"true"`
-	// Fail a message that no queue takes. With false, it is logged, counted and gone.
+	// Fail the delivery of a message that no queue takes. With false, such a message is logged and counted, but
+	// lost.
 	Mandatory *bool `key:"mandatory" default:"true"`
 	Payload
 }

@@ -4,15 +4,17 @@ import "time"
 
 // AWS says where a service is and who calls it.
 type AWS struct {
-	// Default: that of the queue's URL or the ARN, then AWS_REGION, then the profile's.
+	// The AWS region. Default: the one in the queue's URL or the ARN, then AWS_REGION, then the profile's.
 	Region string `key:"region"`
-	// A URL that replaces those of AWS, STS included. S3 is then addressed by path.
+	// A URL to call in place of every AWS service, STS included, such as that of an emulator. S3 buckets are then
+	// named in the path.
 	Endpoint string `key:"endpoint" is:"url http https"`
-	// Static credentials, with secret_access_key. Default: the SDK's chain.
+	// The id of an access key. Set it with secret_access_key. Default: the credentials that the AWS SDK finds by
+	// itself.
 	AccessKeyID string `key:"access_key_id" is:"credential"`
 	// The secret of access_key_id.
 	SecretAccessKey string `key:"secret_access_key" is:"credential"`
-	// The token of static credentials that are temporary.
+	// The session token, if that access key is a temporary one.
 	SessionToken string `key:"session_token"`
 	// A profile of the shared config files.
 	Profile string `key:"profile"`
@@ -26,7 +28,7 @@ type SQSInput struct {
 	QueueURL string `key:"queue_url,required" is:"url http https"`
 	// How long a receive waits for a message, at most 20s.
 	WaitTime time.Duration `key:"wait_time" default:"20s"`
-	// Messages for each receive.
+	// The most messages to ask for in one receive.
 	Prefetch int `key:"prefetch" max:"10" default:"10"`
 	// How long a message stays hidden if the relay dies, at most 12h. Default: the queue's.
 	VisibilityTimeout time.Duration `key:"visibility_timeout"`

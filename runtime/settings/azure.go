@@ -6,7 +6,8 @@ type Azure struct {
 	ConnectionString string `key:"connection_string" is:"credential"`
 	// The host, as in NAME.servicebus.windows.net, to sign in to with Microsoft Entra ID.
 	Namespace string `key:"namespace" is:"host"`
-	// The tenant of client_id. Default, without these three keys: the SDK's DefaultAzureCredential.
+	// The tenant of client_id. Without tenant_id, client_id and client_secret, the relay signs in with the SDK's
+	// DefaultAzureCredential.
 	TenantID string `key:"tenant_id"`
 	// The application to sign in as.
 	ClientID string `key:"client_id"`
@@ -20,7 +21,7 @@ type ServiceBusInput struct {
 	Azure Azure `key:"azure,required"`
 	// The queue.
 	Queue string `key:"queue"`
-	// The topic, with subscription, in place of queue.
+	// The topic to read in place of a queue. Set it with subscription.
 	Topic string `key:"topic"`
 	// The subscription of topic.
 	Subscription string `key:"subscription"`

@@ -23,32 +23,33 @@ type Destination struct {
 	Policy
 	// Destinations to try, in order, when this one fails.
 	Fallback []string `key:"fallback,fixed" is:"destination"`
-	// Whether a failure here is dead-lettered. If false it is only logged and
-	// counted, and the source does not wait for it.
+	// Whether every message must reach this destination. If false, a failed delivery is only logged and counted, and
+	// the source does not wait for it.
 	Required *bool `key:"required" default:"true"`
-	// Declares that the receiver drops repeats of an idempotency key.
+	// Set it if the receiver drops a message whose idempotency key it has already seen. A group needs it for hedge.
 	Idempotent bool `key:"idempotent"`
 	// The header that carries the idempotency key.
 	IdempotencyHeader string `key:"idempotency_header" is:"token" default:"Idempotency-Key"`
-	// Names or globs of a listener's headers to pass on although they would be
-	// kept back, in requests and in replies.
+	// Names or globs of headers to pass on that the relay would otherwise leave out, such as a caller's credentials.
+	// It applies to requests and to replies.
 	ForwardHeaders []string `key:"forward_headers,fixed"`
-	// How many sends may be in flight. Default: server.workers, or with per, 2048.
+	// How many sends may be in flight at once. Default: server.workers, or 2048 if the destination has per.
 	Concurrency int `key:"concurrency"`
 	// Steps applied to this destination's copy of a message.
 	Transforms []Transform `key:"transforms,wired"`
 	Delay      `key:",wired"`
 	// Gives each customer a breaker, retry budget, rate limit and backlog of its own.
 	Per *Per `key:"per,wired"`
-	// Limits how often it is sent to.
+	// Limits how many requests a second the destination is sent.
 	RateLimit *RateLimit `key:"rate_limit,wired"`
 	// Sends messages in batches.
 	Batch *Batch `key:"batch,wired"`
 	// Keeps messages on disk through an outage, and implies on_outage: wait. Needs buffer.type: disk.
 	Hold *Hold `key:"hold"`
-	// It gets copies on the side, which never delay, fail or dead-letter a message.
+	// Makes this a shadow, for trying a new service. It gets copies of messages, and what happens to a copy never
+	// delays, fails or dead-letters the message.
 	Shadow bool `key:"shadow,fixed"`
-	// The share of messages that a shadow gets.
+	// The share of messages that a shadow gets, from 0 to 1.
 	Sample *float64 `key:"sample" max:"1" default:"1"`
 
 	HeaderUse HeaderUse
@@ -68,7 +69,8 @@ const PerConcurrency = 2048
 
 // Per divides a destination among customers.
 type Per struct {
-	// Whose a message is. It sees the message as the route left it.
+	// The customer that a message belongs to, as in {{.json.customer}}. It reads the message after the route's
+	// transforms and before the destination's.
 	Key Template `key:"key,required"`
 	// The table in which that key has a row. The destination's templates read it as .row.
 	Table string `key:"table,fixed" is:"table"`
@@ -88,7 +90,7 @@ type Delay struct {
 type RateLimit struct {
 	// Requests a second, on average. It may be a fraction.
 	PerSecond float64 `key:"per_second,required" min:"0.000001"`
-	// How many may go at once after a quiet time. Default: per_second, rounded up.
+	// How many requests may be sent at once after a quiet time. Default: per_second, rounded up.
 	Burst int `key:"burst"`
 }
 
@@ -96,11 +98,11 @@ func (r *RateLimit) setDependentDefaults() { r.Burst = cmp.Or(r.Burst, int(math.
 
 // Batch sends many messages as one.
 type Batch struct {
-	// A batch goes when it has this many messages.
+	// A batch is sent once it has this many messages.
 	MaxMessages int `key:"max_messages" default:"100"`
-	// Or when their bodies reach this size.
+	// A batch is sent once its bodies together reach this size.
 	MaxBytes Size `key:"max_bytes" default:"1MiB"`
-	// Or this long after its first message.
+	// A batch is sent this long after its first message, even if it is not full.
 	MaxWait time.Duration `key:"max_wait" default:"1s"`
 	// How bodies are joined, for a protocol with no batches of its own.
 	Format string `key:"format" enum:"ndjson json_array" default:"ndjson"`
@@ -108,8 +110,8 @@ type Batch struct {
 
 // Hold outlasts an outage of one destination.
 type Hold struct {
-	// How long a message may wait before it is dead-lettered. Default: 7d, and
-	// no limit if the spec has no dead_letter.
+	// How long a message may wait before it is dead-lettered. Default: 7d if the spec has a dead_letter or a
+	// journal, and otherwise no limit.
 	MaxAge time.Duration `key:"max_age"`
 }
 
@@ -126,7 +128,7 @@ func (h *Hold) Limit(hasDeadLetter bool) time.Duration {
 
 // Notify sends alerts.
 type Notify struct {
-	// The events. Default: dead_letter, circuit_open, and outage at a destination that waits.
+	// The events that send an alert. Default: dead_letter, circuit_open, and outage at a destination that waits.
 	On []string `key:"on" enum:"dead_letter circuit_open circuit_closed outage recovered"`
 	// The destinations of the alerts.
 	To []string `key:"to,required,fixed" is:"destination"`
@@ -139,6 +141,7 @@ type DeadLetter struct {
 	Endpoint
 	// How a failed write is retried.
 	Retry Retry `key:"retry" default:"attempts=3 backoff=100ms max_backoff=2s"`
-	// What to try next, in order: destination names, stdout or stderr.
+	// Where a dead letter goes if it cannot be written here. Each entry is the name of a destination, stdout or
+	// stderr, and they are tried in order.
 	Fallback []string `key:"fallback,fixed"`
 }

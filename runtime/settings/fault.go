@@ -12,13 +12,13 @@ type FaultOutput struct {
 type Fault struct {
 	// The share of attempts that fail.
 	Fail Percent `key:"fail"`
-	// How many attempts fail before that share applies.
+	// This many attempts fail at first. After them, fail applies.
 	FailFirst int `key:"fail_first"`
 	// How long every attempt takes.
 	Latency time.Duration `key:"latency"`
 	// The kind of failure.
 	Error string `key:"error" enum:"status connect timeout" default:"status"`
-	// The status of a failure.
+	// With error: status, the HTTP status of a failure.
 	Status int `key:"status" min:"100" max:"599" default:"503"`
 	// The Retry-After that comes with that status.
 	RetryAfter time.Duration `key:"retry_after"`

@@ -8,7 +8,8 @@ type GCP struct {
 	CredentialsFile string `key:"credentials_file"`
 	// The text of such a key, in place of credentials_file.
 	CredentialsJSON string `key:"credentials_json" is:"credential"`
-	// Replaces Google's address: HOST:PORT for pubsub, a URL for gcs. One outside googleapis.com is taken for an emulator.
+	// An address to call in place of Google's: HOST:PORT for pubsub, or a URL for gcs. One outside googleapis.com is
+	// treated as an emulator.
 	Endpoint string `key:"endpoint" is:"host"`
 }
 
@@ -16,7 +17,7 @@ type GCP struct {
 type PubSubInput struct {
 	// The subscription's id, or projects/PROJECT/subscriptions/ID.
 	Subscription string `key:"subscription,required"`
-	// How many messages may be unacknowledged. It reads at most ten times that in a second.
+	// How many messages may be unacknowledged. The source reads at most ten times this many messages a second.
 	Prefetch int `key:"prefetch" default:"1000"`
 	// The project and credentials.
 	GCP GCP `key:"gcp"`

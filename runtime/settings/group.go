@@ -12,9 +12,9 @@ type Group struct {
 	Strategy string `key:"strategy" enum:"failover round_robin weighted least_latency" default:"failover"`
 	// The endpoints.
 	Members []Member `key:"members,required"`
-	// Probes the members, and tries those that fail last.
+	// Probes the members. One that fails its probes is tried only after the healthy ones.
 	HealthCheck *HealthCheck `key:"health_check"`
-	// Races another member when one is slow. Needs idempotent: true.
+	// When a member is slow to answer, sends the message to another member as well. Needs idempotent: true.
 	Hedge *Hedge `key:"hedge"`
 }
 
@@ -22,14 +22,15 @@ type Group struct {
 type Member struct {
 	// The name that logs and metrics know it by. Default: the group's and its index, as in api[0].
 	Name string `key:"name,fixed,wired" is:"name"`
-	// Its share under the strategy weighted.
+	// With strategy: weighted, this member's share of the messages, relative to the weights of the others.
 	Weight int `key:"weight" default:"1"`
 	Endpoint
 }
 
 // HealthCheck probes the members of a group.
 type HealthCheck struct {
-	// Fetched from the origin of an http member. Default: a connection is enough.
+	// The path to fetch from each http member's server, such as /healthz. Without it, a member passes if it accepts
+	// a connection.
 	Path string `key:"path" is:"path"`
 	// The time between probes.
 	Interval time.Duration `key:"interval" default:"10s"`
@@ -45,7 +46,7 @@ type HealthCheck struct {
 type Hedge struct {
 	// How long to wait for an answer before starting another member.
 	After time.Duration `key:"after,required"`
-	// How many more may be started.
+	// How many extra members may be started for one message.
 	Max int `key:"max" default:"1"`
 }
 

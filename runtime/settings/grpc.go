@@ -5,7 +5,8 @@ type Descriptors struct {
 	// A file from protoc --descriptor_set_out --include_imports, beside the spec or in the
 	// working directory. It is built into the relay.
 	DescriptorSet string `key:"descriptor_set,fixed,wired"`
-	// A listener serves reflection. A client with no descriptor_set asks the server about its method.
+	// On a listener, serve gRPC reflection. On a client with no descriptor_set, use reflection to ask the server
+	// about the method.
 	Reflection *bool `key:"reflection" default:"true"`
 }
 
@@ -42,7 +43,7 @@ type GRPCSubscribe struct {
 	Headers Map[string] `key:"headers" is:"header"`
 	// Servers to try in turn when a call fails.
 	FailoverURLs []string `key:"failover_urls" is:"url grpc grpcs"`
-	// How to call again.
+	// How the call is made again after it fails.
 	Reconnect Reconnect `key:"reconnect"`
 }
 

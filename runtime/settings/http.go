@@ -4,7 +4,7 @@ import "time"
 
 // HTTP is a destination that is sent one request for each message.
 type HTTP struct {
-	// Where to send it. One that depends on the message is held to egress.
+	// The URL of each request. If it depends on the message, egress limits where it may lead.
 	URL Template `key:"url,required" is:"url http https"`
 	// The method of each request.
 	Method string `key:"method" is:"token" default:"POST"`
@@ -68,7 +68,8 @@ type OAuth2 struct {
 
 // Sign adds an HMAC of the bytes sent to each request.
 type Sign struct {
-	// The key that the receiver also has. Beside per.table, it may be a template of .row.
+	// The signing key, which the receiver also has. If the destination has per.table, it can come from the
+	// customer's row, as in {{.row.secret}}.
 	Secret Template `key:"secret,required"`
 	// With the scheme standard, a key that is being replaced. Requests carry a signature for each.
 	PreviousSecret Template `key:"previous_secret"`
@@ -88,9 +89,10 @@ type Sign struct {
 
 // Egress limits where a URL that depends on the message may lead.
 type Egress struct {
-	// Host names, *.suffix patterns, addresses and CIDR ranges. Default: every public host.
+	// The hosts that a URL that depends on the message may reach, as names, *.suffix patterns, addresses or CIDR
+	// ranges. Default: every public host.
 	Allow []string `key:"allow" is:"credential"`
-	// Also permit private, loopback and link-local addresses that no range lists.
+	// Also permit private, loopback and link-local addresses, even if allow has no range for them.
 	AllowPrivate bool `key:"allow_private"`
 }
 

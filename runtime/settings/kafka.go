@@ -14,7 +14,7 @@ type Kafka struct {
 
 // SASL is a login to Kafka.
 type SASL struct {
-	// How the password is proved. plain sends it as it is, so use that with tls.
+	// The SASL mechanism. plain sends the password as it is, so use it only with tls.
 	Mechanism string `key:"mechanism,required" enum:"plain scram-sha-256 scram-sha-512"`
 	// The user.
 	Username string `key:"username,required"`
@@ -33,9 +33,10 @@ type KafkaInput struct {
 	Group string `key:"group,required"`
 	// Where to begin a topic in which the group has no position.
 	Start string `key:"start" enum:"earliest latest" default:"latest"`
-	// How many fetched records are lined up for the buffer at a time.
+	// How many fetched records may wait to enter the buffer at a time.
 	Prefetch int `key:"prefetch" max:"1000000" default:"64"`
-	// How it connects again. Only refused credentials, certificates and ACLs count as attempts.
+	// How a lost connection is made again. Only refused credentials, certificates and ACLs count toward
+	// max_attempts.
 	Reconnect Reconnect `key:"reconnect"`
 }
 
@@ -44,7 +45,7 @@ type KafkaOutput struct {
 	Kafka
 	// The topic, which must exist.
 	Topic Template `key:"topic,required"`
-	// The record's key, which chooses its partition as the Java client would. An empty one is none.
+	// The record's key, which chooses its partition as the Java client would. If it is empty, the record has no key.
 	// Default: the key that the message came with from a broker.
 	Key Template `key:"key"`
 	// The largest record to send. The topic's max.message.bytes applies too.

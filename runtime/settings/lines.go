@@ -7,7 +7,8 @@ import (
 
 // LineInput is a source that reads messages from stdin.
 type LineInput struct {
-	// What a message is: a line as its body, a line as its whole envelope, a CSV record, or a JSON value or element of an array.
+	// How the input is divided into messages. With body, each line is a body, and with envelope, a whole envelope.
+	// With csv, each record is a message. With json, each value is, or each element of an array.
 	Format string `key:"format" enum:"body envelope csv json" default:"body"`
 	// How format: csv is read.
 	CSV CSV `key:"csv"`
@@ -32,9 +33,11 @@ type FileInput struct {
 	LineInput
 	// Keep reading as files appear, grow or are rotated.
 	Follow bool `key:"follow"`
-	// The file that keeps how far each file has been finished, or none. Default with follow: RELAY.SOURCE.positions, beside the disk buffer or else in the working directory.
+	// The file in which the relay remembers how far it has got, so that it resumes there after a restart. Write none
+	// to turn that off. Default with follow: RELAY.SOURCE.positions, beside the disk buffer or else in the working
+	// directory.
 	Positions string `key:"positions" is:"file"`
-	// Where to begin in the files that exist at the very first start.
+	// Where to begin in the files that already exist when the relay starts for the first time.
 	Start string `key:"start" enum:"beginning end" default:"beginning"`
 }
 
@@ -59,7 +62,8 @@ type LineOutput struct {
 
 // FileOutput is a destination that appends each message to a file as a line.
 type FileOutput struct {
-	// The file. It is created if need be, and so is its folder. What a message supplies cannot leave the folder that is written before it.
+	// The file, which is created along with its folder if need be. A value from a message cannot lead outside the
+	// folder that the template starts with.
 	Path Template `key:"path,required" is:"file"`
 	LineOutput
 	// How the file is compressed.

@@ -7,13 +7,13 @@ import (
 
 // Models holds what all ai routers share.
 type Models struct {
-	// The model of the generative engine, as provider/name.
+	// The model of each ai router that has engine: generative and names no model, as provider/name.
 	Default string `key:"default" is:"model"`
-	// The model of the decision engine, as provider/name.
+	// The model of each ai router that has engine: decision and names no model, as provider/name.
 	Decision string `key:"decision" is:"model"`
 	// How a failed request is repeated before the next model is tried.
 	Retry ModelRetry `key:"retry"`
-	// The models to try next.
+	// The models to try, in order, when a router's own model fails.
 	Fallback ModelFallback `key:"fallback"`
 	// What each model costs, by its provider/name. Model destinations use it too.
 	Prices Map[Price] `key:"prices"`
@@ -44,7 +44,7 @@ func PriceOf(prices Map[Price], model string) (Price, bool) {
 
 // ModelRetry says how a failed request to a model is repeated.
 type ModelRetry struct {
-	// Tries of each model.
+	// How many times each model is tried, the first attempt included.
 	Attempts int `key:"attempts" default:"3"`
 	// The first wait, which doubles after each try.
 	Backoff time.Duration `key:"backoff" default:"500ms"`
@@ -54,15 +54,16 @@ type ModelRetry struct {
 
 // ModelFallback lists the models to try when the first fails.
 type ModelFallback struct {
-	// For the generative engine.
+	// The fallback models of routers with engine: generative.
 	Default []string `key:"default" is:"model"`
-	// For the decision engine.
+	// The fallback models of routers with engine: decision.
 	Decision []string `key:"decision" is:"model"`
 }
 
 // Genkit says where models are served.
 type Genkit struct {
-	// Accepted for the interpreter's sake. A plugin is linked if, and only if, a model needs it.
+	// Has no effect, and is accepted so that specs for the hikyaku interpreter compile. The relay links the
+	// providers that its models need.
 	Plugins []string `key:"plugins,fixed,wired" enum:"systemone googlegenai anthropic openai openrouter ollama llmfake"`
 	// The servers of decision models.
 	SystemOne SystemOne `key:"systemone"`
@@ -78,9 +79,10 @@ func (g *Genkit) setDependentDefaults() {
 
 // SystemOne says where decision models are served.
 type SystemOne struct {
-	// Accepted for the interpreter's sake. A model's prefix picks its server.
+	// Has no effect, and is accepted so that specs for the hikyaku interpreter compile. The provider in a model's
+	// name picks its server.
 	Servers []string `key:"servers,fixed,wired" enum:"typesafe openrouter workersai ollama"`
-	// Other servers that speak the protocol.
+	// Servers of your own that speak the protocol of decision models.
 	Custom []SystemOneServer `key:"custom"`
 	// The account of cloudflare-decisions/ models. Default: $CLOUDFLARE_ACCOUNT_ID.
 	WorkersAIAccountID string `key:"workersai_account_id"`
@@ -94,13 +96,13 @@ type SystemOne struct {
 
 // SystemOneServer is a server of decision models.
 type SystemOneServer struct {
-	// The prefix of its models' names.
+	// The name for this server's models, which are then written as provider/name.
 	Provider string `key:"provider,required,fixed"`
-	// Its root.
+	// The server's URL, to which the paths below are added.
 	BaseURL string `key:"base_url,required" is:"url http https"`
-	// Where below the root it takes questions.
+	// The path to which questions are sent.
 	Path string `key:"path" is:"path" default:"/v1/systemone"`
-	// Where below the root it lists its models.
+	// The path at which the server lists its models.
 	ModelsPath string `key:"models_path" is:"path"`
 	// Sent as a bearer token.
 	APIKey string `key:"api_key"`
@@ -112,12 +114,12 @@ type SystemOneServer struct {
 
 // Ollama is an Ollama server.
 type Ollama struct {
-	// Where it is.
+	// The server's URL.
 	URL string `key:"url" is:"url http https" default:"http://localhost:11434"`
 }
 
 // OpenAI is a server with OpenAI's API.
 type OpenAI struct {
-	// Default: $OPENAI_BASE_URL, else OpenAI's own.
+	// The base URL of the API. Default: $OPENAI_BASE_URL, else OpenAI's own.
 	BaseURL string `key:"base_url" is:"url http https"`
 }

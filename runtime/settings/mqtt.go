@@ -7,7 +7,7 @@ import (
 
 // MQTTClient holds the keys that MQTT sources and destinations share.
 type MQTTClient struct {
-	// The broker. With tls, a plain scheme is secured too.
+	// The broker. If tls is set, the connection uses TLS whatever the scheme is.
 	URL string `key:"url,required" is:"url mqtt mqtts tcp ssl tls ws wss"`
 	// The user name, in place of the URL's.
 	Username string `key:"username"`
@@ -15,11 +15,12 @@ type MQTTClient struct {
 	Password string `key:"password"`
 	// The authorities to trust, and a certificate to present.
 	TLS *TLS `key:"tls"`
-	// Only the client of this version is linked.
+	// The version of MQTT to speak. Only the client for that version is linked.
 	ProtocolVersion string `key:"protocol_version,fixed,wired" enum:"3.1.1 5" default:"5"`
-	// A broker allows one connection for each id. Default: hikyaku-RELAY-NAME, and for a destination, a random ending.
+	// The client id. A broker allows one connection for each id. Default: hikyaku-RELAY-NAME, to which a destination
+	// adds a random ending.
 	ClientID string `key:"client_id"`
-	// The quality of service.
+	// MQTT's quality of service: 0, 1 or 2. At 0 nothing is acknowledged, so messages can be lost.
 	QoS *int `key:"qos" max:"2" default:"1"`
 	// How long the connection may be silent before a ping.
 	Keepalive time.Duration `key:"keepalive" default:"30s"`
@@ -36,7 +37,8 @@ type MQTTInput struct {
 	Topics []string `key:"topics"`
 	// Version 5: share the messages among the clients of this group.
 	Group string `key:"group"`
-	// Have the broker keep nothing while the relay is away. No message then comes again.
+	// Have the broker forget the session when the relay disconnects. Messages that are unacknowledged, or sent while
+	// it is away, are then lost.
 	CleanSession bool `key:"clean_session"`
 	// Version 5: how long the broker keeps messages while the relay is away. Default: for ever, or 1d with group.
 	SessionExpiry time.Duration `key:"session_expiry"`

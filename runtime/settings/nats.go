@@ -33,7 +33,7 @@ type NATSInput struct {
 	Subject string `key:"subject,required"`
 	// A queue group, whose members divide the messages.
 	Queue string `key:"queue"`
-	// How many messages may wait for the buffer before more are dropped.
+	// How many messages may wait for room in the buffer. Past that, new ones are dropped.
 	Prefetch int `key:"prefetch" max:"10000000" default:"65536"`
 	NATSFailover
 }
@@ -58,7 +58,8 @@ type JetStreamInput struct {
 	Durable string `key:"durable"`
 	// Where a new consumer begins.
 	Start string `key:"start" enum:"all new last" default:"new"`
-	// How long after a relay falls silent its messages go to another; 100ms at least.
+	// If a replica stops responding, its unacknowledged messages go to another after this long. It must be at least
+	// 100ms.
 	AckWait time.Duration `key:"ack_wait" default:"30s"`
 	// How many messages may be unacknowledged, among all replicas.
 	Prefetch int `key:"prefetch" max:"1000000" default:"64"`
@@ -68,7 +69,7 @@ type JetStreamInput struct {
 // JetStreamOutput is a destination that publishes to a stream, and waits until it is stored.
 type JetStreamOutput struct {
 	NATSOutput
-	// Fail unless it is this stream that takes the subject.
+	// The stream that must store the message. If the subject belongs to another stream, the delivery fails.
 	Stream string `key:"stream"`
 }
 

@@ -22,7 +22,7 @@ type Observability struct {
 type Logs struct {
 	// The least severe level written.
 	Level string `key:"level" enum:"debug info warn error" default:"info"`
-	// Default: text on a terminal, else json.
+	// The format of each line. Default: text on a terminal, and otherwise json.
 	Format string `key:"format" enum:"json text"`
 }
 
@@ -42,7 +42,8 @@ type OTel struct {
 	Headers Map[string] `key:"headers" is:"header"`
 	// The service that spans belong to. Default: OTEL_SERVICE_NAME, or else hikyaku.
 	ServiceName string `key:"service_name"`
-	// The share of traces that are kept, where no caller has decided. Default: as OTEL_TRACES_SAMPLER says, or else 1.
+	// The share of traces that are kept, from 0 to 1. A caller's own sampling decision overrides it. Default: as
+	// OTEL_TRACES_SAMPLER says, or else 1.
 	SampleRatio *float64 `key:"sample_ratio" max:"1"`
 }
 

@@ -8,7 +8,7 @@ type Parse struct {
 	Grok string `key:"grok,fixed,wired"`
 	// A well-known format. With no other key, it can be written as parse: logfmt.
 	Format string `key:"format,fixed,wired" enum:"logfmt syslog access_log"`
-	// The fields that are not strings.
+	// The type of each field that should not stay a string, as in {status: number}.
 	Types Map[string] `key:"types,fixed,wired" enum:"number boolean"`
 	// Whether a body that cannot be parsed fails the step, or stays as it is.
 	OnError string `key:"on_error" enum:"fail skip" default:"fail"`

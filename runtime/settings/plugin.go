@@ -8,7 +8,7 @@ type Plugin struct {
 	Command string `key:"command" is:"file"`
 	// That program's arguments.
 	Args []string `key:"args"`
-	// Its variables, beside a few basic ones of the relay's.
+	// The program's environment variables. It inherits only a few of the relay's, such as PATH and HOME.
 	Env Map[string] `key:"env"`
 	// Its SHA-256 in hex, checked at every launch.
 	SHA256 string `key:"sha256" is:"credential"`

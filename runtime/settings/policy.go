@@ -10,9 +10,9 @@ type Policy struct {
 	Timeout time.Duration `key:"timeout" default:"5s"`
 	// The time allowed for all attempts and fallbacks together. Default: no limit.
 	Deadline time.Duration `key:"deadline"`
-	// What becomes of a delivery that fails for a reason that is not its own: it
-	// waits until the destination is back, or is dead-lettered. Default:
-	// dead_letter if the spec has a dead_letter and the destination no hold, and otherwise wait.
+	// What happens to a message while the destination is down: it waits until the destination is back, or becomes a
+	// dead letter. Default: wait. If the spec has a dead_letter, the default is dead_letter for each
+	// destination that has no hold.
 	OnOutage string `key:"on_outage,fixed" enum:"wait dead_letter"`
 	// When and how often a failed attempt is repeated.
 	Retry Retry `key:"retry"`
@@ -24,7 +24,7 @@ type Policy struct {
 
 // Retry says when and how often a failed attempt is repeated.
 type Retry struct {
-	// Tries in all; 1 means no retry.
+	// How many attempts are made, the first one included. 1 means no retry.
 	Attempts int `key:"attempts" default:"5"`
 	// The first wait, which doubles after each try.
 	Backoff time.Duration `key:"backoff" default:"200ms"`
@@ -32,9 +32,11 @@ type Retry struct {
 	MaxBackoff time.Duration `key:"max_backoff" default:"10s" atleast:"Backoff"`
 	// How much of each wait is random: all, half or none of it.
 	Jitter string `key:"jitter" enum:"full equal none" default:"full"`
-	// Error tags to retry: a class, a range, a status or a protocol's code.
+	// The failures to retry. Each entry is a class such as timeout, a range such as 5xx, a status such as 409, or a
+	// protocol's own code.
 	RetryOn []string `key:"retry_on,emptiable" default:"connect timeout 5xx 429"`
-	// Error tags not to retry, unless retry_on matches as exactly.
+	// The failures not to retry, written as in retry_on. If both lists match, an exact entry beats a range, and
+	// retry_on wins a tie.
 	NeverOn []string `key:"never_on,emptiable" default:"4xx"`
 	// Wait as long as Retry-After asks, up to max_backoff.
 	RespectRetryAfter *bool `key:"respect_retry_after" default:"true"`
@@ -44,15 +46,15 @@ type Retry struct {
 type CircuitBreaker struct {
 	// With false, it is switched off.
 	Enabled *bool `key:"enabled" default:"true"`
-	// The share of failures in the window that opens it.
+	// The breaker opens, and stops attempts, when this share of the attempts in window have failed.
 	FailureRatio float64 `key:"failure_ratio" max:"1" default:"0.5"`
-	// How many attempts the window needs before it can open.
+	// The breaker cannot open until window holds this many attempts.
 	MinRequests int `key:"min_requests" default:"20"`
-	// How long it stays open.
+	// How long the breaker stays open before it lets trial attempts through.
 	OpenFor time.Duration `key:"open_for" default:"30s"`
-	// How many trials must pass before it closes.
+	// How many trial attempts must succeed before the breaker closes.
 	HalfOpenMax int `key:"half_open_max" default:"5"`
-	// How far back attempts count.
+	// How far back attempts count toward failure_ratio.
 	Window time.Duration `key:"window" default:"60s"`
 }
 
@@ -60,11 +62,11 @@ type CircuitBreaker struct {
 type RetryBudget struct {
 	// With false, it is switched off.
 	Enabled *bool `key:"enabled" default:"true"`
-	// Retries allowed for each first attempt.
+	// How many retries are allowed for each first attempt. 0.2 allows one retry for every five messages.
 	Ratio float64 `key:"ratio" max:"1" default:"0.2"`
-	// Retries a second that are allowed regardless.
+	// This many retries a second are allowed however little traffic there is.
 	MinPerSecond float64 `key:"min_per_second" default:"10"`
-	// Where replicas share the counts, in fixed windows. Default: nowhere.
+	// The store in which replicas share one budget, counted in fixed windows. Without it, each has its own.
 	Store string `key:"store,fixed" is:"store"`
 }
 

@@ -10,9 +10,9 @@ type PostgresInput struct {
 	Table string `key:"table,required"`
 	// The column in whose order rows are read. Default: the primary key.
 	OrderBy string `key:"order_by"`
-	// How long to wait after a look that found no more rows.
+	// How long to wait before the next query, once there are no more rows.
 	Interval time.Duration `key:"interval" default:"250ms"`
-	// How many rows may be on their way.
+	// How many rows may have been read and not yet finished.
 	Prefetch int `key:"prefetch" default:"500" max:"100000"`
 	// How a lost connection is made again.
 	Reconnect Reconnect `key:"reconnect"`
@@ -24,7 +24,7 @@ type PostgresOutput struct {
 	URL string `key:"url,required" is:"url postgres postgresql"`
 	// One statement, with the parameters $1, $2 and so on.
 	SQL string `key:"sql,required"`
-	// A program that gives the array of those parameters.
+	// A jq program that gives the values of those parameters as an array, such as [.id, .amount].
 	Args JQ `key:"args,required"`
 }
 

@@ -17,7 +17,7 @@ type OpenAIListen struct {
 	Auth *Auth `key:"auth,wired"`
 	// The names that /models lists. A request may name any other.
 	Models []string `key:"models" default:"hikyaku"`
-	// How long a caller is kept, to the end of its answer.
+	// The time allowed for a request, up to the end of its answer.
 	Timeout time.Duration `key:"timeout" default:"5m"`
 }
 
@@ -28,7 +28,7 @@ func (s OpenAIListen) Prefix() string { return strings.TrimSuffix(s.WithDefaults
 type Model struct {
 	// The model, as provider/name.
 	Model string `key:"model,required,wired" is:"model"`
-	// What applies where the request is silent.
+	// Defaults for the settings that a request leaves out.
 	Generation Generation `key:"generation"`
 }
 
@@ -37,11 +37,11 @@ const ModelTimeout = 2 * time.Minute
 
 // Generation holds the defaults of the requests to a model.
 type Generation struct {
-	// How freely it samples, from 0 to 2.
+	// The sampling temperature, from 0 to 2. Higher values give more varied answers.
 	Temperature *float64 `key:"temperature"`
 	// The most tokens of an answer.
 	MaxTokens int `key:"max_tokens"`
-	// The share of probability that it samples from, from 0 to 1.
+	// The model picks only among the likeliest tokens, whose probabilities add up to this. It is from 0 to 1.
 	TopP *float64 `key:"top_p"`
 	// The system prompt of a request that has none.
 	System string `key:"system"`

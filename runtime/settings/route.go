@@ -11,8 +11,8 @@ type Route struct {
 	To []string `key:"to,fixed,wired" is:"destination"`
 	// Skip the messages for which this is false.
 	Filter CEL `key:"filter,wired"`
-	// What becomes of a message on which a filter of the route, or of a destination
-	// that it goes to, fails, as when a field is missing.
+	// What happens to a message when a filter fails on it, as when a field is missing. It applies to the route's
+	// filters and to those of its destinations.
 	OnFilterError string `key:"on_filter_error" enum:"keep drop dead_letter" default:"dead_letter"`
 	// Steps applied after the filter and before the router.
 	Transforms []Transform `key:"transforms,wired"`
@@ -22,14 +22,14 @@ type Route struct {
 
 // Router picks destinations for a message.
 type Router struct {
-	// How it decides.
+	// The kind of router. A key below that starts with the name of a kind applies only to that kind.
 	Type string `key:"type,required,fixed" enum:"static rules ai sticky learned"`
-	// Pass to the next router the messages for which this is false, as it is if
-	// a field is missing. Any other failure dead-letters the message.
+	// The router decides only the messages for which this is true, and passes the rest to the next router. A missing
+	// field counts as false. Any other failure dead-letters the message.
 	When CEL `key:"when"`
-	// static: the destinations.
+	// static: the destinations that get every message.
 	To []string `key:"to,fixed" is:"destination"`
-	// rules: tried in order.
+	// rules: the conditions and their destinations, which are tried in order.
 	Rules []Rule `key:"rules"`
 	// rules: stop at the first match, or take all of them.
 	Match string `key:"match,fixed" enum:"first all" default:"first"`
@@ -48,7 +48,7 @@ type Rule struct {
 	// The condition. It is false if a field is missing, and any other failure
 	// dead-letters the message.
 	When CEL `key:"when,required"`
-	// The destinations.
+	// The destinations of a message that meets the condition.
 	To []string `key:"to,required,fixed" is:"destination"`
 }
 

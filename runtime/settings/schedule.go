@@ -8,11 +8,11 @@ type Schedule struct {
 	Cron string `key:"cron"`
 	// The time between messages, at least 1s.
 	Interval time.Duration `key:"interval"`
-	// Where cron is read, such as Europe/Madrid.
+	// The time zone of cron, such as Europe/Madrid.
 	Timezone string `key:"timezone" default:"UTC"`
 	// The body of each message.
 	Body string `key:"body" default:"{}"`
-	// Its headers.
+	// The headers of each message.
 	Headers Map[string] `key:"headers" is:"header"`
 }
 

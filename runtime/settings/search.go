@@ -12,7 +12,7 @@ type Elasticsearch struct {
 	Action string `key:"action,fixed" enum:"index create update delete"`
 	// The ingest pipeline that documents pass through.
 	Pipeline string `key:"pipeline"`
-	// Set it with password.
+	// The user to log in as. Set it with password.
 	Username string `key:"username"`
 	// That user's password.
 	Password string `key:"password"`
@@ -42,11 +42,12 @@ type InfluxDB struct {
 	Token string `key:"token" is:"credential"`
 	// The database, for InfluxDB 1.
 	Database string `key:"database"`
-	// Set it with password.
+	// The user to log in as. Set it with password.
 	Username string `key:"username"`
 	// That user's password.
 	Password string `key:"password"`
-	// A program that gives {measurement, tags, fields, time}. Default: the body is line protocol already.
+	// A jq program that turns the body into {measurement, tags, fields, time}. Without it, the body must already be
+	// line protocol.
 	Point JQ `key:"point"`
 	// The fields of point that are written as integers. Other numbers are floats.
 	Integers []string `key:"integers"`

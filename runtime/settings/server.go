@@ -16,7 +16,7 @@ type Server struct {
 	DrainDelay time.Duration `key:"drain_delay"`
 	// How many sends each destination may have in flight, unless it sets concurrency.
 	Workers int `key:"workers" default:"256"`
-	// What /readyz looks at.
+	// Which faults make /readyz fail.
 	Readiness Readiness `key:"readiness"`
 }
 
@@ -35,19 +35,20 @@ type Admin struct {
 
 // Readiness says what /readyz looks at.
 type Readiness struct {
-	// Not ready while a required destination and all its fallbacks are down.
+	// Make /readyz fail while a required destination and all its fallbacks are down.
 	Destinations *bool `key:"destinations" default:"true"`
-	// Not ready while every model of an ai router fails. Each probe is a request, at most every 30s.
+	// Make /readyz fail while every model of an ai router fails. To find out, the relay sends the models a request,
+	// at most every 30s.
 	Models bool `key:"models"`
 }
 
 // Buffer bounds the messages that have been taken in and are not finished.
 type Buffer struct {
-	// Where they are kept. On disk they survive a crash.
+	// Where unfinished messages are kept. On disk they survive a crash.
 	Type string `key:"type,fixed" enum:"memory disk" default:"memory"`
-	// How many there may be.
+	// The most messages that the buffer holds.
 	Size int `key:"size" default:"10000"`
-	// How large they may be together. Default: 64MiB in memory, 1GiB on disk.
+	// The most bytes that the buffer holds. Default: 64MiB in memory, 1GiB on disk.
 	MaxBytes Size `key:"max_bytes"`
 	// disk: the folder, which only one relay can have open.
 	Path string `key:"path" is:"file"`

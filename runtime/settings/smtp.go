@@ -10,13 +10,13 @@ type SMTP struct {
 	From string `key:"from,required"`
 	// The recipients. Each renders to any number of addresses, with commas between them.
 	To []Template `key:"to,required"`
-	// Default: Message from hikyaku, and the source's name.
+	// The subject of the mail. Default: "Message from hikyaku" and the source's name.
 	Subject Template `key:"subject"`
 	// The text, in place of the message's body.
 	Body Template `key:"body"`
 	// More headers for the mail.
 	Headers Map[Template] `key:"headers"`
-	// Set it with password.
+	// The user to log in as. Set it with password.
 	Username string `key:"username"`
 	// That user's password.
 	Password string `key:"password"`

@@ -2,7 +2,8 @@ package settings
 
 // Framing says where a message ends on a socket.
 type Framing struct {
-	// A message is a line, follows its length, or is a whole connection or datagram.
+	// How messages are separated: each is a line, or comes after a prefix with its length, or is a whole connection
+	// or datagram.
 	Frame string `key:"frame" enum:"newline length raw" default:"newline"`
 	// With frame: length, the size of the big-endian prefix: 1, 2, 4 or 8.
 	LengthBytes int `key:"length_bytes" max:"8" default:"4"`
@@ -30,14 +31,14 @@ type SocketOutput struct {
 
 // TCP is a destination that writes to a connection.
 type TCP struct {
-	// A scheme, a host and a port.
+	// Where to send, as SCHEME://HOST:PORT.
 	URL string `key:"url,required" is:"url tcp tls"`
 	SocketOutput
 }
 
 // UDP is a destination that sends each message as a datagram.
 type UDP struct {
-	// A scheme, a host and a port.
+	// Where to send, as SCHEME://HOST:PORT.
 	URL string `key:"url,required" is:"url udp dtls"`
 	SocketOutput
 }

@@ -19,8 +19,8 @@ type Source struct {
 	MaxBodyBytes Size `key:"max_body_bytes"`
 	// The encoding of bodies that declare none, by its WHATWG name, such as windows-1252 or shift_jis. They become UTF-8.
 	Charset string `key:"charset,fixed,wired"`
-	// The message's id, such as {{.json.id}}. If it is empty, fails or is over 256
-	// bytes, the usual id applies.
+	// The message's id, such as {{.json.id}}. If it is empty, fails or is over 256 bytes, the message gets the id
+	// that it would have without this key.
 	ID Template `key:"id" is:"key"`
 	// Drop repeats of a message.
 	Dedupe *Dedupe `key:"dedupe,wired"`
@@ -56,9 +56,9 @@ func (s *Source) CallerWait() time.Duration {
 
 // Respond answers a caller with a destination's reply.
 type Respond struct {
-	// The destination.
+	// The destination whose reply the caller gets.
 	From string `key:"from,required,fixed" is:"destination"`
-	// How long the caller is kept waiting.
+	// How long the caller may be kept waiting for that reply.
 	Timeout time.Duration `key:"timeout" default:"30s"`
 }
 
@@ -67,8 +67,8 @@ type Respond struct {
 type Ordering struct {
 	// With false, no order is kept, not even that of a broker's own keys.
 	Enabled *bool `key:"enabled,fixed" default:"true"`
-	// The key. A message for which it is empty or fails is not ordered. Default: the
-	// source's own unit, such as a partition or a connection.
+	// Messages with the same key are delivered in order. A message whose key is empty or fails is not ordered.
+	// Default: what the source groups messages by, such as a partition or a connection.
 	Key Template `key:"key" is:"key"`
 }
 

@@ -6,9 +6,10 @@ type Spec struct {
 	Version int `key:"version,required,fixed" min:"1" max:"1"`
 	// The relay's name, used in logs, dead letters and shared keys.
 	Name string `key:"name,required,fixed" is:"name"`
-	// Other files of the spec, from this file's folder. This file wins, key by key.
+	// Other YAML files to merge into the spec, by paths from this file's folder. Where both set a key, this file
+	// wins.
 	Include []string `key:"include,fixed,wired"`
-	// Named groups of keys, which sources, destinations and routes take with use.
+	// Named groups of keys. A source, destination or route takes on a group by listing its name in use.
 	Presets JSON `key:"presets,wired"`
 	// Where each secret comes from: env:NAME, file:///path or vault://MOUNT/PATH#KEY, or several
 	// joined by commas and tried in order. Use one as {{secrets.NAME}}.
@@ -38,15 +39,15 @@ type Spec struct {
 	Egress Egress `key:"egress"`
 	// The admin API, concurrency and shutdown.
 	Server Server `key:"server"`
-	// Logs and metrics.
+	// Logs, metrics and traces.
 	Observability Observability `key:"observability"`
-	// The bounds on messages that are not finished yet.
+	// Where messages wait until they are finished, in memory or on disk, and how many may wait.
 	Buffer Buffer `key:"buffer"`
-	// Programs and packages that add types.
+	// Programs and Go packages that add types of source, destination or store.
 	Plugins []Plugin `key:"plugins"`
-	// Alerts about dead letters and circuit breakers.
+	// Alerts about dead letters, outages and circuit breakers.
 	Notify []Notify `key:"notify"`
-	// What the relay is built from.
+	// Newer versions of the libraries that the relay is built with.
 	Build Build `key:"build"`
 }
 
@@ -58,6 +59,7 @@ type Build struct {
 
 // Preset holds the key that the compiler replaces with those of presets.
 type Preset struct {
-	// The presets whose keys it takes. Its own keys win, and then those of later presets.
+	// The presets whose keys it takes on. Its own keys win over those of a preset, and a later preset wins over an
+	// earlier one.
 	Use []string `key:"use,fixed,wired"`
 }

@@ -14,14 +14,14 @@ type Store struct {
 
 // MemoryStore is a store in the relay's own memory.
 type MemoryStore struct {
-	// How much it may hold in values, and again in history. Past that, what was
-	// used longest ago is dropped, whatever its ttl.
+	// The most that the store holds of values such as dedupe keys. History has a separate limit of the same size.
+	// Past either, the least recently used entry is dropped, whatever its ttl.
 	MaxBytes Size `key:"max_bytes" default:"64MiB"`
 }
 
 // Redis is a store on a Redis server. Set one of addr, sentinel and cluster.
 type Redis struct {
-	// A single server.
+	// The address of a single server, as host:port.
 	Addr string `key:"addr" is:"address"`
 	// A master that Sentinels look after.
 	Sentinel *Sentinel `key:"sentinel"`
@@ -41,7 +41,8 @@ type Redis struct {
 	Timeout time.Duration `key:"timeout" default:"50ms"`
 	// How a failed operation is repeated.
 	Retry Retry `key:"retry" default:"attempts=2 backoff=10ms max_backoff=1s jitter=equal"`
-	// Stops calls to a server that is down. The window is short, or a busy minute would outweigh an outage.
+	// Stops calls to a server that is down. Its default window is short, so that earlier successes do not hide an
+	// outage.
 	CircuitBreaker CircuitBreaker `key:"circuit_breaker" default:"min_requests=5 open_for=2s half_open_max=1 window=5s"`
 }
 
@@ -49,7 +50,7 @@ type Redis struct {
 type Sentinel struct {
 	// The name that the Sentinels know the master by.
 	MasterName string `key:"master_name,required"`
-	// The Sentinels.
+	// The addresses of the Sentinels, as host:port.
 	Addrs []string `key:"addrs,required" is:"address"`
 	// The Sentinels' own password.
 	Password string `key:"password"`
@@ -57,13 +58,14 @@ type Sentinel struct {
 
 // Cluster finds a Redis Cluster.
 type Cluster struct {
-	// Some of its nodes.
+	// The addresses of some of the cluster's nodes, as host:port.
 	Addrs []string `key:"addrs,required" is:"address"`
 }
 
 // Dedupe drops a message whose key has been seen.
 type Dedupe struct {
-	// What makes two messages the same. One for which it is empty or fails passes.
+	// A message is dropped if its key has been seen before, as with {{.json.id}}. A message whose key is empty or
+	// fails is never dropped.
 	Key Template `key:"key,required" is:"key"`
 	// How long a key is remembered.
 	TTL time.Duration `key:"ttl" default:"1h"`

@@ -7,7 +7,7 @@ import (
 
 // A Table holds rows that the transform lookup finds by a key. It has either file and key, or url and sql.
 type Table struct {
-	// What lookup calls it.
+	// The name that lookup and per.table know it by.
 	Name string `key:"name,required,fixed" is:"name"`
 	// A CSV or JSON file, which is read at start and on reload. It is not built into the relay.
 	File string `key:"file"`
@@ -21,7 +21,7 @@ type Table struct {
 	URL string `key:"url" is:"url postgres postgresql"`
 	// A query that gives at most one row for the key $1.
 	SQL string `key:"sql"`
-	// How long a row that the query has found is kept in memory. Default: it is not.
+	// How long a row that the query has found is kept in memory. By default, every lookup runs the query.
 	Cache time.Duration `key:"cache"`
 	// The time allowed for the query.
 	Timeout time.Duration `key:"timeout" default:"5s"`
@@ -33,7 +33,7 @@ type Lookup struct {
 	Table string `key:"table,required,fixed" is:"table"`
 	// The key of the row.
 	Key Template `key:"key,required" is:"key"`
-	// Where the row goes: a key, or several joined by dots.
+	// The field of the body that gets the row, such as customer or order.customer.
 	Into string `key:"into,required,fixed"`
 	// Whether a key with no row fails the step, leaves the body as it is, or drops the message.
 	OnMissing string `key:"on_missing" enum:"fail skip drop" default:"fail"`

@@ -8,13 +8,14 @@ type TLS struct {
 	CertFile string `key:"cert_file"`
 	// Its private key.
 	KeyFile string `key:"key_file"`
-	// A client's: the authorities to trust, in place of the system's.
+	// For a client: a PEM file of the certificate authorities to trust, in place of the system's.
 	CAFile string `key:"ca_file"`
-	// A listener's: demand a client certificate from one of these authorities.
+	// For a listener: a PEM file of certificate authorities. Each caller must present a certificate from one of
+	// them.
 	ClientCAFile string `key:"client_ca_file" is:"credential"`
-	// A client's: the name to expect, if not the host's.
+	// For a client: the name to expect in the server's certificate. Default: the host that it connects to.
 	ServerName string `key:"server_name"`
-	// A client's: accept any certificate. For development only.
+	// For a client: accept any certificate. Use it only in development.
 	InsecureSkipVerify bool `key:"insecure_skip_verify"`
 }
 

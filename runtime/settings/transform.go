@@ -6,24 +6,26 @@ import "time"
 type Transform struct {
 	// Drop the messages for which this is false.
 	Filter CEL `key:"filter"`
-	// Replace the body with this program's output. None drops the message, and a second fails the step.
+	// Replace the body with this program's output. If there is no output, the message is dropped. If there is more
+	// than one, the step fails.
 	JQ JQ `key:"jq"`
 	// Replace the body with this text.
 	Template Template `key:"template" is:"body"`
-	// Make several messages of one: lines, for each line that is not blank; csv, for each
-	// record; or a jq program such as .events[], for each output. Later steps get each part.
+	// Make several messages of one. With lines, each line that is not blank is a message. With csv, each record is.
+	// With a jq program such as .events[], each output is. Later steps run on each of them.
 	Split JQ `key:"split"`
 	// How split: csv reads the body.
 	CSV CSV `key:"csv"`
-	// Keep values for later steps, or remove them.
+	// Set or remove attributes, which carry values to later steps.
 	Attributes *AttributeOps `key:"attributes"`
 	// Edit headers.
 	Headers *HeaderOps `key:"headers"`
-	// Convert the body.
+	// Convert the body to or from another encoding, such as base64, a form or CloudEvents.
 	Codec string `key:"codec,fixed" enum:"json text base64_encode base64_decode form_to_json cloudevents"`
 	// Make a JSON object of a text body.
 	Parse *Parse `key:"parse"`
-	// The new content type: alone, or for the output of jq or template.
+	// Set the message's content type. It can be a step by itself, or stand beside jq or template to give the type of
+	// their output.
 	ContentType string `key:"content_type"`
 	// Replace the values at these JSONPaths with "[redacted]".
 	Redact []string `key:"redact,fixed" is:"jsonpath"`
@@ -41,19 +43,19 @@ type Transform struct {
 
 // Enrich calls a URL and puts its JSON answer into a body that is a JSON object.
 type Enrich struct {
-	// What to call. One that depends on the message is held to egress.
+	// The URL to call. If it depends on the message, egress limits where it may lead.
 	URL Template `key:"url,required" is:"url http https"`
-	// POST sends the body.
+	// The method of the call. POST sends the message's body.
 	Method string `key:"method" enum:"GET POST" default:"GET"`
 	// What POST sends in place of the message's body. It is JSON, unless headers has a Content-Type.
 	Body Template `key:"body" is:"body"`
 	// Headers to send.
 	Headers Map[Template] `key:"headers" is:"header"`
-	// Where the answer goes: a key, or several joined by dots.
+	// The field of the body that gets the answer, such as customer or order.customer.
 	Into string `key:"into,required,fixed"`
 	// The time allowed for the call.
 	Timeout time.Duration `key:"timeout" default:"2s"`
-	// How long the answer to a GET is kept in memory. Default: it is not.
+	// How long the answer to a GET is kept in memory. By default, every message makes a call.
 	Cache time.Duration `key:"cache"`
 	// Whether a failed call fails the step, or leaves the body as it is.
 	OnError string `key:"on_error" enum:"fail skip" default:"fail"`
@@ -61,17 +63,17 @@ type Enrich struct {
 
 // HeaderOps edits headers: remove first, then set, then add.
 type HeaderOps struct {
-	// Headers to replace.
+	// Headers to set, replacing any values that they have.
 	Set Map[Template] `key:"set" is:"header"`
-	// Values to append.
+	// Values to add to headers, after any that they have.
 	Add Map[Template] `key:"add" is:"header"`
-	// Headers to delete, in any case.
+	// The names of headers to delete. Upper and lower case are the same.
 	Remove []string `key:"remove"`
 }
 
 // AttributeOps edits attributes: remove first, then set.
 type AttributeOps struct {
-	// Attributes to replace, each with text.
+	// Attributes to set. Each value is text.
 	Set Map[Template] `key:"set"`
 	// Attributes to delete.
 	Remove []string `key:"remove"`
@@ -95,6 +97,6 @@ type SchemaCheck struct {
 
 // OnInvalid says where a message goes that its schema refuses.
 type OnInvalid struct {
-	// The destinations. The message has the attribute schema.error.
+	// The destinations of a refused message. Its attribute schema.error says why it was refused.
 	To []string `key:"to,required,fixed" is:"destination"`
 }

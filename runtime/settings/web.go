@@ -4,7 +4,7 @@ package settings
 type WebListen struct {
 	// The address to serve on. It can be shared with http, ws and sse on other paths.
 	Listen string `key:"listen,required" is:"address"`
-	// The request path. One that ends in / also takes all below it.
+	// The request path. A path that ends in / also matches every path below it.
 	Path string `key:"path" is:"path" default:"/"`
 	// Serve TLS.
 	TLS *TLS `key:"tls,wired"`
@@ -14,7 +14,7 @@ type WebListen struct {
 
 // WebClient holds the keys of a client that connects with one HTTP request.
 type WebClient struct {
-	// The headers of that request.
+	// The headers of the request that opens the connection.
 	Headers Map[string] `key:"headers" is:"header"`
 	// How to verify the server, and a certificate to present.
 	TLS *TLS `key:"tls"`
@@ -48,7 +48,7 @@ type SSESubscribe struct {
 type WS struct {
 	// The server.
 	URL string `key:"url,required" is:"url ws wss"`
-	// The type of message.
+	// The type of WebSocket message to send.
 	Frame string `key:"frame" enum:"text binary" default:"text"`
 	// What to send in place of the message's body.
 	Body Template `key:"body" is:"body"`
@@ -62,7 +62,8 @@ type SSE struct {
 	Event Template `key:"event"`
 	// How many events are kept for clients that resume with Last-Event-ID.
 	Replay int `key:"replay" default:"1000"`
-	// The origins of the web pages that may subscribe, such as https://app.example.com, or "*" for any. Default: none but its own.
+	// The origins of the web pages that may subscribe, such as https://app.example.com, or "*" for any. Default:
+	// only the stream's own origin.
 	AllowOrigins []string `key:"allow_origins"`
 	// What to send in place of the message's body.
 	Body Template `key:"body" is:"body"`
