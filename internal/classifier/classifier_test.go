@@ -60,7 +60,7 @@ func TestDecidesOnlyWhatIsFamiliar(t *testing.T) {
 	for text, want := range map[string]string{
 		"MY PARCEL IS LATE, again!": "shipping", "hello i was charged twice": "billing", "至急、配達が遅れています、確認": "shipping", "二重に請求されました、返金して": "billing",
 		"": "", " ?! ": "", "Wie wird das Wetter morgen?": "", "明日の天気は晴れでしょう": "", "How long do eggs boil?": "", "\xff\xfe": "",
-		strings.Repeat(" ", MaxText) + "my parcel is late": "",
+		strings.Repeat(" ", maxText) + "my parcel is late": "",
 	} {
 		if got := decision(m, text); got != want {
 			t.Errorf("%.40q: got %q, want %q", text, got, want)

@@ -6,8 +6,8 @@ import (
 	"unicode/utf8"
 )
 
-// MaxText is how much of a text counts.
-const MaxText = 8 << 10
+// maxText is how much of a text counts.
+const maxText = 8 << 10
 
 // The two kinds of feature, which weigh the same however many there are of each.
 const (
@@ -51,7 +51,7 @@ func (f *features) add(hash uint64, kind uint32) { f.hashes = append(f.hashes, u
 // extract replaces the features with those of text.
 func (f *features) extract(text string) {
 	*f = features{hashes: f.hashes[:0], pieces: f.pieces[:0]}
-	for _, r := range text[:min(len(text), MaxText)] {
+	for _, r := range text[:min(len(text), maxText)] {
 		switch r = fold(r); {
 		case r == ' ':
 			f.endRun()
@@ -138,5 +138,5 @@ func standsAlone(r rune) bool {
 
 // words returns the words of a text, as the features see them.
 func words(text string) []string {
-	return strings.Fields(strings.Map(fold, text[:min(len(text), MaxText)]))
+	return strings.Fields(strings.Map(fold, text[:min(len(text), maxText)]))
 }

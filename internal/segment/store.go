@@ -198,10 +198,10 @@ const (
 	ToDestination = "to"
 )
 
-// CachePrefix starts the name of each log that is a cache.
-const CachePrefix = "cache."
+// cachePrefix starts the name of each log that is a cache.
+const cachePrefix = "cache."
 
-func isCache(name string) bool { return strings.HasPrefix(name, CachePrefix) }
+func isCache(name string) bool { return strings.HasPrefix(name, cachePrefix) }
 
 func (s *store) log(name string) *log {
 	if s.logs[name] == nil {
@@ -219,7 +219,7 @@ func (s *store) Log(name string) Log {
 func (s *store) Cache(name string, maxBytes int64) Log {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	l := s.log(CachePrefix + name)
+	l := s.log(cachePrefix + name)
 	l.maxBytes = maxBytes
 	return l
 }

@@ -6,8 +6,8 @@ import (
 	"sync"
 )
 
-// MaxMACSize is the length of the longest sum, that of SHA-512.
-const MaxMACSize = 64
+// maxMACSize is the length of the longest sum, that of SHA-512.
+const maxMACSize = 64
 
 // A MACKey is a secret with its hash function. It is safe for concurrent use.
 type MACKey struct{ states sync.Pool }

@@ -79,7 +79,7 @@ func (c claim) verify(keys []*MACKey, body []byte) (err error) {
 			return err
 		}
 	}
-	var room [MaxMACSize]byte
+	var room [maxMACSize]byte
 	for _, key := range keys {
 		for _, preamble := range c.preambles {
 			want := key.Sum(room[:0], preamble, body)

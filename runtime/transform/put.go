@@ -10,14 +10,14 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
-// ErrNotObject is the error of a step that can only add to an object.
-var ErrNotObject = errors.New("the body is not a JSON object")
+// errNotObject is the error of a step that can only add to an object.
+var errNotObject = errors.New("the body is not a JSON object")
 
-// Object returns the body of m, or [ErrNotObject].
+// Object returns the body of m, or an error if it is no JSON object.
 func Object(m *message.Message) (value.Value, error) {
 	doc := m.JSON(nil)
 	if !doc.Valid() || doc.Root().Kind() != value.KindObject {
-		return value.Null, ErrNotObject
+		return value.Null, errNotObject
 	}
 	return doc.Root(), nil
 }

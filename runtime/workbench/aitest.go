@@ -71,7 +71,7 @@ func (b *bench) aiTest(ctx context.Context, o *order.AITest) error {
 	results := b.runCases(ctx, run, set.cases)
 	if o.Record != "" {
 		if answers.allFailed() {
-			return cli.WithStatus(cli.ExitInfrastructure, fmt.Errorf("no model answered, so nothing was recorded: %s", r.Mask(FirstError(results))))
+			return cli.WithStatus(cli.ExitInfrastructure, fmt.Errorf("no model answered, so nothing was recorded: %s", r.Mask(firstError(results))))
 		}
 		if err := answers.save(o.Record); err != nil {
 			return cli.WithStatus(cli.ExitInfrastructure, err)
@@ -164,8 +164,8 @@ type caseRunner struct {
 	textPaths [][]string
 }
 
-func (b *bench) runCases(ctx context.Context, run caseRunner, cases []aiCase) []Result {
-	results := make([]Result, len(cases))
+func (b *bench) runCases(ctx context.Context, run caseRunner, cases []aiCase) []caseResult {
+	results := make([]caseResult, len(cases))
 	var taken atomic.Int64
 	finished := make(chan struct{})
 	for range casesAtOnce {
@@ -211,7 +211,7 @@ func (run caseRunner) messageOf(c *aiCase) *message.Message {
 	return m
 }
 
-func (run caseRunner) one(ctx context.Context, c *aiCase) Result {
+func (run caseRunner) one(ctx context.Context, c *aiCase) caseResult {
 	ctx = model.WithInterceptor(ctx, func(ctx context.Context, m model.Model, q *model.Question) (*model.Answer, error) {
 		if c.State != nil { // which the template has made already
 			stored := *q
@@ -222,7 +222,7 @@ func (run caseRunner) one(ctx context.Context, c *aiCase) Result {
 	})
 	start := time.Now()
 	rep, err := run.relay.DryRun(ctx, run.route.From[0], run.route.Name, run.messageOf(c))
-	result := Result{Name: string(c.Name), Expect: c.Expect, Got: []string{}, Latency: time.Since(start)}
+	result := caseResult{Name: string(c.Name), Expect: c.Expect, Got: []string{}, Latency: time.Since(start)}
 	if err != nil {
 		result.Error = err.Error()
 		return result

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// A Result is what became of one case.
-type Result struct {
+// A caseResult is what became of one case.
+type caseResult struct {
 	Name       string        `json:"name"`
 	Expect     []string      `json:"expect"`
 	Got        []string      `json:"got"`
@@ -36,7 +36,7 @@ type Pick struct {
 }
 
 // picksOf returns the picks of a type of router, each with whether it is right.
-func (s *Score) picksOf(router string) iter.Seq2[Pick, bool] {
+func (s *scoreReport) picksOf(router string) iter.Seq2[Pick, bool] {
 	return func(yield func(Pick, bool) bool) {
 		for _, r := range s.Results {
 			for _, p := range r.Picks {
@@ -48,14 +48,14 @@ func (s *Score) picksOf(router string) iter.Seq2[Pick, bool] {
 	}
 }
 
-// A Share counts the cases that a router decided.
-type Share struct {
+// A routerShare counts the cases that a router decided.
+type routerShare struct {
 	Decided int `json:"decided"`
 	Correct int `json:"correct"`
 }
 
-// A Score sums results up.
-type Score struct {
+// A scoreReport sums results up.
+type scoreReport struct {
 	Route    string  `json:"route"`
 	Cases    int     `json:"cases"`
 	Correct  int     `json:"correct"`
@@ -63,42 +63,42 @@ type Score struct {
 	// FellBack counts the cases that no ai or learned router decided.
 	FellBack int `json:"fell_back"`
 	// Unanswered counts those for which a model failed.
-	Unanswered int               `json:"unanswered"`
-	Routers    map[string]*Share `json:"routers"`
-	Sweep      []SweepRow        `json:"sweep,omitempty"`
+	Unanswered int                     `json:"unanswered"`
+	Routers    map[string]*routerShare `json:"routers"`
+	Sweep      []sweepRow              `json:"sweep,omitempty"`
 	// Regressions name the cases that were right in the baseline, and are wrong now.
 	Regressions []string `json:"regressions,omitempty"`
 	// ECE is the expected calibration error: how far confidence is from accuracy, on average.
-	ECE            float64                   `json:"ece"`
-	MinAccuracy    float64                   `json:"min_accuracy"`
-	P50            time.Duration             `json:"latency_p50_ns"`
-	P95            time.Duration             `json:"latency_p95_ns"`
-	Max            time.Duration             `json:"latency_max_ns"`
-	PerDestination map[string]*Counts        `json:"per_destination"`
-	Confusion      map[string]map[string]int `json:"confusion"`
-	Bins           []Bin                     `json:"bins"`
-	Results        []Result                  `json:"results"`
+	ECE            float64                     `json:"ece"`
+	MinAccuracy    float64                     `json:"min_accuracy"`
+	P50            time.Duration               `json:"latency_p50_ns"`
+	P95            time.Duration               `json:"latency_p95_ns"`
+	Max            time.Duration               `json:"latency_max_ns"`
+	PerDestination map[string]*confusionCounts `json:"per_destination"`
+	Confusion      map[string]map[string]int   `json:"confusion"`
+	Bins           []confidenceBin             `json:"bins"`
+	Results        []caseResult                `json:"results"`
 }
 
-// Counts are the true positives, false positives and false negatives of a destination.
-type Counts struct {
+// confusionCounts are the true positives, false positives and false negatives of a destination.
+type confusionCounts struct {
 	TP int `json:"tp"`
 	FP int `json:"fp"`
 	FN int `json:"fn"`
 }
 
-// A Bin holds the means of the cases whose confidence is in a range.
-type Bin struct {
+// A confidenceBin holds the means of the cases whose confidence is in a range.
+type confidenceBin struct {
 	From, To             float64
 	N                    int
 	Confidence, Accuracy float64
 }
 
 // newScore scores at least one result, and sets Correct in each.
-func newScore(route string, results []Result, bins int, minAccuracy float64) *Score {
-	s := &Score{
+func newScore(route string, results []caseResult, bins int, minAccuracy float64) *scoreReport {
+	s := &scoreReport{
 		Route: route, Cases: len(results), MinAccuracy: minAccuracy, Results: results,
-		Routers: map[string]*Share{}, PerDestination: map[string]*Counts{}, Confusion: map[string]map[string]int{},
+		Routers: map[string]*routerShare{}, PerDestination: map[string]*confusionCounts{}, Confusion: map[string]map[string]int{},
 	}
 	var latencies []time.Duration
 	for i := range results {
@@ -114,10 +114,10 @@ func newScore(route string, results []Result, bins int, minAccuracy float64) *Sc
 
 func label(names []string) string { return cmp.Or(strings.Join(setOf(names), "+"), "(none)") }
 
-func (s *Score) count(r *Result) {
+func (s *scoreReport) count(r *caseResult) {
 	expected, got := label(r.Expect), label(r.Got)
 	router := cmp.Or(r.Router, "none")
-	share := cmp.Or(s.Routers[router], new(Share))
+	share := cmp.Or(s.Routers[router], new(routerShare))
 	s.Routers[router] = share
 	share.Decided++
 	if r.Correct = expected == got && !r.Unanswered; r.Correct {
@@ -135,7 +135,7 @@ func (s *Score) count(r *Result) {
 	}
 	s.Confusion[expected][got]++
 	for _, name := range setOf(slices.Concat(r.Expect, r.Got)) {
-		c := cmp.Or(s.PerDestination[name], new(Counts))
+		c := cmp.Or(s.PerDestination[name], new(confusionCounts))
 		switch s.PerDestination[name] = c; {
 		case !slices.Contains(r.Got, name):
 			c.FN++
@@ -148,9 +148,9 @@ func (s *Score) count(r *Result) {
 }
 
 // calibrate holds a model's confidence against its own picks, wherever the cases then went.
-func (s *Score) calibrate(bins int) {
+func (s *scoreReport) calibrate(bins int) {
 	for i := range bins {
-		s.Bins = append(s.Bins, Bin{From: float64(i) / float64(bins), To: float64(i+1) / float64(bins)})
+		s.Bins = append(s.Bins, confidenceBin{From: float64(i) / float64(bins), To: float64(i+1) / float64(bins)})
 	}
 	for p, right := range s.picksOf("ai") {
 		b := &s.Bins[min(int(p.Confidence*float64(bins)+1e-9), bins-1)]
@@ -168,7 +168,7 @@ func (s *Score) calibrate(bins int) {
 }
 
 // answered counts the answers of models.
-func (s *Score) answered() (n int) {
+func (s *scoreReport) answered() (n int) {
 	for range s.picksOf("ai") {
 		n++
 	}
@@ -176,7 +176,7 @@ func (s *Score) answered() (n int) {
 }
 
 // verdict returns why the score does not pass, or nil.
-func (s *Score) verdict() error {
+func (s *scoreReport) verdict() error {
 	switch {
 	case s.Unanswered > 0 && s.answered() == 0:
 		return fmt.Errorf("no model answered, so the score is not a model's; %d of %d cases asked one", s.Unanswered, s.Cases)

@@ -11,8 +11,8 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/value"
 )
 
-// A SweepRow says what a router would do, at one threshold, with the cases that reached it.
-type SweepRow struct {
+// A sweepRow says what a router would do, at one threshold, with the cases that reached it.
+type sweepRow struct {
 	Router string `json:"router"`
 	// Setting is the key and value that give the threshold.
 	Setting   string  `json:"setting"`
@@ -22,7 +22,7 @@ type SweepRow struct {
 }
 
 // sweep fills in s.Sweep. The learner may be nil.
-func (s *Score) sweep(learner *router.Learner) {
+func (s *scoreReport) sweep(learner *router.Learner) {
 	for _, precision := range []float64{0.8, 0.9, 0.95, 0.97, 0.98, 0.99} {
 		if learner == nil {
 			break
@@ -41,7 +41,7 @@ func (s *Score) sweep(learner *router.Learner) {
 	}
 }
 
-func (s *Score) addSweepRow(router, setting string, threshold float64, sure func(Pick) bool) {
+func (s *scoreReport) addSweepRow(router, setting string, threshold float64, sure func(Pick) bool) {
 	var reached, decided, correct float64
 	for p, right := range s.picksOf(router) {
 		if reached++; len(p.To) == 0 || !sure(p) {
@@ -52,11 +52,11 @@ func (s *Score) addSweepRow(router, setting string, threshold float64, sure func
 		}
 	}
 	if reached > 0 {
-		s.Sweep = append(s.Sweep, SweepRow{router, setting, min(threshold, 1), decided / reached, correct / max(decided, 1)})
+		s.Sweep = append(s.Sweep, sweepRow{router, setting, min(threshold, 1), decided / reached, correct / max(decided, 1)})
 	}
 }
 
-func (s *Score) sweepTable(w io.Writer) {
+func (s *scoreReport) sweepTable(w io.Writer) {
 	fmt.Fprintln(w, "  \t\tthreshold\tdecided\tright")
 	for _, row := range s.Sweep {
 		fmt.Fprintf(w, "  %s\t%s\t%.2f\t%.1f%%\t%s\n", row.Router, row.Setting, row.Threshold, 100*row.Decided, percentIf(row.Decided > 0, row.Precision))
@@ -81,7 +81,7 @@ func loadBaseline(path string) (baseline, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--baseline: %w", err)
 	}
-	var earlier struct{ Results []Result }
+	var earlier struct{ Results []caseResult }
 	if json.Unmarshal(value.TrimBOM(text), &earlier) != nil || len(earlier.Results) == 0 {
 		return nil, fmt.Errorf("--baseline: %s is not a report that ai test --json wrote", path)
 	}
@@ -95,7 +95,7 @@ func loadBaseline(path string) (baseline, error) {
 }
 
 // regressions uses b up. Cases may share a name, so those that are still right are taken off first.
-func (b baseline) regressions(results []Result) (names []string) {
+func (b baseline) regressions(results []caseResult) (names []string) {
 	for _, correct := range []bool{true, false} {
 		for _, r := range results {
 			if key := [2]string{r.Name, label(r.Expect)}; r.Correct == correct && b[key] > 0 {

@@ -9,7 +9,7 @@ import (
 
 func TestScoreOfKnownResults(t *testing.T) {
 	ab := []string{"a", "b"}
-	s := newScore("r", []Result{
+	s := newScore("r", []caseResult{
 		{Expect: ab, Got: []string{"b", "a"}, Router: "ai", Picks: []Pick{{Router: "ai", To: []string{"b", "a"}, Confidence: 1}}, Latency: 1},
 		{Expect: ab[:1], Got: ab[1:], Router: "ai", Picks: []Pick{{Router: "ai", To: ab[1:], Confidence: 0.8}}, Latency: 2},
 		{Expect: ab[:1], Got: ab[:1], Router: "ai", Picks: []Pick{{Router: "ai", To: ab[:1], Confidence: 0.3}}, Latency: 3},
@@ -25,7 +25,7 @@ func TestScoreOfKnownResults(t *testing.T) {
 }
 
 func TestAModelIsScoredOnItsOwnPick(t *testing.T) {
-	s := newScore("r", []Result{{Expect: []string{"billing"}, Got: []string{"returns"}, Router: "ai", Picks: []Pick{{Router: "ai", To: []string{"billing"}, Confidence: 0.88}}}}, 1, 0)
+	s := newScore("r", []caseResult{{Expect: []string{"billing"}, Got: []string{"returns"}, Router: "ai", Picks: []Pick{{Router: "ai", To: []string{"billing"}, Confidence: 0.88}}}}, 1, 0)
 	if s.Accuracy != 0 || s.Bins[0].Accuracy != 1 {
 		t.Errorf("accuracy is %v, and that of the model %v", s.Accuracy, s.Bins[0].Accuracy)
 	}
@@ -33,12 +33,12 @@ func TestAModelIsScoredOnItsOwnPick(t *testing.T) {
 
 func TestAFallbackEarnsNothingForAModelThatIsDown(t *testing.T) {
 	desk := []string{"front-desk"}
-	down := Result{Expect: desk, Got: desk, Router: "static", Unanswered: true}
-	if err := newScore("r", []Result{down, down}, 1, 0).verdict(); err == nil || !strings.Contains(err.Error(), "no model answered") {
+	down := caseResult{Expect: desk, Got: desk, Router: "static", Unanswered: true}
+	if err := newScore("r", []caseResult{down, down}, 1, 0).verdict(); err == nil || !strings.Contains(err.Error(), "no model answered") {
 		t.Errorf("with no answer: %v", err)
 	}
-	answered := Result{Expect: desk, Got: desk, Router: "ai", Picks: []Pick{{Router: "ai", To: desk, Confidence: 1}}}
-	if s := newScore("r", []Result{down, answered}, 1, 0.9); s.Accuracy != 0.5 || s.verdict() == nil {
+	answered := caseResult{Expect: desk, Got: desk, Router: "ai", Picks: []Pick{{Router: "ai", To: desk, Confidence: 1}}}
+	if s := newScore("r", []caseResult{down, answered}, 1, 0.9); s.Accuracy != 0.5 || s.verdict() == nil {
 		t.Errorf("with one answer of two, accuracy is %v", s.Accuracy)
 	}
 }

@@ -20,7 +20,7 @@ const (
 )
 
 // Write lays s out for a terminal.
-func (s *Score) Write(w io.Writer, colors cli.Palette) {
+func (s *scoreReport) Write(w io.Writer, colors cli.Palette) {
 	fmt.Fprintf(w, "%s: %d of %d correct, accuracy %.3f\n", colors.Bold("route "+s.Route), s.Correct, s.Cases, s.Accuracy)
 	round := func(d time.Duration) time.Duration { return d.Round(10 * time.Microsecond) }
 	fmt.Fprintf(w, "%d not decided by a model; latency p50 %v, p95 %v, max %v\n", s.FellBack, round(s.P50), round(s.P95), round(s.Max))
@@ -49,7 +49,7 @@ func (s *Score) Write(w io.Writer, colors cli.Palette) {
 			}
 		})
 	}
-	if text := FirstError(s.Results); text != "" {
+	if text := firstError(s.Results); text != "" {
 		fmt.Fprintf(w, "\n%s %s\n", colors.Bad("First error:"), text)
 	}
 }
@@ -61,7 +61,7 @@ func writeSection(w io.Writer, colors cli.Palette, title string, rows func(io.Wr
 	table.Flush()
 }
 
-func (s *Score) routers(w io.Writer) {
+func (s *scoreReport) routers(w io.Writer) {
 	fmt.Fprintln(w, "  \tcases\tdecided\tright")
 	for _, name := range slices.Sorted(maps.Keys(s.Routers)) {
 		r := s.Routers[name]
@@ -69,8 +69,8 @@ func (s *Score) routers(w io.Writer) {
 	}
 }
 
-// FirstError describes, for a terminal, the first result with an error. It is empty if there is none.
-func FirstError(results []Result) string {
+// firstError describes, for a terminal, the first result with an error. It is empty if there is none.
+func firstError(results []caseResult) string {
 	for _, r := range results {
 		if r.Error != "" {
 			return cli.Text(r.Name+": "+r.Error, "  ")
@@ -79,7 +79,7 @@ func FirstError(results []Result) string {
 	return ""
 }
 
-func (s *Score) destinations(w io.Writer) {
+func (s *scoreReport) destinations(w io.Writer) {
 	share := func(part, rest int) string {
 		if part+rest == 0 {
 			return "-"
@@ -93,7 +93,7 @@ func (s *Score) destinations(w io.Writer) {
 	}
 }
 
-func (s *Score) confusion(w io.Writer) {
+func (s *scoreReport) confusion(w io.Writer) {
 	var columns []string
 	for _, r := range s.Results {
 		columns = append(columns, label(r.Got))
@@ -109,7 +109,7 @@ func (s *Score) confusion(w io.Writer) {
 	}
 }
 
-func (s *Score) calibration(w io.Writer) {
+func (s *scoreReport) calibration(w io.Writer) {
 	fmt.Fprintln(w, "  \tcases\tconfidence\taccuracy")
 	for _, b := range s.Bins {
 		if b.N > 0 {
@@ -118,7 +118,7 @@ func (s *Score) calibration(w io.Writer) {
 	}
 }
 
-func (s *Score) misses(w io.Writer) {
+func (s *scoreReport) misses(w io.Writer) {
 	shown := 0
 	for _, r := range s.Results {
 		if r.Correct {

@@ -17,8 +17,6 @@ type Provider struct {
 	Package, Constructor string
 	// Chat is the like of Constructor for a model destination. Each generative provider has one.
 	Chat string
-	// Plugin is what genkit.plugins calls it.
-	Plugin string
 	// MaxOptions is the most candidates of a single choice, and MaxQuestions of a
 	// multiple one. Zero is no limit.
 	MaxOptions, MaxQuestions int
@@ -31,39 +29,39 @@ type Provider struct {
 
 var providers = []Provider{
 	{
-		Prefix: "typesafe", Package: "systemone", Constructor: "TypeSafe", Plugin: "systemone", MaxOptions: 255,
+		Prefix: "typesafe", Package: "systemone", Constructor: "TypeSafe", MaxOptions: 255,
 		Host: "https://api.typesafe.ai", Keys: []string{"TYPESAFE_API_KEY"},
 	},
 	{
-		Prefix: "openrouter-decisions", Package: "systemone", Constructor: "OpenRouter", Plugin: "systemone", MaxOptions: 255,
+		Prefix: "openrouter-decisions", Package: "systemone", Constructor: "OpenRouter", MaxOptions: 255,
 		Host: "https://openrouter.ai", Keys: []string{"OPENROUTER_API_KEY"},
 	},
 	{
-		Prefix: "cloudflare-decisions", Package: "systemone", Constructor: "WorkersAI", Plugin: "systemone", MaxOptions: 255, MaxQuestions: 64,
+		Prefix: "cloudflare-decisions", Package: "systemone", Constructor: "WorkersAI", MaxOptions: 255, MaxQuestions: 64,
 		Host: "https://api.cloudflare.com", Keys: []string{"CLOUDFLARE_API_TOKEN", "CLOUDFLARE_ACCOUNT_ID"},
 	},
 	{
-		Prefix: "ollama-decisions", Package: "systemone", Constructor: "Ollama", Plugin: "systemone", MaxOptions: 26, MaxQuestions: 64,
+		Prefix: "ollama-decisions", Package: "systemone", Constructor: "Ollama", MaxOptions: 26, MaxQuestions: 64,
 	},
-	{Prefix: "llmfake-decisions", Package: "llmfake", Constructor: "Decisions", Plugin: "llmfake"},
+	{Prefix: "llmfake-decisions", Package: "llmfake", Constructor: "Decisions"},
 	{
-		Prefix: "googleai", Generative: true, Package: "generative/googlegenai", Constructor: "New", Chat: "Chat", Plugin: "googlegenai",
+		Prefix: "googleai", Generative: true, Package: "generative/googlegenai", Constructor: "New", Chat: "Chat",
 		Host: "https://generativelanguage.googleapis.com", Keys: []string{"GEMINI_API_KEY"}, OtherKeys: []string{"GOOGLE_API_KEY"},
 	},
 	{
-		Prefix: "anthropic", Generative: true, Package: "generative/anthropic", Constructor: "New", Chat: "Chat", Plugin: "anthropic",
+		Prefix: "anthropic", Generative: true, Package: "generative/anthropic", Constructor: "New", Chat: "Chat",
 		Host: "https://api.anthropic.com", Keys: []string{"ANTHROPIC_API_KEY"},
 	},
 	{
-		Prefix: "openai", Generative: true, Package: "generative/openai", Constructor: "New", Chat: "Chat", Plugin: "openai",
+		Prefix: "openai", Generative: true, Package: "generative/openai", Constructor: "New", Chat: "Chat",
 		Host: "https://api.openai.com", Keys: []string{"OPENAI_API_KEY"},
 	},
 	{
-		Prefix: "openrouter", Generative: true, Package: "generative/openai", Constructor: "OpenRouter", Chat: "OpenRouterChat", Plugin: "openrouter",
+		Prefix: "openrouter", Generative: true, Package: "generative/openai", Constructor: "OpenRouter", Chat: "OpenRouterChat",
 		Host: "https://openrouter.ai", Keys: []string{"OPENROUTER_API_KEY"},
 	},
-	{Prefix: "ollama", Generative: true, Package: "generative/ollama", Constructor: "New", Chat: "Chat", Plugin: "ollama"},
-	{Prefix: "llmfake", Generative: true, Package: "llmfake", Constructor: "Generative", Chat: "Chat", Plugin: "llmfake"},
+	{Prefix: "ollama", Generative: true, Package: "generative/ollama", Constructor: "New", Chat: "Chat"},
+	{Prefix: "llmfake", Generative: true, Package: "llmfake", Constructor: "Generative", Chat: "Chat"},
 }
 
 // BaseURL returns where g says that p's models are, or else p's own host. g has its defaults.
@@ -79,7 +77,7 @@ func (p Provider) BaseURL(g *settings.Genkit) string {
 func Providers(g *settings.Genkit) []Provider {
 	all := slices.Clone(providers)
 	for _, server := range g.SystemOne.Custom {
-		all = append(all, Provider{Prefix: server.Provider, Package: "systemone", Constructor: "Custom", Plugin: "systemone", Host: server.BaseURL})
+		all = append(all, Provider{Prefix: server.Provider, Package: "systemone", Constructor: "Custom", Host: server.BaseURL})
 	}
 	return all
 }

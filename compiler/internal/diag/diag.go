@@ -29,8 +29,8 @@ func (f *File) Via(how string, from Pos) *File {
 	return &reached
 }
 
-// Trail says how the text at p came into the spec, the nearest step first.
-func (p Pos) Trail() (steps []string) {
+// trail says how the text at p came into the spec, the nearest step first.
+func (p Pos) trail() (steps []string) {
 	for f := p.File; f != nil && f.how != ""; f = f.from.File {
 		steps = append(steps, f.how+" "+f.from.String())
 	}
@@ -123,7 +123,7 @@ func (l *List) Errorf(at Pos, format string, args ...any) *Diagnostic {
 // Count returns the number of distinct diagnostics of a severity.
 func (l *List) Count(severity Severity) int {
 	n := 0
-	for _, d := range l.Sorted() {
+	for _, d := range l.sorted() {
 		if d.Severity == severity {
 			n++
 		}
@@ -131,8 +131,8 @@ func (l *List) Count(severity Severity) int {
 	return n
 }
 
-// Sorted returns the diagnostics in source order, without repeats.
-func (l *List) Sorted() []*Diagnostic {
+// sorted returns the diagnostics in source order, without repeats.
+func (l *List) sorted() []*Diagnostic {
 	slices.SortStableFunc(l.all, func(a, b *Diagnostic) int { return a.At.Compare(b.At) })
 	l.all = slices.CompactFunc(l.all, func(a, b *Diagnostic) bool { return *a == *b })
 	return l.all
@@ -151,8 +151,8 @@ func Marshal(lists ...*List) ([]byte, error) {
 	}
 	all := []traced{}
 	for _, l := range lists {
-		for _, d := range l.Sorted() {
-			all = append(all, traced{d, d.At.Trail()})
+		for _, d := range l.sorted() {
+			all = append(all, traced{d, d.At.trail()})
 		}
 	}
 	return json.Marshal(map[string][]traced{"diagnostics": all})

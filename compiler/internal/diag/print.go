@@ -17,13 +17,13 @@ func (l *List) Print(w io.Writer, color bool) {
 		}
 		return "\x1b[" + code + "m" + text + "\x1b[0m"
 	}
-	for _, d := range l.Sorted() {
+	for _, d := range l.sorted() {
 		hue := map[Severity]string{Error: "1;31", Warning: "1;33"}[d.Severity]
 		fmt.Fprintf(w, "%s: %s: %s\n", paint("1", d.At.String()), paint(hue, string(d.Severity)), printable(d.Message))
 		if line, indent, marks := d.At.excerpt(); line != "" && !d.HideSource {
 			fmt.Fprintf(w, "%5d | %s\n      | %s%s\n", d.At.Line(), line, indent, paint(hue, marks))
 		}
-		for _, step := range d.At.Trail() {
+		for _, step := range d.At.trail() {
 			fmt.Fprintf(w, "  %s: %s\n", paint("36", "note"), printable(step))
 		}
 		if d.Help != "" {

@@ -33,8 +33,8 @@ func mayBeSpec(e fs.DirEntry) bool {
 	return (ext == ".yaml" || ext == ".yml") && !e.IsDir() && e.Name()[0] != '.' && !strings.HasSuffix(e.Name(), ".test"+ext)
 }
 
-// IsMainFile reports whether a file has the name that a spec has by default.
-func IsMainFile(path string) bool {
+// isMainFile reports whether a file has the name that a spec has by default.
+func isMainFile(path string) bool {
 	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) == "hikyaku"
 }
 
@@ -47,7 +47,7 @@ var (
 // IsSpec reports whether a YAML file is a whole spec, as opposed to a shared part of one or another tool's file.
 // That is so if it has the default name, or with what it includes has a name, sources and routes.
 func IsSpec(path string) bool {
-	if IsMainFile(path) {
+	if isMainFile(path) {
 		return true
 	}
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {

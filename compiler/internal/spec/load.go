@@ -31,7 +31,7 @@ func Load(paths []string, stdin io.Reader, types Types, diags *diag.List) (*Spec
 
 // readTree returns the one mapping that paths and their includes make, or nil.
 func (s *Spec) readTree(paths []string, stdin io.Reader, diags *diag.List) (*node, error) {
-	names, err := Expand(paths)
+	names, err := expandPaths(paths)
 	if err != nil {
 		return nil, err
 	}
@@ -44,16 +44,16 @@ func (s *Spec) readTree(paths []string, stdin io.Reader, diags *diag.List) (*nod
 	}
 	in := includer{parser: parser{diags: diags}, files: &s.files, seen: map[string]bool{}}
 	tree := in.resolve(s.Files)
-	if i := slices.IndexFunc(s.Files, in.isIncluded); i >= 0 && IsMainFile(s.Files[i].Name) && !slices.Contains(paths, s.Files[i].Name) {
+	if i := slices.IndexFunc(s.Files, in.isIncluded); i >= 0 && isMainFile(s.Files[i].Name) && !slices.Contains(paths, s.Files[i].Name) {
 		return nil, fmt.Errorf("another file of its folder includes %s, so the folder holds several specs; name one file", s.Files[i].Name)
 	}
 	s.Files = slices.DeleteFunc(s.Files, in.isIncluded)
 	return tree, nil
 }
 
-// Expand returns the files that paths name, each once. A folder means its own
+// expandPaths returns the files that paths name, each once. A folder means its own
 // YAML files, but for tests and hidden ones.
-func Expand(paths []string) ([]string, error) {
+func expandPaths(paths []string) ([]string, error) {
 	var names []string
 	for _, path := range paths {
 		if info, err := os.Stat(path); err != nil || !info.IsDir() {

@@ -93,7 +93,7 @@ func (b Build) Fingerprint(ctx context.Context) (string, error) {
 		}
 		key["packages"] = ids.Bytes()
 	}
-	return Runtime().Hash() + "-" + key.Hash(), nil
+	return runtimeFiles().hash() + "-" + key.hash(), nil
 }
 
 // command runs a go command on the package.

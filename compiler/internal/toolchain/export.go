@@ -28,16 +28,16 @@ const (
 // Standalone returns a package with all that plain go build needs to build it.
 func Standalone(pkg Files, name string) Files {
 	files := maps.Clone(pkg)
-	for path, data := range Runtime() {
+	for path, data := range runtimeFiles() {
 		files[runtimeDir+"/"+path] = data
 	}
-	files["go.mod"], files["go.sum"] = standaloneModule(name), Runtime()["go.sum"]
+	files["go.mod"], files["go.sum"] = standaloneModule(name), runtimeFiles()["go.sum"]
 	files[manifest] = []byte(emit.Mark + ". DO NOT EDIT.\n" + strings.Join(slices.Sorted(maps.Keys(files)), "\n") + "\n")
 	return files
 }
 
 func standaloneModule(name string) []byte {
-	_, requirements, _ := strings.Cut(string(Runtime()["go.mod"]), "\n")
+	_, requirements, _ := strings.Cut(string(runtimeFiles()["go.mod"]), "\n")
 	return fmt.Appendf(nil, "%s. DO NOT EDIT.\n\nmodule relay.invalid/%s\n%s\nrequire %s v0.0.0\n\nreplace %[4]s => ./%s\n",
 		emit.Mark, moduleName(name), requirements, plan.OurModule, runtimeDir)
 }

@@ -85,7 +85,7 @@ func (b Build) extendModule(ctx context.Context, env []string, modFile string) e
 			known[pkg.Module] = true
 		}
 	}
-	sum = slices.Concat(sum, []byte("\n"), Runtime()["go.sum"])
+	sum = slices.Concat(sum, []byte("\n"), runtimeFiles()["go.sum"])
 	dir := filepath.Dir(modFile)
 	if err := (Files{"go.mod": mod, "go.sum": slices.Concat(sum, locked)}).Write(dir); err != nil {
 		return err

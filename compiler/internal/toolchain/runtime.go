@@ -17,9 +17,9 @@ import (
 // Files maps slash-separated paths to contents.
 type Files map[string][]byte
 
-// Runtime returns the module that relays are built in, without its tests and
+// runtimeFiles returns the module that relays are built in, without its tests and
 // their helpers. The caller must not change it.
-var Runtime = sync.OnceValue(func() Files {
+var runtimeFiles = sync.OnceValue(func() Files {
 	files := Files{}
 	_ = fs.WalkDir(hikyakuc.Source, ".", func(path string, d fs.DirEntry, _ error) error { // an embed.FS cannot fail
 		if d.IsDir() && (d.Name() == "testdata" || d.Name() == "testkit" || d.Name() == "drivertest") {
@@ -33,8 +33,8 @@ var Runtime = sync.OnceValue(func() Files {
 	return files
 })
 
-// Hash identifies the files by their paths and contents.
-func (files Files) Hash() string {
+// hash identifies the files by their paths and contents.
+func (files Files) hash() string {
 	h := sha256.New()
 	for _, path := range slices.Sorted(maps.Keys(files)) {
 		fmt.Fprintf(h, "%s %d\n%s", path, len(files[path]), files[path])
@@ -66,13 +66,13 @@ func CacheDir(name string) (string, error) {
 	return dir, os.MkdirAll(dir, 0o755)
 }
 
-// unpack returns a folder that holds [Runtime], writing it on first use.
+// unpack returns a folder that holds [runtimeFiles], writing it on first use.
 func unpack() (string, error) {
 	cache, err := CacheDir("runtime")
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(cache, Runtime().Hash())
+	dir := filepath.Join(cache, runtimeFiles().hash())
 	if _, err := os.Stat(dir); err == nil {
 		return dir, nil
 	}
@@ -82,7 +82,7 @@ func unpack() (string, error) {
 		return "", err
 	}
 	defer os.RemoveAll(scratch)
-	if err := Runtime().Write(scratch); err != nil {
+	if err := runtimeFiles().Write(scratch); err != nil {
 		return "", err
 	}
 	if err := os.Rename(scratch, dir); err != nil {

@@ -60,7 +60,7 @@ func (b Build) scratchModule(ctx context.Context, dir, name string) ([]string, e
 		return nil, err
 	}
 	files := maps.Clone(b.Package)
-	files["go.mod"], files["go.sum"] = standaloneModule(name), slices.Concat(Runtime()["go.sum"], locked)
+	files["go.mod"], files["go.sum"] = standaloneModule(name), slices.Concat(runtimeFiles()["go.sum"], locked)
 	err = os.Symlink(module, filepath.Join(dir, runtimeDir))
 	get, linked := []string{"get"}, map[string]bool{}
 	for _, r := range b.Raised {
@@ -86,7 +86,7 @@ func (b Build) scratchModule(ctx context.Context, dir, name string) ([]string, e
 			}
 		}
 	}
-	return env, b.lock(filepath.Join(dir, "go.sum"), Runtime()["go.sum"], locked)
+	return env, b.lock(filepath.Join(dir, "go.sum"), runtimeFiles()["go.sum"], locked)
 }
 
 // lock writes the checksums in a go.sum that are not known already.

@@ -11,8 +11,8 @@ import (
 	"github.com/Azure/go-amqp"
 )
 
-// Enqueued is the time at which the server says that it got any message.
-var Enqueued = time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
+// enqueuedAt is the time at which the server says that it got any message.
+var enqueuedAt = time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
 
 // A Hub is an event hub.
 type Hub struct {
@@ -48,7 +48,7 @@ func (h *Hub) Add(batch ...*amqp.Message) {
 	p := h.partitions[index%len(h.partitions)]
 	for _, m := range batch {
 		event, n := *m, len(p.events)
-		event.Annotations = amqp.Annotations{"x-opt-sequence-number": int64(n), "x-opt-offset": strconv.Itoa(100 * n), "x-opt-enqueued-time": Enqueued}
+		event.Annotations = amqp.Annotations{"x-opt-sequence-number": int64(n), "x-opt-offset": strconv.Itoa(100 * n), "x-opt-enqueued-time": enqueuedAt}
 		maps.Copy(event.Annotations, m.Annotations)
 		p.events = append(p.events, &event)
 	}
@@ -98,12 +98,12 @@ func (h *Hub) respond(request *amqp.Message) (status int32, body any) {
 		last := int64(len(h.partitions[index].events)) - 1
 		return 200, map[string]any{
 			"name": h.name, "partition": id, "begin_sequence_number": min(last, 0), "last_enqueued_sequence_number": last,
-			"last_enqueued_offset": strconv.FormatInt(100*last, 10), "last_enqueued_time_utc": Enqueued, "is_partition_empty": last < 0,
+			"last_enqueued_offset": strconv.FormatInt(100*last, 10), "last_enqueued_time_utc": enqueuedAt, "is_partition_empty": last < 0,
 		}
 	}
 	var ids []string
 	for i := range h.partitions {
 		ids = append(ids, strconv.Itoa(i))
 	}
-	return 200, map[string]any{"name": h.name, "created_at": Enqueued, "partition_ids": ids, "georeplication_factor": int64(1)}
+	return 200, map[string]any{"name": h.name, "created_at": enqueuedAt, "partition_ids": ids, "georeplication_factor": int64(1)}
 }

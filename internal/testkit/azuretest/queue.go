@@ -108,7 +108,7 @@ func (q *Queue) feed(l *link) {
 		e.holder, e.until, e.token = l, now.Add(q.Lock), amqp.UUID{13: byte(q.count >> 16), 14: byte(q.count >> 8), 15: byte(q.count)}
 		m := *e.Message
 		m.Header = &amqp.MessageHeader{DeliveryCount: e.failures}
-		m.Annotations = amqp.Annotations{"x-opt-locked-until": e.until, "x-opt-sequence-number": e.sequence, "x-opt-enqueued-time": Enqueued}
+		m.Annotations = amqp.Annotations{"x-opt-locked-until": e.until, "x-opt-sequence-number": e.sequence, "x-opt-enqueued-time": enqueuedAt}
 		e.id = l.deliver(&m, bytes.Clone(e.token[:]), false)
 	}
 }

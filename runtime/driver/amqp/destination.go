@@ -25,8 +25,8 @@ func Destination(s settings.AMQPOutput) driver.Destination {
 	s = s.WithDefaults()
 	d := &destination{keys: s, dialer: dialer{keys: s.AMQPClient}}
 	d.conn.Dial = func(ctx context.Context) (*amqpConn, error) { return d.dialer.dial(ctx, s.URL) }
-	d.conn.Hang = (*amqpConn).close
-	d.shared.Dial, d.shared.Hang = d.openPublisher, func(*publisher) {} // it has closed, or its connection is about to
+	d.conn.Disconnect = (*amqpConn).close
+	d.shared.Dial, d.shared.Disconnect = d.openPublisher, func(*publisher) {} // it has closed, or its connection is about to
 	return d
 }
 

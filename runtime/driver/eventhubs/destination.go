@@ -42,7 +42,7 @@ func (d *destination) dial(ctx context.Context) (azure.Link, error) {
 		return nil, err
 	}
 	if _, err := producer.NewEventDataBatch(ctx, nil); err != nil { // which asks the link for its limit
-		azure.Hang(producer)
+		azure.Disconnect(producer)
 		return nil, err
 	}
 	return link{producer}, nil

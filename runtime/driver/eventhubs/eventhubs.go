@@ -87,8 +87,8 @@ type client struct {
 }
 
 func (c client) close() {
-	azure.Hang(c.reader)
-	azure.Hang(c.inspector)
+	azure.Disconnect(c.reader)
+	azure.Disconnect(c.inspector)
 }
 
 func (c client) partitions(ctx context.Context) ([]string, error) {

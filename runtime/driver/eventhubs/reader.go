@@ -51,7 +51,7 @@ func (r *reader) start(ctx context.Context) {
 			r.fail(err)
 		}
 		r.stop()
-		azure.Hang(r.link)
+		azure.Disconnect(r.link)
 		// At a stop all are finished. Otherwise the next owner begins within a round.
 		if r.stopping.Err() == nil {
 			r.lease.Yield(r.term / 10)

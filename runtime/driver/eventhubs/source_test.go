@@ -190,7 +190,7 @@ func TestEvictedReaderComesBackWithAHigherEpoch(t *testing.T) {
 	defer foreign.close()
 	link, err := foreign.open("0", record{Sequence: beginning, Epoch: b.stored(0).Epoch + 1}, extent{})
 	testkit.Must(t, err)
-	defer azure.Hang(link)
+	defer azure.Disconnect(link)
 	_, err = link.ReceiveEvents(t.Context(), 1, nil)
 	testkit.Must(t, err)
 	if _, err = link.ReceiveEvents(t.Context(), 1, nil); !azure.Is(service.Error(err), "stolen") {

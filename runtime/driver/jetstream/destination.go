@@ -41,7 +41,7 @@ func (d *destination) Open(h *driver.Host) error {
 	dialer, err := natsconn.NewDialer(h, &d.settings.NATS)
 	d.encoder, d.wantReply = natsconn.NewEncoder(h, &d.settings.NATSOutput), h.WantReply
 	d.link.Dial = func(ctx context.Context) (*link, error) { return dial(ctx, dialer, d.settings.URL) }
-	d.link.Hang = (*link).close
+	d.link.Disconnect = (*link).close
 	return err
 }
 

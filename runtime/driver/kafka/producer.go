@@ -35,7 +35,7 @@ type line struct {
 
 func newLine(options []kgo.Opt) *line {
 	l := &line{options: options}
-	l.Dial, l.Hang = l.dial, (*producer).hang
+	l.Dial, l.Disconnect = l.dial, (*producer).disconnect
 	return l
 }
 
@@ -46,7 +46,7 @@ func (l *line) dial(ctx context.Context) (_ *producer, err error) {
 	}
 	p.life, p.end = context.WithCancelCause(context.Background())
 	if err := ping(ctx, p.Client); err != nil {
-		p.hang()
+		p.disconnect()
 		return nil, err
 	}
 	go func() {
@@ -65,7 +65,7 @@ func (l *line) dial(ctx context.Context) (_ *producer, err error) {
 	return p, nil
 }
 
-func (p *producer) hang() {
+func (p *producer) disconnect() {
 	p.end(kgo.ErrClientClosed)
 	p.Close()
 }

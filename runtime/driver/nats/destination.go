@@ -26,7 +26,7 @@ func (d *destination) Open(h *driver.Host) error {
 	dialer, err := natsconn.NewDialer(h, &d.settings.NATS)
 	d.encoder = natsconn.NewEncoder(h, &d.settings)
 	d.conn.Dial = func(ctx context.Context) (*natsconn.Conn, error) { return dialer.Dial(ctx, d.settings.URL) }
-	d.conn.Hang = (*natsconn.Conn).Close
+	d.conn.Disconnect = (*natsconn.Conn).Close
 	return err
 }
 

@@ -49,7 +49,7 @@ func (d *destination) Open(h *driver.Host) (err error) {
 	}
 	service, err := locate(d.keys.GCP)
 	d.client.Dial = func(context.Context) (*gcppubsub.Client, error) { return service.connect(h.Work) }
-	d.client.Hang = func(c *gcppubsub.Client) { c.Close() }
+	d.client.Disconnect = func(c *gcppubsub.Client) { c.Close() }
 	d.carrier = mapping.NewCarrier(h, &d.keys.Payload, mapping.Protocol{Sources: []string{"pubsub"}, Spellings: []string{"content-type"}})
 	return err
 }

@@ -52,7 +52,7 @@ func (d *destination) dial(ctx context.Context) (azure.Link, error) {
 	}
 	l := &link{Client: client, entity: cmp.Or(d.keys.Queue, d.keys.Topic)}
 	if l.sender, err = l.attach(ctx); err != nil {
-		azure.Hang(client)
+		azure.Disconnect(client)
 		return nil, err
 	}
 	return l, nil
@@ -70,7 +70,7 @@ func (l *link) attach(ctx context.Context) (*azservicebus.Sender, error) {
 		return nil, err
 	}
 	if _, err := sender.NewMessageBatch(ctx, nil); err != nil { // which asks the link for its limit
-		azure.Hang(sender)
+		azure.Disconnect(sender)
 		return nil, err
 	}
 	return sender, nil
@@ -79,7 +79,7 @@ func (l *link) attach(ctx context.Context) (*azservicebus.Sender, error) {
 func (l *link) Check(ctx context.Context) error {
 	sender, err := l.attach(ctx)
 	if err == nil {
-		azure.Hang(sender)
+		azure.Disconnect(sender)
 	}
 	return err
 }

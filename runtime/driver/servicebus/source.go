@@ -39,7 +39,6 @@ type consumer struct {
 	login  azure.Login
 	entity string
 
-	host     *driver.Host
 	account  azure.Account
 	failures *host.LogSummary
 }
@@ -48,7 +47,7 @@ func (c *consumer) Open(h *driver.Host) (err error) {
 	if c.keys.Queue == "" && (c.keys.Topic == "" || c.keys.Subscription == "") {
 		return errors.New("the name of the queue, topic or subscription is empty")
 	}
-	c.host, c.failures = h, h.Warnings("a lock was not kept or not settled, so its messages may come again",
+	c.failures = h.Warnings("a lock was not kept or not settled, so its messages may come again",
 		"if this goes on, check the network and lengthen the entity's lock duration", time.Minute)
 	c.account, err = openAccount(c.keys.Azure, c.login)
 	return err
@@ -59,7 +58,7 @@ func (c *consumer) Probe(ctx context.Context, _ string) error {
 	if err != nil {
 		return err
 	}
-	defer azure.Hang(client)
+	defer azure.Disconnect(client)
 	_, err = attach(ctx, client, &c.keys)
 	return err
 }
@@ -69,7 +68,7 @@ func (c *consumer) Consume(ctx context.Context, s *subscribe.Session) error {
 	if err != nil {
 		return err
 	}
-	defer azure.Hang(client)
+	defer azure.Disconnect(client)
 	whole, err := attach(ctx, client, &c.keys)
 	if err == nil {
 		s.Connected()
@@ -164,7 +163,7 @@ func (r *reader) readSessions(ctx context.Context, client *azservicebus.Client) 
 
 // readSession returns when the session is idle or lost. A fault of the connection shows in readSessions.
 func (r *reader) readSession(ctx context.Context, link *azservicebus.SessionReceiver) {
-	defer azure.Hang(link)
+	defer azure.Disconnect(link)
 	h := r.newHolder(link)
 	defer h.close()
 	h.keepSession(link)

@@ -80,14 +80,14 @@ func (l *Listener) datagrams(in driver.Intake) func(peer string, data []byte) {
 	}
 }
 
-// Packets is the source of plain udp.
-type Packets struct {
+// packetListener is the source of plain udp.
+type packetListener struct {
 	Listener
 	conn net.PacketConn
 }
 
 // Open implements [driver.Source].
-func (p *Packets) Open(h *driver.Host) (err error) {
+func (p *packetListener) Open(h *driver.Host) (err error) {
 	if err = p.open(h); err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (p *Packets) Open(h *driver.Host) (err error) {
 }
 
 // Run implements [driver.Source].
-func (p *Packets) Run(ctx context.Context, in driver.Intake) error {
+func (p *packetListener) Run(ctx context.Context, in driver.Intake) error {
 	defer p.conn.Close()
 	defer context.AfterFunc(ctx, func() { p.conn.Close() })()
 	take, data := p.datagrams(in), make([]byte, math.MaxUint16)

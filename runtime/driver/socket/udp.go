@@ -10,7 +10,7 @@ import (
 
 // ListenUDP returns the source.
 func ListenUDP(s settings.SocketListen, options ...auth.Option) driver.Source {
-	return &Packets{Listener: Listener{Settings: s, Options: options}}
+	return &packetListener{Listener: Listener{Settings: s, Options: options}}
 }
 
 // UDP returns the destination.

@@ -63,7 +63,7 @@ func (r *Run) Length(v value.Value) (value.Value, error) {
 
 // Keys is keys.
 func (r *Run) Keys(v value.Value) (value.Value, error) {
-	if !Iterable(v) {
+	if !isIterable(v) {
 		return r.misuse("keys", v)
 	}
 	var keys []value.Value
@@ -75,7 +75,7 @@ func (r *Run) Keys(v value.Value) (value.Value, error) {
 
 // ToEntries is to_entries.
 func (r *Run) ToEntries(v value.Value) (value.Value, error) {
-	if !Iterable(v) {
+	if !isIterable(v) {
 		return r.misuse("keys", v)
 	}
 	v = r.open(v)
@@ -130,7 +130,7 @@ func (r *Run) Reverse(v value.Value) (value.Value, error) {
 
 // Flatten is flatten/1.
 func (r *Run) Flatten(v, depth value.Value) (value.Value, error) {
-	if !Iterable(v) {
+	if !isIterable(v) {
 		return r.misuse("flatten", v)
 	}
 	if !isNumber(depth) {

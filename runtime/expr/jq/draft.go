@@ -48,7 +48,7 @@ func (r *Run) find(d *Draft, key string) int {
 }
 
 func (r *Run) openDraft(d *Draft) {
-	if !Iterable(d.value) {
+	if !isIterable(d.value) {
 		return
 	}
 	entries := make([]entry, 0, 8)

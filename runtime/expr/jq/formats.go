@@ -125,7 +125,7 @@ func (r *Run) row(name string, v value.Value, separator byte, null string, quote
 			text = append(text, separator)
 		}
 		switch {
-		case Iterable(item):
+		case isIterable(item):
 			return value.Null, fail(name, " cannot format an array including: ", r.describe(item))
 		case isString(item):
 			text = quote(text, item.Text())

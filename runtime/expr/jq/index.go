@@ -143,7 +143,7 @@ func (r *Run) bounds(kind value.Kind, length int, from, to value.Value) (i, j in
 
 // CheckIterable returns the error of v[], if there is one.
 func (r *Run) CheckIterable(v value.Value) error {
-	if Iterable(v) {
+	if isIterable(v) {
 		return nil
 	}
 	return fail("cannot iterate over: ", r.describe(v))

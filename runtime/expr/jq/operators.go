@@ -260,7 +260,7 @@ func (r *Run) Total(s *Sum) (value.Value, error) {
 
 // AddAll is add.
 func (r *Run) AddAll(v value.Value) (value.Value, error) {
-	if !Iterable(v) {
+	if !isIterable(v) {
 		return r.misuse("add", v)
 	}
 	var sum Sum

@@ -24,14 +24,14 @@ func (r *Run) Write(v value.Value) { r.write(v, 0) }
 func (r *Run) write(v value.Value, depth int) {
 	raw, isView := v.Raw()
 	switch {
-	case isView && r.Verbatim && Iterable(v):
+	case isView && r.Verbatim && isIterable(v):
 		if strings.IndexByte(raw, '\n') < 0 && strings.IndexByte(raw, '\r') < 0 {
 			r.out = append(r.out, raw...)
 		} else {
 			r.out = value.AppendCompact(r.out, raw)
 		}
 		r.spend(len(raw) + stepWork)
-	case isView || !Iterable(v):
+	case isView || !isIterable(v):
 		before := len(r.out)
 		out, err := value.Append(r.out, v)
 		if err != nil {

@@ -248,5 +248,5 @@ func integer(n int) value.Value { return value.Int(int64(n)) }
 // Truthy reports whether v is neither null nor false.
 func Truthy(v value.Value) bool { return v.Kind() > value.KindBool || v.Bool() }
 
-// Iterable reports whether v is an array or an object.
-func Iterable(v value.Value) bool { return v.Kind() >= value.KindArray }
+// isIterable reports whether v is an array or an object.
+func isIterable(v value.Value) bool { return v.Kind() >= value.KindArray }

@@ -187,12 +187,12 @@ func (r *Run) Split(v, separator value.Value) (value.Value, error) {
 
 // Join is join.
 func (r *Run) Join(v, separator value.Value) (value.Value, error) {
-	if !Iterable(v) {
+	if !isIterable(v) {
 		return r.misuse("join", v, separator)
 	}
 	text, before := make([]byte, 0, 32), value.Null
 	for item := range r.Values(v) {
-		if !isNull(item) && !Iterable(item) {
+		if !isNull(item) && !isIterable(item) {
 			item = r.ToString(item)
 		}
 		for _, part := range [...]value.Value{before, item} {

@@ -141,7 +141,7 @@ func indexOf(records []stores.CallRecord, msgID string) int {
 func (h *History) declared(names []string) (kept []string) {
 	for _, name := range names {
 		if !h.host.Declared(name) {
-			h.strayNames.Log("name", strings.Clone(Cut(name, 100)))
+			h.strayNames.Log("name", strings.Clone(cutText(name, 100)))
 		} else if !slices.Contains(kept, name) {
 			kept = append(kept, name)
 		}

@@ -79,7 +79,7 @@ func (h *History) Begin(m *message.Message, at time.Time, steps []decision.Step)
 	}
 }
 
-func (h *History) why(s decision.Step) string { return Cut(h.host.Masker.Mask(s.Why), maxWhy) }
+func (h *History) why(s decision.Step) string { return cutText(h.host.Masker.Mask(s.Why), maxWhy) }
 
 // likeliest returns the first few of d's answers, by probability.
 func likeliest(d *decision.Detail) []stores.Answer {

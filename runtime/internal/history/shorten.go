@@ -17,8 +17,8 @@ const (
 	maxDepth = 16
 )
 
-// Cut returns at most limit bytes of text, in whole characters.
-func Cut(text string, limit int) string {
+// cutText returns at most limit bytes of text, in whole characters.
+func cutText(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
@@ -42,7 +42,7 @@ func Shorten(text string, limit int) string {
 			return string(appendWithin([]byte(text[:start]), root, limit-start, 0))
 		}
 	}
-	return Cut(text, limit)
+	return cutText(text, limit)
 }
 
 // FairShare returns the greatest cap on sizes that keeps their sum within room.
@@ -63,13 +63,13 @@ func appendWithin(dst []byte, v value.Value, room, depth int) []byte {
 	}
 	switch {
 	case v.Kind() == value.KindString:
-		text := Cut(v.Text(), room-len(omitted))
+		text := cutText(v.Text(), room-len(omitted))
 		for {
 			quoted := value.AppendString(nil, text)
 			if len(quoted) <= room {
 				return append(dst, quoted...)
 			}
-			text = Cut(text, len(text)*room/len(quoted)) // escapes have made it longer
+			text = cutText(text, len(text)*room/len(quoted)) // escapes have made it longer
 		}
 	case depth == maxDepth || v.Kind() < value.KindArray:
 		return append(dst, omitted...)

@@ -54,8 +54,8 @@ func (c *Client) redirect(r Request, status int, location string) (*Request, err
 	r.Header = slices.Clone(r.Header)
 	if becomesGet {
 		r.Method, r.Body = "GET", nil
-		r.Remove("Content-Type")
-		r.Remove("Content-Encoding")
+		r.remove("Content-Type")
+		r.remove("Content-Encoding")
 	}
 	if !trusted(r.URL, next) { // the spec's headers are where credentials go
 		r.Header = slices.DeleteFunc(r.Header, func(f message.Field) bool {
@@ -63,7 +63,7 @@ func (c *Client) redirect(r Request, status int, location string) (*Request, err
 		})
 		for _, header := range c.headers {
 			if header.Name != "Content-Type" && header.Name != "User-Agent" {
-				r.Remove(header.Name)
+				r.remove(header.Name)
 			}
 		}
 	}

@@ -24,13 +24,13 @@ const (
 var (
 	// ErrIncomplete says that the body of a success was wanted, and did not arrive whole.
 	ErrIncomplete = errors.New("the answer did not arrive whole")
-	// ErrUnread says that a receiver answered with a success, and did not take all of the request.
-	ErrUnread = errors.New("the receiver answered before it had taken the whole request")
+	// errUnread says that a receiver answered with a success, and did not take all of the request.
+	errUnread = errors.New("the receiver answered before it had taken the whole request")
 )
 
 // Unread returns the failure of a request that was answered with a success, and could not be written.
 func Unread(cause error) error {
-	return driver.Fail(driver.Transient, fmt.Errorf("%w: %w", ErrUnread, cause), "http:unread")
+	return driver.Fail(driver.Transient, fmt.Errorf("%w: %w", errUnread, cause), "http:unread")
 }
 
 // Wants reports whether the body of an answer matters. If not, the status is the answer, whatever follows it.

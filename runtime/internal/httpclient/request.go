@@ -74,13 +74,13 @@ func (r *Request) OnlyReads() bool {
 	return r.Method == "GET" || r.Method == "HEAD" //nolint:usestdlibvars // only an engine may link net/http
 }
 
-// Remove removes the header with a canonical name.
-func (r *Request) Remove(name string) {
+// remove removes the header with a canonical name.
+func (r *Request) remove(name string) {
 	r.Header = slices.DeleteFunc(r.Header, func(f message.Field) bool { return f.Name == name })
 }
 
 // Set gives the header with a canonical name one value.
 func (r *Request) Set(name, text string) {
-	r.Remove(name)
+	r.remove(name)
 	r.Header = append(r.Header, message.Field{Name: name, Value: text})
 }

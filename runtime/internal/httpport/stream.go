@@ -26,14 +26,13 @@ func RequestOf(r *http.Request) auth.Request {
 // A StreamPath is one path of a port for requests that begin a stream, with its guard.
 type StreamPath struct {
 	*Port
-	host         *host.Host
 	guard        atomic.Pointer[auth.Guard]
 	unauthorized *host.LogSummary
 }
 
 // OpenStreamPath is [Open] for the keys of such a path.
 func OpenStreamPath(h *host.Host, s settings.WebListen, g *auth.Guard, handler http.Handler) (_ *StreamPath, err error) {
-	p := &StreamPath{host: h, unauthorized: h.Warnings("request is unauthorized", "if the caller is yours, correct its credential", time.Minute)}
+	p := &StreamPath{unauthorized: h.Warnings("request is unauthorized", "if the caller is yours, correct its credential", time.Minute)}
 	p.guard.Store(g)
 	p.Port, err = Open(h, s.Listen, s.WithDefaults().Path, g, handler)
 	return p, err

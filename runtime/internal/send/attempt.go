@@ -21,8 +21,8 @@ import (
 var (
 	errBreakerOpen = errors.New("the circuit breaker is open")
 	errBudget      = errors.New("the retry budget is spent")
-	// ErrCancelled is the error of a delivery that a stop has cut short.
-	ErrCancelled = errors.New("the delivery was cancelled")
+	// errCancelled is the error of a delivery that a stop has cut short.
+	errCancelled = errors.New("the delivery was cancelled")
 )
 
 // attemptAt sends items to e until each has succeeded or may not be tried again.
@@ -161,7 +161,7 @@ func (d *Destination) judgeAll(ctx context.Context, p *Round, items []*Item, n i
 	items = slices.DeleteFunc(items, func(it *Item) bool {
 		again, pause := d.judge(ctx, it, n)
 		wait = max(wait, pause)
-		if it.Hop.Blame != OfMessage && p.failed.IsZero() {
+		if it.Hop.blame != blameMessage && p.failed.IsZero() {
 			p.failed = time.Now()
 			if p.Items[0].Standing == nil {
 				d.outage.firstFailure(p.failed)
@@ -236,7 +236,7 @@ func (d *Destination) send(ctx context.Context, p *Round, e *Endpoint, items []*
 
 // judge sets the outcome that try n left it with, and says whether and when to try again.
 func (d *Destination) judge(ctx context.Context, it *Item, n int) (again bool, wait time.Duration) {
-	it.Hop.Blame = OfMessage
+	it.Hop.blame = blameMessage
 	if it.Hop.Err == nil {
 		it.Hop.Outcome = OK
 		return false, 0
@@ -251,8 +251,8 @@ func (d *Destination) judge(ctx context.Context, it *Item, n int) (again bool, w
 	}
 	err, retry := driver.Classify(it.Hop.Err), &d.policy.Retry
 	d.failures.Log("id", strings.Clone(it.Message.ID()), "attempt", n, "error", driver.Loggable(d.host.Log, err))
-	it.Hop.Blame = blameFor(retry, err)
-	if it.Hop.Blame == Unclear {
+	it.Hop.blame = blameFor(retry, err)
+	if it.Hop.blame == blameUnclear {
 		it.Hop.strikes++
 	}
 	if err.Final || !Retryable(retry, err) {
@@ -318,9 +318,9 @@ func (d *Destination) Abandon(it *Item, outcome Outcome) {
 	it.Hop.Destination = cmp.Or(it.Hop.Destination, d.Name)
 	switch outcome {
 	case Deadline:
-		refuse([]*Item{it}, outcome, ErrDeadline)
+		refuse([]*Item{it}, outcome, errDeadline)
 	case Cancelled:
-		refuse([]*Item{it}, outcome, ErrCancelled)
+		refuse([]*Item{it}, outcome, errCancelled)
 	default:
 		it.Hop.Outcome = outcome
 	}
@@ -328,17 +328,17 @@ func (d *Destination) Abandon(it *Item, outcome Outcome) {
 
 // interrupt ends the hop for items because ctx has ended.
 func interrupt(ctx context.Context, items []*Item) {
-	if errors.Is(context.Cause(ctx), ErrDeadline) {
-		refuse(items, Deadline, ErrDeadline)
+	if errors.Is(context.Cause(ctx), errDeadline) {
+		refuse(items, Deadline, errDeadline)
 	} else {
-		refuse(items, Cancelled, ErrCancelled)
+		refuse(items, Cancelled, errCancelled)
 	}
 }
 
 func refuse(items []*Item, outcome Outcome, why error) {
 	for _, it := range items {
 		if outcome == BreakerOpen || outcome == Budget || outcome == Deadline && it.Hop.Attempts > 0 {
-			it.Hop.Blame = OfReceiver
+			it.Hop.blame = blameReceiver
 		}
 		if it.Hop.Outcome = outcome; it.Hop.Err == nil {
 			it.Hop.Err = why

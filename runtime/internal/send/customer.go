@@ -57,13 +57,13 @@ func (s *Shared) Part(key string, c Customer, concurrency int) *Destination {
 func (s *Shared) send(ctx context.Context, d *Destination, p *Round, e *Endpoint, items []*Item, n int) breaker.Verdict {
 	if d.Failing() {
 		if !s.failing.take(ctx) {
-			setErrors(items, ErrCancelled)
+			setErrors(items, errCancelled)
 			return breaker.Abandoned
 		}
 		defer s.failing.release()
 	}
 	if !s.all.take(ctx) {
-		setErrors(items, ErrCancelled)
+		setErrors(items, errCancelled)
 		return breaker.Abandoned
 	}
 	defer s.all.release()

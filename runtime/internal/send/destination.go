@@ -20,8 +20,8 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/transform"
 )
 
-// ErrDeadline is the error of a delivery that has run out of time.
-var ErrDeadline = errors.New("the deadline passed")
+// errDeadline is the error of a delivery that has run out of time.
+var errDeadline = errors.New("the deadline passed")
 
 // ErrPaused is the error of a delivery that meets a pause.
 var ErrPaused = errors.New("it is paused")
@@ -165,7 +165,7 @@ func (d *Destination) Deliver(ctx context.Context, p *Round) {
 	defer p.releaseSlot()
 	if d.policy.Deadline > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadlineCause(ctx, cmp.Or(p.Deadline, time.Now().Add(d.policy.Deadline)), ErrDeadline)
+		ctx, cancel = context.WithDeadlineCause(ctx, cmp.Or(p.Deadline, time.Now().Add(d.policy.Deadline)), errDeadline)
 		defer cancel()
 	}
 	p.pack = d.Pack
@@ -283,7 +283,7 @@ func (d *Destination) lendsEnvelopes() bool {
 func (d *Destination) FailStep(it *Item, err error) {
 	it.Hop = Hop{Destination: d.Name, Outcome: TransformError, Err: err}
 	if failure := ServiceFailure(err); failure != nil {
-		it.Hop.Err, it.Hop.Blame = failure, blameFor(&d.policy.Retry, failure)
+		it.Hop.Err, it.Hop.blame = failure, blameFor(&d.policy.Retry, failure)
 	}
 }
 

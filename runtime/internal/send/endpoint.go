@@ -118,7 +118,7 @@ func (e *Endpoint) send(ctx context.Context, p *Round, items []*Item, timeout ti
 		}
 	}
 	verdict := breaker.Abandoned
-	if ctx.Err() == nil || items[0].Hop.Err == nil || errors.Is(context.Cause(ctx), ErrDeadline) {
+	if ctx.Err() == nil || items[0].Hop.Err == nil || errors.Is(context.Cause(ctx), errDeadline) {
 		e.duration.Observe(took.Seconds())
 		verdict = e.count(items)
 	}

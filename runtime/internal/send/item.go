@@ -51,7 +51,7 @@ type Hop struct {
 	Endpoint    string // empty if none was reached
 	Attempts    int
 	Outcome     Outcome
-	Blame       Blame // if it failed
+	blame       blame // if it failed
 	strikes     int32 // attempts whose fault was unclear
 	Err         error
 	Duration    time.Duration

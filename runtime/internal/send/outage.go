@@ -22,32 +22,32 @@ const (
 	reminderPeriod = time.Minute
 )
 
-// Blame says whose fault a failed hop was.
-type Blame uint8
+// A blame says whose fault a failed hop was.
+type blame uint8
 
 const (
-	// OfMessage is a fault that waiting cannot mend.
-	OfMessage Blame = iota
-	// Unclear is a fault such as a 500, which is the message's only if others succeed.
-	Unclear
-	// OfReceiver is a fault such as a failed connect, which never counts against a message.
-	OfReceiver
+	// blameMessage is a fault that waiting cannot mend.
+	blameMessage blame = iota
+	// blameUnclear is a fault such as a 500, which is the message's only if others succeed.
+	blameUnclear
+	// blameReceiver is a fault such as a failed connect, which never counts against a message.
+	blameReceiver
 )
 
-func blameFor(retry *settings.Retry, err *driver.Error) Blame {
+func blameFor(retry *settings.Retry, err *driver.Error) blame {
 	switch {
 	case err.Final || err.Answered || score(retry.NeverOn, tagsOf(err)) == exactMatch:
-		return OfMessage
+		return blameMessage
 	case err.Class == driver.Permanent && !err.Refusal && !Retryable(retry, err):
-		return OfMessage
+		return blameMessage
 	case err.Class == driver.RateLimited || err.Local:
-		return OfReceiver
+		return blameReceiver
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET):
-		return Unclear // it had connected, and the message may be why the receiver hung up
+		return blameUnclear // it had connected, and the message may be why the receiver hung up
 	case slices.Contains(err.Tags, "503") || slices.Contains(err.Tags, "connect") || slices.Contains(err.Tags, "io"):
-		return OfReceiver
+		return blameReceiver
 	}
-	return Unclear
+	return blameUnclear
 }
 
 // MayPassLater reports whether it has failed, and at some hop for a reason that need not be its own.
@@ -55,18 +55,18 @@ func (it *Item) MayPassLater() bool {
 	if o := it.Hop.Outcome; o.Succeeded() || o == Cancelled || driver.IsFinal(it.Hop.Err) {
 		return false
 	}
-	return it.Hop.Blame != OfMessage || slices.ContainsFunc(it.Earlier, func(h Hop) bool { return h.Blame != OfMessage })
+	return it.Hop.blame != blameMessage || slices.ContainsFunc(it.Earlier, func(h Hop) bool { return h.blame != blameMessage })
 }
 
 // A Standing is how an item has fared over its rounds. A round is one walk along the chain.
 type Standing struct {
-	began, failed           time.Time // of its first round that made an attempt
-	roundBegan, roundFailed time.Time
-	unclearSince            time.Time // since when only unclear faults have ended its rounds
-	afresh                  bool      // another item has succeeded, so its retries count
-	strikes                 int       // attempts that count against it
-	attempts                int       // in earlier rounds
-	rounds                  int
+	began, failed time.Time // of its first round that made an attempt
+	roundFailed   time.Time
+	unclearSince  time.Time // since when only unclear faults have ended its rounds
+	afresh        bool      // another item has succeeded, so its retries count
+	strikes       int       // attempts that count against it
+	attempts      int       // in earlier rounds
+	rounds        int
 }
 
 // A Verdict says what is next for an item whose round is over.
@@ -171,7 +171,7 @@ func (it *Item) noteFailure(p *Round) {
 		it.Standing = &Standing{began: p.began, failed: failed}
 	}
 	s := it.Standing
-	s.roundBegan, s.roundFailed = p.began, failed
+	s.roundFailed = failed
 	s.rounds++
 	for _, hop := range it.Hops() {
 		s.strikes += int(hop.strikes)
@@ -184,7 +184,7 @@ func (it *Item) noteFailure(p *Round) {
 }
 
 func (it *Item) excused() bool {
-	return slices.ContainsFunc(it.Hops(), func(h Hop) bool { return h.Blame == OfReceiver })
+	return slices.ContainsFunc(it.Hops(), func(h Hop) bool { return h.blame == blameReceiver })
 }
 
 // Review judges an item whose round is over, and announces an outage if that
@@ -299,7 +299,7 @@ const neverPassed = -1 << 62
 
 // refused reports whether every hop that failed it turned the relay itself away.
 func (it *Item) refused() bool {
-	return !slices.ContainsFunc(it.Hops(), func(h Hop) bool { return h.Blame != OfMessage && !driver.Classify(h.Err).Refusal })
+	return !slices.ContainsFunc(it.Hops(), func(h Hop) bool { return h.blame != blameMessage && !driver.Classify(h.Err).Refusal })
 }
 
 // endOutage ends it, unless the round that was answered began before it.

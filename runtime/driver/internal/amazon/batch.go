@@ -78,7 +78,7 @@ func (s *Sender[T]) prepare(m *message.Message) *Entry[T] {
 		return &Entry[T]{Err: err}
 	}
 	if e.Size > maxMessageBytes {
-		e.Err = Invalid(fmt.Errorf("the message has %d bytes as it would be sent, and the service takes at most 1MiB", e.Size))
+		e.Err = invalidMessage(fmt.Errorf("the message has %d bytes as it would be sent, and the service takes at most 1MiB", e.Size))
 	}
 	return e
 }

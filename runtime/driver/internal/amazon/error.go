@@ -34,7 +34,7 @@ func (s Service) Error(err error) error {
 		return e
 	}
 	if _, ok := errors.AsType[smithy.InvalidParamsError](err); ok {
-		return Invalid(err)
+		return invalidMessage(err)
 	}
 	if status >= 300 { // as from a proxy
 		e := driver.StatusError(status)
@@ -63,8 +63,8 @@ func (s Service) EntryError(code, detail *string, senderFault bool) error {
 	return s.refusal(aws.ToString(code), aws.ToString(detail), 0, senderFault)
 }
 
-// Invalid returns the error for a message that the service would refuse.
-func Invalid(err error) error { return driver.Fail(driver.Permanent, err, "4xx") }
+// invalidMessage returns the error for a message that the service would refuse.
+func invalidMessage(err error) error { return driver.Fail(driver.Permanent, err, "4xx") }
 
 func (s Service) refusal(code, detail string, status int, senderFault bool) *driver.Error {
 	var e *driver.Error

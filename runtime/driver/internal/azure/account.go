@@ -64,8 +64,8 @@ func Host(keys settings.Azure) string {
 	return keys.Namespace
 }
 
-// Hang closes a client or a link, and does not wait long for a server that has gone.
-func Hang(c interface{ Close(context.Context) error }) {
+// Disconnect closes a client or a link, and does not wait long for a server that has gone.
+func Disconnect(c interface{ Close(context.Context) error }) {
 	ctx, cancel := context.WithTimeout(context.Background(), closeLimit)
 	defer cancel()
 	_, _ = connection.Detach(ctx, func() (struct{}, error) { return struct{}{}, c.Close(ctx) }) // it is given up either way

@@ -45,7 +45,7 @@ type Sender struct {
 func (s *Sender) Prepare(h *driver.Host, service Service, form Form, dial func(context.Context) (Link, error)) {
 	s.service, s.form = service, form
 	s.carrier = mapping.NewCarrier(h, form.Payload, mapping.Protocol{Sources: []string{string(service)}})
-	s.conn.Dial, s.conn.Hang = dial, func(l Link) { Hang(l) }
+	s.conn.Dial, s.conn.Disconnect = dial, func(l Link) { Disconnect(l) }
 	s.idle = time.AfterFunc(idleLimit, s.conn.Close)
 }
 

@@ -10,11 +10,11 @@ import (
 // dialLimit bounds a dial, which outlives the attempt that began it so that others can share it.
 const dialLimit = 30 * time.Second
 
-// A Lazy is safe for concurrent use once Dial and Hang are set.
+// A Lazy is safe for concurrent use once Dial and Disconnect are set.
 type Lazy[C comparable] struct {
-	// Dial must not keep ctx. Hang closes a connection that Dial returned.
-	Dial func(ctx context.Context) (C, error)
-	Hang func(C)
+	// Dial must not keep ctx. Disconnect closes a connection that Dial returned.
+	Dial       func(ctx context.Context) (C, error)
+	Disconnect func(C)
 
 	mu      sync.Mutex
 	current *attempt[C]
@@ -81,7 +81,7 @@ func (c *Lazy[C]) Drop(conn C) {
 	}
 	c.mu.Unlock()
 	if current {
-		c.Hang(conn)
+		c.Disconnect(conn)
 	}
 }
 
@@ -101,7 +101,7 @@ func (c *Lazy[C]) Report(ctx context.Context, conn C, start time.Time) {
 		a.doubted = time.Now()
 	case start.After(a.doubted):
 		c.current = nil
-		go c.Hang(conn) // which may wait for the server's farewell
+		go c.Disconnect(conn) // which may wait for the server's farewell
 	}
 }
 

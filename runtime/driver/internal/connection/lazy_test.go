@@ -12,7 +12,7 @@ import (
 func TestSilentConnectionIsReplaced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dials := 0
-		c := &Lazy[int]{Hang: func(int) {}, Dial: func(context.Context) (int, error) {
+		c := &Lazy[int]{Disconnect: func(int) {}, Dial: func(context.Context) (int, error) {
 			dials++
 			return dials, nil
 		}}

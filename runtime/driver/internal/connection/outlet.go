@@ -37,7 +37,7 @@ type Outlet struct {
 func NewOutlet(work context.Context, dial func(context.Context) (*Link, error)) *Outlet {
 	o := &Outlet{work: work}
 	o.closed, o.endAll = context.WithCancel(work)
-	o.link.Dial, o.link.Hang = dial, func(*Link) {}
+	o.link.Dial, o.link.Disconnect = dial, func(*Link) {}
 	return o
 }
 
@@ -71,7 +71,7 @@ func (o *Outlet) Close() {
 	defer time.AfterFunc(closeWait, o.endAll).Stop()
 	ctx, cancel := context.WithTimeout(o.work, closeLimit)
 	defer cancel()
-	o.link.Hang = func(l *Link) { l.Finish(ctx, closeWait) }
+	o.link.Disconnect = func(l *Link) { l.Finish(ctx, closeWait) }
 	o.link.Close()
 	o.drains.Wait()
 }

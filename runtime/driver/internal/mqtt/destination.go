@@ -92,7 +92,7 @@ type line struct {
 
 func newLine() *line {
 	l := new(line)
-	l.conn.Dial, l.conn.Hang = l.dial, (*link).close
+	l.conn.Dial, l.conn.Disconnect = l.dial, (*link).close
 	return l
 }
 

@@ -35,7 +35,7 @@ type handle struct {
 
 func (p *process) openDestination(kind string, c plugin.Config) (plugin.Destination, error) {
 	d, request := new(destination), &pb.OpenSinkRequest{Kind: kind, Name: c.Name, Relay: c.Relay, OptionsJson: string(c.Options)}
-	d.current.Hang = func(*handle) {} // one that is dropped is unknown to the plugin
+	d.current.Disconnect = func(*handle) {} // one that is dropped is unknown to the plugin
 	d.current.Dial = func(ctx context.Context) (*handle, error) {
 		l, err := living(ctx, &p.current)
 		if err != nil {

@@ -35,7 +35,7 @@ func New(s settings.Plugin) plugged.Provider {
 		}
 		p := host.Shared(h.Relay, processKey(s.Name), func() *process {
 			p := &process{log: h.Logger.With("plugin", s.Name), stopping: h.Stopping}
-			p.current.Dial, p.current.Hang = p.relaunch, p.retire
+			p.current.Dial, p.current.Disconnect = p.relaunch, p.retire
 			return p
 		})
 		return p.describe(h, s)
