@@ -45,7 +45,8 @@ func (r *Relay) resolve(text string, e Environment) (_ string, err error) {
 	secrets := r.plan.Spec.Secrets
 	for _, use := range slices.Backward(translate.Uses(text)) {
 		found, set := env.Lookup(use.Name)
-		if found = cmp.Or(found, use.Default); !set && !use.Secret && !use.HasDefault {
+		found = cmp.Or(found, use.Default)
+		if !set && !use.Secret && !use.HasDefault {
 			return "", fmt.Errorf("not set in the environment: %s", use.Name)
 		}
 		if use.Secret {

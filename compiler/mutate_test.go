@@ -115,7 +115,8 @@ func (p place) all() []place {
 		for _, key := range slices.Sorted(maps.Keys(parent)) {
 			list = append(list, place{p.path + "." + key, parent[key], func(v any) any {
 				changed := maps.Clone(parent)
-				if changed[key] = v; v == (absent{}) {
+				changed[key] = v
+				if v == (absent{}) {
 					delete(changed, key)
 				}
 				return p.with(changed)
@@ -125,7 +126,8 @@ func (p place) all() []place {
 		for i, item := range parent {
 			list = append(list, place{fmt.Sprintf("%s[%d]", p.path, i), item, func(v any) any {
 				changed := slices.Clone(parent)
-				if changed[i] = v; v == (absent{}) {
+				changed[i] = v
+				if v == (absent{}) {
 					changed = slices.Delete(changed, i, i+1)
 				}
 				return p.with(changed)

@@ -29,10 +29,12 @@ func TestSchemaAcceptsValidSpecs(t *testing.T) {
 	schema, valid := compileSchema(t), 0
 	for _, path := range specFiles(t) {
 		relay, _, err := Load([]string{path}, Options{})
-		if testkit.Must(t, err); relay == nil {
+		testkit.Must(t, err)
+		if relay == nil {
 			continue
 		}
-		if valid++; schema.Validate(readAsJSON(t, path)) != nil {
+		valid++
+		if schema.Validate(readAsJSON(t, path)) != nil {
 			t.Errorf("%s: %#v", path, schema.Validate(readAsJSON(t, path)))
 		}
 	}
@@ -127,7 +129,8 @@ func triedKeys(t *testing.T) map[typedKey]bool {
 	tried := map[typedKey]bool{}
 	for _, path := range specFiles(t) {
 		relay, _, err := Load([]string{path}, Options{})
-		if testkit.Must(t, err); relay == nil {
+		testkit.Must(t, err)
+		if relay == nil {
 			continue
 		}
 		s := relay.plan.Spec

@@ -20,7 +20,8 @@ func benchRelay(t *testing.T, build func(testing.TB, string) *rig.Binary, name, 
 	spec, err := os.ReadFile("../bench/" + name)
 	testkit.Must(t, err)
 	relay := build(t, string(spec)+more)
-	if t.Logf("%d bytes, with %v", relay.Size, relay.Modules); relay.Size > maxSize {
+	t.Logf("%d bytes, with %v", relay.Size, relay.Modules)
+	if relay.Size > maxSize {
 		t.Errorf("that is over %d bytes", maxSize)
 	}
 	return relay
@@ -34,7 +35,8 @@ func benchJob(t *testing.T, count string) (events string, want []string) {
 	jq := exec.Command(testkit.Need(t, "jq", "jq"), "--compact-output", "--sort-keys", "--from-file", "../bench/peers/job.jq")
 	jq.Stdin = strings.NewReader(string(data))
 	out, err := jq.Output()
-	if testkit.Must(t, err); len(out) == 0 {
+	testkit.Must(t, err)
+	if len(out) == 0 {
 		t.Fatal("jq kept no event")
 	}
 	return string(data), rig.Lines(string(out))

@@ -228,7 +228,8 @@ func TestShadowSampleFollowsTheID(t *testing.T) {
 	for n := range 40 {
 		id := fmt.Sprint(n * 7919)
 		hash := fnv.New64a()
-		if hash.Write([]byte(id + "\x00trial")); hash.Sum64() < 1<<63 {
+		hash.Write([]byte(id + "\x00trial"))
+		if hash.Sum64() < 1<<63 {
 			want = append(want, id)
 		}
 		rig.Post(t, f.url+"/shadowed", id, "Idempotency-Key", id)

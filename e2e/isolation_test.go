@@ -56,7 +56,8 @@ func TestLargeBodiesForADeadDestinationAreRefusedInBoundedMemory(t *testing.T) {
 			answered(t, g.post("/side", "y"), 200, "delivered")
 			peak := g.PeakMemory()
 			const limit = 128e6 + sent*64<<10 // each caller's first 64 KiB are read before it needs room
-			if t.Logf("peak memory: %d MB", peak/1e6); peak > limit && !rig.Race {
+			t.Logf("peak memory: %d MB", peak/1e6)
+			if peak > limit && !rig.Race {
 				t.Errorf("that is over %d MB", int(limit)/1e6)
 			}
 		})

@@ -88,7 +88,8 @@ func TestOrderIsKeptOverManyChunks(t *testing.T) {
 	equal(t, "output", r.Stdout, input)
 	lines, ids := rig.Lines(input), map[string]bool{}
 	for i, e := range envelopes(t, r.Read("new/copy.jsonl")) {
-		if ids[e.ID] = true; e.text() != lines[i] || e.Attributes.Line != i+1 {
+		ids[e.ID] = true
+		if e.text() != lines[i] || e.Attributes.Line != i+1 {
 			t.Fatalf("line %d of the file is %+v", i+1, e)
 		}
 	}

@@ -157,7 +157,8 @@ func TestAPauseKeepsOrderThroughRestarts(t *testing.T) {
 			c.Kill()
 			c.start()
 			want = append(want, c.send("acme", 5, true)...)
-			if c.send("other", 1, false); key != "" {
+			c.send("other", 1, false)
+			if key != "" {
 				other.Await(1)
 			}
 			c.awaitState(`"state":"paused","backlog":5`)

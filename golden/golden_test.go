@@ -80,7 +80,8 @@ func compile(t *testing.T, dir string) (got, source files) {
 	testkit.Must(t, err)
 	got = files{}
 	var stderr strings.Builder
-	if diags.Print(&stderr, false); stderr.Len() > 0 {
+	diags.Print(&stderr, false)
+	if stderr.Len() > 0 {
 		got["stderr.txt"] = strings.ReplaceAll(stderr.String(), dir+string(filepath.Separator), "")
 	}
 	if relay == nil {

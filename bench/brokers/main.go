@@ -68,7 +68,8 @@ func race(args []string) error {
 			if err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
-			if canonicalize(got); want == nil {
+			canonicalize(got)
+			if want == nil {
 				want = got
 			}
 			if len(got) == 0 || !slices.Equal(got, want) {

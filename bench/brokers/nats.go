@@ -25,7 +25,8 @@ func (b *natsBroker) start(ctx context.Context, events [][]byte) (_ string, err 
 	if err != nil {
 		return "", err
 	}
-	if b.server.Start(); !b.server.ReadyForConnections(30 * time.Second) {
+	b.server.Start()
+	if !b.server.ReadyForConnections(30 * time.Second) {
 		return "", errors.New("the NATS server did not start")
 	}
 	conn, err := nats.Connect(b.server.ClientURL(), nats.NoReconnect())

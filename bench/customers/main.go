@@ -67,7 +67,8 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.seen[e.N] = true; e.Tenant%10 > 1 {
+	r.seen[e.N] = true
+	if e.Tenant%10 > 1 {
 		r.waits = append(r.waits, time.Since(e.SentAt))
 	}
 }

@@ -97,7 +97,8 @@ func TestBufferIsExportedAndReplayedInOrder(t *testing.T) {
 	segments, _ := filepath.Glob(p.path("whole.db/from.*"))
 	p.must(os.Truncate(segments[0], 4096+9200))
 	some, log := p.run(cli.ExitNo, hikyakuc, "buffer", "export", "whole.db")
-	if p.contains(log, "damaged"); len(rig.Lines(some)) != 2 {
+	p.contains(log, "damaged")
+	if len(rig.Lines(some)) != 2 {
 		t.Errorf("want the two whole messages, got %d", len(rig.Lines(some)))
 	}
 

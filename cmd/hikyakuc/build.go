@@ -46,7 +46,8 @@ func buildCommand(g *globals) *cobra.Command {
 				builtFrom[path] = j.paths[0]
 				report, done := g.progress()
 				binary, err := relay.Build(cmd.Context(), path, compiler.BuildOptions{Platform: platform, Progress: report})
-				if done(); err != nil {
+				done()
+				if err != nil {
 					return infrastructure(err)
 				}
 				if budget > 0 && binary.Size > budget {

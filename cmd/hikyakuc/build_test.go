@@ -96,7 +96,8 @@ func TestMaxSizeRefusesALargerRelay(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, pipeSpec)
 	_, stderr := p.run(cli.ExitNo, hikyakuc, "build", "--max-size", "100KB")
-	if p.contains(stderr, "over --max-size 100KB"); p.exists("relay") {
+	p.contains(stderr, "over --max-size 100KB")
+	if p.exists("relay") {
 		t.Error("the relay was left behind")
 	}
 	p.run(0, hikyakuc, "build", "--max-size", "100MB")
@@ -122,7 +123,8 @@ func TestAnUntranslatedExpressionIsInterpreted(t *testing.T) {
 	for _, pkg := range report.Packages {
 		because[filepath.Base(pkg.Path)] = pkg.Because
 	}
-	if p.contains(because["gojq"], `jq of route "all"`); because["cel-go"] != "" {
+	p.contains(because["gojq"], `jq of route "all"`)
+	if because["cel-go"] != "" {
 		t.Errorf("cel-go is listed for %s", because["cel-go"])
 	}
 

@@ -116,7 +116,8 @@ func (g *differ) compare(ctx context.Context, old, relay *compiler.Relay) (*spec
 	var reports [2]*compiler.Report
 	var facts [2][]order.Facts
 	for i, r := range []*compiler.Relay{old, relay} {
-		if reports[i] = r.Explain(); messages == nil {
+		reports[i] = r.Explain()
+		if messages == nil {
 			continue
 		}
 		if err := g.askWorkbench(ctx, r, order.Order{Trace: &g.trace}, messages, &facts[i]); err != nil {

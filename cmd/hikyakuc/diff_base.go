@@ -31,7 +31,8 @@ func (d *differ) againstBase(ctx context.Context, args []string) error {
 		if err != nil {
 			return err
 		}
-		if found.Spec = strings.Join(j.paths, ", "); !j.several && d.asJSON {
+		found.Spec = strings.Join(j.paths, ", ")
+		if !j.several && d.asJSON {
 			return d.report(found)
 		}
 		if !found.isEmpty() {

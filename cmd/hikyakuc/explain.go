@@ -26,7 +26,8 @@ func explainCommand(g *globals) *cobra.Command {
 			if !noBuild {
 				progress, done := g.progress()
 				weighed, err := relay.Weigh(cmd.Context(), progress)
-				if done(); err != nil {
+				done()
+				if err != nil {
 					fmt.Fprintln(os.Stderr, "hikyakuc: the report has no sizes:", err)
 				}
 				report = cmp.Or(weighed, report)

@@ -61,13 +61,15 @@ func TestGraphFormats(t *testing.T) {
 			Title string `xml:"title"`
 		} `xml:"g"`
 	}
-	if p.must(xml.Unmarshal([]byte(p.read("relay.svg")), &svg)); len(svg.Nodes) != 4 {
+	p.must(xml.Unmarshal([]byte(p.read("relay.svg")), &svg))
+	if len(svg.Nodes) != 4 {
 		t.Fatalf("the drawing has %+v", svg)
 	}
 	p.contains(svg.Nodes[1].Title, "</svg>")
 	stdout, _ := p.run(0, hikyakuc, "graph", "--format", "json")
 	var graph struct{ Nodes, Edges []json.RawMessage }
-	if p.must(json.Unmarshal([]byte(stdout), &graph)); len(graph.Nodes) != 3 || len(graph.Edges) != 2 {
+	p.must(json.Unmarshal([]byte(stdout), &graph))
+	if len(graph.Nodes) != 3 || len(graph.Edges) != 2 {
 		t.Errorf("got %s", stdout)
 	}
 	p.run(cli.ExitUsage, hikyakuc, "graph", "--format", "jpeg")

@@ -13,7 +13,8 @@ const withFilter = pipeSpec + "    filter: msg.json.a > 1\n"
 
 func TestGenerateKeepsAFolderUpToDate(t *testing.T) {
 	p := newProject(t, withFilter)
-	if p.run(cli.ExitNo, hikyakuc, "generate", "-o", "a", "--check"); p.exists("a") {
+	p.run(cli.ExitNo, hikyakuc, "generate", "-o", "a", "--check")
+	if p.exists("a") {
 		t.Error("--check wrote the folder")
 	}
 	p.write("a/notes.go", "package main\n")
@@ -27,7 +28,8 @@ func TestGenerateKeepsAFolderUpToDate(t *testing.T) {
 	p.write("hikyaku.yaml", pipeSpec)
 	_, stderr := p.run(cli.ExitNo, hikyakuc, "generate", "-o", "a", "--check")
 	p.contains(stderr, "main.go", "routes.go")
-	if p.run(0, hikyakuc, "generate", "-o", "a"); p.exists("a/routes.go") || p.read("a/notes.go") != "package main\n" {
+	p.run(0, hikyakuc, "generate", "-o", "a")
+	if p.exists("a/routes.go") || p.read("a/notes.go") != "package main\n" {
 		t.Error("want routes.go removed and notes.go kept")
 	}
 }
@@ -37,7 +39,8 @@ func TestGenerateRefusesToReplaceAForeignFile(t *testing.T) {
 		p := newProject(t, withFilter)
 		p.write(name, "theirs")
 		_, stderr := p.run(cli.ExitUsage, hikyakuc, "generate", "-o", ".", "--standalone")
-		if p.contains(stderr, name+" was not written by hikyakuc"); p.read(name) != "theirs" || p.exists("hikyakuc") {
+		p.contains(stderr, name+" was not written by hikyakuc")
+		if p.read(name) != "theirs" || p.exists("hikyakuc") {
 			t.Errorf("%s: the folder was changed", name)
 		}
 	}
@@ -83,7 +86,8 @@ func TestGoGenerateInAUsersModule(t *testing.T) {
 	}
 	p.run(0, "go", "generate", "./...")
 	p.run(0, "go", "build", "-o", "relay.exe", "./relay")
-	if p.delivers("{\"a\":1}\n{\"a\":2}", `{"a":2}`, p.path("relay.exe")); p.read("go.mod") != module {
+	p.delivers("{\"a\":1}\n{\"a\":2}", `{"a":2}`, p.path("relay.exe"))
+	if p.read("go.mod") != module {
 		t.Error("their go.mod was changed")
 	}
 }

@@ -30,7 +30,8 @@ func imageCommand(g *globals) *cobra.Command {
 			}
 			for _, label := range labels {
 				key, text, ok := strings.Cut(label, "=")
-				if o.Labels[key] = text; !ok || key == "" {
+				o.Labels[key] = text
+				if !ok || key == "" {
 					return errors.New("--label must be KEY=TEXT")
 				}
 			}
@@ -45,7 +46,8 @@ func imageCommand(g *globals) *cobra.Command {
 			}
 			report, done := g.progress()
 			err = image.Build(cmd.Context(), report)
-			if done(); err == nil && output != "" {
+			done()
+			if err == nil && output != "" {
 				err = saveStream(output, image.Archive)
 			}
 			if err == nil && sbom != "" {

@@ -34,7 +34,8 @@ func initCommand() *cobra.Command {
 			if err := writeStarter(dir, files, force); err != nil {
 				return err
 			}
-			if fmt.Println("\nNext:"); dir != "." {
+			fmt.Println("\nNext:")
+			if dir != "." {
 				fmt.Println("  cd", dir)
 			}
 			fmt.Println("  hikyakuc test\n  hikyakuc run --watch")

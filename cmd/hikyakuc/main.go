@@ -86,7 +86,8 @@ func addCompletion(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	for _, cmd := range root.Commands() {
 		if cmd.Name() == "completion" {
-			cmd.Short, cmd.Example = "Print the completion script for a shell", "  source <(hikyakuc completion bash)"
+			cmd.Short = "Print the completion script for a shell"
+			cmd.Example = "  source <(hikyakuc completion bash)"
 			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 		}
 	}
@@ -135,7 +136,8 @@ func (g *globals) loadWith(o compiler.Options, paths []string, log io.Writer) (*
 	if err != nil {
 		return nil, err
 	}
-	if diags.Print(log, g.colored(os.Stderr)); relay == nil {
+	diags.Print(log, g.colored(os.Stderr))
+	if relay == nil {
 		return nil, fmt.Errorf("the spec has %s", count(diags.Errors(), "error"))
 	}
 	return relay, nil
@@ -158,7 +160,8 @@ func (g *globals) environment() (compiler.Environment, error) {
 	e := compiler.Environment{File: g.envFile, Vars: map[string]string{}}
 	for _, v := range g.vars {
 		name, text, ok := strings.Cut(v, "=")
-		if e.Vars[name] = text; !ok {
+		e.Vars[name] = text
+		if !ok {
 			return e, errors.New("--var must be NAME=TEXT")
 		}
 	}

@@ -149,7 +149,8 @@ func TestSchemaAndVersionPrintJSON(t *testing.T) {
 	for args, key := range map[string]string{"schema": "$defs", "version --json": "version"} {
 		stdout, _ := p.run(0, hikyakuc, strings.Fields(args)...)
 		var object map[string]json.RawMessage
-		if p.must(json.Unmarshal([]byte(stdout), &object)); object[key] == nil {
+		p.must(json.Unmarshal([]byte(stdout), &object))
+		if object[key] == nil {
 			t.Errorf("%s prints no %s", args, key)
 		}
 	}

@@ -67,7 +67,8 @@ func TestExplainPromises(t *testing.T) {
 	} {
 		p := newProject(t, oneRoute(c.source, c.destination, c.rest))
 		text, _ := p.run(0, hikyakuc, "explain", "--no-build")
-		if p.contains(strings.Join(strings.Fields(text), " "), c.want); strings.Contains(text, "hunter2") {
+		p.contains(strings.Join(strings.Fields(text), " "), c.want)
+		if strings.Contains(text, "hunter2") {
 			t.Errorf("the report has a credential:\n%s", text)
 		}
 	}
@@ -129,7 +130,8 @@ func TestDiffNamesEachSafeguard(t *testing.T) {
 	} {
 		p.write("new.yaml", strings.Replace(old, c[0], c[1], 1))
 		out, _ := p.run(cli.ExitNo, hikyakuc, "diff", "hikyaku.yaml", "new.yaml")
-		if p.contains(out, c[2]); strings.Contains(out, "hunter") {
+		p.contains(out, c[2])
+		if strings.Contains(out, "hunter") {
 			t.Errorf("the output has a credential:\n%s", out)
 		}
 	}
@@ -139,7 +141,8 @@ func TestDiffNamesEachSafeguard(t *testing.T) {
 	p.write("new.yaml", strings.ReplaceAll(old, "hunter2", "hunter3"))
 	p.write("in.jsonl", "{}\n")
 	out, _ := p.run(cli.ExitNo, hikyakuc, "diff", "hikyaku.yaml", "new.yaml", "--messages", "in.jsonl", "--json")
-	if p.contains(out, "out headers.X-Api-Key"); strings.Contains(out, "hunter") {
+	p.contains(out, "out headers.X-Api-Key")
+	if strings.Contains(out, "hunter") {
 		t.Errorf("the output has a credential:\n%s", out)
 	}
 }

@@ -46,7 +46,8 @@ func (g *globals) runner(cmd *cobra.Command, watch bool) *cobra.Command {
 		}
 		report, done := g.progress()
 		path, err := relay.Cached(cmd.Context(), report)
-		if done(); err != nil {
+		done()
+		if err != nil {
 			return infrastructure(err)
 		}
 		if watch {

@@ -67,7 +67,8 @@ func TestWatchOutlivesABrokenEdit(t *testing.T) {
 		t.Helper()
 		_, err := io.WriteString(stdin, in+"\n")
 		p.must(err)
-		if await(" message-"); lines.Text() != want {
+		await(" message-")
+		if lines.Text() != want {
 			t.Errorf("got %q, want %q", lines.Text(), want)
 		}
 	}

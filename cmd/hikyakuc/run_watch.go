@@ -109,13 +109,15 @@ func (g *globals) rebuild(ctx context.Context, spec []string, path string, build
 		built, err := g.candidate(ctx, spec, path, &said)
 		pause = min(max(watchInterval, 2*time.Since(start)), 4*watchInterval) // a look at Go packages takes longer
 		if err != nil {
-			if fmt.Fprintf(&said, "hikyakuc: %v; the old relay is still running\n", err); said.String() != complaint && ctx.Err() == nil {
+			fmt.Fprintf(&said, "hikyakuc: %v; the old relay is still running\n", err)
+			if said.String() != complaint && ctx.Err() == nil {
 				complaint = said.String()
 				fmt.Fprint(os.Stderr, complaint)
 			}
 			continue
 		}
-		if complaint = ""; built == path {
+		complaint = ""
+		if built == path {
 			continue
 		}
 		fmt.Fprint(os.Stderr, said.String())

@@ -59,7 +59,8 @@ func (g *globals) check(args []string, o compiler.Options, asJSON bool, judge fu
 		if err != nil {
 			return err
 		}
-		if all[j.index] = diags; !asJSON {
+		all[j.index] = diags
+		if !asJSON {
 			diags.Print(j.stderr, g.colored(os.Stderr))
 		}
 		switch {

@@ -24,7 +24,8 @@ func TestEveryMistakeIsReportedInOneRun(t *testing.T) {
 	p.must(json.Unmarshal([]byte(stdout), &report))
 	var got []string
 	for _, d := range report.Diagnostics {
-		if got = append(got, d.At); d.Severity != "error" || d.Message == "" {
+		got = append(got, d.At)
+		if d.Severity != "error" || d.Message == "" {
 			t.Errorf("incomplete: %+v", d)
 		}
 	}

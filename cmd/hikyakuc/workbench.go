@@ -43,7 +43,8 @@ func (g *globals) prepare(ctx context.Context, relay *compiler.Relay, o order.Or
 	}
 	report, done := g.progress()
 	path, err = relay.Workbench(ctx, report)
-	if done(); err != nil {
+	done()
+	if err != nil {
 		return "", nil, infrastructure(err)
 	}
 	if o.Test != nil {

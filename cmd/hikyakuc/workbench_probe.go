@@ -38,7 +38,8 @@ func chaosCommand(g *globals) *cobra.Command {
 		Example: "  hikyakuc chaos --destination ledger --fail 30% --status 503 --count 200",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			share, err := scalar.Percent(fail)
-			switch f.Fail = settings.Percent(share); {
+			f.Fail = settings.Percent(share)
+			switch {
 			case err != nil:
 				return fmt.Errorf("--fail: %w", err)
 			case !slices.Contains([]string{"status", "connect", "timeout"}, f.Error):

@@ -57,7 +57,8 @@ func TestWindowAndByteCapBoundTheTurns(t *testing.T) {
 func TestMessagesWithoutAKeyShareNothing(t *testing.T) {
 	r := start(t)
 	for _, body := range []string{`{}`, `{"who": null}`, `{"who": ""}`, `text`, `{}`, `{"who": null}`} {
-		if r.routes("history", body, "a"); len(r.lastRequest().Turns()) != 1 {
+		r.routes("history", body, "a")
+		if len(r.lastRequest().Turns()) != 1 {
 			t.Errorf("%s has a history", body)
 		}
 	}

@@ -158,7 +158,8 @@ func (r *relay) routes(route, body, want string, headers ...string) (attributes 
 		name, attributes, _ = strings.Cut(line, " ")
 		got = append(got, name)
 	}
-	if slices.Sort(got); strings.Join(got, " ") != want {
+	slices.Sort(got)
+	if strings.Join(got, " ") != want {
 		r.t.Fatalf("%s went to %v, want %s: %s", body, got, want, attributes)
 	}
 	return attributes

@@ -56,7 +56,8 @@ func TestLargeObjectAndPartlyRefusedBatch(t *testing.T) {
 		queue   = fussyQueue{tries: map[string]int{}}
 	)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch w.Header().Set("ETag", `"v1"`); {
+		w.Header().Set("ETag", `"v1"`)
+		switch {
 		case r.Method == http.MethodPost:
 			queue.ServeHTTP(w, r)
 		case r.Method == http.MethodDelete:
@@ -95,7 +96,8 @@ server: {admin: {listen: "127.0.0.1:0"}}
 	}
 	testkit.Eventually(t, "the object to be deleted", deleted.Load)
 	peak := p.PeakMemory()
-	if t.Logf("%d bytes were split with a peak of %d", size, peak); peak > 128<<20 {
+	t.Logf("%d bytes were split with a peak of %d", size, peak)
+	if peak > 128<<20 {
 		t.Error("the memory is not bounded")
 	}
 	if letters := rig.Lines(p.Stop().Stdout); len(letters) != 1 || !strings.Contains(letters[0], `"s3.line":7,`) {

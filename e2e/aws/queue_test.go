@@ -38,7 +38,8 @@ func TestMoto(t *testing.T) {
 
 func TestFullSize(t *testing.T) {
 	b := broker("kill", "sigterm", "outage")
-	if b.Stall, b.Shares = 6*time.Second, true; soak {
+	b.Stall, b.Shares = 6*time.Second, true
+	if soak {
 		b.Only = nil
 	}
 	b.Start = func(t *testing.T) brokertest.Server {
@@ -82,7 +83,8 @@ func (q *queue) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	operation := strings.TrimPrefix(r.Header.Get("X-Amz-Target"), "AmazonSQS.")
 	q.mu.Lock()
 	for _, e := range in.Entries {
-		switch out["Successful"] = append(out["Successful"], map[string]string{"Id": e.ID}); operation {
+		out["Successful"] = append(out["Successful"], map[string]string{"Id": e.ID})
+		switch operation {
 		case "SendMessageBatch":
 			q.bodies, q.hidden = append(q.bodies, e.MessageBody), append(q.hidden, now)
 		case "DeleteMessageBatch":

@@ -49,7 +49,8 @@ func TestCopy(t *testing.T) {
 			describe := func(topic string) (texts []string) {
 				for _, m := range p.Messages() {
 					attributes := maps.Clone(m.Attributes)
-					if delete(attributes, "Idempotency-Key"); m.Topic == topic {
+					delete(attributes, "Idempotency-Key")
+					if m.Topic == topic {
 						texts = append(texts, fmt.Sprintf("%q %q %q", m.Data, m.OrderingKey, attributes))
 					}
 				}

@@ -108,7 +108,8 @@ func TestBodiesAsTheyCome(t *testing.T) {
 
 	for line, times := range map[string]int{`hello sesame-sesame{"op":"subscribe"}`: 2, `{"a":"да"}`: 1, "łódź": 1} {
 		for n := 1; strings.Count(d.Stdout(), line+"\n") < times; n++ {
-			if d.AwaitOutput(n); n > 1000 {
+			d.AwaitOutput(n)
+			if n > 1000 {
 				t.Fatalf("no line is %s", line)
 			}
 		}

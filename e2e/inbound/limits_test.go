@@ -45,7 +45,8 @@ func (d *door) staysWell(megabytes int64) {
 	answered(d.t, d.post("/open", "small"), 200, "delivered")
 	answered(d.t, d.post("/open", strings.Repeat("x", 5<<20)), 200, "delivered")
 	peak := d.PeakMemory()
-	if d.t.Logf("peak memory: %d MB", peak/1e6); peak > megabytes*1e6 && !rig.Race {
+	d.t.Logf("peak memory: %d MB", peak/1e6)
+	if peak > megabytes*1e6 && !rig.Race {
 		d.t.Errorf("that is over %d MB", megabytes)
 	}
 }
@@ -80,7 +81,8 @@ func TestSlowCallersAreCutOffAndTakeNoRoom(t *testing.T) {
 	d.staysWell(64)
 	for _, conn := range slow {
 		text, err := io.ReadAll(conn)
-		if testkit.Must(t, err); len(text) > 0 && !strings.HasPrefix(string(text), "HTTP/1.1 400") {
+		testkit.Must(t, err)
+		if len(text) > 0 && !strings.HasPrefix(string(text), "HTTP/1.1 400") {
 			t.Fatalf("answered %s", text)
 		}
 	}

@@ -156,11 +156,13 @@ func testReplies(t *testing.T, relay *rig.Binary) {
 	}
 
 	a, err := rig.Do(http.MethodGet, base+"/echo?header=a+b", nil, key...)
-	if testkit.Must(t, err); a.Header.Get("X-Echo") != "a b" {
+	testkit.Must(t, err)
+	if a.Header.Get("X-Echo") != "a b" {
 		t.Errorf("the header is not set: %v", a)
 	}
 	a, err = rig.Do(http.MethodGet, base+"/echo?header=a%0D%0AX-Other:+1", nil, key...)
-	if testkit.Must(t, err); a.Header.Get("X-Other") != "" {
+	testkit.Must(t, err)
+	if a.Header.Get("X-Other") != "" {
 		t.Errorf("a caller's text became a header: %v", a)
 	}
 }

@@ -58,7 +58,8 @@ func TestArchiveExample(t *testing.T) {
 		}
 	}
 	slices.Sort(got)
-	if slices.Sort(want); !slices.Equal(got, want) || len(bucket.Names()) > len(want)/10 {
+	slices.Sort(want)
+	if !slices.Equal(got, want) || len(bucket.Names()) > len(want)/10 {
 		t.Errorf("%d objects hold %d lines, want %d lines", len(bucket.Names()), len(got), len(want))
 	}
 }

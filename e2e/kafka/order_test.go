@@ -64,7 +64,8 @@ func (r *recorder) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	time.Sleep(time.Duration(crc32.ChecksumIEEE(body)%2000) * time.Microsecond)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.requests[request.URL.Path]++; r.down.Load() {
+	r.requests[request.URL.Path]++
+	if r.down.Load() {
 		w.WriteHeader(http.StatusServiceUnavailable)
 		return
 	}
@@ -109,7 +110,8 @@ server: {admin: {disabled: true}}
 	for _, topic := range []string{"copies", "keyless"} {
 		var values []string
 		for _, r := range read(t, c, topic, keys*rounds) {
-			if values = append(values, string(r.Value)); (r.Key == nil) != (topic == "keyless") {
+			values = append(values, string(r.Value))
+			if (r.Key == nil) != (topic == "keyless") {
 				t.Fatalf("a record of %s has the key %q", topic, r.Key)
 			}
 		}
@@ -118,7 +120,8 @@ server: {admin: {disabled: true}}
 	lines, _ := sink.await(t, "/single", keys*rounds)
 	wantOrder(t, "http", lines)
 	lines, requests := sink.await(t, "/batched", keys*rounds)
-	if wantOrder(t, "the batches", lines); requests >= rounds {
+	wantOrder(t, "the batches", lines)
+	if requests >= rounds {
 		t.Errorf("%d batches show that the messages of a key do not share one", requests)
 	}
 }

@@ -75,7 +75,8 @@ func TestReplayRunsTheStepsWithASecret(t *testing.T) {
 	r.sink.Script(rig.Reply{Code: 400})
 	testkit.Contains(t, r.admin(200, "POST", "/v1/dlq/replay", letter), `"status":"dead_lettered"`)
 	again := strings.TrimPrefix(r.Read("dead.jsonl"), letter)
-	if testkit.Contains(t, again, `"before_secrets":true`); strings.Contains(again, "X-Route-Key") {
+	testkit.Contains(t, again, `"before_secrets":true`)
+	if strings.Contains(again, "X-Route-Key") {
 		t.Errorf("the new letter has the route's header: %s", again)
 	}
 }

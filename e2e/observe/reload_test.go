@@ -35,7 +35,8 @@ func TestReloadUnderTrafficDropsNothing(t *testing.T) {
 	}
 	for round := range 6 {
 		key := fmt.Sprint("key-", round)
-		if r.set("DEST_KEY", key, "ROUTE_KEY", key); round%2 == 0 {
+		r.set("DEST_KEY", key, "ROUTE_KEY", key)
+		if round%2 == 0 {
 			testkit.Contains(t, r.admin(200, "POST", "/reload", ""), `{"status":"reloaded"}`)
 		} else {
 			r.Signal(syscall.SIGHUP)

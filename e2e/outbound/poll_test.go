@@ -73,7 +73,8 @@ func TestValidatorsAreKeptOnlyFromAnAnswerTakenWhole(t *testing.T) {
 		}
 		bodies = append(bodies, string(m.Body))
 	}
-	if slices.Sort(bodies); !slices.Equal(bodies, []string{`"two"`, "5", `{"id":9007199254740993}`}) {
+	slices.Sort(bodies)
+	if !slices.Equal(bodies, []string{`"two"`, "5", `{"id":9007199254740993}`}) {
 		t.Errorf("got %q", bodies)
 	}
 	assertHidden(t, p)

@@ -112,7 +112,8 @@ func build(t *testing.T, dir, text string) (*rig.Binary, error) {
 	path := filepath.Join(dir, "hikyaku.yaml")
 	testkit.Must(t, os.WriteFile(path, []byte(text), 0o644))
 	relay, diags, err := compiler.Load([]string{path}, compiler.Options{})
-	if testkit.Must(t, err); relay == nil {
+	testkit.Must(t, err)
+	if relay == nil {
 		diags.Print(t.Output(), false)
 		t.FailNow()
 	}
@@ -130,7 +131,8 @@ func TestPackageInAFolder(t *testing.T) {
 		testkit.Must(t, os.CopyFS(filepath.Join(dir, "maildrop"), os.DirFS(example)))
 		b, err := build(t, dir, fmt.Sprintf(spec, "{name: maildrop, package: ./maildrop}"))
 		testkit.Must(t, err)
-		if movesFiles(t, b, rig.Env{"ONCE": "true", "OUT": `out"box`}); slices.Contains(b.Modules, "google.golang.org/grpc") {
+		movesFiles(t, b, rig.Env{"ONCE": "true", "OUT": `out"box`})
+		if slices.Contains(b.Modules, "google.golang.org/grpc") {
 			t.Errorf("it links %v", b.Modules)
 		}
 		binaries[i], err = os.ReadFile(b.Path)
@@ -202,7 +204,8 @@ server: {admin: {disabled: true}}
 	}
 	lock := filepath.Join(dir, "hikyaku.sum")
 	sums, err := os.ReadFile(lock)
-	if testkit.Must(t, err); !bytes.Contains(sums, []byte(name+" v1.0.0 h1:")) {
+	testkit.Must(t, err)
+	if !bytes.Contains(sums, []byte(name+" v1.0.0 h1:")) {
 		t.Fatalf("the lock file has %s", sums)
 	}
 	testkit.Must(t, os.WriteFile(lock, regexp.MustCompile(`v1\.0\.0 h1:....`).ReplaceAll(sums, []byte("v1.0.0 h1:AAAA")), 0o644))

@@ -42,7 +42,8 @@ func shares(m *Model, examples []Example) (decided, right float64) {
 	threshold, ok := m.Threshold(0.97)
 	for _, e := range examples {
 		if g := m.Classify(e.Text); ok && threshold.Passes(g) {
-			if decided++; m.Labels[g.Label] == e.Label {
+			decided++
+			if m.Labels[g.Label] == e.Label {
 				right++
 			}
 		}

@@ -122,7 +122,8 @@ func (m *Model) Classify(text string) Guess {
 	second := g.signs[best]
 	for label, bias := range m.bias {
 		score := bias + float32(s.scores[wordKind][label]*norms[wordKind]) + float32(s.scores[charKind][label]*norms[charKind])
-		if second = max(second, min(score, g.signs[best])); score > g.signs[best] {
+		second = max(second, min(score, g.signs[best]))
+		if score > g.signs[best] {
 			g.Label, g.signs[best] = label, score
 		}
 	}
@@ -164,7 +165,8 @@ func (m *Model) score(s *scratch) (known, unknown [kinds]float32) {
 				scores[w.label] += float32(rarity * float32(w.value))
 			}
 		}
-		if start = p.end; !p.code { // a new id says nothing of the subject
+		start = p.end
+		if !p.code { // a new id says nothing of the subject
 			for kind, n := range strange {
 				unknown[kind] += float32(float32(min(n, mostStrange)) * float32(m.unseen*m.unseen))
 			}

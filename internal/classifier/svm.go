@@ -143,7 +143,8 @@ func separate(samples []sample, vectors [][]term, label, features int) (kept []t
 				weights[t.feature] += float32(step * t.value)
 			}
 		}
-		if active = active[:stay]; worst < tolerance && wasAll {
+		active = active[:stay]
+		if worst < tolerance && wasAll {
 			break
 		} else if worst < tolerance {
 			active = order

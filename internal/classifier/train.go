@@ -103,7 +103,8 @@ func samplesOf(examples []Example) (samples []sample, labels []string) {
 		hashes := slices.Clip(slices.Compact(slices.Sorted(slices.Values(f.hashes))))
 		for _, label := range slices.Sorted(maps.Keys(votes)) {
 			if votes[label] == most {
-				samples, labels = append(samples, sample{Example: Example{text, label, rank}, hashes: hashes, shape: f.shapes[1]}), append(labels, label)
+				samples = append(samples, sample{Example: Example{text, label, rank}, hashes: hashes, shape: f.shapes[1]})
+				labels = append(labels, label)
 			}
 		}
 	}

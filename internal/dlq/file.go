@@ -102,16 +102,19 @@ func (s Selection) Replay(colors cli.Palette, asJSON bool, send func(Letter) (Re
 			return err
 		}
 		paint := colors.Bad
-		if tried++; r.Status == "delivered" {
+		tried++
+		if r.Status == "delivered" {
 			paint, delivered = colors.Good, delivered+1
 		}
-		if r.Line = letter.Line; asJSON {
+		r.Line = letter.Line
+		if asJSON {
 			return cli.WithStatus(cli.ExitInfrastructure, json.NewEncoder(os.Stdout).Encode(r))
 		}
 		_, err = fmt.Println(strings.TrimSpace(cli.Line(r.ID) + "  " + paint(r.Status) + "  " + cli.Line(r.Error)))
 		return cli.WithStatus(cli.ExitInfrastructure, err)
 	})
-	if fmt.Fprintf(os.Stderr, "delivered %d of %d\n", delivered, tried); err == nil && delivered < tried {
+	fmt.Fprintf(os.Stderr, "delivered %d of %d\n", delivered, tried)
+	if err == nil && delivered < tried {
 		return &cli.Error{Status: cli.ExitNo}
 	}
 	return err

@@ -107,7 +107,8 @@ func (p *parser) bracket(s *step) (err error) {
 			return &SyntaxError{start, "expected a quoted key, an index from 0, or *"}
 		}
 	}
-	if p.takeWhile(unicode.IsSpace); !p.take("]") {
+	p.takeWhile(unicode.IsSpace)
+	if !p.take("]") {
 		return p.fail("expected ]; slices, unions and filters are not supported")
 	}
 	return nil

@@ -30,7 +30,9 @@ type listed struct {
 // Of returns one text with the notices of the listed packages, from their own folders up to
 // their modules'. It leaves out the main module and the one named. A text that several have stands once.
 func Of(listing io.Reader, without string) ([]byte, error) {
-	holders, modules, seen := map[string][]string{}, map[string]bool{}, map[string]bool{}
+	holders := map[string][]string{}
+	modules := map[string]bool{}
+	seen := map[string]bool{}
 	for list := json.NewDecoder(listing); list.More(); {
 		var p listed
 		if err := list.Decode(&p); err != nil {
@@ -81,7 +83,8 @@ func write(holders map[string][]string, modules map[string]bool) []byte {
 	for text, names := range holders {
 		section(names, text)
 	}
-	if maps.DeleteFunc(modules, func(_ string, hasText bool) bool { return hasText }); len(modules) > 0 {
+	maps.DeleteFunc(modules, func(_ string, hasText bool) bool { return hasText })
+	if len(modules) > 0 {
 		section(slices.Collect(maps.Keys(modules)), "No licence file was found beside this code.")
 	}
 	slices.Sort(sections)

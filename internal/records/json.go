@@ -171,7 +171,8 @@ func (j *JSON) word() bool {
 		for n < len(j.rest) && inWord[j.rest[n]] {
 			n++
 		}
-		if j.take(n); len(j.rest) > 0 {
+		j.take(n)
+		if len(j.rest) > 0 {
 			return true
 		}
 	}

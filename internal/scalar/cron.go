@@ -55,7 +55,8 @@ func Cron(text string) (*Schedule, error) {
 			}
 		}
 	}
-	if s.weekdays |= s.weekdays >> 7; s.Next(time.Unix(0, 0).UTC()).IsZero() {
+	s.weekdays |= s.weekdays >> 7
+	if s.Next(time.Unix(0, 0).UTC()).IsZero() {
 		return nil, errors.New("matches no date")
 	}
 	return s, nil

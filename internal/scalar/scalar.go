@@ -89,7 +89,8 @@ func Duration(text string) (time.Duration, error) {
 		if days, err = time.ParseDuration(count + "h"); strings.Trim(count, "0123456789.") != "" || days > math.MaxInt64/48 {
 			days = -1
 		}
-		if text = rest; rest == "" {
+		text = rest
+		if rest == "" {
 			text = "0"
 		}
 	}

@@ -92,7 +92,8 @@ func locate(tokens []string, instance any) string {
 		key = strings.ReplaceAll(strings.ReplaceAll(key, "~1", "/"), "~0", "~")
 		members, isObject := instance.(map[string]any)
 		items, _ := instance.([]any)
-		switch instance = members[key]; {
+		instance = members[key]
+		switch {
 		case !isObject && isIndex(key):
 			path += "[" + clip(key, maxKey) + "]"
 			if i, _ := strconv.Atoi(key); i < len(items) {

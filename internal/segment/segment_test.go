@@ -85,7 +85,8 @@ func TestLogKeepsWhatIsUnfinishedInOrder(t *testing.T) {
 			case roll < 97 && len(taken) > 0:
 				i := dice.IntN(len(taken))
 				got, err := l.Read(taken[want[i].At])
-				if testkit.Must(t, err); !reflect.DeepEqual(got, want[i]) {
+				testkit.Must(t, err)
+				if !reflect.DeepEqual(got, want[i]) {
 					t.Fatalf("read %d for %d", got.At, want[i].At)
 				}
 				l.Finish(taken[want[i].At])

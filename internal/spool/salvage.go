@@ -66,7 +66,8 @@ func search(path string, use func(Record) error) error {
 	in := bufio.NewReader(file)
 	for at := int64(0); ; {
 		chunk, err := in.ReadSlice(magic[0])
-		if at += int64(len(chunk)); errors.Is(err, io.EOF) {
+		at += int64(len(chunk))
+		if errors.Is(err, io.EOF) {
 			break
 		} else if errors.Is(err, bufio.ErrBufferFull) {
 			continue

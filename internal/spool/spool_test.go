@@ -24,7 +24,8 @@ import (
 func samples(n int) (records []*Record) {
 	for i := range n {
 		r := &Record{Ref: Ref{Queue: "queued:in", Seq: uint64(i + 1)}, Key: uint64(i % 3), At: time.Unix(1e9, int64(i)), InOrder: i%2 == 0}
-		if r.Message = fmt.Appendf(nil, `{"id":"m%d","source":"in","body_text":%q}`, i, strings.Repeat("x", i*97%6000)); i >= n/2 {
+		r.Message = fmt.Appendf(nil, `{"id":"m%d","source":"in","body_text":%q}`, i, strings.Repeat("x", i*97%6000))
+		if i >= n/2 {
 			r.Queue, r.Route, r.BeforeSecrets = "held:out", "all", i%2 == 1
 		}
 		records = append(records, r)
@@ -76,7 +77,8 @@ func opens(t *testing.T, fixture string, want []*Record) {
 		got = append(got, &r)
 		return nil
 	}, func([]byte) error { return errors.New("a frame is unreadable") }))
-	if slices.SortFunc(got, bySeq); !reflect.DeepEqual(got, want) {
+	slices.SortFunc(got, bySeq)
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("%s: got %+v", fixture, got)
 	}
 }

@@ -68,7 +68,8 @@ func TestAPIKeyIsFoundAndRemoved(t *testing.T) {
 	if _, err := g.Admit(r); err == nil {
 		t.Error("the query outranks the header")
 	}
-	if g.Strip(&r); r.Query != "z=%41&a" || len(r.Header) > 0 {
+	g.Strip(&r)
+	if r.Query != "z=%41&a" || len(r.Header) > 0 {
 		t.Errorf("left: %+v", r)
 	}
 }

@@ -43,7 +43,8 @@ func (t twilio) calledURL(r Request) string {
 	}
 	scheme, _, _ := strings.Cut(r.Header.Get("X-Forwarded-Proto"), ",")
 	if scheme = strings.ToLower(strings.TrimSpace(scheme)); scheme != "http" && scheme != "https" {
-		if scheme = "http"; r.Secure {
+		scheme = "http"
+		if r.Secure {
 			scheme = "https"
 		}
 	}

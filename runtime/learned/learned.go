@@ -180,7 +180,8 @@ func (l *learner) newVerdict(o outcome, guess classifier.Guess, confidence float
 	case audited:
 		sure := l.verdict(chosen, guess)
 		v.Review = func(m *message.Message, next []string) router.Decision {
-			if l.compare(name, next); len(next) == 0 { // an audit must not send a sure message to the catch-all
+			l.compare(name, next)
+			if len(next) == 0 { // an audit must not send a sure message to the catch-all
 				m.SetAttribute("ai.decision", sure.attribute)
 			}
 			return sure.Decision

@@ -17,7 +17,8 @@ func (m *Message) Recall(n uint, test Condition) (holds bool, err error) {
 		return m.held>>n&1 != 0, nil
 	}
 	if holds, err = test(m); err == nil {
-		if m.asked |= 1 << n; holds {
+		m.asked |= 1 << n
+		if holds {
 			m.held |= 1 << n
 		}
 	}

@@ -215,7 +215,12 @@ func (m *Message) Part(index int, body []byte) *Message {
 	if p.arena == nil { // a part that waits must not keep the others alive
 		body = bytes.Clone(body)
 	}
-	p.part, p.body, p.doc, p.noBody, p.bodyChanged, p.asked = index+1, body, nil, false, true, 0
+	p.part = index + 1
+	p.body = body
+	p.doc = nil
+	p.noBody = false
+	p.bodyChanged = true
+	p.asked = 0
 	p.SetAttribute("split.index", value.Int(int64(index)))
 	if key, _ := m.Attributes.Get("idempotency_key"); key.Text() != "" {
 		p.SetAttribute("idempotency_key", value.String(key.Text()+"-"+strconv.Itoa(index)))

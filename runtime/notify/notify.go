@@ -114,7 +114,8 @@ func (n *notifier) flush() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for s, p := range n.periods {
-		if p.timer.Stop(); p.count > 0 {
+		p.timer.Stop()
+		if p.count > 0 {
 			n.post(s, p)
 		}
 	}
@@ -136,7 +137,8 @@ func (n *notifier) post(s subject, p *period) {
 		n.sending.Go(func() {
 			ctx, cancel := context.WithTimeout(n.ctx, sendLimit)
 			defer cancel()
-			if n.destination(name).Deliver(ctx, &send.Round{Items: []*send.Item{it}}); it.Hop.Outcome.Succeeded() {
+			n.destination(name).Deliver(ctx, &send.Round{Items: []*send.Item{it}})
+			if it.Hop.Outcome.Succeeded() {
 				count("sent")
 			} else {
 				count("failed")

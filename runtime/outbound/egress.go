@@ -63,7 +63,8 @@ func (g *guard) connect(ctx context.Context, network, address string) (conn net.
 		}
 		turn, cancel := context.WithTimeout(ctx, limit)
 		conn, err = g.dial(turn, network, net.JoinHostPort(addr.Unmap().String(), port))
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			break
 		}
 	}

@@ -36,7 +36,8 @@ var zone = map[string]string{
 func (n *fakeNetwork) lookup(_ context.Context, _, name string) (addrs []netip.Addr, _ error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.looked = append(n.looked, name); zone[name] == "" {
+	n.looked = append(n.looked, name)
+	if zone[name] == "" {
 		return nil, errors.New("no such host")
 	}
 	for addr := range strings.FieldsSeq(zone[name]) {
@@ -48,7 +49,8 @@ func (n *fakeNetwork) lookup(_ context.Context, _, name string) (addrs []netip.A
 func (n *fakeNetwork) dial(_ context.Context, _, address string) (net.Conn, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.dialed = append(n.dialed, address); address == "203.0.113.9:80" {
+	n.dialed = append(n.dialed, address)
+	if address == "203.0.113.9:80" {
 		return nil, errors.New("connection refused")
 	}
 	return net.Dial("tcp", n.server)

@@ -92,7 +92,8 @@ func (t *tokens) get(refused *grant) *grant {
 			defer close(g.done)
 			asked := time.Now()
 			token, life, err := t.fetch()
-			if g.header, g.err = "Bearer "+token, err; life > 0 {
+			g.header, g.err = "Bearer "+token, err
+			if life > 0 {
 				g.renewAt = asked.Add(max(life-renewEarly, life/2))
 			}
 		}()

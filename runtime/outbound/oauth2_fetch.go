@@ -45,7 +45,8 @@ func tokenRequest(s settings.OAuth2, secrets *secret.Masker) (*httpclient.Reques
 	for _, param := range s.Params {
 		form.Set(param.Name, param.Value)
 	}
-	if form.Set("grant_type", "client_credentials"); s.ClientAuth == "body" {
+	form.Set("grant_type", "client_credentials")
+	if s.ClientAuth == "body" {
 		form.Set("client_id", s.ClientID)
 		form.Set("client_secret", s.ClientSecret)
 	} else {

@@ -47,7 +47,8 @@ func (s *server) Exchange(_ context.Context, r *httpclient.Request) (*driver.Rep
 		return &driver.Reply{Status: cmp.Or(s.status, 200), Body: []byte(strings.ReplaceAll(s.answer, "%d", strconv.Itoa(len(s.fetches))))}, nil
 	}
 	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
-	if s.sent = append(s.sent, token); slices.Contains(s.revoked, token) {
+	s.sent = append(s.sent, token)
+	if slices.Contains(s.revoked, token) {
 		return &driver.Reply{Status: 401, Body: []byte("bad token " + token)}, nil
 	}
 	return &driver.Reply{Status: 200}, nil
@@ -87,7 +88,8 @@ func TestTokenIsSharedAndRenewedEarly(t *testing.T) {
 			time.Sleep(68 * time.Second)
 			_ = send()
 			time.Sleep(time.Second)
-			if _ = send(); !slices.Equal(s.sent, append(slices.Repeat([]string{"tok1"}, 21), want)) {
+			_ = send()
+			if !slices.Equal(s.sent, append(slices.Repeat([]string{"tok1"}, 21), want)) {
 				t.Errorf("%s: sent %v", life, s.sent)
 			}
 		})

@@ -65,7 +65,8 @@ func plain(s settings.Sign) (signer, error) {
 		}
 		return auth.NewMACKey(algo, []byte(text)), nil
 	})
-	header, timestampHeader := message.CanonicalName(s.Header), message.CanonicalName(s.TimestampHeader)
+	header := message.CanonicalName(s.Header)
+	timestampHeader := message.CanonicalName(s.TimestampHeader)
 	return func(r *httpclient.Request, now string) error {
 		key, err := keyFor(r.Message)
 		if err != nil {

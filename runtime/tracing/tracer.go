@@ -69,7 +69,8 @@ func (s span) Inject(m *message.Message) {
 }
 
 func (s span) End(err error, attrs ...any) {
-	if s.set(attrs); err != nil && s.otel.IsRecording() {
+	s.set(attrs)
+	if err != nil && s.otel.IsRecording() {
 		s.otel.SetStatus(codes.Error, s.text(err.Error()))
 	}
 	s.otel.End()

@@ -28,7 +28,8 @@ func TestAfterReshapeHidesTheOldShapeToo(t *testing.T) {
 	const body = `{"id":2,"payment":{"card":"4242"},"pins":[1]}`
 	step := RedactAfterReshape("$.order.card", "$.order.pins[*]")
 	shown := message.New([]byte(body))
-	if step.Hide(shown); shown.BodyText() != `{"id":2,"payment":{"card":"[redacted]"},"pins":["[redacted]"]}` {
+	step.Hide(shown)
+	if shown.BodyText() != `{"id":2,"payment":{"card":"[redacted]"},"pins":["[redacted]"]}` {
 		t.Errorf("shown as %s", shown.Body())
 	}
 	sent := message.New([]byte(body))
@@ -46,7 +47,8 @@ func TestHide(t *testing.T) {
 		``:                 ``,
 	} {
 		m := message.New([]byte(body))
-		if Redact("$.pin").Hide(m); m.BodyText() != want {
+		Redact("$.pin").Hide(m)
+		if m.BodyText() != want {
 			t.Errorf("%s: got %s", body, m.Body())
 		}
 	}

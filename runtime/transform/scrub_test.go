@@ -14,7 +14,8 @@ func TestScrub(t *testing.T) {
 		"j\x00o\x00@\x00": `"[redacted]"`,
 	} {
 		sent, shown := message.New([]byte(body)), message.New([]byte(body))
-		if step.Hide(shown); shown.BodyText() != want {
+		step.Hide(shown)
+		if shown.BodyText() != want {
 			t.Errorf("%q is shown as %s", body, shown.Body())
 		}
 		err := step.Apply(t.Context(), sent)

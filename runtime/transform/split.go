@@ -72,7 +72,8 @@ func (s Split) Messages(body []byte) (iter.Seq[*message.Message], error) {
 	return func(yield func(*message.Message) bool) {
 		for body := range parts {
 			m := message.New(bytes.Clone(body))
-			if m.Sniff(message.SniffAny); !yield(m) {
+			m.Sniff(message.SniffAny)
+			if !yield(m) {
 				return
 			}
 		}

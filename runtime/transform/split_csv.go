@@ -31,7 +31,8 @@ func SplitCSV(s settings.CSV) Split {
 				if before := lines.upTo(line); bad != nil && !yield(bytes.TrimRight(before, "\r\n"), failed("split", bad)) {
 					return
 				}
-				switch bad = err; {
+				bad = err
+				switch {
 				case errors.Is(err, io.EOF):
 					return
 				case isFinal(err): // nothing after it can be told apart

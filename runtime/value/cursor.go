@@ -86,7 +86,8 @@ func skipValue(s string, i int) int {
 	}
 	for start, depth := i, 0; ; {
 		c := s[i]
-		switch i++; {
+		i++
+		switch {
 		case c == '"':
 			i = skipString(s, i)
 		case c|0x20 == '{':

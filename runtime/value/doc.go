@@ -26,7 +26,8 @@ func (d *Doc) Scan(body []byte, paths *Paths) {
 	}
 	d.text, d.paths = View(body), paths
 	d.spans = slices.Grow(d.spans[:0], paths.steps)[:paths.steps]
-	if clear(d.spans); !vectors || !d.scanTokens() {
+	clear(d.spans)
+	if !vectors || !d.scanTokens() {
 		d.scanBytes()
 	}
 }

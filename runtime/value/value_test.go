@@ -54,7 +54,8 @@ func checkBody(t *testing.T, body []byte) {
 		t.Fatalf("encoded %s (%v), want %s", got, err, wantText)
 	}
 	var compact bytes.Buffer
-	if _ = json.Compact(&compact, body); !bytes.Equal(AppendCompact(nil, string(body)), compact.Bytes()) {
+	_ = json.Compact(&compact, body)
+	if !bytes.Equal(AppendCompact(nil, string(body)), compact.Bytes()) {
 		t.Fatalf("compacted to %s, want %s", AppendCompact(nil, string(body)), &compact)
 	}
 	for p, keys := range fuzzPaths {
@@ -141,7 +142,8 @@ func TestNotVerbatim(t *testing.T) {
 	for c := range 256 {
 		for at := range 8 {
 			text := []byte("abcdefgh")
-			if text[at] = byte(c); (bits.TrailingZeros64(notVerbatim(load64(View(text))))/8 == at) == verbatim[c] {
+			text[at] = byte(c)
+			if (bits.TrailingZeros64(notVerbatim(load64(View(text))))/8 == at) == verbatim[c] {
 				t.Fatalf("wrong for %q", text)
 			}
 		}

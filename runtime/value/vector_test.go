@@ -50,7 +50,8 @@ func TestScanTokensKnowsTheGrammar(t *testing.T) {
 	var extend func(body string, left int)
 	extend = func(body string, left int) {
 		n++
-		if agree(t, strings.Repeat(" ", 64-n%11)+body+"       ", paths); left > 0 {
+		agree(t, strings.Repeat(" ", 64-n%11)+body+"       ", paths)
+		if left > 0 {
 			for _, token := range []string{"{", "}", "[", "]", ":", ",", `"a"`, `"a":`, "1"} {
 				extend(body+token, left-1)
 			}
@@ -87,7 +88,8 @@ func randomJSON(rng *rand.Rand, depth int) string {
 	}
 	object, entries := rng.IntN(4) > 0, make([]string, rng.IntN(5))
 	for i := range entries {
-		if entries[i] = space() + randomJSON(rng, depth+1) + space(); object {
+		entries[i] = space() + randomJSON(rng, depth+1) + space()
+		if object {
 			entries[i] = space() + pick(`"a"`, `"a"`, `"b"`, `"c"`, pick(`"\u0061"`, `"x"`, `"x"`, `"x"`), `"ab"`, `""`, `"é"`, "\"\xff\"", `"id"`) + space() + ":" + entries[i]
 		}
 	}

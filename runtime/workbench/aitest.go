@@ -64,7 +64,8 @@ func (b *bench) aiTest(ctx context.Context, o *order.AITest) error {
 		return err
 	}
 	set.keep("are a model's own decisions", func(c *aiCase) bool { return c.rank != classifier.ByModel })
-	if set.reportLeftOut(); len(set.cases) == 0 {
+	set.reportLeftOut()
+	if len(set.cases) == 0 {
 		return fmt.Errorf("%s has no cases for route %s", strings.Join(o.Cases, ", "), route.Settings.Name)
 	}
 	run := caseRunner{r, route.Settings, ask, o.TextPaths[route.Settings.Name]}
@@ -228,15 +229,20 @@ func (run caseRunner) one(ctx context.Context, c *aiCase) caseResult {
 		return result
 	}
 	routed := rep.Routes[0]
-	if result.Error = routed.Error; routed.Filtered {
+	result.Error = routed.Error
+	if routed.Filtered {
 		result.Error = "the route filters it out"
 	}
 	if d := routed.Decision; d != nil {
-		result.Got, result.Router, result.Model, result.Confidence = d.Destinations, d.Router, d.Model, d.Confidence
+		result.Got = d.Destinations
+		result.Router = d.Router
+		result.Model = d.Model
+		result.Confidence = d.Confidence
 	}
 	for _, tried := range routed.Routers {
 		if tried.Err != nil {
-			result.Error, result.Unanswered = cmp.Or(result.Error, tried.Err.Error()), result.Unanswered || tried.Type == "ai"
+			result.Error = cmp.Or(result.Error, tried.Err.Error())
+			result.Unanswered = result.Unanswered || tried.Type == "ai"
 		} else if tried.Detail != nil && (tried.Type == "ai" || tried.Type == "learned") {
 			result.Picks = append(result.Picks, pickOf(tried.Type, tried.Detail))
 		}

@@ -108,7 +108,8 @@ func admit(g *auth.Guard, m *message.Message) error {
 		return err
 	}
 	g.Strip(&request)
-	if m.Header = request.Header; request.Query != requestOf(m).Query {
+	m.Header = request.Header
+	if request.Query != requestOf(m).Query {
 		m.SetAttribute("http.query", value.String(request.Query))
 	}
 	return nil

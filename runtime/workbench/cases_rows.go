@@ -89,7 +89,8 @@ func (s *caseSet) readRows(path string, rows *csv.Reader, header []string) error
 func (s *caseSet) readLines(path string, data []byte) error {
 	n := 0
 	for line := range bytes.Lines(data) {
-		if n++; len(bytes.TrimSpace(line)) == 0 {
+		n++
+		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
 		at := fmt.Sprint(path, ":", n)

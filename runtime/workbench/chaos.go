@@ -52,7 +52,8 @@ func (b *bench) chaos(ctx context.Context, o *order.Chaos) error {
 	r, err := b.open(relay.NeedsNothing, memoryStores, noQueries, func(c *relay.Config) {
 		faulty := fault.New(settings.FaultOutput{Fault: o.Fault})
 		for _, e := range endpointsOf(c) {
-			if *e.driver = standIn(func(*message.Message) error { return nil }); e.owner == to {
+			*e.driver = standIn(func(*message.Message) error { return nil })
+			if e.owner == to {
 				*e.driver = faulty
 			}
 		}
@@ -75,7 +76,8 @@ func (b *bench) chaos(ctx context.Context, o *order.Chaos) error {
 				next := m.Clone()
 				next.SetID(fmt.Sprint("chaos-", n+1))
 				rep, err := r.Send(ctx, to, next)
-				if errs[first] = err; err != nil {
+				errs[first] = err
+				if err != nil {
 					return
 				}
 				mu.Lock()

@@ -22,7 +22,8 @@ func (t *trial) judge(rep *report.Message) {
 		to, shadowed = append(to, t.picked(route)...), append(shadowed, route.Shadowed...)
 		t.noteFilterError(route.Error)
 		for _, d := range route.Deliveries {
-			if t.noteFilterError(d.Error); d.Error != "" && !d.Filtered {
+			t.noteFilterError(d.Error)
+			if d.Error != "" && !d.Filtered {
 				failed = append(failed, d.Destination)
 			}
 		}

@@ -80,7 +80,8 @@ func (t *trial) judgeGolden(got string, update bool) {
 }
 
 func firstDifference(path, want, got string) string {
-	wanted, found := strings.Split(want+"\n(the end)", "\n"), strings.Split(got+"\n(the end)", "\n")
+	wanted := strings.Split(want+"\n(the end)", "\n")
+	found := strings.Split(got+"\n(the end)", "\n")
 	n := 0
 	for n+1 < min(len(wanted), len(found)) && wanted[n] == found[n] {
 		n++

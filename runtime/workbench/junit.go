@@ -36,7 +36,8 @@ func writeJUnit(path string, all testResults) error {
 			suites = append(suites, junitSuite{Name: r.File})
 		}
 		s, c := &suites[len(suites)-1], junitCase{Name: r.Name, Class: r.File, Seconds: fmt.Sprintf("%.3f", r.Duration.Seconds())}
-		if s.Tests++; !r.Passed {
+		s.Tests++
+		if !r.Passed {
 			s.Failures++
 			c.Failure = &junitFailure{cli.Line(r.Failures[0]), strings.Join(r.Failures, "\n")}
 		}

@@ -149,7 +149,8 @@ func (counts *sinkCounts) standIns(c *relay.Config) {
 			s.count = &counts.deadLetters
 		}
 		s.addTemplates(reflect.ValueOf(keysOf(*e.driver)))
-		if *e.driver = s; e.owner == e.name && e.owner != deadLetter {
+		*e.driver = s
+		if e.owner == e.name && e.owner != deadLetter {
 			*e.driver = streamDiscarder{s}
 		}
 	}

@@ -22,7 +22,9 @@ func (b *bench) route(ctx context.Context, o *order.Route) (err error) {
 	}
 	needs, run, changes := relay.NeedsEverything, relay.OfflineRelay.Route, []func(*relay.Config){}
 	if o.DryRun {
-		needs, run, changes = relay.NeedsModels, relay.OfflineRelay.DryRun, append(changes, noEndpoints)
+		needs = relay.NeedsModels
+		run = relay.OfflineRelay.DryRun
+		changes = append(changes, noEndpoints)
 	}
 	r, err := b.open(needs, changes...)
 	if err != nil {
@@ -72,7 +74,8 @@ func (b *bench) describe(w io.Writer, rep *report.Message, dryRun bool) {
 			b.describeDelivery(w, d)
 		}
 	}
-	if fmt.Fprint(w, "outcome: ", rep.Status); dryRun {
+	fmt.Fprint(w, "outcome: ", rep.Status)
+	if dryRun {
 		fmt.Fprint(w, " (dry run: nothing was sent or recorded)")
 	}
 	fmt.Fprintln(w)
@@ -110,7 +113,8 @@ func (b *bench) describeRouter(w io.Writer, r report.Router) {
 	for _, a := range d.Answers {
 		fmt.Fprintf(table, "      %s\t%s\t%.2f\n", a.Candidate, cli.Bar(a.P, 20), a.P)
 	}
-	if table.Flush(); d.Reason != "" {
+	table.Flush()
+	if d.Reason != "" {
 		line("reason", d.Reason)
 	}
 }

@@ -136,7 +136,8 @@ func (s *scoreReport) count(r *caseResult) {
 	s.Confusion[expected][got]++
 	for _, name := range setOf(slices.Concat(r.Expect, r.Got)) {
 		c := cmp.Or(s.PerDestination[name], new(confusionCounts))
-		switch s.PerDestination[name] = c; {
+		s.PerDestination[name] = c
+		switch {
 		case !slices.Contains(r.Got, name):
 			c.FN++
 		case slices.Contains(r.Expect, name):
@@ -154,7 +155,8 @@ func (s *scoreReport) calibrate(bins int) {
 	}
 	for p, right := range s.picksOf("ai") {
 		b := &s.Bins[min(int(p.Confidence*float64(bins)+1e-9), bins-1)]
-		if b.N, b.Confidence = b.N+1, b.Confidence+p.Confidence; right {
+		b.N, b.Confidence = b.N+1, b.Confidence+p.Confidence
+		if right {
 			b.Accuracy++
 		}
 	}

@@ -44,10 +44,12 @@ func (s *scoreReport) sweep(learner *router.Learner) {
 func (s *scoreReport) addSweepRow(router, setting string, threshold float64, sure func(Pick) bool) {
 	var reached, decided, correct float64
 	for p, right := range s.picksOf(router) {
-		if reached++; len(p.To) == 0 || !sure(p) {
+		reached++
+		if len(p.To) == 0 || !sure(p) {
 			continue
 		}
-		if decided++; right {
+		decided++
+		if right {
 			correct++
 		}
 	}
@@ -99,7 +101,8 @@ func (b baseline) regressions(results []caseResult) (names []string) {
 	for _, correct := range []bool{true, false} {
 		for _, r := range results {
 			if key := [2]string{r.Name, label(r.Expect)}; r.Correct == correct && b[key] > 0 {
-				if b[key]--; !correct {
+				b[key]--
+				if !correct {
 					names = append(names, r.Name)
 				}
 			}

@@ -51,7 +51,8 @@ func (b *bench) test(ctx context.Context, o *order.Test) error {
 		if err != nil {
 			return err
 		}
-		if all.Results = append(all.Results, result); !result.Passed {
+		all.Results = append(all.Results, result)
+		if !result.Passed {
 			all.Failed++
 		}
 	}

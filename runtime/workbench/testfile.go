@@ -184,7 +184,8 @@ func (p *validator) test(t *testCase) {
 	} else {
 		p.known(t.at.Key("source"), "source", t.Source)
 	}
-	if t.body = bodyOf(t.Body); t.File != "" {
+	t.body = bodyOf(t.Body)
+	if t.File != "" {
 		p.readBody(t)
 	}
 	p.known(t.at.Key("down"), "endpoint", t.Down...)

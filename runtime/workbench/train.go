@@ -88,7 +88,8 @@ func (b *bench) train(ctx context.Context, o *order.Train) error {
 	}
 	set.keep("do not name exactly one destination", func(c *aiCase) bool { return len(c.Expect) == 1 })
 	examples, err := b.examplesOf(ctx, set, route)
-	if set.reportLeftOut(); err != nil {
+	set.reportLeftOut()
+	if err != nil {
 		return err
 	}
 	model, trials, err := classifier.Train(examples)
@@ -121,7 +122,8 @@ func (b *bench) examplesOf(ctx context.Context, set *caseSet, route relay.Route)
 		return nil, err
 	}
 	set.keep("give the router no text", func(c *aiCase) bool {
-		switch text = ""; {
+		text = ""
+		switch {
 		case c.Text != nil:
 			text = string(*c.Text)
 		case c.State != nil:

@@ -148,7 +148,8 @@ func (b *bench) progress(done, total int) {
 	if !b.Progress {
 		return
 	}
-	if fmt.Fprint(os.Stderr, "\r\x1b[K"); done < total {
+	fmt.Fprint(os.Stderr, "\r\x1b[K")
+	if done < total {
 		fmt.Fprintf(os.Stderr, "%s %d of %d", cli.Bar(float64(done)/float64(total), 20), done, total)
 	}
 }

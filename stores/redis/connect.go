@@ -48,7 +48,9 @@ func connect(s settings.Redis, timeout time.Duration) (server, error) {
 	}
 	switch {
 	case s.Sentinel != nil && len(s.Sentinel.Addrs) > 0:
-		o.Addrs, o.MasterName, o.SentinelPassword = s.Sentinel.Addrs, s.Sentinel.MasterName, s.Sentinel.Password
+		o.Addrs = s.Sentinel.Addrs
+		o.MasterName = s.Sentinel.MasterName
+		o.SentinelPassword = s.Sentinel.Password
 		return goredis.NewFailoverClient(o.Failover()), nil
 	case s.Cluster != nil && len(s.Cluster.Addrs) > 0:
 		if s.DB != 0 {

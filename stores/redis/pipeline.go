@@ -57,7 +57,8 @@ func (c *client) pipelined(ctx context.Context, args []any) (reply any, ok bool)
 	p, first := c.gatherer.join(cmd)
 	if first {
 		runtime.Gosched()
-		if c.gatherer.seal(p); len(p.commands) == 1 {
+		c.gatherer.seal(p)
+		if len(p.commands) == 1 {
 			return nil, false
 		}
 		go c.flush(p) // which must outlast a caller that gives up

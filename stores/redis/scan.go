@@ -61,7 +61,8 @@ func (c *client) masters(ctx context.Context, conn *connection) ([]server, error
 		return conn.cluster.ForEachMaster(ctx, func(_ context.Context, master *goredis.Client) error {
 			mu.Lock()
 			defer mu.Unlock()
-			if all = append(all, master); owners[master.NodeAddress()] {
+			all = append(all, master)
+			if owners[master.NodeAddress()] {
 				owning = append(owning, master)
 			}
 			return nil

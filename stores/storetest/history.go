@@ -99,8 +99,16 @@ func roundTrip(s subject) {
 	bare, full := record("r", "k", "bare", 0), record("r", "k", "full", 0)
 	full.State = `{"msg_id":"bare","at":"2001-01-01T00:00:00Z","feedback":{"n":12345678901234567890}} é` + "\n\\"
 	full.Decision = []stores.Answer{{Candidate: "a", P: 0.1234567890123456, Chosen: true, Margin: 1e-20}, {Candidate: "b"}}
-	full.Model, full.DeliveredTo, full.Outcome, full.CacheKey = "m/1", []string{"a", "b"}, "fallback", "cached"
-	full.Router, full.To, full.Why, full.Sure, full.Sticky, full.Follow = "ai", []string{"a", "c"}, `,"feedback":{`, true, true, []string{"a"}
+	full.Model = "m/1"
+	full.DeliveredTo = []string{"a", "b"}
+	full.Outcome = "fallback"
+	full.CacheKey = "cached"
+	full.Router = "ai"
+	full.To = []string{"a", "c"}
+	full.Why = `,"feedback":{`
+	full.Sure = true
+	full.Sticky = true
+	full.Follow = []string{"a"}
 	full.Passed = []stores.Pass{{Router: "rules", Why: "nothing matched"}, {Router: "learned", Why: "unsure", Answers: full.Decision}}
 	s.append(roomy, bare, full)
 	s.equal("the records", s.all("r", "k"), []stores.CallRecord{bare, full})

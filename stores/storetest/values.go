@@ -29,7 +29,8 @@ const absent = "(absent)"
 func (s subject) get(k string) string {
 	s.Helper()
 	v, found, err := s.store.Get(s.Context(), k)
-	if s.must(err); !found {
+	s.must(err)
+	if !found {
 		return absent
 	}
 	return string(v)

@@ -25,7 +25,8 @@ func main() {
 	case len(os.Args) == 2 && os.Args[1] == "jetstream":
 		err = jetstreamLoop(ctx, broker)
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

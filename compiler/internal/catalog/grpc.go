@@ -61,7 +61,8 @@ func (c *Checker) grpcListen(k *settings.GRPCListen) {
 func (c *Checker) grpcSubscribe(k *settings.GRPCSubscribe) {
 	c.grpcMethod(&k.GRPCMethod)
 	for i, h := range k.Headers {
-		if c.metadata(&k.Headers[i].Name); !tmpl.Literal(h.Value) {
+		c.metadata(&k.Headers[i].Name)
+		if !tmpl.Literal(h.Value) {
 			c.Errorf(&k.Headers[i].Value, "headers.%s cannot depend on a message", h.Name)
 		}
 	}

@@ -116,7 +116,8 @@ func headerNamed[T any](headers settings.Map[T], name string) *string {
 }
 
 func (c *Checker) credentials(target string, tls **settings.TLS, oauth2 *settings.OAuth2, authorization *string) {
-	if c.tlsClient(*tls); strings.HasPrefix(target, "http://") && (oauth2 == nil || strings.HasPrefix(oauth2.TokenURL, "http://")) && (*tls).On() {
+	c.tlsClient(*tls)
+	if strings.HasPrefix(target, "http://") && (oauth2 == nil || strings.HasPrefix(oauth2.TokenURL, "http://")) && (*tls).On() {
 		c.Refuse("would not be used, as the url starts with http://", tls)
 	}
 	if oauth2 != nil && authorization != nil {

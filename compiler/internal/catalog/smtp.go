@@ -24,7 +24,8 @@ var (
 var reservedInMail = regexp.MustCompile(`^(?i:From|To|Cc|Bcc|Subject|Date|Message-ID|MIME-Version|Content-.*)$`)
 
 func (c *Checker) smtp(s *settings.SMTP) {
-	if c.tlsClient(s.TLS); strings.HasPrefix(s.URL, "smtp+plain:") {
+	c.tlsClient(s.TLS)
+	if strings.HasPrefix(s.URL, "smtp+plain:") {
 		c.Refuse("cannot be used with smtp+plain://", &s.TLS)
 	}
 	if c.Known(&s.URL) && strings.Contains(s.URL, "@") {

@@ -95,7 +95,8 @@ func (r Relay) image(t Target) (v1.Image, error) {
 		if err != nil {
 			return nil, err
 		}
-		layers, file.RootFS.DiffIDs = append(layers, mutate.Addendum{Layer: layer}), append(file.RootFS.DiffIDs, diffID)
+		layers = append(layers, mutate.Addendum{Layer: layer})
+		file.RootFS.DiffIDs = append(file.RootFS.DiffIDs, diffID)
 		if t.Base == nil || len(t.Base.config.History) > 0 { // a history tells of every layer or of none
 			file.History = append(file.History, v1.History{Created: epoch, CreatedBy: "hikyakuc image"})
 		}

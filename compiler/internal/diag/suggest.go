@@ -39,7 +39,9 @@ func fold(s string) string { return separators.Replace(strings.ToLower(s)) }
 
 // distance counts the insertions, deletions, changes and swaps from a to b.
 func distance(a, b string) int {
-	older, above, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	older := make([]int, len(b)+1)
+	above := make([]int, len(b)+1)
+	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j
 	}

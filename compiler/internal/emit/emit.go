@@ -126,7 +126,8 @@ func expressions(p *plan.Plan, directives bool) *jen.File {
 		p.Unit.Declare(f)
 	}
 	begin := func(place string) {
-		if f.Line(); directives {
+		f.Line()
+		if directives {
 			f.Comment(translate.PlaceMark + place)
 		}
 	}

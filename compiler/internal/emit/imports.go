@@ -24,7 +24,8 @@ func tidyImports(source []byte) []byte {
 		if alias == path.Base(importPath)+" " {
 			alias = ""
 		}
-		if line = "\t" + alias + `"` + quoted + "\n"; strings.Contains(importPath, ".") {
+		line = "\t" + alias + `"` + quoted + "\n"
+		if strings.Contains(importPath, ".") {
 			others = append(others, line)
 		} else {
 			standard = append(standard, line)

@@ -47,7 +47,8 @@ func code(n plan.Node) *jen.Statement {
 func composite(c plan.Composite) *jen.Statement {
 	items := make([]jen.Code, len(c.Items))
 	for i, item := range c.Items {
-		if items[i] = code(item.Value); item.Key != "" {
+		items[i] = code(item.Value)
+		if item.Key != "" {
 			items[i] = jen.Id(item.Key).Op(":").Add(items[i])
 		}
 	}
@@ -76,7 +77,8 @@ func width(n plan.Node, limit int) int {
 	total, parts := 0, []plan.Node(nil)
 	switch n := n.(type) {
 	case plan.Name:
-		if total = len(n.Name) + 8; n.Of != nil {
+		total = len(n.Name) + 8
+		if n.Of != nil {
 			parts = []plan.Node{n.Of}
 		}
 	case plan.Call:

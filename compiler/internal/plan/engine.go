@@ -31,7 +31,8 @@ func (p *planner) engine(pkg string, keys settings.Driver) string {
 	if p.StandardHTTP {
 		e.Standard = "--http=std asks for it"
 	}
-	if p.Engines = append(p.Engines, e); e.Standard != "" {
+	p.Engines = append(p.Engines, e)
+	if e.Standard != "" {
 		return pkg
 	}
 	return "httpfast"

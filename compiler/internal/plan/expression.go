@@ -95,7 +95,8 @@ func (p *planner) translate(o *spec.Origin) {
 	}
 	p.ReadsLocalTime = p.ReadsLocalTime || localTime.MatchString(o.Text+e.Linked)
 	p.Expressions, p.expressions[o] = append(p.Expressions, e), e
-	if p.link(helpers, "", o.Field); e.Interpreted != "" {
+	p.link(helpers, "", o.Field)
+	if e.Interpreted != "" {
 		p.link(helpers+"/interpreter", "", o.Field)
 	}
 }

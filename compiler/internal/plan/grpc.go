@@ -37,7 +37,8 @@ func (p *planner) readDescriptors(o *spec.Origin) []byte {
 		return nil
 	}
 	d, method := grpcKeys(keys)
-	if p.descriptors[d] = data; method != nil {
+	p.descriptors[d] = data
+	if method != nil {
 		p.checkMethod(set, method, keys)
 		return data
 	}

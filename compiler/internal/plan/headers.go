@@ -91,7 +91,8 @@ func (p *planner) sourceSettings(s *settings.Source) Node {
 		if r := &p.Spec.Routes[i]; slices.Contains(r.From, s.Name) {
 			onTheWay = append(onTheWay, p.Spec.Of(r))
 			for _, d := range p.reached(r) {
-				onTheWay, forwarded = append(onTheWay, p.Spec.Of(d)), append(forwarded, d.ForwardHeaders...)
+				onTheWay = append(onTheWay, p.Spec.Of(d))
+				forwarded = append(forwarded, d.ForwardHeaders...)
 			}
 		}
 	}

@@ -18,7 +18,8 @@ func (p *planner) learned(route *settings.Route, r *settings.Router) Call {
 	if w, ok := p.Spec.Weights[r]; ok {
 		name := p.Unit.Claim(route.Name, "weights")
 		p.builtIn.Write(w.File)
-		p.Embedded, weights = append(p.Embedded, Embedded{name, fmt.Sprintf("learned%d.weights", len(p.Embedded)+1), w.File}), Name{Name: name}
+		p.Embedded = append(p.Embedded, Embedded{name, fmt.Sprintf("learned%d.weights", len(p.Embedded)+1), w.File})
+		weights = Name{Name: name}
 	}
 	chain := route.Router.Chain()
 	after := chain[slices.Index(chain, r)+1:]

@@ -27,7 +27,8 @@ func (p *planner) deferredJSON(o *spec.Origin) Node {
 	for _, use := range o.Uses {
 		before, after, part := o.Text[done:use.At.From], o.Text[use.At.To:], env("Escape", p.lookup(use.Ref))
 		opens := strings.HasSuffix(before, `"`) && !strings.HasSuffix(before, `\"`)
-		if done = use.At.To; !use.Secret && opens && after[0] == '"' && after[1] != ':' {
+		done = use.At.To
+		if !use.Secret && opens && after[0] == '"' && after[1] != ':' {
 			before, done, part = before[:len(before)-1], done+1, env("Retype", p.lookup(use.Ref))
 		}
 		parts = append(parts, Const{before}, part)

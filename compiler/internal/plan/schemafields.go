@@ -29,7 +29,8 @@ func strayField(schema *jsonschema.Schema, keys []string) (problem, help string)
 				}
 			}
 		}
-		if level = next; slices.Contains(declared, key) {
+		level = next
+		if slices.Contains(declared, key) {
 			continue
 		}
 		declared = slices.Compact(slices.Sorted(slices.Values(declared)))

@@ -84,7 +84,8 @@ func read(path string, dirs []string) (text, found string, err error) {
 // findFile reads a file that is to be built into a relay, from the first of dirs that has it.
 func findFile(path string, dirs ...string) (data []byte, found string, err error) {
 	for _, dir := range dirs {
-		if found = path; !filepath.IsAbs(path) {
+		found = path
+		if !filepath.IsAbs(path) {
 			found = filepath.Join(dir, path)
 		}
 		if data, err = readFile(found); err == nil {

@@ -53,7 +53,8 @@ func GraphOf(p *plan.Plan, deadLetters bool) *Graph {
 		first := len(g.Edges)
 		for _, pick := range s.Picks(r) {
 			e := Edge{From: id, To: "destination:" + pick.Text, Kind: "flow", Label: reason(pick)}
-			if picked[pick.Text] = true; s.Destination(pick.Text).Shadow {
+			picked[pick.Text] = true
+			if s.Destination(pick.Text).Shadow {
 				e.Kind = "shadow"
 			}
 			if j := slices.IndexFunc(g.Edges[first:], func(other Edge) bool { return other.To == e.To }); j < 0 {

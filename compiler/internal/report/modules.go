@@ -37,7 +37,8 @@ func (r *Report) Weigh(w *toolchain.Weights) {
 			return
 		}
 		name := cmp.Or(pkg.Module.Path, "standard library")
-		if seen[path] = true; modules[name] == nil {
+		seen[path] = true
+		if modules[name] == nil {
 			modules[name] = &Module{Path: name, Version: pkg.Module.Version, At: cause.At.String(), Because: cause.Because}
 		}
 		modules[name].Bytes += pkg.Bytes
@@ -58,5 +59,6 @@ func (r *Report) Weigh(w *toolchain.Weights) {
 		r.Modules, rest = append(r.Modules, *m), rest-m.Bytes
 	}
 	slices.SortFunc(r.Modules, func(a, b Module) int { return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Path, b.Path)) })
-	r.Size, r.Modules = w.Size, append(r.Modules, Module{Path: "shared tables", Bytes: rest, Because: "types and strings of all modules"})
+	r.Size = w.Size
+	r.Modules = append(r.Modules, Module{Path: "shared tables", Bytes: rest, Because: "types and strings of all modules"})
 }

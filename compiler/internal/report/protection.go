@@ -61,7 +61,9 @@ func describeProtections(s *spec.Spec) []Protection {
 		case slices.Contains(localTypes, e.Type):
 			continue
 		case e.Type == "model":
-			p.Auth, p.TLS, p.Signing = "the provider's key, if it has one", "as the provider's URL says", none
+			p.Auth = "the provider's key, if it has one"
+			p.TLS = "as the provider's URL says"
+			p.Signing = none
 		case p.Listens:
 			p.Auth, p.Signing = demands(e.origin)
 			p.TLS = tlsOf(e)

@@ -206,11 +206,13 @@ func (s *Surface) secret(declared settings.Entry[string], cause Cause) {
 	secret := Secret{Name: declared.Name, Cause: cause}
 	refs, _ := secretref.Parse(declared.Value) // it has been checked
 	for i, ref := range refs {
-		switch secret.From = append(secret.From, ref.String()); {
+		secret.From = append(secret.From, ref.String())
+		switch {
 		case ref.Scheme == "file" && i == 0:
 			s.Files = append(s.Files, File{Path: ref.Location, Credential: true, Cause: cause})
 		case ref.Scheme == "vault":
-			s.Hosts, s.Variables = append(s.Hosts, Host{Host: "{{env.VAULT_ADDR}}", Cause: cause}), append(s.Variables, "VAULT_ADDR")
+			s.Hosts = append(s.Hosts, Host{Host: "{{env.VAULT_ADDR}}", Cause: cause})
+			s.Variables = append(s.Variables, "VAULT_ADDR")
 			s.Secrets = append(s.Secrets, Secret{"VAULT_TOKEN", []string{"env:VAULT_TOKEN"}, cause})
 		}
 	}

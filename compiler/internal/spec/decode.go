@@ -201,7 +201,8 @@ func (d *decoder) nameOwner(o *Origin, t reflect.Type) {
 	if o.Kind != "" || o.Parent == nil {
 		return
 	}
-	if o.Kind = o.Key.Name; strings.HasSuffix(o.Path, "]") {
+	o.Kind = o.Key.Name
+	if strings.HasSuffix(o.Path, "]") {
 		o.Kind = strings.ToLower(t.Name())
 		if name := o.node.get("name"); name != nil {
 			o.Name = name.text

@@ -40,7 +40,8 @@ func Keys(t reflect.Type) []Key {
 			continue
 		}
 		k := KeyOf(f)
-		if k.Holder = t; len(f.Index) > 1 {
+		k.Holder = t
+		if len(f.Index) > 1 {
 			k.Holder = t.FieldByIndex(f.Index[:len(f.Index)-1]).Type
 		}
 		keys = append(keys, k)

@@ -185,13 +185,15 @@ func (p *parser) fill(n *node, y *yaml.Node) {
 		n.kind = mapping
 		p.fillMapping(n, y)
 	default:
-		if n.text, n.style = y.Value, y.Style; n.tag != "!!null" {
+		n.text, n.style = y.Value, y.Style
+		if n.tag != "!!null" {
 			n.kind = scalarNode
 		}
 		n.size += len(n.text)
 		n.at.From = skipProperties(p.file.Text, n.at.From)
 		_, last := utf8.DecodeLastRuneInString(n.text)
-		if n.at.To = n.offset(len(n.text)-last) + last; n.quoted() {
+		n.at.To = n.offset(len(n.text)-last) + last
+		if n.quoted() {
 			n.at.To++
 		}
 	}

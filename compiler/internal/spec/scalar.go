@@ -41,7 +41,8 @@ func (d *decoder) scalar(o *Origin, v reflect.Value) {
 			err = fmt.Errorf("with its default %w", err)
 		}
 	}
-	if o.Invalid = err != nil; err == nil {
+	o.Invalid = err != nil
+	if err == nil {
 		return
 	}
 	v.SetZero()
@@ -74,13 +75,15 @@ func set(v reflect.Value, k Key, text string, deferred bool) (err error) {
 		return errors.New("must not be empty")
 	}
 	if t, ok := v.Addr().Interface().(*settings.Template); ok {
-		if t.Text = text; k.Is == "url" && !strings.Contains(text, "{{") {
+		t.Text = text
+		if k.Is == "url" && !strings.Contains(text, "{{") {
 			return scalar.URL(text, k.Schemes)
 		}
 		return nil
 	}
 	if v.Kind() == reflect.String {
-		if v.SetString(text); deferred {
+		v.SetString(text)
+		if deferred {
 			return nil
 		}
 		return checkString(k, text)
@@ -138,10 +141,12 @@ var (
 // json decodes any YAML value as JSON.
 func (d *decoder) json(o *Origin, v reflect.Value) {
 	text, err := value.Append(nil, d.jsonValue(o, o.node))
-	if o.Invalid = o.Invalid || err != nil; err != nil {
+	o.Invalid = o.Invalid || err != nil
+	if err != nil {
 		o.Errorf(d.diags, "%s: %v", o.Key.Name, err)
 	}
-	if v.SetString(string(text)); !o.Key.Fixed && d.expect(o, mapping) {
+	v.SetString(string(text))
+	if !o.Key.Fixed && d.expect(o, mapping) {
 		// A default may hold <, > and &, which JSON need not escape.
 		o.Text = escapedDefault.ReplaceAllStringFunc(string(text), unescapeHTML.Replace)
 		o.Uses = translate.Uses(o.Text)

@@ -197,7 +197,8 @@ func (s *Spec) DropSecrets(wanted func(name string) bool) (dropped []string) {
 			dropped, gone[name], gone[ref] = append(dropped, secret.Name), true, true
 			continue
 		}
-		s.Secrets, section.Children = append(s.Secrets, secret), append(section.Children, name, ref)
+		s.Secrets = append(s.Secrets, secret)
+		section.Children = append(section.Children, name, ref)
 		kept := &s.Secrets[len(s.Secrets)-1]
 		name.Field, ref.Field = &kept.Name, &kept.Value
 		s.byField[name.Field], s.byField[ref.Field] = name, ref

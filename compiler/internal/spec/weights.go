@@ -47,8 +47,13 @@ func (s *Spec) ReadWeights(diags *diag.List) {
 					continue
 				}
 				pick := *o
-				pick.Field, pick.Text, pick.Key.Is, pick.Parent, pick.Children = &w.Model.Labels[i], label, "destination", o, nil
-				pick.Path, pick.Key.Name = fmt.Sprintf("%s[%d]", o.Path, i), "a destination of weights"
+				pick.Field = &w.Model.Labels[i]
+				pick.Text = label
+				pick.Key.Is = "destination"
+				pick.Parent = o
+				pick.Children = nil
+				pick.Path = fmt.Sprintf("%s[%d]", o.Path, i)
+				pick.Key.Name = "a destination of weights"
 				s.Origins, o.Children = append(s.Origins, &pick), append(o.Children, &pick)
 			}
 		}

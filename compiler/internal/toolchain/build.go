@@ -100,7 +100,8 @@ func (b Build) Fingerprint(ctx context.Context) (string, error) {
 func (b Build) command(ctx context.Context, stdout io.Writer, args ...string) error {
 	return inScratch(ctx, func(ctx context.Context, scratch string) (err error) {
 		cmd := exec.CommandContext(ctx, "go", append(args, "-trimpath", "-buildvcs=false", "-tags", tags)...)
-		switch cmd.Stdout = stdout; {
+		cmd.Stdout = stdout
+		switch {
 		case b.Module != nil:
 			err = b.inModule(ctx, cmd, scratch)
 		case len(b.Imports)+len(b.Raised) > 0:

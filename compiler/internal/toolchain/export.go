@@ -100,7 +100,8 @@ func written(dir string) (map[string]bool, error) {
 		if !bytes.HasPrefix(data, []byte(emit.Mark)) {
 			continue
 		}
-		if ours[path] = true; path == manifest {
+		ours[path] = true
+		if path == manifest {
 			_, list, _ := strings.Cut(string(data), "\n")
 			for listed := range strings.FieldsSeq(list) {
 				if listed == "go.sum" || strings.HasPrefix(listed, runtimeDir+"/") && fs.ValidPath(listed) {

@@ -24,7 +24,8 @@ func inScratch(ctx context.Context, work func(ctx context.Context, scratch strin
 	if scratch, err = filepath.Abs(scratch); err != nil {
 		return err
 	}
-	if err = work(building, scratch); building.Err() != nil && ctx.Err() == nil {
+	err = work(building, scratch)
+	if building.Err() != nil && ctx.Err() == nil {
 		return errInterrupted
 	}
 	return err

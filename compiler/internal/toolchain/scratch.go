@@ -80,7 +80,8 @@ func (b Build) scratchModule(ctx context.Context, dir, name string) ([]string, e
 	env = slices.Concat(env, b.Platform.environment(), []string{"PWD=" + dir})
 	for _, args := range [][]string{get, {"list", "-mod=mod", "-deps", "."}} {
 		cmd := exec.CommandContext(ctx, "go", args...)
-		if cmd.Dir, cmd.Env = dir, env; len(args) > 1 {
+		cmd.Dir, cmd.Env = dir, env
+		if len(args) > 1 {
 			if err := b.watch(cmd); err != nil {
 				return nil, err
 			}

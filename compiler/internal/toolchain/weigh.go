@@ -89,7 +89,8 @@ func (w *Weights) addSymbols(path string) error {
 		slash := strings.LastIndexByte(name, '/') + 1
 		last, _, _ := strings.Cut(name[slash:], ".")
 		if pkg := w.Packages[name[:slash]+strings.ReplaceAll(last, "%2e", ".")]; pkg != nil {
-			if pkg.Bytes += int64(s.Size); file.Sections[s.Section] == text {
+			pkg.Bytes += int64(s.Size)
+			if file.Sections[s.Section] == text {
 				pkg.Bytes += int64(s.Size * traces.Size / text.Size)
 			}
 		}

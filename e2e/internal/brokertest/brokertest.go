@@ -216,7 +216,8 @@ func sigterm(r *run) {
 	r.stop(p, r.Total)
 	p = r.launch("a")
 	r.finish(r.Total)
-	if r.stop(p, math.MaxInt); r.count(func() int { return r.requests }) != r.Total {
+	r.stop(p, math.MaxInt)
+	if r.count(func() int { return r.requests }) != r.Total {
 		r.Errorf("%d deliveries, want exactly %d", r.requests, r.Total)
 	}
 }
@@ -284,7 +285,8 @@ func stall(r *run) {
 	r.publish(0, 1000)
 	time.Sleep(r.Stall)
 	r.finish(1000)
-	if r.stop(p, math.MaxInt); strings.Contains(p.Log(), "connection failed") || r.count(func() int { return r.requests }) != 1000 {
+	r.stop(p, math.MaxInt)
+	if strings.Contains(p.Log(), "connection failed") || r.count(func() int { return r.requests }) != 1000 {
 		r.Errorf("want an unbroken connection and 1000 deliveries, got %d", r.requests)
 	}
 }

@@ -42,7 +42,8 @@ func RunCopy(t *testing.T, c Copy) {
 			way.run(r)
 			got := r.ends.Read(len(r.want))
 			slices.Sort(got)
-			if slices.Sort(r.want); !slices.Equal(got, r.want) {
+			slices.Sort(r.want)
+			if !slices.Equal(got, r.want) {
 				t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(r.want, "\n"))
 			}
 		})
@@ -65,7 +66,8 @@ func (r *copying) launch(onDisk, destinationIsUp bool) *rig.Process {
 		policy, storage = "hold: {}, ", `buffer: {type: disk, path: "{{env.DIR}}/buffer"}`
 	}
 	env := rig.Env{"DIR": r.dir}
-	if maps.Copy(env, r.ends.Env); !destinationIsUp {
+	maps.Copy(env, r.ends.Env)
+	if !destinationIsUp {
 		env["OUT"] = r.ends.Down
 	}
 	p := rig.Build(r, `

@@ -14,7 +14,8 @@ import (
 
 func main() {
 	list := exec.Command("go", append(notices.ListArguments, os.Args[3])...)
-	list.Env, list.Stderr = append(os.Environ(), "GOOS="+os.Args[1], "GOARCH="+os.Args[2]), os.Stderr
+	list.Env = append(os.Environ(), "GOOS="+os.Args[1], "GOARCH="+os.Args[2])
+	list.Stderr = os.Stderr
 	text, err := list.Output()
 	if err == nil {
 		text, err = notices.Of(bytes.NewReader(text), "")

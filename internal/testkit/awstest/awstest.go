@@ -57,8 +57,10 @@ func Config(endpoint string) aws.Config {
 // Moto starts moto, and returns a proxy to it whose connections the test may cut.
 func Moto(t testing.TB) *httptest.Server {
 	t.Helper()
-	program, port := testkit.Need(t, "moto_server", "moto, with flask, flask-cors and jsonpath-ng, from conda-forge"), strconv.Itoa(testkit.FreePort(t))
-	cmd, address := exec.Command(program, "-H", "127.0.0.1", "-p", port), "127.0.0.1:"+port
+	program := testkit.Need(t, "moto_server", "moto, with flask, flask-cors and jsonpath-ng, from conda-forge")
+	port := strconv.Itoa(testkit.FreePort(t))
+	cmd := exec.Command(program, "-H", "127.0.0.1", "-p", port)
+	address := "127.0.0.1:" + port
 	cmd.Env = os.Environ()
 	for name, text := range Env {
 		if text != "" {

@@ -67,7 +67,8 @@ func (s *Server) Resume() {
 	s.running.Go(func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			s.Do(func() {
-				if s.conns = append(s.conns, conn); s.listener == nil {
+				s.conns = append(s.conns, conn)
+				if s.listener == nil {
 					conn.Close()
 				}
 			})
@@ -154,7 +155,8 @@ func (s *Server) take(l *link, batch []*amqp.Message) raw {
 		}, []byte{0}, true)
 		return described(codeAccepted)
 	}
-	if s.Batches = append(s.Batches, len(batch)); s.Refuse != nil {
+	s.Batches = append(s.Batches, len(batch))
+	if s.Refuse != nil {
 		if condition := s.Refuse(batch); condition != "" {
 			return described(codeRejected, fault(condition, "refused by the test"))
 		}

@@ -60,7 +60,8 @@ func (r raw) at(index int) raw {
 	}
 	for ; len(items) > 0; index-- {
 		var item raw
-		if item, items = cut(items); index == 0 {
+		item, items = cut(items)
+		if index == 0 {
 			return item
 		}
 	}

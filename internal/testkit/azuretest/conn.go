@@ -93,7 +93,8 @@ func (s *Server) serve(conn net.Conn) {
 		if sessions[channel] == nil || frame.code() == codeBegin {
 			sessions[channel] = &session{conn: conn, channel: channel}
 		}
-		if s.Do(func() { s.handle(sessions[channel], frame, payload) }); frame.code() == codeClose {
+		s.Do(func() { s.handle(sessions[channel], frame, payload) })
+		if frame.code() == codeClose {
 			return
 		}
 	}
@@ -111,7 +112,8 @@ func (s *Server) handle(on *session, frame raw, payload []byte) {
 		on.write(0, described(codeBegin, on.channel, uint32(0), plenty, plenty))
 	case codeAttach:
 		l := &link{session: on, handle: as[uint32](frame.at(1)), sends: as[bool](frame.at(2)), attach: frame}
-		if l.address = as[string](frame.at(6).at(0)); l.sends {
+		l.address = as[string](frame.at(6).at(0))
+		if l.sends {
 			l.address = as[string](frame.at(5).at(0))
 		}
 		s.links = append(s.links, l)
@@ -168,7 +170,8 @@ func (l *link) answer(source, target, properties raw) {
 
 func (l *link) accept() {
 	l.answer(l.attach.at(5), l.attach.at(6), null)
-	if l.attached = true; !l.sends {
+	l.attached = true
+	if !l.sends {
 		l.write(0, described(codeFlow, uint32(0), plenty, l.nextID, plenty, l.handle, uint32(0), plenty))
 	}
 }
@@ -202,11 +205,13 @@ func (s *Server) transfer(l *link, frame raw, payload []byte) {
 	if l.transfer == nil {
 		l.transfer = frame
 	}
-	if l.payload = append(l.payload, payload...); as[bool](frame.at(5)) {
+	l.payload = append(l.payload, payload...)
+	if as[bool](frame.at(5)) {
 		return
 	}
 	first, batch := l.transfer, []*amqp.Message{s.unmarshal(l.payload)}
-	if l.transfer, l.payload = nil, nil; as[uint32](first.at(3)) == batchFormat {
+	l.transfer, l.payload = nil, nil
+	if as[uint32](first.at(3)) == batchFormat {
 		sections := batch[0].Data
 		batch = nil
 		for _, section := range sections {

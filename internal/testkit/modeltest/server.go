@@ -131,7 +131,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
 		first, rest := chatEvents(request, reply)
 		_, _ = io.WriteString(w, first)
-		if _ = http.NewResponseController(w).Flush(); reply.Stall {
+		_ = http.NewResponseController(w).Flush()
+		if reply.Stall {
 			s.hang(r)
 		} else if !reply.Cut {
 			_, _ = io.WriteString(w, rest)

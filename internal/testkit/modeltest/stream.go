@@ -59,7 +59,8 @@ func anthropicStream(arguments string) (start string, word func(string) string, 
 	word = func(text string) string {
 		return event("content_block_delta", object{"index": 0, "delta": object{"type": "text_delta", "text": text}})
 	}
-	if end = event("content_block_stop", object{"index": 0}); arguments != "" {
+	end = event("content_block_stop", object{"index": 0})
+	if arguments != "" {
 		end += event("content_block_start", object{"index": 1, "content_block": object{"type": "tool_use", "id": "call_1", "name": Tool, "input": object{}}}) +
 			event("content_block_delta", object{"index": 1, "delta": object{"type": "input_json_delta", "partial_json": arguments}}) +
 			event("content_block_stop", object{"index": 1})

@@ -62,7 +62,8 @@ func decide(r Request, reply Reply) (any, error) {
 		}
 		p, ok := reply.P[id]
 		if !ok {
-			if p = 0.1; id == reply.Choice {
+			p = 0.1
+			if id == reply.Choice {
 				p = 0.9
 			}
 		}

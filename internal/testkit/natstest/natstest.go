@@ -52,7 +52,8 @@ func (s *Server) Resume() {
 	var err error
 	s.Server, err = server.NewServer(s.options.Clone())
 	s.must(err)
-	if s.Start(); !s.ReadyForConnections(30 * time.Second) {
+	s.Start()
+	if !s.ReadyForConnections(30 * time.Second) {
 		s.t.Fatal("the NATS server did not start")
 	}
 }

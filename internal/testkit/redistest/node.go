@@ -39,7 +39,11 @@ func startNode(t testing.TB, admin goredis.Options, config func(port int) string
 		n := &Node{Addr: "127.0.0.1:" + strconv.Itoa(port), t: t, dir: t.TempDir(), args: append([]string{"redis.conf"}, args...)}
 		text := fmt.Sprintf("bind 127.0.0.1\nlogfile log\nrequirepass %s\n%s", adminPassword, config(port))
 		testkit.Must(t, os.WriteFile(filepath.Join(n.dir, "redis.conf"), []byte(text), 0o600))
-		options.Addr, options.Password, options.Protocol, options.MaxRetries, options.DialerRetries = n.Addr, adminPassword, 2, -1, 1
+		options.Addr = n.Addr
+		options.Password = adminPassword
+		options.Protocol = 2
+		options.MaxRetries = -1
+		options.DialerRetries = 1
 		n.Admin = goredis.NewClient(&options)
 		t.Cleanup(func() { n.Admin.Close() })
 		if n.launch() {
@@ -88,7 +92,8 @@ func (n *Node) Kill() {
 // Restart kills the server if it is running, and starts it empty on the same port.
 func (n *Node) Restart() {
 	n.t.Helper()
-	if n.Kill(); !n.launch() {
+	n.Kill()
+	if !n.launch() {
 		n.t.Fatalf("redis-server did not start again:\n%s", n.log())
 	}
 }

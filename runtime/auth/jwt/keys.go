@@ -102,7 +102,8 @@ func (k *keySet) refresh(forCaller bool) <-chan struct{} {
 func (k *keySet) update() {
 	keys, err := k.fetch()
 	k.mu.Lock()
-	if k.failing = err != nil; err == nil {
+	k.failing = err != nil
+	if err == nil {
 		k.keys = keys
 	}
 	close(k.fetching)

@@ -155,7 +155,8 @@ func (b broker) takenBack(t *testing.T) {
 	waiting := in.Next(t)
 	b.Control("close_all_connections", "test")
 	drivertest.AwaitHealth(t, source, "CONNECTION_FORCED")
-	if time.Sleep(300 * time.Millisecond); len(in.Arrivals) > 0 {
+	time.Sleep(300 * time.Millisecond)
+	if len(in.Arrivals) > 0 {
 		t.Error("a message was fetched again while the relay could not send it")
 	}
 	waiting.Ack()

@@ -164,7 +164,8 @@ func (d *destination) publish(ctx context.Context, letters []*letter) []error {
 	if err != nil && p.conn.blocked.Load() {
 		return slices.Repeat([]error{errBlocked}, len(letters))
 	}
-	if d.conn.Report(ctx, p.conn, start); err == nil {
+	d.conn.Report(ctx, p.conn, start)
+	if err == nil {
 		return errs
 	}
 	return slices.Repeat([]error{err}, len(letters))

@@ -89,7 +89,8 @@ func (p *publisher) publish(exchange string, letters []*letter, gone <-chan stru
 	for i, r := range receipts {
 		errs[i] = p.verdict(r, gone)
 		p.mu.Lock()
-		if delete(p.waiting, r); errs[i] == nil && r.returned != nil {
+		delete(p.waiting, r)
+		if errs[i] == nil && r.returned != nil {
 			errs[i] = r.returned
 		}
 		p.mu.Unlock()

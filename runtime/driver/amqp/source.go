@@ -203,7 +203,8 @@ func (c *consumer) hand(ctx context.Context, s *subscribe.Session, d *amqp091.De
 	channel, tag := d.Acknowledger, d.DeliveryTag
 	c.held.Add(1)
 	err := s.SubmitWithRetry(ctx, incoming(d, c.keys.Queue), subscribe.SettleFunc(func(final bool) {
-		if c.held.Add(-1); final {
+		c.held.Add(-1)
+		if final {
 			_ = channel.Ack(tag, false)
 		}
 	}))

@@ -92,7 +92,8 @@ func (d *destination) appendItem(dst []byte, m *message.Message) ([]byte, error)
 	if s.Pipeline != "" {
 		dst = value.AppendString(append(dst, `,"pipeline":`...), s.Pipeline)
 	}
-	if dst = append(dst, "}}\n"...); s.Action == "delete" {
+	dst = append(dst, "}}\n"...)
+	if s.Action == "delete" {
 		return dst, nil
 	}
 	text := value.TrimBOM(m.BodyText())

@@ -135,7 +135,8 @@ func TestNamespaceIsDialledAndProbed(t *testing.T) {
 	}
 	for _, checker := range []driver.Checker{out.(driver.Checker), in.(driver.Checker)} {
 		err := checker.Check(t.Context(), "")
-		if drivertest.WantError(t, err, "transient [eventhubs:connlost connect]"); !strings.Contains(driver.Classify(err).Detail, s.Addr) {
+		drivertest.WantError(t, err, "transient [eventhubs:connlost connect]")
+		if !strings.Contains(driver.Classify(err).Detail, s.Addr) {
 			t.Errorf("it dialled another host: %s", driver.Classify(err).Detail)
 		}
 	}

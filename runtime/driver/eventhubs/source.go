@@ -118,7 +118,8 @@ func (m *member) run(ctx context.Context) (err error) {
 		call, cancel := context.WithTimeout(ctx, storeLimit)
 		err := m.leases.balance(call, partitions)
 		cancel()
-		if m.dismiss(); err == nil && m.origin == nil && m.keys.Start != "earliest" {
+		m.dismiss()
+		if err == nil && m.origin == nil && m.keys.Start != "earliest" {
 			m.origin, err = m.loadOrigin(ctx, partitions)
 		}
 		if err == nil {
@@ -164,7 +165,8 @@ func (m *member) recruit(ctx context.Context) (failure error) {
 			r, err := m.start(ctx, partition)
 			mu.Lock()
 			defer mu.Unlock()
-			if failure = cmp.Or(failure, err); err == nil {
+			failure = cmp.Or(failure, err)
+			if err == nil {
 				m.readers[partition] = r
 			}
 		})

@@ -57,7 +57,8 @@ func (b *bench) expect(r running, bodies ...string) {
 	b.Helper()
 	for _, want := range bodies {
 		a := r.Next(b)
-		if a.Ack(); a.BodyText() != want {
+		a.Ack()
+		if a.BodyText() != want {
 			b.Errorf("got %s, want %s", a.Body(), want)
 		}
 	}
@@ -96,7 +97,8 @@ func TestEnvelope(t *testing.T) {
 		a := r.Next(t)
 		attributes, _ := value.Append(nil, a.Attributes.Value())
 		got := fmt.Sprintf("%s %s %s %s %s", a.ID(), a.Subject, a.ContentType(), a.Body(), attributes)
-		if a.Ack(); !strings.HasPrefix(got, want) {
+		a.Ack()
+		if !strings.HasPrefix(got, want) {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}

@@ -103,7 +103,8 @@ func (c *content) afterHole(scratch []byte) (offset int64) {
 	for {
 		n, _ := c.ReadAt(scratch, offset) // an error comes again with the next read
 		zeros := n - len(bytes.TrimLeft(scratch[:n], "\x00"))
-		if offset += int64(zeros); zeros < len(scratch) {
+		offset += int64(zeros)
+		if zeros < len(scratch) {
 			break
 		}
 	}

@@ -88,7 +88,8 @@ func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, er
 		}
 	}
 	for path, indexes := range byPath {
-		group, results := make([]*message.Message, len(indexes)), make([]error, len(indexes))
+		group := make([]*message.Message, len(indexes))
+		results := make([]error, len(indexes))
 		for j, i := range indexes {
 			group[j] = msgs[i]
 		}
@@ -98,7 +99,8 @@ func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, er
 			d.release(w)
 		}
 		for j, i := range indexes {
-			if errs[i] = results[j]; err != nil {
+			errs[i] = results[j]
+			if err != nil {
 				errs[i] = openError(err)
 			}
 		}

@@ -99,13 +99,15 @@ func (s *source) visit(ctx context.Context, f *file) error {
 		})
 	}
 	_, waits := f.resume()
-	if s.flush(ctx); s.positions != nil {
+	s.flush(ctx)
+	if s.positions != nil {
 		s.positions.changed = true
 	}
 	if waits {
 		return nil
 	}
-	if f.stopReading(); s.held > maxHeld && !f.due && f.Missed == 0 {
+	f.stopReading()
+	if s.held > maxHeld && !f.due && f.Missed == 0 {
 		s.drop(f)
 	}
 	switch err := f.err; {
@@ -125,7 +127,8 @@ func (s *source) visit(ctx context.Context, f *file) error {
 
 // lose leaves it to a scan to find f again, if there will be one.
 func (s *source) lose(f *file, why error) error {
-	if s.drop(f); !s.settings.Follow {
+	s.drop(f)
+	if !s.settings.Follow {
 		return f.explain(why)
 	}
 	s.rescan = s.rescan || errors.Is(why, errMoved)
@@ -169,7 +172,8 @@ func (s *source) hold(f *file, c *content) {
 
 // drop closes the file of f.
 func (s *source) drop(f *file) {
-	if f.stopReading(); f.content != nil {
+	f.stopReading()
+	if f.content != nil {
 		f.content.Close()
 		f.content = nil
 		s.held--
@@ -233,7 +237,8 @@ func (r *fileReader) readPlain(p []byte) (int, error) {
 			return 0, errMoved
 		}
 	}
-	if f.Head, f.Tail = head, tail; n > 0 {
+	f.Head, f.Tail = head, tail
+	if n > 0 {
 		return n, nil
 	}
 	return 0, cmp.Or(err, io.EOF)

@@ -219,7 +219,8 @@ func (s *source) readDue(ctx context.Context) (more bool) {
 			s.rewind(f, now)
 			continue
 		}
-		if s.poll(f, now); f.due {
+		s.poll(f, now)
+		if f.due {
 			if err := s.visit(ctx, f); err != nil {
 				s.in.Reject("invalid", true, err)
 			}

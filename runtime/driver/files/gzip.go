@@ -25,7 +25,8 @@ var members gzipWriter
 func (w *gzipWriter) Append(file *os.File, text []byte) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.member.Reset(); w.writer == nil {
+	w.member.Reset()
+	if w.writer == nil {
 		w.writer = gzip.NewWriter(&w.member)
 	}
 	w.writer.Reset(&w.member)

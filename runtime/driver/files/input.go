@@ -141,7 +141,8 @@ func (r *lineReader) Next() (text []byte, line int, err error) {
 		r.long = append(r.long[:0], text...)
 		for errors.Is(err, bufio.ErrBufferFull) {
 			text, err = r.text.ReadSlice('\n')
-			if size += len(text); len(r.long) <= limit+len(value.BOM+"\r\n") {
+			size += len(text)
+			if len(r.long) <= limit+len(value.BOM+"\r\n") {
 				r.long = append(r.long, text...)
 			}
 		}
@@ -200,7 +201,8 @@ func (s *source) join(ctx context.Context, in *input, r record) {
 		return
 	}
 	spare := j.text[:0]
-	if s.endJoined(ctx, in); !isBlank(r.text) {
+	s.endJoined(ctx, in)
+	if !isBlank(r.text) {
 		r.text = append(spare, r.text...)
 		j.record = r
 	}

@@ -47,7 +47,8 @@ func (s *source) emit(ctx context.Context, in *input, r record) {
 }
 
 func (s *source) describe(m *message.Message, in *input, r record) {
-	if m.Subject = in.subject; s.readsLines() {
+	m.Subject = in.subject
+	if s.readsLines() {
 		m.Sniff(message.SniffText)
 	} else {
 		m.SetContentType(message.TypeJSON)
@@ -155,7 +156,10 @@ func (s *source) rewind(f *file, now time.Time) {
 	}
 	f.advance()
 	f.stopReading()
-	f.reached, f.joined, f.unfinished, f.retryAt = f.Finished, joined{}, nil, time.Time{}
+	f.reached = f.Finished
+	f.joined = joined{}
+	f.unfinished = nil
+	f.retryAt = time.Time{}
 	f.due, f.ended, f.Exhausted = true, false, false
 	f.failed.Store(false)
 }

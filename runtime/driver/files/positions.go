@@ -131,7 +131,8 @@ func (p *positions) keepSaving(s *source) {
 			}
 			s.mu.Lock()
 			began := time.Now()
-			if s.advance(); p.changed && ctx.Err() == nil {
+			s.advance()
+			if p.changed && ctx.Err() == nil {
 				if err := s.save(); err != nil {
 					failures.Log("error", err)
 				}

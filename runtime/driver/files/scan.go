@@ -213,7 +213,8 @@ func (s *source) move(f *file, c *candidate) {
 
 // adopt begins a new file, unless it is yet to be seen what c is.
 func (s *source) adopt(c *candidate, first bool) bool {
-	if s.compare(c); c.taken || s.settings.Follow && s.isBeingCopied(c) {
+	s.compare(c)
+	if c.taken || s.settings.Follow && s.isBeingCopied(c) {
 		return false
 	}
 	var start int64
@@ -237,7 +238,8 @@ func (s *source) adopt(c *candidate, first bool) bool {
 		f.ID = lineid.Followed(c.path, identityOf(c.info).inode, firstLine(text), s.state.Generation)
 	}
 	f.restore()
-	if s.place(f, c); s.settings.Follow && s.held < maxHeld {
+	s.place(f, c)
+	if s.settings.Follow && s.held < maxHeld {
 		s.hold(f, c.content)
 		c.content = nil
 	}

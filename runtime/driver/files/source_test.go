@@ -55,7 +55,8 @@ func (b *bench) stop() {
 		s.mu.Lock()
 		s.release(context.Background())
 		s.mu.Unlock()
-		if b.source = nil; s.positions != nil {
+		b.source = nil
+		if s.positions != nil {
 			s.close(context.Background())
 		}
 	}

@@ -92,7 +92,8 @@ func (r *streamReader) Read(p []byte) (int, error) {
 
 func (r *streamReader) next() read {
 	s := r.source
-	if s.flush(r.ctx); r.ctx.Err() != nil {
+	s.flush(r.ctx)
+	if r.ctx.Err() != nil {
 		return read{err: errPaused}
 	}
 	go r.fetch()

@@ -69,7 +69,8 @@ type client struct {
 
 func open(h *driver.Host, keys settings.GCP, name string) (*client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = maxIdleConnections, maxIdleConnections
+	transport.MaxIdleConns = maxIdleConnections
+	transport.MaxIdleConnsPerHost = maxIdleConnections
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: silenceLimit, PingTimeout: silenceLimit}
 	web := &http.Client{Transport: transport}
 	// Credentials are added to web below, so the SDK must not look for its own.

@@ -116,7 +116,8 @@ func TestAfter(t *testing.T) {
 			quiet := func() {
 				t.Helper()
 				goal := listings.Load() + 4
-				if testkit.Eventually(t, "more polls", func() bool { return listings.Load() >= goal }); len(in.Arrivals) > 0 {
+				testkit.Eventually(t, "more polls", func() bool { return listings.Load() >= goal })
+				if len(in.Arrivals) > 0 {
 					t.Error("an object was read again")
 				}
 			}
@@ -128,7 +129,8 @@ func TestAfter(t *testing.T) {
 			equal(t, b.Names(), "a")
 			fresh.Nack()
 			again := in.Next(t)
-			if again.Ack(); again.ID() != fresh.ID() || again.ID() == old.ID() || again.BodyText() != "new" {
+			again.Ack()
+			if again.ID() != fresh.ID() || again.ID() == old.ID() || again.BodyText() != "new" {
 				t.Errorf("%s %s came again as %s", fresh.ID(), again.Body(), again.ID())
 			}
 			quiet()
@@ -217,7 +219,8 @@ func TestErrors(t *testing.T) {
 		status.Store(code)
 		requests.Store(0)
 		err := drivertest.Deliver(t, d, "x")
-		if drivertest.WantError(t, err, want); requests.Load() != 1 || driver.Classify(err).RetryAfter != 3*time.Second {
+		drivertest.WantError(t, err, want)
+		if requests.Load() != 1 || driver.Classify(err).RetryAfter != 3*time.Second {
 			t.Errorf("%d took %d requests, and asks for a wait of %v", code, requests.Load(), driver.Classify(err).RetryAfter)
 		}
 		if err := d.(driver.Checker).Check(t.Context(), ""); (err == nil) != (code == http.StatusForbidden) {
@@ -226,7 +229,8 @@ func TestErrors(t *testing.T) {
 	}
 	b.Close()
 	err := drivertest.Deliver(t, d, "x")
-	if drivertest.WantError(t, err, "transient [connect]"); strings.Contains(err.Error(), "http://") {
+	drivertest.WantError(t, err, "transient [connect]")
+	if strings.Contains(err.Error(), "http://") {
 		t.Errorf("a URL hides the cause: %v", err)
 	}
 }

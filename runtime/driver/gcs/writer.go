@@ -36,7 +36,8 @@ func (w writer) Write(ctx context.Context, u *bucket.Upload) (*driver.Reply, err
 	if len(u.Name) > maxNameBytes || !isText(u.Name) {
 		return nil, driver.TemplateError("key", errors.New("a name is at most 1024 bytes of UTF-8, with no control character"))
 	}
-	object, sum := w.bucket.Object(u.Name), crc32.Checksum(u.Body, crc32.MakeTable(crc32.Castagnoli))
+	object := w.bucket.Object(u.Name)
+	sum := crc32.Checksum(u.Body, crc32.MakeTable(crc32.Castagnoli))
 	upload := object.If(storage.Conditions{DoesNotExist: true}).NewWriter(ctx)
 	upload.ChunkSize = 0 // one request, and no buffer of 16MiB
 	upload.CRC32C, upload.SendCRC32C, upload.Metadata = sum, true, u.MetadataMap()

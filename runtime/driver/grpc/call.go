@@ -72,7 +72,8 @@ func (c *call) serve() error {
 	for n, more := 0, true; more || len(waiting) > 0; n++ {
 		if more {
 			t, err := c.receive(n)
-			if more = err == nil && c.method.IsStreamingClient(); err == nil {
+			more = err == nil && c.method.IsStreamingClient()
+			if err == nil {
 				waiting = append(waiting, t)
 			} else if !errors.Is(err, io.EOF) {
 				return err
@@ -197,7 +198,8 @@ func (c *call) message(request *dynamicpb.Message, n int) (*message.Message, err
 		id = ""
 	}
 	if c.method.IsStreamingClient() {
-		if m.SetAttribute("grpc.message_index", value.Int(int64(n))); id != "" {
+		m.SetAttribute("grpc.message_index", value.Int(int64(n)))
+		if id != "" {
 			id += "-" + strconv.Itoa(n)
 		}
 	}
@@ -241,7 +243,8 @@ func (c *call) add(id string, o driver.Outcome) error {
 	if o.Reply != nil && o.Reply.Dropped && !c.isRelay() { // an empty message would pass for the reply
 		return status.Errorf(codes.Internal, "%s, but the reply could not be passed on whole", o.Status)
 	}
-	if c.reply = cmp.Or(o.Reply, c.reply); o.Accepted {
+	c.reply = cmp.Or(o.Reply, c.reply)
+	if o.Accepted {
 		c.note(id, "accepted")
 	} else {
 		c.note(id, o.Status.String())
@@ -250,7 +253,8 @@ func (c *call) add(id string, o driver.Outcome) error {
 }
 
 func (c *call) note(id, status string) {
-	if c.lastID = id; slices.Index(statuses, status) > slices.Index(statuses, c.worst) {
+	c.lastID = id
+	if slices.Index(statuses, status) > slices.Index(statuses, c.worst) {
 		c.worst = status
 	}
 }

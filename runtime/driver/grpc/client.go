@@ -192,12 +192,14 @@ func classify(err error, trailer metadata.MD) error {
 	}
 	name := code.Code(s.Code()).String()
 	e := driver.Fail(driver.Permanent, errors.New("status "+name), "grpc:"+name)
-	switch e.Detail = s.Message(); s.Code() {
+	e.Detail = s.Message()
+	switch s.Code() {
 	case codes.Unavailable, codes.Aborted, codes.Internal, codes.Unknown:
 		e.Class, e.Tags = driver.Transient, append(e.Tags, "5xx")
 	case codes.ResourceExhausted:
 		if tooLarge.MatchString(s.Message()) {
-			e.Err, e.Tags = errors.New("status "+name+": the message is too large"), append(e.Tags, "4xx")
+			e.Err = errors.New("status " + name + ": the message is too large")
+			e.Tags = append(e.Tags, "4xx")
 			break
 		}
 		e.Class = driver.RateLimited

@@ -114,14 +114,16 @@ func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, er
 	keys := sha256.New()
 	for i, m := range msgs {
 		described, request, md, err := d.prepare(ctx, m)
-		if errs[i] = err; err != nil {
+		errs[i] = err
+		if err != nil {
 			continue
 		}
 		if known = described; !known.method.IsStreamingClient() {
 			_, errs[i] = d.call(ctx, known, md, request)
 			continue
 		}
-		if requests = append(requests, request); shared == nil {
+		requests = append(requests, request)
+		if shared == nil {
 			shared = md
 		}
 		maps.DeleteFunc(shared, func(key string, values []string) bool { return !slices.Equal(values, md[key]) })

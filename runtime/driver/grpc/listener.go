@@ -73,7 +73,8 @@ func (l *listener) Open(h *driver.Host) (err error) {
 		return err
 	}
 	g, err := auth.Open(h, l.options...)
-	if l.guard.Store(g); err != nil {
+	l.guard.Store(g)
+	if err != nil {
 		return err
 	}
 	if l.socket, err = connlimit.Listen(h, l.settings.Listen); err == nil {
@@ -206,7 +207,8 @@ func (l *listener) authorize(service any, stream rpc.ServerStream, info *rpc.Str
 	from, _ := peer.FromContext(stream.Context())
 	conn := connlimit.Of(from.LocalAddr)
 	defer conn.Call()()
-	g, r := l.guard.Load(), auth.Request{RemoteAddr: from.Addr.String(), Header: headerOf(md)}
+	g := l.guard.Load()
+	r := auth.Request{RemoteAddr: from.Addr.String(), Header: headerOf(md)}
 	if _, err := g.Admit(r); errors.Is(err, auth.ErrUndecided) {
 		return status.Error(codes.Unavailable, auth.ErrUndecided.Error())
 	} else if err != nil {

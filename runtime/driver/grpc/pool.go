@@ -49,7 +49,8 @@ func (p *pool) use(ctx context.Context, call func(*link) error) error {
 			return err
 		}
 		err = call(l)
-		if room = p.give(l, err != nil && driver.TimedOut(ctx)); !errors.Is(err, errCrowded) {
+		room = p.give(l, err != nil && driver.TimedOut(ctx))
+		if !errors.Is(err, errCrowded) {
 			return err
 		}
 	}
@@ -112,7 +113,8 @@ func (p *pool) begin(ctx context.Context, l *link, shape *rpc.StreamDesc, path s
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	begun = true
-	if timer.Stop(); errors.Is(context.Cause(ctx), errCrowded) {
+	timer.Stop()
+	if errors.Is(context.Cause(ctx), errCrowded) {
 		err = errCrowded
 	}
 	if err != nil {

@@ -71,7 +71,8 @@ func TestConnectionIsKeptUntilItFallsSilent(t *testing.T) {
 	peers := make(chan string, 3)
 	d := calling(t, func(ctx context.Context) error {
 		from, _ := peer.FromContext(ctx)
-		if peers <- from.Addr.String(); silent.Swap(false) {
+		peers <- from.Addr.String()
+		if silent.Swap(false) {
 			<-t.Context().Done()
 		}
 		return nil
@@ -100,7 +101,8 @@ func TestWhoseFaultAStatusIs(t *testing.T) {
 	code.Store(uint32(codes.ResourceExhausted))
 	drivertest.WantError(t, drivertest.Deliver(t, d, "x"), "rate_limited [grpc:RESOURCE_EXHAUSTED]")
 	for c, want := range map[codes.Code]bool{codes.Unauthenticated: true, codes.PermissionDenied: true, codes.Unimplemented: true, codes.InvalidArgument: false} {
-		if code.Store(uint32(c)); driver.Classify(drivertest.Deliver(t, d, "x")).Refusal != want {
+		code.Store(uint32(c))
+		if driver.Classify(drivertest.Deliver(t, d, "x")).Refusal != want {
 			t.Errorf("%v is a refusal of the relay: want %t", c, want)
 		}
 	}

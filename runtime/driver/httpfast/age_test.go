@@ -11,11 +11,13 @@ func TestOldConnectionIsNotUsedAgain(t *testing.T) {
 	ours, theirs := net.Pipe()
 	defer theirs.Close()
 	pool, c := new(transport), newConn(ours, ours)
-	if pool.put(c); pool.take() != c {
+	pool.put(c)
+	if pool.take() != c {
 		t.Fatal("a new connection was not kept")
 	}
 	c.opened = c.opened.Add(-httpclient.MaxConnectionAge - 1)
-	if pool.put(c); pool.take() != nil {
+	pool.put(c)
+	if pool.take() != nil {
 		t.Error("an old connection was kept")
 	}
 }

@@ -85,7 +85,8 @@ type caller struct {
 
 func (c *caller) answer(ctx *fasthttp.RequestCtx, a httpport.Answer) {
 	c.refused.Store(a.Code >= 400)
-	if ctx.SetStatusCode(a.Code); c.place.Crowded() {
+	ctx.SetStatusCode(a.Code)
+	if c.place.Crowded() {
 		ctx.SetConnectionClose()
 	}
 	for _, f := range a.Header {
@@ -101,7 +102,8 @@ func (c *caller) SetReadDeadline(t time.Time) error {
 
 func (c *caller) Read(p []byte) (int, error) {
 	if c.answered {
-		if c.answered = false; !c.serving {
+		c.answered = false
+		if !c.serving {
 			c.place.Idle()
 		}
 		takeTurns()

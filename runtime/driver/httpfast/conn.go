@@ -99,7 +99,8 @@ func (c *conn) ask(q question, text []byte) answer {
 	c.writing.Lock()
 	c.questions <- q
 	err := c.write(ctx, text)
-	if c.writing.Unlock(); err != nil {
+	c.writing.Unlock()
+	if err != nil {
 		c.close()
 		switch a := <-c.answers; {
 		case a.succeeded():
@@ -147,7 +148,8 @@ func (c *conn) listen() {
 		}
 		a := c.read(<-c.questions)
 		a.reusable = a.reusable && c.reader.Buffered() == 0
-		if c.answers <- a; a.reusable {
+		c.answers <- a
+		if a.reusable {
 			continue
 		}
 		if a.succeeded() { // the receiver may have yet to read the request
@@ -194,7 +196,8 @@ func (c *conn) read(q question) (a answer) {
 			defer c.limitDrain(q, a.reply.Status)()
 		}
 		whole, err := httpclient.ReadBody(q.ctx, a.reply, body, q.Request)
-		if a.reusable = a.reusable && whole; err != nil {
+		a.reusable = a.reusable && whole
+		if err != nil {
 			return answer{err: err}
 		}
 	}
@@ -247,7 +250,8 @@ func replyOf(h *fasthttp.ResponseHeader) *driver.Reply {
 	for name, text := range h.All() {
 		fields, size = fields+1, size+len(name)+len(text)
 	}
-	reply, kept := &driver.Reply{Status: h.StatusCode(), Header: make(message.Header, 0, fields)}, make(texts, 0, size)
+	reply := &driver.Reply{Status: h.StatusCode(), Header: make(message.Header, 0, fields)}
+	kept := make(texts, 0, size)
 	for name, text := range h.All() {
 		reply.Header = append(reply.Header, message.Field{Name: kept.keep(name), Value: kept.keep(text)})
 	}

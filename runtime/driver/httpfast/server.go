@@ -181,7 +181,8 @@ func (s *server) read(ctx *fasthttp.RequestCtx, c *caller) (httpport.Answerer, h
 			}
 		}
 		f := message.Field{Name: kept.keep(name), Value: kept.keep(text)}
-		if c.fields = append(c.fields, f); !message.ValidName(f.Name) {
+		c.fields = append(c.fields, f)
+		if !message.ValidName(f.Name) {
 			return nil, plain(http.StatusBadRequest)
 		}
 	}

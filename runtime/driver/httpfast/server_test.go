@@ -102,7 +102,8 @@ func (c call) wantEnd() {
 func (d *door) ack(body string) *message.Message {
 	d.Helper()
 	a := d.in.Next(d)
-	if a.Ack(); a.BodyText() != body {
+	a.Ack()
+	if a.BodyText() != body {
 		d.Errorf("got a body of %d bytes, %.40q; want %.40q", len(a.Body()), a.Body(), body)
 	}
 	return a.Message

@@ -69,7 +69,8 @@ func (t *transfer) run(op string, whenReady func(func(uintptr) bool) error, p []
 	defer t.mu.Unlock()
 	t.p = p[:min(len(p), maxTransfer)]
 	err := whenReady(t.try)
-	if t.p = nil; err != nil {
+	t.p = nil
+	if err != nil {
 		return 0, err
 	} else if t.errno != 0 {
 		return 0, &net.OpError{Op: op, Net: "tcp", Err: t.errno}

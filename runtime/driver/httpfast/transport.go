@@ -147,7 +147,8 @@ func (t *transport) put(c *conn) {
 		c.retire()
 		return
 	}
-	if t.idle = append(t.idle, c); t.sweeper == nil {
+	t.idle = append(t.idle, c)
+	if t.sweeper == nil {
 		t.sweeper = time.AfterFunc(httpclient.IdleTimeout/2, t.sweep)
 	}
 }
@@ -155,7 +156,8 @@ func (t *transport) put(c *conn) {
 func (t *transport) sweep() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.drop(t.unneeded); len(t.idle) > 0 {
+	t.drop(t.unneeded)
+	if len(t.idle) > 0 {
 		t.sweeper.Reset(httpclient.IdleTimeout / 2)
 	} else {
 		t.sweeper = nil

@@ -220,7 +220,8 @@ func TestCancellation(t *testing.T) {
 			d := s.to(newPeer(s, start, second).url, "")
 			ctx, cancel := context.WithTimeout(s.Context(), 200*time.Millisecond)
 			_, err := d.Send(ctx, keyed("{}"))
-			if cancel(); err == nil || driver.Classify(err).Class != driver.Timeout {
+			cancel()
+			if err == nil || driver.Classify(err).Class != driver.Timeout {
 				s.Errorf("%q: got %v", start, err)
 			}
 			if reply, err := d.Send(s.Context(), keyed("{}")); err != nil || string(reply.Body) != "second" {
@@ -311,13 +312,15 @@ func TestSuccessCountsOnlyOnceTheBodyIsWritten(t *testing.T) {
 			go func() {
 				defer close(got)
 				conn, err := l.Accept()
-				if l.Close(); err != nil {
+				l.Close()
+				if err != nil {
 					return
 				}
 				defer conn.Close()
 				req, _ := http.ReadRequest(bufio.NewReader(conn))
 				_, _ = io.WriteString(conn, strings.ReplaceAll(c.answer, "|", "\r\n"))
-				if time.Sleep(200 * time.Millisecond); c.reads {
+				time.Sleep(200 * time.Millisecond)
+				if c.reads {
 					n, _ := io.Copy(io.Discard, req.Body)
 					got <- n
 				}

@@ -128,7 +128,8 @@ func (l *listener) deliver(m *message.Message, rd *reading) answer {
 	if given := m.ID(); given != id { // by the source's template
 		id = strings.Clone(given)
 	}
-	if rd.release(); errors.Is(err, driver.ErrBusy) {
+	rd.release()
+	if errors.Is(err, driver.ErrBusy) {
 		return busy(id, err)
 	} else if err != nil {
 		return l.promise.answer(id, driver.Outcome{Status: driver.Failed, Err: l.host.Masker.MaskError(err)})

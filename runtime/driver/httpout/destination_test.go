@@ -142,7 +142,8 @@ func TestCheck(t *testing.T) {
 			t.Errorf("%q: %v", path, err)
 		}
 	}
-	if server.Close(); checker.Check(t.Context(), "") == nil {
+	server.Close()
+	if checker.Check(t.Context(), "") == nil {
 		t.Error("a closed port passed")
 	}
 }

@@ -40,7 +40,8 @@ func (in *intake) Admit(_ context.Context, b *driver.Batch) error {
 
 func TestUnchangedAnswerIsFetchedUntilItIsSafe(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if w.Header().Set("ETag", "v1"); r.Header.Get("If-None-Match") == "v1" {
+		w.Header().Set("ETag", "v1")
+		if r.Header.Get("If-None-Match") == "v1" {
 			w.WriteHeader(http.StatusNotModified)
 			return
 		}

@@ -57,7 +57,9 @@ func (c *consumer) declare(ctx context.Context, js jetstream.JetStream) (jetstre
 // configure returns config with what the spec says, and with a mark if it has none.
 func (c *consumer) configure(config jetstream.ConsumerConfig) jetstream.ConsumerConfig {
 	s := &c.settings
-	config.AckPolicy, config.AckWait, config.MaxAckPending = jetstream.AckExplicitPolicy, s.AckWait, s.Prefetch
+	config.AckPolicy = jetstream.AckExplicitPolicy
+	config.AckWait = s.AckWait
+	config.MaxAckPending = s.Prefetch
 	config.FilterSubject, config.FilterSubjects = s.Subject, nil
 	metadata := map[string]string{ownerMark: c.relay}
 	maps.Copy(metadata, config.Metadata)
@@ -71,7 +73,8 @@ func (c *consumer) origin(ctx context.Context, js jetstream.JetStream) jetstream
 	if c.bookmark.next == 0 {
 		return config
 	}
-	config.DeliverPolicy, config.OptStartSeq = jetstream.DeliverByStartSequencePolicy, c.bookmark.next
+	config.DeliverPolicy = jetstream.DeliverByStartSequencePolicy
+	config.OptStartSeq = c.bookmark.next
 	if stream, err := js.Stream(ctx, c.settings.Stream); err == nil && stream.CachedInfo().Created.After(c.bookmark.created) {
 		config.OptStartSeq = 1 // the stream was made anew
 	}

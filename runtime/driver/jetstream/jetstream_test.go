@@ -98,7 +98,8 @@ func TestMissingStreamIsAwaited(t *testing.T) {
 func expect(t *testing.T, in *drivertest.Intake, want string) *message.Message {
 	t.Helper()
 	a := in.Next(t)
-	if a.Ack(); a.BodyText() != want {
+	a.Ack()
+	if a.BodyText() != want {
 		t.Errorf("got %s, want %s", a.Body(), want)
 	}
 	return a.Message
@@ -142,7 +143,8 @@ func TestConsumerOfAnotherRelay(t *testing.T) {
 	from.Subject, from.Durable = "", "in"
 	testkit.Must(t, run(from))
 	info, err := unmarked.Info(t.Context())
-	if testkit.Must(t, err); info.Config.Metadata[ownerMark] != "test" || info.Config.FilterSubject != "" {
+	testkit.Must(t, err)
+	if info.Config.Metadata[ownerMark] != "test" || info.Config.FilterSubject != "" {
 		t.Errorf("the consumer became %+v", info.Config)
 	}
 }

@@ -134,7 +134,8 @@ func (p *puller) add(ctx context.Context, batch *subscribe.Batch, d *delivery) e
 func (d *delivery) Settle(final bool) {
 	p := d.puller
 	p.mu.Lock()
-	if delete(p.held, d); final {
+	delete(p.held, d)
+	if final {
 		p.lastDone = d.msg.Reply()
 		delete(p.open, d.sequence)
 	}

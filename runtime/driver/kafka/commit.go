@@ -85,7 +85,8 @@ func (m *member) commit(ctx context.Context) error {
 
 func (m *member) store(ctx context.Context, ps positions) (failure error) {
 	m.client.CommitOffsetsSync(kgo.PreCommitFnContext(ctx, m.noteMissing), ps, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, err error) {
-		if failure = err; err != nil {
+		failure = err
+		if err != nil {
 			return
 		}
 		for _, t := range response.Topics {

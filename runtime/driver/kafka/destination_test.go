@@ -62,7 +62,8 @@ func TestRefusedBatchIsSplitInOrder(t *testing.T) {
 		defer func() { seen[body] = true }()
 		return seen[body]
 	})
-	if slices.Reverse(got); !slices.Equal(got, want) {
+	slices.Reverse(got)
+	if !slices.Equal(got, want) {
 		t.Errorf("the topic has %v", got)
 	}
 }

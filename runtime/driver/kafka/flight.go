@@ -54,7 +54,8 @@ func (p *producer) launch(all []*shipment) {
 		f.record, f.group, s.flight = s.record, group, f
 		group.open.Add(1)
 		p.Produce(ctx, &f.record, func(_ *kgo.Record, err error) {
-			if f.err = err; errors.Is(err, kgo.ErrClientClosed) {
+			f.err = err
+			if errors.Is(err, kgo.ErrClientClosed) {
 				f.err = context.Cause(p.life)
 			}
 			f.ended.Store(true)

@@ -107,7 +107,8 @@ func (m *member) OnNewClient(client *kgo.Client) { m.client = client }
 
 // OnGroupManageError implements [kgo.HookGroupManageError]. The client then joins again.
 func (m *member) OnGroupManageError(err error) {
-	if m.joined.Store(false); refused(err) {
+	m.joined.Store(false)
+	if refused(err) {
 		m.stop(err)
 	} else if m.reading.Err() == nil {
 		m.session.Trouble(err)

@@ -30,7 +30,8 @@ func write(t *testing.T, c *kafkatest.Cluster, topic string, partition int32, bo
 func expect(t *testing.T, in *drivertest.Intake, want string) {
 	t.Helper()
 	a := in.Next(t)
-	if a.Ack(); a.BodyText() != want {
+	a.Ack()
+	if a.BodyText() != want {
 		t.Errorf("got %s, want %s", a.Body(), want)
 	}
 }

@@ -71,7 +71,8 @@ func TestCommitStopsAtAnUnfinishedRecord(t *testing.T) {
 	stop()
 	in, _ = start(t, input(c))
 	a := in.Next(t)
-	if a.Ack(); a.BodyText() != "1" {
+	a.Ack()
+	if a.BodyText() != "1" {
 		t.Errorf("the group resumed at %s, want 1", a.Body())
 	}
 }
@@ -87,7 +88,8 @@ func TestLatestIsKeptFromTheFirstJoin(t *testing.T) {
 	testkit.Must(t, drivertest.Deliver(t, out, "between"))
 	in, _ := start(t, latest)
 	a := in.Next(t)
-	if a.Ack(); a.BodyText() != "between" {
+	a.Ack()
+	if a.BodyText() != "between" {
 		t.Errorf("got %s", a.Body())
 	}
 }
@@ -105,7 +107,8 @@ func TestPositionBelowTheLogStart(t *testing.T) {
 	testkit.Must(t, c.DeleteRecords("events", 0, 2))
 	in, _ := start(t, latest)
 	a := in.Next(t)
-	if a.Ack(); a.BodyText() != "2" {
+	a.Ack()
+	if a.BodyText() != "2" {
 		t.Errorf("got %s", a.Body())
 	}
 }
@@ -201,7 +204,8 @@ func TestAcksAndResult(t *testing.T) {
 		to.Acks = acks
 		reply, err := drivertest.Open(t, New(to)).Send(t.Context(), drivertest.Message(acks))
 		testkit.Must(t, err)
-		if in.Next(t).Ack(); acks != "none" && reply.Header.Get("Kafka-Offset") != strconv.Itoa(n) {
+		in.Next(t).Ack()
+		if acks != "none" && reply.Header.Get("Kafka-Offset") != strconv.Itoa(n) {
 			t.Errorf("acks %s gave %v", acks, reply.Header)
 		}
 	}

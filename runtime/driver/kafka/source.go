@@ -133,7 +133,8 @@ func (m *member) watch() {
 			failures++
 			probeDue, pause = nil, m.session.Delay(failures)
 		default:
-			if failures = 0; m.joined.Load() {
+			failures = 0
+			if m.joined.Load() {
 				m.session.Connected()
 			}
 		}

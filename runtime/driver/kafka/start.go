@@ -148,7 +148,8 @@ func (m *member) ends(ctx context.Context, topic string, partitions []int32, sid
 		asked.Partitions = append(asked.Partitions, p)
 	}
 	request := kmsg.NewPtrListOffsetsRequest()
-	request.IsolationLevel, request.Topics = readCommitted, []kmsg.ListOffsetsRequestTopic{asked}
+	request.IsolationLevel = readCommitted
+	request.Topics = []kmsg.ListOffsetsRequestTopic{asked}
 	response, err := request.RequestWith(ctx, m.client)
 	if err != nil {
 		return nil, err
@@ -168,7 +169,8 @@ func (m *member) ends(ctx context.Context, topic string, partitions []int32, sid
 // committed returns the positions that the group has in a topic.
 func (m *member) committed(ctx context.Context, topic string, partitions []int32) (map[int32]kgo.EpochOffset, error) {
 	request := kmsg.NewPtrOffsetFetchRequest()
-	request.Group, request.Topics = m.settings.Group, []kmsg.OffsetFetchRequestTopic{{Topic: topic, Partitions: partitions}}
+	request.Group = m.settings.Group
+	request.Topics = []kmsg.OffsetFetchRequestTopic{{Topic: topic, Partitions: partitions}}
 	response, err := request.RequestWith(ctx, m.client)
 	if err != nil {
 		return nil, err

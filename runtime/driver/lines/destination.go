@@ -51,7 +51,8 @@ type destination struct {
 }
 
 func (d *destination) Open(h *driver.Host) error {
-	if d.host = h; d.path == "" {
+	d.host = h
+	if d.path == "" {
 		return nil
 	}
 	mode := os.FileMode(0o640)

@@ -59,7 +59,8 @@ func (p *pump) run(ctx context.Context, r io.Reader) (err error) {
 	for p.delivered < p.issued || p.backlog {
 		p.turn.Wait()
 	}
-	if p.stopped = true; errors.Is(err, io.EOF) || ctx.Err() != nil {
+	p.stopped = true
+	if errors.Is(err, io.EOF) || ctx.Err() != nil {
 		return nil
 	}
 	return err
@@ -110,7 +111,8 @@ func (p *pump) read(ctx context.Context, c *chunk) (ticket int, ok bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.stopped {
-		if p.reader.r = nil; len(c.lines) > 0 {
+		p.reader.r = nil
+		if len(c.lines) > 0 {
 			p.in.Reject("shutdown", true, fmt.Errorf("line %d and %d more came after intake had stopped", c.lines[0].number, len(c.lines)-1))
 		}
 		return 0, false

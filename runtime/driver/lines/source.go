@@ -47,7 +47,8 @@ type source struct {
 func (s *source) Finite() bool { return true }
 
 func (s *source) Open(h *driver.Host) (err error) {
-	if s.log = h.Log; s.file == nil {
+	s.log = h.Log
+	if s.file == nil {
 		s.file, err = os.Open(s.path)
 	}
 	return err

@@ -82,7 +82,9 @@ func appendEvent(dst, data []byte) []byte {
 
 // appendChunk appends an event that has the identity of c.
 func (c completion) appendChunk(dst []byte, u *usage, choices ...choice) []byte {
-	c.Object, c.Usage, c.Choices = "chat.completion.chunk", u, append([]choice{}, choices...)
+	c.Object = "chat.completion.chunk"
+	c.Usage = u
+	c.Choices = append([]choice{}, choices...)
 	return appendEvent(dst, c.encode())
 }
 

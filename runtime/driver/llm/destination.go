@@ -154,7 +154,8 @@ func (d *destination) complete(ctx context.Context, r *chat.Request, c *completi
 		others.Go(func() { ask(i) })
 	}
 	ask(0)
-	if others.Wait(); slices.Contains(answers, nil) {
+	others.Wait()
+	if slices.Contains(answers, nil) {
 		return context.Cause(ctx)
 	}
 	ignored := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Others)), func(key string) bool { return slices.Contains(answers[0].Heeded, key) })
@@ -191,7 +192,8 @@ func choiceOf(index int, a *chat.Answer, r *chat.Request) choice {
 		if c.Signature != "" {
 			call.ExtraContent = chat.ExtraContent(c.Signature)
 		}
-		if m.ToolCalls = append(m.ToolCalls, call); r.OneCall {
+		m.ToolCalls = append(m.ToolCalls, call)
+		if r.OneCall {
 			break
 		}
 	}

@@ -90,7 +90,8 @@ func received(in *paho.Publish, session *state.State) *mqtt.Packet {
 	p := &mqtt.Packet{Topic: in.Topic, Payload: in.Payload, QoS: in.QoS, Retain: in.Retain, ID: in.PacketID, Duplicate: in.Duplicate()}
 	p.Ack = func() { _ = session.Ack(&packets.Publish{PacketID: p.ID, QoS: p.QoS}) } // a failed write ends the connection
 	if in.Properties != nil {
-		p.ContentType, p.Correlation = in.Properties.ContentType, in.Properties.CorrelationData
+		p.ContentType = in.Properties.ContentType
+		p.Correlation = in.Properties.CorrelationData
 		p.ResponseTopic, p.Expiry = in.Properties.ResponseTopic, in.Properties.MessageExpiry
 		p.IsText = in.Properties.PayloadFormat != nil && *in.Properties.PayloadFormat == 1
 		for _, property := range in.Properties.User {

@@ -49,7 +49,8 @@ func find[T any](u use, h *driver.Host, kind string, of func(plugin.Plugin) []pl
 			return found, plugin.Config{}, fmt.Errorf("plugin %q: %w", provider.Name, err)
 		}
 		for _, t := range of(p) {
-			if others = append(others, t.Name); t.Name == u.typ {
+			others = append(others, t.Name)
+			if t.Name == u.typ {
 				found, owners = t, append(owners, provider.Name)
 			}
 		}
@@ -91,7 +92,8 @@ func checkOptions(schema string, options []byte) error {
 func Store(s settings.Plugged, typ, name string, providers ...Provider) stores.Opener {
 	return func(relay string, log *slog.Logger) (stores.Store, error) {
 		t, c, err := find(use{typ, s.Options, providers}, nil, "store", func(p plugin.Plugin) []plugin.Type[stores.Store] { return p.Stores })
-		if c.Relay, c.Name, c.Log = relay, name, log; err != nil {
+		c.Relay, c.Name, c.Log = relay, name, log
+		if err != nil {
 			return nil, err
 		}
 		return t.Open(c)

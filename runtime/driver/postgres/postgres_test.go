@@ -168,7 +168,8 @@ func lateCommits(t *testing.T, server *pgtest.Server) {
 	first.Ack()
 	updated := in.Next(t)
 	updated.Ack()
-	if want(t, updated.BodyText(), `{"id":2,"Of":"a","n":2}`); updated.ID() == first.ID() {
+	want(t, updated.BodyText(), `{"id":2,"Of":"a","n":2}`)
+	if updated.ID() == first.ID() {
 		t.Errorf("both versions have the id %s", first.ID())
 	}
 	_, err = slow.Exec(t.Context(), "commit")

@@ -89,7 +89,8 @@ func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, er
 	entries, units := make([]*entry, len(msgs)), map[[2]string][]*entry{}
 	for i, m := range msgs {
 		e := d.prepare(m)
-		if entries[i] = e; e.err == nil {
+		entries[i] = e
+		if e.err == nil {
 			unit := [2]string{e.topic, e.message.OrderingKey}
 			units[unit] = append(units[unit], e)
 		}

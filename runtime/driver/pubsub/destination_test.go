@@ -165,7 +165,8 @@ func TestErrors(t *testing.T) {
 		codes.PermissionDenied:  "permanent [pubsub:PERMISSION_DENIED grpc:PERMISSION_DENIED 4xx]",
 	} {
 		answer.Store(uint32(code))
-		if drivertest.WantError(t, drivertest.Deliver(t, d, "x"), want); calls.Swap(0) != 1 {
+		drivertest.WantError(t, drivertest.Deliver(t, d, "x"), want)
+		if calls.Swap(0) != 1 {
 			t.Errorf("%v was retried", code)
 		}
 	}

@@ -95,7 +95,8 @@ func describe(err error, reached bool) error {
 	}
 	name := code.Code(s.Code()).String()
 	e := driver.Fail(driver.Transient, refusal(s.Code()), "pubsub:"+name, "grpc:"+name)
-	switch e.Detail = s.Message(); s.Code() {
+	e.Detail = s.Message()
+	switch s.Code() {
 	case codes.Unavailable, codes.Aborted, codes.Internal, codes.Unknown, codes.DataLoss:
 		e.Tags = append(e.Tags, "5xx")
 	case codes.Canceled:

@@ -44,7 +44,8 @@ func equal(t *testing.T, got, want string) {
 // quiet fails if a message comes in the time that pstest takes to offer some more.
 func quiet(t *testing.T, in *drivertest.Intake) {
 	t.Helper()
-	if time.Sleep(200 * time.Millisecond); len(in.Arrivals) > 0 {
+	time.Sleep(200 * time.Millisecond)
+	if len(in.Arrivals) > 0 {
 		t.Error("a message came too soon")
 	}
 }

@@ -61,7 +61,8 @@ func TestForeignAndAbandonedEntries(t *testing.T) {
 		testkit.Must(t, client.Do(t.Context(), command...).Err())
 	}
 	a := start(t, settings.RedisInput{RedisClient: c, Stream: "s", Group: "g", Consumer: "me", AckWait: 200 * time.Millisecond}).Next(t)
-	if a.Ack(); a.BodyText() != `{"Body":"<b>","id":"7"}` || a.ID() != "s-2-0" || a.Subject != "s" {
+	a.Ack()
+	if a.BodyText() != `{"Body":"<b>","id":"7"}` || a.ID() != "s-2-0" || a.Subject != "s" {
 		t.Errorf("got %s %s on %s", a.ID(), a.Body(), a.Subject)
 	}
 	testkit.WantJSON(t, a.Attributes.Value().Any(),
@@ -92,7 +93,8 @@ func TestPattern(t *testing.T) {
 	for channel, want := range map[string]string{"news.a": "1", "other": "0"} {
 		out := drivertest.Open(t, Destination(settings.RedisOutput{RedisClient: c, Channel: settings.Template{Text: channel}}))
 		reply, err := out.Send(t.Context(), drivertest.Message("a"))
-		if testkit.Must(t, err); reply.Header.Get("Redis-Receivers") != want {
+		testkit.Must(t, err)
+		if reply.Header.Get("Redis-Receivers") != want {
 			t.Errorf("%s gave %v, want %s receivers", channel, reply.Header, want)
 		}
 	}

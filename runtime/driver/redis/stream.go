@@ -38,7 +38,8 @@ func (c *streamConsumer) Open(h *driver.Host) error {
 		c.keys.Consumer = machine + "-" + h.Name
 	}
 	c.keys.AckWait = max(c.keys.AckWait, 100*time.Millisecond)
-	if c.position = "$"; c.keys.Start == "earliest" {
+	c.position = "$"
+	if c.keys.Start == "earliest" {
 		c.position = "0"
 	}
 	return c.open(h, c.keys.FailoverURLs...)
@@ -64,7 +65,8 @@ func (c *streamConsumer) Consume(ctx context.Context, s *subscribe.Session) erro
 		stop(err)
 		kept <- err
 	}()
-	if stop(r.run(reading)); ctx.Err() != nil {
+	stop(r.run(reading))
+	if ctx.Err() != nil {
 		s.Wait()
 	}
 	close(finish)
@@ -178,7 +180,8 @@ func (r *reader) take(ctx context.Context, pending []goredis.XPendingExt, idle t
 	if len(pending) == 0 {
 		return nil, nil
 	}
-	args, missing := []any{"xclaim", r.keys.Stream, r.keys.Group, r.keys.Consumer, idle.Milliseconds()}, map[string]int64{}
+	args := []any{"xclaim", r.keys.Stream, r.keys.Group, r.keys.Consumer, idle.Milliseconds()}
+	missing := map[string]int64{}
 	for _, p := range pending {
 		args, missing[p.ID] = append(args, p.ID), p.RetryCount
 	}

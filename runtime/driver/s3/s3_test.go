@@ -119,7 +119,8 @@ func TestEveryPageIsRead(t *testing.T) {
 		a.Ack()
 		got, ids[a.ID()] = append(got, a.Subject), true
 	}
-	if stop(); !slices.Equal(got, want) || len(ids) != len(want) {
+	stop()
+	if !slices.Equal(got, want) || len(ids) != len(want) {
 		t.Errorf("%d ids; in order: %t", len(ids), slices.Equal(got, want))
 	}
 	equal(t, b.Names(), "in/folder/", "other")
@@ -136,7 +137,8 @@ func TestLines(t *testing.T) {
 	piece := "too_large1:" + strings.Repeat("x", 30)
 	equal(t, take(t, in, 6, "s3.line"), "1:one", "too_large4:too long for it", "5:last", piece, piece, "2:next")
 	g.quiet(t, in)
-	if stop(); in.Rejected.Load() != 1 {
+	stop()
+	if in.Rejected.Load() != 1 {
 		t.Errorf("%d objects were refused", in.Rejected.Load())
 	}
 	equal(t, b.Names(), "d")
@@ -152,7 +154,8 @@ func TestJQAndOversize(t *testing.T) {
 	in, stop := start(t, input(t, b, settings.BucketInput{Split: ".[]"}), each, 10)
 	equal(t, take(t, in, 3, "s3.item"), "1:1", "2:2", "<nil>:no")
 	g.quiet(t, in)
-	if stop(); in.Rejected.Load() != 1 {
+	stop()
+	if in.Rejected.Load() != 1 {
 		t.Errorf("%d objects were refused", in.Rejected.Load())
 	}
 	equal(t, b.Names(), "c")
@@ -211,7 +214,8 @@ func TestAfter(t *testing.T) {
 			equal(t, b.Names(), "a")
 			fresh.Nack()
 			again := in.Next(t)
-			if again.Ack(); again.ID() != fresh.ID() || again.ID() == old.ID() || again.BodyText() != "new" {
+			again.Ack()
+			if again.ID() != fresh.ID() || again.ID() == old.ID() || again.BodyText() != "new" {
 				t.Errorf("%s %s came again as %s", fresh.ID(), again.Body(), again.ID())
 			}
 			g.quiet(t, in)
@@ -301,7 +305,8 @@ func TestLinesInACharset(t *testing.T) {
 	drivertest.Start(t, Source(input(t, b, settings.BucketInput{Split: "lines"}), nil), in)
 	for _, want := range []string{"café", "€"} {
 		a := in.Next(t)
-		if a.Ack(); a.BodyText() != want || !a.IsDecoded() {
+		a.Ack()
+		if a.BodyText() != want || !a.IsDecoded() {
 			t.Errorf("got %q, want %q, marked as decoded", a.Body(), want)
 		}
 	}

@@ -113,7 +113,8 @@ func TestErrors(t *testing.T) {
 		s.Do(func() { s.Batches, s.Refuse = nil, func([]*amqp.Message) string { return condition } })
 		drivertest.WantError(t, drivertest.Deliver(t, d, "a"), want)
 		s.Do(func() {
-			if s.Refuse = nil; len(s.Batches) != 1 {
+			s.Refuse = nil
+			if len(s.Batches) != 1 {
 				t.Errorf("%s: one attempt sent %d times", condition, len(s.Batches))
 			}
 		})

@@ -56,7 +56,8 @@ func (r *reader) newHolder(link receiver) *holder {
 
 // close waits for every outcome at a stop. Otherwise the link is idle or broken.
 func (h *holder) close() {
-	if close(h.waiting); h.stopping.Err() == nil {
+	close(h.waiting)
+	if h.stopping.Err() == nil {
 		h.giveUp()
 	}
 	h.busy.Wait()

@@ -61,7 +61,8 @@ func TestEnvelope(t *testing.T) {
 		a := in.Next(t)
 		attributes, _ := value.Append(nil, a.Attributes.Value())
 		got := fmt.Sprintf("%s %s %s %s %v %s", a.ID(), a.Subject, a.ContentType(), a.Body(), drivertest.Fields(a.Header), attributes)
-		if a.Ack(); !strings.HasPrefix(got, want) {
+		a.Ack()
+		if !strings.HasPrefix(got, want) {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
@@ -100,7 +101,8 @@ func TestFailedMessageIsAbandonedAfterAPause(t *testing.T) {
 	a := in.Next(t)
 	count, _ := a.Attributes.Get("servicebus.delivery_count")
 	text, _ := value.Append(nil, count)
-	if a.Ack(); time.Since(failed) < firstPause/2 || string(text) != "2" {
+	a.Ack()
+	if time.Since(failed) < firstPause/2 || string(text) != "2" {
 		t.Errorf("delivery %s came after %v", text, time.Since(failed))
 	}
 }

@@ -96,7 +96,8 @@ func classify(err error, aboutRelay bool, tags ...string) error {
 	}
 	code := strconv.Itoa(reply.Code)
 	e := driver.Fail(driver.Transient, errors.New("the mail server answered "+code), append(tags, "smtp:"+code)...)
-	if e.Detail = reply.Msg; reply.Code >= 500 {
+	e.Detail = reply.Msg
+	if reply.Code >= 500 {
 		wantsLogin := reply.Code/10 == 53
 		e.Class, e.Refusal = driver.Permanent, aboutRelay || wantsLogin
 	}

@@ -44,7 +44,8 @@ func newPostOffice(t *testing.T, scheme string) *postOffice {
 		Username: "me", Password: "right", TLS: files.Client(),
 	}}
 	s := server.NewServer(server.BackendFunc(func(*server.Conn) (server.Session, error) { return &session{office: p}, nil }))
-	switch s.AllowInsecureAuth = true; scheme {
+	s.AllowInsecureAuth = true
+	switch scheme {
 	case "smtp":
 		s.TLSConfig = config
 	case "smtps":

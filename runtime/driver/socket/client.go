@@ -170,7 +170,8 @@ func (c *Client) send(ctx context.Context, key string, frame []byte) error {
 		if err = l.Write(ctx, key, frame); err == nil || ctx.Err() != nil {
 			return err
 		}
-		if c.outlet.Drop(l); !errors.Is(err, connection.ErrGone) {
+		c.outlet.Drop(l)
+		if !errors.Is(err, connection.ErrGone) {
 			return err
 		}
 		// A refusal is the only sign that earlier datagrams found nobody, so it counts as a failure.

@@ -82,7 +82,8 @@ func (s *Server) serve(ctx context.Context, conn net.Conn, in driver.Intake) {
 			err = secured.HandshakeContext(limited)
 			cancel()
 		}
-		if conn = secured; err != nil {
+		conn = secured
+		if err != nil {
 			in.Reject("unauthorized", false, err)
 			return
 		}

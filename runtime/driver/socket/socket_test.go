@@ -90,7 +90,8 @@ func TestPeerThatAnswersGetsAll(t *testing.T) {
 		go func() {
 			defer close(got)
 			conn, err := listener.Accept()
-			if listener.Close(); err != nil {
+			listener.Close()
+			if err != nil {
 				return
 			}
 			defer conn.Close()
@@ -101,7 +102,8 @@ func TestPeerThatAnswersGetsAll(t *testing.T) {
 		if _, err := d.Send(t.Context(), drivertest.Message(strings.Repeat("x", size))); err != nil {
 			t.Fatal(err)
 		}
-		if d.Close(); <-got < size {
+		d.Close()
+		if <-got < size {
 			t.Errorf("%s: the peer got only a part", frame)
 		}
 	}

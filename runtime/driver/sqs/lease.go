@@ -139,7 +139,8 @@ func (l *leases) tell(changes []change, call func(context.Context, []change) ([]
 				l.failures.Log("error", driver.Explain(err))
 			}
 		}
-		if changes = again; again != nil && backoff.Sleep(l.host.Work, time.Duration(try)*linger) != nil {
+		changes = again
+		if again != nil && backoff.Sleep(l.host.Work, time.Duration(try)*linger) != nil {
 			return
 		}
 	}

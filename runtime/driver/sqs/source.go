@@ -150,7 +150,8 @@ func (r *receiver) receive(ctx context.Context, wait time.Duration) (full bool, 
 	r.session.Connected()
 	for i, lease := range r.leases.hold(out.Messages, r.visibility) {
 		p := newReceived(&out.Messages[i], r.keys.QueueURL)
-		if r.unwrap(p); p.confirmation != "" {
+		r.unwrap(p)
+		if p.confirmation != "" {
 			r.host.Log.Warn("a confirmation from SNS is deleted, and not acted on", "type", p.confirmation, "topic", p.subject,
 				"help", "if you want the subscription, request it again and confirm it in AWS")
 			lease.Settle(true)

@@ -158,7 +158,9 @@ func streamHead(header http.Header) string {
 
 // stream writes until a write fails or the events end. A bufio.Writer keeps its error for Flush.
 func (c *client) stream(head string, after *event) {
-	w, ticks, place := bufio.NewWriterSize(c.conn, 16<<10), time.Tick(pingEvery), connlimit.Of(c.conn.LocalAddr())
+	w := bufio.NewWriterSize(c.conn, 16<<10)
+	ticks := time.Tick(pingEvery)
+	place := connlimit.Of(c.conn.LocalAddr())
 	_, _ = w.WriteString(head)
 	for open := true; ; {
 		for e := after.next.Load(); e != nil; e = e.next.Load() {

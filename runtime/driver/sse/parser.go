@@ -49,15 +49,18 @@ func (p *parser) readLine(held int) (line []byte, cut bool, err error) {
 		}
 		end := bytes.IndexAny(ready, "\r\n")
 		part := ready
-		if p.afterCR = end >= 0 && ready[end] == '\r'; end >= 0 {
+		p.afterCR = end >= 0 && ready[end] == '\r'
+		if end >= 0 {
 			part, ready = ready[:end], ready[:end+1]
 		}
 		if err := p.claim.Cover(p.ctx, held+len(p.line)+len(part), p.limit); err != nil {
 			return nil, false, err
 		}
 		left := p.limit + fieldRoom - len(p.line)
-		p.line, cut = append(p.line, part[:min(len(part), left)]...), cut || len(part) > left
-		if _, _ = p.in.Discard(len(ready)); end < 0 {
+		p.line = append(p.line, part[:min(len(part), left)]...)
+		cut = cut || len(part) > left
+		_, _ = p.in.Discard(len(ready))
+		if end < 0 {
 			continue
 		}
 		if !p.begun {
@@ -81,7 +84,8 @@ func (p *parser) next() (name string, data []byte, err error) {
 			p.id = id
 			return "", nil, errTooLarge
 		case len(line) == 0:
-			if p.id = id; data != nil {
+			p.id = id
+			if data != nil {
 				return name, data[:len(data)-1], nil
 			}
 			name = ""

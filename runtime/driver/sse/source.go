@@ -131,8 +131,10 @@ func (c *consumer) get(ctx context.Context, url string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, mapping.WithoutURL(err)
 	}
-	req.Host, req.Header = c.client.Host, http.Header{"Accept": {contentType}, "Cache-Control": {"no-cache"}}
-	if maps.Copy(req.Header, c.client.Header); *c.lastID != "" && !strings.ContainsFunc(*c.lastID, unicode.IsControl) {
+	req.Host = c.client.Host
+	req.Header = http.Header{"Accept": {contentType}, "Cache-Control": {"no-cache"}}
+	maps.Copy(req.Header, c.client.Header)
+	if *c.lastID != "" && !strings.ContainsFunc(*c.lastID, unicode.IsControl) {
 		req.Header.Set("Last-Event-Id", *c.lastID)
 	}
 	resp, err := c.client.Do(req)

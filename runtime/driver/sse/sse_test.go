@@ -148,7 +148,8 @@ func TestPostedStreamSucceedsOnlyIfItsEventsDo(t *testing.T) {
 	for want, settle := range map[int]func(drivertest.Arrival){200: drivertest.Arrival.Ack, 503: drivertest.Arrival.Nack} {
 		answer := rig.PostLater(t, "http://"+address, "data: a\n\ndata: b\n\n", "Content-Type", contentType)
 		in.Next(t).Ack()
-		if settle(in.Next(t)); answer().Code != want {
+		settle(in.Next(t))
+		if answer().Code != want {
 			t.Errorf("the answer is not %d", want)
 		}
 	}

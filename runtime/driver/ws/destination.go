@@ -100,7 +100,8 @@ func (d *destination) connect(ctx context.Context) (*connection.Link, error) {
 		if err != nil || l.Err() == nil {
 			return l, err
 		}
-		if d.outlet.Drop(l); !again || !isNormal(websocket.CloseStatus(l.Err())) {
+		d.outlet.Drop(l)
+		if !again || !isNormal(websocket.CloseStatus(l.Err())) {
 			return nil, classify(l.Err())
 		}
 	}
@@ -142,7 +143,8 @@ func (d *destination) Send(ctx context.Context, m *message.Message) (*driver.Rep
 			continue
 		}
 		d.outlet.Drop(l)
-		if <-l.Ended(); websocket.CloseStatus(l.Err()) >= 0 {
+		<-l.Ended()
+		if websocket.CloseStatus(l.Err()) >= 0 {
 			err = classify(l.Err())
 		}
 		return nil, err

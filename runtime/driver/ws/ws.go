@@ -177,7 +177,8 @@ func readRest(ctx context.Context, claim *driver.Claim, limit int, r io.Reader, 
 
 func newMessage(kind websocket.MessageType, body []byte) *message.Message {
 	m, frame := message.New(body), "text"
-	if m.Sniff(message.SniffText); kind == websocket.MessageBinary {
+	m.Sniff(message.SniffText)
+	if kind == websocket.MessageBinary {
 		frame = "binary"
 		m.SetContentType(message.TypeBinary)
 	}
@@ -200,7 +201,8 @@ func watch(ctx context.Context, conn *websocket.Conn, turns *atomic.Int64, ended
 		before := turns.Load()
 		limited, cancel := context.WithTimeout(ctx, pongWait)
 		err := conn.Ping(limited)
-		if cancel(); err != nil && ctx.Err() == nil && before%2 == 0 && turns.Load() == before {
+		cancel()
+		if err != nil && ctx.Err() == nil && before%2 == 0 && turns.Load() == before {
 			return
 		}
 	}

@@ -22,7 +22,8 @@ func (v Value) Format(arguments Value) Value {
 	var out []byte
 	for rest, args := v.text(), arguments.slice(); len(out) <= maxBytes; {
 		before, clause, found := strings.Cut(rest, "%")
-		if out = append(out, before...); !found {
+		out = append(out, before...)
+		if !found {
 			return String(value.View(out))
 		}
 		if strings.HasPrefix(clause, "%") {

@@ -183,7 +183,8 @@ func (r *Run) editMember(d *Draft, key string, rest Path, leaf Draft) error {
 	if err := r.edit(&entries[len(entries)-1].Draft, rest, leaf); err != nil {
 		return err
 	}
-	if d.entries, d.opened = entries, value.KindObject; d.byKey == nil {
+	d.entries, d.opened = entries, value.KindObject
+	if d.byKey == nil {
 		r.find(d, key) // index it now: a copy for reading would do so every time
 	}
 	return nil
@@ -239,7 +240,8 @@ func (r *Run) editSlice(d *Draft, key value.Value, rest Path, leaf Draft) error 
 		return r.expected("an array", r.Value(part))
 	default:
 		r.openDraft(part)
-		d.entries, d.opened = slices.Concat(d.entries[:i], part.entries, d.entries[j:]), value.KindArray
+		d.entries = slices.Concat(d.entries[:i], part.entries, d.entries[j:])
+		d.opened = value.KindArray
 	}
 	return nil
 }

@@ -78,7 +78,8 @@ func (r *Run) DecodeURI(v value.Value) (value.Value, error) {
 	var text []byte
 	for s := r.text(v); ; {
 		plain, rest, found := strings.Cut(s, "%")
-		if text = append(text, plain...); !found {
+		text = append(text, plain...)
+		if !found {
 			return r.newString(value.View(text)), nil
 		}
 		code := rest[:min(2, len(rest))]
@@ -121,7 +122,8 @@ func (r *Run) row(name string, v value.Value, separator byte, null string, quote
 	}
 	var text []byte
 	for i, item := range r.items(v) {
-		if r.Step(); i > 0 {
+		r.Step()
+		if i > 0 {
 			text = append(text, separator)
 		}
 		switch {

@@ -51,7 +51,8 @@ func (r *Run) Index(v, key value.Value) (value.Value, error) {
 		return r.Indices(v, key)
 	case isArray(v):
 		i := r.whole(key, math.Trunc)
-		if v = r.open(v); i < 0 {
+		v = r.open(v)
+		if i < 0 {
 			i += v.Len()
 		}
 		item, _ := v.Index(i)
@@ -166,7 +167,8 @@ func (r *Run) each(v value.Value, yield func(key, item value.Value) bool) {
 	defer r.Leave(walkTerms)
 	if v = r.open(v); isObject(v) {
 		for key, member := range v.All() {
-			if r.spend(2 * stepWork); !yield(value.String(key), member) {
+			r.spend(2 * stepWork)
+			if !yield(value.String(key), member) {
 				return
 			}
 		}
@@ -174,7 +176,8 @@ func (r *Run) each(v value.Value, yield func(key, item value.Value) bool) {
 	}
 	i := 0
 	for item := range v.Items() {
-		if r.Step(); !yield(integer(i), item) {
+		r.Step()
+		if !yield(integer(i), item) {
 			return
 		}
 		i++

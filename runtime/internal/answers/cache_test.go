@@ -18,7 +18,8 @@ func TestCacheIsBounded(t *testing.T) {
 		if _, ok := c.Get("0"); ok || len(c.answers) != maxCached {
 			t.Errorf("it holds %d answers", len(c.answers))
 		}
-		if c.Put("large", value.Null, maxCachedBytes-len("large")); len(c.answers) != 1 {
+		c.Put("large", value.Null, maxCachedBytes-len("large"))
+		if len(c.answers) != 1 {
 			t.Errorf("it holds %d answers with a large one", len(c.answers))
 		}
 		time.Sleep(time.Minute)

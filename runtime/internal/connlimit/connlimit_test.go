@@ -32,13 +32,15 @@ func TestNewCallerReplacesAnIdleOneAndNeverABusyOne(t *testing.T) {
 	busy, newer, older := call(), call(), call()
 	older.Idle()
 	newer.Idle()
-	if call(); !isOpen(busy) || !isOpen(newer) || isOpen(older) {
+	call()
+	if !isOpen(busy) || !isOpen(newer) || isOpen(older) {
 		t.Fatal("the connection that was idle longest is not the one that was closed")
 	}
 	newer.Busy()
 	newer.Stream()
 	go io.Copy(io.Discard, struct{ io.Reader }{newer}) //nolint:errcheck // it ends with the connection
-	if call(); !isOpen(busy) || isOpen(newer) {
+	call()
+	if !isOpen(busy) || isOpen(newer) {
 		t.Error("a silent stream kept its place")
 	}
 }

@@ -83,7 +83,8 @@ func (c *Claim) extend(ctx context.Context, more int) error {
 		overdrawn <- won
 	}()
 	err := c.reserve(racing, more)
-	if cancel(); <-overdrawn {
+	cancel()
+	if <-overdrawn {
 		c.overdrawn, err = true, nil
 	}
 	return err
@@ -153,7 +154,8 @@ func (c *Claim) ReadAll(ctx context.Context, r io.Reader, limit int) ([]byte, er
 func fill(data []byte, r io.Reader) (_ []byte, ended bool, _ error) {
 	for len(data) < cap(data) {
 		n, err := r.Read(data[len(data):cap(data)])
-		if data = data[:len(data)+n]; err == io.EOF {
+		data = data[:len(data)+n]
+		if err == io.EOF {
 			return data, true, nil
 		} else if err != nil {
 			return data, false, err

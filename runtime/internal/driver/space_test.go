@@ -24,7 +24,8 @@ func TestBodiesAroundEachBound(t *testing.T) {
 			if tooLarge := size > max(limit, 0); errors.Is(err, ErrTooLarge) != tooLarge || !tooLarge && !bytes.Equal(got, body) {
 				t.Errorf("%d bytes within %d: got %d, %v", size, limit, len(got), err)
 			}
-			if c.Release(); used.bytes != 0 {
+			c.Release()
+			if used.bytes != 0 {
 				t.Fatalf("%d bytes within %d: %d stay reserved", size, limit, used.bytes)
 			}
 		}

@@ -107,7 +107,8 @@ func (r *Registry) Correct(ctx context.Context, msgID string, fb stores.Feedback
 		asked[h.store] = true
 		h.writer.await(ctx, func(w *write) bool { return w.record.MsgID == msgID })
 		records, err := correct(ctx, h.store, msgID, fb)
-		if corrected = append(corrected, records...); !errors.Is(err, stores.ErrNotFound) {
+		corrected = append(corrected, records...)
+		if !errors.Is(err, stores.ErrNotFound) {
 			errs = append(errs, err)
 		}
 	}

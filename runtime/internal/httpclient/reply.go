@@ -78,7 +78,8 @@ func ReadBody(ctx context.Context, reply *driver.Reply, body io.Reader, r *Reque
 		_, err = io.CopyN(io.Discard, body, rest)
 		return err == io.EOF, nil //nolint:errorlint // an error that wraps it is no clean end
 	}
-	if reply.Body = nil; r.Wants(reply.Status) {
+	reply.Body = nil
+	if r.Wants(reply.Status) {
 		return false, fmt.Errorf("%w: %w", ErrIncomplete, err)
 	}
 	return false, nil

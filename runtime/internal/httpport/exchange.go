@@ -96,7 +96,8 @@ func WritePaced(w io.Writer, conn Deadlines, p []byte) (written int, err error) 
 	for piece := range slices.Chunk(p, Stride) {
 		_ = conn.SetWriteDeadline(time.Now().Add(Patience))
 		n, err := w.Write(piece)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		}
 	}

@@ -101,7 +101,8 @@ func FromMessage(m *message.Message) (*Envelope, error) {
 func (e *Envelope) Message() *message.Message {
 	m := message.New(e.GetBody())
 	m.Source, m.Protocol, m.Subject, m.Header = e.GetSource(), e.GetProtocol(), e.GetSubject(), toHeader(e.GetHeaders())
-	if m.SetID(e.GetId()); e.GetContentType() != "" {
+	m.SetID(e.GetId())
+	if e.GetContentType() != "" {
 		m.SetContentType(e.GetContentType())
 	} else {
 		m.Sniff(message.SniffAny)
@@ -146,7 +147,8 @@ func (e *Error) Err() error {
 	}
 	err := driver.Fail(driver.Transient, errors.New(e.GetMessage()), e.GetTags()...)
 	err.Refusal = slices.Contains(err.Tags, refusalTag)
-	if err.RetryAfter = time.Duration(e.GetRetryAfterMs()) * time.Millisecond; uint(e.GetClass()) < uint(len(classes)) {
+	err.RetryAfter = time.Duration(e.GetRetryAfterMs()) * time.Millisecond
+	if uint(e.GetClass()) < uint(len(classes)) {
 		err.Class = classes[e.GetClass()]
 	}
 	return err

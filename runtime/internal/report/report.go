@@ -51,9 +51,12 @@ func (r *Route) Fold() {
 	for _, part := range r.parts {
 		part.Fold()
 		r.Parts += part.Parts
-		r.Filtered, r.DeadLettered = r.Filtered && part.Filtered, r.DeadLettered || part.DeadLettered
+		r.Filtered = r.Filtered && part.Filtered
+		r.DeadLettered = r.DeadLettered || part.DeadLettered
 		r.Error, r.FilterError = cmp.Or(r.Error, part.Error), cmp.Or(r.FilterError, part.FilterError)
-		r.Deliveries, r.Plans, r.Shadowed = append(r.Deliveries, part.Deliveries...), append(r.Plans, part.Plans...), append(r.Shadowed, part.Shadowed...)
+		r.Deliveries = append(r.Deliveries, part.Deliveries...)
+		r.Plans = append(r.Plans, part.Plans...)
+		r.Shadowed = append(r.Shadowed, part.Shadowed...)
 		switch {
 		case part.Decision == nil:
 		case r.Decision == nil:

@@ -174,7 +174,8 @@ func (d *Destination) judgeAll(ctx context.Context, p *Round, items []*Item, n i
 
 // admit takes what an attempt needs, or ends the hop for items.
 func (d *Destination) admit(ctx context.Context, p *Round, e *Endpoint, items []*Item, isRetry bool) (breaker.Permit, bool) {
-	if p.takeSlot(ctx, d.slots); ctx.Err() != nil {
+	p.takeSlot(ctx, d.slots)
+	if ctx.Err() != nil {
 		interrupt(ctx, items)
 		return breaker.Permit{}, false
 	}
@@ -340,7 +341,8 @@ func refuse(items []*Item, outcome Outcome, why error) {
 		if outcome == BreakerOpen || outcome == Budget || outcome == Deadline && it.Hop.Attempts > 0 {
 			it.Hop.blame = blameReceiver
 		}
-		if it.Hop.Outcome = outcome; it.Hop.Err == nil {
+		it.Hop.Outcome = outcome
+		if it.Hop.Err == nil {
 			it.Hop.Err = why
 		} else if !errors.Is(it.Hop.Err, why) {
 			it.Hop.Err = fmt.Errorf("%w; last error: %w", why, it.Hop.Err)

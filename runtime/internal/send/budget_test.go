@@ -17,7 +17,8 @@ func TestRefusedRetriesCostASharedBudgetNothing(t *testing.T) {
 			replicas[i] = &budget{settings: settings.RetryBudget{Ratio: 0.2}, store: store, tries: window.New(budgetWindow)}
 		}
 		for range 100 {
-			if replicas[0].countFirstTries(t.Context(), 1); replicas[1].spend(t.Context()) {
+			replicas[0].countFirstTries(t.Context(), 1)
+			if replicas[1].spend(t.Context()) {
 				allowed++
 			}
 		}

@@ -26,7 +26,8 @@ func NewDeadLetters(h *host.Host, retry settings.Retry, concurrency int, keepers
 	var first *Destination
 	for _, k := range keepers {
 		hop := New(&unmetered, settings.Destination{Name: k.Name, Policy: policy, Concurrency: concurrency}, nil, k)
-		if hop.tracer, hop.forward = nil, nil; hop.Endpoints[0].sink != "" {
+		hop.tracer, hop.forward = nil, nil
+		if hop.Endpoints[0].sink != "" {
 			hop.keyHeader = "" // the record is the message as it was
 		}
 		hop.public = hop.Endpoints[0].sink == os.Stderr.Name() || hop.Endpoints[0].sink == os.Stdout.Name()

@@ -83,7 +83,8 @@ func New(h *host.Host, s settings.Destination, transforms []transform.Step, clie
 	d.outage.begin()
 	for _, c := range clients {
 		e := newEndpoint(h, s.CircuitBreaker, c)
-		if d.Endpoints, d.streams = append(d.Endpoints, e), d.streams && e.sink != ""; !e.bodyOnly {
+		d.Endpoints, d.streams = append(d.Endpoints, e), d.streams && e.sink != ""
+		if !e.bodyOnly {
 			d.keyHeader = message.CanonicalName(s.WithDefaults().IdempotencyHeader)
 		}
 	}
@@ -187,7 +188,8 @@ func (d *Destination) Deliver(ctx context.Context, p *Round) {
 		name, attrs = "deliver_batch", append(attrs, "batch_size", len(p.Items))
 	}
 	ctx, span := d.tracer.Start(ctx, name, attrs...)
-	if d.walk(ctx, p); len(p.open) > 0 {
+	d.walk(ctx, p)
+	if len(p.open) > 0 {
 		span.End(p.open[0].Hop.Err)
 	} else {
 		span.End(nil, "served_by", p.Items[0].Hop.Destination)

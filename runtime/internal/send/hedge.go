@@ -42,7 +42,8 @@ func (g *group) race(ctx context.Context, p *Round, items []*Item, order []*memb
 				it.join(fork.Items[i], ended == 0)
 				won = won && it.Hop.Outcome.Succeeded()
 			}
-			if ended++; won {
+			ended++
+			if won {
 				cancel()
 			} else if ended == started {
 				start()

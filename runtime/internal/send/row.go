@@ -40,7 +40,8 @@ func withoutRow(err error, row value.Value) error {
 	if shown == own {
 		return err
 	}
-	failure.Err, failure.Detail = hidden{secret.NewDetailed(shown[0], shown[1]), failure.Err}, shown[2]
+	failure.Err = hidden{secret.NewDetailed(shown[0], shown[1]), failure.Err}
+	failure.Detail = shown[2]
 	return &failure
 }
 

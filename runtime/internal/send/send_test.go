@@ -277,7 +277,8 @@ func TestConcurrencyBoundsSendsAndNotWaits(t *testing.T) {
 		for range 6 {
 			all.Go(func() { deliver(t.Context(), d) })
 		}
-		if all.Wait(); time.Since(start) != time.Minute+4*time.Second {
+		all.Wait()
+		if time.Since(start) != time.Minute+4*time.Second {
 			t.Errorf("took %v", time.Since(start))
 		}
 	})
@@ -292,7 +293,8 @@ type flakyBatcher struct {
 func (f *flakyBatcher) SendBatch(_ context.Context, msgs []*message.Message, errs []error) {
 	call := ""
 	for i, m := range msgs {
-		if call += m.BodyText(); m.BodyText() == "b" && len(f.calls) == 0 {
+		call += m.BodyText()
+		if m.BodyText() == "b" && len(f.calls) == 0 {
 			errs[i] = errors.New("no")
 		}
 	}

@@ -80,7 +80,8 @@ func (p *Round) takeSlot(ctx context.Context, s *slots) {
 	if p.slot == s {
 		return
 	}
-	if p.releaseSlot(); s.take(ctx) {
+	p.releaseSlot()
+	if s.take(ctx) {
 		p.slot = s
 	}
 }

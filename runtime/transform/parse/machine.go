@@ -258,7 +258,8 @@ func (in *instruction) takeMore(text string, c *choice) bool {
 	for c.limit > 0 && c.at < len(text) && in.class[text[c.at]] {
 		_, width := utf8.DecodeRuneInString(text[c.at:])
 		c.at += width
-		if c.limit--; in.mayGoOn(text, c.at) {
+		c.limit--
+		if in.mayGoOn(text, c.at) {
 			return true
 		}
 	}

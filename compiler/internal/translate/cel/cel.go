@@ -35,7 +35,8 @@ func Translate(req translate.Request) translate.Result {
 	}
 	t.inspect(t.Expr(), nil)
 	result.Fields, result.Needs = t.fields, t.needs()
-	if result.Reads, result.Problems = t.reads, t.problems; !result.Failed() {
+	result.Reads, result.Problems = t.reads, t.problems
+	if !result.Failed() {
 		g := &generator{tree: t, req: req, taken: map[string]bool{}}
 		var body []jen.Code
 		if result.Interpreted = t.untranslated; result.Interpreted != "" {

@@ -83,7 +83,8 @@ func (g *generator) ident(e ast.Expr) operand {
 	name := strings.TrimPrefix(e.AsIdent(), ".")
 	for i, l := range slices.Backward(g.loops) {
 		if l.variable == name && g.shadowed[e.ID()] {
-			if l.used = true; i < len(g.loops)-1 {
+			l.used = true
+			if i < len(g.loops)-1 {
 				return g.charged("Read", named(l.local, boxed))
 			}
 			return named(l.local, boxed)
@@ -177,7 +178,8 @@ func (g *generator) compute(e ast.Expr, args []operand, spell func([]jen.Code) j
 	}
 	var known []rt.Value
 	for _, arg := range args {
-		if o.stage = min(o.stage, arg.stage); arg.known != nil {
+		o.stage = min(o.stage, arg.stage)
+		if arg.known != nil {
 			known = append(known, *arg.known)
 		}
 	}
@@ -188,7 +190,8 @@ func (g *generator) compute(e ast.Expr, args []operand, spell func([]jen.Code) j
 		}
 		values[i] = arg.value()
 	}
-	if o.expr = spell(values); o.stage != constant || len(known) < len(args) || eval == nil {
+	o.expr = spell(values)
+	if o.stage != constant || len(known) < len(args) || eval == nil {
 		return o
 	}
 	v := eval(known)

@@ -44,7 +44,8 @@ func plainTest(pattern string) (function, text string, ok bool) {
 	if re.Op == syntax.OpConcat {
 		parts = re.Sub
 	}
-	begins, ends := parts[0].Op == syntax.OpBeginText, parts[len(parts)-1].Op == syntax.OpEndText
+	begins := parts[0].Op == syntax.OpBeginText
+	ends := parts[len(parts)-1].Op == syntax.OpEndText
 	if begins {
 		parts = parts[1:]
 	}

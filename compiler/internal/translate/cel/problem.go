@@ -48,11 +48,13 @@ func (s *source) syntaxProblem(issue *common.Error) translate.Problem {
 	_, quote := stringOpening(s.text[from:])
 	switch {
 	case strings.Contains(detail, "'.?'") || strings.Contains(detail, "'[?'"):
-		p.Message, p.Help = "optional selection is not available", "test for the field first, as in has(msg.json.a) && msg.json.a == 1"
+		p.Message = "optional selection is not available"
+		p.Help = "test for the field first, as in has(msg.json.a) && msg.json.a == 1"
 	case !isSyntax:
 	case from == len(s.text):
 		from, to = previousWord(s.text, from)
-		p.At, p.Message = s.span(min(from, max(to-1, 0)), to), "the expression ends too early"
+		p.At = s.span(min(from, max(to-1, 0)), to)
+		p.Message = "the expression ends too early"
 		if _, want, ok := strings.Cut(detail, "missing "); ok {
 			p.Help = "add the missing " + strings.TrimSuffix(want, " at '<EOF>'")
 		}

@@ -102,7 +102,8 @@ func (s *substitution) literal(from, to int, prefix, quote string) {
 				name = "bytes(" + name + ")"
 			}
 			s.keep(kept, at-quotes) // they would run into the closing quote
-			if s.insert(quote, use.At); quotes > 0 {
+			s.insert(quote, use.At)
+			if quotes > 0 {
 				s.insert("+"+strings.Trim(prefix, "rR")+`"`+strings.Repeat(`\`+quote[:1], quotes)+`"`, use.At)
 			}
 			s.insert("+"+name+"+"+prefix+quote, use.At)
@@ -115,7 +116,8 @@ func (s *substitution) literal(from, to int, prefix, quote string) {
 			at, quotes = at+1, 0
 		}
 	}
-	if s.keep(kept, to); kept > from {
+	s.keep(kept, to)
+	if kept > from {
 		s.insert(")", translate.Span{From: to - 1, To: to})
 	}
 }

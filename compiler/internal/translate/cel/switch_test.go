@@ -157,7 +157,8 @@ func TestSwitchesAndSharedTestsChangeNoAnswer(t *testing.T) {
 				}
 			}
 			n := strings.Count(string(fast.Output), "skipped\n")
-			if skipped, asked = skipped+n, asked+len(r.filters); r.promised && n != len(r.filters)-1 {
+			skipped, asked = skipped+n, asked+len(r.filters)
+			if r.promised && n != len(r.filters)-1 {
 				t.Errorf("the switch ruled out %d of %q on %s", n, r.filters, body)
 			}
 		}

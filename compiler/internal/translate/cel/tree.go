@@ -23,7 +23,8 @@ type tree struct {
 func newTree(src *source, parsed *ast.AST) *tree {
 	t := &tree{source: src, AST: parsed, nodes: map[int64]ast.Expr{}, shadowed: map[int64]bool{}}
 	visit(parsed.Expr(), func(e ast.Expr) {
-		if t.nodes[e.ID()] = e; e.Kind() != ast.ComprehensionKind {
+		t.nodes[e.ID()] = e
+		if e.Kind() != ast.ComprehensionKind {
 			return
 		}
 		loop := e.AsComprehension()

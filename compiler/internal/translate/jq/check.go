@@ -60,7 +60,8 @@ func (s *source) parse() (*gojq.Query, *translate.Problem) {
 		switch {
 		case p.Message == "unexpected EOF":
 			end := s.whole().To
-			p.At, p.Message = translate.Span{From: max(end-1, 0), To: end}, "the jq program ends too soon"
+			p.At = translate.Span{From: max(end-1, 0), To: end}
+			p.Message = "the jq program ends too soon"
 		case p.Message == "unterminated string literal":
 			for _, t := range s.tokens {
 				if t.text == `"` {
@@ -70,7 +71,8 @@ func (s *source) parse() (*gojq.Query, *translate.Problem) {
 		case e.Token == "'":
 			p.Help = "jq strings take double quotes"
 		case slices.ContainsFunc(s.edits, func(e edit) bool { return e.original == p.At }):
-			p.Message, p.Help = "a reference cannot stand here", "it is one value or part of a string; to use it as a key, write .[{{env.NAME}}]"
+			p.Message = "a reference cannot stand here"
+			p.Help = "it is one value or part of a string; to use it as a key, write .[{{env.NAME}}]"
 		}
 	}
 	return query, p

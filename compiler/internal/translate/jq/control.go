@@ -166,7 +166,8 @@ func lookups(nodes ...node) (total int) {
 		switch n := n.(type) {
 		case *identity, *literal, *read:
 		case *field:
-			if total++; n.target != dot {
+			total++
+			if n.target != dot {
 				return unknown
 			}
 		case *pipe:

@@ -12,7 +12,8 @@ var following = operand{path: new(path)}
 // defineFunction returns s with f in it.
 func (g *generator) defineFunction(f *function, s *scope) *scope {
 	s = s.with(scopeKey{function: f}, meaning{})
-	if s.scope = s; f.inlined() {
+	s.scope = s
+	if f.inlined() {
 		return s
 	}
 	defer g.at(f.body)()
@@ -139,7 +140,8 @@ func (g *generator) arguments(n *call, in operand, s *scope, use func([]jen.Code
 	}
 	args := in.arguments()
 	for i, p := range n.function.params {
-		if args = append(args, g.filter(n.args[i], operand{}, s)); p.followed {
+		args = append(args, g.filter(n.args[i], operand{}, s))
+		if p.followed {
 			args = append(args, g.filter(n.args[i], following, s))
 		}
 	}

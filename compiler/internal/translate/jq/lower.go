@@ -69,7 +69,8 @@ func lower(src *source, query *gojq.Query, req translate.Request) *program {
 	}
 	l.message = &variable{messageVariable}
 	l.scope = append(l.scope, name{text: messageVariable, variable: l.message})
-	if l.importAll(query.Imports); l.incomplete {
+	l.importAll(query.Imports)
+	if l.incomplete {
 		return &l.program
 	}
 	if req.Place != nil {

@@ -68,7 +68,8 @@ func (l *lowerer) object(o *gojq.Object) node {
 		default:
 			key, implied = text(kv.Key[1:]), l.call(kv.Key)
 		}
-		if key = part(key); implied == nil {
+		key = part(key)
+		if implied == nil {
 			implied = member(dot, key)
 		}
 		n.keys, n.values = append(n.keys, key), append(n.values, part(l.queryOr(kv.Val, implied)))
@@ -110,7 +111,8 @@ func (l *lowerer) interpolation(s *gojq.String, format string) node {
 	}
 	parts := make([]node, len(s.Queries))
 	for i, q := range s.Queries {
-		if parts[i] = l.query(q); q.Term.Str == nil {
+		parts[i] = l.query(q)
+		if q.Term.Str == nil {
 			parts[i] = chain(parts[i], convert)
 		}
 	}

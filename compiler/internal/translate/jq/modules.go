@@ -96,7 +96,8 @@ func (l *lowerer) module() *translate.Problem {
 	}
 	m := &module{imports: query.Imports}
 	l.modules = append(l.modules, m)
-	if l.importAll(query.Imports); l.incomplete {
+	l.importAll(query.Imports)
+	if l.incomplete {
 		return nil
 	}
 	l.locate(query, l.src.module.Place)
@@ -129,7 +130,9 @@ func (l *lowerer) link(root node, calls []*definition) node {
 		for _, called := range d.calls {
 			called.used = true
 		}
-		l.interpreted, l.halts, l.retries = cmp.Or(l.interpreted, d.interpreted), l.halts || d.halts, l.retries || d.retries
+		l.interpreted = cmp.Or(l.interpreted, d.interpreted)
+		l.halts = l.halts || d.halts
+		l.retries = l.retries || d.retries
 		l.linked = d.text + l.linked
 		root = &define{function: d.function, rest: root}
 	}

@@ -117,7 +117,8 @@ func randomJSON(r *rand.Rand, depth int) string {
 	}
 	parts := make([]string, r.IntN(4))
 	for i := range parts {
-		if parts[i] = randomJSON(r, depth-1); kind == 3 {
+		parts[i] = randomJSON(r, depth-1)
+		if kind == 3 {
 			parts[i] = pick(r, []string{`"a"`, `"b"`, `"c"`, `"\u0061"`, `"key"`, `"value"`, `"start"`, `"end"`}) + ": " + parts[i]
 		}
 	}

@@ -147,7 +147,8 @@ func (s *source) find(name string, arity, skip int) translate.Span {
 		if t.text != name || isKey || s.tokenText(i-1) == "def" || s.tokenText(i-1) == "as" || s.arity(i) != arity {
 			continue
 		}
-		if at = t.at; skip == 0 {
+		at = t.at
+		if skip == 0 {
 			break
 		}
 		skip--

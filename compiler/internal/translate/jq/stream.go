@@ -83,7 +83,8 @@ func (g *generator) streamObject(n *object, keys []string, in operand, s *scope,
 			if position > 0 {
 				g.text = append(g.text, ',')
 			}
-			if g.text = append(value.AppendString(g.text, keys[i]), ':'); late[i] {
+			g.text = append(value.AppendString(g.text, keys[i]), ':')
+			if late[i] {
 				g.stream(n.values[i], in, s, func() {})
 			} else {
 				g.add(run("Write", values[index[i]].code))

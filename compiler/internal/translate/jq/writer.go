@@ -83,7 +83,8 @@ func (w *writer) newLocal(hint string) *local {
 func (w *writer) add(statement jen.Code) {
 	w.flush()
 	if w.place != w.marked {
-		w.statements, w.marked = append(w.statements, jen.Comment(translate.PlaceMark+w.place)), w.place
+		w.statements = append(w.statements, jen.Comment(translate.PlaceMark+w.place))
+		w.marked = w.place
 	}
 	w.statements, w.tail, w.certain = append(w.statements, statement), nil, false
 }

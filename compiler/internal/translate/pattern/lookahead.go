@@ -48,7 +48,8 @@ func (s *byteSet) addFirst(program []parse.Instruction, pc int, seen map[int]boo
 			s[in.Text[0]] = true
 			return
 		case parse.Take, parse.Greedy, parse.Lazy:
-			if s.addClass(in); in.Min > 0 {
+			s.addClass(in)
+			if in.Min > 0 {
 				return
 			}
 		case parse.Either:

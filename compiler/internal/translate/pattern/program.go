@@ -27,7 +27,8 @@ type assembler struct {
 // program returns the instructions for tree, if there can be any, and whether package regexp is needed too.
 func program(tree *syntax.Regexp, groups map[int]int) (_ []parse.Instruction, needsRegexp bool) {
 	a := &assembler{groups: groups}
-	if a.node(tree); a.unsupported {
+	a.node(tree)
+	if a.unsupported {
 		return nil, true
 	}
 	a.add(parse.Instruction{Op: parse.Match})
@@ -63,7 +64,8 @@ func (a *assembler) node(re *syntax.Regexp) {
 		if named {
 			a.add(parse.Instruction{Op: parse.Save, N: 2 * group})
 		}
-		if a.node(re.Sub[0]); named {
+		a.node(re.Sub[0])
+		if named {
 			a.add(parse.Instruction{Op: parse.Save, N: 2*group + 1})
 		}
 	case syntax.OpConcat:

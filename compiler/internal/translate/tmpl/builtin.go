@@ -143,7 +143,9 @@ func (t *translator) not(c invocation) operand {
 var operators = map[string]string{"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
 func (t *translator) compare(c invocation) operand {
-	ops, operator, ordering := t.arguments(c), operators[c.name], c.name != "eq" && c.name != "ne"
+	ops := t.arguments(c)
+	operator := operators[c.name]
+	ordering := c.name != "eq" && c.name != "ne"
 	for i, op := range ops {
 		ops[i] = numeric(t.load(op))
 	}

@@ -176,7 +176,8 @@ func (t *translator) iterate(n *parse.RangeNode, items jen.Code) jen.Code {
 	keyUnused := false
 	key.unused = func() { keyUnused, *names = true, *jen.List(jen.Id("_"), jen.Id(item.name)).Op(":=") }
 	item.unused = func() {
-		if *names = *jen.Id(key.name).Op(":="); keyUnused {
+		*names = *jen.Id(key.name).Op(":=")
+		if keyUnused {
 			*names = *jen.Null()
 		}
 	}

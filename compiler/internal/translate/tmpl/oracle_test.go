@@ -35,7 +35,8 @@ func interpret(text string, m *message.Message) (string, error) {
 	}
 	var body any
 	decoder := json.NewDecoder(strings.NewReader(m.BodyText()))
-	if decoder.UseNumber(); decoder.Decode(&body) != nil || body == nil {
+	decoder.UseNumber()
+	if decoder.Decode(&body) != nil || body == nil {
 		body = map[string]any{}
 	}
 	var out strings.Builder

@@ -32,9 +32,11 @@ func (t *translator) text(n *parse.TextNode) {
 func (t *translator) action(n *parse.ActionNode) {
 	at := t.positions[spot{int(n.Pos), beforeOutput}]
 	address := t.place >= Name || t.place == URL && !at.within(escape.Query)
-	t.demanding, t.defaulted = len(n.Pipe.Decl) == 0 && (address || t.place == Key), false
+	t.demanding = len(n.Pipe.Decl) == 0 && (address || t.place == Key)
+	t.defaulted = false
 	op := t.pipeline(n.Pipe)
-	if t.demanding = false; len(n.Pipe.Decl) > 0 {
+	t.demanding = false
+	if len(n.Pipe.Decl) > 0 {
 		return
 	}
 	last := ""

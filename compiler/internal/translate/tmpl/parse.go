@@ -125,7 +125,8 @@ func inspect(n parse.Node, visit func(parse.Node)) {
 		inspect(n.Node, visit)
 	}
 	if b := branchOf(n); b != nil {
-		if children = []parse.Node{b.Pipe, b.List}; b.ElseList != nil {
+		children = []parse.Node{b.Pipe, b.List}
+		if b.ElseList != nil {
 			children = append(children, b.ElseList)
 		}
 	}
@@ -169,7 +170,8 @@ func (t *translator) syntaxError(masked, text string) {
 	number, _ := strconv.Atoi(m[1])
 	lines := strings.SplitAfter(masked, "\n")
 	number = max(min(number, len(lines)), 1)
-	line, start := strings.TrimRight(lines[number-1], "\r\n"), len(strings.Join(lines[:number-1], ""))
+	line := strings.TrimRight(lines[number-1], "\r\n")
+	start := len(strings.Join(lines[:number-1], ""))
 	from, to := locate(line, m[2])
 	help := ""
 	if strings.Contains(m[2], "U+002D") {
@@ -215,11 +217,13 @@ func (t *translator) span(n parse.Node) translate.Span {
 	case *parse.ChainNode:
 		size = len(strings.Join(n.Field, ".")) + 1
 	case *parse.FieldNode:
-		if size = len(n.String()); len(n.Ident) > 1 {
+		size = len(n.String())
+		if len(n.Ident) > 1 {
 			from -= len(n.Ident[0]) + 1
 		}
 	case *parse.VariableNode:
-		if size = len(n.String()); len(n.Ident) > 1 {
+		size = len(n.String())
+		if len(n.Ident) > 1 {
 			from -= len(n.Ident[0])
 		}
 	default:

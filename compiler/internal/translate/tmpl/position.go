@@ -99,7 +99,8 @@ func (t *translator) ownText(filler string) string {
 			text.WriteString(filler)
 		case *parse.TextNode:
 			for _, p := range t.pieces(t.span(n)) {
-				if text.WriteString(p.text); p.use != nil {
+				text.WriteString(p.text)
+				if p.use != nil {
 					text.WriteString(filler)
 				}
 			}

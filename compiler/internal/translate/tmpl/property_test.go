@@ -53,7 +53,8 @@ func compareRound(t *testing.T, seed uint64) {
 			rendered++
 		}
 	}
-	if t.Logf("%d trials, %d without an error", len(trials), rendered); rendered < templates*messagesEach/3 {
+	t.Logf("%d trials, %d without an error", len(trials), rendered)
+	if rendered < templates*messagesEach/3 {
 		t.Error("too few trials got to the end of their template")
 	}
 }
@@ -102,7 +103,8 @@ func (g *generator) fill(depth int, forms ...string) string {
 	var out strings.Builder
 	for rest := g.pick(forms...); ; {
 		before, after, found := strings.Cut(rest, "<")
-		if out.WriteString(before); !found {
+		out.WriteString(before)
+		if !found {
 			return out.String()
 		}
 		var name string

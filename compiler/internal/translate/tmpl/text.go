@@ -104,7 +104,8 @@ func (t *translator) printf(c invocation) operand {
 	args := append([]jen.Code{t.as(kindString, c.name, ops[0])}, each(ops[1:], t.boxed)...)
 	result := t.built(t.try("formatted", helper("Sprintf", args...)))
 	if quotes { // this is how many write a JSON string, though Go's escapes are not JSON's
-		result.bare, result.quoted = makeValue("String", helper("Str", t.printable(ops[1]))), true
+		result.bare = makeValue("String", helper("Str", t.printable(ops[1])))
+		result.quoted = true
 	}
 	return result
 }

@@ -72,7 +72,9 @@ func (p *Program) Run(t testing.TB) []Answer {
 		jen.Index().Qual(translate.MessagePackage, "Render").Add(translate.Lines(p.entries...))))
 
 	dir := t.TempDir()
-	source, binary, overlay := filepath.Join(dir, "main.go"), filepath.Join(dir, "trials"), filepath.Join(dir, "overlay.json")
+	source := filepath.Join(dir, "main.go")
+	binary := filepath.Join(dir, "trials")
+	overlay := filepath.Join(dir, "overlay.json")
 	if err := f.Save(source); err != nil {
 		t.Fatal(err)
 	}

@@ -62,7 +62,8 @@ func Load(h *driver.Host, keys settings.AWS, resource string) (*Config, error) {
 	}
 	// The SDK's client has AWS_CA_BUNDLE by now, but no way to close its connections.
 	transport := loaded.HTTPClient.(*awshttp.BuildableClient).GetTransport()
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = maxIdleConnections, maxIdleConnections
+	transport.MaxIdleConns = maxIdleConnections
+	transport.MaxIdleConnsPerHost = maxIdleConnections
 	c := &Config{loaded, &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
 	c.HTTPClient, c.RetryMaxAttempts = c.client, 0 // or AWS_MAX_ATTEMPTS would bring retries back
 	if keys.RoleARN != "" {

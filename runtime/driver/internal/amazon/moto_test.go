@@ -164,7 +164,8 @@ func (m moto) renewal(t *testing.T) {
 	m.put(t, url, "slow")
 	a := in.Next(t)
 	time.Sleep(5500 * time.Millisecond)
-	if a.Nack(); len(in.Arrivals) > 0 {
+	a.Nack()
+	if len(in.Arrivals) > 0 {
 		t.Error("a message came again while it was in flight")
 	}
 	expect(t, in, `"sqs.receive_count":2`)
@@ -207,7 +208,8 @@ func (m moto) missing(t *testing.T) {
 		"s3:NoSuchBucket":                       s3.Destination(settings.S3Output{BucketOutput: settings.BucketOutput{Bucket: "none"}, AWS: m.keys}, nil),
 	} {
 		_, err := drivertest.Open(t, d).Send(t.Context(), drivertest.Message("{}"))
-		if testkit.Contains(t, describe(err), "permanent", "4xx", tag); d.(driver.Checker).Check(t.Context(), "") == nil || !driver.Classify(err).Refusal {
+		testkit.Contains(t, describe(err), "permanent", "4xx", tag)
+		if d.(driver.Checker).Check(t.Context(), "") == nil || !driver.Classify(err).Refusal {
 			t.Errorf("%s passes its check, or is held against the message", tag)
 		}
 	}
@@ -228,7 +230,8 @@ func (m moto) move(t *testing.T) {
 	a.Ack()
 	stop()
 	list, err := client.ListObjectsV2(t.Context(), &awss3.ListObjectsV2Input{Bucket: &bucket})
-	if testkit.Must(t, err); a.Subject != name || len(list.Contents) != 1 || *list.Contents[0].Key != "done/"+name {
+	testkit.Must(t, err)
+	if a.Subject != name || len(list.Contents) != 1 || *list.Contents[0].Key != "done/"+name {
 		t.Errorf("read %q, and left %d objects with %q first", a.Subject, len(list.Contents), *list.Contents[0].Key)
 	}
 }

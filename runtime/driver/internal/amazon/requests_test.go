@@ -295,7 +295,8 @@ func TestReceiveAndDelete(t *testing.T) {
 	a.Ack()
 	b.Ack()
 	testkit.Eventually(t, "a second request with the receipt", func() bool { return len(s.seen(`"first"`)) == 2 })
-	if testkit.Contains(t, s.seen("ReceiveMessage")[1], `"WaitTimeSeconds":7`, `"MaxNumberOfMessages":3`, `"VisibilityTimeout":45`); len(s.seen(`"second"`)) != 1 {
+	testkit.Contains(t, s.seen("ReceiveMessage")[1], `"WaitTimeSeconds":7`, `"MaxNumberOfMessages":3`, `"VisibilityTimeout":45`)
+	if len(s.seen(`"second"`)) != 1 {
 		t.Errorf("the deletes were %q", s.seen("Delete"))
 	}
 }

@@ -90,7 +90,8 @@ var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
 func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, errs []error) {
 	for _, members := range d.objectsOf(msgs) {
-		together, results := make([]*message.Message, len(members)), make([]error, len(members))
+		together := make([]*message.Message, len(members))
+		results := make([]error, len(members))
 		for i, place := range members {
 			together[i] = msgs[place]
 		}

@@ -23,7 +23,8 @@ func (g *reading) inflateBody() error {
 	}
 	limit := g.source.limit
 	body, err := io.ReadAll(io.LimitReader(&inflater{from: bytes.NewReader(g.body)}, int64(limit)+1))
-	if g.body = body; len(body) > limit {
+	g.body = body
+	if len(body) > limit {
 		return contentError{"too_large", fmt.Errorf("it inflates to more than max_body_bytes (%d)", limit)}
 	}
 	return err

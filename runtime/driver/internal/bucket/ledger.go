@@ -34,7 +34,8 @@ func (l *ledger) claim(record string) bool {
 		e = new(entry)
 		l.entries[record] = e
 	}
-	if e.listed = true; e.state == busy || e.state == refused {
+	e.listed = true
+	if e.state == busy || e.state == refused {
 		return false
 	}
 	e.state, e.before = busy, e.state
@@ -52,7 +53,8 @@ func (l *ledger) wasDelivered(record string) bool {
 func (l *ledger) release(record string, s state) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.entries[record].state = s; s == unread {
+	l.entries[record].state = s
+	if s == unread {
 		delete(l.entries, record)
 	}
 }

@@ -119,7 +119,8 @@ func (s *Sender) post(ctx context.Context, body []byte, items []item, errs []err
 		err = s.api.Settle(reply.Body, each)
 	}
 	for i, it := range items {
-		if errs[it.index] = each[i]; err != nil {
+		errs[it.index] = each[i]
+		if err != nil {
 			errs[it.index] = err
 		}
 	}
@@ -136,7 +137,8 @@ func (s *Sender) Do(ctx context.Context, method string, target *url.URL, body []
 		return nil, err
 	}
 	defer r.Release()
-	if r.Method, r.Limit = method, maxAnswer; target != nil {
+	r.Method, r.Limit = method, maxAnswer
+	if target != nil {
 		r.URL = target
 	}
 	reply, err := s.client.Do(ctx, r)

@@ -64,7 +64,8 @@ func (c *Lazy[C]) dial() *attempt[C] {
 		conn, err := c.Dial(ctx)
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if a.conn, a.err = conn, err; err != nil {
+		a.conn, a.err = conn, err
+		if err != nil {
 			c.current = nil
 		}
 		close(a.done)
@@ -114,7 +115,8 @@ func (c *Lazy[C]) Close() {
 		return
 	}
 	a.cancel()
-	if <-a.done; a.err == nil {
+	<-a.done
+	if a.err == nil {
 		c.Drop(a.conn)
 	}
 }

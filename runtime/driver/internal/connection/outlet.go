@@ -60,7 +60,8 @@ func (o *Outlet) Peek() (*Link, bool) { return o.link.Peek() }
 
 // Drop closes a connection that has failed, so that the next Get dials.
 func (o *Outlet) Drop(l *Link) {
-	if o.link.Drop(l); !isClosed(l.closing) || isClosed(l.ended) {
+	o.link.Drop(l)
+	if !isClosed(l.closing) || isClosed(l.ended) {
 		l.Transport.Close()
 	}
 }

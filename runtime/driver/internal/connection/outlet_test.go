@@ -78,7 +78,8 @@ func TestPeerThatPausesGetsEachMessageOnce(t *testing.T) {
 		ends := []string{r.send("a"), r.send("b"), r.send("a")}
 		close(r.peers[0].resumed)
 		ends = append(ends, r.send("b"), r.send("a"))
-		if r.Close(); strings.Join(ends, " ") != "failed waited waited sent sent" || len(r.peers) != 1 || !slices.Equal(r.peers[0].got, []string{"a", "b", "goodbye"}) {
+		r.Close()
+		if strings.Join(ends, " ") != "failed waited waited sent sent" || len(r.peers) != 1 || !slices.Equal(r.peers[0].got, []string{"a", "b", "goodbye"}) {
 			t.Errorf("the attempts %v gave %v on the first of %d connections", ends, r.peers[0].got, len(r.peers))
 		}
 	})
@@ -93,7 +94,8 @@ func TestSecondLateWriteDoesNotRepeatTheFirst(t *testing.T) {
 		close(r.peers[0].resumed)
 		r.send("a")
 		r.send("b")
-		if r.Close(); !slices.Equal(r.peers[0].got, []string{"a", "b", "goodbye"}) {
+		r.Close()
+		if !slices.Equal(r.peers[0].got, []string{"a", "b", "goodbye"}) {
 			t.Errorf("the peer got %v", r.peers[0].got)
 		}
 	})
@@ -111,7 +113,8 @@ func TestStuckConnectionIsReplacedAndStillDrained(t *testing.T) {
 		}
 		close(r.peers[0].resumed)
 		synctest.Wait()
-		if r.Close(); !slices.Equal(r.peers[0].got, []string{"a", "goodbye"}) {
+		r.Close()
+		if !slices.Equal(r.peers[0].got, []string{"a", "goodbye"}) {
 			t.Errorf("the first connection got %v", r.peers[0].got)
 		}
 	})

@@ -40,7 +40,8 @@ func (r *run) pass(m *message.Message) *message.Message {
 			testkit.Must(r, err)
 			sent = nil
 		case a := <-r.in.Arrivals:
-			if a.Ack(); isProbe(a) {
+			a.Ack()
+			if isProbe(a) {
 				continue
 			}
 			if sent != nil {
@@ -56,7 +57,9 @@ func (r *run) pass(m *message.Message) *message.Message {
 // fromElsewhere returns a message as a source of another broker would give it.
 func fromElsewhere(body string, fields ...message.Field) *message.Message {
 	m := Message(body)
-	m.Protocol, m.Sent, m.Header = "elsewhere", new(message.Sent), append(fields, m.Header...)
+	m.Protocol = "elsewhere"
+	m.Sent = new(message.Sent)
+	m.Header = append(fields, m.Header...)
 	return m
 }
 
@@ -210,7 +213,8 @@ func lateMessages(r *run) {
 	r.in = NewIntake()
 	r.stop = Start(r, r.Source(), r.in)
 	a := r.next()
-	if a.Ack(); a.BodyText() != `{"n":1}` {
+	a.Ack()
+	if a.BodyText() != `{"n":1}` {
 		r.Errorf("got %s", a.Body())
 	}
 }

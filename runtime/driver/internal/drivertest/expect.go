@@ -31,7 +31,8 @@ func WantError(t *testing.T, err error, want string) {
 // WantRefusal is WantError for a receiver that refuses the relay itself, and takes only the tags.
 func WantRefusal(t *testing.T, err error, tags string) {
 	t.Helper()
-	if WantError(t, err, "permanent "+tags); err != nil && !driver.Classify(err).Refusal {
+	WantError(t, err, "permanent "+tags)
+	if err != nil && !driver.Classify(err).Refusal {
 		t.Errorf("%v is held against the message", err)
 	}
 }

@@ -125,11 +125,13 @@ func (r *run) awaitFlow() {
 	probe := fmt.Sprintf(`{"probe":%d}`, time.Now().UnixNano())
 	var last error
 	for deadline := time.Now().Add(Patience); time.Now().Before(deadline); {
-		sent, pause := r.send(Message(probe), 2*time.Second), time.After(100*time.Millisecond)
+		sent := r.send(Message(probe), 2*time.Second)
+		pause := time.After(100 * time.Millisecond)
 		for arrived := false; sent != nil || pause != nil; {
 			select {
 			case a := <-r.in.Arrivals:
-				if a.Ack(); !isProbe(a) {
+				a.Ack()
+				if !isProbe(a) {
 					r.Errorf("%q came again", a.Body())
 				}
 				arrived = arrived || a.BodyText() == probe
@@ -226,7 +228,8 @@ func redelivery(r *run) {
 		return
 	}
 	again := r.next()
-	if again.Ack(); again.BodyText() != `{"n":1}` || r.ID && again.ID() != id {
+	again.Ack()
+	if again.BodyText() != `{"n":1}` || r.ID && again.ID() != id {
 		r.Errorf("%s %q came in its place", again.ID(), again.Body())
 	}
 }

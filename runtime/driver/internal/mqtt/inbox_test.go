@@ -11,7 +11,8 @@ func TestFullInboxRefusesOnlyQoS0(t *testing.T) {
 		if held != want {
 			t.Errorf("it held %d messages of %d bytes, want %d", held, size, want)
 		}
-		if b.removeFirst(); !b.put(p) || !b.put(&Packet{QoS: 1}) {
+		b.removeFirst()
+		if !b.put(p) || !b.put(&Packet{QoS: 1}) {
 			t.Error("want room for one that replaces another, and for any of QoS 1")
 		}
 	}

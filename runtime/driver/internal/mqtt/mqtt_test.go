@@ -167,7 +167,8 @@ func TestFilterLeftInTheSession(t *testing.T) {
 			testkit.Must(t, broker.Client("mosquitto_pub", "-q", "1", "-t", topic, "-m", "a").Run())
 		}
 		a := in.Next(t)
-		if a.Ack(); a.Subject != "new" || in.Rejected.Load() != 1 {
+		a.Ack()
+		if a.Subject != "new" || in.Rejected.Load() != 1 {
 			t.Errorf("got %s, with %d rejected", a.Subject, in.Rejected.Load())
 		}
 	})

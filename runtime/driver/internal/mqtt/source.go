@@ -178,7 +178,8 @@ func (f *feed) hand(ctx context.Context, p *Packet) {
 		})
 	}
 	if !slices.ContainsFunc(f.filters, func(filter string) bool { return brokername.MatchesMQTTFilter(filter, p.Topic) }) {
-		if f.drop(p, "unsubscribed", errStray); settler != nil { // the session has a filter that the spec has lost
+		f.drop(p, "unsubscribed", errStray)
+		if settler != nil { // the session has a filter that the spec has lost
 			settler.Settle(true)
 		}
 	} else {

@@ -56,7 +56,8 @@ func (e Encoder) Encode(m *message.Message) (*nats.Msg, error) {
 		return nil, err
 	}
 	header = e.Keep(m, header, e.travels)
-	out, texts := &nats.Msg{Subject: subject, Data: body, Header: nats.Header{}}, make([]string, len(header))
+	out := &nats.Msg{Subject: subject, Data: body, Header: nats.Header{}}
+	texts := make([]string, len(header))
 	for i, f := range header {
 		name := f.Spelling()
 		texts[i] = f.Value

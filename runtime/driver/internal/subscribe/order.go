@@ -29,7 +29,8 @@ func (o *Order[T]) AddAt(p *Place[T], position T) {
 	p.position = position
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.length++; o.first == nil {
+	o.length++
+	if o.first == nil {
 		o.first = p
 	} else {
 		o.last.next = p

@@ -48,11 +48,13 @@ func TestRetryStopsReadingWhileManyFail(t *testing.T) {
 					read.Add(1)
 				}
 			}()
-			if time.Sleep(3 * time.Second); read.Load() != limit || finished.Load() != 0 {
+			time.Sleep(3 * time.Second)
+			if read.Load() != limit || finished.Load() != 0 {
 				t.Errorf("in the outage, read %d and finished %d; want %d and 0", read.Load(), finished.Load(), limit)
 			}
 			in.over.Store(true)
-			if time.Sleep(3 * time.Second); finished.Load() != 2*limit {
+			time.Sleep(3 * time.Second)
+			if finished.Load() != 2*limit {
 				t.Errorf("after it, finished %d; want %d", finished.Load(), 2*limit)
 			}
 		})

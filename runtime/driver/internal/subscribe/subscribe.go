@@ -126,7 +126,8 @@ func (s *source) Run(ctx context.Context, in driver.Intake) error {
 		} else if failures, turn = failures+1, turn+1; !errors.As(err, new(Uncounted)) {
 			counted++
 		}
-		if session.Trouble(err); counted > 0 && counted == s.reconnect.MaxAttempts {
+		session.Trouble(err)
+		if counted > 0 && counted == s.reconnect.MaxAttempts {
 			return fmt.Errorf("gave up after %d failed connections: %w", counted, err)
 		}
 		base = session.Backoff

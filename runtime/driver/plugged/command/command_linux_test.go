@@ -108,7 +108,8 @@ func newRig(t *testing.T) *rig {
 }
 
 func (r *rig) must(err error) {
-	if r.Helper(); err != nil {
+	r.Helper()
+	if err != nil {
 		r.Fatal(err)
 	}
 }
@@ -167,7 +168,8 @@ func TestOutcomesOfOneIDAreNotSwapped(t *testing.T) {
 	r := newRig(t)
 	in := r.source("twins")
 	a := r.next(in, "a")
-	if time.Sleep(100 * time.Millisecond); len(in.Arrivals) > 0 {
+	time.Sleep(100 * time.Millisecond)
+	if len(in.Arrivals) > 0 {
 		t.Error("the twin came, whose ack would be taken for the first's")
 	}
 	a.Nack()
@@ -180,7 +182,8 @@ func TestOutcomesOfOneIDAreNotSwapped(t *testing.T) {
 func TestHugeBatchFailsOnlyWhatIsTooLarge(t *testing.T) {
 	errs := make([]error, 2)
 	newRig(t).sink().(driver.BatchSender).SendBatch(t.Context(), append(huge(), drivertest.Message("small")), errs)
-	if drivertest.WantError(t, errs[0], "permanent []"); errs[1] != nil {
+	drivertest.WantError(t, errs[0], "permanent []")
+	if errs[1] != nil {
 		t.Error(errs[1])
 	}
 }

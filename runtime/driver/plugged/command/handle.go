@@ -34,7 +34,8 @@ type handle struct {
 }
 
 func (p *process) openDestination(kind string, c plugin.Config) (plugin.Destination, error) {
-	d, request := new(destination), &pb.OpenSinkRequest{Kind: kind, Name: c.Name, Relay: c.Relay, OptionsJson: string(c.Options)}
+	d := new(destination)
+	request := &pb.OpenSinkRequest{Kind: kind, Name: c.Name, Relay: c.Relay, OptionsJson: string(c.Options)}
 	d.current.Disconnect = func(*handle) {} // one that is dropped is unknown to the plugin
 	d.current.Dial = func(ctx context.Context) (*handle, error) {
 		l, err := living(ctx, &p.current)
@@ -58,7 +59,8 @@ func (d *destination) deliver(ctx context.Context, method string, msgs ...*messa
 	var envelopes []*pb.Envelope
 	for _, m := range msgs {
 		e, err := pb.FromMessage(m)
-		if envelopes = append(envelopes, e); err != nil {
+		envelopes = append(envelopes, e)
+		if err != nil {
 			return nil, driver.Fail(driver.Permanent, err)
 		}
 	}
@@ -91,7 +93,8 @@ func (d *destination) SendBatch(ctx context.Context, msgs []*message.Message, er
 	_, err := d.deliver(ctx, "DeliverBatch", msgs...)
 	singly := status.Code(err) == codes.Unimplemented || status.Code(err) == codes.ResourceExhausted
 	for i, m := range msgs {
-		if errs[i] = err; singly {
+		errs[i] = err
+		if singly {
 			_, errs[i] = d.Send(ctx, m)
 		}
 	}
@@ -107,7 +110,8 @@ func (d *destination) Check(ctx context.Context) error {
 
 func (d *destination) Close() error {
 	h, open := d.current.Peek()
-	if d.current.Close(); !open {
+	d.current.Close()
+	if !open {
 		return nil
 	}
 	return h.release("CloseSink", h.name)
@@ -125,7 +129,8 @@ func (p *process) openSource(kind string, c plugin.Config) (plugin.Source, error
 	if err != nil {
 		return nil, err
 	}
-	request, answer := &pb.OpenSourceRequest{Kind: kind, Name: c.Name, Relay: c.Relay, OptionsJson: string(c.Options), Ack: c.Ack}, new(pb.OpenSourceResponse)
+	request := &pb.OpenSourceRequest{Kind: kind, Name: c.Name, Relay: c.Relay, OptionsJson: string(c.Options), Ack: c.Ack}
+	answer := new(pb.OpenSourceResponse)
 	err = cmp.Or(l.ask(p.stopping, "OpenSource", request, answer), answer.GetError().Err())
 	return &source{handle: handle{l, answer.GetHandle()}, log: c.Log}, err
 }

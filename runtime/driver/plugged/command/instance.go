@@ -51,7 +51,8 @@ func launch(ctx context.Context, s settings.Plugin, log *slog.Logger) (*instance
 		kill()
 		return nil, err
 	}
-	l, ready := &instance{client: goplugin.NewClient(config), born: time.Now(), kill: kill}, make(chan error, 1)
+	l := &instance{client: goplugin.NewClient(config), born: time.Now(), kill: kill}
+	ready := make(chan error, 1)
 	go func() {
 		protocol, err := l.client.Client()
 		if err == nil {
@@ -68,7 +69,8 @@ func launch(ctx context.Context, s settings.Plugin, log *slog.Logger) (*instance
 		return l, nil
 	}
 	kill()
-	if l.end(); errors.Is(err, goplugin.ErrChecksumsDoNotMatch) {
+	l.end()
+	if errors.Is(err, goplugin.ErrChecksumsDoNotMatch) {
 		return nil, fmt.Errorf("%s does not match sha256, and was not started", s.Command)
 	}
 	return nil, fmt.Errorf("%s does not start as a plugin: %w", s.Command, err)

@@ -9,11 +9,13 @@ import (
 func TestOldConnectionIsNotUsedAgain(t *testing.T) {
 	p := NewPool(httpclient.Network{})
 	l := p.take("http", "host")
-	if p.put(l); p.take("http", "host") != l {
+	p.put(l)
+	if p.take("http", "host") != l {
 		t.Fatal("a new connection was not kept")
 	}
 	l.opened = l.opened.Add(-httpclient.MaxConnectionAge - 1)
-	if p.put(l); p.take("http", "host") == l {
+	p.put(l)
+	if p.take("http", "host") == l {
 		t.Error("an old connection was kept")
 	}
 }

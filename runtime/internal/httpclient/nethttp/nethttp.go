@@ -42,7 +42,8 @@ func (t transport) Connect(ctx context.Context, u *url.URL) error {
 func (t transport) Exchange(ctx context.Context, r *httpclient.Request) (*driver.Reply, error) {
 	traced, up := followUpload(ctx, len(r.Body))
 	resp, err := t.RoundTrip(newRequest(traced, r))
-	if close(up.answered); err != nil {
+	close(up.answered)
+	if err != nil {
 		return nil, err
 	}
 	read := sync.OnceValues(func() (*driver.Reply, error) {

@@ -88,7 +88,8 @@ func (p *Pool) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp, err := l.RoundTrip(req)
 	switch {
 	case err != nil:
-		if l.close(); driver.TimedOut(req.Context()) { // what silenced one connection may have silenced them all
+		l.close()
+		if driver.TimedOut(req.Context()) { // what silenced one connection may have silenced them all
 			p.closeIdle(func(other *line) bool { return other.host == l.host })
 		}
 	case resp.Body == http.NoBody:

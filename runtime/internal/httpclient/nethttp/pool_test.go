@@ -62,12 +62,14 @@ func TestConnectionIsKeptUntilItFallsSilent(t *testing.T) {
 	var silent atomic.Bool
 	peers := make(chan string, 4)
 	post := overHTTP2(t, func(_ http.ResponseWriter, r *http.Request) {
-		if peers <- fmt.Sprint(r.Proto, r.RemoteAddr); silent.Swap(false) {
+		peers <- fmt.Sprint(r.Proto, r.RemoteAddr)
+		if silent.Swap(false) {
 			<-r.Context().Done()
 		}
 	})
 	testkit.Must(t, post(time.Minute, 2))
-	if silent.Store(true); post(time.Second, 2) == nil {
+	silent.Store(true)
+	if post(time.Second, 2) == nil {
 		t.Fatal("a request without an answer succeeded")
 	}
 	testkit.Must(t, post(time.Minute, 2))

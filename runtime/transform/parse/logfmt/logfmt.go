@@ -35,7 +35,8 @@ func Parser(typed []parse.Field) parse.Parser {
 		if decoder.Err() != nil {
 			return dst, errors.New("the body is not logfmt, as a quote or an equals sign is out of place")
 		}
-		if dst = value.Close(dst, '}'); err != nil || !repeats {
+		dst = value.Close(dst, '}')
+		if err != nil || !repeats {
 			return dst, err
 		}
 		object, _ := value.Parse(string(dst[start-1:]))
