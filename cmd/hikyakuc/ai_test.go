@@ -70,8 +70,8 @@ func TestAITestWithTwoRoutesAndNoModel(t *testing.T) {
 func TestReplayNeedsNoKeyOrServer(t *testing.T) {
 	t.Parallel()
 	server := modeltest.NewServer(t, modeltest.Reply{Choice: "shipping"})
-	p := newProject(t, strings.Replace(example(t, "ai-triage/hikyaku.yaml"), "llmfake-decisions/clef", "typesafe/jev", 1))
-	p.write("cases.yaml", example(t, "ai-triage/cases.yaml"))
+	p := &project{T: t, dir: t.TempDir()}
+	p.must(os.CopyFS(p.dir, os.DirFS("testdata/recorded-v1")))
 	test := func(status int, args ...string) (string, string) {
 		return p.run(status, hikyakuc, append([]string{"ai", "test", "--cases", "cases.yaml"}, args...)...)
 	}
@@ -80,8 +80,10 @@ func TestReplayNeedsNoKeyOrServer(t *testing.T) {
 	p.contains(stdout, "2 of 7 correct")
 
 	p.env[1] = "TYPESAFE_API_KEY="
-	stdout, _ = test(0, "--replay", "answers.jsonl")
-	p.contains(stdout, "2 of 7 correct")
+	for _, answers := range []string{"answers.jsonl", "frozen.jsonl"} { // release 0.1.0 recorded the second, and no command rewrites it
+		stdout, _ = test(0, "--replay", answers)
+		p.contains(stdout, "2 of 7 correct")
+	}
 
 	p.write("cases.yaml", "cases: [{body: new, expect: [billing]}]")
 	_, stderr := test(cli.ExitUsage, "--replay", "answers.jsonl")

@@ -32,6 +32,18 @@ func TestVersion1OpensAndIsWrittenAlike(t *testing.T) {
 	}
 }
 
+func TestOriginOfVersion1OpensAndIsWrittenAlike(t *testing.T) {
+	fixture, err := os.ReadFile("testdata/origin-v1.json")
+	testkit.Must(t, err)
+	m := &member{leases: leases{store: newStore(), prefix: "p:"}}
+	testkit.Must(t, m.leases.store.Set(t.Context(), "p:origin", fixture, forever))
+	o, err := m.loadOrigin(t.Context(), nil)
+	testkit.Must(t, err)
+	if text, err := json.Marshal(o); string(text) != string(fixture) || o.start("0", extent{last: 50}) != 41 {
+		t.Errorf("it is written as %s, with %v", text, err)
+	}
+}
+
 func TestUnknownRecordIsLeftAlone(t *testing.T) {
 	for _, text := range []string{`{"v":2,"sequence":5}`, "5"} {
 		c := &checkpoint{store: newStore(), key: "k"}
