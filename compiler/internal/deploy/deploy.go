@@ -150,6 +150,10 @@ func describe(p *plan.Plan, contained bool) (*deployment, error) {
 	if buffer.Type == "disk" {
 		d.Gigabytes += 2 * ((int64(buffer.MaxBytes)-1)>>30 + 1)
 	}
+	if journal := p.Spec.Journal; journal != nil && journal.Path != "" {
+		// Open dead letters and the write-ahead log lie outside max_bytes.
+		d.Gigabytes += 2 * ((int64(journal.WithDefaults().MaxBytes)-1)>>30 + 1)
+	}
 	for i, folder := range s.Volumes() {
 		if folder == "/" && contained {
 			return nil, errors.New("the spec writes a file in /, which cannot be a volume; give it a folder")

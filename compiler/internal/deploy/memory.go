@@ -16,6 +16,7 @@ const (
 	// However large it is, a disk buffer keeps this much in memory for each destination, and at least minDiskMemory.
 	diskMemory    = 8<<20 + 4096*messageMemory
 	minDiskMemory = 64 << 20
+	journalMemory = 64 << 20 // the entries that wait for a journal that is down
 )
 
 // limitMemory derives a limit from the relay's own bounds. Each counts twice, for what the collector has yet to free.
@@ -24,6 +25,9 @@ func (d *deployment) limitMemory(p *plan.Plan) {
 	held := int64(buffer.MaxBytes) + int64(buffer.Size)*messageMemory
 	if buffer.Type == "disk" {
 		held = max(minDiskMemory, diskMemory*int64(len(p.Spec.Destinations)))
+	}
+	if p.Spec.Journal != nil {
+		held += journalMemory
 	}
 	stores := p.Spec.Stores
 	if len(stores) == 0 && p.UsesStore {

@@ -15,7 +15,7 @@ var safeguardKeys = slices.Concat(loginKeys, []string{
 	"auth", "tls", "sign", "egress", "forward_headers", "allow_origins", "admin", "redact", "scrub", "state",
 	"dedupe", "id", "idempotent", "idempotency_header", "ordering", "ack", "respond", "stores",
 	"buffer", "hold", "on_outage", "deadline", "retry", "circuit_breaker", "retry_budget",
-	"dead_letter", "required", "shadow", "on_filter_error", "on_invalid",
+	"dead_letter", "journal", "required", "shadow", "on_filter_error", "on_invalid",
 	"sync", "follow", "after", "qos", "acks", "mandatory", "persistent", "clean_session", "session_expiry",
 })
 
