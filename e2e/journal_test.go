@@ -21,14 +21,14 @@ routes:
   - {name: pay, from: [in], filter: has(msg.json.tenant), transforms: [{redact: ["$.card"]}], to: [ledger, audit]}
   - {name: many, from: [in], filter: has(msg.json.items), transforms: [{split: ".items[]"}], to: [parts]}
 buffer: {type: disk, path: "{{env.DIR}}/buffer"}
-journal: {path: "{{env.DIR}}/journal.db", keep: 1d}
+journal: {path: "{{env.JOURNAL}}", keep: 1d}
 server: {admin: {listen: "127.0.0.1:0"}}
 `
 
 func TestJournal(t *testing.T) {
 	t.Parallel()
 	ledger, audit, parts := rig.NewSink(t, rig.Reply{Code: 400, Body: "no such account"}), rig.NewSink(t), rig.NewSink(t)
-	options := rig.Options{Env: rig.Env{"DIR": t.TempDir(), "LEDGER": ledger.URL, "AUDIT": audit.URL, "PARTS": parts.URL}}
+	options := rig.Options{Env: rig.Env{"DIR": t.TempDir(), "JOURNAL": t.TempDir() + "/journal.db", "LEDGER": ledger.URL, "AUDIT": audit.URL, "PARTS": parts.URL}}
 	binary := rig.Build(t, journalSpec)
 	p := binary.Start(t, options)
 	shows := func(path string, parts ...string) (body string) {

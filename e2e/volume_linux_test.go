@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,6 +40,17 @@ func TestFullVolumeRecoversByItself(t *testing.T) {
 		}
 	}
 	d.a.Await(1)
+}
+
+func TestAFullJournalStopsNoDeliveryAndLosesNoLetter(t *testing.T) {
+	t.Parallel()
+	volume := smallVolume(t)
+	filler := filepath.Join(volume, "filler")
+	outlastJournalFault(t, filepath.Join(volume, "journal.db"), func() {
+		if err := os.WriteFile(filler, make([]byte, 2<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
+			t.Fatalf("the volume is not full: %v", err)
+		}
+	}, func() { testkit.Must(t, os.Remove(filler)) })
 }
 
 func TestSoakKillsOnAFullVolume(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strconv"
 	"text/tabwriter"
 	"time"
@@ -34,7 +35,7 @@ func eventsCommand(g *globals) *cobra.Command {
 	return cmd
 }
 
-// query prints the answer as JSON, or decodes it and calls show.
+// query decodes the answer, and then prints it as JSON or calls show.
 func (e *eventsClient) query(cmd *cobra.Command, specs []string, method, path string, request, answer any, show func()) error {
 	if err := e.locate(specs); err != nil {
 		return err
@@ -43,11 +44,11 @@ func (e *eventsClient) query(cmd *cobra.Command, specs []string, method, path st
 	if err := e.ask(cmd.Context(), method, path, request, &text); err != nil {
 		return err
 	}
-	if e.asJSON {
-		return printJSON(text)
-	}
 	if err := json.Unmarshal(text, answer); err != nil {
 		return infrastructure(err)
+	}
+	if e.asJSON {
+		return printJSON(text)
 	}
 	show()
 	return nil
@@ -130,21 +131,45 @@ func printEvent(e journal.Event) {
 		}
 	}
 	for _, d := range e.Deliveries {
-		line := "route " + d.Route
-		for _, detail := range [][2]string{{" to ", d.Destination}, {" for ", d.Key}, {", part ", d.Part}, {": ", d.Status}, {": ", d.Error}} {
-			if detail[1] != "" {
-				line += detail[0] + detail[1]
-			}
-		}
-		fmt.Println(" ", cli.Line(line))
+		printDetails("route ", d.Route, " to ", d.Destination, " for ", d.Key, ", part ", d.Part, ": ", d.Status, ": ", d.Error)
 		for _, a := range d.Attempts {
 			fmt.Println("   ", cli.Line(fmt.Sprintf("%s  %.0fms  %s  %s", a.At.Format(time.RFC3339), a.DurationMS, cmp.Or(a.Error, "ok"), a.Answer)))
 		}
+	}
+	for _, r := range e.Resends {
+		printResend(r)
 	}
 	for _, earlier := range e.Earlier {
 		fmt.Println()
 		printEvent(earlier)
 	}
+}
+
+func printResend(r journal.Resend) {
+	way, status := "through the routes", r.Status
+	if r.Destination != "" {
+		way = "to " + r.Destination
+	} else if r.Route != "" {
+		way = "through route " + r.Route
+	}
+	switch r.Status {
+	case "paused":
+		status = "queued behind a pause"
+	case "failed":
+		status = "failed at " + r.At.Format(time.RFC3339)
+	}
+	printDetails("resend ", way, " for ", r.Key, ", part ", r.Part, ": ", status, ": ", r.Error)
+}
+
+// printDetails prints a line of pairs, each a prefix and a text. It leaves out a later pair whose text is empty.
+func printDetails(pairs ...string) {
+	line := pairs[0] + pairs[1]
+	for pair := range slices.Chunk(pairs[2:], 2) {
+		if pair[1] != "" {
+			line += pair[0] + pair[1]
+		}
+	}
+	fmt.Println(" ", cli.Line(line))
 }
 
 // selecting makes cmd post its selection, with more keys, to the route of its name.
@@ -159,14 +184,21 @@ func (e *eventsClient) selecting(cmd *cobra.Command, more func() map[string]any,
 		}
 		request := more()
 		request["ids"], request["filter"], request["dry_run"] = *ids, filter(), *dryRun
-		var answer struct{ Matched, Queued, Discarded int }
-		return e.query(cmd, args, http.MethodPost, "/v1/events/"+cmd.Name(), request, &answer, func() {
+		var answer struct {
+			Matched, Queued, Discarded int
+			UnknownIDs                 []string `json:"unknown_ids"`
+		}
+		err := e.query(cmd, args, http.MethodPost, "/v1/events/"+cmd.Name(), request, &answer, func() {
 			if *dryRun {
 				fmt.Printf("%d matched; this is a dry run, so none was %s\n", answer.Matched, done)
 				return
 			}
 			fmt.Printf("%d matched, %d %s\n", answer.Matched, answer.Queued+answer.Discarded, done)
 		})
+		if err == nil && len(answer.UnknownIDs) > 0 {
+			return fmt.Errorf("the journal has no entry with the id %s", quoteSome(answer.UnknownIDs))
+		}
+		return err
 	}
 	return cmd
 }

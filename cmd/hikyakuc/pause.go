@@ -6,8 +6,12 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/hikyakuc/hikyakuc/runtime/admin"
 )
 
 // pauseCommand returns the command pause or resume.
@@ -31,26 +35,63 @@ func pauseCommand(g *globals, verb string) *cobra.Command {
 		if cmd.Flags().Changed("key") {
 			path, what = path+"?key="+url.QueryEscape(key), fmt.Sprintf("%s for %q", what, key)
 		}
-		var answer struct {
-			Destination string `json:"destination"`
-			Key         string `json:"key,omitempty"`
-			Paused      bool   `json:"paused"`
-			Stored      bool   `json:"stored"`
-		}
+		var answer admin.PauseAnswer
 		if err := client.exchange(cmd.Context(), http.MethodPost, path, nil, &answer); err != nil {
 			return err
 		}
 		switch {
 		case asJSON:
 			return json.NewEncoder(os.Stdout).Encode(answer)
-		case verb == "resume" && answer.Paused:
-			fmt.Printf("resumed %s, but all of %s is still paused\n", what, args[0])
-		case verb == "pause" && !answer.Stored:
-			fmt.Printf("paused %s, until the relay restarts: it has no disk buffer or journal to keep that in\n", what)
+		case verb == "pause":
+			printPause(what, answer)
 		default:
-			fmt.Printf("%sd %s\n", verb, what)
+			printResume(what, answer)
 		}
 		return nil
 	}
 	return cmd
+}
+
+func printPause(what string, a admin.PauseAnswer) {
+	if a.Stored {
+		fmt.Println("paused", what)
+	} else {
+		fmt.Printf("paused %s, until the relay restarts: it has no disk buffer or journal to keep that in\n", what)
+	}
+	switch {
+	case a.Backlog == nil:
+	case *a.Backlog > 0:
+		fmt.Printf("that key has %s waiting\n", count(*a.Backlog, "message"))
+	case !a.InTable:
+		fmt.Println("no message with that key is waiting, and no table confirms it; check its spelling")
+	}
+}
+
+func printResume(what string, a admin.PauseAnswer) {
+	switch {
+	case a.WasPaused && a.Paused:
+		fmt.Printf("resumed %s, but all of %s is still paused\n", what, a.Destination)
+	case a.WasPaused:
+		fmt.Println("resumed", what)
+	case a.Paused:
+		fmt.Printf("%s had no pause of its own, and all of %s is still paused\n", what, a.Destination)
+	default:
+		fmt.Println(what, "was not paused")
+	}
+	if len(a.PausedKeys) > 0 {
+		fmt.Printf("still paused, until each is resumed with --key: %s\n", quoteSome(a.PausedKeys))
+	}
+}
+
+// quoteSome lists the first of texts, and counts the rest.
+func quoteSome(texts []string) string {
+	const most = 10
+	var quoted []string
+	for _, text := range texts[:min(len(texts), most)] {
+		quoted = append(quoted, strconv.Quote(text))
+	}
+	if len(texts) > most {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(texts)-most))
+	}
+	return strings.Join(quoted, ", ")
 }

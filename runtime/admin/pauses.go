@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -193,42 +192,4 @@ func (p *pauses) file() error {
 		p.filed, p.filedUnshared = setOf(all), setOf(unshared)
 	}
 	return err
-}
-
-func (p *pauses) addRoutes(mux *http.ServeMux) {
-	mux.HandleFunc("GET /v1/destinations", func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, p.host, http.StatusOK, map[string][]host.Backlog{"destinations": p.host.Control.Backlogs()})
-	})
-	mux.HandleFunc("POST /v1/destinations/{name}/pause", func(w http.ResponseWriter, r *http.Request) { p.set(w, r, true) })
-	mux.HandleFunc("POST /v1/destinations/{name}/resume", func(w http.ResponseWriter, r *http.Request) { p.set(w, r, false) })
-}
-
-func (p *pauses) set(w http.ResponseWriter, r *http.Request, on bool) {
-	h, query := p.host, r.URL.Query()
-	pause := host.Pause{Destination: r.PathValue("name"), Key: query.Get("key")}
-	if query.Has("key") && pause.Key == "" {
-		writeError(w, h, http.StatusBadRequest, errors.New("key is empty; leave it out to act on the whole destination"))
-		return
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	switch err := h.Control.Pause(pause, on); {
-	case errors.Is(err, host.ErrNoDestination):
-		writeError(w, h, http.StatusNotFound, err)
-		return
-	case err != nil:
-		writeError(w, h, http.StatusBadRequest, err)
-		return
-	}
-	h.Log.Info("an operator has paused or resumed a destination", "destination", pause.Destination, "key", pause.Key, "paused", on)
-	if err := p.settle(r.Context()); err != nil {
-		writeError(w, h, http.StatusServiceUnavailable, fmt.Errorf("it holds for this replica, and will be stored when that works again: %w", err))
-		return
-	}
-	inForce := h.Control.Pauses()
-	writeJSON(w, h, http.StatusOK, struct {
-		host.Pause
-		Paused bool `json:"paused"`
-		Stored bool `json:"stored"`
-	}{pause, on || slices.Contains(inForce, host.Pause{Destination: pause.Destination}), h.BufferPath != "" || h.PauseStore != nil})
 }

@@ -40,6 +40,8 @@ type Database struct {
 	Open func(settings.Journal) (*sql.DB, error)
 	// IsShared says that it is a server, which may be down at the start and may hold another relay's journal.
 	IsShared bool
+	// IsPassing, for one that is not shared, reports whether an error says that it is locked or full.
+	IsPassing func(error) bool
 	// Numbered says that parameters are written $1, $2 and so on.
 	Numbered bool
 	// Types replaces {key}, {blob} and {clustered} in the schema, as pairs of old and new.
@@ -89,9 +91,7 @@ func (j *Journal) Open(h *host.Host, r event.Relay) (err error) {
 	if j.db, err = j.database.Open(j.settings); err != nil {
 		return fmt.Errorf("journal: %w", err)
 	}
-	first, cancel := context.WithTimeout(h.Work, 5*time.Second)
-	defer cancel()
-	if err := j.migrate(first); errors.Is(err, errNotOurs) || err != nil && !j.database.IsShared {
+	if err := j.migrateAtStart(); err != nil && !j.mayPass(err) {
 		return errors.Join(fmt.Errorf("journal: %w", err), j.db.Close())
 	} else if err != nil {
 		j.faults.Log("error", err)
@@ -122,6 +122,14 @@ func (j *Journal) Open(h *host.Host, r event.Relay) (err error) {
 		}
 	})
 	return nil
+}
+
+// mayPass reports whether the relay should start in spite of err.
+func (j *Journal) mayPass(err error) bool {
+	if j.database.IsShared {
+		return !errors.Is(err, errNotOurs)
+	}
+	return errors.Is(err, context.DeadlineExceeded) || j.database.IsPassing(err)
 }
 
 // A Seq is the microseconds since 2020, and then the number of the replica.

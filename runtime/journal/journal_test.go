@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -30,12 +29,20 @@ type replica struct {
 	host   *host.Relay
 	close  func()
 	resent chan string
+	send   func() error // if set, it is what a resend does first
 }
 
 func (r *replica) Redactions(string) []func(*message.Message) { return nil }
 
+func (r *replica) Names() event.Names { return event.Names{Destinations: []string{"spare", "audit"}} }
+
 func (r *replica) Resend(resend event.Resend) (event.Status, error) {
 	r.resent <- resend.Entry.ID
+	if r.send != nil {
+		if err := r.send(); err != nil {
+			return event.Failed, err
+		}
+	}
 	r.Record(event.Change{Entry: resend.Entry, Delivery: ledger, Status: event.Delivered})
 	return event.Delivered, nil
 }
@@ -96,7 +103,7 @@ func (r *replica) want(f journal.Filter, want string) {
 }
 
 func TestJournal(t *testing.T) {
-	cases := map[string]func(*testing.T, settings.Journal){"life": testLife, "replicas": testReplicas, "bodies": testBodies}
+	cases := map[string]func(*testing.T, settings.Journal){"life": testLife, "replicas": testReplicas, "bodies": testBodies, "names": testNames, "resends": testResendsAreShown}
 	for name, test := range cases {
 		t.Run("sqlite/"+name, func(t *testing.T) { test(t, settings.Journal{Path: t.TempDir() + "/a b?/journal.db"}) })
 	}
@@ -105,6 +112,7 @@ func TestJournal(t *testing.T) {
 		for name, test := range cases {
 			t.Run(name, func(t *testing.T) { test(t, settings.Journal{URL: server.NewDatabase(t, "select 1").URL}) })
 		}
+		t.Run("version 1", func(t *testing.T) { testPostgresVersion1Opens(t, server) })
 		r := open(t, settings.Journal{URL: server.NewDatabase(t, "select 1").URL})
 		server.Kill()
 		e := r.add("late", event.Held)
@@ -207,48 +215,18 @@ func testBodies(t *testing.T, s settings.Journal) {
 	r.want(journal.Filter{}, "held:held dead:dead_lettered")
 }
 
-// No command rewrites the fixture.
-func TestVersion1Opens(t *testing.T) {
-	s := settings.Journal{Path: t.TempDir() + "/journal.db"}
-	frozen, err := os.ReadFile("testdata/v1.db")
-	testkit.Must(t, err)
-	testkit.Must(t, os.WriteFile(s.Path, frozen, 0o600))
+func testNames(t *testing.T, s settings.Journal) {
 	r := open(t, s)
-	r.want(journal.Filter{Key: "acme"}, "b:dead_lettered a:delivered")
-	e, err := r.Show(t.Context(), "b")
-	if err != nil || !strings.Contains(string(e.Message), "4242424242") || !e.Deliveries[0].Open || e.Deliveries[0].Attempts[0].Status != 400 {
-		t.Errorf("the entry is %+v, %v", e, err)
+	r.add("a", event.Delivered)
+	if unknown, err := r.UnknownIDs(t.Context(), []string{"b", "a"}); fmt.Sprint(unknown, err) != "[b] <nil>" {
+		t.Errorf("the unknown ids are %v, %v", unknown, err)
 	}
-	testkit.Must(t, r.Exec(t.Context(), "UPDATE journal_meta SET version = 99"))
-	s.Keep = time.Hour
-	if err := journal.New(s, sqlite.Database()).Open(r.host.Part("server", "journal"), r); err == nil || !strings.Contains(err.Error(), "newer release") {
-		t.Errorf("a newer schema gives %v", err)
-	}
-}
-
-// BenchmarkEntries has one entry in a hundred dead-lettered, and fifty customers.
-func BenchmarkEntries(b *testing.B) {
-	for _, size := range []int{10_000, 1_000_000} {
-		r, ctx := open(b, settings.Journal{Path: b.TempDir() + "/journal.db"}), b.Context()
-		testkit.Must(b, r.Exec(ctx, fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d)
-			INSERT INTO journal_events SELECT i, printf('evt_%%07d', i), 'in', i, CASE i %% 100 WHEN 0 THEN 8 ELSE 4 END, 0, 0, '', '[]', NULL FROM n`, size)))
-		testkit.Must(b, r.Exec(ctx, `INSERT INTO journal_deliveries SELECT seq, 1, 'all', 'ledger', 'c' || (seq % 50), '', status, '', '', '' FROM journal_events`))
-		b.Run(fmt.Sprint("id/", size), func(b *testing.B) {
-			for i := 0; b.Loop(); i++ {
-				_, err := r.Show(ctx, fmt.Sprintf("evt_%07d", 1+i*7919%size))
-				testkit.Must(b, err)
-			}
-		})
-		dead := new(event.DeadLettered)
-		for name, f := range map[string]journal.Filter{
-			"status": {Status: dead, Source: "in"}, "key": {Key: "c7"}, "destination": {Destination: "ledger"}, "both": {Destination: "ledger", Status: dead}, "none": {Source: "other"},
-		} {
-			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
-				for b.Loop() {
-					_, err := r.List(ctx, f, 0, 50)
-					testkit.Must(b, err)
-				}
-			})
-		}
+	// The spec has spare, and only the entry has the other three.
+	testkit.Must(t, r.CheckNames(t.Context(), journal.Filter{Destination: "spare"}))
+	testkit.Must(t, r.CheckNames(t.Context(), journal.Filter{Source: "in", Route: "all", Destination: "ledger"}))
+	for want, f := range map[string]journal.Filter{
+		`no destination "ledgr"; choose from audit, spare`: {Destination: "ledgr"}, `no source "inn"`: {Source: "inn"}, `no route "al"`: {Route: "al"},
+	} {
+		testkit.Contains(t, fmt.Sprint(r.CheckNames(t.Context(), f)), want)
 	}
 }

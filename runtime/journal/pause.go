@@ -7,11 +7,16 @@ import (
 )
 
 // Pauses is part of [host.PauseStore].
-func (j *Journal) Pauses(ctx context.Context) (all []host.Pause, _ error) {
+func (j *Journal) Pauses(ctx context.Context) ([]host.Pause, error) {
 	s := j.direct(ctx)
+	all := readPauses(s)
+	return all, s.err
+}
+
+func readPauses(s *session) (all []host.Pause) {
 	var p host.Pause
 	s.each(`SELECT destination, customer FROM journal_pauses ORDER BY 1, 2`, nil, func() { all = append(all, p) }, &p.Destination, &p.Key)
-	return all, s.err
+	return all
 }
 
 // SetPause is part of [host.PauseStore].

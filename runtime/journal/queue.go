@@ -121,7 +121,7 @@ func (q *queue) await(ctx context.Context, c *event.Change) error {
 	}
 }
 
-// writeGroups runs until ctx ends. A group that fails is tried again, less the changes of its waiters.
+// writeGroups runs until ctx ends. Changes that are not written are tried again, less those of waiters.
 func (j *Journal) writeGroups(ctx context.Context) {
 	q, failures := &j.queue, j.host.Metrics.Counter(writeErrors)
 	tick := time.NewTicker(groupPeriod)
@@ -135,32 +135,50 @@ func (j *Journal) writeGroups(ctx context.Context) {
 		case <-q.bell:
 		}
 		q.mu.Lock()
-		group, waiters, bytes := q.changes, q.waiters, q.bytes
+		changes, waiters := q.changes, q.waiters
 		q.changes, q.waiters = spare, nil
 		q.mu.Unlock()
 
-		recorded := len(group)
-		for _, w := range waiters {
-			if w.change != nil {
-				group = append(group, *w.change)
-			}
-		}
-		err := j.write(ctx, group)
+		left, err := j.writeAll(ctx, changes, waiters)
 		for _, w := range waiters {
 			w.done <- err
 		}
-		q.mu.Lock()
 		if err == nil {
-			clear(group)
-			q.bytes, spare = q.bytes-bytes, group[:0]
-		} else {
-			q.changes, spare = append(group[:recorded], q.changes...), nil
+			spare = changes[:0]
+			continue
 		}
+		q.mu.Lock()
+		q.changes, spare = append(left, q.changes...), nil
 		q.mu.Unlock()
-		if err != nil {
-			failures.Add(1)
-			j.faults.Log("error", err)
-			_ = backoff.Sleep(ctx, groupPeriod) // the loop sees the end of ctx
+		failures.Add(1)
+		j.faults.Log("error", err)
+		_ = backoff.Sleep(ctx, groupPeriod) // the loop sees the end of ctx
+	}
+}
+
+// writeAll writes changes in groups, the last with those of waiters, and returns the changes that it could not write.
+// A bound on each group keeps a failed try cheap, and lets a database with little room take part of a backlog.
+func (j *Journal) writeAll(ctx context.Context, changes []event.Change, waiters []*waiter) (left []event.Change, _ error) {
+	for {
+		n, bytes := 0, int64(0)
+		for ; n < len(changes) && bytes < 2*groupBytes; n++ {
+			bytes += sizeOf(&changes[n])
+		}
+		group, isLast := changes[:n], n == len(changes)
+		for _, w := range waiters {
+			if isLast && w.change != nil {
+				group = append(group, *w.change)
+			}
+		}
+		if err := j.write(ctx, group); err != nil {
+			return changes, err
+		}
+		clear(group)
+		j.queue.mu.Lock()
+		j.queue.bytes -= bytes
+		j.queue.mu.Unlock()
+		if changes = changes[n:]; isLast {
+			return nil, nil
 		}
 	}
 }

@@ -10,7 +10,11 @@ import (
 )
 
 // A resend has the slot of its dead letter. A negative slot stands for the message as received.
-const rerouteSlot = -1
+const (
+	rerouteSlot = -1
+	// firstRefusalSlot lies below every slot of a resend.
+	firstRefusalSlot int64 = -1 << 40
+)
 
 // slotFor returns the slot for sending the message as received to a destination.
 func slotFor(destination string) int64 {
@@ -18,6 +22,10 @@ func slotFor(destination string) int64 {
 	_, _ = hash.Write([]byte(destination)) // a hash takes all
 	return rerouteSlot - 1 - int64(hash.Sum32())
 }
+
+// refusalSlot returns the slot of the row that says why the message as received could not be sent
+// to a destination, or with none, rerouted. The row has the status Routed, so it is no delivery.
+func refusalSlot(destination string) int64 { return firstRefusalSlot + slotFor(destination) }
 
 // A ResendRequest asks for the open dead letters of some entries to be sent again. With To or
 // Reroute, it also covers finished entries that have none, if the filter names their ids or their status.

@@ -138,10 +138,7 @@ func (r *resender) resend(c claim) {
 		r.host.Log.Warn("a message cannot be resent", "id", entry.ID, "error", err,
 			"help", "if its destination has gone, resend with --to; if it failed before it was routed, without")
 		r.host.Metrics.Counter(resends, "invalid").Add(1)
-		r.conclude(c, func(s *session) {
-			why := r.clean("it cannot be resent: "+err.Error(), maxTextBytes)
-			s.exec(`UPDATE journal_deliveries SET error = ?, detail = '' WHERE seq = ? AND slot = ?`, why, c.seq, c.slot)
-		})
+		r.conclude(c, func(s *session) { r.noteRefusal(s, c, err) })
 	case status == event.Failed:
 		r.persist(func(ctx context.Context) error {
 			s := r.direct(ctx)
@@ -150,8 +147,23 @@ func (r *resender) resend(c claim) {
 		})
 	default:
 		r.host.Metrics.Counter(resends, status.String()).Add(1)
-		r.conclude(c, func(s *session) { r.closeLetters(s, c, status, written) })
+		r.conclude(c, func(s *session) {
+			s.exec(`DELETE FROM journal_deliveries WHERE seq = ? AND slot = ?`, c.seq, refusalSlot(c.to))
+			r.closeLetters(s, c, status, written)
+		})
 	}
+}
+
+// noteRefusal records why a resend could not be made: as an attempt of its letter's delivery, or else in a row of its own.
+func (r *resender) noteRefusal(s *session, c claim, err error) {
+	why := r.clean("it cannot be resent: "+err.Error(), maxTextBytes)
+	attempt := string(r.appendAttempt(nil, event.Attempt{At: time.Now().UTC(), Endpoint: c.to, Error: why}))
+	if c.slot >= 0 {
+		s.exec(`UPDATE journal_deliveries SET attempts = attempts || ? WHERE seq = ? AND slot = ?`, attempt, c.seq, c.slot)
+		return
+	}
+	s.exec(`INSERT INTO journal_deliveries VALUES (?, ?, '', ?, '', '', ?, '', '', ?) ON CONFLICT (seq, slot) DO UPDATE SET attempts = excluded.attempts`,
+		c.seq, refusalSlot(c.to), c.to, int(event.Routed), attempt)
 }
 
 // closeLetters closes the letters that a resend has replaced, which were written no later than a time.

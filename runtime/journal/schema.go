@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 )
 
 var errNotOurs = errors.New("it cannot be used by this relay")
@@ -33,6 +34,27 @@ CREATE TABLE journal_resends (
 	seq BIGINT NOT NULL, slot BIGINT NOT NULL, target TEXT NOT NULL, owner BIGINT NOT NULL, lease BIGINT NOT NULL, PRIMARY KEY (seq, slot));
 CREATE INDEX journal_resends_lease ON journal_resends (lease, seq);
 CREATE TABLE journal_pauses (destination TEXT NOT NULL, customer TEXT NOT NULL, PRIMARY KEY (destination, customer))`,
+}
+
+// migrateAtStart is migrate with little patience. A file that cannot be written now may still be
+// read, and the relay needs its pauses before it sends anything.
+func (j *Journal) migrateAtStart() error {
+	limit := time.Second
+	if j.database.IsShared {
+		limit = 5 * time.Second
+	}
+	writing, cancel := context.WithTimeout(j.host.Work, limit)
+	defer cancel()
+	err := j.migrate(writing)
+	if err == nil || j.database.IsShared {
+		return err
+	}
+	reading, cancel := context.WithTimeout(j.host.Work, limit)
+	defer cancel()
+	s, version := &session{ctx: reading, on: j.db}, 0
+	s.row(`SELECT version FROM journal_meta`, nil, &version)
+	j.migrated.Store(version == len(migrations))
+	return err
 }
 
 // migrate brings the schema up to date, unless it has done so before.

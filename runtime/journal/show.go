@@ -33,8 +33,9 @@ type Event struct {
 	Routes     []event.Route `json:"routes"`
 	Deliveries []Delivery    `json:"deliveries"`
 	// MoreDeliveries says that there are too many to show. Those that did not succeed come first.
-	MoreDeliveries bool    `json:"more_deliveries,omitempty"`
-	Earlier        []Event `json:"earlier,omitempty"`
+	MoreDeliveries bool     `json:"more_deliveries,omitempty"`
+	Resends        []Resend `json:"resends,omitempty"`
+	Earlier        []Event  `json:"earlier,omitempty"`
 }
 
 // A Delivery is what became of the message at one destination, or in a route that failed.
@@ -84,6 +85,7 @@ func (j *Journal) read(s *session, seq int64) (e Event, found bool) {
 	e.ReceivedAt, e.Status = timeOf(received), status.String()
 	s.fail(json.Unmarshal(routes, &e.Routes))
 	e.Deliveries, e.MoreDeliveries = readDeliveries(s, seq)
+	e.Resends = readResends(s, seq)
 	isLetter := !e.BodyKept && s.row(`SELECT message FROM journal_letters WHERE seq = ? LIMIT 1`, []any{seq}, &record)
 	e.BodyKept = e.BodyKept || isLetter
 

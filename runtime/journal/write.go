@@ -26,6 +26,7 @@ type entryRow struct {
 	entry      *event.Entry
 	seq        int64
 	isNew      bool
+	isResent   bool // so it may have only some of its routes
 	message    *message.Message
 	routes     []event.Route
 	status     event.Status
@@ -108,7 +109,7 @@ func (j *Journal) sum(group []event.Change, seqOf func(*event.Entry) int64) (row
 			bySeq[seq], rows = row, append(rows, row)
 		}
 		if c.Routes != nil {
-			row.routes = c.Routes
+			row.routes, row.isResent = withRoutes(row.routes, c.Routes), row.isResent || c.Entry.IsResend
 		}
 		if c.Delivery != nil {
 			j.add(row.delivery(c.Delivery), c)
@@ -151,11 +152,15 @@ func (j *Journal) add(d *deliveryRow, c *event.Change) {
 		d.letter = c.Letter
 	}
 	if c.Attempt != nil {
-		a := *c.Attempt
-		a.Error, a.Answer = j.clean(a.Error, maxTextBytes), j.clean(a.Answer, maxAnswerBytes)
-		line, _ := json.Marshal(&a) // it has only texts and finite numbers
-		d.attempts = append(append(d.attempts, line...), '\n')
+		d.attempts = j.appendAttempt(d.attempts, *c.Attempt)
 	}
+}
+
+// appendAttempt appends a as a line of JSON.
+func (j *Journal) appendAttempt(lines []byte, a event.Attempt) []byte {
+	a.Error, a.Answer = j.clean(a.Error, maxTextBytes), j.clean(a.Answer, maxAnswerBytes)
+	line, _ := json.Marshal(&a) // it has only texts and finite numbers
+	return append(append(lines, line...), '\n')
 }
 
 // mergeDelivery lets no news of a wait replace an outcome, and keeps the latest attempts of a long series.
@@ -208,6 +213,9 @@ func (j *Journal) store(s *session, rows []*entryRow) (bytes int64) {
 			continue
 		}
 		changed = append(changed, row.seq)
+		if row.isResent {
+			row.routes = withRoutes(storedRoutes(s, row.seq), row.routes)
+		}
 		if row.routes != nil {
 			s.exec(`UPDATE journal_events SET routes = ? WHERE seq = ?`, j.routesText(row.routes), row.seq)
 		}
@@ -217,6 +225,30 @@ func (j *Journal) store(s *session, rows []*entryRow) (bytes int64) {
 	s.insert("journal_letters", 9, letters, `(seq, slot) DO UPDATE SET reason = excluded.reason, cause = excluded.cause, written = excluded.written, message = excluded.message`)
 	j.refresh(s, changed)
 	return bytes
+}
+
+func storedRoutes(s *session, seq int64) (routes []event.Route) {
+	var text []byte
+	if s.row(`SELECT routes FROM journal_events WHERE seq = ?`, []any{seq}, &text) {
+		_ = json.Unmarshal(text, &routes) // damaged ones are replaced
+	}
+	return routes
+}
+
+// withRoutes returns old, with each of news in the place of the route that has its name.
+func withRoutes(old, news []event.Route) []event.Route {
+	if len(old) == 0 {
+		return news
+	}
+	all := slices.Clone(old)
+	for _, r := range news {
+		if i := slices.IndexFunc(all, func(other event.Route) bool { return other.Route == r.Route }); i >= 0 {
+			all[i] = r
+		} else {
+			all = append(all, r)
+		}
+	}
+	return all
 }
 
 func idOf(e *event.Entry) string {

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"sync"
@@ -130,7 +131,7 @@ func (l *deadLetters) written(letter *delivery) *delivery {
 	d.letterError, d.hasLetter = letter.Hop.Err, letter.Hop.Err == nil
 	if d.hasLetter {
 		outcome = "stored"
-		l.announce(letter.Message.ID(), d)
+		l.announce(letter.Message, d)
 	}
 	l.host.Metrics.Counter(metric.DeadLetters, d.destinationName(), outcome).Add(1)
 	if letter.span != nil {
@@ -139,14 +140,18 @@ func (l *deadLetters) written(letter *delivery) *delivery {
 	return d
 }
 
-func (l *deadLetters) announce(id string, d *delivery) {
+func (l *deadLetters) announce(m *message.Message, d *delivery) {
 	if !l.relay.hasDeadLetter() {
 		l.printed.Add(1)
 	}
-	l.stored.Log("id", id, "route", d.route.name, "failed_at", d.destinationName(), "reason", d.reason(), "error", driver.Loggable(l.host.Log, d.cause()))
+	place := []any{"route", d.route.name, "failed_at", cmp.Or(d.destinationName(), "route "+d.route.name)}
+	if d.route.name == "" && d.destination() == nil {
+		place = []any{"failed_at", "source " + m.Source}
+	}
+	l.stored.Log(slices.Concat([]any{"id", m.ID()}, place, []any{"reason", d.reason(), "error", driver.Loggable(l.host.Log, d.cause())})...)
 	if l.host.Notify != nil {
 		why := l.host.Masker.Mask(d.cause().Error())
-		l.host.Notify(host.Event{Kind: "dead_letter", Destination: d.destinationName(), Route: d.route.name, Reason: d.reason(), Error: why, MessageID: id})
+		l.host.Notify(host.Event{Kind: "dead_letter", Destination: d.destinationName(), Route: d.route.name, Reason: d.reason(), Error: why, MessageID: m.ID()})
 	}
 }
 

@@ -290,6 +290,10 @@ func (t *journaled) failure(d *delivery, status event.Status) event.Change {
 	if err := d.cause(); err != nil {
 		c.Error, c.Detail = err.Error(), driver.Explain(err)
 	}
+	// A resend that fails before it is sent, as in a transform, would otherwise leave its entry as it was.
+	if t.entry.IsResend && d.Attempts() == 0 && !t.attempted.Load() {
+		c.Attempt = &event.Attempt{At: time.Now().UTC(), Error: c.Error}
+	}
 	return c
 }
 

@@ -78,3 +78,17 @@ func (j *journal) Redactions(source string) []func(*message.Message) {
 	}
 	return redactionsFor(slices.Collect(maps.Values(t.byName)))
 }
+
+// Names is part of [event.Relay].
+func (j *journal) Names() (names event.Names) {
+	for _, s := range j.relay.sources {
+		names.Sources = append(names.Sources, s.name)
+	}
+	for id, rt := range j.relay.table.Load().byName {
+		if id == rt.name { // and not that of a later stage
+			names.Routes = append(names.Routes, id)
+		}
+	}
+	names.Destinations = slices.Collect(maps.Keys(j.relay.byName))
+	return names
+}

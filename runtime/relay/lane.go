@@ -1,12 +1,14 @@
 package relay
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 )
 
@@ -26,6 +28,7 @@ type lanes interface {
 	// pause is for one key, or with none, follows a pause of the whole.
 	pause(key string, on bool)
 	pauseGone(*lane)
+	stateOf(ctx context.Context, key string) host.KeyState
 }
 
 // A lane is one customer's part of a destination: a queue with its own sender.

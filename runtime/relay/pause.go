@@ -2,10 +2,12 @@ package relay
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/send"
 )
 
 // maxListedKeys bounds the keys that one backlog shows.
@@ -26,6 +28,31 @@ func (o operator) Pause(p host.Pause, on bool) error {
 		d.queue.lanes.pause(p.Key, on)
 	}
 	return nil
+}
+
+func (o operator) KeyState(ctx context.Context, p host.Pause) host.KeyState {
+	d := o.byName[p.Destination]
+	if d == nil || d.queue.lanes == nil || p.Key == "" {
+		return host.KeyState{}
+	}
+	return d.queue.lanes.stateOf(ctx, p.Key)
+}
+
+func (c *customers) stateOf(ctx context.Context, key string) (state host.KeyState) {
+	c.to.queue.eachLane(func(q *queue) {
+		if q.lane.key == key {
+			state.Messages = q.backlog().Messages
+		}
+	})
+	if c.find == nil {
+		return state
+	}
+	_, err := c.find(ctx, c.to.host.Relay, key)
+	state.HasRow = err == nil
+	if ctx.Err() == nil && send.ServiceFailure(err) == nil {
+		state.NoRow = err
+	}
+	return state
 }
 
 func (o operator) Pauses() (all []host.Pause) {

@@ -3,6 +3,7 @@ package events
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -44,7 +45,8 @@ func (a api) handle(answer func(*http.Request) (any, error)) http.HandlerFunc {
 		w.Header().Set("Cache-Control", "no-store")
 		body, err := answer(r)
 		code := http.StatusOK
-		if _, bad := errors.AsType[badRequest](err); bad {
+		_, isMistyped := errors.AsType[*journal.NameError](err)
+		if _, bad := errors.AsType[badRequest](err); bad || isMistyped {
 			code = http.StatusBadRequest
 		} else if errors.Is(err, journal.ErrNotFound) {
 			code = http.StatusNotFound
@@ -76,6 +78,9 @@ func (a api) list(r *http.Request) (any, error) {
 	filter, err := parseFilter(parameters)
 	if err != nil {
 		return nil, badRequest{err}
+	}
+	if err := a.journal.CheckNames(r.Context(), filter); err != nil {
+		return nil, err
 	}
 	return a.journal.List(r.Context(), filter, cursor, limit)
 }
@@ -120,6 +125,21 @@ func (s *selection) read(from io.Reader, body any) (journal.Filter, error) {
 	return filter, err
 }
 
+// A tally is the part of an answer that says what a selection has found.
+type tally struct {
+	Matched int64 `json:"matched"`
+	// UnknownIDs are those of the selection that no entry has.
+	UnknownIDs []string `json:"unknown_ids,omitempty"`
+}
+
+// check refuses a filter with a mistyped name, and finds its mistyped ids.
+func (a api) check(ctx context.Context, f journal.Filter) (t tally, err error) {
+	if err = a.journal.CheckNames(ctx, f); err == nil {
+		t.UnknownIDs, err = a.journal.UnknownIDs(ctx, f.IDs)
+	}
+	return t, err
+}
+
 func (a api) resend(r *http.Request) (any, error) {
 	var body struct {
 		selection
@@ -135,11 +155,18 @@ func (a api) resend(r *http.Request) (any, error) {
 	case body.To != "" && !a.host.Declared(body.To):
 		return nil, badRequest{fmt.Errorf("there is no destination %q", body.To)}
 	}
-	matched, queued, err := a.journal.Resend(r.Context(), journal.ResendRequest{Filter: filter, To: body.To, Reroute: body.Reroute, DryRun: body.DryRun})
-	if queued > 0 {
-		a.host.Log.Info("resends queued", "count", queued)
+	var answer struct {
+		tally
+		Queued int64 `json:"queued"`
 	}
-	return map[string]int64{"matched": matched, "queued": queued}, err
+	if answer.tally, err = a.check(r.Context(), filter); err != nil {
+		return nil, err
+	}
+	answer.Matched, answer.Queued, err = a.journal.Resend(r.Context(), journal.ResendRequest{Filter: filter, To: body.To, Reroute: body.Reroute, DryRun: body.DryRun})
+	if answer.Queued > 0 {
+		a.host.Log.Info("resends queued", "count", answer.Queued)
+	}
+	return answer, err
 }
 
 func (a api) discard(r *http.Request) (any, error) {
@@ -155,11 +182,17 @@ func (a api) discard(r *http.Request) (any, error) {
 	if body.Erase {
 		discard = a.journal.Erase
 	}
-	matched, err := discard(r.Context(), filter, body.DryRun)
-	var discarded int64
-	if !body.DryRun {
-		discarded = matched
-		a.host.Log.Info("events discarded", "count", discarded, "erased", body.Erase)
+	var answer struct {
+		tally
+		Discarded int64 `json:"discarded"`
 	}
-	return map[string]int64{"matched": matched, "discarded": discarded}, err
+	if answer.tally, err = a.check(r.Context(), filter); err != nil {
+		return nil, err
+	}
+	answer.Matched, err = discard(r.Context(), filter, body.DryRun)
+	if !body.DryRun {
+		answer.Discarded = answer.Matched
+		a.host.Log.Info("events discarded", "count", answer.Discarded, "erased", body.Erase)
+	}
+	return answer, err
 }

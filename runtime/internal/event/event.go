@@ -32,7 +32,12 @@ type Relay interface {
 	Resend(Resend) (Status, error)
 	// Redactions returns the functions that hide what steps keep private of a source's messages.
 	Redactions(source string) []func(*message.Message)
+	// Names returns those that the spec declares.
+	Names() Names
 }
+
+// Names are those of a relay's parts.
+type Names struct{ Sources, Routes, Destinations []string }
 
 // A Resend is a message to be sent again.
 type Resend struct {
@@ -134,7 +139,7 @@ type Route struct {
 	Parts       int              `json:"parts,omitempty"`
 }
 
-// An Attempt is one send.
+// An Attempt is one send, or a resend that failed before it could be sent.
 type Attempt struct {
 	At time.Time `json:"at"`
 	// Endpoint is set if it is a fallback or a member of a group.

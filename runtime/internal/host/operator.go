@@ -32,6 +32,8 @@ type Operator interface {
 	Reload() error
 	// Pause stops or resumes the sends of a destination, or of one of its keys.
 	Pause(p Pause, on bool) error
+	// KeyState says what is known of the key of p. It may ask the database of a table.
+	KeyState(ctx context.Context, p Pause) KeyState
 	// Pauses returns those in force.
 	Pauses() []Pause
 	// Backlogs says how each destination is doing.
@@ -45,6 +47,16 @@ var ErrNoDestination = errors.New("there is no destination")
 type Pause struct {
 	Destination string `json:"destination"`
 	Key         string `json:"key,omitempty"`
+}
+
+// A KeyState tells a customer's key from a mistyped one.
+type KeyState struct {
+	// Messages is the number that wait for it.
+	Messages int
+	// HasRow says that the destination's table has it, and NoRow that the table lacks it.
+	// Neither is set if there is no table, or if that cannot be read.
+	HasRow bool
+	NoRow  error
 }
 
 // A PauseStore keeps pauses for all replicas.

@@ -8,9 +8,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/hikyakuc/hikyakuc/runtime/journal"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -19,10 +21,21 @@ import (
 // Database returns SQLite.
 func Database() journal.Database {
 	return journal.Database{
-		Open:  open,
-		Types: []string{"{key}", "INTEGER", "{blob}", "BLOB", "{clustered}", "WITHOUT ROWID"},
-		Size:  `SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size`,
+		Open:      open,
+		IsPassing: isPassing,
+		Types:     []string{"{key}", "INTEGER", "{blob}", "BLOB", "{clustered}", "WITHOUT ROWID"},
+		Size:      `SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size`,
 	}
+}
+
+// isPassing counts a failed write too, since that is how a quota or a full volume may show.
+func isPassing(err error) bool {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	if !ok {
+		return false
+	}
+	const primary = 0xff // the other bits refine a code
+	return slices.Contains([]int{sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR}, failure.Code()&primary)
 }
 
 func open(s settings.Journal) (*sql.DB, error) {

@@ -76,6 +76,7 @@ function timeline(entry) {
       routes.has(name) && routeStep(routes.get(name), deliveries.has(name)),
       deliveries.get(name)?.map((d) => deliveryStep(d, received)),
     ]),
+    entry.resends?.map(resendStep),
     entry.more_deliveries && step("", note("It has more deliveries than can be shown.")),
   ];
 }
@@ -117,6 +118,16 @@ function deliveryStep(d, received) {
     d.error && !repeated && d.error !== d.attempts.at(-1)?.error && h("p.error", d.error),
     older.length > 0 && h("details", h("summary", count(older.length, "earlier attempt")), older),
     attempts);
+}
+
+// resendStep shows a resend that is not over, or that could not be made.
+function resendStep({ status, destination, route, key, part, error }) {
+  const shown = status === "queued" ? "resending" : status;
+  const way = destination ? ["to ", h("b", destination)] : route ? ["through route ", h("b", route)] : "through the routes";
+  return step(shown, [h("span", "Resend ", way), key && h("code", key), badge(shown)],
+    part && note("Part ", h("code", part)),
+    status === "paused" && note("It is queued, and waits for the pause to end."),
+    error && h("p.error", error));
 }
 
 function attemptRow({ at, endpoint, status, error, duration_ms: took, answer }, received) {

@@ -124,8 +124,8 @@ function pauseButton({ name, key, state }, refresh) {
   return action("button.small", { "data-key": `pause ${what}`, "aria-label": `${verb} ${what}` }, verb, async () => {
     const text = "Nothing is sent to it until you resume it. Its messages wait in order. A sender who waits for delivery gets 503, unless the relay has a disk buffer.";
     if (pausing && !await confirmed({ title: `Pause ${what}?`, text, yes: verb })) return;
-    await post(withQuery(`v1/destinations/${encodeURIComponent(name)}/${verb.toLowerCase()}`, { key }));
-    toast(`${verb}d ${what}.`);
+    const { paused_keys: left } = await post(withQuery(`v1/destinations/${encodeURIComponent(name)}/${verb.toLowerCase()}`, { key }));
+    toast(!pausing && left ? `Resumed ${what}, except for ${count(left.length, "paused key")}.` : `${verb}d ${what}.`);
     await refresh();
   });
 }
