@@ -58,6 +58,14 @@ func (v Value) Get(key string) (found Value, ok bool) {
 	return found, ok
 }
 
+// At returns the value under a chain of keys, or null if one is missing.
+func (v Value) At(keys ...string) Value {
+	for _, key := range keys {
+		v, _ = v.Get(key)
+	}
+	return v
+}
+
 // Index returns item i of an array. On a view of a body it takes time in
 // proportion to i; use [Value.Slice] to index many times.
 func (v Value) Index(i int) (Value, bool) {

@@ -14,16 +14,16 @@ import (
 const maxWrappers = 3
 
 func (c *client) decode(root value.Value, q *model.Question) (*model.Answer, error) {
-	answers := wire.At(root, "answers")
+	answers := root.At("answers")
 	for range maxWrappers {
-		if inner := wire.At(root, "result"); answers.Kind() == value.KindNull && inner.Kind() == value.KindObject {
-			root, answers = inner, wire.At(inner, "answers")
+		if inner := root.At("result"); answers.Kind() == value.KindNull && inner.Kind() == value.KindObject {
+			root, answers = inner, inner.At("answers")
 		}
 	}
-	usage := wire.At(root, "usage")
-	a := &model.Answer{Model: c.name, OutputTokens: int(wire.At(usage, "output_tokens").Float())}
-	a.Tokens = int(wire.At(usage, "input_tokens").Float()) + a.OutputTokens
-	if served := wire.At(root, "model").Text(); served != "" {
+	usage := root.At("usage")
+	a := &model.Answer{Model: c.name, OutputTokens: int(usage.At("output_tokens").Float())}
+	a.Tokens = int(usage.At("input_tokens").Float()) + a.OutputTokens
+	if served := root.At("model").Text(); served != "" {
 		a.Model = c.prefix + "/" + served[strings.LastIndexByte(served, '/')+1:]
 	}
 	var err error
@@ -32,14 +32,14 @@ func (c *client) decode(root value.Value, q *model.Question) (*model.Answer, err
 		err = errors.New("the reply has no answers")
 	case q.FollowUp:
 		a.P = make([]float64, 1)
-		a.P[0], err = probability(wire.At(answers, followUpID, "noul"), followUpID)
+		a.P[0], err = probability(answers.At(followUpID, "noul"), followUpID)
 	case q.Multi:
 		a.P = make([]float64, len(q.Candidates))
 		for i := 0; i < len(a.P) && err == nil; i++ {
-			a.P[i], err = probability(wire.At(answers, idOf(q.Candidates, i), "noul"), q.Candidates[i].Name)
+			a.P[i], err = probability(answers.At(idOf(q.Candidates, i), "noul"), q.Candidates[i].Name)
 		}
 	default:
-		err = readChoice(a, wire.At(answers, choiceID), q)
+		err = readChoice(a, answers.At(choiceID), q)
 	}
 	if err != nil {
 		return nil, wire.BadOutput(a.Tokens, a.OutputTokens, err.Error())
@@ -49,7 +49,7 @@ func (c *client) decode(root value.Value, q *model.Question) (*model.Answer, err
 
 // readChoice ignores the reply's confidence, which each server puts on a scale of its own.
 func readChoice(a *model.Answer, answer value.Value, q *model.Question) (err error) {
-	choice, probabilities := wire.At(answer, "choice").Text(), wire.At(answer, "probabilities")
+	choice, probabilities := answer.At("choice").Text(), answer.At("probabilities")
 	a.P, a.Choice = make([]float64, len(q.Candidates)), -1
 	for i, c := range q.Candidates {
 		id := idOf(q.Candidates, i)

@@ -82,15 +82,10 @@ func option(s settings.SNSAuth, transport http.RoundTripper) auth.Option {
 	}
 }
 
-func field(body value.Value, name string) string {
-	v, _ := body.Get(name)
-	return v.Text()
-}
-
 func (v *verifier) verify(sent []byte) error {
 	body, _ := value.Parse(value.View(sent))
-	fields, hash := signedFields[field(body, "Type")], hashes[field(body, "SignatureVersion")]
-	signature, err := base64.StdEncoding.DecodeString(field(body, "Signature"))
+	fields, hash := signedFields[body.At("Type").Text()], hashes[body.At("SignatureVersion").Text()]
+	signature, err := base64.StdEncoding.DecodeString(body.At("Signature").Text())
 	if fields == nil || hash == 0 || err != nil {
 		return errors.New("sns: the body is no signed message; raw message delivery must be off")
 	}
@@ -123,14 +118,14 @@ func (v *verifier) verify(sent []byte) error {
 
 // urlIn returns the URL in a field, if it leads to the endpoint of the message's topic.
 func (v *verifier) urlIn(body value.Value, name string) (*url.URL, error) {
-	endpoint, listed := v.endpoints[field(body, "TopicArn")]
+	endpoint, listed := v.endpoints[body.At("TopicArn").Text()]
 	if !listed {
 		return nil, errors.New("sns: the topic is not among topics")
 	}
-	if !strings.HasPrefix(field(body, name), "https://"+endpoint+"/") {
+	if !strings.HasPrefix(body.At(name).Text(), "https://"+endpoint+"/") {
 		return nil, fmt.Errorf("sns: %s does not lead to %s", name, endpoint)
 	}
-	location, err := url.Parse(field(body, name))
+	location, err := url.Parse(body.At(name).Text())
 	if err != nil {
 		return nil, fmt.Errorf("sns: %s is malformed", name)
 	}
@@ -197,7 +192,7 @@ func (v *verifier) get(location string) ([]byte, error) {
 // confirm answers the messages that are about the subscription. With dryRun, it does not call SNS.
 func (v *verifier) confirm(m *message.Message, dryRun bool) *auth.Response {
 	body, _ := value.Parse(m.BodyText())
-	switch field(body, "Type") {
+	switch body.At("Type").Text() {
 	case "SubscriptionConfirmation":
 		location, err := v.urlIn(body, "SubscribeURL")
 		if err == nil && !dryRun {

@@ -38,10 +38,10 @@ func (d *destination) itemError(item value.Value) error {
 		return nil
 	}
 	cause, _ := item.Get("error")
-	kind := member(cause, "type")
-	reason := member(cause, "reason")
+	kind := cause.At("type").Text()
+	reason := cause.At("reason").Text()
 	if inner, ok := cause.Get("caused_by"); ok {
-		reason += ": " + member(inner, "reason")
+		reason += ": " + inner.At("reason").Text()
 	}
 	e := driver.StatusError(status)
 	e.Err = fmt.Errorf("%w: %s", e.Err, strings.Clone(kind))
@@ -56,9 +56,4 @@ func (d *destination) itemError(item value.Value) error {
 		e.Refusal = true
 	}
 	return e
-}
-
-func member(object value.Value, key string) string {
-	v, _ := object.Get(key)
-	return v.Text()
 }

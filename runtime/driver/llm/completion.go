@@ -62,8 +62,8 @@ type usage struct {
 
 func isCompletion(body []byte) bool {
 	root, _ := value.Parse(value.View(body))
-	first, _ := at(root, "choices").Index(0)
-	return at(first, "message").Kind() == value.KindObject
+	first, _ := root.At("choices").Index(0)
+	return first.At("message").Kind() == value.KindObject
 }
 
 func parseCompletion(body []byte) (c completion, ok bool) {

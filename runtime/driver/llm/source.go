@@ -173,12 +173,12 @@ func (s *source) offer(c *caller, r *http.Request, from *auth.Request) *problem 
 	case request.Kind() != value.KindObject:
 		return s.reject("invalid", &problem{status: 400, code: "invalid_json", text: "the body is not a JSON object"})
 	}
-	if _, ok := at(request, "messages").Index(0); !ok {
+	if _, ok := request.At("messages").Index(0); !ok {
 		return s.reject("invalid", &problem{status: 400, code: "missing_messages", text: "messages must hold a message"})
 	}
-	c.streams, c.wantsUsage = at(request, "stream").Bool(), at(request, "stream_options", "include_usage").Bool()
+	c.streams, c.wantsUsage = request.At("stream").Bool(), request.At("stream_options", "include_usage").Bool()
 	m := message.New(body)
-	m.Subject, m.Header = strings.Clone(at(request, "model").Text()), from.Header
+	m.Subject, m.Header = strings.Clone(request.At("model").Text()), from.Header
 	auth.SetClaims(m, from.Claims)
 	m.SetContentType(message.TypeJSON)
 	m.SetAttribute("openai.model", value.String(m.Subject))
@@ -213,11 +213,4 @@ func read(w http.ResponseWriter, r *http.Request, claim *driver.Claim, limit int
 	paced := httpport.Request{Length: r.ContentLength, Body: r.Body}
 	paced.Pace(http.NewResponseController(w))
 	return claim.ReadAll(r.Context(), paced.Body, limit)
-}
-
-func at(v value.Value, keys ...string) value.Value {
-	for _, key := range keys {
-		v, _ = v.Get(key)
-	}
-	return v
 }

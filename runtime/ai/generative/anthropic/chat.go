@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/runtime/ai/internal/generative"
-	"github.com/hikyakuc/hikyakuc/runtime/ai/internal/wire"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/chat"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -78,8 +77,8 @@ var finishes = map[string]string{
 }
 
 func watch(reply value.Value, n *generative.Notes) {
-	n.Stopped(cmp.Or(wire.At(reply, "stop_reason").Text(), wire.At(reply, "delta", "stop_reason").Text()), finishes)
-	for _, usage := range []value.Value{wire.At(reply, "usage"), wire.At(reply, "message", "usage")} {
-		n.Used(wire.At(usage, "input_tokens").Float(), wire.At(usage, "output_tokens").Float())
+	n.Stopped(cmp.Or(reply.At("stop_reason").Text(), reply.At("delta", "stop_reason").Text()), finishes)
+	for _, usage := range []value.Value{reply.At("usage"), reply.At("message", "usage")} {
+		n.Used(usage.At("input_tokens").Float(), usage.At("output_tokens").Float())
 	}
 }

@@ -2,7 +2,6 @@ package googlegenai
 
 import (
 	"github.com/hikyakuc/hikyakuc/runtime/ai/internal/generative"
-	"github.com/hikyakuc/hikyakuc/runtime/ai/internal/wire"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/chat"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -72,17 +71,17 @@ var finishes = map[string]string{
 }
 
 func watch(reply value.Value, n *generative.Notes) {
-	candidate, _ := wire.At(reply, "candidates").Index(0)
-	switch reason := wire.At(candidate, "finishReason").Text(); {
+	candidate, _ := reply.At("candidates").Index(0)
+	switch reason := candidate.At("finishReason").Text(); {
 	case reason == "" || reason == "FINISH_REASON_UNSPECIFIED":
 	case finishes[reason] == "":
 		n.Failed(model.BadOutput, reason)
 	default:
 		n.Stopped(reason, finishes)
 	}
-	if wire.At(reply, "promptFeedback", "blockReason").Text() != "" {
+	if reply.At("promptFeedback", "blockReason").Text() != "" {
 		n.Finish = chat.Filtered
 	}
-	input := wire.At(reply, "usageMetadata", "promptTokenCount").Float()
-	n.Used(input, wire.At(reply, "usageMetadata", "totalTokenCount").Float()-input)
+	input := reply.At("usageMetadata", "promptTokenCount").Float()
+	n.Used(input, reply.At("usageMetadata", "totalTokenCount").Float()-input)
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/runtime/ai/internal/generative"
-	"github.com/hikyakuc/hikyakuc/runtime/ai/internal/wire"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/chat"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -54,7 +53,7 @@ func unquoteResults(body object, r *chat.Request) {
 var finishes = map[string]string{"length": chat.Length}
 
 func watch(reply value.Value, n *generative.Notes) {
-	if wire.At(reply, "done").Bool() {
-		n.Stopped(cmp.Or(wire.At(reply, "done_reason").Text(), "stop"), finishes)
+	if reply.At("done").Bool() {
+		n.Stopped(cmp.Or(reply.At("done_reason").Text(), "stop"), finishes)
 	}
 }

@@ -38,7 +38,7 @@ func define(id string, opts *ai.ModelOptions) (ai.Model, error) {
 
 func usage(reply value.Value) *ai.GenerationUsage {
 	return &ai.GenerationUsage{
-		InputTokens:  int(wire.At(reply, "prompt_eval_count").Float()),
-		OutputTokens: int(wire.At(reply, "eval_count").Float()),
+		InputTokens:  int(reply.At("prompt_eval_count").Float()),
+		OutputTokens: int(reply.At("eval_count").Float()),
 	}
 }

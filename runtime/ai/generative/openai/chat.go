@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/hikyakuc/hikyakuc/runtime/ai/internal/generative"
-	"github.com/hikyakuc/hikyakuc/runtime/ai/internal/wire"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/chat"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/model"
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
@@ -108,8 +107,8 @@ var finishes = map[string]string{
 }
 
 func watch(reply value.Value, n *generative.Notes) {
-	choice, _ := wire.At(reply, "choices").Index(0)
-	switch reason := strings.ToLower(wire.At(choice, "finish_reason").Text()); {
+	choice, _ := reply.At("choices").Index(0)
+	switch reason := strings.ToLower(choice.At("finish_reason").Text()); {
 	case slices.Contains([]string{"error", "abort", "aborted", "insufficient_system_resource"}, reason):
 		n.Failed(model.Unavailable, reason)
 	case strings.Contains(reason, "malformed_function_call"):
@@ -117,10 +116,10 @@ func watch(reply value.Value, n *generative.Notes) {
 	default:
 		n.Stopped(reason, finishes)
 	}
-	n.Used(wire.At(reply, "usage", "prompt_tokens").Float(), wire.At(reply, "usage", "completion_tokens").Float())
+	n.Used(reply.At("usage", "prompt_tokens").Float(), reply.At("usage", "completion_tokens").Float())
 	for _, key := range []string{"message", "delta"} {
-		n.Text = append(n.Text, wire.At(choice, key, "content").Text()...)
-		for call := range wire.At(choice, key, "tool_calls").Items() {
+		n.Text = append(n.Text, choice.At(key, "content").Text()...)
+		for call := range choice.At(key, "tool_calls").Items() {
 			noteCall(call, key == "message", n)
 		}
 	}
@@ -128,7 +127,7 @@ func watch(reply value.Value, n *generative.Notes) {
 
 // noteCall keeps a call, or a piece of one. The plugin would round large integers in its arguments, and lose its signature.
 func noteCall(piece value.Value, whole bool, n *generative.Notes) {
-	id, name := wire.At(piece, "id").Text(), wire.At(piece, "function", "name").Text()
+	id, name := piece.At("id").Text(), piece.At("function", "name").Text()
 	i := len(n.Calls) - 1
 	index, indexed := piece.Get("index")
 	if indexed {
@@ -141,6 +140,6 @@ func noteCall(piece value.Value, whole bool, n *generative.Notes) {
 	}
 	c := &n.Calls[i]
 	c.ID, c.Name = cmp.Or(c.ID, id), cmp.Or(c.Name, name)
-	c.Signature = cmp.Or(c.Signature, wire.At(piece, "extra_content", "google", "thought_signature").Text())
-	c.Arguments += wire.At(piece, "function", "arguments").Text()
+	c.Signature = cmp.Or(c.Signature, piece.At("extra_content", "google", "thought_signature").Text())
+	c.Arguments += piece.At("function", "arguments").Text()
 }

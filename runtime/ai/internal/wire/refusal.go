@@ -19,8 +19,8 @@ const maxExplanation = 300
 
 // refused reports whether a reply is a failure, whatever its status.
 func refused(reply value.Value) bool {
-	success := At(reply, "success")
-	return success.Kind() == value.KindBool && !success.Bool() || At(reply, "error").Kind() >= value.KindString
+	success := reply.At("success")
+	return success.Kind() == value.KindBool && !success.Bool() || reply.At("error").Kind() >= value.KindString
 }
 
 // refusal classifies a failure, and quotes the server's explanation. Servers echo
@@ -31,7 +31,7 @@ func (s *Server) refusal(resp *http.Response, reply value.Value, turns []model.T
 	}
 	status := resp.StatusCode
 	if status/100 == 2 {
-		status = cmp.Or(lateStatus(At(reply, "error")), status)
+		status = cmp.Or(lateStatus(reply.At("error")), status)
 	}
 	e := &model.Error{Reason: reasonOf(status, reply), RetryAfter: retryAfter(resp.Header, reply)}
 	e.NoRetry = resp.Header.Get("X-Should-Retry") == "false"
@@ -60,7 +60,7 @@ var statuses = map[string]int{
 // lateStatus returns the status of a failure that came after a 200 was sent, or 0 if it does not tell.
 func lateStatus(failure value.Value) int {
 	for _, key := range []string{"code", "type", "status"} {
-		field := At(failure, key)
+		field := failure.At(key)
 		status, _ := strconv.Atoi(field.Text()) // most are names
 		if status = cmp.Or(status, int(field.Float()), statuses[field.Text()]); status >= 400 && status < 600 {
 			return status
@@ -71,12 +71,12 @@ func lateStatus(failure value.Value) int {
 
 // reasonOf knows the failures of the relay's own account that providers report as a bad request.
 func reasonOf(status int, reply value.Value) model.Reason {
-	for detail := range At(reply, "error", "details").Items() {
-		if strings.HasPrefix(At(detail, "reason").Text(), "API_KEY_") { // Gemini
+	for detail := range reply.At("error", "details").Items() {
+		if strings.HasPrefix(detail.At("reason").Text(), "API_KEY_") { // Gemini
 			return model.Auth
 		}
 	}
-	if strings.HasPrefix(At(reply, "error", "message").Text(), "Your credit balance is too low") { // Anthropic
+	if strings.HasPrefix(reply.At("error", "message").Text(), "Your credit balance is too low") { // Anthropic
 		return model.RateLimited
 	}
 	return model.ReasonOf(status)
@@ -88,8 +88,8 @@ func retryAfter(header http.Header, reply value.Value) time.Duration {
 		return time.Duration(ms) * time.Millisecond
 	}
 	wait := max(backoff.RetryAfter(header.Get("Retry-After")), 0)
-	for detail := range At(reply, "error", "details").Items() {
-		wait = max(wait, backoff.RetryAfter(strings.TrimSuffix(At(detail, "retryDelay").Text(), "s")))
+	for detail := range reply.At("error", "details").Items() {
+		wait = max(wait, backoff.RetryAfter(strings.TrimSuffix(detail.At("retryDelay").Text(), "s")))
 	}
 	return wait
 }
@@ -103,7 +103,7 @@ func explanation(v value.Value, depth int) string {
 		return explanation(first, depth-1)
 	}
 	for _, key := range []string{"error", "errors", "detail", "message", "msg"} {
-		if text := explanation(At(v, key), depth-1); text != "" {
+		if text := explanation(v.At(key), depth-1); text != "" {
 			return text
 		}
 	}

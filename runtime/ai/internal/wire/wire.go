@@ -105,14 +105,6 @@ func Key(env model.Env, modelName, otherBase string, names ...string) string {
 	return key
 }
 
-// At returns the value under a list of keys, or null.
-func At(v value.Value, keys ...string) value.Value {
-	for _, key := range keys {
-		v, _ = v.Get(key)
-	}
-	return v
-}
-
 // Garbled is the failure of a reply that breaks the server's own protocol.
 func Garbled(why string) error {
 	return &model.Error{Reason: model.BadOutput, Garbled: true, Err: errors.New(why)}
