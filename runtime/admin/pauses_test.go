@@ -22,7 +22,8 @@ type pausable struct {
 func (r pausable) Pauses() []host.Pause { return slices.Collect(maps.Keys(r.set)) }
 
 func (r pausable) Pause(p host.Pause, on bool) error {
-	if r.set[p] = on; !on {
+	r.set[p] = on
+	if !on {
 		delete(r.set, p)
 	}
 	return nil

@@ -102,7 +102,8 @@ func (b *budget) charge(ctx context.Context) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	known := b.calls.in(now / 60)
-	if *known = max(*known, int(count)); count > int64(b.settings.MaxCallsPerMinute) {
+	*known = max(*known, int(count))
+	if count > int64(b.settings.MaxCallsPerMinute) {
 		return b.checkAt(now)
 	}
 	return nil

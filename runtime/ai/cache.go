@@ -103,8 +103,14 @@ func (c *cache) load(ctx context.Context, key string, d *decision.Detail) bool {
 		len(entry.Destinations) == 0 || slices.ContainsFunc(entry.Destinations, func(name string) bool { return !c.host.Declared(name) }) {
 		return false
 	}
-	d.Model, d.Destinations, d.Confidence, d.Answers, d.Reason = entry.Model, entry.Destinations, entry.Confidence, entry.Answers, entry.Reason
-	d.Cached, d.CacheKey, d.Why = true, key, "the cache holds a decision for a message like it"
+	d.Model = entry.Model
+	d.Destinations = entry.Destinations
+	d.Confidence = entry.Confidence
+	d.Answers = entry.Answers
+	d.Reason = entry.Reason
+	d.Cached = true
+	d.CacheKey = key
+	d.Why = "the cache holds a decision for a message like it"
 	return true
 }
 

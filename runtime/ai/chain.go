@@ -68,7 +68,8 @@ func (c *chain) ask(ctx context.Context, q *model.Question, hops *[]string) (*mo
 		l := &c.links[i]
 		share, cancel := context.WithTimeout(ctx, time.Until(deadline)/time.Duration(len(c.links)-i))
 		answer, err := c.askOne(share, l, q)
-		if cancel(); err == nil || errors.Is(err, errOverBudget) {
+		cancel()
+		if err == nil || errors.Is(err, errOverBudget) {
 			return answer, err
 		}
 		*hops = append(*hops, c.host.Masker.Mask(l.Name()+": "+err.Error()))

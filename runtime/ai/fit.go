@@ -26,7 +26,8 @@ func (v *view) turns(records []stores.CallRecord, state string) (system string, 
 	if size > v.maxBytes {
 		turns = v.fit(records, turns)
 	}
-	if system = strings.TrimSpace(v.settings.Instructions); len(turns) > 1 {
+	system = strings.TrimSpace(v.settings.Instructions)
+	if len(turns) > 1 {
 		system = strings.TrimSpace(system + "\n" + historyNote)
 	}
 	return system, turns

@@ -21,7 +21,8 @@ func TestATieIsUnsureWhereConfidenceCounts(t *testing.T) {
 	} {
 		r, d := new(aiRouter), new(decision.Detail)
 		r.Settings.MinConfidence, r.Settings.Candidates = c.least, []settings.Candidate{{Name: "billing"}, {Name: "tech"}}
-		if r.judge(&model.Answer{P: c.p}, d); !slices.Equal(d.Destinations, c.want) {
+		r.judge(&model.Answer{P: c.p}, d)
+		if !slices.Equal(d.Destinations, c.want) {
 			t.Errorf("min_confidence %v and %v gave %v: %s", c.least, c.p, d.Destinations, d.Why)
 		}
 	}

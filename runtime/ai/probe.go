@@ -53,7 +53,8 @@ func (p *probe) run() error {
 	for _, m := range p.config.Models {
 		ctx, cancel := context.WithTimeout(p.host.Work, s.Timeout)
 		_, err := askSafely(ctx, m, q)
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			return nil
 		}
 		errs = append(errs, fmt.Errorf("route %q: model %s: %w", p.host.Name, m.Name(), err))

@@ -113,7 +113,8 @@ func (r *aiRouter) decide(ctx context.Context, m *message.Message) (router.Decis
 	}
 	outcome, err := r.consult(ctx, m, d)
 	if err != nil {
-		if outcome = "error"; errors.Is(err, errOverBudget) {
+		outcome = "error"
+		if errors.Is(err, errOverBudget) {
 			outcome = "over_budget"
 		}
 		r.outcomes[outcome].Add(1)
@@ -130,7 +131,8 @@ func (r *aiRouter) decide(ctx context.Context, m *message.Message) (router.Decis
 		setAttribute(m, "ai.shadow", map[string]any{"destinations": d.Destinations, "model": d.Model, "confidence": d.Confidence, "decision": d})
 		return router.Decision{Detail: d}, nil
 	}
-	if r.outcomes[outcome].Add(1); len(d.Destinations) > 0 {
+	r.outcomes[outcome].Add(1)
+	if len(d.Destinations) > 0 {
 		setAttribute(m, "ai.decision", d)
 	}
 	return router.Decision{To: d.Destinations, Detail: d}, nil
@@ -174,7 +176,8 @@ func (r *aiRouter) consult(ctx context.Context, m *message.Message, d *decision.
 	if err != nil {
 		return "", err
 	}
-	if r.judge(answer, d); d.LowConfidence {
+	r.judge(answer, d)
+	if d.LowConfidence {
 		return "low_confidence", nil
 	}
 	r.cache.save(ctx, cacheKey, d)
@@ -189,7 +192,8 @@ func (r *aiRouter) question(m *message.Message, records []stores.CallRecord, d *
 	}
 	d.State = history.Shorten(state, r.view.maxBytes)
 	d.System, d.Turns = r.Turns(records, state)
-	if d.HistoryTurns = len(d.Turns) / 2; r.history != nil {
+	d.HistoryTurns = len(d.Turns) / 2
+	if r.history != nil {
 		r.turns.Observe(float64(d.HistoryTurns))
 	}
 	q := &model.Question{System: d.System, Turns: d.Turns}

@@ -58,12 +58,14 @@ func (v *view) state(m *message.Message) (text string, isJSON bool, err error) {
 // body redacted and scrubbed, so that it cannot copy a value to where no path or
 // pattern would find it.
 func (v *view) render(m *message.Message, t settings.Template) (body string, err error) {
-	if body = m.BodyText(); v.redact != nil {
+	body = m.BodyText()
+	if v.redact != nil {
 		if body, err = v.redact.body(body); err != nil {
 			return "", err
 		}
 	}
-	if body = v.scrub.Body(body); !t.IsSet() {
+	body = v.scrub.Body(body)
+	if !t.IsSet() {
 		return body, nil
 	}
 	if body != m.BodyText() {

@@ -43,7 +43,8 @@ func (j *Journal) transact(ctx context.Context, work func(*session)) error {
 		return err
 	}
 	s := &session{ctx: ctx, on: tx, numbered: j.database.Numbered}
-	if work(s); s.err != nil {
+	work(s)
+	if s.err != nil {
 		_ = tx.Rollback() // the first error says more
 		return s.err
 	}

@@ -171,7 +171,11 @@ func (s *source) receive(out *routed, common *admission, m *message.Message, ack
 // refuse gives a message that must not be routed its dead letter.
 func (s *source) refuse(out *routed, next *routedMessage, why *driver.Refusal) {
 	s.Reject(why.Reason, false, why.Err)
-	next.order, next.key, next.onDisk, next.forced, next.uncounted = segment.Unordered, 0, false, true, true
+	next.order = segment.Unordered
+	next.key = 0
+	next.onDisk = false
+	next.forced = true
+	next.uncounted = true
 	out.deliveries = append(out.deliveries, delivery{route: &route{}, received: next.message, fault: why})
 	next.assign(out.deliveries[next.end:])
 	next.end++

@@ -221,7 +221,8 @@ func shedOrWait(f *inflight, deliveries []delivery, isOver func(*delivery) bool)
 	}
 	for i := range deliveries {
 		if d := &deliveries[i]; isOver(d) {
-			d.over, d.Hop = true, send.Hop{Destination: d.to.name, Outcome: send.Cancelled, Err: errBacklog}
+			d.over = true
+			d.Hop = send.Hop{Destination: d.to.name, Outcome: send.Cancelled, Err: errBacklog}
 		}
 	}
 	return false
@@ -259,7 +260,8 @@ func (b *buffer) countDeliveries(deliveries []delivery) {
 }
 
 func (q *queue) addLoad(a amount) {
-	if q.load = q.load.plus(a); q.lane != nil {
+	q.load = q.load.plus(a)
+	if q.lane != nil {
 		q.whole().addLoad(a)
 	}
 }

@@ -179,7 +179,8 @@ func (r *relay) adopt(deliveries []delivery) (size int64) {
 		if d.to != nil && d.to.dueAt != nil && !d.over {
 			d.to.findDue(d)
 		}
-		if size += d.size; d.route.hasParts {
+		size += d.size
+		if d.route.hasParts {
 			size += partBytes
 		}
 		if d.bulk != nil { // its parts are in the memory of its source

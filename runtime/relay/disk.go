@@ -175,7 +175,8 @@ func (s *recordScratch) add(d *delivery, t int64) {
 	start := len(s.payloads)
 	payloads, err := message.AppendRecord(s.payloads, d.storable())
 	if err != nil {
-		d.over, d.Hop = true, send.Hop{Destination: d.to.name, Outcome: send.Permanent, Err: err}
+		d.over = true
+		d.Hop = send.Hop{Destination: d.to.name, Outcome: send.Permanent, Err: err}
 		return
 	}
 	s.payloads = payloads

@@ -41,7 +41,8 @@ func Run(ctx context.Context, p Program, e Embedding) error {
 	r.reloads = &reloader{relay: r, program: p, options: o, env: env}
 	keepStarting := context.AfterFunc(ctx, r.stopSources)
 	err := r.start()
-	if keepStarting(); err != nil {
+	keepStarting()
+	if err != nil {
 		return fmt.Errorf("relay %s cannot start: %w", p.Name, masker.MaskError(err))
 	}
 	stop := make(chan os.Signal, 1)

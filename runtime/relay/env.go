@@ -78,7 +78,8 @@ func (e *Env) fix(key, text string, err error) {
 // Var returns the value of {{env.name}}, which must be set, though it may be empty.
 func (e *Env) Var(name string) string {
 	text, ok := e.source.Lookup(name)
-	if e.vars[name] = text; !ok && !slices.Contains(e.unset, name) {
+	e.vars[name] = text
+	if !ok && !slices.Contains(e.unset, name) {
 		e.unset = append(e.unset, name)
 	}
 	return text

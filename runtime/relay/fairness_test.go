@@ -58,7 +58,8 @@ func TestEachRouteGetsItsShareOfTheBuffer(t *testing.T) {
 	s.Sources = []sourceSpec{{Name: "flood", Kind: broker}, {Name: "in", Kind: caller}}
 	s.Routes = []routeSpec{{Name: "flood", From: []string{"flood"}, To: []string{"slow"}}, {Name: "all", From: []string{"in"}, To: []string{"out"}}}
 	for i, m := range s.traffic {
-		if m.source = &s.Sources[0]; i >= 380 {
+		m.source = &s.Sources[0]
+		if i >= 380 {
 			m.source, m.at = &s.Sources[1], 2*time.Second+time.Duration(i-380)*10*time.Millisecond
 		}
 	}

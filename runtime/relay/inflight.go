@@ -148,7 +148,9 @@ func (f *inflight) end(d *delivery) {
 	f.awaited -= count(awaited)
 	f.keyHolders -= count(holdsKey)
 	f.running--
-	settles, freesKey, last := awaited && f.awaited == 0, holdsKey && f.keyHolders == 0 && f.hasKey, f.running == 0
+	settles := awaited && f.awaited == 0
+	freesKey := holdsKey && f.keyHolders == 0 && f.hasKey
+	last := f.running == 0
 	if settles {
 		f.outcome = f.sumUp()
 	}

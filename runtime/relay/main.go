@@ -92,7 +92,8 @@ func parseArgs(args []string) (command string, o options, err error) {
 	showVersion := flags.Bool("version", false, "")
 	flags.Func("var", "", func(arg string) error {
 		name, text, ok := strings.Cut(arg, "=")
-		if o.vars[name] = text; !ok {
+		o.vars[name] = text
+		if !ok {
 			return errors.New("want NAME=TEXT")
 		}
 		return nil

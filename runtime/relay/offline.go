@@ -27,7 +27,12 @@ func OpenOffline(p Program, o OfflineOptions) (OfflineRelay, error) {
 	if len(env.problems) > 0 {
 		return nil, fmt.Errorf("%w:\n%w", ErrEnvironment, masker.MaskError(errors.Join(env.problems...)))
 	}
-	c.Metrics, c.Admin, c.Tracing, c.Disk, c.Notifier, c.Server.Readiness.Models = nil, nil, nil, nil, nil, false
+	c.Metrics = nil
+	c.Admin = nil
+	c.Tracing = nil
+	c.Disk = nil
+	c.Notifier = nil
+	c.Server.Readiness.Models = false
 	c.Journal = nil
 	c.Logs.Level, c.Logs.Format = o.LogLevel, "text"
 	log := host.NewLogger(c.Logs, masker)

@@ -60,7 +60,8 @@ func (o operator) DryRun(ctx context.Context, from, only string, m *message.Mess
 func (r *route) dryRun(ctx context.Context, m *message.Message, rep *report.Route) driver.Status {
 	c := choice{explain: true}
 	r.decide(ctx, m, &c)
-	if describeChoice(rep, &c); c.err != nil {
+	describeChoice(rep, &c)
+	if c.err != nil {
 		rep.Error = driver.Explain(c.err)
 		return driver.DeadLettered
 	}
@@ -131,7 +132,9 @@ func (o operator) send(ctx context.Context, name string, m *message.Message, at 
 // destination. It has been sent, past whatever waits in the queue.
 func (r *relay) sendDirectly(next *routedMessage, at *entryPoint) delivery {
 	d := delivery{route: r.routeNamed(at.route), to: at.destination.queue, patience: reported, awaited: true, over: true}
-	d.Message, d.OnFilterError, d.report = next.message, d.route.onFilterError, next.observers.report.Routes[0]
+	d.Message = next.message
+	d.OnFilterError = d.route.onFilterError
+	d.report = next.observers.report.Routes[0]
 	d.report.Filtered = false
 	var err error
 	if at.beforeSecrets {

@@ -94,12 +94,17 @@ func (c *customers) lane(key string) *lane {
 	q := whole.relay.unlistedQueue(whole.name, sender)
 	q.lane, q.destination, q.maxRounds, q.dueAt = l, c.to, 1, whole.dueAt
 	own, b := &q.batching, &whole.batching // whose open batch is for its own lock
-	own.maxMessages, own.maxBytes, own.maxWait, own.takesRuns = b.maxMessages, b.maxBytes, b.maxWait, b.takesRuns
+	own.maxMessages = b.maxMessages
+	own.maxBytes = b.maxBytes
+	own.maxWait = b.maxWait
+	own.takesRuns = b.takesRuns
 	own.sizes, own.windows, own.inWindow = b.sizes, b.windows, make([]int, len(b.windows))
 	if whole.disk.log != nil {
 		l.log.Log = whole.disk.log
 		q.disk.log, q.disk.longBacklog = &l.log, 2*l.concurrency
-		q.disk.holds, q.disk.explicitHold, q.disk.maxAge = whole.disk.holds, whole.disk.explicitHold, whole.disk.maxAge
+		q.disk.holds = whole.disk.holds
+		q.disk.explicitHold = whole.disk.explicitHold
+		q.disk.maxAge = whole.disk.maxAge
 	}
 	l.queue, c.byKey[l.key] = q, l
 	return l

@@ -210,7 +210,8 @@ func (q *queue) hold(d *delivery) {
 		return
 	}
 	standIn := d.detach(q.relay)
-	standIn.Hop, standIn.Earlier = send.Hop{Destination: q.name, Outcome: send.Held}, nil
+	standIn.Hop = send.Hop{Destination: q.name, Outcome: send.Held}
+	standIn.Earlier = nil
 	q.leaving.push(standIn)
 }
 
@@ -236,7 +237,10 @@ func (q *queue) holdAll() {
 // detach returns a copy of d to be finished in its place, so that its message need not wait for it.
 func (d *delivery) detach(r *relay) (standIn *delivery) {
 	standIn = new(*d)
-	standIn.queued, standIn.stored, standIn.deadLetterState, standIn.Standing = queued{size: d.size}, stored{}, deadLetterState{}, nil
+	standIn.queued = queued{size: d.size}
+	standIn.stored = stored{}
+	standIn.deadLetterState = deadLetterState{}
+	standIn.Standing = nil
 	if standIn.Message != nil {
 		standIn.Message = standIn.Message.Clone()
 	}
@@ -256,7 +260,10 @@ func (d *delivery) isBackedByDisk() bool {
 
 // leaveOnDisk makes d's outcome that it waits for the next start.
 func (d *delivery) leaveOnDisk() {
-	d.Hop.Outcome, d.Hop.Err, d.fault, d.deadLetterState = send.Held, nil, nil, deadLetterState{}
+	d.Hop.Outcome = send.Held
+	d.Hop.Err = nil
+	d.fault = nil
+	d.deadLetterState = deadLetterState{}
 }
 
 // forget takes a stored delivery out of memory, and reports whether its record is finished.
@@ -346,7 +353,10 @@ func (q *queue) retryLater(d *delivery) {
 	}
 	d.retries++
 	d.due, d.pausing, d.expires = t+int64(retryPause(d.retries)), true, 0
-	d.Hop, d.routed, d.fault, d.deadLetterState = send.Hop{}, nil, nil, deadLetterState{}
+	d.Hop = send.Hop{}
+	d.routed = nil
+	d.fault = nil
+	d.deadLetterState = deadLetterState{}
 	q.schedule(d, t)
 	q.advance(t)
 }

@@ -162,7 +162,8 @@ func (q *queue) liftDeadlines() {
 // followOutage ends the outage if the destination has answered, and otherwise evicts what has expired.
 func (q *queue) followOutage(t int64) {
 	o := &q.outage
-	if q.followPause(t); !o.active {
+	q.followPause(t)
+	if !o.active {
 		return
 	}
 	if o.paused || q.sender.InOutage() {

@@ -105,7 +105,8 @@ func (q *queue) runRound(r *round) {
 		r.reset()
 		return
 	default:
-		if cutShort = q.send(r); first.isBulk() {
+		cutShort = q.send(r)
+		if first.isBulk() {
 			first.route.splitter.feed(first)
 		}
 	}

@@ -48,7 +48,8 @@ func (r *reloader) reload() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	outcome, err := r.attempt()
-	if r.Registry.Counter(metric.Reloads, outcome).Add(1); err != nil {
+	r.Registry.Counter(metric.Reloads, outcome).Add(1)
+	if err != nil {
 		r.Logger.Error("reload refused; the old values stay", "outcome", outcome, "error", err,
 			"help", "correct the value and reload; if the outcome is needs_restart, restart the relay")
 		return fmt.Errorf("%w: %w", host.ErrNotReloaded, r.Masker.MaskError(err))
@@ -81,7 +82,8 @@ func (r *reloader) attempt() (outcome string, _ error) {
 	if err != nil {
 		return "failed", err
 	}
-	if r.env = env; next.Admin != nil {
+	r.env = env
+	if next.Admin != nil {
 		r.config.Admin.Reload(next.Admin)
 	}
 	if next.Tracing != nil {

@@ -28,12 +28,14 @@ func describeChoice(rep *report.Route, c *choice) {
 		return
 	}
 	filterError, _ := c.routed.Attributes.Get("transform.filter_error")
-	if rep.FilterError = filterError.Text(); len(c.to) == 0 {
+	rep.FilterError = filterError.Text()
+	if len(c.to) == 0 {
 		return
 	}
 	d := &report.Decision{Destinations: c.to, Router: "validate"}
 	for i, r := range c.trail {
-		if d.Router = r.Type; i+1 < len(c.trail) {
+		d.Router = r.Type
+		if i+1 < len(c.trail) {
 			d.RouterHops = append(d.RouterHops, r.Type+": "+r.Why())
 		} else if x := r.Detail; x != nil {
 			d.Model, d.Confidence, d.Reason, d.LowConfidence, d.Cached = x.Model, x.Confidence, cmp.Or(x.Reason, x.Why), x.LowConfidence, x.Cached

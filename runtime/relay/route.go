@@ -136,7 +136,8 @@ func (r *route) plan(ctx context.Context, deliveries []delivery, m *message.Mess
 	if weight > 0 {
 		began = time.Now()
 	}
-	if r.decide(ctx, m, &c); weight > 0 {
+	r.decide(ctx, m, &c)
+	if weight > 0 {
 		r.timer.add(time.Since(began), weight)
 	}
 	if rep != nil {
@@ -164,7 +165,9 @@ func (r *route) plan(ctx context.Context, deliveries []delivery, m *message.Mess
 		deliveries = append(deliveries, delivery{})
 		d := &deliveries[len(deliveries)-1]
 		d.route, d.to, d.isShadow, d.report = r, to.queue, to.shadow != nil, rep
-		d.Message, d.received, d.OnFilterError = c.routed.AsReceived(), c.public, r.onFilterError
+		d.Message = c.routed.AsReceived()
+		d.received = c.public
+		d.OnFilterError = r.onFilterError
 	}
 	if r.recorders != nil && len(deliveries) > first && c.trail != nil {
 		r.remember(deliveries[first:], &c, start)
@@ -240,7 +243,8 @@ func (r *route) decide(ctx context.Context, m *message.Message, c *choice) {
 			return
 		}
 	}
-	if c.routed = m; err != nil || !r.steps.Empty() || r.secretSteps != nil || r.waits || r.edits || r.splitter != nil {
+	c.routed = m
+	if err != nil || !r.steps.Empty() || r.secretSteps != nil || r.waits || r.edits || r.splitter != nil {
 		c.routed = m.Copy()
 	}
 	if err != nil {

@@ -24,7 +24,8 @@ func (r *relay) supervise(serve func() int, signals <-chan os.Signal) int {
 		r.stopSources()
 	case s := <-signals:
 		r.draining.Store(true)
-		if r.say(slog.LevelInfo, "relay is stopping", "signal", s.String()); !r.started.Load() {
+		r.say(slog.LevelInfo, "relay is stopping", "signal", s.String())
+		if !r.started.Load() {
 			return exitOK // it has taken nothing in
 		}
 		time.AfterFunc(r.server.DrainDelay, r.stopSources)
@@ -76,7 +77,8 @@ func (r *relay) logFailure(log func(slog.Level, string, ...any)) (failed bool) {
 }
 
 func (r *relay) exitStatus(closing error) int {
-	if r.FlushLogs(); closing != nil {
+	r.FlushLogs()
+	if closing != nil {
 		r.Logger.Error("closing failed", "error", closing, "help", "if the error names a file, check its volume and its last lines")
 	}
 	lost, printed := r.lost.Load(), r.deadLetters.printed.Load()

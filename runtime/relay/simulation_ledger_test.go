@@ -241,7 +241,8 @@ func (l *ledger) mustWait(name string) bool {
 	unclear, all := 0, 0
 	for _, hop := range l.chain(name) {
 		for _, o := range hop.Outages {
-			if all++; o.Status == noAnswer || o.Status == 500 || o.Status == 401 {
+			all++
+			if o.Status == noAnswer || o.Status == 500 || o.Status == 401 {
 				unclear++
 			}
 		}

@@ -82,7 +82,8 @@ func (a *ack) Settle(o driver.Outcome) bool {
 		a.sender.t.Errorf("message %d was settled twice", a.message.number)
 		return true
 	}
-	if a.sender.inFlight.Add(-1); o.Status != driver.Failed && !a.sender.dead.Load() {
+	a.sender.inFlight.Add(-1)
+	if o.Status != driver.Failed && !a.sender.dead.Load() {
 		a.sender.ledger.acked(a.message, o, a.sender.disk)
 	}
 	a.outcome <- o

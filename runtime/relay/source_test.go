@@ -72,7 +72,8 @@ func TestSwitchSparesConditions(t *testing.T) {
 	} {
 		asked = nil
 		route([]byte("x"))
-		if route(nil); !slices.Equal(asked, []int{1, 0, 1, 2}) {
+		route(nil)
+		if !slices.Equal(asked, []int{1, 0, 1, 2}) {
 			t.Errorf("%s: asked %v", way, asked)
 		}
 	}
@@ -116,7 +117,8 @@ func offerFromAnArena(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if counts[m.ID()]++; m.BodyText() != m.ID() || m.Header.Get("X-Sent") != m.ID() || !strings.HasPrefix(m.ID(), m.Header.Get("X-Body")) {
+		counts[m.ID()]++
+		if m.BodyText() != m.ID() || m.Header.Get("X-Sent") != m.ID() || !strings.HasPrefix(m.ID(), m.Header.Get("X-Body")) {
 			t.Errorf("message %s has %s and %v", m.ID(), m.Body(), m.Header)
 		}
 	}

@@ -157,10 +157,12 @@ func (e *stageEnd) feed(d *delivery) {
 	var deliveries []delivery
 	for body, err := range b.parts {
 		deliveries = e.planPart(d.work, deliveries, b.whole.Part(index, body), err, d.report)
-		if index++; len(deliveries) < partsAtOnce {
+		index++
+		if len(deliveries) < partsAtOnce {
 			continue
 		}
-		if f.start(d, deliveries); f.failure.Status == driver.Failed {
+		f.start(d, deliveries)
+		if f.failure.Status == driver.Failed {
 			break
 		}
 		deliveries = nil

@@ -97,11 +97,15 @@ func (r *relay) chain(h *host.Host, c Route, id string, hasParts bool) (stages [
 			s.id += "~" + strconv.Itoa(len(stages))
 			before.splitter = r.config.Splits(r, before, s, split)
 		}
-		if stages = append(stages, s); end < 0 {
+		stages = append(stages, s)
+		if end < 0 {
 			return stages, nil
 		}
 		s.waits = s.waits || s.hasParts // in its queue, a part cannot overtake one that has many parts itself
-		before, split, c.Transforms, c.Filter = s, c.Transforms[end].Split, c.Transforms[end+1:], nil
+		before = s
+		split = c.Transforms[end].Split
+		c.Transforms = c.Transforms[end+1:]
+		c.Filter = nil
 	}
 }
 

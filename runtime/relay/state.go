@@ -26,7 +26,8 @@ func (r *relay) state() host.State {
 		}
 	}
 	for i, s := range r.stores {
-		if state.Stores[s.name] = r.health(s.Health()); i == 0 {
+		state.Stores[s.name] = r.health(s.Health())
+		if i == 0 {
 			state.Stores[s.name+" (default)"] = state.Stores[s.name]
 		}
 	}

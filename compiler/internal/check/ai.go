@@ -118,7 +118,8 @@ func (c *checker) chain(routers []*settings.Router) {
 		} else if o != nil && !o.Invalid && o.Uses == nil && h.TTL == 0 {
 			o.Errorf(c.Diags, "ttl must be above 0")
 		}
-		if hasTTL = true; h.Record.State == "summary" {
+		hasTTL = true
+		if h.Record.State == "summary" {
 			c.Needs(&h.Record, &h.Record.Summary, "state: summary", "summary")
 		} else {
 			c.Refuse("needs state: summary, or it is not what the store keeps", &h.Record.Summary)

@@ -63,9 +63,11 @@ func (c *checker) templatedURL(o *spec.Origin) {
 	fixed, _, _ := strings.Cut(text, "{{")
 	if escape.Start.After(fixed) < escape.Path {
 		if ofTable := strings.Contains(text, ".row") && !readsMessage.MatchString(text); len(c.Egress.Allow) == 0 && !ofTable {
-			severity, fault := diag.Warning, "a message chooses the host of url, and may choose any"
+			severity := diag.Warning
+			fault := "a message chooses the host of url, and may choose any"
 			if sendsCredential(o.Parent) && !fixedDomain.MatchString(spec.Authority(text)) {
-				severity, fault = diag.Error, "a message chooses the host of url, so its sender could have the relay's credential sent to any"
+				severity = diag.Error
+				fault = "a message chooses the host of url, so its sender could have the relay's credential sent to any"
 			}
 			o.Report(c.Diags, severity, o.At, "%s", fault).Helpf("list the hosts that it may reach in egress.allow")
 		}

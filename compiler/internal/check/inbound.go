@@ -13,7 +13,8 @@ func (c *checker) auth(a *settings.Auth) {
 	if o := c.Of(&a.IPAllow); o != nil && !o.Invalid && len(a.IPAllow) == 0 {
 		o.Errorf(c.Diags, "ip_allow must not be empty").Helpf("list who may connect, or remove the key to allow any address")
 	} else if o == nil && !c.Of(a).Misspelt {
-		if c.Ignored("without ip_allow", &a.TrustedProxies); !slices.ContainsFunc(methods, c.Has) {
+		c.Ignored("without ip_allow", &a.TrustedProxies)
+		if !slices.ContainsFunc(methods, c.Has) {
 			c.Errorf(a, "auth has no method, and would let everyone in").Helpf("set bearer, api_key, jwt, hmac, webhook, sns or ip_allow")
 		}
 	}

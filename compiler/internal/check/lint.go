@@ -122,7 +122,8 @@ func (l linter) route(r *settings.Route) {
 		if router.Type != "ai" {
 			continue
 		}
-		if l.ai(router, i+1 == len(chain)); len(chain) == 1 {
+		l.ai(router, i+1 == len(chain))
+		if len(chain) == 1 {
 			l.warn(&router.Type, "add a fallback router", "a message is not routed while no model answers")
 		}
 	}

@@ -11,7 +11,8 @@ import (
 func (c *checker) literalCredentials() {
 	for _, o := range c.LiteralCredentials() {
 		d := o.Report(c.Diags, diag.Warning, o.KeyAt, "%s holds a credential, which would be built into the relay", o.Label())
-		d.HideSource, d.Help = true, `declare it under secrets, and write "{{secrets.NAME}}"`
+		d.HideSource = true
+		d.Help = `declare it under secrets, and write "{{secrets.NAME}}"`
 	}
 }
 

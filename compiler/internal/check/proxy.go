@@ -14,7 +14,8 @@ func (c *checker) waitingForModels(d *settings.Destination) {
 		if !isModel(c.Destination(name)) {
 			continue
 		}
-		if asksModel = true; d.Batch != nil && c.entered[d.Name] && !isModel(d) {
+		asksModel = true
+		if d.Batch != nil && c.entered[d.Name] && !isModel(d) {
 			c.Errorf(&d.Fallback[i], "a model answers one request at a time, and %q batches", d.Name)
 		}
 	}

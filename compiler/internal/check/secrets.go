@@ -14,7 +14,8 @@ var identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 func (c *checker) secrets() {
 	for i := range c.Secrets {
 		name, ref := c.Of(&c.Secrets[i].Name), c.Of(&c.Secrets[i].Value)
-		if c.declare("secret", name); !identifier.MatchString(name.Text) && !name.Invalid {
+		c.declare("secret", name)
+		if !identifier.MatchString(name.Text) && !name.Invalid {
 			name.Errorf(c.Diags, "secret name %q must be letters, digits and underscores, and not start with a digit", name.Text)
 		}
 		if ref.Invalid {

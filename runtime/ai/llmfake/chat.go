@@ -37,14 +37,16 @@ func (e *echo) Chat(ctx context.Context, r *chat.Request, say func(string) error
 	for _, m := range r.Messages {
 		a.InputTokens += len(strings.Fields(m.Text()))
 	}
-	if a.OutputTokens = len(a.Calls); a.Calls != nil {
+	a.OutputTokens = len(a.Calls)
+	if a.Calls != nil {
 		return a, nil
 	}
 	words := strings.SplitAfter(textFor(r), " ")
 	if r.MaxTokens > 0 && len(words) > r.MaxTokens {
 		words, a.Finish = words[:r.MaxTokens], chat.Length
 	}
-	if a.Text, a.OutputTokens = strings.Join(words, ""), len(words); say == nil {
+	a.Text, a.OutputTokens = strings.Join(words, ""), len(words)
+	if say == nil {
 		return a, nil
 	}
 	for _, word := range words {

@@ -21,7 +21,8 @@ type client struct {
 func newClient(env model.Env, name, base, path, key string) *client {
 	c := &client{name: name, server: wire.NewServer(env, name, base)}
 	c.prefix, c.id, _ = strings.Cut(name, "/")
-	if c.server.SetBearer(key); path != "/" {
+	c.server.SetBearer(key)
+	if path != "/" {
 		c.server.URL = c.server.URL.JoinPath(path)
 	}
 	return c

@@ -14,7 +14,8 @@ import (
 // Listed returns an error unless the model is among those at the models_path of its server, s.
 func (c *client) Listed(ctx context.Context, s settings.SystemOneServer) error {
 	root := *c.server.URL
-	root.Path, root.RawPath = strings.TrimSuffix(root.Path, strings.TrimPrefix(s.WithDefaults().Path, "/")), ""
+	root.Path = strings.TrimSuffix(root.Path, strings.TrimPrefix(s.WithDefaults().Path, "/"))
+	root.RawPath = ""
 	req := &http.Request{Method: http.MethodGet, URL: root.JoinPath(s.ModelsPath), Host: c.server.Header.Get("Host"), Header: c.server.Header}
 	req.URL.Path = "/" + strings.TrimPrefix(req.URL.Path, "/")
 	reply, err := c.server.Exchange(req.WithContext(ctx), nil)

@@ -39,7 +39,8 @@ func roomFor(q *model.Question) int {
 		size += 32 + len(t.Content)*5/4
 	}
 	for _, c := range q.Candidates {
-		if size += 8 + len(c.Name) + len(c.Description); q.Multi {
+		size += 8 + len(c.Name) + len(c.Description)
+		if q.Multi {
 			size += 160 + len(q.System)
 		}
 	}

@@ -30,11 +30,13 @@ func takes(mediaType string) bool {
 
 func amend(body object, r *chat.Request) {
 	body["max_tokens"] = 4096
-	if generative.Sampling(body, r, "top_p", "max_tokens", "stop_sequences"); r.Temperature != nil {
+	generative.Sampling(body, r, "top_p", "max_tokens", "stop_sequences")
+	if r.Temperature != nil {
 		body["temperature"] = min(*r.Temperature, 1) // its scale ends there
 	}
 	mendBlocks(body, r)
-	if delete(body, "tools"); r.Tools == nil {
+	delete(body, "tools")
+	if r.Tools == nil {
 		return
 	}
 	var tools []object

@@ -25,11 +25,13 @@ func amend(body object, r *chat.Request) {
 	sign(body, r)
 	config := generative.Sampling(object{}, r, "topP", "maxOutputTokens", "stopSequences")
 	if r.Format != nil {
-		if config["responseMimeType"] = "application/json"; r.Format.Schema != nil {
+		config["responseMimeType"] = "application/json"
+		if r.Format.Schema != nil {
 			config["responseJsonSchema"] = r.Format.Schema
 		}
 	}
-	if body["generationConfig"] = config; r.Tools == nil {
+	body["generationConfig"] = config
+	if r.Tools == nil {
 		return
 	}
 	var functions []object

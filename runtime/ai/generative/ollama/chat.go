@@ -25,7 +25,8 @@ func Chat(env model.Env, s settings.Genkit, name string) chat.Model {
 func amend(body object, r *chat.Request) {
 	body["options"] = generative.Sampling(object{}, r, "top_p", "num_predict", "stop")
 	if r.Format != nil {
-		if body["format"] = "json"; r.Format.Schema != nil {
+		body["format"] = "json"
+		if r.Format.Schema != nil {
 			body["format"] = r.Format.Schema
 		}
 	}

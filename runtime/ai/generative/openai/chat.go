@@ -49,7 +49,8 @@ func amend(body object, r *chat.Request, signs bool) {
 	for _, t := range r.Tools {
 		tools = append(tools, object{"type": "function", "function": t})
 	}
-	if body["messages"] = messages; tools != nil {
+	body["messages"] = messages
+	if tools != nil {
 		body["tools"] = tools
 	}
 	if r.Forced != "" {

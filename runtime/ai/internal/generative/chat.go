@@ -118,7 +118,8 @@ func (c chatting) Chat(ctx context.Context, r *chat.Request, say func(string) er
 		return r.Others[key] == nil || key == "seed" && r.N > 1 // which would make every answer the same
 	})
 	amend := func(body Object) {
-		if c.Amend(body, r); c.Within != "" {
+		c.Amend(body, r)
+		if c.Within != "" {
 			body = body[c.Within].(Object)
 		}
 		for _, key := range heeded {
@@ -143,7 +144,8 @@ func (c chatting) Chat(ctx context.Context, r *chat.Request, say func(string) er
 	var a *chat.Answer
 	switch {
 	case notes.Failure != nil && (err == nil || unread):
-		notes.Failure.Tokens, notes.Failure.OutputTokens = notes.InputTokens+notes.OutputTokens, notes.OutputTokens
+		notes.Failure.Tokens = notes.InputTokens + notes.OutputTokens
+		notes.Failure.OutputTokens = notes.OutputTokens
 		return nil, notes.Failure
 	case unread && cmp.Or(notes.Finish, chat.Stop) != chat.Stop: // plugins fail on an answer that was cut or withheld
 		a = &chat.Answer{Text: cmp.Or(said.String(), string(notes.Text)), Finish: notes.Finish, InputTokens: notes.InputTokens, OutputTokens: notes.OutputTokens}
@@ -182,7 +184,8 @@ func textIn(parts []*ai.Part) string {
 
 func answerOf(resp *ai.ModelResponse, notes Notes) *chat.Answer {
 	a, parts := &chat.Answer{Finish: cmp.Or(notes.Finish, chat.Stop)}, cmp.Or(resp.Message, new(ai.Message)).Content
-	if a.Text = textIn(parts); resp.FinishReason == ai.FinishReasonBlocked {
+	a.Text = textIn(parts)
+	if resp.FinishReason == ai.FinishReasonBlocked {
 		a.Text, a.Finish = cmp.Or(a.Text, resp.FinishMessage), chat.Filtered
 	}
 	if u := resp.Usage; u != nil {

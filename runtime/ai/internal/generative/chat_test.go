@@ -112,7 +112,8 @@ func (k *talk) ask(body string, stream bool, reply modeltest.Reply) (*chat.Answe
 	if err != nil {
 		k.t.Fatal(err)
 	}
-	if k.Script(reply); !stream {
+	k.Script(reply)
+	if !stream {
 		return k.model.Chat(k.t.Context(), r, nil)
 	}
 	k.pieces = nil

@@ -106,7 +106,8 @@ func TestRequests(t *testing.T) {
 					}
 				})
 			}
-			if asking.Wait(); len(s.Requests()) != 3 || env.Lacks != nil {
+			asking.Wait()
+			if len(s.Requests()) != 3 || env.Lacks != nil {
 				t.Fatalf("%d requests, missing %q", len(s.Requests()), env.Lacks)
 			}
 			r := s.Requests()[0]

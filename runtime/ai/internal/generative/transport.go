@@ -91,7 +91,8 @@ func (c *call) outgoing(req *http.Request) (*http.Request, error) {
 	for _, name := range ambientHeaders {
 		out.Header.Del(name)
 	}
-	if maps.Copy(out.Header, c.server.Header); c.amend == nil {
+	maps.Copy(out.Header, c.server.Header)
+	if c.amend == nil {
 		return out, nil
 	}
 	defer req.Body.Close()
@@ -107,7 +108,8 @@ func (c *call) outgoing(req *http.Request) (*http.Request, error) {
 }
 
 func (c *call) send(req *http.Request) (io.ReadCloser, error) {
-	if c.sent = true; c.stream != nil {
+	c.sent = true
+	if c.stream != nil {
 		return c.server.Stream(req, c.turns, c.see, c.end)
 	}
 	reply, err := c.server.Exchange(req, c.turns)
@@ -117,7 +119,8 @@ func (c *call) send(req *http.Request) (io.ReadCloser, error) {
 }
 
 func (c *call) see(reply value.Value) {
-	if c.reply = reply; c.watch != nil {
+	c.reply = reply
+	if c.watch != nil {
 		c.watch(reply)
 	}
 }
