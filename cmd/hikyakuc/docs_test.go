@@ -45,6 +45,24 @@ func pages(t *testing.T) map[string]string {
 	return texts
 }
 
+// A section is a heading and what follows it, up to the next heading of any level.
+type section struct{ anchor, text string }
+
+func sections(page string) []section {
+	list, inCode := []section{{}}, false
+	for line := range strings.Lines(page) {
+		if strings.HasPrefix(strings.TrimSpace(line), "```") {
+			inCode = !inCode
+		}
+		if heading := headingLine.FindStringSubmatch(line); heading != nil && !inCode {
+			words := notInAnchor.ReplaceAllString(strings.ToLower(heading[1]), "")
+			list = append(list, section{anchor: strings.ReplaceAll(words, " ", "-")})
+		}
+		list[len(list)-1].text += line
+	}
+	return list
+}
+
 // Each yaml block is a spec, or a part of one, that draws no diagnostic. One that opens with
 // "```yaml wrong" must draw one. Tests and cases are left to runtime/workbench, which reads them.
 func TestSpecsInTheDocsAreValid(t *testing.T) {
@@ -57,10 +75,11 @@ func TestSpecsInTheDocsAreValid(t *testing.T) {
 			}
 			t.Run(fmt.Sprint(filepath.Base(path), ":", 1+strings.Count(text[:at[0]], "\n")), func(t *testing.T) {
 				p := newProject(t, block)
+				p.write("order.jq", ".") // a file that a page shows beside its spec
 				if !strings.HasPrefix(block, "version:") {
 					p.complete(block)
 				}
-				if said := p.diagnostics(); (said != "") != (mark == "wrong") {
+				if said := p.diagnostics(); (said != "") != strings.HasPrefix(mark, "wrong") {
 					t.Errorf("%s\n%s", cmp.Or(said, "nothing is wrong with"), p.read("hikyaku.yaml"))
 				}
 			})
@@ -132,8 +151,8 @@ func TestLinksInTheDocsResolve(t *testing.T) {
 	texts, anchors := pages(t), map[string][]string{}
 	for path, text := range texts {
 		texts[path] = codeBlock.ReplaceAllString(text, "")
-		for _, h := range headingLine.FindAllStringSubmatch(texts[path], -1) {
-			anchors[path] = append(anchors[path], strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-"))
+		for _, s := range sections(text) {
+			anchors[path] = append(anchors[path], s.anchor)
 		}
 	}
 	for path, text := range texts {

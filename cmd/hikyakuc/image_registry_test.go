@@ -79,7 +79,8 @@ func TestImageOfSeveralPlatformsIsPushedAndPulledBack(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, pipeSpec)
 	tag := p.registry() + "/team/pipe:1.0"
-	printed, _ := p.run(0, hikyakuc, "image", "--push", tag, "-o", "relay.tar", "--platform", "linux/amd64,linux/arm/v6", "--platform", "linux/amd64")
+	printed := p.walk("guides/image#push-it-to-a-registry", "example.com/team/orders:1.0", tag,
+		"linux/arm64", "linux/arm/v6 --platform linux/amd64 -o relay.tar") // a platform with a variant, and one named twice
 	index, err := remote.Index(p.reference(printed), login)
 	p.must(err)
 	p.must(validate.Index(index))

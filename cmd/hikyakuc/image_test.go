@@ -149,7 +149,7 @@ func runsInItsOwnRoot(p *project) {
 func TestImageIgnoresItsSurroundings(t *testing.T) {
 	t.Parallel()
 	plain, p := newProject(t, pipeSpec), newProject(t, pipeSpec)
-	plain.run(0, hikyakuc, "image", "-o", "relay.tar", "--sbom", "sbom.json")
+	plain.walk("guides/image#build-an-image", "orders", "pipe")
 	p.env = []string{"HOME=" + p.path("home"), "TZ=Asia/Tokyo", "SSL_CERT_FILE=" + p.path("none"), "SSL_CERT_DIR=" + p.path("none")}
 	p.write("home/.config/go/telemetry/mode", "off")
 	p.run(0, "sh", "-c", `umask 077 && "$0" image "$1" -o relay.tar --sbom sbom.json`, hikyakuc, p.path("hikyaku.yaml"))

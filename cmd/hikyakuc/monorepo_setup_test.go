@@ -21,7 +21,6 @@ import (
 
 const (
 	ourModule    = "github.com/hikyakuc/hikyakuc"
-	pinnedTool   = ourModule + "/cmd/hikyakuc@v0.2.0"
 	library      = "golang.org/x/time" // which a rate limit links
 	patchVersion = "v0.99.0"
 	patchMark    = "this is the patched library"
@@ -35,14 +34,14 @@ func newTeam(t *testing.T) team {
 	p := team{&project{T: t, dir: stableDir(t)}}
 	proxy := strings.TrimSuffix(p.output("go", "env", "GOPROXY"), ",direct")
 	p.publishPatch(p.output("go", "-C", p.source("."), "list", "-f", "{{.Module.Dir}}", library+"/rate"))
-	p.write("gitconfig", fmt.Sprintf("[url %q]\ninsteadOf = https://%s\n[user]\nname = test\nemail = test@example.com\n[maintenance]\nauto = false\n[gc]\nauto = 0\n",
-		"file://"+p.path("origin"), ourModule))
+	p.write("gitconfig", "[user]\nname = test\nemail = test@example.com\n[maintenance]\nauto = false\n[gc]\nauto = 0\n")
 	p.env = []string{
 		"GIT_CONFIG_GLOBAL=" + p.path("gitconfig"), "GIT_ALLOW_PROTOCOL=file", "GOPRIVATE=" + ourModule, "GONOPROXY=" + ourModule, "GOSUMDB=off",
 		"GOPROXY=file://" + p.path("proxy") + ",file://" + filepath.Join(os.Getenv("GOMODCACHE"), "cache", "download") + "," + proxy,
 		"GOMODCACHE=" + p.path("modules"), "GOFLAGS=-modcacherw -trimpath -buildvcs=false -tags=disable_grpc_modules", "GOWORK=off", "CGO_ENABLED=0",
 		"GODEBUG=goindex=0", // Go indexes a cached module by its path, and ours has new files under the same tag
 	}
+	p.walk("guides/patching#pinning-the-compiler", "https://git.example.com/mirror/hikyakuc", "file://"+p.path("origin"))
 	p.checkout("origin")
 	p.sh("cd origin && git init -q && git add . && git commit -qm All && git tag v0.2.0")
 	return p

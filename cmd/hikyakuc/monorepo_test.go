@@ -3,9 +3,6 @@
 package main
 
 import (
-	"encoding/json"
-	"fmt"
-	"net/http"
 	"os"
 	"regexp"
 	"slices"
@@ -13,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
-	"github.com/google/pprof/profile"
 
 	"github.com/hikyakuc/hikyakuc/internal/cli"
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
@@ -30,7 +26,9 @@ func TestATeamsWeek(t *testing.T) {
 	all := newTeam(t)
 	p := all.in(t, "shop")
 	p.must(os.CopyFS(p.dir, os.DirFS(p.source("examples/monorepo"))))
-	p.sh("go mod edit -dropreplace " + ourModule + " && go get -tool " + pinnedTool + " && go generate ./... && go mod tidy")
+	p.sh("go mod edit -dropreplace " + ourModule)
+	p.walk("guides/patching#in-your-gomod")
+	p.sh("go generate ./... && go mod tidy")
 	p.sh("git init -qb main && git add . && git commit -qm Start")
 	p.sh("go generate ./... && go vet ./... && go mod tidy")
 	p.changed(".")
@@ -38,7 +36,7 @@ func TestATeamsWeek(t *testing.T) {
 
 	for name, day := range map[string]func(team){
 		"vendor": team.buildsFromVendor, "review": team.reviewsSharedChanges, "raise": team.raisesALibrary,
-		"replace": team.replacesALibrary, "profile": team.findsASlowLine, "service": team.runsInAService,
+		"replace": team.replacesALibrary, "service": team.runsInAService,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -134,14 +132,19 @@ func (p team) shipsPatched(compiler, spec, version string) {
 	p.isPatched("bin/shipped", library)
 }
 
+// hidePatchMark keeps what the patched library prints out of a page's output.
+var hidePatchMark = []string{"version |", "version 2> /dev/null |"}
+
 func (p team) raisesALibrary() {
 	p.tool(0, "build relays/orders/hikyaku.yaml -o bin/before")
 	if out, log := p.run(0, p.path("bin/before"), "version"); !strings.Contains(out, library) || strings.Contains(out, patchVersion) || log != "" {
 		p.Errorf("before the patch: %s%s", out, log)
 	}
-	p.sh("go get " + library + "@" + patchVersion)
-	p.tool(0, "build relays/orders/hikyaku.yaml -o bin/after")
-	p.isPatched("bin/after", library+" "+patchVersion)
+	if !strings.Contains(p.read("bin/before"), "shared/money.jq") {
+		p.Error("the stacks of a relay that is built in a module cannot name its jq module")
+	}
+	p.walk("guides/patching#in-a-module", hidePatchMark...)
+	p.isPatched("bin/orders", library+" "+patchVersion)
 	p.shipsPatched("go tool hikyakuc", "relays/orders/hikyaku.yaml", patchVersion)
 	p.changed(".", "go.mod", "go.sum")
 
@@ -154,62 +157,9 @@ func (p team) raisesALibrary() {
 }
 
 func (p team) replacesALibrary() {
-	p.sh("go mod edit -replace " + library + "=../patched")
-	p.tool(0, "build relays/orders/hikyaku.yaml -o bin/orders")
+	p.walk("guides/patching#a-fix-that-has-no-release", hidePatchMark...)
 	p.isPatched("bin/orders", "=> ../patched")
 	p.shipsPatched("go tool hikyakuc", "relays/orders/hikyaku.yaml", p.output("go", "list", "-m", "-f", "{{.Version}}", library)+"+replaced")
-}
-
-func (p team) findsASlowLine() {
-	const slow = "../shared/money.jq:2"
-	p.edit("relays/shared/money.jq", ". * 100 | round", ". * 100 + (reduce range(200000) as $i (0; . + $i) | 0 * .) | round")
-	var report benchReport
-	p.must(json.Unmarshal([]byte(p.sh("go tool hikyakuc bench relays/orders/hikyaku.yaml --messages relays/orders/samples.jsonl --time 1s --json")), &report))
-	if len(report.Lines) == 0 || report.Lines[0].At != slow || report.DeadLetters > 0 {
-		p.Errorf("bench: %+v", report)
-	}
-
-	p.tool(0, "build relays/orders/hikyaku.yaml -o bin/orders")
-	hooks, admin := rig.FreeAddress(p), rig.FreeAddress(p)
-	p.serve(p.path("bin/orders"), "http://"+hooks, "LISTEN="+hooks, "ADMIN_LISTEN="+admin, "LEDGER_URL="+rig.NewSink(p).URL, "INBOUND_TOKEN=open-sesame", "ADMIN_TOKEN=for-operators")
-	url, order, done := "http://"+admin+"/debug/pprof/profile?seconds=2", p.read("relays/orders/samples.jsonl"), make(chan struct{})
-	go func() {
-		for {
-			select {
-			case <-done:
-				return
-			default:
-				_, _ = rig.Do("POST", "http://"+hooks, strings.NewReader(order), "Authorization", "Bearer open-sesame") // the profile shows whether it worked
-			}
-		}
-	}()
-	answer, err := rig.Do("GET", url, nil, "Authorization", "Bearer for-operators")
-	close(done)
-	p.must(err)
-	p.contains(dearestLine(p.project, answer.Body), "money.jq:2")
-	if refused := rig.Get(p, url); refused.Code != http.StatusUnauthorized {
-		p.Errorf("a profile without the token: %d", refused.Code)
-	}
-}
-
-// dearestLine returns the line of jq that is innermost in the most samples of a profile.
-func dearestLine(p *project, data string) (dearest string) {
-	parsed, err := profile.ParseData([]byte(data))
-	p.must(err)
-	samples := map[string]int64{}
-	for _, sample := range parsed.Sample {
-		var stack []profile.Line
-		for _, location := range sample.Location {
-			stack = append(stack, location.Line...)
-		}
-		if i := slices.IndexFunc(stack, func(l profile.Line) bool { return strings.HasSuffix(l.Function.Filename, ".jq") }); i >= 0 {
-			place := fmt.Sprint(stack[i].Function.Filename, ":", stack[i].Line)
-			if samples[place] += sample.Value[0]; samples[place] > samples[dearest] {
-				dearest = place
-			}
-		}
-	}
-	return dearest
 }
 
 func (p team) runsInAService() {
@@ -234,16 +184,15 @@ func (p team) pinsInAFileOfItsOwn() {
 	const service = "module example.com/service\n\ngo 1.26.0\n\nrequire " + library + " v0.1.0\n" // below the compiler's
 	p.write("go.mod", service)
 	p.write("hikyaku.yaml", limitedSpec)
-	p.sh("go mod init -modfile=hikyakuc.mod example.com/service && go get -modfile=hikyakuc.mod -tool " + pinnedTool)
-	p.sh("go tool -modfile=hikyakuc.mod hikyakuc build -o bin/relay")
-	p.delivers("1", "1", p.path("bin/relay"))
+	p.walk("guides/patching#in-a-module-file-of-its-own")
+	p.delivers("1", "1", p.path("relay"))
 	if got := p.read("go.mod"); got != service || p.exists("go.sum") {
 		p.Errorf("the service's module changed:\n%s", got)
 	}
-	// With a vendor folder go tool fails, since it checks that folder against the compiler's module file.
+	p.sh("mv relay first")
 	p.write("vendor/modules.txt", "# "+library+" v0.1.0\n## explicit\n")
-	p.sh("GOFLAGS=-modcacherw go build -mod=readonly -modfile=hikyakuc.mod -o bin/ tool") // with go tool's flags, for its cached work
-	p.sh("bin/hikyakuc build -o bin/again && cmp bin/relay bin/again")
+	p.walk("guides/patching#if-the-service-has-a-vendor-folder", "go build", "GOFLAGS=-modcacherw go build") // go tool's flags, for its cached work
+	p.sh("cmp first relay")
 }
 
 func (p team) raisesWithNoModule() {

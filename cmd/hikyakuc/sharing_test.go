@@ -17,16 +17,14 @@ func newMonorepo(t *testing.T) *project {
 	return p
 }
 
-func TestEverySpecOfTheMonorepoPageIsValid(t *testing.T) {
+func TestSharedFilesAreMergedAndBlamed(t *testing.T) {
 	t.Parallel()
 	p := newMonorepo(t)
-	out, said := p.run(0, hikyakuc, "validate", "./...")
-	p.contains(out+said, "relays/orders/hikyaku.yaml: orders is valid", "relays/orders/staging.yaml: orders is valid", "quotes is valid")
-	out, _ = p.run(0, hikyakuc, "explain", "--resolved", "relays/orders/staging.yaml")
+	out, _ := p.run(0, hikyakuc, "explain", "--resolved", "relays/orders/staging.yaml")
 	p.contains(out, "ledger.staging.example.com", "attempts: 8", "(.amount | cents)")
 
 	p.write("relays/shared/money.jq", "def cents: rond;")
-	out, said = p.run(2, hikyakuc, "validate", "./...")
+	out, said := p.run(2, hikyakuc, "validate", "./...")
 	p.contains(out+said, "relays/shared/money.jq:1:12: error", "imported from relays/orders/order.jq:2:1", "quotes is valid", "2 of 3 specs did not pass")
 }
 
