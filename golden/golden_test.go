@@ -10,6 +10,7 @@
 // Every valid spec is compiled. One that has input, or uses only files and
 // streams, is run. Any other is started with "check", which opens nothing.
 // A relay reads its variables from vars.env, if there is one.
+// "make lint" vets the generated packages.
 // "go test ./golden -update" rewrites want; review that diff like code.
 package golden
 
@@ -40,8 +41,6 @@ func TestGolden(t *testing.T) {
 	testkit.Must(t, err)
 	all := &program{dir: t.TempDir()}
 	build := sync.OnceValues(all.build)
-	var generated []string
-	t.Cleanup(func() { vet(t, generated) }) // once every case is done
 	for _, e := range entries {
 		if !e.IsDir() {
 			continue
@@ -51,9 +50,6 @@ func TestGolden(t *testing.T) {
 			got, source := compile(t, dir)
 			if source != nil {
 				all.add(dir, source)
-			}
-			if got["main.go"] != "" {
-				generated = append(generated, "./"+filepath.ToSlash(want))
 			}
 			t.Parallel() // this goes on once every case has been added
 			if source != nil {
@@ -134,16 +130,6 @@ func reports(t *testing.T, relay *compiler.Relay, dir string) files {
 		got[format+".txt"] = text.String()
 	}
 	return got
-}
-
-// vet vets the generated packages.
-func vet(t *testing.T, packages []string) {
-	if len(packages) == 0 {
-		return
-	}
-	if out, err := exec.Command("go", append([]string{"vet"}, packages...)...).CombinedOutput(); err != nil {
-		t.Errorf("go vet: %v\n%s", err, out)
-	}
 }
 
 func compare(t *testing.T, got, want files) {
