@@ -46,6 +46,8 @@ type Database struct {
 	Numbered bool
 	// Types replaces {key}, {blob} and {clustered} in the schema, as pairs of old and new.
 	Types []string
+	// Insert begins a statement that adds many rows.
+	Insert string
 	// Lock, if set, is a statement that keeps other transactions from migrating.
 	Lock string
 	// Size, if set, is a query for the bytes in use. Otherwise they are estimated.
@@ -66,6 +68,7 @@ type Journal struct {
 	replica, micros atomic.Int64
 
 	queue    queue
+	encoder  encoder
 	resender resender
 	faults   *host.LogSummary
 }

@@ -51,7 +51,7 @@ func (j *Journal) migrateAtStart() error {
 	}
 	reading, cancel := context.WithTimeout(j.host.Work, limit)
 	defer cancel()
-	s, version := &session{ctx: reading, on: j.db}, 0
+	s, version := &session{ctx: reading, on: j.db, database: &j.database}, 0
 	s.row(`SELECT version FROM journal_meta`, nil, &version)
 	j.migrated.Store(version == len(migrations))
 	return err

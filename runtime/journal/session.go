@@ -13,7 +13,7 @@ import (
 type session struct {
 	ctx      context.Context
 	on       connection
-	numbered bool
+	database *Database
 	err      error
 }
 
@@ -26,7 +26,7 @@ type connection interface {
 
 // direct returns a session in which each statement stands alone.
 func (j *Journal) direct(ctx context.Context) *session {
-	return &session{ctx: ctx, on: j.db, numbered: j.database.Numbered, err: j.migrate(ctx)}
+	return &session{ctx: ctx, on: j.db, database: &j.database, err: j.migrate(ctx)}
 }
 
 // update runs work in a transaction.
@@ -42,7 +42,7 @@ func (j *Journal) transact(ctx context.Context, work func(*session)) error {
 	if err != nil {
 		return err
 	}
-	s := &session{ctx: ctx, on: tx, numbered: j.database.Numbered}
+	s := &session{ctx: ctx, on: tx, database: &j.database}
 	work(s)
 	if s.err != nil {
 		_ = tx.Rollback() // the first error says more
@@ -58,7 +58,7 @@ func (s *session) fail(err error) {
 }
 
 func (s *session) spell(query string) string {
-	if !s.numbered {
+	if !s.database.Numbered {
 		return query
 	}
 	var out strings.Builder
@@ -129,14 +129,14 @@ func (s *session) insertBy(rows int, table string, width int, values []any, onCo
 		return
 	}
 	tuples := strings.Repeat(", ("+marks(width)+")", rows)[2:]
-	statement, err := s.on.PrepareContext(s.ctx, s.spell("INSERT INTO "+table+" VALUES "+tuples+" ON CONFLICT "+onConflict))
+	statement, err := s.on.PrepareContext(s.ctx, s.spell(s.database.Insert+" INTO "+table+" VALUES "+tuples+" ON CONFLICT "+onConflict))
 	if err != nil {
 		s.err = err
 		return
 	}
 	defer statement.Close()
 	ctx := s.ctx
-	if !s.numbered { // SQLite would start a goroutine to watch the context of each statement
+	if !s.database.Numbered { // SQLite would start a goroutine to watch the context of each statement
 		ctx = context.WithoutCancel(ctx)
 	}
 	for chunk := range slices.Chunk(values, rows*width) {

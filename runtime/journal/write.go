@@ -96,12 +96,15 @@ func locate(s *session, e *event.Entry) (seq int64) {
 // sum adds up changes by entry. For an entry that is to be left out, seqOf
 // gives 0. For one that the database lacks, it may give a new Seq, negated.
 func (j *Journal) sum(group []event.Change, seqOf func(*event.Entry) int64) (rows []*entryRow) {
-	bySeq := map[int64]*entryRow{}
+	var bySeq map[int64]*entryRow
 	for i := range group {
 		c := &group[i]
 		seq := seqOf(c.Entry)
 		if seq == 0 {
 			continue
+		}
+		if bySeq == nil {
+			bySeq = make(map[int64]*entryRow, len(group)/3)
 		}
 		row := bySeq[seq]
 		if row == nil {
@@ -156,13 +159,6 @@ func (j *Journal) add(d *deliveryRow, c *event.Change) {
 	}
 }
 
-// appendAttempt appends a as a line of JSON.
-func (j *Journal) appendAttempt(lines []byte, a event.Attempt) []byte {
-	a.Error, a.Answer = j.clean(a.Error, maxTextBytes), j.clean(a.Answer, maxAnswerBytes)
-	line, _ := json.Marshal(&a) // it has only texts and finite numbers
-	return append(append(lines, line...), '\n')
-}
-
 // mergeDelivery lets no news of a wait replace an outcome, and keeps the latest attempts of a long series.
 var mergeDelivery = strings.NewReplacer("{waits}", fmt.Sprintf("IN (%d, %d)", event.Accepted, event.Held), "old.", "journal_deliveries.").Replace(`(seq, slot) DO UPDATE SET
 	status = CASE WHEN excluded.status {waits} AND (old.status NOT {waits} OR old.status > excluded.status) THEN old.status ELSE excluded.status END,
@@ -173,7 +169,9 @@ var mergeDelivery = strings.NewReplacer("{waits}", fmt.Sprintf("IN (%d, %d)", ev
 
 // store writes rows, and returns about how many bytes the new entries take.
 func (j *Journal) store(s *session, rows []*entryRow) (bytes int64) {
-	var events, deliveries, letters []any
+	var letters []any
+	events, deliveries := make([]any, 0, 10*len(rows)), make([]any, 0, 10*len(rows))
+	j.encoder.reset()
 	var changed []int64
 	for _, row := range rows {
 		hasLetter := slices.ContainsFunc(row.deliveries, func(d *deliveryRow) bool { return d.letter != nil })
@@ -203,7 +201,8 @@ func (j *Journal) store(s *session, rows []*entryRow) (bytes int64) {
 		// A dead letter needs its entry, even if that has been deleted meanwhile.
 		if row.isNew || hasLetter {
 			status, routes := row.status.OfEntry(), j.routesText(row.routes)
-			record, hasBody := j.recordOf(row.message, status)
+			record, hasBody := j.appendRecord(j.encoder.room(row.message), row.message, status)
+			j.encoder.take(record)
 			size += int64(len(record) + len(routes))
 			events = append(events, row.seq, idOf(row.entry), storable(row.entry.Source), row.entry.ReceivedAt.UnixNano(), int64(status),
 				size, hasBody, j.clean(row.error, maxTextBytes), routes, record)
@@ -288,49 +287,7 @@ func (j *Journal) dropBodies(s *session, seqs []int64) {
 			continue
 		}
 		m, _ := message.ParseRecord(record) // a damaged one is dropped whole
-		record, _ = j.recordOf(m, event.Delivered)
+		record, _ = j.appendRecord(nil, m, event.Delivered)
 		s.exec(`UPDATE journal_events SET message = ?, has_body = 0 WHERE seq = ?`, record, seq)
 	}
-}
-
-// keepsBody is true, under bodies: failed, of a message that may yet fail.
-func (j *Journal) keepsBody(status event.Status) bool {
-	return j.settings.Bodies == "all" || j.settings.Bodies == "failed" && status >= event.Accepted && status <= event.Failed
-}
-
-// recordOf returns m as it is stored, and 1 if that includes its body. As in a
-// dead letter, secrets are masked in all but the body, which stays whole.
-func (j *Journal) recordOf(m *message.Message, status event.Status) (record []byte, hasBody int64) {
-	if m == nil {
-		return nil, 0
-	}
-	m = m.Clone()
-	m.MaskEnvelope(j.host.Masker)
-	if hasBody = 1; !j.keepsBody(status) {
-		m.ContentType()
-		m.SetNoBody()
-		hasBody = 0
-	}
-	record, err := message.AppendRecord(make([]byte, 0, m.Size()+256), m)
-	if err != nil {
-		return nil, 0
-	}
-	return record, hasBody
-}
-
-func (j *Journal) routesText(routes []event.Route) string {
-	text, err := json.Marshal(routes)
-	if err != nil || routes == nil {
-		return "[]"
-	}
-	return storable(string(j.host.Masker.MaskJSON(text)))
-}
-
-// clean masks secrets before it cuts text short, so that no part of one is left.
-func (j *Journal) clean(text string, limit int) string {
-	if text == "" {
-		return ""
-	}
-	text = j.host.Masker.Mask(text)
-	return storable(text[:min(len(text), limit)])
 }

@@ -25,7 +25,28 @@ const shortest = 3
 type Masker struct {
 	mu       sync.Mutex
 	known    [][2]string // spelling, mask
-	replacer atomic.Pointer[strings.Replacer]
+	replacer atomic.Pointer[replacer]
+}
+
+// A replacer spares most texts the copy that a [strings.Replacer] makes even of one that it leaves alone.
+type replacer struct {
+	*strings.Replacer
+	// starts is true at the hash of the first bytes of each spelling.
+	starts [1 << 12]bool
+}
+
+// hashStart needs a text that is no shorter than shortest.
+func hashStart(text string) int {
+	return (int(text[0])<<8 ^ int(text[1])<<4 ^ int(text[2])) & (1<<12 - 1)
+}
+
+func (r *replacer) mayMatch(text string) bool {
+	for ; len(text) >= shortest; text = text[1:] {
+		if r.starts[hashStart(text)] {
+			return true
+		}
+	}
+	return false
 }
 
 // Add hides a secret, as it is and as common encodings spell it.
@@ -43,10 +64,13 @@ func (m *Masker) Add(name, secret string) {
 	// Longest first, so that a secret inside another does not expose the rest.
 	slices.SortStableFunc(m.known, func(a, b [2]string) int { return cmp.Compare(len(b[0]), len(a[0])) })
 	var pairs []string
+	r := new(replacer)
 	for _, pair := range m.known {
 		pairs = append(pairs, pair[:]...)
+		r.starts[hashStart(pair[0])] = true
 	}
-	m.replacer.Store(strings.NewReplacer(pairs...))
+	r.Replacer = strings.NewReplacer(pairs...)
+	m.replacer.Store(r)
 }
 
 func spellings(secret string) []string {
@@ -73,7 +97,7 @@ func spellings(secret string) []string {
 
 // Mask returns text without the secrets in it.
 func (m *Masker) Mask(text string) string {
-	if r := m.replacer.Load(); r != nil {
+	if r := m.replacer.Load(); r != nil && r.mayMatch(text) {
 		return r.Replace(text)
 	}
 	return text

@@ -16,7 +16,7 @@ import (
 // Database returns PostgreSQL.
 func Database() journal.Database {
 	return journal.Database{
-		Open: open, IsShared: true, Numbered: true,
+		Open: open, IsShared: true, Numbered: true, Insert: "INSERT",
 		Types: []string{"{key}", "BIGINT", "{blob}", "BYTEA", "{clustered}", ""},
 		Lock:  `SELECT pg_advisory_xact_lock(hashtext('hikyaku journal'))`,
 	}

@@ -24,7 +24,9 @@ func Database() journal.Database {
 		Open:      open,
 		IsPassing: isPassing,
 		Types:     []string{"{key}", "INTEGER", "{blob}", "BLOB", "{clustered}", "WITHOUT ROWID"},
-		Size:      `SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size`,
+		// A failure undoes the whole transaction anyway, so SQLite need not copy pages to undo one statement.
+		Insert: "INSERT OR FAIL",
+		Size:   `SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size`,
 	}
 }
 
@@ -46,18 +48,15 @@ func open(s settings.Journal) (*sql.DB, error) {
 	if err = cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
 		return nil, err
 	}
-	// SQLite would let everybody read it.
-	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
-		if err := file.Close(); err != nil {
-			return nil, err
-		}
-	} else if !errors.Is(err, os.ErrExist) {
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
+	if err := create(path, address.String()); err != nil && !errors.Is(err, os.ErrExist) && !isPassing(err) {
 		return nil, err
 	}
 	options := url.Values{"_txlock": {"immediate"}, "_pragma": {
 		"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(FULL)", "secure_delete(ON)", "temp_store(MEMORY)", "journal_size_limit(16777216)",
+		"wal_autocheckpoint(1500)", "cache_size(-8000)",
 	}}
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
+	address.RawQuery = options.Encode()
 	db, err := sql.Open("sqlite", address.String())
 	if err != nil {
 		return nil, err
@@ -65,4 +64,23 @@ func open(s settings.Journal) (*sql.DB, error) {
 	db.SetMaxOpenConns(8)
 	db.SetMaxIdleConns(4)
 	return db, nil
+}
+
+// create makes a file that only its owner can read, as SQLite would not.
+// A page of the usual 4 KiB holds only two typical entries, and each page costs several system calls.
+// Pages above 8 KiB lose again where ids come in no order, since each entry then changes its own page of an index.
+func create(path, address string) error {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
+		return err
+	}
+	db, err := sql.Open("sqlite", address)
+	if err != nil {
+		return err
+	}
+	_, err = db.Exec(`PRAGMA page_size = 8192; PRAGMA journal_mode = WAL`)
+	return errors.Join(err, db.Close())
 }
