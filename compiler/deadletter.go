@@ -13,5 +13,8 @@ func (r *Relay) DeadLetterFile(e Environment) (string, error) {
 			return r.resolve(file.Path.Text, e)
 		}
 	}
+	if r.plan.Spec.DeadLetter == nil && r.plan.Spec.Journal != nil {
+		return "", errors.New("this relay keeps its dead letters in its journal, so use `hikyakuc events list --open` and `events resend`")
+	}
 	return "", errors.New("the spec's dead_letter is not a file of envelopes")
 }

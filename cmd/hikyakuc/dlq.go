@@ -64,7 +64,7 @@ func (q *deadLetters) locate(specs []string) error {
 		err = errors.New("the path of dead_letter is empty in this environment")
 	}
 	if err != nil {
-		return fmt.Errorf("%w; give --path", err)
+		return fmt.Errorf("%w; to read a file, give --path", err)
 	}
 	return nil
 }

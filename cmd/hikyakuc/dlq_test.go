@@ -103,6 +103,8 @@ func TestClientsOfARunningRelay(t *testing.T) {
 	p.contains(strings.Join(sink.Bodies(), " "), "old new")
 	_, log := p.run(cli.ExitUsage, hikyakuc, "tail", "--admin", admin, "--source", "absent")
 	p.contains(log, `no source "absent"`)
+	_, log = p.run(cli.ExitUsage, hikyakuc, "events", "list", "--admin", admin)
+	p.contains(log, "has no journal")
 
 	laptop := rig.NewSink(t, rig.Reply{Code: 418})
 	p.background("tail.log", "waiting", "tail", "--admin", admin)

@@ -1,15 +1,14 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"os"
-	"slices"
 	"strconv"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -42,7 +41,7 @@ func (e *eventsClient) query(cmd *cobra.Command, specs []string, method, path st
 	}
 	var text json.RawMessage
 	if err := e.ask(cmd.Context(), method, path, request, &text); err != nil {
-		return err
+		return orNoJournal(err)
 	}
 	if err := json.Unmarshal(text, answer); err != nil {
 		return infrastructure(err)
@@ -116,62 +115,6 @@ func (e *eventsClient) show() *cobra.Command {
 	}
 }
 
-func printEvent(e journal.Event) {
-	fmt.Println(cli.Line(fmt.Sprintf("%s from %s at %s: %s %s", e.ID, e.Source, e.ReceivedAt.Format(time.RFC3339), e.Status, e.Error)))
-	var m struct {
-		Body json.RawMessage
-		Text string `json:"body_text"`
-	}
-	if json.Unmarshal(e.Message, &m) == nil && e.BodyKept {
-		fmt.Println("  body:", cli.Line(cmp.Or(string(m.Body), m.Text, "(binary or empty; --json has it)")))
-	}
-	for _, r := range e.Routes {
-		if r.Filtered {
-			fmt.Printf("  route %s: filtered\n", cli.Line(r.Route))
-		}
-	}
-	for _, d := range e.Deliveries {
-		printDetails("route ", d.Route, " to ", d.Destination, " for ", d.Key, ", part ", d.Part, ": ", d.Status, ": ", d.Error)
-		for _, a := range d.Attempts {
-			fmt.Println("   ", cli.Line(fmt.Sprintf("%s  %.0fms  %s  %s", a.At.Format(time.RFC3339), a.DurationMS, cmp.Or(a.Error, "ok"), a.Answer)))
-		}
-	}
-	for _, r := range e.Resends {
-		printResend(r)
-	}
-	for _, earlier := range e.Earlier {
-		fmt.Println()
-		printEvent(earlier)
-	}
-}
-
-func printResend(r journal.Resend) {
-	way, status := "through the routes", r.Status
-	if r.Destination != "" {
-		way = "to " + r.Destination
-	} else if r.Route != "" {
-		way = "through route " + r.Route
-	}
-	switch r.Status {
-	case "paused":
-		status = "queued behind a pause"
-	case "failed":
-		status = "failed at " + r.At.Format(time.RFC3339)
-	}
-	printDetails("resend ", way, " for ", r.Key, ", part ", r.Part, ": ", status, ": ", r.Error)
-}
-
-// printDetails prints a line of pairs, each a prefix and a text. It leaves out a later pair whose text is empty.
-func printDetails(pairs ...string) {
-	line := pairs[0] + pairs[1]
-	for pair := range slices.Chunk(pairs[2:], 2) {
-		if pair[1] != "" {
-			line += pair[0] + pair[1]
-		}
-	}
-	fmt.Println(" ", cli.Line(line))
-}
-
 // selecting makes cmd post its selection, with more keys, to the route of its name.
 func (e *eventsClient) selecting(cmd *cobra.Command, more func() map[string]any, done string) *cobra.Command {
 	filter := filterFlags(cmd)
@@ -198,9 +141,33 @@ func (e *eventsClient) selecting(cmd *cobra.Command, more func() map[string]any,
 		if err == nil && len(answer.UnknownIDs) > 0 {
 			return fmt.Errorf("the journal has no entry with the id %s", quoteSome(answer.UnknownIDs))
 		}
+		if err == nil && answer.Matched == 0 && !e.asJSON {
+			e.explainNoMatch(cmd, *ids)
+		}
 		return err
 	}
 	return cmd
+}
+
+func (e *eventsClient) explainNoMatch(cmd *cobra.Command, ids []string) {
+	const most = 10
+	if len(ids) == 0 {
+		fmt.Fprintln(os.Stderr, "nothing fits the filter; a message that waits is no dead letter, and `hikyakuc status` shows what waits")
+	}
+	for _, id := range ids[:min(len(ids), most)] {
+		var event journal.Event
+		if e.ask(cmd.Context(), http.MethodGet, "/v1/events/"+pathStep(id), nil, &event) == nil {
+			fmt.Fprintln(os.Stderr, cli.Line(whyUnmatched(event)))
+		}
+	}
+}
+
+// orNoJournal rewords the error of a relay that lacks the journal's routes.
+func orNoJournal(err error) error {
+	if strings.HasPrefix(err.Error(), "this relay has no route ") {
+		return errors.New("this relay has no journal; add one to its spec")
+	}
+	return err
 }
 
 func (e *eventsClient) resend() *cobra.Command {
@@ -222,7 +189,7 @@ func (c *adminClient) resendCorrected(cmd *cobra.Command, id, route string, dest
 		var answer struct{ Queued int }
 		request := map[string]any{"ids": []string{id}, "filter": map[string]string{"route": route}, "to": to}
 		if err := c.ask(cmd.Context(), http.MethodPost, "/v1/events/resend", request, &answer); err != nil {
-			return fmt.Errorf("it is corrected, but cannot be resent, which needs a journal: %w", err)
+			return fmt.Errorf("it is corrected, but cannot be resent: %w", orNoJournal(err))
 		}
 		if answer.Queued > 0 {
 			fmt.Println("queued for", to)

@@ -74,7 +74,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		validateCommand(g), lintCommand(g), explainCommand(g), graphCommand(g), schemaCommand(), versionCommand(),
 		buildCommand(g), generateCommand(g), imageCommand(g), deployCommand(g), runCommand(g), routeCommand(g), aiCommand(g),
-		historyCommand(g), dlqCommand(g), eventsCommand(g), tailCommand(g), pauseCommand(g, "pause"), pauseCommand(g, "resume"), forwardCommand(g), bufferCommand(),
+		historyCommand(g), dlqCommand(g), eventsCommand(g), tailCommand(g), statusCommand(g), pauseCommand(g, "pause"), pauseCommand(g, "resume"), forwardCommand(g), bufferCommand(),
 	)
 	root.AddCommand(tryCommands(g)...)
 	addCompletion(root)

@@ -111,6 +111,9 @@ func restorePauses(h *driver.Host) (*pauses, error) {
 		return p, nil
 	}
 	p.settleOrLog(h.Work)
+	if held := h.Control.Pauses(); len(held) > 0 {
+		h.Log.Info("pauses still hold", "count", len(held), "first", held[0].Destination, "help", "list them with hikyakuc status, and end each with hikyakuc resume")
+	}
 	h.OnClose(p.settleOrLog)
 	go func() {
 		for ticks := time.Tick(pausePeriod); ; {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -43,14 +44,11 @@ func TestVersion1Opens(t *testing.T) {
 func testPostgresVersion1Opens(t *testing.T, server *pgtest.Server) {
 	r := open(t, settings.Journal{URL: server.NewDatabase(t, frozen(t, "v1-postgres.sql")).URL})
 	for line := range strings.Lines(frozen(t, "v1-postgres.jsonl")) {
-		var want journal.Event
-		decoder := json.NewDecoder(strings.NewReader(line))
-		decoder.DisallowUnknownFields()
-		testkit.Must(t, decoder.Decode(&want))
-		got, err := r.Show(t.Context(), want.ID)
+		want := decode(t, line)
+		e, err := r.Show(t.Context(), want["id"].(string))
 		testkit.Must(t, err)
-		if got, want := jsonOf(t, got), jsonOf(t, want); got != want {
-			t.Errorf("\n got %s\nwant %s", got, want)
+		if got := jsonOf(t, e); !covers(decode(t, got), want) {
+			t.Errorf("\n got %s\nwant %s", got, line)
 		}
 	}
 	r.want(journal.Filter{Open: true}, "unshaped:dead_lettered queued:dead_lettered open:dead_lettered")
@@ -71,4 +69,27 @@ func jsonOf(t testing.TB, v any) string {
 	text, err := json.Marshal(v)
 	testkit.Must(t, err)
 	return string(text)
+}
+
+func decode(t *testing.T, text string) (object map[string]any) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	testkit.Must(t, decoder.Decode(&object))
+	return object
+}
+
+// covers reports whether got equals want, but for the keys that only got has.
+func covers(got, want any) bool {
+	switch want := want.(type) {
+	case map[string]any:
+		object, ok := got.(map[string]any)
+		for key, member := range want {
+			ok = ok && covers(object[key], member)
+		}
+		return ok
+	case []any:
+		items, ok := got.([]any)
+		return ok && slices.EqualFunc(items, want, covers)
+	}
+	return got == want
 }

@@ -7,16 +7,11 @@ import (
 )
 
 // Pauses is part of [host.PauseStore].
-func (j *Journal) Pauses(ctx context.Context) ([]host.Pause, error) {
+func (j *Journal) Pauses(ctx context.Context) (all []host.Pause, _ error) {
 	s := j.direct(ctx)
-	all := readPauses(s)
-	return all, s.err
-}
-
-func readPauses(s *session) (all []host.Pause) {
 	var p host.Pause
 	s.each(`SELECT destination, customer FROM journal_pauses ORDER BY 1, 2`, nil, func() { all = append(all, p) }, &p.Destination, &p.Key)
-	return all
+	return all, s.err
 }
 
 // SetPause is part of [host.PauseStore].

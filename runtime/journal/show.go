@@ -47,13 +47,16 @@ type Delivery struct {
 	Status      string `json:"status"`
 	Error       string `json:"error,omitempty"`
 	// Open says that it has an open dead letter, and Resending that this is queued or under way.
-	Open      bool            `json:"open,omitempty"`
-	Resending bool            `json:"resending,omitempty"`
-	Reason    string          `json:"reason,omitempty"`
-	Cause     string          `json:"cause,omitempty"`
-	Attempts  []event.Attempt `json:"attempts"`
+	Open      bool   `json:"open,omitempty"`
+	Resending bool   `json:"resending,omitempty"`
+	Reason    string `json:"reason,omitempty"`
+	Cause     string `json:"cause,omitempty"`
+	// PausedBy is "destination" or "key" if it is not over, and such a pause holds.
+	PausedBy string          `json:"paused_by,omitempty"`
+	Attempts []event.Attempt `json:"attempts"`
 
 	detail string
+	isOver bool
 }
 
 // Show returns the newest entry with an id, which holds the earlier ones.
@@ -86,6 +89,7 @@ func (j *Journal) read(s *session, seq int64) (e Event, found bool) {
 	s.fail(json.Unmarshal(routes, &e.Routes))
 	e.Deliveries, e.MoreDeliveries = readDeliveries(s, seq)
 	e.Resends = readResends(s, seq)
+	e.notePauses(s)
 	isLetter := !e.BodyKept && s.row(`SELECT message FROM journal_letters WHERE seq = ? LIMIT 1`, []any{seq}, &record)
 	e.BodyKept = e.BodyKept || isLetter
 
@@ -118,6 +122,7 @@ func readDeliveries(s *session, seq int64) (all []Delivery, more bool) {
 		EXISTS (SELECT 1 FROM journal_resends r WHERE r.seq = d.seq AND r.slot IN (d.slot, ?))
 		FROM journal_deliveries d LEFT JOIN journal_letters l ON l.seq = d.seq AND l.slot = d.slot
 		WHERE d.seq = ? AND d.status <> ? ORDER BY d.status DESC LIMIT ?`, []any{rerouteSlot, seq, int(event.Routed), maxDeliveries + 1}, func() {
+		d.isOver = status.IsFinal()
 		d.Status, d.Open, d.Attempts = status.String(), d.Reason != "", []event.Attempt{}
 		for line := range strings.Lines(attempts) {
 			var a event.Attempt

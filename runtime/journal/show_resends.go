@@ -3,11 +3,9 @@ package journal
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/internal/event"
-	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 )
 
 // A Resend is one that no delivery shows yet: it is not over, or it could not be made.
@@ -42,15 +40,29 @@ func readResends(s *session, seq int64) (all []Resend) {
 		r.Status, r.Destination = "queued", cmp.Or(target, r.Destination)
 		all = append(all, r)
 	}, &target, &r.Route, &r.Destination, &r.Part, &r.Key)
-	if len(all) == 0 {
-		return nil
+	return all
+}
+
+// notePauses marks the deliveries and resends that a pause holds back.
+func (e *Event) notePauses(s *session) {
+	pausedBy := func(destination, key string) string {
+		var customer string
+		switch {
+		case !s.row(`SELECT customer FROM journal_pauses WHERE destination = ? AND customer IN ('', ?) ORDER BY 1 DESC LIMIT 1`, []any{destination, key}, &customer):
+			return ""
+		case customer == "":
+			return "destination"
+		}
+		return "key"
 	}
-	pauses := readPauses(s)
-	for i, r := range all {
-		holds := func(p host.Pause) bool { return p.Destination == r.Destination && (p.Key == "" || p.Key == r.Key) }
-		if r.Status == "queued" && slices.ContainsFunc(pauses, holds) {
-			all[i].Status = "paused"
+	for i, d := range e.Deliveries {
+		if !d.isOver {
+			e.Deliveries[i].PausedBy = pausedBy(d.Destination, d.Key)
 		}
 	}
-	return all
+	for i, r := range e.Resends {
+		if r.Status == "queued" && pausedBy(r.Destination, r.Key) != "" {
+			e.Resends[i].Status = "paused"
+		}
+	}
 }

@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"sync"
@@ -56,7 +55,9 @@ func (r *relay) addDeadLetters(own []*send.Client) {
 	h := r.Part("destination", own[0].Name)
 	q := r.newQueue(h.Name, send.NewDeadLetters(h, s.Retry, r.server.Workers, keepers))
 	q.mergeByItself()
-	r.deadLetters = &deadLetters{relay: r, host: h, queue: q, stored: h.Warnings("message dead-lettered",
+	// The line of a letter names the destination that failed, and not the one that keeps it.
+	unnamed := &host.Host{Relay: h.Relay, Log: h.Logger}
+	r.deadLetters = &deadLetters{relay: r, host: h, queue: q, stored: unnamed.Warnings("message dead-lettered",
 		"read the dead letter, mend the cause, and replay it", 10*time.Second)}
 }
 
@@ -144,8 +145,14 @@ func (l *deadLetters) announce(m *message.Message, d *delivery) {
 	if !l.relay.hasDeadLetter() {
 		l.printed.Add(1)
 	}
-	place := []any{"route", d.route.name, "failed_at", cmp.Or(d.destinationName(), "route "+d.route.name)}
-	if d.route.name == "" && d.destination() == nil {
+	place := []any{"route", d.route.name, "destination", d.destinationName(), "failed_at", d.destinationName()}
+	switch {
+	case d.perKey() != "":
+		place = append(place, "key", d.perKey())
+	case d.destination() != nil:
+	case d.route.name != "":
+		place = []any{"route", d.route.name, "failed_at", "route " + d.route.name}
+	default:
 		place = []any{"failed_at", "source " + m.Source}
 	}
 	l.stored.Log(slices.Concat([]any{"id", m.ID()}, place, []any{"reason", d.reason(), "error", driver.Loggable(l.host.Log, d.cause())})...)

@@ -251,7 +251,11 @@ func (d *Destination) judge(ctx context.Context, it *Item, n int) (again bool, w
 		return false, 0
 	}
 	err, retry := driver.Classify(it.Hop.Err), &d.policy.Retry
-	d.failures.Log("id", strings.Clone(it.Message.ID()), "attempt", n, "error", driver.Loggable(d.host.Log, err))
+	facts := []any{"id", strings.Clone(it.Message.ID()), "attempt", n, "error", driver.Loggable(d.host.Log, err)}
+	if d.customerKey != "" {
+		facts = append(facts, "key", d.customerKey)
+	}
+	d.failures.Log(facts...)
 	it.Hop.blame = blameFor(retry, err)
 	if it.Hop.blame == blameUnclear {
 		it.Hop.strikes++

@@ -38,7 +38,7 @@ func (s *Shared) Part(key string, c Customer, concurrency int) *Destination {
 	w, e := s.whole, s.whole.Endpoints[0]
 	d := &Destination{
 		Name: w.Name, Required: w.Required, Waits: w.Waits, HasDeadLetter: w.HasDeadLetter, Hooks: Hooks{Pack: w.Pack},
-		turns: s, customer: c, host: w.host, tracer: w.tracer, policy: w.policy, steps: w.steps, keyHeader: w.keyHeader, forward: w.forward,
+		turns: s, customer: c, customerKey: key, host: w.host, tracer: w.tracer, policy: w.policy, steps: w.steps, keyHeader: w.keyHeader, forward: w.forward,
 		slots: &slots{free: concurrency}, budget: newBudget(w.host, w.policy.RetryBudget), failures: w.failures, shortages: w.shortages,
 	}
 	if d.budget != nil {

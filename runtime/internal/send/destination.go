@@ -38,15 +38,16 @@ type Destination struct {
 	Paused atomic.Bool
 	Hooks
 
-	turns     turns
-	customer  Customer // set if it is one customer's part of a destination
-	host      *host.Host
-	tracer    host.Tracer
-	policy    settings.Policy
-	steps     *atomic.Pointer[transform.List]
-	keyHeader string // empty if messages go unstamped
-	streams   bool   // every endpoint is a stream
-	fallback  []string
+	turns       turns
+	customer    Customer // set if it is one customer's part of a destination
+	customerKey string
+	host        *host.Host
+	tracer      host.Tracer
+	policy      settings.Policy
+	steps       *atomic.Pointer[transform.List]
+	keyHeader   string // empty if messages go unstamped
+	streams     bool   // every endpoint is a stream
+	fallback    []string
 	// spread, in a group, sends items to its members.
 	spread    func(ctx context.Context, p *Round, items []*Item)
 	chain     []*Destination // itself, then its fallbacks

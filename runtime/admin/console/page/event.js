@@ -114,6 +114,7 @@ function deliveryStep(d, received) {
   const repeated = d.attempts.length > 0 && d.reason === "delivery";
   return step(status, [where, d.key && h("code", d.key), badge(status)],
     d.part && note("Part ", h("code", d.part)),
+    d.paused_by && note(`Its ${d.paused_by} is paused.`),
     (d.open || outcomes[d.status]) && note(d.open ? `${reasons[d.reason] ?? capital(d.reason)}.` : outcomes[d.status]),
     d.error && !repeated && d.error !== d.attempts.at(-1)?.error && h("p.error", d.error),
     older.length > 0 && h("details", h("summary", count(older.length, "earlier attempt")), older),
