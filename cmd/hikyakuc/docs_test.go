@@ -124,7 +124,8 @@ func (p *project) complete(fragment string) {
 		}
 		return list
 	}
-	if route["from"] = names("sources"); len(router) == 0 {
+	route["from"] = names("sources")
+	if len(router) == 0 {
 		route["to"] = names("destinations")
 	} else {
 		maps.Copy(router, object{"type": "static", "when": "has(msg.json.id)", "to": names("destinations")})

@@ -140,7 +140,8 @@ func TestDeployAndDiffKnowTheJournal(t *testing.T) {
 	out, _ = p.run(0, hikyakuc, "deploy", "shared.yaml", "--format", "kubernetes")
 	p.contains(out, "kind: Deployment")
 	out, _ = p.run(cli.ExitNo, hikyakuc, "diff", "hikyaku.yaml", "shared.yaml")
-	if p.contains(out, "- journal", "+ journal"); strings.Contains(out, "hunter2") {
+	p.contains(out, "- journal", "+ journal")
+	if strings.Contains(out, "hunter2") {
 		t.Errorf("the output has a credential:\n%s", out)
 	}
 }

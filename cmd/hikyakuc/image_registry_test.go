@@ -94,7 +94,8 @@ func TestImageOfSeveralPlatformsIsPushedAndPulledBack(t *testing.T) {
 		p.must(err)
 		binary := p.files(img)["relay"]
 		file, err := elf.NewFile(bytes.NewReader(binary))
-		if p.must(err); file.Machine != machine {
+		p.must(err)
+		if file.Machine != machine {
 			t.Errorf("%s has a binary for %s", platform, file.Machine)
 		}
 		if platform.Architecture == runtime.GOARCH {

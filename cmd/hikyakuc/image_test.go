@@ -53,7 +53,8 @@ func TestImageArchive(t *testing.T) {
 			in(t).must(err)
 			extra += size
 		}
-		if t.Logf("%d bytes more than the binary, unpacked", extra); extra < 0 || extra > 300_000 {
+		t.Logf("%d bytes more than the binary, unpacked", extra)
+		if extra < 0 || extra > 300_000 {
 			t.Fail()
 		}
 	})

@@ -112,7 +112,8 @@ func (p team) edit(file, old, text string) {
 func (p team) changed(pattern string, want ...string) {
 	p.Helper()
 	got := strings.Fields(p.output("git", "ls-files", "--modified", "--others", "--exclude-standard", "--", pattern))
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		p.Errorf("changed %q, want %q", got, want)
 	}
 }

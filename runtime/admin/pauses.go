@@ -169,7 +169,8 @@ func (p *pauses) share(ctx context.Context) error {
 		if p.host.Control.Pause(pause, on) != nil { // another release of the spec has that destination
 			continue
 		}
-		if p.shared[pause] = on; !on {
+		p.shared[pause] = on
+		if !on {
 			delete(p.shared, pause)
 		}
 	}

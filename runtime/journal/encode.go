@@ -60,7 +60,8 @@ func (j *Journal) appendRecord(dst []byte, m *message.Message, status event.Stat
 	}
 	m = m.Clone()
 	m.MaskEnvelope(j.host.Masker)
-	if hasBody = 1; !j.keepsBody(status) {
+	hasBody = 1
+	if !j.keepsBody(status) {
 		m.ContentType()
 		m.SetNoBody()
 		hasBody = 0

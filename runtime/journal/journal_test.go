@@ -49,7 +49,8 @@ func (r *replica) Resend(resend event.Resend) (event.Status, error) {
 
 func open(t testing.TB, s settings.Journal) *replica {
 	database := sqlite.Database()
-	if s.Keep = 100 * 365 * 24 * time.Hour; s.URL != "" {
+	s.Keep = 100 * 365 * 24 * time.Hour
+	if s.URL != "" {
 		database = postgres.Database()
 	}
 	ending, end := context.WithCancel(context.Background())

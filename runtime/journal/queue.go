@@ -177,7 +177,8 @@ func (j *Journal) writeAll(ctx context.Context, changes []event.Change, waiters 
 		j.queue.mu.Lock()
 		j.queue.bytes -= bytes
 		j.queue.mu.Unlock()
-		if changes = changes[n:]; isLast {
+		changes = changes[n:]
+		if isLast {
 			return nil, nil
 		}
 	}

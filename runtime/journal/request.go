@@ -47,7 +47,8 @@ func (j *Journal) Resend(ctx context.Context, r ResendRequest) (matched, queued 
 	enqueue := func(slot, from string, where *conditions, isFree string) {
 		var n int64
 		s.row(fmt.Sprintf("SELECT count(*) FROM (SELECT DISTINCT e.seq, %s AS slot FROM %s WHERE %s) found", slot, from, where), where.args, &n)
-		if matched += n; r.DryRun || n == 0 {
+		matched += n
+		if r.DryRun || n == 0 {
 			return
 		}
 		queued += s.exec(fmt.Sprintf(`INSERT INTO journal_resends SELECT DISTINCT e.seq, %s, CAST(? AS TEXT), 0, 0 FROM %s WHERE %s

@@ -80,7 +80,8 @@ func (r *resender) run() {
 		if time.Since(failed) <= lease/4 { // which counts from when it answers again
 			s.row(`SELECT 1`, nil, new(int))
 		}
-		if cancel(); s.err != nil && r.host.Work.Err() == nil {
+		cancel()
+		if s.err != nil && r.host.Work.Err() == nil {
 			failed = time.Now()
 			r.faults.Log("error", s.err)
 		}
@@ -196,7 +197,8 @@ func (r *resender) persist(work func(context.Context) error) bool {
 	for {
 		ctx, cancel := context.WithTimeout(r.host.Work, patience)
 		err := work(ctx)
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			return true
 		}
 		r.faults.Log("error", err)

@@ -112,7 +112,8 @@ func (j *Journal) sum(group []event.Change, seqOf func(*event.Entry) int64) (row
 			bySeq[seq], rows = row, append(rows, row)
 		}
 		if c.Routes != nil {
-			row.routes, row.isResent = withRoutes(row.routes, c.Routes), row.isResent || c.Entry.IsResend
+			row.routes = withRoutes(row.routes, c.Routes)
+			row.isResent = row.isResent || c.Entry.IsResend
 		}
 		if c.Delivery != nil {
 			j.add(row.delivery(c.Delivery), c)

@@ -192,7 +192,8 @@ func (d *deployment) addPorts(ports []report.Port, contained bool) {
 		if p.Admin {
 			name, d.Admin = "admin", &p
 		}
-		switch d.Privileged = d.Privileged || p.Number > 0 && p.Number < 1024; {
+		d.Privileged = d.Privileged || p.Number > 0 && p.Number < 1024
+		switch {
 		case !contained:
 		case p.Number == 0:
 			d.note("the port of %s, %+q, is not known before the start; add it", p.Of, p.Address)

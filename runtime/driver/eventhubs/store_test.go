@@ -89,7 +89,8 @@ func TestLeasesEndUpEven(t *testing.T) {
 			for _, l := range replicas {
 				shares = append(shares, len(l.held))
 			}
-			if slices.Sort(shares); fmt.Sprint(shares) != want {
+			slices.Sort(shares)
+			if fmt.Sprint(shares) != want {
 				t.Errorf("the shares are %v, want %s", shares, want)
 			}
 		}
