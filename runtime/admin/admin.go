@@ -37,14 +37,14 @@ type api struct {
 func (a *api) Open(h *driver.Host) error {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, h, http.StatusOK, map[string]string{"status": "ok", "version": version.Version})
+		WriteJSON(w, h, http.StatusOK, map[string]string{"status": "ok", "version": version.Version})
 	})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		code, state := http.StatusOK, h.State()
 		if !state.Ready {
 			code = http.StatusServiceUnavailable
 		}
-		writeJSON(w, h, code, state)
+		WriteJSON(w, h, code, state)
 	})
 	metrics, ok := h.Metrics.(http.Handler)
 	if !ok {

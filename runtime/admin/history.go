@@ -144,7 +144,7 @@ func (a historyAPI) export(w http.ResponseWriter, r *http.Request) {
 func (a historyAPI) answer(w http.ResponseWriter, body any, err error) {
 	switch {
 	case err == nil:
-		writeJSON(w, a.host, http.StatusOK, body)
+		WriteJSON(w, a.host, http.StatusOK, body)
 	case errors.Is(err, history.ErrNoHistory) || errors.Is(err, stores.ErrNotFound):
 		writeError(w, a.host, http.StatusNotFound, err)
 	default:

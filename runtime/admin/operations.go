@@ -24,7 +24,7 @@ type operator struct{ host *driver.Host }
 func (o operator) reload(w http.ResponseWriter, _ *http.Request) {
 	switch err := o.host.Control.Reload(); {
 	case err == nil:
-		writeJSON(w, o.host, http.StatusOK, map[string]string{"status": "reloaded"})
+		WriteJSON(w, o.host, http.StatusOK, map[string]string{"status": "reloaded"})
 	case errors.Is(err, host.ErrNotReloaded):
 		writeError(w, o.host, http.StatusUnprocessableEntity, err)
 	default:
@@ -34,7 +34,7 @@ func (o operator) reload(w http.ResponseWriter, _ *http.Request) {
 
 func (o operator) state(w http.ResponseWriter, _ *http.Request) {
 	state := o.host.State()
-	writeJSON(w, o.host, http.StatusOK, struct {
+	WriteJSON(w, o.host, http.StatusOK, struct {
 		host.State
 		ListenersUp bool `json:"listeners_up"`
 	}{state, state.ListenersUp})

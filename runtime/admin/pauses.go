@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hikyakuc/hikyakuc/internal/durable"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
 	"github.com/hikyakuc/hikyakuc/runtime/value"
@@ -184,16 +185,9 @@ func (p *pauses) file() error {
 		return nil
 	}
 	text, _ := json.Marshal(pauseFile{pausesVersion, all, unshared}) // it has only text
-	partial, err := os.OpenFile(p.path()+".partial", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
+	if err := durable.Replace(p.path(), p.path()+".partial", text, 0o600); err != nil {
 		return err
 	}
-	_, err = partial.Write(text)
-	if err = errors.Join(err, partial.Sync(), partial.Close()); err == nil {
-		err = os.Rename(partial.Name(), p.path())
-	}
-	if err == nil {
-		p.filed, p.filedUnshared = setOf(all), setOf(unshared)
-	}
-	return err
+	p.filed, p.filedUnshared = setOf(all), setOf(unshared)
+	return nil
 }

@@ -28,7 +28,7 @@ type PauseAnswer struct {
 
 func (p *pauses) addRoutes(mux *http.ServeMux) {
 	mux.HandleFunc("GET /v1/destinations", func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, p.host, http.StatusOK, map[string][]host.Backlog{"destinations": p.host.Control.Backlogs()})
+		WriteJSON(w, p.host, http.StatusOK, map[string][]host.Backlog{"destinations": p.host.Control.Backlogs()})
 	})
 	mux.HandleFunc("POST /v1/destinations/{name}/pause", func(w http.ResponseWriter, r *http.Request) { p.set(w, r, true) })
 	mux.HandleFunc("POST /v1/destinations/{name}/resume", func(w http.ResponseWriter, r *http.Request) { p.set(w, r, false) })
@@ -70,7 +70,7 @@ func (p *pauses) set(w http.ResponseWriter, r *http.Request, on bool) {
 		answer.Backlog, answer.InTable = &key.Messages, key.HasRow
 	}
 	answer.addOthers(h.Control.Pauses())
-	writeJSON(w, h, http.StatusOK, answer)
+	WriteJSON(w, h, http.StatusOK, answer)
 }
 
 // addOthers notes the pauses that still hold back messages of a's destination or key.

@@ -21,8 +21,8 @@ func writeLine(w io.Writer, h *host.Host, v any) error {
 	return err
 }
 
-// writeJSON answers with v.
-func writeJSON(w http.ResponseWriter, h *host.Host, code int, v any) {
+// WriteJSON answers with v, its secrets masked.
+func WriteJSON(w http.ResponseWriter, h *host.Host, code int, v any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
 	_ = writeLine(w, h, v) // the caller may have left
@@ -30,8 +30,5 @@ func writeJSON(w http.ResponseWriter, h *host.Host, code int, v any) {
 
 // writeError answers with {"error": text}.
 func writeError(w http.ResponseWriter, h *host.Host, code int, err error) {
-	writeJSON(w, h, code, map[string]string{"error": err.Error()})
+	WriteJSON(w, h, code, map[string]string{"error": err.Error()})
 }
-
-// WriteJSON answers with v, masked, for the features in other packages.
-func WriteJSON(w http.ResponseWriter, h *host.Host, code int, v any) { writeJSON(w, h, code, v) }
