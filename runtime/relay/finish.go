@@ -35,6 +35,7 @@ func (r *relay) finish(d *delivery) {
 		d.handover.leave(r, d.Hop.Outcome != send.Held && d.letterError == nil && (d.hasLetter || !d.failed()))
 	}
 	if d.to != nil {
+		d.noteReturn()
 		d.to.release(d)
 		d.leaveLane()
 	}

@@ -68,6 +68,7 @@ type inflight struct {
 	isBacklog bool
 	first     [1]delivery // the memory of an only delivery
 	safety    handover    // until it is on disk
+	runOf     *inflight   // the bulk's message, if this is a run of its parts
 
 	mu sync.Mutex
 	// Each counts deliveries, and one more until all have been started.
@@ -79,6 +80,7 @@ type inflight struct {
 	failure    driver.Outcome
 	reply      *driver.Reply
 	ended      []*delivery // kept only for those who will ask
+	returned   returnedParts
 	outcome    driver.Outcome
 }
 

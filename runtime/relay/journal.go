@@ -266,7 +266,11 @@ func (j *journal) end(d *delivery) {
 		return
 	}
 	if d.Hop.Attempts > 0 && d.Hop.Outcome != send.Held && !t.attempted.Load() { // it was sent before it began
-		t.Attempted(d.Hop.Endpoint, time.Now().Add(-d.Hop.Duration), d.Hop.Duration, d.Reply, d.Hop.Err)
+		reply := d.Reply
+		if reply != nil && t.key != "" { // its body may repeat the customer's row
+			reply = &driver.Reply{Status: reply.Status}
+		}
+		t.Attempted(d.Hop.Endpoint, time.Now().Add(-d.Hop.Duration), d.Hop.Duration, reply, d.Hop.Err)
 	}
 	switch {
 	case d.hasLetter: // which keep has recorded

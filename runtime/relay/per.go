@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/hikyakuc/hikyakuc/internal/segment"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -60,6 +61,8 @@ func (c *customers) keyOf(m *message.Message) (string, error) {
 		return "", errors.New("it is empty")
 	case len(key) > maxKeyBytes:
 		return "", fmt.Errorf("it is longer than %d bytes", maxKeyBytes)
+	case !utf8.ValidString(key) || strings.Contains(key, "\x00"): // its pause could not be stored
+		return "", errors.New("it is not UTF-8 text")
 	default:
 		return key, nil
 	}

@@ -187,6 +187,7 @@ func (q *queue) evicts(d *delivery, t int64) bool {
 		q.abandon(d, send.Cancelled)
 	case stopping && hasSender && (q.outage.active || d.pausing || q.returnedToSource && d.key != 0):
 		q.abandon(d, send.Cancelled)
+	case d.followsReturn():
 	case !q.outage.active || q.outage.paused || delayed || d.retries > 0 && d.due > t || !q.expire(d, t):
 		return false
 	}

@@ -250,16 +250,20 @@ func (l *ledger) mustWait(name string) bool {
 	return l.waits(l.destination(name)) && l.destination(name).Deadline == 0 && (unclear == 0 || all == 1)
 }
 
-// missing returns what should have happened and has not. A message that breaks
-// the server is known for one only once another has succeeded, so it may still
-// wait, and so may those behind it.
-func (l *ledger) missing() (all []string) {
+// isBlocked reports whether a message that breaks the server still waits, and so may
+// those behind it. It is known for a bad one only once another has succeeded.
+func (l *ledger) isBlocked() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	blocked := false
-	for _, m := range l.traffic {
-		blocked = blocked || m.flaw == breaksServer && !l.givenUp(m) && len(l.unfinished(m)) > 0
-	}
+	return slices.ContainsFunc(l.traffic, func(m *sent) bool {
+		return m.flaw == breaksServer && !l.givenUp(m) && (!l.isSafe[m] || len(l.unfinished(m)) > 0)
+	})
+}
+
+// missing returns what should have happened and has not.
+func (l *ledger) missing(blocked bool) (all []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	for _, m := range l.traffic {
 		switch left := l.unfinished(m); {
 		case l.forfeit[m] || l.givenUp(m):
@@ -280,8 +284,11 @@ func (l *ledger) complete() bool {
 	})
 }
 
-func (l *ledger) audit() {
-	if missing := l.missing(); len(missing) > 0 {
+// audit stops the relay, and checks that nothing is missing.
+func (l *ledger) audit(p *process) {
+	blocked := l.isBlocked() // the stop may dead-letter what blocks
+	p.stop()
+	if missing := l.missing(blocked || l.isBlocked()); len(missing) > 0 {
 		l.t.Errorf("%s (and %d more)", missing[0], len(missing)-1)
 	}
 }

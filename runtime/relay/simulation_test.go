@@ -33,7 +33,14 @@ import (
 func TestSimulation(t *testing.T) {
 	first, _ := strconv.Atoi(cmp.Or(os.Getenv("HIKYAKUC_SEED"), "1"))
 	rounds, _ := strconv.Atoi(cmp.Or(os.Getenv("HIKYAKUC_ROUNDS"), "300"))
-	for seed := first; seed < first+rounds; seed++ {
+	seeds := slices.Clone(hardSeeds)
+	if os.Getenv("HIKYAKUC_SEED") != "" {
+		seeds = nil
+	}
+	for seed := range rounds {
+		seeds = append(seeds, first+seed)
+	}
+	for _, seed := range seeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			dir := t.TempDir()
 			if seed%3 == 0 {
@@ -43,6 +50,9 @@ func TestSimulation(t *testing.T) {
 		})
 	}
 }
+
+// hardSeeds have a caller's ordered parts in a pause, or an outage that returns after a short recovery.
+var hardSeeds = []int{1841, 3326, 5057, 6103, 7541, 8424, 9850, 10179, 14059, 16451}
 
 const (
 	// troubled is the time in which messages are sent and things go wrong.
@@ -74,8 +84,7 @@ func simulate(t *testing.T, dice *rand.Rand, dir string) {
 	for !w.ledger.complete() && time.Since(w.began) < troubled+recovery && !t.Failed() {
 		time.Sleep(5 * time.Second)
 	}
-	p.stop()
-	w.ledger.audit()
+	w.ledger.audit(p)
 	time.Sleep(5 * time.Minute) // whatever goroutine outlasts this fails the test
 	if t.Failed() {
 		t.Logf("scenario:\n%v\nlog:\n%s", w.scenario, w.log.tail())

@@ -185,6 +185,7 @@ func (e *stageEnd) feed(d *delivery) {
 func (f *feeding) start(d *delivery, deliveries []delivery) {
 	r, p := f.relay, f.parent
 	next := &run{settled: f.settled}
+	next.runOf = p
 	next.id, next.admission = p.id, admission{
 		source: p.source, work: d.work, ack: next, key: p.key, order: p.order, patience: d.patience,
 		onDisk: d.position.IsSet() && p.onDisk, uncounted: true, recovered: true,

@@ -161,12 +161,7 @@ func (d *Destination) judgeAll(ctx context.Context, p *Round, items []*Item, n i
 	items = slices.DeleteFunc(items, func(it *Item) bool {
 		again, pause := d.judge(ctx, it, n)
 		wait = max(wait, pause)
-		if it.Hop.blame != blameMessage && p.failed.IsZero() {
-			p.failed = time.Now()
-			if p.Items[0].Standing == nil {
-				d.outage.firstFailure(p.failed)
-			}
-		}
+		d.noteAttempt(p, it.Hop.blame)
 		return !again || p.Probe
 	})
 	return items, wait

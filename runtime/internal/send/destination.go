@@ -32,7 +32,7 @@ type Destination struct {
 	Name      string
 	Required  bool
 	Endpoints []*Endpoint
-	// Waits says that its on_outage is wait. HasDeadLetter says that the spec names a dead_letter.
+	// Waits says that its on_outage is wait. HasDeadLetter says that the spec has a dead_letter or a journal.
 	Waits, HasDeadLetter bool
 	// Paused keeps it from serving as a fallback. Its own queue is the relay's to stop.
 	Paused atomic.Bool
@@ -177,8 +177,9 @@ func (d *Destination) Deliver(ctx context.Context, p *Round) {
 		}
 		it.Earlier = nil
 	}
-	p.began, p.failed = time.Now(), time.Time{}
+	p.began = time.Now()
 	p.ended = p.began
+	p.failed, p.isUnclear = time.Time{}, false
 	defer d.endRound(p)
 	if d.tracer == nil {
 		d.walk(ctx, p)

@@ -94,7 +94,8 @@ type Round struct {
 	// Deadline is when its time is up, if the clock has started before.
 	Deadline time.Time
 
-	began, failed, ended time.Time // failed is its first failure
+	began, failed, ended time.Time
+	isUnclear            bool // an attempt has had an unclear fault
 	pack                 Packer
 	open                 []*Item // those that no hop has taken yet
 	live                 []*Item // those that the present hop is sending

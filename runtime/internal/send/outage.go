@@ -60,7 +60,9 @@ func (it *Item) MayPassLater() bool {
 
 // A Standing is how an item has fared over its rounds. A round is one walk along the chain.
 type Standing struct {
-	began, failed time.Time // of its first round that made an attempt
+	// suspect says that a round has had a fault that may be its own. Until then, every failure is like a first one.
+	suspect       bool
+	began, failed time.Time // of that round, or else of the latest
 	roundFailed   time.Time
 	unclearSince  time.Time // since when only unclear faults have ended its rounds
 	afresh        bool      // another item has succeeded, so its retries count
@@ -68,6 +70,8 @@ type Standing struct {
 	attempts      int       // in earlier rounds
 	rounds        int
 }
+
+func (s *Standing) isSuspect() bool { return s != nil && s.suspect }
 
 // A Verdict says what is next for an item whose round is over.
 type Verdict uint8
@@ -121,7 +125,7 @@ func (o *outage) firstFailure(at time.Time) {
 // s first failed. In a burst it is enough that nothing else failed. The caller holds the lock.
 func (o *outage) othersSucceeded(s *Standing) bool {
 	alone := o.newest.Equal(s.failed) && o.previous.Before(s.began)
-	return !o.time(&o.passBegan).Before(s.failed) || alone && !o.time(&o.passEnded).Before(s.began)
+	return !o.time(&o.passBegan).Before(s.failed) || alone && o.time(&o.passEnded).After(s.began)
 }
 
 // InOutage reports whether d's chain has failed, and has not answered since.
@@ -133,8 +137,19 @@ func (d *Destination) beginRound(it *Item) {
 	s.attempts, it.Earlier, it.Hop = it.Attempts(), nil, Hop{}
 	d.outage.mu.Lock()
 	defer d.outage.mu.Unlock()
-	if !s.afresh && d.outage.othersSucceeded(s) {
+	if s.suspect && !s.afresh && d.outage.othersSucceeded(s) {
 		s.afresh, s.strikes = true, 0
+	}
+}
+
+// noteAttempt dates the failure of p: by its first unclear fault, or while it has none, by its first of the receiver's.
+func (d *Destination) noteAttempt(p *Round, b blame) {
+	if b == blameMessage || p.isUnclear || b == blameReceiver && !p.failed.IsZero() {
+		return
+	}
+	p.failed, p.isUnclear = time.Now(), b == blameUnclear
+	if !p.Items[0].Standing.isSuspect() {
+		d.outage.firstFailure(p.failed)
 	}
 }
 
@@ -168,9 +183,13 @@ func (it *Item) noteFailure(p *Round) {
 		return
 	}
 	if it.Standing == nil {
-		it.Standing = &Standing{began: p.began, failed: failed}
+		it.Standing = new(Standing)
 	}
 	s := it.Standing
+	if !s.suspect {
+		s.began, s.failed = p.began, failed
+		s.suspect = p.isUnclear || !it.excused()
+	}
 	s.roundFailed = failed
 	s.rounds++
 	for _, hop := range it.Hops() {
