@@ -60,6 +60,7 @@ func TestJournal(t *testing.T) {
 	}
 	shows("/v1/dead-letters", `"cause":"status 400","count":1`)
 	post("/v1/events/resend", `{"filter":{"stats":"x"}}`, "is no filter")
+	post("/v1/events/discard", `{"filter":{"key":""},"erase":true}`, "key is empty")
 	post("/v1/events/resend", `{"filter":{"key":"acme"}}`, `"queued":1`)
 	shows("/v1/dead-letters", `"groups":[]`)
 	post("/v1/events/resend", `{"ids":["e1"]}`, `"queued":0`)
@@ -97,7 +98,8 @@ func TestJournal(t *testing.T) {
 func TestAJournalDoesNotEndTheWaitInAnOutage(t *testing.T) {
 	t.Parallel()
 	ledger, others := rig.NewSink(t, rig.Reply{Code: 503}, rig.Reply{Code: 503}, rig.Reply{}), rig.NewSink(t)
-	p := rig.Build(t, journalSpec).Start(t, rig.Options{Env: rig.Env{"DIR": t.TempDir(), "LEDGER": ledger.URL, "AUDIT": others.URL, "PARTS": others.URL}})
+	env := rig.Env{"DIR": t.TempDir(), "JOURNAL": t.TempDir() + "/journal.db", "LEDGER": ledger.URL, "AUDIT": others.URL, "PARTS": others.URL}
+	p := rig.Build(t, journalSpec).Start(t, rig.Options{Env: env})
 	answered(t, rig.Post(t, p.URL("in"), `{"id":"e1","tenant":"acme"}`), 202, "accepted")
 	ledger.Await(3)
 }

@@ -55,8 +55,9 @@ func (e *eventsClient) query(cmd *cobra.Command, specs []string, method, path st
 
 // filterFlags adds the flags of a filter, and returns a function that gives those that are set.
 func filterFlags(cmd *cobra.Command) func() map[string]string {
-	flags, names := cmd.Flags(), []string{"open"}
-	flags.Bool("open", false, "only events with an open dead letter")
+	var names []string
+	flags := cmd.Flags()
+	open := flags.Bool("open", false, "only events with an open dead letter")
 	for name, usage := range map[string]string{
 		"status": "only events with this `STATUS`", "source": "only events from the source with this `NAME`",
 		"destination": "only events for the destination with this `NAME`", "route": "only events on the route with this `NAME`",
@@ -70,9 +71,12 @@ func filterFlags(cmd *cobra.Command) func() map[string]string {
 	return func() map[string]string {
 		filter := map[string]string{}
 		for _, name := range names {
-			if f := flags.Lookup(name); f.Value.String() != f.DefValue {
+			if f := flags.Lookup(name); f.Changed {
 				filter[name] = f.Value.String()
 			}
+		}
+		if *open {
+			filter["open"] = "true"
 		}
 		return filter
 	}
@@ -110,7 +114,7 @@ func (e *eventsClient) show() *cobra.Command {
 		Use: "show ID [SPEC]", Short: "Say what happened to an event", Example: "  hikyakuc events show evt_123", Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var event journal.Event
-			return e.query(cmd, args[1:], http.MethodGet, "/v1/events/"+url.PathEscape(args[0]), nil, &event, func() { printEvent(event) })
+			return e.query(cmd, args[1:], http.MethodGet, "/v1/events/"+pathStep(args[0]), nil, &event, func() { printEvent(event) })
 		},
 	}
 }

@@ -36,20 +36,16 @@ type pauseFile struct {
 // parsePauses does without encoding/json's decoder, which would add to every relay that has the admin API.
 func parsePauses(text string) (file pauseFile, _ error) {
 	root, _ := value.Parse(text)
-	field := func(of value.Value, key string) value.Value {
-		v, _ := of.Get(key)
-		return v
-	}
 	list := func(key string) (pauses []host.Pause) {
-		for p := range field(root, key).Items() {
-			pauses = append(pauses, host.Pause{Destination: field(p, "destination").Text(), Key: field(p, "key").Text()})
+		for p := range root.At(key).Items() {
+			pauses = append(pauses, host.Pause{Destination: p.At("destination").Text(), Key: p.At("key").Text()})
 		}
 		return pauses
 	}
-	if field(root, "version").Kind() != value.KindNumber {
+	if root.At("version").Kind() != value.KindNumber {
 		return file, errors.New("it is damaged; remove it to start with no pause")
 	}
-	return pauseFile{int(field(root, "version").Float()), list("pauses"), list("unshared")}, nil
+	return pauseFile{int(root.At("version").Float()), list("pauses"), list("unshared")}, nil
 }
 
 type pauseSet map[host.Pause]bool
@@ -60,6 +56,14 @@ func setOf(pauses []host.Pause) pauseSet {
 		set[p] = true
 	}
 	return set
+}
+
+func (s pauseSet) put(p host.Pause, on bool) {
+	if on {
+		s[p] = true
+	} else {
+		delete(s, p)
+	}
 }
 
 // changesFrom returns the pauses that s has begun, as true, and those that it has ended.
@@ -160,8 +164,8 @@ func (p *pauses) share(ctx context.Context) error {
 		if err := store.SetPause(ctx, pause, on); err != nil {
 			return err
 		}
+		p.shared.put(pause, on)
 	}
-	p.shared = own
 	stored, err := store.Pauses(ctx)
 	if err != nil {
 		return err
@@ -170,10 +174,7 @@ func (p *pauses) share(ctx context.Context) error {
 		if p.host.Control.Pause(pause, on) != nil { // another release of the spec has that destination
 			continue
 		}
-		p.shared[pause] = on
-		if !on {
-			delete(p.shared, pause)
-		}
+		p.shared.put(pause, on)
 	}
 	return nil
 }

@@ -5,12 +5,15 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"slices"
 	"testing"
 
 	"github.com/hikyakuc/hikyakuc/internal/testkit"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/host"
+	"github.com/hikyakuc/hikyakuc/runtime/internal/secret"
 )
 
 // pausable is a relay that has only pauses.
@@ -22,12 +25,11 @@ type pausable struct {
 func (r pausable) Pauses() []host.Pause { return slices.Collect(maps.Keys(r.set)) }
 
 func (r pausable) Pause(p host.Pause, on bool) error {
-	r.set[p] = on
-	if !on {
-		delete(r.set, p)
-	}
+	r.set.put(p, on)
 	return nil
 }
+
+func (pausable) KeyState(context.Context, host.Pause) host.KeyState { return host.KeyState{} }
 
 type pauseStore struct {
 	relay pausable
@@ -68,6 +70,28 @@ func TestAPauseThatTheJournalMissedOutlastsARestart(t *testing.T) {
 	clear(store.relay.set)
 	if got := start().host.Control.Pauses(); len(got) != 0 {
 		t.Errorf("another replica has resumed it, and this one has %v", got)
+	}
+}
+
+func TestAnOperatorOverrulesWhatAnotherReplicaHasJustStored(t *testing.T) {
+	pause, store := host.Pause{Destination: "main"}, &pauseStore{relay: pausable{set: pauseSet{}}}
+	ended, end := context.WithCancel(t.Context())
+	end()
+	for _, on := range []bool{true, false} {
+		store.relay.set.put(pause, on)
+		relay, h := pausable{set: pauseSet{}}, &host.Host{Log: slog.New(slog.DiscardHandler), Relay: &host.Relay{}}
+		h.PauseStore, h.Control, h.Work, h.Ending = store, relay, t.Context(), ended
+		h.Masker = new(secret.Masker)
+		p, err := restorePauses(h)
+		testkit.Must(t, err)
+
+		store.relay.set.put(pause, !on)
+		request := httptest.NewRequest(http.MethodPost, "/", nil)
+		request.SetPathValue("name", pause.Destination)
+		p.set(httptest.NewRecorder(), request, on)
+		if relay.set[pause] != on || store.relay.set[pause] != on {
+			t.Errorf("with paused set to %v, the relay has %v, and the journal %v", on, relay.set, store.relay.set)
+		}
 	}
 }
 

@@ -104,7 +104,10 @@ func (r *replica) want(f journal.Filter, want string) {
 }
 
 func TestJournal(t *testing.T) {
-	cases := map[string]func(*testing.T, settings.Journal){"life": testLife, "replicas": testReplicas, "bodies": testBodies, "names": testNames, "resends": testResendsAreShown}
+	cases := map[string]func(*testing.T, settings.Journal){
+		"life": testLife, "replicas": testReplicas, "bodies": testBodies, "names": testNames, "one id": testTwoOfABatchWithOneID,
+		"resends": testResendsAreShown, "reroutes": testWaitingReroutesLeaveRoom,
+	}
 	for name, test := range cases {
 		t.Run("sqlite/"+name, func(t *testing.T) { test(t, settings.Journal{Path: t.TempDir() + "/a b?/journal.db"}) })
 	}
@@ -124,6 +127,21 @@ func TestJournal(t *testing.T) {
 		testkit.Eventually(t, "a write", func() bool { return r.Flush(t.Context()) == nil })
 		r.want(journal.Filter{}, "late:held")
 	})
+}
+
+// Both come back from the disk buffer, which does not know their entries.
+func testTwoOfABatchWithOneID(t *testing.T, s settings.Journal) {
+	r, batch := open(t, s), new(message.Arena)
+	batch.Reset()
+	first, second := batch.New([]byte("1")), batch.New([]byte("2"))
+	for _, m := range []*message.Message{first, second} {
+		m.SetID("order")
+		r.Record(event.Change{Entry: r.NewEntry(m), Message: m.Clone(), Status: event.Accepted})
+	}
+	stored := func(m *message.Message) *event.Entry { return &event.Entry{ID: m.ID(), ReceivedAt: m.ReceivedAt} }
+	r.Record(event.Change{Entry: stored(first), Delivery: ledger, Status: event.DeadLettered, Letter: &event.Letter{Message: first.Clone()}})
+	r.Record(event.Change{Entry: stored(second), Delivery: ledger, Status: event.Delivered})
+	r.want(journal.Filter{}, "order:delivered order:dead_lettered")
 }
 
 func testLife(t *testing.T, s settings.Journal) {

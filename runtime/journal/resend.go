@@ -2,7 +2,9 @@ package journal
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/backoff"
@@ -13,7 +15,9 @@ import (
 
 const (
 	resendsAtOnce = 32
-	pollPeriod    = time.Second
+	// A rerouted message waits out a pause or an outage, so those may not take every slot.
+	reroutesAtOnce = resendsAtOnce / 2
+	pollPeriod     = time.Second
 	// lease is how long after a replica's death another takes over its resends.
 	lease = 20 * time.Second
 	// postponement is the wait of a resend whose destination is paused or in an outage.
@@ -67,7 +71,7 @@ func (r *resender) run() {
 		}
 		// While the database was away no replica could renew its leases, so they get a moment to do that.
 		if ending != nil && len(running) < resendsAtOnce && time.Since(failed) > lease/4 {
-			for _, c := range r.claim(s, resendsAtOnce-len(running)) {
+			for _, c := range r.claim(s, running) {
 				if !running[c.resendKey] {
 					running[c.resendKey] = true
 					go func() {
@@ -88,16 +92,30 @@ func (r *resender) run() {
 	}
 }
 
-// claim takes up to limit resends that nobody holds.
-func (r *resender) claim(s *session, limit int) (claims []claim) {
-	now := time.Now()
-	if !s.row(`SELECT 1 FROM journal_resends WHERE lease < ? LIMIT 1`, []any{now.UnixNano()}, new(int)) {
+// claim takes resends that nobody holds, as many as there is room for beside those running.
+func (r *resender) claim(s *session, running map[resendKey]bool) []claim {
+	if !s.row(`SELECT 1 FROM journal_resends WHERE lease < ? LIMIT 1`, []any{time.Now().UnixNano()}, new(int)) {
 		return nil
 	}
+	room, rerouteRoom := resendsAtOnce-len(running), reroutesAtOnce
+	for key := range running {
+		if key.slot == rerouteSlot {
+			rerouteRoom--
+		}
+	}
+	claims := r.claimWhere(s, fmt.Sprint("slot + 0 = ", rerouteSlot), min(room, rerouteRoom))
+	return append(claims, r.claimWhere(s, fmt.Sprint("slot + 0 <> ", rerouteSlot), room-len(claims))...)
+}
+
+func (r *resender) claimWhere(s *session, condition string, limit int) (claims []claim) {
+	if limit <= 0 {
+		return nil
+	}
+	now := time.Now()
 	// The outer condition is tested again on a row that another replica has just taken.
 	var c claim
 	s.each(`UPDATE journal_resends SET owner = ?, lease = ? WHERE lease + 0 < ? AND (seq, slot) IN
-		(SELECT seq, slot FROM journal_resends WHERE lease < ? ORDER BY lease, seq LIMIT ?) RETURNING seq, slot, target`,
+		(SELECT seq, slot FROM journal_resends WHERE lease < ? AND `+condition+` ORDER BY lease, seq LIMIT ?) RETURNING seq, slot, target`,
 		[]any{r.owner, now.Add(lease).UnixNano(), now.UnixNano(), now.UnixNano(), limit}, func() { claims = append(claims, c) }, &c.seq, &c.slot, &c.to)
 	return claims
 }
@@ -107,18 +125,21 @@ func (r *resender) resend(c claim) {
 		entry             = &event.Entry{Seq: c.seq, IsResend: true, Stored: true}
 		record            []byte
 		received, written int64
+		replaced          []int64 // when the letters that are now open were written
 		found             bool
 	)
-	// A letter that is written after the latest of those now open is the outcome of this resend.
 	loaded := r.persist(func(ctx context.Context) error {
 		s := r.direct(ctx)
 		if c.slot >= 0 {
 			found = s.row(`SELECT e.id, e.source, e.received, l.written, l.message FROM journal_letters l JOIN journal_events e ON e.seq = l.seq WHERE l.seq = ? AND l.slot = ?`,
 				[]any{c.seq, c.slot}, &entry.ID, &entry.Source, &received, &written, &record)
-		} else {
-			found = s.row(`SELECT id, source, received, (SELECT coalesce(max(written), 0) FROM journal_letters l WHERE l.seq = e.seq), message FROM journal_events e WHERE seq = ? AND has_body = 1`,
-				[]any{c.seq}, &entry.ID, &entry.Source, &received, &written, &record)
+			replaced = []int64{written}
+			return s.err
 		}
+		found = s.row(`SELECT id, source, received, message FROM journal_events WHERE seq = ? AND has_body = 1`,
+			[]any{c.seq}, &entry.ID, &entry.Source, &received, &record)
+		replaced = nil
+		s.each(`SELECT written FROM journal_letters WHERE seq = ?`, []any{c.seq}, func() { replaced = append(replaced, written) }, &written)
 		return s.err
 	})
 	if !loaded {
@@ -150,7 +171,7 @@ func (r *resender) resend(c claim) {
 		r.host.Metrics.Counter(resends, status.String()).Add(1)
 		r.conclude(c, func(s *session) {
 			s.exec(`DELETE FROM journal_deliveries WHERE seq = ? AND slot = ?`, c.seq, refusalSlot(c.to))
-			r.closeLetters(s, c, status, written)
+			r.closeLetters(s, c, status, replaced)
 		})
 	}
 }
@@ -167,14 +188,17 @@ func (r *resender) noteRefusal(s *session, c claim, err error) {
 		c.seq, refusalSlot(c.to), c.to, int(event.Routed), attempt)
 }
 
-// closeLetters closes the letters that a resend has replaced, which were written no later than a time.
-func (r *resender) closeLetters(s *session, c claim, status event.Status, written int64) {
+// closeLetters closes the letters that a resend has replaced, which it knows by the times when they were written.
+// A letter with any other time is an outcome of the resend, even if a clock has made that earlier.
+func (r *resender) closeLetters(s *session, c claim, status event.Status, replaced []int64) {
 	switch {
 	case c.slot == rerouteSlot:
-		s.exec(`DELETE FROM journal_letters WHERE seq = ? AND written <= ?`, c.seq, written)
+		for some := range slices.Chunk(replaced, 500) {
+			s.exec(`DELETE FROM journal_letters WHERE seq = ? AND written IN `+list(some), c.seq)
+		}
 		s.exec(`INSERT INTO journal_deliveries VALUES (?, ?, '', '', '', '', ?, '', '', '') ON CONFLICT DO NOTHING`, c.seq, rerouteSlot, int(event.Routed))
-	case c.to == "" || status == event.Delivered:
-		s.exec(`DELETE FROM journal_letters WHERE seq = ? AND slot = ? AND written = ?`, c.seq, c.slot, written)
+	case c.slot >= 0 && (c.to == "" || status == event.Delivered):
+		s.exec(`DELETE FROM journal_letters WHERE seq = ? AND slot = ? AND written = ?`, c.seq, c.slot, replaced[0])
 	}
 	r.markClosed(s, []int64{c.seq}, event.Resent)
 }

@@ -2,6 +2,7 @@ package journal_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -54,4 +55,25 @@ func testResendsAreShown(t *testing.T, s settings.Journal) {
 	r.queue("spare", "done")
 	testkit.Must(t, r.host.Start())
 	r.awaitResends("done", "null")
+}
+
+func testWaitingReroutesLeaveRoom(t *testing.T, s settings.Journal) {
+	r := open(t, s)
+	for i := range 40 {
+		r.add(fmt.Sprint("rerouted", i), event.DeadLettered)
+	}
+	testkit.Must(t, r.Flush(t.Context()))
+	_, _, err := r.Journal.Resend(t.Context(), journal.ResendRequest{Reroute: true})
+	testkit.Must(t, err)
+	r.add("plain", event.DeadLettered)
+	r.queue("", "plain")
+
+	paused := make(chan struct{})
+	defer close(paused)
+	r.send = func() error {
+		<-paused
+		return nil
+	}
+	testkit.Must(t, r.host.Start())
+	testkit.Eventually(t, "the plain resend", func() bool { return len(r.resent) > 0 && <-r.resent == "plain" })
 }

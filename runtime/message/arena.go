@@ -48,6 +48,7 @@ func (a *Arena) Reset() {
 // borrows body for as long.
 func (a *Arena) New(body []byte) *Message {
 	a.id = a.id.next()
+	a.now = a.now.Add(time.Nanosecond) // a journal tells messages with one id apart by their times
 	m := a.newMessage()
 	*m = Message{}
 	m.ReceivedAt, m.ulid, m.body, m.arena = a.now, a.id, body, a

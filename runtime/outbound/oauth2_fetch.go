@@ -66,7 +66,7 @@ func (t *tokens) fetch() (token string, life time.Duration, _ error) {
 	}
 	answer, _ := value.Parse(value.View(reply.Body))
 	field := func(name string) string { // a number too, as some servers quote expires_in
-		v, _ := answer.Get(name)
+		v := answer.At(name)
 		if digits, ok := v.Digits(); ok {
 			return digits
 		}

@@ -113,6 +113,9 @@ func (s *selection) read(from io.Reader, body any) (journal.Filter, error) {
 	}
 	parameters := map[string]string{}
 	for name, v := range s.Filter {
+		if v == "" { // as from a variable that is not set
+			return journal.Filter{}, fmt.Errorf("%s is empty; leave it out to match any", name)
+		}
 		switch v.(type) {
 		case string, bool:
 			parameters[name] = fmt.Sprint(v)
