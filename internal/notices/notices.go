@@ -16,7 +16,14 @@ import (
 // ListArguments are those of the go command whose output [Of] reads.
 var ListArguments = []string{"list", "-deps", "-json=ImportPath,Dir,Root,Standard,Module"}
 
-var isNotice = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice|patents|unlicense)([-_.](md|txt|rst|mit|bsd|apache[\w.-]*))?$`).MatchString
+// licencesFolder is where the REUSE specification keeps a module's licences.
+const licencesFolder = "LICENSES"
+
+var (
+	noticeName = regexp.MustCompile(`(?i)^(licen[cs]es?|copying|copyright|notice|patents|unlicense)([-_.].*)?$`)
+	// notText matches the names of code and pictures, such as license.go.
+	notText = regexp.MustCompile(`(?i)\.(go|sh|py|proto|json|ya?ml|png|svg)$`)
+)
 
 type listed struct {
 	ImportPath, Dir, Root string
@@ -59,16 +66,24 @@ func Of(listing io.Reader, without string) ([]byte, error) {
 	return write(holders, modules), nil
 }
 
+// textsIn returns the notices in dir, and in its folder LICENSES.
 func textsIn(dir string) (texts []string, _ error) {
 	files, err := os.ReadDir(dir)
 	for _, f := range files {
-		if !f.IsDir() && isNotice(f.Name()) {
-			text, err := os.ReadFile(filepath.Join(dir, f.Name()))
-			if err != nil {
-				return nil, err
-			}
-			texts = append(texts, strings.TrimSpace(string(text)))
+		var more []string
+		switch path := filepath.Join(dir, f.Name()); {
+		case f.IsDir() && f.Name() == licencesFolder:
+			more, err = textsIn(path)
+		case f.IsDir(), notText.MatchString(f.Name()):
+		case noticeName.MatchString(f.Name()), filepath.Base(dir) == licencesFolder:
+			var text []byte
+			text, err = os.ReadFile(path)
+			more = []string{strings.TrimSpace(string(text))}
 		}
+		if err != nil {
+			return nil, err
+		}
+		texts = append(texts, more...)
 	}
 	return texts, err
 }
