@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -94,6 +95,7 @@ func (*Intake) Route(*driver.Batch) {}
 // Admit implements [driver.Intake].
 func (in *Intake) Admit(ctx context.Context, b *driver.Batch) error {
 	defer b.Reset()
+	b.Refused = nil
 	if b.InOrder {
 		ctx = context.WithoutCancel(ctx)
 	}
@@ -107,15 +109,21 @@ func (in *Intake) Admit(ctx context.Context, b *driver.Batch) error {
 			a.ack, a.Buried = nil, b.Refusal.Reason
 		}
 		if b.Impatient && len(in.Arrivals) == cap(in.Arrivals) {
-			return driver.ErrBusy
+			return refuse(b, i, driver.ErrBusy)
 		}
 		select {
 		case in.Arrivals <- a:
 		case <-ctx.Done():
-			return ctx.Err()
+			return refuse(b, i, ctx.Err())
 		}
 	}
 	return nil
+}
+
+// refuse gives back the messages of b from an index on.
+func refuse(b *driver.Batch, from int, why error) error {
+	b.Refused = slices.Clone(b.Acks[min(from, len(b.Acks)):])
+	return why
 }
 
 // Reserve implements [driver.Intake].
