@@ -8,7 +8,7 @@ export GOFLAGS += -trimpath -tags=disable_grpc_modules
 # checkout, it would look for their nolint comments in that one.
 export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 
-.PHONY: build demo test race soak lint golden bench bench-compiler cross dist clean
+.PHONY: build demo test test-toolchain race soak lint golden bench bench-compiler cross dist clean
 
 build: ## bin/hikyakuc
 	$(GO) build -o bin/hikyakuc ./cmd/hikyakuc
@@ -19,9 +19,13 @@ demo: build ## compile an example and send messages through it
 	@echo; echo '--- out'; bin/orders < examples/orders/orders.jsonl
 
 # Tests that build relays would each compile the libraries if these were not in the cache. Vetting is left to lint.
-test: ## every test; one that needs a missing server is skipped
-	$(GO) build ./runtime/... ./stores/... ./compiler/...
-	$(GO) test -vet=off -timeout 20m ./...
+# Many tests wait for servers or timers, so more packages run at once than a small machine has cores.
+test: ## the tests; one that needs a missing server is skipped
+	GOGC=400 $(GO) build ./runtime/... ./stores/... ./compiler/...
+	$(GO) test -p 4 -vet=off -timeout 20m ./...
+
+test-toolchain: ## the tests that have Go compile every library again
+	$(GO) test -vet=off ./cmd/hikyakuc -run 'TestATeamsWeek|TestImageOfSeveralPlatforms' -timeout 20m -toolchain
 
 race: ## the runtime, the stores and some built relays under the race detector; needs a C compiler
 	CGO_ENABLED=1 $(GO) test -race -timeout 20m ./runtime/... ./stores/... ./internal/...
@@ -67,9 +71,10 @@ dist: ## archives of the compiler, its docs, its examples and its libraries' lic
 		os=$${platform%/*} arch=$${platform#*/}; name=hikyakuc-$(VERSION)-$$os-$$arch; \
 		GOOS=$$os GOARCH=$$arch $(GO) build -buildvcs=false -ldflags=-s -o dist/$$name/ ./cmd/hikyakuc; \
 		$(GO) run ./internal/notices/print $$os $$arch ./cmd/hikyakuc > dist/$$name/NOTICES; \
-		cp -R README.md CHANGELOG.md CONTRIBUTING.md docs examples $(wildcard LICENSE*) dist/$$name; \
+		git ls-files '*.proto' 'LICENSE*' README.md CHANGELOG.md CONTRIBUTING.md docs examples > dist/files; \
+		tar -cf - -T dist/files | tar -xf - -C dist/$$name; \
 		if [ $$os = windows ]; then (cd dist && zip -qr $$name.zip $$name); else tar -czf dist/$$name.tar.gz -C dist $$name; fi; \
-		rm -r dist/$$name; \
+		rm -r dist/$$name dist/files; \
 	done
 	cd dist && $(SHA256) hikyakuc-* > SHA256SUMS
 

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
@@ -17,10 +18,17 @@ import (
 	"github.com/hikyakuc/hikyakuc/runtime/settings"
 )
 
-func compileSchema(t *testing.T) *jsonschema.Schema {
+// compiledSchema takes the library many seconds.
+var compiledSchema = sync.OnceValues(func() (*jsonschema.Schema, error) {
 	text, err := Schema()
-	testkit.Must(t, err)
-	schema, err := jsonschema.CompileString("hikyaku.schema.json", string(text))
+	if err != nil {
+		return nil, err
+	}
+	return jsonschema.CompileString("hikyaku.schema.json", string(text))
+})
+
+func compileSchema(t *testing.T) *jsonschema.Schema {
+	schema, err := compiledSchema()
 	testkit.Must(t, err)
 	return schema
 }

@@ -15,7 +15,15 @@ import (
 	"github.com/hikyakuc/hikyakuc/internal/testkit/rig"
 )
 
-// checkout copies what builds the compiler into a folder of p.
+var toolchain = flag.Bool("toolchain", false, "run the tests that have Go compile every library again")
+
+func compilesEverything(t *testing.T) {
+	if !*toolchain {
+		t.Skip("make test-toolchain runs this")
+	}
+}
+
+// checkout copies what builds the compiler into a new git repository in a folder of p.
 func (p *project) checkout(dir string) {
 	p.must(os.Mkdir(p.path(dir), 0o755))
 	args := []string{"-R"}
@@ -23,6 +31,8 @@ func (p *project) checkout(dir string) {
 		args = append(args, p.source(name))
 	}
 	p.run(0, "cp", append(args, dir)...)
+	p.run(0, testkit.Need(p, "git", "git"), "-C", dir, "init")
+	p.run(0, "git", "-C", dir, "add", ".")
 }
 
 // buildsAlone checks a compiler with no cache of its own and no network. The relay needs modules.
@@ -43,20 +53,14 @@ func TestInstalledFromTheArchive(t *testing.T) {
 	p.run(0, "sh", "-c", "mkdir opt && tar -xzf checkout/dist/hikyakuc-*.tar.gz -C opt --strip-components 1 && rm -r checkout")
 	p.contains(p.read("opt/NOTICES"), "github.com/spf13/cobra v", "Apache License")
 	p.buildsAlone(p.path("opt/hikyakuc"))
+	followTutorial(t, p.path("opt"))
 }
 
-func TestInstalledFromAGitURL(t *testing.T) {
-	t.Parallel()
-	p, git := newProject(t, ""), testkit.Need(t, "git", "git")
-	p.checkout("origin")
-	p.env = []string{"GIT_CONFIG_GLOBAL=" + os.DevNull, "GOBIN=" + p.path("bin")}
-	p.run(0, git, "-C", "origin", "init")
-	p.run(0, git, "-C", "origin", "add", ".")
-	p.run(0, git, "-C", "origin", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "maintenance.auto=false", "commit", "-m", "All")
-	p.run(0, git, "clone", "file://"+p.path("origin"), "checkout")
-	p.run(0, "go", "install", "-C", "checkout", "-trimpath", "./cmd/hikyakuc")
-	p.run(0, "rm", "-rf", "origin", "checkout")
-	p.buildsAlone(p.path("bin/hikyakuc"))
+// followTutorial walks the tutorial with the compiler that is installed in a folder.
+func followTutorial(t *testing.T, bin string) {
+	testkit.Need(t, "curl", "curl")
+	reader := &project{T: t, dir: t.TempDir(), bin: bin}
+	reader.walk("tutorial/first-relay", freePorts(t)...)
 }
 
 func TestAColdModuleCache(t *testing.T) {

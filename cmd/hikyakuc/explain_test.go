@@ -121,7 +121,7 @@ routes:
 	p := newProject(t, spec)
 	_, stderr := p.run(0, hikyakuc, "lint")
 	p.contains(stderr, unsure, forgetful)
-	p.write("hikyaku.yaml", spec+"      fallback: [{ type: static, to: [tech] }]\nstores: [{ name: shared, type: redis, url: 'redis://127.0.0.1' }]\n")
+	p.write("hikyaku.yaml", spec+"      fallback: [{ type: static, to: [tech] }]\nstores: [{ name: shared, type: redis, addr: '127.0.0.1:6379' }]\n")
 	if _, stderr = p.run(0, hikyakuc, "lint"); strings.Contains(stderr, unsure) || strings.Contains(stderr, forgetful) {
 		t.Error(stderr)
 	}

@@ -76,6 +76,7 @@ func (p *project) files(img v1.Image) map[string][]byte {
 }
 
 func TestImageOfSeveralPlatformsIsPushedAndPulledBack(t *testing.T) {
+	compilesEverything(t)
 	t.Parallel()
 	p := newProject(t, pipeSpec)
 	tag := p.registry() + "/team/pipe:1.0"

@@ -54,6 +54,7 @@ type project struct {
 	dir   string
 	env   []string
 	stdin string
+	bin   string // the folder of the compiler that a walk uses, if that is not the usual one
 }
 
 func newProject(t *testing.T, spec string) *project {

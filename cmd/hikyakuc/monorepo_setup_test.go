@@ -43,7 +43,7 @@ func newTeam(t *testing.T) team {
 	}
 	p.walk("guides/patching#pinning-the-compiler", "https://git.example.com/mirror/hikyakuc", "file://"+p.path("origin"))
 	p.checkout("origin")
-	p.sh("cd origin && git init -q && git add . && git commit -qm All && git tag v0.2.0")
+	p.sh("cd origin && git commit -qm All && git tag v0.2.0")
 	return p
 }
 

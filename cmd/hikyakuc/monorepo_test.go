@@ -22,6 +22,7 @@ func TestTheMonorepoExampleIsFresh(t *testing.T) {
 
 // TestATeamsWeek works on copies of examples/monorepo, with the compiler pinned from a git URL.
 func TestATeamsWeek(t *testing.T) {
+	compilesEverything(t)
 	t.Parallel()
 	all := newTeam(t)
 	p := all.in(t, "shop")
@@ -47,6 +48,12 @@ func TestATeamsWeek(t *testing.T) {
 	t.Run("modfile", func(t *testing.T) {
 		t.Parallel()
 		all.in(t, "modfile").pinsInAFileOfItsOwn()
+	})
+	t.Run("install", func(t *testing.T) {
+		t.Parallel()
+		bin := t.TempDir()
+		all.in(t, ".").sh("GOBIN=" + bin + " go install " + ourModule + "/cmd/hikyakuc@v0.2.0")
+		followTutorial(t, bin)
 	})
 	t.Run("require", func(t *testing.T) {
 		t.Parallel()

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -80,7 +81,7 @@ func (p *project) walk(place string, replacements ...string) string {
 		}
 	}
 	commands, steps := script(strings.NewReplacer(replacements...).Replace(text))
-	shell := p.command(testkit.Need(p, "bash", "bash"), "-c", commands, "bash", filepath.Dir(hikyakuc))
+	shell := p.command(testkit.Need(p, "bash", "bash"), "-c", commands, "bash", cmp.Or(p.bin, filepath.Dir(hikyakuc)))
 	shell.SysProcAttr, shell.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second
 	out, err := shell.CombinedOutput()
 	_ = syscall.Kill(-shell.Process.Pid, syscall.SIGKILL) // whatever a failed walk left running
