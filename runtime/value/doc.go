@@ -11,6 +11,7 @@ type Doc struct {
 	text  string
 	paths *Paths
 	spans []span // by slot; the root is first
+	cuts  []uint32
 }
 
 // A span is where a value lies in the body. The zero span means absent.
@@ -27,6 +28,7 @@ func (d *Doc) Scan(body []byte, paths *Paths) {
 	d.text, d.paths = View(body), paths
 	d.spans = slices.Grow(d.spans[:0], paths.steps)[:paths.steps]
 	clear(d.spans)
+	d.resetCuts()
 	if !vectors || !d.scanTokens() {
 		d.scanBytes()
 	}

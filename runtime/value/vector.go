@@ -67,7 +67,7 @@ func (v *vectorScan) value(at *step, k, depth int) int {
 		}
 	case depth == MaxDepth:
 	case c == '[':
-		return v.array(k, depth+1)
+		return v.array(k, depth+1, at != nil && len(v.text) > longArray)
 	case at == nil || at.children == nil:
 		return v.object(nil, k, depth+1)
 	default:
@@ -81,10 +81,11 @@ var endsScalar = [256]bool{',': true, '}': true, ']': true, ' ': true, '\n': tru
 // blank reports whether no string stands between token k and the next.
 func (v *vectorScan) blank(k int) bool { return skipSpace(v.text, v.place(k)+1) == v.place(k+1) }
 
-// array takes the opening bracket. Each round starts at that or at a comma.
-func (v *vectorScan) array(k, depth int) int {
-	for {
+// array takes the opening bracket. Each round starts at that or at a comma, which with cuts it notes.
+func (v *vectorScan) array(k, depth int, cuts bool) int {
+	for first := len(v.doc.cuts); ; {
 		k = v.fill(k)
+		cuts = cuts && v.doc.cut(first, v.place(k))
 		switch v.token(k + 1) {
 		case ']':
 			if v.token(k) == ',' && v.blank(k) {

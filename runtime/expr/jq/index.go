@@ -175,7 +175,7 @@ func (r *Run) each(v value.Value, yield func(key, item value.Value) bool) {
 		return
 	}
 	i := 0
-	for item := range v.Items() {
+	for item := range r.doc.Items(v) {
 		r.Step()
 		if !yield(integer(i), item) {
 			return

@@ -62,6 +62,7 @@ type Run struct {
 	// Reads names fields that the program reads, for an error that has no path of its own.
 	Reads string
 
+	doc   *value.Doc // nil if the program does not read its input
 	out   []byte
 	start int // of the outputs in out
 	kept  int // the end of the last output that counts
@@ -84,6 +85,7 @@ func (r *Run) Do(dst, body []byte, doc *value.Doc, program func() error) ([]byte
 	if !doc.Valid() && len(body) > 0 {
 		return dst, doc.Fault(errNotJSON)
 	}
+	r.doc = doc
 	return r.DoWithoutInput(dst, body, program)
 }
 
