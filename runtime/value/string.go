@@ -52,6 +52,10 @@ func appendUnescaped(dst []byte, raw string) []byte {
 		return append(dst, raw...)
 	}
 	for raw != "" {
+		if c := raw[0]; c < utf8.RuneSelf && c != '\\' {
+			dst, raw = append(dst, c), raw[1:]
+			continue
+		}
 		r, size := decodeRaw(raw)
 		dst = utf8.AppendRune(dst, r)
 		raw = raw[size:]
