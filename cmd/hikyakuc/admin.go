@@ -104,6 +104,18 @@ func (c *adminClient) ask(ctx context.Context, method, path string, request, ans
 	return c.exchange(ctx, method, path, &text, answer)
 }
 
+// askOrPrint is ask, and with asJSON also prints the answer as it came.
+func (c *adminClient) askOrPrint(ctx context.Context, method, path string, request, answer any, asJSON bool) error {
+	var text json.RawMessage
+	if err := c.ask(ctx, method, path, request, &text); err != nil {
+		return err
+	}
+	if err := json.Unmarshal(text, answer); err != nil || !asJSON {
+		return infrastructure(err)
+	}
+	return printJSON(text)
+}
+
 // exchange sends request as it is, and decodes the answer.
 func (c *adminClient) exchange(ctx context.Context, method, path string, request io.Reader, answer any) error {
 	body, err := c.call(ctx, method, path, request)

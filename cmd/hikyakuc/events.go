@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -39,15 +38,8 @@ func (e *eventsClient) query(cmd *cobra.Command, specs []string, method, path st
 	if err := e.locate(specs); err != nil {
 		return err
 	}
-	var text json.RawMessage
-	if err := e.ask(cmd.Context(), method, path, request, &text); err != nil {
+	if err := e.askOrPrint(cmd.Context(), method, path, request, answer, e.asJSON); err != nil || e.asJSON {
 		return orNoJournal(err)
-	}
-	if err := json.Unmarshal(text, answer); err != nil {
-		return infrastructure(err)
-	}
-	if e.asJSON {
-		return printJSON(text)
 	}
 	show()
 	return nil
@@ -168,7 +160,7 @@ func (e *eventsClient) explainNoMatch(cmd *cobra.Command, ids []string) {
 
 // orNoJournal rewords the error of a relay that lacks the journal's routes.
 func orNoJournal(err error) error {
-	if strings.HasPrefix(err.Error(), "this relay has no route ") {
+	if err != nil && strings.HasPrefix(err.Error(), "this relay has no route ") {
 		return errors.New("this relay has no journal; add one to its spec")
 	}
 	return err

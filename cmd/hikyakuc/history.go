@@ -57,20 +57,13 @@ func (h *historyClient) ofKey(name, short string, run func(ctx context.Context, 
 func (h *historyClient) show() *cobra.Command {
 	var asJSON bool
 	cmd := h.ofKey("show", "Print a key's history as the model sees it", func(ctx context.Context, path string) error {
-		var text json.RawMessage
-		if err := h.ask(ctx, http.MethodGet, path, nil, &text); err != nil {
-			return err
-		}
-		if asJSON {
-			return printJSON(text)
-		}
 		var page struct {
 			System  string
 			Turns   []struct{ Role, Content string }
 			Records []json.RawMessage
 		}
-		if err := json.Unmarshal(text, &page); err != nil {
-			return infrastructure(err)
+		if err := h.askOrPrint(ctx, http.MethodGet, path, nil, &page, asJSON); err != nil || asJSON {
+			return err
 		}
 		if len(page.Records) == 0 {
 			fmt.Fprintf(os.Stderr, "%q has no history on route %s\n", h.key, h.route)

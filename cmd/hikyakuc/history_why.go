@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -37,16 +36,9 @@ func (h *historyClient) why() *cobra.Command {
 			if err := h.locate(args[1:]); err != nil {
 				return err
 			}
-			var text json.RawMessage
-			if err := h.ask(cmd.Context(), http.MethodGet, "/v1/decisions/"+pathStep(args[0]), nil, &text); err != nil {
-				return err
-			}
-			if asJSON {
-				return printJSON(text)
-			}
 			var answer struct{ Decisions []explanation }
-			if err := json.Unmarshal(text, &answer); err != nil {
-				return infrastructure(err)
+			if err := h.askOrPrint(cmd.Context(), http.MethodGet, "/v1/decisions/"+pathStep(args[0]), nil, &answer, asJSON); err != nil || asJSON {
+				return err
 			}
 			for _, e := range answer.Decisions {
 				e.print(os.Stdout)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -35,16 +34,9 @@ func statusCommand(g *globals) *cobra.Command {
 		if err := client.locate(args); err != nil {
 			return err
 		}
-		var text json.RawMessage
-		if err := client.ask(cmd.Context(), http.MethodGet, "/v1/destinations", nil, &text); err != nil {
-			return err
-		}
-		if asJSON {
-			return printJSON(text)
-		}
 		var answer struct{ Destinations []backlog }
-		if err := json.Unmarshal(text, &answer); err != nil {
-			return infrastructure(err)
+		if err := client.askOrPrint(cmd.Context(), http.MethodGet, "/v1/destinations", nil, &answer, asJSON); err != nil || asJSON {
+			return err
 		}
 		return infrastructure(printBacklogs(answer.Destinations))
 	}
