@@ -66,7 +66,7 @@ func TestPlainSpecOutlastsAnOutage(t *testing.T) {
 						}
 						time.Sleep(8 * time.Minute)
 						if !p.ledger.complete() || p.ledger.lettered() != "[]" {
-							t.Errorf("dead letters: %s; missing: %q", p.ledger.lettered(), p.ledger.missing(false))
+							t.Errorf("dead letters: %s; missing: %q", p.ledger.lettered(), p.ledger.missing(false, nil))
 						}
 						if got := strings.Join(p.alerts(), " "); got != "outage recovered" {
 							t.Errorf("alerts: %s", got)
@@ -91,7 +91,7 @@ func TestBadMessageStopsNoStream(t *testing.T) {
 				play(t, s, func(t *testing.T, p *process) {
 					time.Sleep(10*gap + 2*time.Minute)
 					if !p.ledger.complete() || p.ledger.lettered() != want {
-						t.Errorf("dead letters: %s; missing: %q", p.ledger.lettered(), p.ledger.missing(false))
+						t.Errorf("dead letters: %s; missing: %q", p.ledger.lettered(), p.ledger.missing(false, nil))
 					}
 				})
 			})

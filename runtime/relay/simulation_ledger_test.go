@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/hikyakuc/hikyakuc/internal/dlq"
 	"github.com/hikyakuc/hikyakuc/runtime/internal/driver"
@@ -29,6 +30,7 @@ type ledger struct {
 	forfeit  map[*sent]bool              // read from such a source before a power cut
 	arrivals map[arrival]map[string]bool // the keys under which each has come
 	letters  map[delivery]bool
+	brokeAt  time.Time // when a message last broke a server
 }
 
 // A delivery with no destination stands for all of its route's, and with no route either, for all.
@@ -250,24 +252,34 @@ func (l *ledger) mustWait(name string) bool {
 	return l.waits(l.destination(name)) && l.destination(name).Deadline == 0 && (unclear == 0 || all == 1)
 }
 
+func (l *ledger) brokeServer() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.brokeAt = time.Now()
+}
+
 // isBlocked reports whether a message that breaks the server still waits, and so may
 // those behind it. It is known for a bad one only once another has succeeded.
 func (l *ledger) isBlocked() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	// After a restart, it may be the repeat of one that already has its dead letter.
+	if l.starts > 1 && time.Since(l.began) >= troubled+recovery && time.Since(l.brokeAt) < time.Minute {
+		return true
+	}
 	return slices.ContainsFunc(l.traffic, func(m *sent) bool {
-		return m.flaw == breaksServer && !l.givenUp(m) && (!l.isSafe[m] || len(l.unfinished(m)) > 0)
+		return m.flaw == breaksServer && !l.givenUp(m) && len(l.unfinished(m)) > 0
 	})
 }
 
-// missing returns what should have happened and has not.
-func (l *ledger) missing(blocked bool) (all []string) {
+// missing returns what should have happened and has not. What is blocked may be unacked, or on disk.
+func (l *ledger) missing(blocked bool, disk files) (all []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, m := range l.traffic {
 		switch left := l.unfinished(m); {
 		case l.forfeit[m] || l.givenUp(m):
-		case l.isSafe[m] && len(left) > 0 && (!blocked || !l.OnDisk):
+		case l.isSafe[m] && len(left) > 0 && (!blocked || !disk.hold(m.message().Body())):
 			all = append(all, fmt.Sprintf("message %d was acked, and never reached %s on %s", m.number, left[0].destination, left[0].route))
 		case !l.isSafe[m] && !blocked:
 			all = append(all, fmt.Sprintf("message %d was never acked", m.number))
@@ -287,8 +299,8 @@ func (l *ledger) complete() bool {
 // audit stops the relay, and checks that nothing is missing.
 func (l *ledger) audit(p *process) {
 	blocked := l.isBlocked() // the stop may dead-letter what blocks
-	p.stop()
-	if missing := l.missing(blocked || l.isBlocked()); len(missing) > 0 {
+	disk := p.stop()
+	if missing := l.missing(blocked || l.isBlocked(), disk); len(missing) > 0 {
 		l.t.Errorf("%s (and %d more)", missing[0], len(missing)-1)
 	}
 }

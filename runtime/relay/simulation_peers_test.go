@@ -177,6 +177,7 @@ func (r receiver) SendBatch(ctx context.Context, msgs []*message.Message, errs [
 			errs[i] = driver.StatusError(400)
 		case flaw == breaksServer && !r.spec.Stream:
 			errs[i] = driver.StatusError(500)
+			r.ledger.brokeServer()
 		case !r.dead.Load():
 			r.ledger.received(r.spec, m)
 		}
