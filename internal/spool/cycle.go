@@ -22,8 +22,11 @@ const (
 func checkCycles(tx *bbolt.Tx, file *os.File) error {
 	seen, size := map[uint64]bool{}, int64(tx.DB().Info().PageSize)
 	walk := func(b *bbolt.Bucket) error {
-		if b == nil || b.Root() == 0 { // it has no page of its own
+		if b == nil {
 			return nil
+		}
+		if b.Root() == 0 {
+			return checkInline(b)
 		}
 		for pending := []uint64{uint64(b.Root())}; len(pending) > 0; pending = pending[1:] {
 			id := pending[0]
@@ -43,6 +46,14 @@ func checkCycles(tx *bbolt.Tx, file *os.File) error {
 		return err
 	}
 	return tx.ForEach(func(_ []byte, b *bbolt.Bucket) error { return walk(b) })
+}
+
+// checkInline is for a bucket that has no page of its own. If that is no leaf, it can only lead to itself.
+func checkInline(b *bbolt.Bucket) error {
+	if b.Stats().InlineBucketInuse == 0 { // which counts only a leaf
+		return fmt.Errorf("%w: an inline bucket is no leaf", segment.ErrDamaged)
+	}
+	return nil
 }
 
 // links returns the pages that bbolt may go to from the page at an offset.
