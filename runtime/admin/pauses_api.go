@@ -61,7 +61,9 @@ func (p *pauses) set(w http.ResponseWriter, r *http.Request, on bool) {
 		return
 	}
 	h.Log.Info("an operator has paused or resumed a destination", "destination", pause.Destination, "key", pause.Key, "paused", on)
-	p.shared.put(pause, !on) // so that it is stored, even if another replica has just changed it
+	if h.PauseStore != nil {
+		p.shared.put(pause, !on) // so that it is stored, even if another replica has just changed it
+	}
 	if err := p.settle(r.Context()); err != nil {
 		writeError(w, h, http.StatusServiceUnavailable, fmt.Errorf("it holds for this replica, and will be stored when that works again: %w", err))
 		return

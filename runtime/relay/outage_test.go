@@ -99,6 +99,18 @@ func TestBadMessageStopsNoStream(t *testing.T) {
 	}
 }
 
+func TestThrottledMessageDoesNotShieldABadOne(t *testing.T) {
+	s := plain(broker, 4, time.Minute)
+	s.Destinations[0].NoBreaker = true
+	s.traffic[0].flaw, s.traffic[1].flaw = isThrottled, breaksServer
+	play(t, s, func(t *testing.T, p *process) {
+		time.Sleep(5 * time.Minute)
+		if got := p.ledger.lettered(); got != "[1]" {
+			t.Errorf("dead letters: %s", got)
+		}
+	})
+}
+
 func TestMessageThatBlocksItsKeyGetsAnHour(t *testing.T) {
 	for name, c := range map[string]struct {
 		hasDeadLetter, onDisk bool

@@ -175,6 +175,8 @@ func (r receiver) SendBatch(ctx context.Context, msgs []*message.Message, errs [
 			errs[i] = err
 		case flaw == isRefused:
 			errs[i] = driver.StatusError(400)
+		case flaw == isThrottled:
+			errs[i] = driver.StatusError(429)
 		case flaw == breaksServer && !r.spec.Stream:
 			errs[i] = driver.StatusError(500)
 			r.ledger.brokeServer()

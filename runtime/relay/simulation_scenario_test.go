@@ -100,6 +100,7 @@ const (
 	failsRoute        // every route's step fails on it
 	isRefused         // every receiver answers 400
 	breaksServer      // every receiver answers 500
+	isThrottled       // every receiver answers 429; no random scenario has it
 )
 
 // A sent is one message of the traffic.

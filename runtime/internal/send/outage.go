@@ -71,8 +71,6 @@ type Standing struct {
 	rounds        int
 }
 
-func (s *Standing) isSuspect() bool { return s != nil && s.suspect }
-
 // A Verdict says what is next for an item whose round is over.
 type Verdict uint8
 
@@ -148,7 +146,7 @@ func (d *Destination) noteAttempt(p *Round, b blame) {
 		return
 	}
 	p.failed, p.isUnclear = time.Now(), b == blameUnclear
-	if !p.Items[0].Standing.isSuspect() {
+	if s := p.Items[0].Standing; s == nil || p.isUnclear && !s.suspect {
 		d.outage.firstFailure(p.failed)
 	}
 }
