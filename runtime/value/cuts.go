@@ -13,12 +13,12 @@ const (
 	// An array keeps its cuts only while its items are this long on average, which bounds their memory.
 	minCutBytes = 64
 	spareCuts   = 16
-	// maxKeptCuts stops one large body from pinning that memory for good.
-	maxKeptCuts = 1 << 10
+	keptCuts    = 1 << 12
 )
 
+// resetCuts keeps their memory, unless that is for a far larger body than the next.
 func (d *Doc) resetCuts() {
-	if d.cuts = d.cuts[:0]; cap(d.cuts) > maxKeptCuts {
+	if d.cuts = d.cuts[:0]; cap(d.cuts) > keptCuts+4*len(d.text)/minCutBytes {
 		d.cuts = nil
 	}
 }

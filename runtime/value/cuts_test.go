@@ -46,3 +46,11 @@ func TestCutsGiveTheSameItems(t *testing.T) {
 		t.Errorf("%d arrays had cuts, and %d had none", withCuts, without)
 	}
 }
+
+func TestCutsOfASteadyStreamAllocateNothing(t *testing.T) {
+	body := []byte("[" + strings.Repeat(`"`+strings.Repeat("x", minCutBytes)+`",`, 4*keptCuts) + "0]")
+	var d Doc
+	if n := testing.AllocsPerRun(5, func() { d.Scan(body, nil) }); n > 0 {
+		t.Errorf("a scan allocates %v times", n)
+	}
+}
