@@ -13,8 +13,8 @@ const maxKeptBytes = 1 << 20
 // them, so that a steady stream allocates nothing. The zero Arena is ready for
 // [Arena.Reset]. It belongs to one goroutine.
 type Arena struct {
-	now time.Time
-	id  ulid
+	seconds, nanoseconds int64 // the Unix time of the latest message
+	id                   ulid
 
 	// envelopesOnly says that what is rendered from its messages may outlive them.
 	envelopesOnly bool
@@ -32,8 +32,9 @@ func (a *Arena) Reset() {
 		clear(a.messages.all[:a.messages.used])
 		clear(a.docs.all[:a.docs.used])
 	} else {
-		a.now = time.Now().UTC()
-		a.id = newULID(a.now)
+		now := time.Now()
+		a.seconds, a.nanoseconds = now.Unix(), int64(now.Nanosecond())
+		a.id = newULID(now)
 	}
 	if a.bytes = a.bytes[:0]; cap(a.bytes) > maxKeptBytes {
 		a.bytes = nil
@@ -48,10 +49,11 @@ func (a *Arena) Reset() {
 // borrows body for as long.
 func (a *Arena) New(body []byte) *Message {
 	a.id = a.id.next()
-	a.now = a.now.Add(time.Nanosecond) // a journal tells messages with one id apart by their times
+	a.nanoseconds++ // a journal tells messages with one id apart by their times
 	m := a.newMessage()
 	*m = Message{}
-	m.ReceivedAt, m.ulid, m.body, m.arena = a.now, a.id, body, a
+	m.ReceivedAt = time.Unix(a.seconds, a.nanoseconds).UTC()
+	m.ulid, m.body, m.arena = a.id, body, a
 	return m
 }
 
