@@ -82,7 +82,8 @@ func (q *queue) joinBatch(k *keyState, d *delivery, t int64) bool {
 
 func (q *queue) mayJoin(k *keyState, d *delivery, t int64) bool {
 	leftOnDisk := d.position.IsSet() && q.relay.isStopping.Load()
-	return k.batch == q.batching.number && !q.batching.full && d.due <= t && !leftOnDisk && !q.returnedToSource
+	goesBack := q.returnedToSource || d.followsReturn()
+	return k.batch == q.batching.number && !q.batching.full && d.due <= t && !leftOnDisk && !goesBack
 }
 
 func (q *queue) addToBatch(d *delivery, t int64) {

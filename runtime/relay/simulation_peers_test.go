@@ -110,7 +110,7 @@ func (s *sender) publish(ctx context.Context, in driver.Intake) {
 func (s *sender) call(ctx context.Context, in driver.Intake, key int) {
 	for m := range s.each(ctx) {
 		// A message that breaks the server may be refused for good, and its sender then gives up.
-		for tries := 0; m.key == key && (m.flaw != breaksServer || tries < 5); tries++ {
+		for m.key == key && (m.flaw != breaksServer || m.tries.Add(1) <= 5) {
 			a := s.newAck(m)
 			if driver.Offer(in, m.message(), a) == nil && (<-a.outcome).Status != driver.Failed {
 				break
@@ -130,6 +130,9 @@ func (s *sender) write(ctx context.Context, in driver.Intake) {
 	}
 	defer admit()
 	for m := range s.each(ctx) {
+		if s.dead.Load() { // a process without power reads nothing
+			return
+		}
 		whole := m.message()
 		line := batch.Add(whole.Body())
 		line.SetID(whole.ID())

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/hikyakuc/hikyakuc/runtime/batch"
@@ -110,6 +111,7 @@ type sent struct {
 	at     time.Duration
 	key    int
 	flaw   flaw
+	tries  atomic.Int32 // by a caller, if it breaks the server
 }
 
 func randomScenario(dice *rand.Rand) *scenario {

@@ -52,7 +52,7 @@ func TestSimulation(t *testing.T) {
 }
 
 // hardSeeds have a caller's ordered parts in a pause, or an outage that returns after a short recovery.
-var hardSeeds = []int{1841, 3326, 5057, 6103, 7541, 8424, 9850, 10179, 14059, 16451}
+var hardSeeds = []int{1841, 3326, 5057, 6103, 7541, 8424, 9850, 10179, 14059, 16451, 404735}
 
 const (
 	// troubled is the time in which messages are sent and things go wrong.
