@@ -3,6 +3,7 @@ package spool
 import (
 	"encoding/binary"
 	"fmt"
+	"io"
 	"os"
 
 	"go.etcd.io/bbolt"
@@ -22,11 +23,8 @@ const (
 func checkCycles(tx *bbolt.Tx, file *os.File) error {
 	seen, size := map[uint64]bool{}, int64(tx.DB().Info().PageSize)
 	walk := func(b *bbolt.Bucket) error {
-		if b == nil {
+		if b == nil || b.Root() == 0 { // it has no page of its own
 			return nil
-		}
-		if b.Root() == 0 {
-			return checkInline(b)
 		}
 		for pending := []uint64{uint64(b.Root())}; len(pending) > 0; pending = pending[1:] {
 			id := pending[0]
@@ -45,21 +43,22 @@ func checkCycles(tx *bbolt.Tx, file *os.File) error {
 	if err := walk(tx.Cursor().Bucket()); err != nil {
 		return err
 	}
-	return tx.ForEach(func(_ []byte, b *bbolt.Bucket) error { return walk(b) })
-}
-
-// checkInline is for a bucket that has no page of its own. If that is no leaf, it can only lead to itself.
-func checkInline(b *bbolt.Bucket) error {
-	if b.Stats().InlineBucketInuse == 0 { // which counts only a leaf
-		return fmt.Errorf("%w: an inline bucket is no leaf", segment.ErrDamaged)
+	for id := range seen { // so far, the pages that list the buckets
+		page := make([]byte, size)
+		if _, err := file.ReadAt(page, int64(id)*size); err != nil {
+			return fmt.Errorf("%w: page %d: %w", segment.ErrDamaged, id, err)
+		}
+		if isLeaf(page) && !bucketsAreWhole(io.NewSectionReader(file, int64(id)*size, tx.Size()-int64(id)*size), size) {
+			return fmt.Errorf("%w: a bucket on page %d is wrong", segment.ErrDamaged, id)
+		}
 	}
-	return nil
+	return tx.ForEach(func(_ []byte, b *bbolt.Bucket) error { return walk(b) })
 }
 
 // links returns the pages that bbolt may go to from the page at an offset.
 func links(file *os.File, at int64) (pages []uint64, err error) {
 	var head [pageHead]byte
-	if _, err := file.ReadAt(head[:], at); err != nil || binary.NativeEndian.Uint16(head[flagsAt:]) == leafFlag {
+	if _, err := file.ReadAt(head[:], at); err != nil || isLeaf(head[:]) {
 		return nil, err
 	}
 	entries := make([]byte, branchEntry*max(1, int(binary.NativeEndian.Uint16(head[countAt:])))) // it follows the first unasked
